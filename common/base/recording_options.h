@@ -1,0 +1,47 @@
+/* What a user can choose about a recording, with the defaults and the limits. */
+#pragma once
+
+#include "common/base/array.h"
+#include "common/base/clock.h"
+
+#define BT_RATE_LOW 100
+#define BT_RATE_NORMAL 1000
+#define BT_RATE_HIGH 10000
+
+enum bt_sampler {
+    BT_SAMPLER_AUTO,
+    BT_SAMPLER_PERF,
+    BT_SAMPLER_TIMER,
+};
+
+struct bt_zone_trigger {
+    char name[256]; /* empty for none */
+    int64_t longer_than;
+};
+
+struct bt_recording_options {
+    int64_t rate; /* nominal, in Hz: the recorder takes a prime near it */
+    int64_t window;
+    uint64_t memory;
+    int64_t after;
+    bt_texts events;
+    enum bt_sampler sampler;
+    int64_t trigger_frame; /* 0 for none */
+    struct bt_zone_trigger trigger_zone;
+    bool wait_stacks;
+    bool save_on_exit;
+    bool no_agent;
+};
+
+/* Sets the defaults. */
+void bt_recording_options_init(struct bt_recording_options *options);
+void bt_recording_options_deinit(struct bt_recording_options *options);
+/* `to` is not yet initialised. */
+void bt_recording_options_copy(struct bt_recording_options *to,
+                               const struct bt_recording_options *from);
+
+/* Fails, naming the option and its limits, when a value cannot be recorded with. */
+bool bt_recording_options_check(const struct bt_recording_options *options, struct bt_error *error);
+
+/* What --event accepts; ends with NULL. */
+extern const char *const bt_event_names[];
