@@ -1,0 +1,89 @@
+#include "common/capture/block.h"
+
+#include "common/capture/columns.h"
+
+#include <math.h>
+
+/* The file's order: add at the end only. */
+enum {
+    GAP, /* from the end of the event before, which is 0 between states and between frames */
+    DURATION,
+    WHOLE_VALUE,
+    VALUE_BITS, /* when not 0, the value as a double, in place of the whole one */
+    REFERENCE,
+    TAG,
+    PEER,
+    COLUMN_COUNT,
+};
+
+struct bt_summary bt_summarize(const bt_events *events)
+{
+    const struct bt_event *first = &events->items[0];
+    struct bt_summary summary = {
+        (uint32_t)events->count, first->time, first->time, 0, first->value, first->value,
+    };
+    bt_array_for_each(event, events) {
+        summary.end = BT_MAX(summary.end, bt_event_end(event));
+        summary.longest = BT_MAX(summary.longest, event->duration);
+        summary.minimum = BT_MIN(summary.minimum, event->value);
+        summary.maximum = BT_MAX(summary.maximum, event->value);
+    }
+    return summary;
+}
+
+struct bt_block bt_block_encode(const bt_events *events)
+{
+    BT_AUTO_COLUMNS columns;
+    bt_columns_init(&columns, COLUMN_COUNT, events->count);
+    int64_t previous_end = 0;
+    for (size_t i = 0; i < events->count; i++) {
+        const struct bt_event *event = &events->items[i];
+        bt_columns_at(&columns, GAP)[i] = event->time - previous_end;
+        bt_columns_at(&columns, DURATION)[i] = event->duration;
+        if (fabs(event->value) < 0x1p62 && (double)(int64_t)event->value == event->value)
+            bt_columns_at(&columns, WHOLE_VALUE)[i] = (int64_t)event->value;
+        else
+            bt_columns_at(&columns, VALUE_BITS)[i] = bt_double_to_bits(event->value);
+        bt_columns_at(&columns, REFERENCE)[i] = event->reference;
+        bt_columns_at(&columns, TAG)[i] = event->tag;
+        bt_columns_at(&columns, PEER)[i] = event->peer;
+        previous_end = bt_event_end(event);
+    }
+    BT_AUTO_BUFFER encoded = {0};
+    bt_columns_encode(&columns, &encoded);
+    return (struct bt_block){
+        .summary = bt_summarize(events),
+        .bytes = bt_copy_bytes(encoded.items, encoded.count),
+        .size = (uint32_t)encoded.count,
+        .owns_bytes = true,
+    };
+}
+
+bool bt_block_decode(const struct bt_block *block, bt_events *events)
+{
+    BT_AUTO_COLUMNS columns;
+    bt_columns_init(&columns, COLUMN_COUNT, block->summary.count);
+    events->count = 0;
+    if (!bt_columns_decode(block->bytes, block->size, &columns))
+        return false;
+    bt_array_reserve(events, columns.rows);
+    uint64_t previous_end = 0, all_ids = 0;
+    for (size_t i = 0; i < columns.rows; i++) {
+        int64_t bits = bt_columns_at(&columns, VALUE_BITS)[i];
+        int64_t reference = bt_columns_at(&columns, REFERENCE)[i];
+        int64_t tag = bt_columns_at(&columns, TAG)[i], peer = bt_columns_at(&columns, PEER)[i];
+        struct bt_event event = {
+            .time = (int64_t)(previous_end + (uint64_t)bt_columns_at(&columns, GAP)[i]),
+            .duration = bt_columns_at(&columns, DURATION)[i],
+            .value =
+                bits ? bt_double_from_bits(bits) : (double)bt_columns_at(&columns, WHOLE_VALUE)[i],
+            .reference = (uint32_t)reference,
+            .tag = (uint32_t)tag,
+            .peer = (uint32_t)peer,
+        };
+        all_ids |= (uint64_t)(reference | tag | peer);
+        previous_end = (uint64_t)event.time + (uint64_t)event.duration;
+        events->items[events->count++] = event;
+    }
+    return all_ids <= UINT32_MAX;
+}

@@ -1,0 +1,37 @@
+/* A block: a run of one track's events, compressed, with an exact summary of them. */
+#pragma once
+
+#include "common/base/array.h"
+#include "common/capture/event.h"
+
+#define BT_BLOCK_EVENTS 4096
+
+typedef BT_ARRAY(struct bt_event) bt_events;
+
+/* Enough to draw a block that is narrower than a pixel without decoding it. */
+struct bt_summary {
+    uint32_t count;  /* at least 1 */
+    int64_t start;   /* of the first event */
+    int64_t end;     /* the latest of any event */
+    int64_t longest; /* duration */
+    double minimum;  /* value */
+    double maximum;
+};
+
+struct bt_block {
+    struct bt_summary summary;
+    int64_t reach; /* the latest end in this block or any before it on the track */
+    const uint8_t *bytes;
+    uint32_t size;
+    bool owns_bytes;
+};
+
+/* Of at least one event. */
+struct bt_summary bt_summarize(const bt_events *events);
+
+/* The block owns its bytes. */
+struct bt_block bt_block_encode(const bt_events *events);
+
+/* Replaces `events` with the block's `summary.count` events, which are not yet checked against the
+ * rules of event.h: use scan.h for that. False when the bytes are malformed. */
+bool bt_block_decode(const struct bt_block *block, bt_events *events);

@@ -1,0 +1,221 @@
+#include "common/capture/capture.h"
+
+#include <math.h>
+
+struct bt_capture *bt_capture_create(void)
+{
+    struct bt_capture *capture = bt_new(struct bt_capture);
+    bt_info_init(&capture->info);
+    bt_replace_text(&capture->info.writer, "backtrail " BT_VERSION);
+    union bt_row none;
+    memset(&none, 0, sizeof none);
+    for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++)
+        bt_append_row(capture, table, &none);
+    return capture;
+}
+
+void bt_capture_destroy(struct bt_capture *capture)
+{
+    if (!capture)
+        return;
+    for (uint32_t track = 0; track < capture->events.count; track++) {
+        bt_drop_blocks(capture, track);
+        bt_array_deinit(&capture->events.items[track].unsealed);
+    }
+    bt_array_deinit(&capture->events);
+    for (uint32_t id = 0; id < bt_row_count(capture, BT_TABLE_STRINGS); id++)
+        bt_free_pointer(bt_row_at(capture, BT_TABLE_STRINGS, id));
+    for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++) {
+        free(capture->tables[table].rows);
+        bt_map_deinit(&capture->tables[table].by_content);
+    }
+    bt_buffer_deinit(&capture->file);
+    bt_info_deinit(&capture->info);
+    free(capture);
+}
+
+void bt_capture_destroy_pointer(struct bt_capture **capture)
+{
+    bt_capture_destroy(*capture);
+}
+
+uint32_t bt_append_row(struct bt_capture *capture, enum bt_table_id table, const void *row)
+{
+    struct bt_table *rows = &capture->tables[table];
+    size_t row_size = bt_schemas[table].row_size;
+    union bt_row copy; /* `row` may be in the table that is about to move */
+    memcpy(&copy, row, row_size);
+    if (table == BT_TABLE_STRINGS)
+        memcpy(&copy, &(char *){bt_copy_text(*(char *const *)row)}, row_size);
+    if (table == BT_TABLE_TRACKS)
+        bt_array_push(&capture->events, (struct bt_track_events){.earliest_next = -BT_TIME_LIMIT});
+
+    rows->rows = bt_array_room(rows->rows, &rows->capacity, rows->count + 1, row_size);
+    memcpy((char *)rows->rows + rows->count * row_size, &copy, row_size);
+    return (uint32_t)rows->count++;
+}
+
+struct wanted_row {
+    const struct bt_capture *capture;
+    enum bt_table_id table;
+    const void *row;
+};
+
+static bool is_wanted(uint64_t id_plus_one, const void *context)
+{
+    const struct wanted_row *wanted = context;
+    const void *row = bt_row_at(wanted->capture, wanted->table, (uint32_t)(id_plus_one - 1));
+    if (wanted->table == BT_TABLE_STRINGS)
+        return strcmp(*(char *const *)row, *(char *const *)wanted->row) == 0;
+    return memcmp(row, wanted->row, bt_schemas[wanted->table].row_size) == 0;
+}
+
+/* The id of an equal row; else `new_id`, which is entered in the index. */
+static uint32_t find_or_enter(struct bt_capture *capture, enum bt_table_id table, const void *row,
+                              uint32_t new_id)
+{
+    struct bt_map *index = &capture->tables[table].by_content;
+    uint64_t key = table == BT_TABLE_STRINGS
+                       ? bt_hash_bytes(*(char *const *)row, strlen(*(char *const *)row))
+                       : bt_hash_bytes(row, bt_schemas[table].row_size);
+    uint64_t found = bt_map_find(index, &key, is_wanted, &(struct wanted_row){capture, table, row});
+    if (found)
+        return (uint32_t)(found - 1);
+    bt_map_put(index, key, (uint64_t)new_id + 1);
+    return new_id;
+}
+
+uint32_t bt_add_row(struct bt_capture *capture, enum bt_table_id table, const void *row)
+{
+    /* Appended rows are indexed only now, so that a capture that is just read never pays for it. */
+    struct bt_table *rows = &capture->tables[table];
+    for (uint32_t id = (uint32_t)rows->indexed; id < rows->count; id++)
+        find_or_enter(capture, table, bt_row_at(capture, table, id), id);
+
+    uint32_t id = find_or_enter(capture, table, row, (uint32_t)rows->count);
+    if (id == rows->count)
+        bt_append_row(capture, table, row);
+    rows->indexed = rows->count;
+    return id;
+}
+
+uint32_t bt_add_string(struct bt_capture *capture, const char *text)
+{
+    return text ? bt_add_row(capture, BT_TABLE_STRINGS, &text) : 0;
+}
+
+static bool is_time(int64_t time)
+{
+    return time >= -BT_TIME_LIMIT && time <= BT_TIME_LIMIT;
+}
+
+bool bt_row_is_valid(const struct bt_capture *capture, enum bt_table_id table, uint32_t id,
+                     const void *row)
+{
+    for (const struct bt_column *column = bt_schemas[table].columns; column->name; column++) {
+        uint32_t limit = column->refers_to == table ? id : bt_row_count(capture, column->refers_to);
+        if (column->refers_to && bt_column_get(column, row) >= limit)
+            return false;
+    }
+    const struct bt_thread *thread = row;
+    return table != BT_TABLE_THREADS || (is_time(thread->start) && is_time(thread->end));
+}
+
+uint32_t bt_add_named_frame(struct bt_capture *capture, uint32_t parent, const char *name,
+                            uint32_t function_flags)
+{
+    struct bt_function function = {.name = bt_add_string(capture, name), .flags = function_flags};
+    struct bt_location location = {.function = bt_add_function(capture, function)};
+    return bt_add_stack(capture, (struct bt_stack){parent, bt_add_location(capture, location)});
+}
+
+const char *bt_event_fault(const struct bt_capture *capture, uint32_t kind,
+                           const struct bt_event *event, int64_t *earliest)
+{
+    if (!is_time(event->time) || event->duration < 0 ||
+        event->duration > BT_TIME_LIMIT - event->time)
+        return "an event's time is out of range";
+    if (event->time < *earliest)
+        return "an event begins before the one in front of it";
+    if (!isfinite(event->value))
+        return "an event's value is not a number";
+    enum bt_table_id referred = kind == BT_TRACK_MARKS ? BT_TABLE_STRINGS : BT_TABLE_STACKS;
+    if (event->reference >= bt_row_count(capture, referred) ||
+        event->peer >= bt_row_count(capture, BT_TABLE_THREADS))
+        return "an event refers to a row that is not there";
+    bool is_exclusive =
+        kind == BT_TRACK_STATES || kind == BT_TRACK_ZONES || kind == BT_TRACK_FRAMES;
+    *earliest = is_exclusive ? bt_event_end(event) : event->time;
+    return NULL;
+}
+
+void bt_add_block(struct bt_capture *capture, uint32_t track, struct bt_block block)
+{
+    struct bt_track_events *events = &capture->events.items[track];
+    block.reach = block.summary.end;
+    if (events->blocks.count)
+        block.reach = BT_MAX(block.reach, bt_array_last(&events->blocks).reach);
+    bt_array_push(&events->blocks, block);
+    events->count += block.summary.count;
+}
+
+void bt_drop_blocks(struct bt_capture *capture, uint32_t track)
+{
+    struct bt_track_events *events = &capture->events.items[track];
+    bt_array_for_each(block, &events->blocks) {
+        if (block->owns_bytes)
+            free((void *)block->bytes);
+    }
+    bt_array_deinit(&events->blocks);
+    events->count = 0;
+}
+
+static void seal_track(struct bt_capture *capture, uint32_t track)
+{
+    bt_events *unsealed = &capture->events.items[track].unsealed;
+    if (unsealed->count)
+        bt_add_block(capture, track, bt_block_encode(unsealed));
+    bt_array_deinit(unsealed);
+}
+
+bool bt_add_event(struct bt_capture *capture, uint32_t track, const struct bt_event *event,
+                  struct bt_error *error)
+{
+    if (!track || track >= capture->events.count)
+        return bt_fail(error, "an event is on a track that is not there");
+    struct bt_track_events *events = &capture->events.items[track];
+    const char *fault =
+        bt_event_fault(capture, bt_track_at(capture, track)->kind, event, &events->earliest_next);
+    if (fault)
+        return bt_fail(error, "%s", fault);
+    bt_array_push(&events->unsealed, *event);
+    if (events->unsealed.count == BT_BLOCK_EVENTS)
+        seal_track(capture, track);
+    return true;
+}
+
+void bt_capture_seal(struct bt_capture *capture)
+{
+    for (uint32_t track = 1; track < capture->events.count; track++)
+        seal_track(capture, track);
+}
+
+void bt_capture_finish(struct bt_capture *capture)
+{
+    bt_capture_seal(capture);
+    struct bt_info *info = &capture->info;
+    bool has_range = info->start || info->end;
+    bt_array_for_each(events, &capture->events) {
+        if (!events->blocks.count)
+            continue;
+        int64_t start = events->blocks.items[0].summary.start;
+        int64_t end = bt_array_last(&events->blocks).reach;
+        info->start = has_range ? BT_MIN(info->start, start) : start;
+        info->end = has_range ? BT_MAX(info->end, end) : end;
+        has_range = true;
+    }
+    for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++) {
+        bt_map_deinit(&capture->tables[table].by_content);
+        capture->tables[table].indexed = 0;
+    }
+}

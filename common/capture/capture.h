@@ -1,0 +1,132 @@
+/* A capture in memory: what the recorder and every importer build, and every query reads.
+ *
+ * Tables (rows.h) are plain arrays. Events (event.h) are held as in the file, in compressed blocks
+ * of columns with a summary each, and are decoded as they are scanned (scan.h).
+ *
+ * One thread builds a capture. After bt_capture_finish, any number may read it at once.
+ */
+#pragma once
+
+#include "common/base/map.h"
+#include "common/capture/block.h"
+#include "common/capture/info.h"
+#include "common/capture/rows.h"
+
+#include <stdatomic.h>
+
+struct bt_table {
+    void *rows;
+    size_t count; /* with row 0 */
+    size_t capacity;
+    struct bt_map by_content;
+    size_t indexed; /* rows below this are in `by_content` */
+};
+
+/* The events of one track. */
+struct bt_track_events {
+    BT_ARRAY(struct bt_block) blocks;
+    uint64_t count;
+    int64_t earliest_next; /* the next event may not start before this */
+    bt_events unsealed;
+};
+
+struct bt_capture {
+    struct bt_info info;
+    struct bt_table tables[BT_TABLE_END];
+    BT_ARRAY(struct bt_track_events) events; /* by track id */
+    bt_buffer file;                          /* what the blocks of a loaded capture point into */
+    /* Set by a scan that met a block that does not decode, and left it out. Only the blocks of a
+     * very large file are not checked as it loads. */
+    atomic_bool found_bad_block;
+};
+
+struct bt_capture *bt_capture_create(void) BT_RETURNS_NONNULL;
+/* NULL is ignored. */
+void bt_capture_destroy(struct bt_capture *capture);
+void bt_capture_destroy_pointer(struct bt_capture **capture);
+#define BT_AUTO_CAPTURE BT_CLEANUP(bt_capture_destroy_pointer) struct bt_capture
+
+/* ---- Reading. A row's address holds until its table grows; a string's, for good. ---- */
+
+/* Ids run from 1 up to, and without, this. */
+static inline uint32_t bt_row_count(const struct bt_capture *capture, enum bt_table_id table)
+{
+    return (uint32_t)capture->tables[table].count;
+}
+
+static inline void *bt_row_at(const struct bt_capture *capture, enum bt_table_id table, uint32_t id)
+{
+    return (char *)capture->tables[table].rows + id * bt_schemas[table].row_size;
+}
+
+static inline const char *bt_string_at(const struct bt_capture *capture, uint32_t id)
+{
+    return ((char **)capture->tables[BT_TABLE_STRINGS].rows)[id];
+}
+
+/* ---- Building. Ids in a row must come from this capture. ---- */
+
+/* The id of this text, which is added when it is new. NULL is "". */
+uint32_t bt_add_string(struct bt_capture *capture, const char *text);
+
+/* The id of the row with these contents, which is added when it is new. */
+uint32_t bt_add_row(struct bt_capture *capture, enum bt_table_id table, const void *row);
+
+/* Adds a row without looking for an equal one. For strings, `row` points to a `char *`. Threads
+ * are added this way, since ids are reused, and they alone may be changed later (bt_row_at). */
+uint32_t bt_append_row(struct bt_capture *capture, enum bt_table_id table, const void *row);
+
+/* Whether a row from outside may be stored under `id`: all that it refers to is there. */
+bool bt_row_is_valid(const struct bt_capture *capture, enum bt_table_id table, uint32_t id,
+                     const void *row);
+
+/* For each table, `bt_function_at(capture, id)` and `bt_add_function(capture, row)`. */
+#define BT_TYPED_ROWS(row, table, add)                                                             \
+    static inline const struct bt_##row *bt_##row##_at(const struct bt_capture *capture,           \
+                                                       uint32_t id)                                \
+    {                                                                                              \
+        return (const struct bt_##row *)capture->tables[table].rows + id;                          \
+    }                                                                                              \
+    static inline uint32_t bt_add_##row(struct bt_capture *capture, struct bt_##row contents)      \
+    {                                                                                              \
+        return add(capture, table, &contents);                                                     \
+    }
+
+BT_TYPED_ROWS(binary, BT_TABLE_BINARIES, bt_add_row)
+BT_TYPED_ROWS(function, BT_TABLE_FUNCTIONS, bt_add_row)
+BT_TYPED_ROWS(location, BT_TABLE_LOCATIONS, bt_add_row)
+BT_TYPED_ROWS(stack, BT_TABLE_STACKS, bt_add_row)
+BT_TYPED_ROWS(thread, BT_TABLE_THREADS, bt_append_row)
+BT_TYPED_ROWS(metric, BT_TABLE_METRICS, bt_add_row)
+BT_TYPED_ROWS(track, BT_TABLE_TRACKS, bt_add_row)
+BT_TYPED_ROWS(arc, BT_TABLE_ARCS, bt_append_row)
+
+/* The root of a stack whose outer frames are missing, and code that is in no known mapping. */
+#define BT_NAME_TRUNCATED "[truncated]"
+#define BT_NAME_UNKNOWN "[unknown]"
+
+/* The stack `parent` with one more frame, of which only the name is known. */
+uint32_t bt_add_named_frame(struct bt_capture *capture, uint32_t parent, const char *name,
+                            uint32_t function_flags);
+
+/* Appends to a track. Fails, adding nothing, when the event breaks a rule of event.h. */
+bool bt_add_event(struct bt_capture *capture, uint32_t track, const struct bt_event *event,
+                  struct bt_error *error);
+
+/* Makes every event so far visible to scans and to the writer. More may be added afterwards. */
+void bt_capture_seal(struct bt_capture *capture);
+
+/* Seals, widens the range in `info` to hold every event (an empty range at 0 is replaced), and
+ * frees what only building needs. */
+void bt_capture_finish(struct bt_capture *capture);
+
+/* ---- For the modules of this folder. ---- */
+
+/* The rule of event.h that the event breaks, or NULL. Moves `*earliest` on past a good event. */
+const char *bt_event_fault(const struct bt_capture *capture, uint32_t kind,
+                           const struct bt_event *event, int64_t *earliest);
+
+/* Appends a block that has its summary. */
+void bt_add_block(struct bt_capture *capture, uint32_t track, struct bt_block block);
+/* Frees a track's blocks, once they are written out. */
+void bt_drop_blocks(struct bt_capture *capture, uint32_t track);

@@ -1,0 +1,98 @@
+/* Events: everything in a capture that has a time or a weight.
+ *
+ * Every kind of track holds the same six fields, so that storing, scanning, trimming and exporting
+ * are written once. A field that a kind does not use is 0, and costs nothing in a file.
+ *
+ * | kind    | duration | value                  | reference            | tag     | peer           |
+ * |---------|----------|------------------------|----------------------|---------|----------------|
+ * | samples | 0        | weight, in the metric  | stack                | samples |                |
+ * | states  | exact    | CPU number             | stack, when blocked  | state   | waker or taker |
+ * | zones   | exact    |                        | stack of zones       | flags   |                |
+ * | frames  | exact    | ns in the present call |                      | flags   |                |
+ * | counter | optional | the reading            |                      |         |                |
+ * | marks   | optional | depends on the mark    | text                 | mark    |                |
+ *
+ * A track's events are in order of time. States, zones and frames of one track do not overlap.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* No event starts or ends further from 0, so the difference of any two times fits in 64 bits. */
+#define BT_TIME_LIMIT INT64_C(4000000000000000000)
+
+enum bt_track_kind {
+    /* One thread's samples of one metric. `samples` is how many an event stands for: 1, unless an
+     * import came already summed. Weights may be fractional. A stack of 0 is unknown. */
+    BT_TRACK_SAMPLES = 1,
+    /* What one thread was doing; nothing is known of the gaps. Each running span that is not
+     * BT_STATE_UNFINISHED ends in a context switch. The track's metric weighs the blocked spans. */
+    BT_TRACK_STATES,
+    /* The zones at one depth of one thread, or of an async track (which has a name). A zone's stack
+     * is the path of zones from depth 0 down to itself, and it lies within the zone above. */
+    BT_TRACK_ZONES,
+    /* Presented frames, each from the end of one present call to the end of the next. */
+    BT_TRACK_FRAMES,
+    /* A reading holds from its time until the next one's. The track's thread is any thread of the
+     * process measured, or 0 for the machine. */
+    BT_TRACK_COUNTER,
+    /* The track's thread is 0 for what concerns the whole capture. */
+    BT_TRACK_MARKS,
+    BT_TRACK_KIND_END,
+};
+
+enum bt_state {
+    BT_STATE_RUNNING = 1,
+    BT_STATE_PREEMPTED, /* ready, while another thread had the CPU */
+    BT_STATE_BLOCKED,   /* asleep, up to when it ran again */
+    BT_STATE_MASK = 7,
+    BT_STATE_UNFINISHED = 8, /* a flag: the capture or the thread ended in this state */
+};
+
+/* For zones and frames, whose true duration is then longer than the stored one. */
+enum bt_span_flag {
+    BT_SPAN_BEGAN_EARLIER = 1,
+    BT_SPAN_UNFINISHED = 2,
+};
+
+enum bt_mark {
+    BT_MARK_TEXT = 1,     /* the program's own, or an imported instant */
+    BT_MARK_TRIGGER,      /* text: the kind of trigger */
+    BT_MARK_LOST_SAMPLES, /* value: how many of the sampler's records were lost in the span */
+    BT_MARK_LOST_ZONES,   /* value: how many of the agent's records were lost in the span */
+    BT_MARK_THROTTLED,    /* the kernel paused sampling during the span */
+    BT_MARK_SUSPEND,      /* value: ns asleep, during which the events' clock stood still */
+    BT_MARK_EVICTED,      /* text: what memory did not allow to keep for the span */
+};
+
+struct bt_event {
+    int64_t time; /* ns */
+    int64_t duration;
+    double value; /* finite */
+    union {
+        uint32_t reference;
+        uint32_t stack;
+        uint32_t text;
+    };
+    union {
+        uint32_t tag;
+        uint32_t samples;
+        uint32_t state;
+        uint32_t flags;
+        uint32_t mark;
+    };
+    uint32_t peer; /* a thread: who ended a wait, or took the CPU; 0 when unknown */
+};
+
+static inline int64_t bt_event_end(const struct bt_event *event)
+{
+    return event->time + event->duration;
+}
+
+/* From `from` up to, and without, `to`, on the events' clock. */
+struct bt_range {
+    int64_t from;
+    int64_t to;
+};
+
+#define BT_ALL_TIME ((struct bt_range){-BT_TIME_LIMIT, BT_TIME_LIMIT + 1})

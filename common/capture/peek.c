@@ -1,0 +1,63 @@
+#include "common/base/file.h"
+#include "common/capture/reader.h"
+#include "common/capture/section.h"
+
+#include <sys/stat.h>
+
+/* Replaces `payload` with that of the section at `offset`, if it is intact and of that type. */
+static bool read_section_at(int fd, uint64_t offset, enum bt_section_type type, bt_buffer *payload)
+{
+    uint8_t header[BT_SECTION_HEADER_SIZE];
+    struct bt_cursor cursor = bt_cursor_over(header, sizeof header);
+    struct bt_section section;
+    if (!bt_file_read_at(fd, offset, header, sizeof header) ||
+        !bt_section_read_header(&cursor, &section) || section.type != type)
+        return false;
+    bt_array_resize(payload, section.size);
+    return bt_file_read_at(fd, offset + sizeof header, payload->items, section.size) &&
+           bt_section_is_intact(&section, payload->items);
+}
+
+static bool read_info_at(int fd, uint64_t offset, struct bt_info *info)
+{
+    BT_AUTO_BUFFER payload = {0};
+    return read_section_at(fd, offset, BT_SECTION_INFO, &payload) &&
+           bt_info_unpack(payload.items, payload.count, info);
+}
+
+/* Where the final info is, or 0 when the file has no end. */
+static uint64_t find_final_info(int fd)
+{
+    struct stat status;
+    BT_AUTO_BUFFER payload = {0};
+    const off_t end_size = BT_SECTION_HEADER_SIZE + BT_END_PAYLOAD_SIZE;
+    if (fstat(fd, &status) != 0 || status.st_size < end_size)
+        return 0;
+    uint64_t offset = (uint64_t)(status.st_size - end_size);
+    if (!read_section_at(fd, offset, BT_SECTION_END, &payload))
+        return 0;
+    struct bt_cursor cursor = bt_cursor_over(payload.items, payload.count);
+    if (bt_cursor_u64(&cursor) != offset)
+        return 0;
+    bt_cursor_u64(&cursor);
+    return bt_cursor_u64(&cursor);
+}
+
+bool bt_capture_peek(int fd, struct bt_file_heading *heading, struct bt_info *info,
+                     struct bt_error *error)
+{
+    uint8_t header[BT_FILE_HEADER_SIZE];
+    bool has_header = bt_file_read_at(fd, 0, header, sizeof header);
+    if (!has_header && errno != ENODATA)
+        return bt_fail_errno(error, errno, "cannot read the capture");
+    if (!has_header || memcmp(header, BT_FILE_MAGIC, BT_FILE_MAGIC_SIZE) != 0)
+        return bt_fail(error, "not a Backtrail capture");
+    struct bt_cursor cursor = bt_cursor_over(header + BT_FILE_MAGIC_SIZE, 4);
+    uint64_t final_info = find_final_info(fd);
+    *heading = (struct bt_file_heading){bt_cursor_u32(&cursor), final_info != 0};
+
+    return (final_info && read_info_at(fd, final_info, info)) ||
+           read_info_at(fd, BT_FILE_HEADER_SIZE, info) ||
+           heading->format_version > BT_FORMAT_VERSION ||
+           bt_fail(error, "the capture's description is damaged");
+}

@@ -1,0 +1,312 @@
+#include "common/capture/reader.h"
+
+#include "common/base/units.h"
+#include "common/capture/columns.h"
+#include "common/capture/scan.h"
+#include "common/capture/section.h"
+
+#include <math.h>
+
+/* Up to this many events, every block is decoded and checked as the file loads. Above it that would
+ * delay the first picture, so the index's summaries are trusted, and blocks checked when used. */
+#define MOST_EVENTS_CHECKED_AT_ONCE 2000000
+
+/* Tables may take this much memory, plus so many times the file's size. */
+#define TABLE_ALLOWANCE (UINT64_C(256) << 20)
+#define TABLE_GROWTH 64
+
+struct found_block {
+    size_t offset;
+    uint32_t track;
+    bool has_summary;
+    struct bt_block block;
+};
+
+struct reader {
+    struct bt_capture *capture;
+    BT_ARRAY(struct found_block) blocks;
+    size_t blocks_indexed;
+    uint64_t events;
+    int64_t table_bytes_left;
+    bool has_info;
+    bool has_end;
+    size_t damaged_parts;
+    size_t first_damage;
+};
+
+bool bt_is_trail(const uint8_t *bytes, size_t size)
+{
+    /* The start alone, so that a file mangled as text is still told what happened to it. */
+    return size >= 6 && memcmp(bytes, BT_FILE_MAGIC, 6) == 0;
+}
+
+static void note_damage(struct reader *reader, size_t offset)
+{
+    if (!reader->damaged_parts++ || offset < reader->first_damage)
+        reader->first_damage = offset;
+}
+
+static bool read_strings(struct reader *reader, struct bt_cursor *payload, size_t rows)
+{
+    BT_AUTO_BUFFER raw = {0};
+    if (!bt_decompress(payload->bytes + payload->position, bt_cursor_remaining(payload), &raw))
+        return false;
+    reader->table_bytes_left -= (int64_t)(raw.count + rows * 2 * sizeof(void *));
+    struct bt_cursor texts = bt_cursor_over(raw.items, raw.count);
+    for (size_t i = 0; i < rows; i++) {
+        const char *text = bt_cursor_text(&texts);
+        if (texts.failed)
+            return false;
+        bt_append_row(reader->capture, BT_TABLE_STRINGS, &text);
+    }
+    return true;
+}
+
+static bool read_rows(struct reader *reader, struct bt_cursor *payload, enum bt_table_id table,
+                      uint32_t first, size_t rows)
+{
+    const struct bt_schema *schema = &bt_schemas[table];
+    BT_AUTO_COLUMNS columns;
+    bt_columns_init(&columns, BT_MOST_COLUMNS, rows);
+    if (!bt_columns_decode(payload->bytes + payload->position, bt_cursor_remaining(payload),
+                           &columns))
+        return false;
+    for (uint32_t i = 0; i < rows; i++) {
+        uint32_t id = first + i;
+        union bt_row row;
+        memset(&row, 0, sizeof row);
+        for (size_t column = 0; schema->columns[column].name; column++) {
+            int64_t value = bt_columns_at(&columns, column)[i];
+            if (schema->columns[column].refers_to == table)
+                value = (int64_t)(id - (uint64_t)value);
+            if (!bt_column_set(&schema->columns[column], &row, value))
+                return false;
+        }
+        if (!bt_row_is_valid(reader->capture, table, id, &row))
+            return false;
+        if (id < bt_row_count(reader->capture, table))
+            memcpy(bt_row_at(reader->capture, table, id), &row, schema->row_size);
+        else
+            bt_append_row(reader->capture, table, &row);
+    }
+    return true;
+}
+
+static bool read_table(struct reader *reader, struct bt_cursor *payload)
+{
+    uint64_t number = bt_cursor_varint(payload);
+    uint64_t first = bt_cursor_varint(payload), rows = bt_cursor_varint(payload);
+    if (payload->failed || !number || !first || rows > BT_MOST_ROWS)
+        return false;
+    if (number >= BT_TABLE_END)
+        return true;
+    enum bt_table_id table = (enum bt_table_id)number;
+    uint32_t count = bt_row_count(reader->capture, table);
+    if (first > count || (first < count && table != BT_TABLE_THREADS) || count > INT32_MAX)
+        return false;
+    size_t extra = table == BT_TABLE_TRACKS ? sizeof(struct bt_track_events) : 0;
+    reader->table_bytes_left -= (int64_t)(rows * (bt_schemas[table].row_size + extra));
+    if (table == BT_TABLE_STRINGS)
+        return read_strings(reader, payload, (size_t)rows);
+    return read_rows(reader, payload, table, (uint32_t)first, (size_t)rows);
+}
+
+static bool read_events(struct reader *reader, struct bt_cursor *payload, size_t offset)
+{
+    uint64_t track = bt_cursor_varint(payload), count = bt_cursor_varint(payload);
+    if (payload->failed || !track || track >= reader->capture->events.count || !count ||
+        count > BT_BLOCK_EVENTS)
+        return false;
+    struct bt_block block = {
+        .summary.count = (uint32_t)count,
+        .bytes = payload->bytes + payload->position,
+        .size = (uint32_t)bt_cursor_remaining(payload),
+    };
+    bt_array_push(&reader->blocks, (struct found_block){offset, (uint32_t)track, false, block});
+    reader->events += count;
+    return true;
+}
+
+static void take_summary(struct found_block *found, const struct bt_columns *index, size_t row)
+{
+    struct bt_summary summary = {
+        .count = found->block.summary.count,
+        .start = bt_columns_at(index, BT_INDEX_START)[row],
+        .end = bt_columns_at(index, BT_INDEX_END)[row],
+        .longest = bt_columns_at(index, BT_INDEX_LONGEST)[row],
+        .minimum = bt_double_from_bits(bt_columns_at(index, BT_INDEX_MINIMUM_BITS)[row]),
+        .maximum = bt_double_from_bits(bt_columns_at(index, BT_INDEX_MAXIMUM_BITS)[row]),
+    };
+    found->block.summary = summary;
+    found->has_summary = bt_columns_at(index, BT_INDEX_OFFSET)[row] == (int64_t)found->offset &&
+                         summary.start >= -BT_TIME_LIMIT && summary.start <= summary.end &&
+                         summary.end <= BT_TIME_LIMIT && summary.longest >= 0 &&
+                         summary.longest <= summary.end - summary.start &&
+                         isfinite(summary.minimum) && isfinite(summary.maximum);
+}
+
+static bool read_index(struct reader *reader, struct bt_cursor *payload)
+{
+    uint64_t rows = bt_cursor_varint(payload);
+    if (payload->failed || rows > BT_MOST_ROWS)
+        return false;
+    /* After damage the rows no longer line up with the blocks, which are then decoded instead. */
+    if (reader->damaged_parts)
+        return true;
+    if (rows > reader->blocks.count - reader->blocks_indexed)
+        return false;
+    BT_AUTO_COLUMNS index;
+    bt_columns_init(&index, BT_INDEX_COLUMNS, (size_t)rows);
+    if (!bt_columns_decode(payload->bytes + payload->position, bt_cursor_remaining(payload),
+                           &index))
+        return false;
+    for (size_t row = 0; row < rows; row++)
+        take_summary(&reader->blocks.items[reader->blocks_indexed++], &index, row);
+    return true;
+}
+
+static bool read_section(struct reader *reader, uint32_t type, struct bt_cursor *payload,
+                         size_t offset)
+{
+    switch (type) {
+    case BT_SECTION_INFO:
+        if (!bt_info_unpack(payload->bytes, payload->size, &reader->capture->info))
+            return false;
+        reader->has_info = true;
+        return true;
+    case BT_SECTION_TABLE:
+        return read_table(reader, payload);
+    case BT_SECTION_EVENTS:
+        return read_events(reader, payload, offset);
+    case BT_SECTION_INDEX:
+        return read_index(reader, payload);
+    case BT_SECTION_END:
+        reader->has_end = true;
+        return bt_cursor_u64(payload) == offset;
+    default:
+        return true;
+    }
+}
+
+/* The next place after `offset` where a section may begin. */
+static size_t next_marker(const bt_buffer *file, size_t offset)
+{
+    const uint8_t *found =
+        memmem(file->items + offset + 1, file->count - offset - 1, BT_SECTION_MARKER, 4);
+    return found ? (size_t)(found - file->items) : file->count;
+}
+
+static bool read_sections(struct reader *reader, const struct bt_progress *progress,
+                          struct bt_error *error)
+{
+    const bt_buffer *file = &reader->capture->file;
+    size_t offset = BT_FILE_HEADER_SIZE;
+    while (offset < file->count && !reader->has_end) {
+        if (!bt_progress_report(progress, offset, file->count, error))
+            return false;
+        struct bt_cursor cursor = bt_cursor_over(file->items + offset, file->count - offset);
+        struct bt_section section;
+        bool is_header = bt_section_read_header(&cursor, &section);
+        struct bt_cursor payload = bt_cursor_slice(&cursor, is_header ? section.size : 0);
+        if (cursor.failed)
+            return true;
+        if (!is_header || !bt_section_is_intact(&section, payload.bytes) ||
+            !read_section(reader, section.type, &payload, offset))
+            note_damage(reader, offset);
+        if (reader->table_bytes_left < 0)
+            return bt_fail(error,
+                           "its tables unpack to more than the limit of %s plus %d times its size",
+                           bt_show_size(TABLE_ALLOWANCE).text, TABLE_GROWTH);
+        offset = is_header ? offset + cursor.position : next_marker(file, offset);
+    }
+    if (offset < file->count)
+        note_damage(reader, offset);
+    return true;
+}
+
+static void adopt_blocks(struct reader *reader)
+{
+    struct bt_capture *capture = reader->capture;
+    bool trusts_index = reader->events > MOST_EVENTS_CHECKED_AT_ONCE && !reader->damaged_parts;
+    bt_events events = {0};
+    bt_array_for_each(found, &reader->blocks) {
+        int64_t *earliest = &capture->events.items[found->track].earliest_next;
+        if (trusts_index && found->has_summary && found->block.summary.start >= *earliest) {
+            *earliest = found->block.summary.start;
+        } else if (bt_check_block(capture, found->track, &found->block, earliest, &events)) {
+            found->block.summary = bt_summarize(&events);
+        } else {
+            note_damage(reader, found->offset);
+            reader->events -= found->block.summary.count;
+            continue;
+        }
+        bt_add_block(capture, found->track, found->block);
+    }
+    bt_array_deinit(&events);
+}
+
+/* Warns of what is missing, or fails when that is everything. */
+static bool judge(struct reader *reader, struct bt_error *error)
+{
+    struct bt_capture *capture = reader->capture;
+    if (!reader->has_info && reader->has_end && !reader->damaged_parts)
+        note_damage(reader, BT_FILE_HEADER_SIZE);
+    if (!reader->damaged_parts && reader->has_end)
+        return true;
+    BT_AUTO_FREE char *fault = reader->damaged_parts
+                                   ? bt_format("damaged at byte %zu%s", reader->first_damage,
+                                               reader->has_end ? "" : ", and its end is missing")
+                                   : bt_format("cut short at byte %zu", capture->file.count);
+    if (!reader->events)
+        return bt_fail(error, "the capture is %s, and none of its events can be saved", fault);
+    bt_info_warn(&capture->info, "The file is %s: only its intact parts are shown.", fault);
+    return true;
+}
+
+static bool read_header(const bt_buffer *file, struct bt_error *error)
+{
+    if (!bt_is_trail(file->items, file->count))
+        return bt_fail(error, "not a Backtrail capture");
+    if (file->count < BT_FILE_HEADER_SIZE)
+        return bt_fail(error, "the capture is cut short at byte %zu, in its header", file->count);
+    if (memcmp(file->items, BT_FILE_MAGIC, BT_FILE_MAGIC_SIZE) != 0)
+        return bt_fail(error,
+                       "the capture's header is damaged, as when line endings are converted; "
+                       "copy it again as a binary file");
+    struct bt_cursor cursor = bt_cursor_over(file->items + BT_FILE_MAGIC_SIZE, 4);
+    uint32_t version = bt_cursor_u32(&cursor);
+    if (version == BT_FORMAT_VERSION)
+        return true;
+    if (!version)
+        return bt_fail(error, "the capture's header is damaged at byte %d", BT_FILE_MAGIC_SIZE);
+    bt_error_set(error,
+                 "the capture has format version %u, and this Backtrail reads up to %d; "
+                 "open it with a newer one",
+                 version, BT_FORMAT_VERSION);
+    error->code = ENOTSUP;
+    return false;
+}
+
+struct bt_capture *bt_capture_parse(bt_buffer *file, const struct bt_progress *progress,
+                                    struct bt_error *error)
+{
+    struct reader reader = {
+        .capture = bt_capture_create(),
+        .table_bytes_left = (int64_t)(TABLE_ALLOWANCE + (uint64_t)file->count * TABLE_GROWTH),
+    };
+    reader.capture->file = *file;
+    *file = (bt_buffer){0};
+
+    bool ok = read_header(&reader.capture->file, error) && read_sections(&reader, progress, error);
+    if (ok) {
+        adopt_blocks(&reader);
+        ok = judge(&reader, error);
+    }
+    bt_array_deinit(&reader.blocks);
+    if (!ok) {
+        bt_capture_destroy(reader.capture);
+        return NULL;
+    }
+    bt_capture_finish(reader.capture);
+    return reader.capture;
+}

@@ -1,0 +1,156 @@
+/* The tables that events refer to.
+ *
+ * A row is found by its 32-bit id. Row 0 of each table is all zeros and means "none"; string 0 is
+ * "". Every id in a capture is valid, so lookups need no checks. Rows are compared by their bytes,
+ * which is why no struct here has hidden padding.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A table refers only to those before it, and to earlier rows of its own. */
+enum bt_table_id {
+    BT_TABLE_NONE,
+    BT_TABLE_STRINGS,
+    BT_TABLE_BINARIES,
+    BT_TABLE_FUNCTIONS,
+    BT_TABLE_LOCATIONS,
+    BT_TABLE_STACKS,
+    BT_TABLE_THREADS,
+    BT_TABLE_METRICS,
+    BT_TABLE_TRACKS,
+    BT_TABLE_ARCS,
+    BT_TABLE_END,
+};
+
+enum bt_binary_flag {
+    BT_BINARY_EXECUTABLE = 1, /* a process's main program, as opposed to a library */
+    BT_BINARY_KERNEL = 2,
+};
+
+struct bt_binary {
+    uint32_t path;     /* string */
+    uint32_t build_id; /* string: lower-case hexadecimal */
+    uint32_t flags;
+};
+
+enum bt_function_flag {
+    BT_FUNCTION_UNNAMED = 1,     /* no symbol covers it: the name is `binary+0xSTART` */
+    BT_FUNCTION_PLACEHOLDER = 2, /* not code: `[truncated]`, `[unknown]` */
+};
+
+struct bt_function {
+    uint32_t name; /* string: demangled */
+    uint32_t binary;
+    uint32_t file; /* string: where it is declared */
+    uint32_t line;
+    uint32_t flags;
+};
+
+enum bt_location_flag {
+    BT_LOCATION_INLINED = 1,  /* into the location above it in the stack, at the same offset */
+    BT_LOCATION_INFERRED = 2, /* found by scanning the stack, so it may be wrong */
+};
+
+/* A place in a function. An address with inlined code takes one location for each level. */
+struct bt_location {
+    uint64_t offset; /* in the binary's file; for a caller, within the call instruction */
+    uint32_t function;
+    uint32_t file; /* string */
+    uint32_t line;
+    uint32_t flags;
+};
+
+/* A node of the tree of all stacks. A parent's id is below its children's, so one pass over the
+ * table can push values up or down. Depth has no limit: do not recurse over it. */
+struct bt_stack {
+    uint32_t parent; /* 0 at a root */
+    uint32_t location;
+};
+
+enum bt_thread_flag {
+    BT_THREAD_FOREIGN = 1, /* of a process that was not recorded, and competed for a CPU */
+};
+
+struct bt_thread {
+    int64_t pid;
+    int64_t tid;
+    int64_t start;    /* when it was created; 0 when that was not seen */
+    int64_t end;      /* when it ended; 0 when that was not seen */
+    uint32_t name;    /* string */
+    uint32_t process; /* string: the name of its process */
+    uint32_t flags;
+    uint32_t unused;
+};
+
+/* What a table of functions can be weighed by: `cpu`, `wait`, `zones`, an event, a sample type.
+ * The kind of the tracks that name a metric says how it is summed. */
+struct bt_metric {
+    int64_t period; /* the nominal weight of one sample; 0 when there is none */
+    uint32_t name;  /* string */
+    uint32_t unit;  /* string: "ns" for any time, else "count", "bytes" and so on */
+};
+
+enum bt_track_flag {
+    BT_TRACK_ESTIMATED = 1,    /* edges come from polling, not from the kernel's switches */
+    BT_TRACK_INSTRUMENTED = 2, /* zones include calls from -finstrument-functions */
+};
+
+struct bt_track {
+    uint32_t kind; /* enum bt_track_kind */
+    uint32_t thread;
+    uint32_t metric; /* samples, states and zones; 0 keeps the track out of function tables */
+    uint32_t name;   /* string: a counter's, or an async track's */
+    uint32_t unit;   /* string: a counter's: "%", "bytes", "bytes/s", "/s" */
+    uint32_t depth;  /* zones */
+    uint32_t flags;
+};
+
+enum bt_arc_kind {
+    BT_ARC_CALL = 1, /* `caller` called `callee` so often; the caller is 0 when it is unknown */
+    BT_ARC_BLOCK,    /* the basic block at `callee` ran so often */
+};
+
+struct bt_arc {
+    uint64_t count;
+    uint32_t kind;
+    uint32_t caller; /* location */
+    uint32_t callee; /* location */
+    uint32_t unused;
+};
+
+/* The same tables as data, for code that stores or copies them all alike. */
+struct bt_column {
+    const char *name;
+    size_t offset;
+    size_t size; /* 4: unsigned; 8: taken as signed */
+    enum bt_table_id refers_to;
+};
+
+#define BT_MOST_COLUMNS 8
+
+struct bt_schema {
+    const char *name;
+    size_t row_size;
+    struct bt_column columns[BT_MOST_COLUMNS + 1]; /* ends with a NULL name; strings have none */
+};
+
+extern const struct bt_schema bt_schemas[BT_TABLE_END];
+
+/* Room for a row of any table. Start with `memset`. */
+union bt_row {
+    struct bt_binary binary;
+    struct bt_function function;
+    struct bt_location location;
+    struct bt_stack stack;
+    struct bt_thread thread;
+    struct bt_metric metric;
+    struct bt_track track;
+    struct bt_arc arc;
+};
+
+int64_t bt_column_get(const struct bt_column *column, const void *row);
+/* False when the value does not fit. */
+bool bt_column_set(const struct bt_column *column, void *row, int64_t value);

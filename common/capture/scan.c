@@ -1,0 +1,76 @@
+#include "common/capture/scan.h"
+
+size_t bt_first_block_reaching(const struct bt_track_events *events, int64_t time)
+{
+    size_t low = 0, high = events->blocks.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (events->blocks.items[middle].reach < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool bt_check_block(const struct bt_capture *capture, uint32_t track, const struct bt_block *block,
+                    int64_t *earliest, bt_events *events)
+{
+    if (!bt_block_decode(block, events))
+        return false;
+    uint32_t kind = bt_track_at(capture, track)->kind;
+    int64_t next = *earliest;
+    bt_array_for_each(event, events) {
+        if (bt_event_fault(capture, kind, event, &next))
+            return false;
+    }
+    *earliest = next;
+    return true;
+}
+
+void bt_read_block(const struct bt_capture *capture, uint32_t track, size_t index,
+                   bt_events *events)
+{
+    const struct bt_block *block = &bt_track_events_at(capture, track)->blocks.items[index];
+    int64_t earliest = block->summary.start;
+    if (!bt_check_block(capture, track, block, &earliest, events) ||
+        earliest > block->summary.end) {
+        events->count = 0;
+        atomic_store(&((struct bt_capture *)capture)->found_bad_block, true);
+    }
+}
+
+struct bt_scan bt_scan_track(const struct bt_capture *capture, uint32_t track,
+                             struct bt_range range)
+{
+    return (struct bt_scan){
+        .capture = capture,
+        .track = track,
+        .range = range,
+        .next_block = bt_first_block_reaching(bt_track_events_at(capture, track), range.from),
+    };
+}
+
+const struct bt_event *bt_scan_next(struct bt_scan *scan)
+{
+    const struct bt_track_events *events = bt_track_events_at(scan->capture, scan->track);
+    for (;;) {
+        while (scan->next_event < scan->decoded.count) {
+            const struct bt_event *event = &scan->decoded.items[scan->next_event++];
+            if (event->time >= scan->range.to)
+                return NULL;
+            if (bt_event_in_range(event, scan->range))
+                return event;
+        }
+        if (scan->next_block == events->blocks.count ||
+            events->blocks.items[scan->next_block].summary.start >= scan->range.to)
+            return NULL;
+        bt_read_block(scan->capture, scan->track, scan->next_block++, &scan->decoded);
+        scan->next_event = 0;
+    }
+}
+
+void bt_scan_deinit(struct bt_scan *scan)
+{
+    bt_array_deinit(&scan->decoded);
+}

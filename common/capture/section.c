@@ -1,0 +1,40 @@
+#include "common/capture/section.h"
+
+#include <zlib.h>
+
+enum {
+    CHECKED_HEADER_SIZE = BT_SECTION_HEADER_SIZE - 4
+};
+
+static uint32_t checksum(const uint8_t *bytes, size_t size)
+{
+    return (uint32_t)crc32_z(0, bytes, size);
+}
+
+void bt_section_add(bt_buffer *output, enum bt_section_type type, const bt_buffer *payload)
+{
+    size_t start = output->count;
+    bt_buffer_add_text(output, BT_SECTION_MARKER);
+    bt_buffer_add_integer(output, type, 4);
+    bt_buffer_add_integer(output, payload->count, 4);
+    bt_buffer_add_integer(output, checksum(payload->items, payload->count), 4);
+    bt_buffer_add_integer(output, checksum(output->items + start, CHECKED_HEADER_SIZE), 4);
+    bt_buffer_add(output, payload->items, payload->count);
+}
+
+bool bt_section_read_header(struct bt_cursor *cursor, struct bt_section *section)
+{
+    struct bt_cursor header = bt_cursor_slice(cursor, BT_SECTION_HEADER_SIZE);
+    const uint8_t *marker = bt_cursor_bytes(&header, 4);
+    section->type = bt_cursor_u32(&header);
+    section->size = bt_cursor_u32(&header);
+    section->checksum = bt_cursor_u32(&header);
+    return marker && memcmp(marker, BT_SECTION_MARKER, 4) == 0 &&
+           bt_cursor_u32(&header) == checksum(marker, CHECKED_HEADER_SIZE) &&
+           section->size <= BT_MOST_SECTION_BYTES;
+}
+
+bool bt_section_is_intact(const struct bt_section *section, const uint8_t *payload)
+{
+    return checksum(payload, section->size) == section->checksum;
+}

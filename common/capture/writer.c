@@ -1,0 +1,224 @@
+#include "common/capture/writer.h"
+
+#include "common/base/file.h"
+#include "common/capture/columns.h"
+#include "common/capture/section.h"
+
+#include <errno.h>
+
+enum {
+    BYTES_PER_WRITE = 1 << 20,
+    STRING_BYTES_PER_SECTION = 1 << 20,
+    LONGEST_STRING = BT_MOST_UNPACKED_BYTES - 2 * STRING_BYTES_PER_SECTION,
+};
+
+struct index_row {
+    int64_t values[BT_INDEX_COLUMNS];
+};
+
+struct bt_writer {
+    int fd;
+    int failure; /* the errno of the first write that failed */
+    uint64_t written;
+    bt_buffer unwritten;
+    bt_buffer payload;
+    uint32_t next_row[BT_TABLE_END];
+    BT_ARRAY(struct index_row) index;
+};
+
+struct bt_writer *bt_writer_create(int fd)
+{
+    struct bt_writer *writer = bt_new(struct bt_writer);
+    writer->fd = fd;
+    for (size_t table = 0; table < BT_TABLE_END; table++)
+        writer->next_row[table] = 1;
+    return writer;
+}
+
+void bt_writer_destroy(struct bt_writer *writer)
+{
+    if (!writer)
+        return;
+    bt_buffer_deinit(&writer->unwritten);
+    bt_buffer_deinit(&writer->payload);
+    bt_array_deinit(&writer->index);
+    free(writer);
+}
+
+static uint64_t position(const struct bt_writer *writer)
+{
+    return writer->written + writer->unwritten.count;
+}
+
+static void flush(struct bt_writer *writer)
+{
+    if (!writer->failure &&
+        !bt_file_write_all(writer->fd, writer->unwritten.items, writer->unwritten.count))
+        writer->failure = errno;
+    writer->written += writer->unwritten.count;
+    writer->unwritten.count = 0;
+}
+
+static bool flush_and_check(struct bt_writer *writer, struct bt_error *error)
+{
+    flush(writer);
+    return !writer->failure || bt_fail_errno(error, writer->failure, "cannot write the capture");
+}
+
+/* Makes a section of the payload that has been built up. */
+static void end_section(struct bt_writer *writer, enum bt_section_type type)
+{
+    if (writer->payload.count > BT_MOST_SECTION_BYTES && !writer->failure)
+        writer->failure = EFBIG;
+    bt_section_add(&writer->unwritten, type, &writer->payload);
+    writer->payload.count = 0;
+    if (writer->unwritten.count >= BYTES_PER_WRITE)
+        flush(writer);
+}
+
+static void write_info(struct bt_writer *writer, const struct bt_capture *capture)
+{
+    bt_info_pack(&capture->info, &writer->payload);
+    end_section(writer, BT_SECTION_INFO);
+}
+
+static void begin_table(struct bt_writer *writer, enum bt_table_id table, uint32_t rows)
+{
+    bt_buffer_add_varint(&writer->payload, table);
+    bt_buffer_add_varint(&writer->payload, writer->next_row[table]);
+    bt_buffer_add_varint(&writer->payload, rows);
+    writer->next_row[table] += rows;
+}
+
+static void write_strings(struct bt_writer *writer, const struct bt_capture *capture, uint32_t most)
+{
+    BT_AUTO_BUFFER raw = {0};
+    uint32_t rows = 0;
+    for (; rows < most && raw.count < STRING_BYTES_PER_SECTION; rows++) {
+        const char *text = bt_string_at(capture, writer->next_row[BT_TABLE_STRINGS] + rows);
+        size_t length = strlen(text);
+        if (length > LONGEST_STRING && !writer->failure)
+            writer->failure = ENAMETOOLONG;
+        bt_buffer_add(&raw, text, length + 1);
+    }
+    begin_table(writer, BT_TABLE_STRINGS, rows);
+    bt_compress(&raw, &writer->payload);
+}
+
+static void write_rows(struct bt_writer *writer, const struct bt_capture *capture,
+                       enum bt_table_id table, uint32_t rows)
+{
+    const struct bt_column *schema = bt_schemas[table].columns;
+    size_t count = 0;
+    while (schema[count].name)
+        count++;
+    BT_AUTO_COLUMNS columns;
+    bt_columns_init(&columns, count, rows);
+    for (uint32_t i = 0; i < rows; i++) {
+        uint32_t id = writer->next_row[table] + i;
+        for (size_t column = 0; column < count; column++) {
+            /* A stack's parent is mostly the row before, so it is stored as the distance back. */
+            int64_t value = bt_column_get(&schema[column], bt_row_at(capture, table, id));
+            bt_columns_at(&columns, column)[i] =
+                schema[column].refers_to == table ? id - value : value;
+        }
+    }
+    begin_table(writer, table, rows);
+    bt_columns_encode(&columns, &writer->payload);
+}
+
+static void write_block(struct bt_writer *writer, uint32_t track, const struct bt_block *block)
+{
+    const struct bt_summary *summary = &block->summary;
+    struct index_row row = {{
+        [BT_INDEX_OFFSET] = (int64_t)position(writer),
+        [BT_INDEX_TRACK] = track,
+        [BT_INDEX_COUNT] = summary->count,
+        [BT_INDEX_START] = summary->start,
+        [BT_INDEX_END] = summary->end,
+        [BT_INDEX_LONGEST] = summary->longest,
+        [BT_INDEX_MINIMUM_BITS] = bt_double_to_bits(summary->minimum),
+        [BT_INDEX_MAXIMUM_BITS] = bt_double_to_bits(summary->maximum),
+    }};
+    bt_array_push(&writer->index, row);
+    bt_buffer_add_varint(&writer->payload, track);
+    bt_buffer_add_varint(&writer->payload, summary->count);
+    bt_buffer_add(&writer->payload, block->bytes, block->size);
+    end_section(writer, BT_SECTION_EVENTS);
+}
+
+static void write_new(struct bt_writer *writer, const struct bt_capture *capture)
+{
+    if (!position(writer)) {
+        bt_buffer_add(&writer->unwritten, BT_FILE_MAGIC, BT_FILE_MAGIC_SIZE);
+        bt_buffer_add_integer(&writer->unwritten, BT_FORMAT_VERSION, 4);
+        write_info(writer, capture);
+    }
+    for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++) {
+        while (writer->next_row[table] < bt_row_count(capture, table)) {
+            uint32_t left = bt_row_count(capture, table) - writer->next_row[table];
+            if (table == BT_TABLE_STRINGS)
+                write_strings(writer, capture, BT_MIN(left, BT_MOST_ROWS));
+            else
+                write_rows(writer, capture, table, BT_MIN(left, BT_MOST_ROWS));
+            end_section(writer, BT_SECTION_TABLE);
+        }
+    }
+    for (uint32_t track = 1; track < capture->events.count; track++) {
+        bt_array_for_each(block, &capture->events.items[track].blocks)
+            write_block(writer, track, block);
+    }
+}
+
+static void write_index(struct bt_writer *writer)
+{
+    for (size_t first = 0; first < writer->index.count; first += BT_MOST_ROWS) {
+        BT_AUTO_COLUMNS columns;
+        bt_columns_init(&columns, BT_INDEX_COLUMNS,
+                        BT_MIN(writer->index.count - first, BT_MOST_ROWS));
+        for (size_t column = 0; column < columns.count; column++) {
+            for (size_t i = 0; i < columns.rows; i++)
+                bt_columns_at(&columns, column)[i] = writer->index.items[first + i].values[column];
+        }
+        bt_buffer_add_varint(&writer->payload, columns.rows);
+        bt_columns_encode(&columns, &writer->payload);
+        end_section(writer, BT_SECTION_INDEX);
+    }
+}
+
+bool bt_writer_spool(struct bt_writer *writer, struct bt_capture *capture, struct bt_error *error)
+{
+    bt_capture_seal(capture);
+    write_new(writer, capture);
+    for (uint32_t track = 1; track < capture->events.count; track++)
+        bt_drop_blocks(capture, track);
+    return flush_and_check(writer, error);
+}
+
+bool bt_writer_finish(struct bt_writer *writer, const struct bt_capture *capture,
+                      struct bt_error *error)
+{
+    bool was_spooled = position(writer) > 0;
+    /* Threads that were spooled may since have been renamed, or have ended. */
+    writer->next_row[BT_TABLE_THREADS] = 1;
+    write_new(writer, capture);
+
+    uint64_t info_offset = was_spooled ? position(writer) : BT_FILE_HEADER_SIZE;
+    if (was_spooled)
+        write_info(writer, capture);
+    uint64_t index_offset = position(writer);
+    write_index(writer);
+    bt_buffer_add_integer(&writer->payload, position(writer), 8);
+    bt_buffer_add_integer(&writer->payload, index_offset, 8);
+    bt_buffer_add_integer(&writer->payload, info_offset, 8);
+    end_section(writer, BT_SECTION_END);
+    return flush_and_check(writer, error);
+}
+
+bool bt_capture_write(const struct bt_capture *capture, int fd, struct bt_error *error)
+{
+    struct bt_writer *writer = bt_writer_create(fd);
+    bool written = bt_writer_finish(writer, capture, error);
+    bt_writer_destroy(writer);
+    return written;
+}

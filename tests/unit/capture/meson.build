@@ -1,0 +1,1 @@
+unit_tests += [['capture_file', files('test_file.c'), capture]]
