@@ -1,0 +1,100 @@
+/* The recorder, as the monitor's loop sees it.
+ *
+ * Behind this are two threads: the drain, which fills a ring for each recording, and the writer,
+ * which turns pinned chunks into files. Every function here is called on the loop, and every
+ * callback runs there, never before the call that asked for it has returned. What a callback is
+ * given holds only during the call.
+ *
+ * A recording is a program with all its threads and descendants. It goes by that program's pid, and
+ * lasts until the last of its processes has ended.
+ */
+#pragma once
+
+#include "common/base/recording_options.h"
+
+#include <sys/types.h>
+#include <uv.h>
+
+struct bt_recorder;
+struct bt_store;
+
+struct bt_recording_request {
+    pid_t pid;
+    /* The process waits before its exec, and somebody will report its end through
+     * bt_recorder_program_ended. False for one that is already running. */
+    bool is_held;
+    const bt_texts *arguments; /* NULL: read them from the process */
+    const struct bt_recording_options *options;
+    /* Spools the whole run to this absolute path, which it replaces, instead of keeping a ring. */
+    const char *output_path;
+};
+
+struct bt_recording_status {
+    pid_t pid;
+    char program[256];
+    const char *sampler; /* "perf" or "timer" */
+    int64_t rate;        /* the one in use */
+    int64_t held;        /* ns that a capture would now hold */
+    uint64_t memory;     /* bytes in the ring */
+    uint64_t captures;   /* saved so far */
+    bool is_spooling;
+};
+
+/* How saving one recording went. */
+struct bt_saved {
+    pid_t pid;
+    const char *program;
+    const char *trigger;
+    const char *name;             /* the capture's name, or the output path; NULL on failure */
+    const struct bt_error *error; /* NULL on success; the ring keeps its data for another try */
+    const bt_texts *warnings;     /* the capture's */
+};
+
+struct bt_recorder_listener {
+    /* For every attempt to save, whatever asked for it, once the file is safe on disk. */
+    void (*saved)(void *context, const struct bt_saved *saved);
+    /* A recording is over, and any capture of it has been reported. */
+    void (*finished)(void *context, const struct bt_recording_status *status);
+    void *context;
+};
+
+/* The store must outlive the recorder. */
+struct bt_recorder *bt_recorder_create(uv_loop_t *loop, struct bt_store *store,
+                                       const struct bt_recorder_listener *listener,
+                                       struct bt_error *error);
+
+/* Stops every recording, completes the spools and the saves that were asked for, and frees the
+ * recorder. Callbacks still run, so the loop must be run to its end afterwards. */
+void bt_recorder_close(struct bt_recorder *recorder);
+
+/* Returns once recording has begun, so that a held process may be let go. Appends to `notes` what
+ * the user should be told now: a lowered rate, a missing event. */
+bool bt_recorder_start(struct bt_recorder *recorder, const struct bt_recording_request *request,
+                       struct bt_recording_status *status, bt_texts *notes, struct bt_error *error);
+
+/* One result for each capture that was attempted, which may be none. May be NULL. */
+typedef void bt_saves_done(void *context, const struct bt_saved *results, size_t count);
+
+/* Saves the recording of `pid`, or with 0 every recording that has a ring. `trigger` is a static
+ * string. Honours each recording's --after. */
+void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *trigger,
+                         bt_saves_done *done, void *context);
+
+/* Reports how a held program ended: a wait status, or -1 when its parent is gone and cannot say.
+ * Saves after a crash or with --save-on-exit, and completes a spool. */
+void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait_status,
+                               bt_saves_done *done, void *context);
+
+/* Ends a recording without saving its ring (a spool is completed). The program runs on. */
+bool bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, struct bt_error *error);
+
+typedef BT_ARRAY(struct bt_recording_status) bt_recording_statuses;
+
+/* Appends the recordings, oldest first. */
+void bt_recorder_list(struct bt_recorder *recorder, bt_recording_statuses *statuses);
+
+/* Whether nothing is recorded and nothing is being saved. */
+bool bt_recorder_is_idle(struct bt_recorder *recorder);
+
+/* Whether the process or thread is part of any recording. */
+bool bt_recorder_records(struct bt_recorder *recorder, pid_t pid);

@@ -1,0 +1,112 @@
+"""Fixtures. The tests use a real installation, in a prefix that the build was not told of."""
+
+import hashlib
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness.display import Display
+from harness.machine import IS_ROOT, PROJECT, Machine
+from harness.network import Network
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    """A folder that an ordinary user can read, which pytest's own are not."""
+    os.umask(0o022)
+    folder = Path(tempfile.mkdtemp(prefix="backtrail-"))
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def build_folder():
+    return PROJECT / os.environ.get("BACKTRAIL_BUILD", "build-tests")
+
+
+@pytest.fixture(scope="session")
+def prefix(scratch, build_folder):
+    subprocess.run(["meson", "install", "-C", build_folder, "--no-rebuild", "--quiet",
+                    "--destdir", scratch / "installed"], check=True)
+    return scratch / "installed/usr/local"
+
+
+@pytest.fixture(scope="session")
+def homes(scratch):
+    return (scratch / f"home{number}" for number in itertools.count())
+
+
+def machine_maker(prefix, homes):
+    machines = []
+
+    def make(**options):
+        machines.append(Machine(prefix, next(homes), **options))
+        return machines[-1]
+
+    yield make
+    for machine in reversed(machines):
+        machine.close()
+        shutil.rmtree(machine.home, ignore_errors=True)
+
+
+@pytest.fixture
+def make_machine(prefix, homes):
+    yield from machine_maker(prefix, homes)
+
+
+@pytest.fixture
+def machine(make_machine):
+    return make_machine()
+
+
+@pytest.fixture(scope="module")
+def shared_machine(prefix, homes):
+    """One machine for a whole file of tests, for captures that are costly to make."""
+    for make in machine_maker(prefix, homes):
+        yield make()
+
+
+@pytest.fixture
+def display():
+    server = Display()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def network():
+    if not IS_ROOT:
+        pytest.skip("making network namespaces needs root")
+    hosts = Network()
+    yield hosts
+    hosts.close()
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    folder = PROJECT.parent / "shared/corpus"
+    if not folder.is_dir():
+        pytest.skip(f"the public sample files are not in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def workload(scratch):
+    """`workload("split.c", "-no-pie")` compiles tests/workloads/split.c, once, with -O2 -g."""
+    def build(source, *flags, compiler=None, name=None):
+        compiler = compiler or ("c++" if source.endswith(".cpp") else "cc")
+        key = hashlib.sha256(repr((source, flags, compiler)).encode()).hexdigest()[:12]
+        program = scratch / "workloads" / key / (name or Path(source).stem)
+        if not program.exists():
+            program.parent.mkdir(parents=True, exist_ok=True)
+            subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{PROJECT}",
+                            PROJECT / "tests/workloads" / source, *map(str, flags), "-o", program],
+                           check=True)
+        return program
+    return build
