@@ -1,0 +1,33 @@
+/* Work that runs off the UI thread, with progress and cancellation.
+ *
+ * Whoever starts a job keeps it in a slot, a `struct bt_job *` that is NULL while nothing runs, and
+ * cancels the slot before it goes away itself. So `finish` may use its owner without a reference.
+ * `work` may go on for a while after a cancel: `data` must own, or hold a reference to, all that
+ * `work` reads.
+ */
+#pragma once
+
+#include "common/base/progress.h"
+
+struct bt_job;
+
+struct bt_job_type {
+    /* On a worker thread. A report to `progress` fails once the job is cancelled. */
+    bool (*work)(void *data, const struct bt_progress *progress, struct bt_error *error);
+    /* Optional. On the UI thread, ten times a second. `fraction` is negative while unknown. */
+    void (*show_progress)(void *data, double fraction);
+    /* On the UI thread, with the slot already NULL; never after a cancel. `error` is NULL when the
+     * work succeeded. */
+    void (*finish)(void *data, const struct bt_error *error);
+    /* On the UI thread, last, cancelled or not. */
+    void (*destroy)(void *data);
+};
+
+/* Cancels what is in the slot, and puts the new job there. `type` must be static. */
+void bt_job_start(struct bt_job **slot, const struct bt_job_type *type, void *data);
+
+/* Returns at once, and leaves the slot NULL. An empty slot is ignored. */
+void bt_job_cancel(struct bt_job **slot);
+
+/* How many jobs have not been destroyed yet, cancelled ones included. */
+unsigned bt_job_count(void);
