@@ -1,1 +1,0 @@
-gui_sources += files()
