@@ -1,0 +1,20 @@
+/* What a capture gives away about its machine and its user, and how to leave that out. */
+#pragma once
+
+#include "common/capture/capture.h"
+
+enum bt_detail {
+    BT_DETAIL_HOST = 1,      /* `info.host` */
+    BT_DETAIL_PATHS = 2,     /* the folders of binaries and sources; the files' own names stay */
+    BT_DETAIL_ARGUMENTS = 4, /* `info.arguments`, after the program */
+};
+
+/* The set of details that the capture carries. Unless `folders` is NULL, the folders that it names
+ * are appended to it, sorted and once each. */
+unsigned bt_capture_details(const struct bt_capture *capture, bt_texts *folders);
+
+/* Removes a set of details from what a capture says about itself. */
+void bt_info_leave_out(struct bt_info *info, unsigned details);
+
+/* The text as a new string, with each word that is a path cut down to the file's name. */
+char *bt_text_without_folders(const char *text);

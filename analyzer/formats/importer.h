@@ -1,0 +1,34 @@
+/* What a format provides so that its files can be opened. A new one is a row in open.c. */
+#pragma once
+
+#include "analyzer/formats/open.h"
+#include "analyzer/formats/source.h"
+
+/* One file that is being opened. */
+struct bt_reading {
+    const char *path;
+    const struct bt_open_options *options; /* never NULL */
+    struct bt_source source;
+    bt_captures captures;
+    size_t held;           /* how many captures the file holds, where it can hold several */
+    bt_contents *contents; /* when it is set, the file is only listed: fill this instead */
+};
+
+struct bt_importer {
+    const char *name; /* becomes `info.source_format`; NULL for Backtrail's own formats */
+    bool holds_several;
+    /* Judges by the first BT_HEAD_SIZE bytes, or fewer, which are followed by a 0. */
+    bool (*recognizes)(const uint8_t *head, size_t size);
+    /* Reads `source` into bt_reading_add_capture. A message gives the cause and the place, but not
+     * the file's name. The caller finishes the captures, and fills `program` and `created` from the
+     * file's name and time where they are left empty. */
+    bool (*read)(struct bt_reading *reading, struct bt_error *error);
+};
+
+/* A new, empty capture, which `reading` owns. */
+struct bt_capture *bt_reading_add_capture(struct bt_reading *reading);
+
+/* Whether the user chose the capture with this index in a file that can hold several. */
+bool bt_reading_wants(const struct bt_reading *reading, size_t index);
+
+extern const struct bt_importer bt_trail_importer;
