@@ -1,0 +1,11 @@
+cli_sources = files('command.c', 'grid.c', 'help.c', 'json.c', 'main.c', 'suggestion.c',
+  'terminal.c')
+cli_dependencies = [base, libm]
+
+# Each group of commands adds to the two lists.
+subdir('monitor')
+subdir('reading')
+subdir('exchange')
+subdir('doctor')
+
+backtrail = executable('backtrail', cli_sources, dependencies: cli_dependencies, install: true)

@@ -1,0 +1,49 @@
+/* The function table: a profile's costs, grouped by function, file, line or binary. */
+#pragma once
+
+#include "analyzer/model/profile.h"
+#include "analyzer/model/spread.h"
+
+enum bt_grouping {
+    BT_BY_FUNCTION,
+    BT_BY_FILE,
+    BT_BY_LINE,
+    BT_BY_BINARY,
+};
+
+/* "function", "file", "line", "binary"; ends with NULL. */
+extern const char *const bt_grouping_names[];
+
+struct bt_cost {
+    /* The function's name (also by line), or the path of the file or binary. Code without a file
+     * is grouped under its binary's path, and code without a line under its function. */
+    const char *name;
+    const char *binary; /* a path; "" when it is unknown, or there are several */
+    const char *file;   /* "" when it is unknown */
+    uint32_t line;      /* by function, where it is declared; 0 when it is unknown */
+    uint32_t function;  /* by function and by line */
+    uint32_t flags;     /* BT_LOCATION_INLINED, BT_LOCATION_INFERRED: true of some of its frames */
+    bool has_calls;
+    double self;
+    double total;     /* with callees; a recursive call is not counted again */
+    uint64_t samples; /* in `self` */
+    uint64_t calls;
+    uint64_t recursive_calls;   /* from arcs: a function's calls to itself, which `calls` omits */
+    uint64_t block_runs;        /* from arcs: how often its basic blocks ran */
+    struct bt_spread durations; /* after bt_costs_add_durations */
+};
+
+typedef BT_ARRAY(struct bt_cost) bt_costs;
+
+/* Replaces `costs` with every group that occurs, by `self` descending. */
+void bt_costs_compute(const struct bt_profile *profile, enum bt_grouping grouping, bt_costs *costs);
+void bt_costs_deinit(bt_costs *costs);
+#define BT_AUTO_COSTS BT_CLEANUP(bt_costs_deinit) bt_costs
+
+/* For costs by function of a profile of zones, whose events it reads again: the whole durations
+ * of those that touch the range. Zones that were cut short are left out. Otherwise does nothing. */
+bool bt_costs_add_durations(const struct bt_profile *profile, bt_costs *costs,
+                            const struct bt_progress *progress, struct bt_error *error);
+
+/* `file:line`, `file` or "", for the caller to free. */
+char *bt_cost_location(const struct bt_cost *cost);

@@ -1,0 +1,44 @@
+/* What was recorded, where, and with what gaps: the figures, and the rows that people read. */
+#pragma once
+
+#include "analyzer/model/selection.h"
+#include "analyzer/model/spread.h"
+
+struct bt_thread_times {
+    uint32_t thread;
+    int64_t running; /* ns */
+    int64_t preempted;
+    int64_t blocked;
+    uint64_t switches;
+    uint64_t samples;
+    bool has_states;
+    bool is_estimated;
+};
+
+struct bt_fact {
+    const char *label; /* static */
+    char *value;       /* not yet made printable */
+};
+
+struct bt_overview {
+    int64_t duration;
+    uint64_t samples; /* of every metric */
+    uint64_t lost_samples;
+    uint64_t context_switches;
+    uint64_t zones;
+    uint64_t lost_zones;
+    uint64_t frames;
+    struct bt_spread frame_times;             /* of the frames whose both ends were seen */
+    BT_ARRAY(struct bt_thread_times) threads; /* the busiest first */
+    BT_ARRAY(struct bt_fact) facts;
+    bt_texts warnings; /* as bt_warnings_list gives them */
+};
+
+/* Of the selection's range and threads. Call bt_overview_deinit after a failure too. */
+bool bt_overview_init(struct bt_overview *overview, const struct bt_capture *capture,
+                      const struct bt_selection *selection, const struct bt_progress *progress,
+                      struct bt_error *error);
+void bt_overview_deinit(struct bt_overview *overview);
+
+/* Appends the capture's own warnings, and one for each kind of gap in it. */
+void bt_warnings_list(const struct bt_capture *capture, bt_texts *warnings);

@@ -1,0 +1,63 @@
+/* A profile: the selection's weight by stack. Tables, trees and exports are all made from one.
+ *
+ * | the metric is on | weight                            | samples     | calls                |
+ * |------------------|-----------------------------------|-------------|----------------------|
+ * | samples          | theirs                            | how many    | from arcs, if any    |
+ * | states           | blocked time within the range     | waits       |                      |
+ * | zones            | time in the range, less children  |             | zones in the range   |
+ *
+ * For `cpu`, running time that the samples leave unexplained is a root of its own.
+ */
+#pragma once
+
+#include "analyzer/model/selection.h"
+
+/* Results name a function by its id in the capture, or by one of these, which have no row. */
+#define BT_FUNCTION_UNKNOWN UINT32_C(0)
+#define BT_FUNCTION_UNSAMPLED UINT32_MAX
+#define BT_NAME_UNSAMPLED "[kernel or unsampled]"
+
+/* These accept the two ids above as well. */
+const struct bt_function *bt_function_row(const struct bt_capture *capture, uint32_t function);
+const char *bt_function_name(const struct bt_capture *capture, uint32_t function);
+/* The whole path; "" when it is unknown. */
+const char *bt_function_binary(const struct bt_capture *capture, uint32_t function);
+
+/* A location's function, with every kind of unknown one as BT_FUNCTION_UNKNOWN. */
+uint32_t bt_location_function(const struct bt_capture *capture, uint32_t location);
+
+/* One stack, by its innermost frame. */
+struct bt_path {
+    uint32_t parent;   /* an index below this one; 0 at a root */
+    uint32_t location; /* 0 for `[unknown]` and `[kernel or unsampled]` */
+    uint32_t function;
+    double self;
+    double total;     /* with every stack that continues this one */
+    uint64_t samples; /* in `self` */
+    uint64_t calls;   /* zones */
+};
+
+enum bt_call_source {
+    BT_CALLS_UNKNOWN,
+    BT_CALLS_FROM_ZONES,
+    BT_CALLS_FROM_ARCS, /* the stacks are then one frame deep, and totals are gprof's estimates */
+};
+
+struct bt_profile {
+    const struct bt_capture *capture;
+    struct bt_selection selection; /* a copy */
+    /* Only the stacks that occur, and their callers. Item 0 stands above the roots: it is no
+     * frame, and its `total` is the profile's. */
+    BT_ARRAY(struct bt_path) paths;
+    double total;
+    uint64_t samples;
+    enum bt_call_source call_source;
+};
+
+/* Call bt_profile_deinit after a failure too. */
+bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *capture,
+                     const struct bt_selection *selection, const struct bt_progress *progress,
+                     struct bt_error *error);
+/* Accepts `{0}`, as every `_deinit` of this folder does. */
+void bt_profile_deinit(struct bt_profile *profile);
+#define BT_AUTO_PROFILE BT_CLEANUP(bt_profile_deinit) struct bt_profile

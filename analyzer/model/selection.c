@@ -1,0 +1,175 @@
+#include "analyzer/model/selection.h"
+
+#include "common/capture/scan.h"
+
+#include <math.h>
+
+const char *bt_metric_name(const struct bt_capture *capture, uint32_t metric)
+{
+    return bt_string_at(capture, bt_metric_at(capture, metric)->name);
+}
+
+const char *bt_metric_unit(const struct bt_capture *capture, uint32_t metric)
+{
+    return bt_string_at(capture, bt_metric_at(capture, metric)->unit);
+}
+
+bool bt_metric_is_time(const struct bt_capture *capture, uint32_t metric)
+{
+    return strcmp(bt_metric_unit(capture, metric), "ns") == 0;
+}
+
+struct bt_shown bt_metric_show(const struct bt_capture *capture, uint32_t metric, double weight)
+{
+    if (bt_metric_is_time(capture, metric))
+        return bt_show_duration(weight);
+    double size = fabs(weight);
+    if (size >= 0x1p63 || (size < 1000 && size != floor(size)))
+        return bt_show_fixed(weight, 2);
+    bool is_bytes = strcmp(bt_metric_unit(capture, metric), "bytes") == 0;
+    struct bt_shown shown = (is_bytes ? bt_show_size : bt_show_count)((uint64_t)round(size));
+    if (weight < 0) {
+        memmove(shown.text + 1, shown.text, sizeof shown.text - 1);
+        shown.text[0] = '-';
+    }
+    return shown;
+}
+
+uint32_t bt_metric_find(const struct bt_capture *capture, const char *name)
+{
+    for (uint32_t metric = 1; metric < bt_row_count(capture, BT_TABLE_METRICS); metric++) {
+        if (strcmp(bt_metric_name(capture, metric), name) == 0)
+            return metric;
+    }
+    return 0;
+}
+
+static bool track_has_data(const struct bt_capture *capture, uint32_t id)
+{
+    const struct bt_track *track = bt_track_at(capture, id);
+    if (bt_thread_at(capture, track->thread)->flags & BT_THREAD_FOREIGN)
+        return false;
+    if (track->kind != BT_TRACK_STATES)
+        return bt_track_events_at(capture, id)->count > 0;
+    BT_AUTO_SCAN scan = bt_scan_track(capture, id, BT_ALL_TIME);
+    for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
+        if ((event->state & BT_STATE_MASK) == BT_STATE_BLOCKED)
+            return true;
+    }
+    return false;
+}
+
+void bt_metrics_list(const struct bt_capture *capture, bt_ids *metrics)
+{
+    uint32_t count = bt_row_count(capture, BT_TABLE_METRICS), cpu = bt_metric_find(capture, "cpu");
+    BT_AUTO_FREE bool *has_data = bt_allocate(count, sizeof *has_data);
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        uint32_t metric = bt_track_at(capture, id)->metric;
+        if (metric && !has_data[metric])
+            has_data[metric] = track_has_data(capture, id);
+    }
+    /* A gmon.out with calls and no samples still has a table to show. */
+    has_data[cpu] |= bt_row_count(capture, BT_TABLE_ARCS) > 1;
+
+    uint32_t first[] = {cpu, bt_metric_find(capture, "wait"), bt_metric_find(capture, "zones")};
+    for (size_t i = 0; i < BT_COUNT_OF(first); i++) {
+        if (first[i] && has_data[first[i]])
+            bt_array_push(metrics, first[i]);
+        has_data[first[i]] = false;
+    }
+    for (uint32_t metric = 1; metric < count; metric++) {
+        if (has_data[metric])
+            bt_array_push(metrics, metric);
+    }
+}
+
+uint32_t bt_metric_default(const struct bt_capture *capture)
+{
+    const char *stated = capture->info.default_metric;
+    uint32_t metric = *stated ? bt_metric_find(capture, stated) : 0;
+    if (metric)
+        return metric;
+    bt_ids metrics = {0};
+    bt_metrics_list(capture, &metrics);
+    metric = metrics.count ? metrics.items[0] : 0;
+    bt_array_deinit(&metrics);
+    return metric;
+}
+
+void bt_selection_init(struct bt_selection *selection, const struct bt_capture *capture)
+{
+    *selection = (struct bt_selection){.range = BT_ALL_TIME, .metric = bt_metric_default(capture)};
+}
+
+void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from)
+{
+    *to = *from;
+    to->threads = (bt_ids){0};
+    bt_array_for_each(thread, &from->threads)
+        bt_array_push(&to->threads, *thread);
+}
+
+void bt_selection_deinit(struct bt_selection *selection)
+{
+    bt_array_deinit(&selection->threads);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return BT_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static bool lists_thread(const struct bt_selection *selection, uint32_t thread)
+{
+    const bt_ids *threads = &selection->threads;
+    return threads->count &&
+           bsearch(&thread, threads->items, threads->count, sizeof thread, compare_ids);
+}
+
+void bt_selection_add_thread(struct bt_selection *selection, uint32_t thread)
+{
+    bt_ids *threads = &selection->threads;
+    if (lists_thread(selection, thread))
+        return;
+    bt_array_push(threads, thread);
+    size_t place = threads->count - 1;
+    for (; place > 0 && threads->items[place - 1] > thread; place--)
+        threads->items[place] = threads->items[place - 1];
+    threads->items[place] = thread;
+}
+
+bool bt_selection_add_named_threads(struct bt_selection *selection,
+                                    const struct bt_capture *capture, const char *tid_or_name)
+{
+    int64_t tid;
+    bool is_number =
+        bt_parse_integer(tid_or_name, INT64_MIN, INT64_MAX, &tid, &(struct bt_error){0});
+    bool found = false;
+    for (int by_process = 0; by_process <= 1 && !found; by_process++) {
+        for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_THREADS); id++) {
+            const struct bt_thread *thread = bt_thread_at(capture, id);
+            const char *name = bt_string_at(capture, by_process ? thread->process : thread->name);
+            if ((is_number && thread->tid == tid) || strcmp(name, tid_or_name) == 0) {
+                bt_selection_add_thread(selection, id);
+                found = true;
+            }
+        }
+    }
+    return found;
+}
+
+bool bt_selection_has_thread(const struct bt_selection *selection, const struct bt_capture *capture,
+                             uint32_t thread)
+{
+    if (selection->threads.count)
+        return lists_thread(selection, thread);
+    return !(bt_thread_at(capture, thread)->flags & BT_THREAD_FOREIGN);
+}
+
+struct bt_range bt_selection_extent(const struct bt_selection *selection,
+                                    const struct bt_capture *capture)
+{
+    int64_t from = BT_MAX(selection->range.from, capture->info.start);
+    int64_t to = BT_MIN(selection->range.to, capture->info.end);
+    return (struct bt_range){from, BT_MAX(from, to)};
+}

@@ -1,0 +1,56 @@
+/* What a query is about: a range, some threads and a metric.
+ *
+ * Every query in this folder only reads its capture, so any number may run on any threads. One that
+ * takes a `progress` (which may be NULL) fails only when that cancels it. Results point into the
+ * capture, which must outlive them.
+ */
+#pragma once
+
+#include "common/base/progress.h"
+#include "common/base/units.h"
+#include "common/capture/capture.h"
+
+typedef BT_ARRAY(uint32_t) bt_ids;
+
+/* ---- Metrics, by their id in the capture. ---- */
+
+/* Appends those that have data: `cpu`, `wait`, `zones`, then the others in the capture's order. */
+void bt_metrics_list(const struct bt_capture *capture, bt_ids *metrics);
+/* 0 when no metric has data. */
+uint32_t bt_metric_default(const struct bt_capture *capture);
+/* 0 when there is none of that name. */
+uint32_t bt_metric_find(const struct bt_capture *capture, const char *name);
+
+const char *bt_metric_name(const struct bt_capture *capture, uint32_t metric);
+const char *bt_metric_unit(const struct bt_capture *capture, uint32_t metric);
+bool bt_metric_is_time(const struct bt_capture *capture, uint32_t metric);
+/* A weight as people read it: `16.7 ms`, `1.21 MiB`, `12,345`. */
+struct bt_shown bt_metric_show(const struct bt_capture *capture, uint32_t metric, double weight);
+
+/* ---- Selections. ---- */
+
+struct bt_selection {
+    struct bt_range range; /* on the events' clock: add `info.start` to what a user types */
+    bt_ids threads;        /* ascending; none means every thread that was recorded */
+    uint32_t metric;
+    bool folds_inlined; /* inlined functions count as part of their callers */
+};
+
+/* All time, every thread, the default metric. */
+void bt_selection_init(struct bt_selection *selection, const struct bt_capture *capture);
+/* `to` is not yet initialised. */
+void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from);
+void bt_selection_deinit(struct bt_selection *selection);
+#define BT_AUTO_SELECTION BT_CLEANUP(bt_selection_deinit) struct bt_selection
+
+void bt_selection_add_thread(struct bt_selection *selection, uint32_t thread);
+/* Adds the threads with this tid or name; failing that, those of the process with this name. False
+ * when there is none. */
+bool bt_selection_add_named_threads(struct bt_selection *selection,
+                                    const struct bt_capture *capture, const char *tid_or_name);
+/* Foreign threads are selected only when they were added. */
+bool bt_selection_has_thread(const struct bt_selection *selection, const struct bt_capture *capture,
+                             uint32_t thread);
+/* The part of the range that lies within the capture. */
+struct bt_range bt_selection_extent(const struct bt_selection *selection,
+                                    const struct bt_capture *capture);
