@@ -1,0 +1,41 @@
+/* Names, source lines and inline frames for the code in one image, read in this process.
+ *
+ * It maps files and trusts libdw with them, so the monitor uses it only through daemon/names. It
+ * never uses the network. One thread at a time may use a `struct bt_symbols`.
+ */
+#pragma once
+
+#include "common/symbols/resolved.h"
+
+struct bt_symbols;
+
+struct bt_symbols_options {
+    const char *debug_file; /* tried before the usual places; may be NULL */
+    bool without_dwarf;     /* names only: no lines and no inline frames */
+};
+
+/* Takes a reference to the image. `options` may be NULL. What cannot be read is left out, so this
+ * does not fail. An unreadable image gets names when a debug file has its build id. */
+struct bt_symbols *bt_symbols_open(struct bt_image *image,
+                                   const struct bt_symbols_options *options) BT_RETURNS_NONNULL;
+/* NULL is ignored. */
+void bt_symbols_close(struct bt_symbols *symbols);
+
+/* What is at an offset in the image's file, or at a virtual address (see bt_segments_offset_of).
+ * The strings in `resolved` hold until the next call with these symbols. */
+void bt_symbols_resolve(struct bt_symbols *symbols, uint64_t offset, struct bt_resolved *resolved);
+void bt_symbols_resolve_address(struct bt_symbols *symbols, uint64_t address,
+                                struct bt_resolved *resolved);
+
+struct bt_symbol {
+    uint64_t address;
+    uint64_t size;
+    const char *name; /* as in the file: mangled */
+};
+
+/* The functions and PLT entries by rising address, one for each address. They hold until the symbols
+ * are closed. */
+const struct bt_symbol *bt_symbols_functions(struct bt_symbols *symbols, size_t *count);
+
+/* Reads what a JIT compiler has added to its map since the last call. Others need no such call. */
+void bt_symbols_refresh(struct bt_symbols *symbols);

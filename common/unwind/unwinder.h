@@ -1,0 +1,43 @@
+/* Turns a thread's registers and a copy of its stack into its callers. docs/stacks.md says how.
+ *
+ * It reads the copy and the images' files, never the process, and takes nothing in them on trust.
+ * One thread uses an unwinder, and only one thread ever unwinds through a given image.
+ */
+#pragma once
+
+#include "common/unwind/address_space.h"
+
+#define BT_MOST_FRAMES 4096
+
+struct bt_frame {
+    /* NULL when the sampled address is in no mapping. The address space's reference, not a new one. */
+    struct bt_image *image;
+    uint64_t offset;  /* for a caller, within the call instruction; without an image, the address */
+    bool is_inferred; /* found by scanning the stack */
+};
+
+enum bt_unwind_end {
+    BT_UNWIND_COMPLETE, /* at the entry point of the program or thread */
+    /* The rest are for a BT_NAME_TRUNCATED root. */
+    BT_UNWIND_COPY_ENDED, /* more of the stack might have helped */
+    BT_UNWIND_LOST,       /* no caller could be found */
+};
+
+struct bt_unwound {
+    const struct bt_frame *frames; /* leaf first; they hold until the unwinder's next call */
+    size_t count;                  /* at least 1 */
+    enum bt_unwind_end end;
+};
+
+struct bt_unwinder;
+
+struct bt_unwinder *bt_unwinder_create(void) BT_RETURNS_NONNULL;
+void bt_unwinder_destroy(struct bt_unwinder *unwinder);
+
+/* `stack` holds the `size` bytes from the stack pointer up, at any alignment. */
+struct bt_unwound bt_unwind(struct bt_unwinder *unwinder, const struct bt_address_space *space,
+                            const struct bt_registers *registers, const void *stack, size_t size);
+
+/* The frame for one address, from a call chain that somebody else walked. */
+struct bt_frame bt_frame_at(const struct bt_address_space *space, uint64_t address,
+                            bool is_return_address);

@@ -1,0 +1,42 @@
+/* Names for the monitor's frames, from a helper process.
+ *
+ * Debug information is large and libdw trusts it, so it is read in a child with resource limits,
+ * which is started when needed and again when it fails. The answers are cached, up to a limit. One
+ * thread uses a `struct bt_names`, and its calls block while the helper works.
+ */
+#pragma once
+
+#include "common/capture/capture.h"
+#include "common/symbols/image.h"
+
+/* For the top of main(): in the helper, this does the helper's work and never returns. */
+void bt_names_run_helper_if_asked(int argc, char **argv);
+
+struct bt_names;
+
+struct bt_names *bt_names_create(void) BT_RETURNS_NONNULL;
+void bt_names_destroy(struct bt_names *names);
+
+/* Ends the helper and empties the cache, for when nothing is recorded. Later calls start again. */
+void bt_names_rest(struct bt_names *names);
+
+struct bt_code_address {
+    struct bt_image *image; /* NULL is skipped */
+    uint64_t offset;
+};
+
+/* Looks up those that are not cached, in any order and with repeats. Call it as addresses are first
+ * seen, so that a trigger finds the work done and a binary that is overwritten later has its names;
+ * and before adding many frames, since each miss there is a round trip. */
+void bt_names_prepare(struct bt_names *names, const struct bt_code_address *addresses,
+                      size_t count);
+
+enum bt_names_flag {
+    BT_NAMES_INFERRED = 1,   /* the frame was found by scanning */
+    BT_NAMES_OUTER_ONLY = 2, /* no inline frames: the address stands for the function itself */
+};
+
+/* The stack `parent` with the frames at this address; BT_NAME_UNKNOWN without an image. When names
+ * cannot be had, the frame keeps its offset and build id, and the capture gets a warning. */
+uint32_t bt_names_add_frames(struct bt_names *names, struct bt_capture *capture, uint32_t parent,
+                             struct bt_code_address address, unsigned flags);
