@@ -1,0 +1,79 @@
+#include "common/launch/agent_environment.h"
+
+#include "common/base/map.h"
+#include "common/base/paths.h"
+#include "common/launch/agent_variables.h"
+#include "common/launch/environment.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define AGENT_FILE "libbacktrail-agent.so"
+
+BT_PRINTF(3, 4) static void set(bt_texts *environment, const char *name, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    BT_AUTO_FREE char *value = bt_format_list(format, arguments);
+    va_end(arguments);
+    bt_environment_set(environment, name, value);
+}
+
+/* Puts `item` at the head of a list with colons, unless a recording around this one already has. */
+static void prepend(bt_texts *environment, const char *name, const char *item, const char *if_unset)
+{
+    const char *list = bt_environment_get(environment, name);
+    if (!list || !*list)
+        list = if_unset;
+    size_t length = strlen(item);
+    if (strncmp(list, item, length) != 0 || (list[length] && list[length] != ':'))
+        set(environment, name, "%s%s%s", item, *list ? ":" : "", list);
+}
+
+static void preload(bt_texts *environment, const char *agent, const char *folder)
+{
+    /* LD_PRELOAD is split at spaces, and has no way to quote them; the search path is not. */
+    if (strchr(agent, ' ')) {
+        prepend(environment, "LD_LIBRARY_PATH", folder, "");
+        agent = AGENT_FILE;
+    }
+    prepend(environment, "LD_PRELOAD", agent, "");
+    /* AddressSanitizer refuses to start behind a preloaded library, lest it replace malloc. */
+    prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0", "");
+}
+
+/* An implicit layer, found through the data folders, works with every version of the loader, and a
+ * loader that cannot use it carries on without. */
+static void add_vulkan_layer(bt_texts *environment, const char *folder)
+{
+    prepend(environment, "XDG_DATA_DIRS", folder, "/usr/local/share:/usr/share");
+    set(environment, BT_VARIABLE_VULKAN, "1");
+}
+
+void bt_agent_environment_apply(bt_texts *environment, pid_t monitor,
+                                const struct bt_recording_options *options, bt_texts *notes)
+{
+    static const char *const ours[] = {BT_VARIABLE_SOCKET, BT_VARIABLE_FAMILY, BT_VARIABLE_RATE,
+                                       BT_VARIABLE_VULKAN};
+    for (size_t i = 0; i < BT_COUNT_OF(ours); i++)
+        bt_environment_set(environment, ours[i], NULL);
+    if (options->no_agent)
+        return;
+
+    BT_AUTO_FREE char *agent = bt_path_installed(BT_PRIVATE_LIBRARY_FOLDER "/" AGENT_FILE);
+    if (!agent || strpbrk(agent, ":;")) {
+        if (notes)
+            bt_array_push(notes, bt_format("no frames, zones or timer samples: " AGENT_FILE " %s",
+                                           agent ? "cannot be preloaded from a path with : or ;"
+                                                 : "is not installed beside this program"));
+        return;
+    }
+    BT_AUTO_FREE char *folder = bt_path_folder(agent);
+    preload(environment, agent, folder);
+    add_vulkan_layer(environment, folder);
+    set(environment, BT_VARIABLE_SOCKET, BT_AGENT_SOCKET_FORMAT, (int)monitor);
+    set(environment, BT_VARIABLE_FAMILY, "%" PRIx64,
+        bt_hash_combine((uint64_t)bt_now(), (uint64_t)getpid()));
+    if (options->sampler != BT_SAMPLER_PERF)
+        set(environment, BT_VARIABLE_RATE, "%" PRId64, options->rate);
+}

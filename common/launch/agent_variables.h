@@ -1,0 +1,22 @@
+/* The environment variables through which a recorded program's agent finds its monitor. Both the
+ * agent, which uses libc alone, and those who start programs include this. */
+#pragma once
+
+/* The monitor's agent socket, a name in the abstract namespace: a container with its own /run and
+ * /tmp still reaches it. Without this variable the agent does nothing. */
+#define BT_VARIABLE_SOCKET "BACKTRAIL_AGENT_SOCKET"
+#define BT_AGENT_SOCKET_FORMAT "backtrail-agent-%d" /* the monitor's pid */
+
+/* A socket with this behind its name exists only while the monitor wants timer samples. So a
+ * program learns that at start-up without waiting for an answer. */
+#define BT_AGENT_TIMER_SUFFIX "-timer"
+
+/* A hexadecimal number that all processes of one recording inherit. It places a process whose
+ * parents have gone, and is no secret. */
+#define BT_VARIABLE_FAMILY "BACKTRAIL_AGENT_FAMILY"
+
+/* The nominal rate in Hz, should the timer sampler be used. Absent with `--sampler perf`. */
+#define BT_VARIABLE_RATE "BACKTRAIL_AGENT_RATE"
+
+/* Switches the Vulkan layer on; the layer's manifest has the same name. */
+#define BT_VARIABLE_VULKAN "BACKTRAIL_VULKAN"
