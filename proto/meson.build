@@ -2,7 +2,7 @@
 protoc = find_program('protoc-c', 'protoc', native: true)
 fs = import('fs')
 
-foreach name : ['capture', 'pprof', 'protocol']
+foreach name : ['capture', 'pprof', 'protocol', 'trust']
   if not fs.exists(name + '.proto')
     continue
   endif
