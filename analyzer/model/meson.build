@@ -3,3 +3,5 @@ model = declare_dependency(dependencies: model_dependencies,
   link_with: static_library('model',
     'selection.c',
     dependencies: model_dependencies))
+
+subdir('timeline')

@@ -1,0 +1,39 @@
+/* A track's events at the resolution of a screen.
+ *
+ * Events that fall within one pixel are merged into a bundle, an exact summary of them, so that
+ * drawing costs by the pixel and a 1 µs spike stays visible in an hour. The bundles of whole blocks
+ * and of runs within them are kept, and so are the blocks that were decoded last.
+ */
+#pragma once
+
+#include "common/capture/capture.h"
+
+struct bt_bundle {
+    int64_t start;
+    int64_t end;
+    uint64_t count;
+    /* The longest event, which is the only one when `count` is 1. Among points, one drawn evenly.
+     * For a whole block of zones, only its duration is known. */
+    struct bt_event chief;
+    uint64_t chief_index; /* on its track, from 0 */
+    double minimum;       /* value */
+    double maximum;
+    double last;
+    int64_t in_state[BT_STATE_BLOCKED + 1]; /* on a track of states: the time in each */
+};
+
+typedef BT_ARRAY(struct bt_bundle) bt_bundles;
+
+/* For one thread at a time. The capture must outlive it. */
+struct bt_bundler;
+
+struct bt_bundler *bt_bundler_create(const struct bt_capture *capture) BT_RETURNS_NONNULL;
+void bt_bundler_destroy(struct bt_bundler *bundler);
+
+/* Appends, in order of time, bundles that hold every event that touches the range: at most two for
+ * each `grain` ns. A span of `grain` or longer is always alone in its bundle. */
+void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range range,
+                     int64_t grain, bt_bundles *bundles);
+
+/* The time of the last event that starts at or before `time`; `time` itself when there is none. */
+int64_t bt_bundler_previous_time(struct bt_bundler *bundler, uint32_t track, int64_t time);

@@ -1,0 +1,83 @@
+#include "analyzer/model/timeline/derived.h"
+
+#include "common/capture/scan.h"
+
+/* The kernel's own limit. */
+#define MOST_CPUS 8192
+
+static int compare_times(const void *a, const void *b)
+{
+    return BT_COMPARE(((const struct bt_event *)a)->time, ((const struct bt_event *)b)->time);
+}
+
+/* Empties `events`. A track of marks lets spans overlap, as those of an import may. */
+static uint32_t add_sorted_track(struct bt_capture *derived, bt_events *events)
+{
+    struct bt_track row = {.kind = BT_TRACK_MARKS, .depth = bt_row_count(derived, BT_TABLE_TRACKS)};
+    uint32_t track = bt_add_track(derived, row);
+    bt_array_sort(events, compare_times);
+    struct bt_error error;
+    bt_array_for_each(event, events) {
+        if (!bt_add_event(derived, track, event, &error))
+            break;
+    }
+    bt_array_deinit(events);
+    return track;
+}
+
+void bt_derive_cpu_lanes(struct bt_lanes *lanes)
+{
+    const struct bt_capture *capture = lanes->capture;
+    BT_ARRAY(bt_events) cpus = {0};
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        const struct bt_track *track = bt_track_at(capture, id);
+        /* Polling does not tell where a thread ran. */
+        if (track->kind != BT_TRACK_STATES || track->flags & BT_TRACK_ESTIMATED)
+            continue;
+        BT_AUTO_SCAN scan = bt_scan_track(capture, id, BT_ALL_TIME);
+        for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
+            if ((event->state & BT_STATE_MASK) != BT_STATE_RUNNING || event->value < 0 ||
+                event->value >= MOST_CPUS)
+                continue;
+            size_t cpu = (size_t)event->value;
+            if (cpu >= cpus.count)
+                bt_array_resize(&cpus, cpu + 1);
+            struct bt_event span = {event->time, event->duration, .value = track->thread};
+            bt_array_push(&cpus.items[cpu], span);
+        }
+    }
+    for (size_t cpu = 0; cpu < cpus.count; cpu++) {
+        if (!cpus.items[cpu].count)
+            continue;
+        struct bt_lane lane = {
+            .kind = BT_LANE_CPU,
+            .title = bt_format("CPU %zu", cpu),
+            .track = add_sorted_track(lanes->derived, &cpus.items[cpu]),
+        };
+        bt_array_push(&lanes->lanes, lane);
+    }
+    bt_array_deinit(&cpus);
+}
+
+void bt_derive_notices(struct bt_lanes *lanes)
+{
+    const struct bt_capture *capture = lanes->capture;
+    bt_events by_kind[BT_COUNT_OF(lanes->notices)] = {0};
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        if (bt_track_at(capture, id)->kind != BT_TRACK_MARKS)
+            continue;
+        BT_AUTO_SCAN scan = bt_scan_track(capture, id, BT_ALL_TIME);
+        for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
+            if (event->mark <= BT_MARK_TEXT || event->mark >= BT_COUNT_OF(by_kind))
+                continue;
+            struct bt_event notice = *event;
+            notice.text = bt_add_string(lanes->derived, bt_string_at(capture, event->text));
+            notice.peer = 0;
+            bt_array_push(&by_kind[event->mark], notice);
+        }
+    }
+    for (size_t kind = 0; kind < BT_COUNT_OF(by_kind); kind++) {
+        if (by_kind[kind].count)
+            lanes->notices[kind] = add_sorted_track(lanes->derived, &by_kind[kind]);
+    }
+}

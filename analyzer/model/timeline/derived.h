@@ -1,0 +1,10 @@
+/* Regroups events that a capture stores by thread and a timeline shows otherwise. */
+#pragma once
+
+#include "analyzer/model/timeline/lanes.h"
+
+/* Adds to `lanes->derived` what ran on each CPU, and appends a lane for each that was used. */
+void bt_derive_cpu_lanes(struct bt_lanes *lanes);
+
+/* Adds to `lanes->derived` the triggers, losses and suspends of all tracks, and sets `notices`. */
+void bt_derive_notices(struct bt_lanes *lanes);

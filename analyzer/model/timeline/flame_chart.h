@@ -1,0 +1,28 @@
+/* A thread's stacks over time, as boxes.
+ *
+ * A sample is taken to stand for half an interval on either side of it, but never for time in which
+ * the thread is known not to have run. A wait whose stack is known has its exact edges.
+ */
+#pragma once
+
+#include "analyzer/model/timeline/bundles.h"
+#include "analyzer/model/timeline/lanes.h"
+
+/* A function on the stack, a zone, or many zones within a pixel. */
+struct bt_box {
+    int64_t start;
+    int64_t end;
+    uint32_t function; /* of the longest, for many zones; 0 when that is unknown */
+    uint32_t level;    /* from 0 */
+    uint64_t count;    /* samples, which is 0 for a mere wait; or zones */
+    int64_t waited;    /* stacks: how much of the box was spent blocked */
+    int64_t longest;   /* zones */
+    uint32_t flags;    /* zones: enum bt_span_flag */
+    bool is_estimate;  /* stacks: some samples were represented by another of their pixel */
+};
+
+typedef BT_ARRAY(struct bt_box) bt_boxes;
+
+/* Appends the boxes of the first `levels` rows, given bundles that were made with `grain`. */
+void bt_flame_chart(const struct bt_lanes *lanes, const bt_bundles *samples,
+                    const bt_bundles *states, int64_t grain, uint32_t levels, bt_boxes *boxes);

@@ -1,0 +1,321 @@
+#include "analyzer/model/timeline/lanes.h"
+
+#include "analyzer/model/timeline/derived.h"
+#include "common/base/text.h"
+#include "common/capture/scan.h"
+
+#include <inttypes.h>
+
+/* The medians here only choose scales, so the first events are enough. */
+#define MEDIAN_EVENTS 4096
+#define DEEPEST_START_UP_FRAME 4
+
+typedef BT_ARRAY(int64_t) durations;
+
+/* A track, with what decides its place. */
+struct placed_track {
+    uint32_t id;
+    struct bt_track row;
+};
+
+typedef BT_ARRAY(struct placed_track) placed_tracks;
+
+/* The tracks of one thread: a run of the sorted `placed_tracks`. */
+struct thread_tracks {
+    uint32_t thread;
+    const struct placed_track *tracks;
+    size_t count;
+    bool presents;
+    uint64_t activity;
+};
+
+char *bt_thread_title(const struct bt_capture *capture, uint32_t thread)
+{
+    const struct bt_thread *row = bt_thread_at(capture, thread);
+    const char *name = bt_string_at(capture, row->name ? row->name : row->process);
+    bt_buffer title = {0};
+    bt_text_add_printable(&title, *name ? name : "Thread");
+    if (row->tid)
+        bt_buffer_add_format(&title, " %" PRId64, row->tid);
+    return bt_buffer_take_text(&title);
+}
+
+static bool is_start_up(const char *name)
+{
+    static const char *const names[] = {"_start",  "clone",    "clone3",
+                                        "__clone", "__clone3", "start_thread"};
+    for (size_t i = 0; i < BT_COUNT_OF(names); i++) {
+        if (!strcmp(name, names[i]))
+            return true;
+    }
+    return bt_text_starts_with(name, "__libc_start_");
+}
+
+static uint32_t *find_stack_levels(const struct bt_capture *capture)
+{
+    uint32_t count = bt_row_count(capture, BT_TABLE_STACKS);
+    uint32_t *levels = bt_allocate(count, sizeof *levels);
+    BT_AUTO_FREE uint32_t *depths = bt_allocate(count, sizeof *depths);
+    for (uint32_t id = 1; id < count; id++) {
+        const struct bt_stack *stack = bt_stack_at(capture, id);
+        uint32_t function = bt_location_at(capture, stack->location)->function;
+        depths[id] = depths[stack->parent] + 1;
+        if (depths[id] > DEEPEST_START_UP_FRAME ||
+            !is_start_up(bt_string_at(capture, bt_function_at(capture, function)->name)))
+            levels[id] = levels[stack->parent] + 1;
+    }
+    return levels;
+}
+
+static int compare_durations(const void *a, const void *b)
+{
+    return BT_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* Empties the array. */
+static int64_t take_median(durations *values)
+{
+    bt_array_sort(values, compare_durations);
+    int64_t median = values->count ? values->items[values->count / 2] : 0;
+    bt_array_deinit(values);
+    return median;
+}
+
+static bool weighs_time(const struct bt_capture *capture, uint32_t track)
+{
+    uint32_t unit = bt_metric_at(capture, bt_track_at(capture, track)->metric)->unit;
+    return !strcmp(bt_string_at(capture, unit), "ns");
+}
+
+/* A nominal rate can be far off: the timer sampler gets no more than the kernel's tick. */
+static int64_t measure_interval(const struct bt_capture *capture, uint32_t track)
+{
+    bool by_weight = weighs_time(capture, track);
+    durations intervals = {0};
+    int64_t previous = INT64_MAX;
+    BT_AUTO_SCAN scan = bt_scan_track(capture, track, BT_ALL_TIME);
+    for (const struct bt_event *event;
+         intervals.count < MEDIAN_EVENTS && (event = bt_scan_next(&scan));) {
+        if (by_weight && event->value >= 1 && event->value < 1e12)
+            bt_array_push(&intervals, (int64_t)event->value / BT_MAX(event->samples, 1));
+        else if (event->time > previous)
+            bt_array_push(&intervals, BT_MIN(event->time - previous, INT64_C(1000000000000)));
+        previous = event->time;
+    }
+    return take_median(&intervals);
+}
+
+static uint64_t event_count(const struct bt_capture *capture, uint32_t track)
+{
+    return track ? bt_track_events_at(capture, track)->count : 0;
+}
+
+/* CPU time before any other event, and then the track with more samples. */
+static bool is_better_samples(const struct bt_capture *capture, uint32_t track, uint32_t than)
+{
+    if (than && weighs_time(capture, track) != weighs_time(capture, than))
+        return weighs_time(capture, track);
+    return event_count(capture, track) > event_count(capture, than);
+}
+
+static uint32_t deepest_level(const struct bt_lanes *lanes, uint32_t track)
+{
+    if (!track)
+        return 0;
+    uint32_t deepest = 0;
+    BT_AUTO_SCAN scan = bt_scan_track(lanes->capture, track, BT_ALL_TIME);
+    for (const struct bt_event *event; (event = bt_scan_next(&scan));)
+        deepest = BT_MAX(deepest, lanes->stack_levels[event->stack]);
+    return deepest;
+}
+
+static void add_frames_lane(struct bt_lanes *lanes, const struct placed_track *track)
+{
+    struct bt_lane lane = {
+        .kind = BT_LANE_FRAMES, .title = bt_copy_text("Frame time"), .track = track->id};
+    bt_array_for_each(block, &bt_track_events_at(lanes->capture, track->id)->blocks)
+        lane.maximum = BT_MAX(lane.maximum, (double)block->summary.longest);
+    durations frames = {0};
+    BT_AUTO_SCAN scan = bt_scan_track(lanes->capture, track->id, BT_ALL_TIME);
+    for (const struct bt_event *event;
+         frames.count < MEDIAN_EVENTS && (event = bt_scan_next(&scan));)
+        bt_array_push(&frames, event->duration);
+    lane.typical = take_median(&frames);
+    bt_array_push(&lanes->lanes, lane);
+}
+
+static void add_counter_lane(struct bt_lanes *lanes, const struct placed_track *track)
+{
+    struct bt_lane lane = {
+        .kind = BT_LANE_COUNTER,
+        .title = bt_text_printable(bt_string_at(lanes->capture, track->row.name)),
+        .track = track->id,
+    };
+    bt_array_for_each(block, &bt_track_events_at(lanes->capture, track->id)->blocks) {
+        lane.minimum = BT_MIN(lane.minimum, block->summary.minimum);
+        lane.maximum = BT_MAX(lane.maximum, block->summary.maximum);
+    }
+    bt_array_push(&lanes->lanes, lane);
+}
+
+static bool has_text_marks(const struct bt_capture *capture, uint32_t track)
+{
+    BT_AUTO_SCAN scan = bt_scan_track(capture, track, BT_ALL_TIME);
+    for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
+        if (event->mark == BT_MARK_TEXT)
+            return true;
+    }
+    return false;
+}
+
+static void add_marks_and_zones(struct bt_lanes *lanes, const struct thread_tracks *owner)
+{
+    for (size_t i = 0; i < owner->count; i++) {
+        const struct placed_track *track = &owner->tracks[i];
+        struct bt_lane lane = {.thread = owner->thread, .track = track->id};
+        if (track->row.kind == BT_TRACK_MARKS && has_text_marks(lanes->capture, track->id)) {
+            lane.kind = BT_LANE_MARKS;
+            lane.title = bt_copy_text("Marks");
+            bt_array_push(&lanes->lanes, lane);
+        }
+        if (track->row.kind != BT_TRACK_ZONES)
+            continue;
+        if (!i || track[-1].row.kind != BT_TRACK_ZONES || track[-1].row.name != track->row.name) {
+            const char *name = bt_string_at(lanes->capture, track->row.name);
+            lane.kind = BT_LANE_ZONES;
+            lane.title = bt_text_printable(*name ? name : "Zones");
+            bt_array_push(&lanes->lanes, lane);
+        }
+        struct bt_lane *zones = &bt_array_last(&lanes->lanes);
+        bt_array_push(&zones->zone_tracks, track->id);
+        zones->levels++;
+    }
+}
+
+static void add_thread_lanes(struct bt_lanes *lanes, const struct thread_tracks *owner)
+{
+    const struct bt_capture *capture = lanes->capture;
+    struct bt_lane lane = {
+        .kind = BT_LANE_THREAD, .thread = owner->thread, .activity = owner->activity};
+    for (size_t i = 0; i < owner->count; i++) {
+        const struct placed_track *track = &owner->tracks[i];
+        if (track->row.kind == BT_TRACK_STATES)
+            lane.track = track->id;
+        if (track->row.kind == BT_TRACK_SAMPLES &&
+            is_better_samples(capture, track->id, lane.samples))
+            lane.samples = track->id;
+    }
+    size_t first = lanes->lanes.count;
+    lane.title = bt_thread_title(capture, owner->thread);
+    bt_array_push(&lanes->lanes, lane);
+    add_marks_and_zones(lanes, owner);
+
+    uint32_t sampled = deepest_level(lanes, lane.samples);
+    uint32_t waiting = deepest_level(lanes, lane.track);
+    if (sampled || waiting) {
+        lane.kind = BT_LANE_STACKS;
+        lane.title = bt_copy_text("Stacks");
+        lane.levels = BT_MAX(sampled, waiting);
+        bt_array_push(&lanes->lanes, lane);
+    }
+    /* A thread that only stands for its process, as the owner of a counter, has nothing to show. */
+    if (!lane.track && !lane.samples && lanes->lanes.count == first + 1)
+        free(lanes->lanes.items[--lanes->lanes.count].title);
+}
+
+static int compare_tracks(const void *a, const void *b)
+{
+    const struct placed_track *x = a, *y = b;
+    if (x->row.thread != y->row.thread)
+        return BT_COMPARE(x->row.thread, y->row.thread);
+    if (x->row.kind != y->row.kind)
+        return BT_COMPARE(y->row.kind, x->row.kind);
+    if (x->row.name != y->row.name)
+        return BT_COMPARE(x->row.name, y->row.name);
+    return x->row.depth != y->row.depth ? BT_COMPARE(x->row.depth, y->row.depth)
+                                        : BT_COMPARE(x->id, y->id);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    const struct thread_tracks *x = a, *y = b;
+    if (x->presents != y->presents)
+        return BT_COMPARE(y->presents, x->presents);
+    return x->activity != y->activity ? BT_COMPARE(y->activity, x->activity)
+                                      : BT_COMPARE(x->thread, y->thread);
+}
+
+static void add_lanes_by_thread(struct bt_lanes *lanes, const placed_tracks *tracks)
+{
+    const struct bt_capture *capture = lanes->capture;
+    BT_ARRAY(struct thread_tracks) threads = {0};
+    bt_array_for_each(track, tracks) {
+        if (!threads.count || bt_array_last(&threads).thread != track->row.thread)
+            bt_array_push(&threads, (struct thread_tracks){track->row.thread, .tracks = track});
+        struct thread_tracks *owner = &bt_array_last(&threads);
+        owner->count++;
+        owner->presents |= track->row.kind == BT_TRACK_FRAMES;
+        if (track->row.kind == BT_TRACK_SAMPLES || track->row.kind == BT_TRACK_ZONES)
+            owner->activity += event_count(capture, track->id);
+    }
+    bt_array_sort(&threads, compare_threads);
+    bt_array_for_each(owner, &threads) {
+        bool has_samples = owner->tracks[owner->count - 1].row.kind == BT_TRACK_SAMPLES;
+        if (!owner->thread && !has_samples)
+            add_marks_and_zones(lanes, owner);
+        else if (!(bt_thread_at(capture, owner->thread)->flags & BT_THREAD_FOREIGN))
+            add_thread_lanes(lanes, owner);
+    }
+    bt_array_deinit(&threads);
+}
+
+struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
+{
+    struct bt_lanes *lanes = bt_new(struct bt_lanes);
+    lanes->capture = capture;
+    lanes->whole.from = capture->info.start;
+    lanes->whole.to = BT_MAX(capture->info.end, capture->info.start + 1);
+    lanes->stack_levels = find_stack_levels(capture);
+    lanes->derived = bt_capture_create();
+
+    placed_tracks tracks = {0};
+    uint32_t best_samples = 0;
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        struct placed_track track = {id, *bt_track_at(capture, id)};
+        if (!event_count(capture, id))
+            continue;
+        bt_array_push(&tracks, track);
+        if (track.row.kind == BT_TRACK_FRAMES)
+            add_frames_lane(lanes, &track);
+        if (track.row.kind == BT_TRACK_SAMPLES && is_better_samples(capture, id, best_samples))
+            best_samples = id;
+    }
+    if (best_samples)
+        lanes->sampling_interval = measure_interval(capture, best_samples);
+
+    bt_array_sort(&tracks, compare_tracks);
+    add_lanes_by_thread(lanes, &tracks);
+    bt_derive_cpu_lanes(lanes);
+    bt_array_for_each(track, &tracks) {
+        if (track->row.kind == BT_TRACK_COUNTER)
+            add_counter_lane(lanes, track);
+    }
+    bt_array_deinit(&tracks);
+    bt_derive_notices(lanes);
+    bt_capture_finish(lanes->derived);
+    return lanes;
+}
+
+void bt_lanes_destroy(struct bt_lanes *lanes)
+{
+    if (!lanes)
+        return;
+    bt_array_for_each(lane, &lanes->lanes) {
+        free(lane->title);
+        bt_array_deinit(&lane->zone_tracks);
+    }
+    bt_array_deinit(&lanes->lanes);
+    bt_capture_destroy(lanes->derived);
+    free(lanes->stack_levels);
+    free(lanes);
+}

@@ -1,0 +1,56 @@
+/* What a capture's timeline consists of: its lanes, in the order in which they are shown.
+ *
+ * Building one reads every sample and state once. Afterwards any thread may read it.
+ */
+#pragma once
+
+#include "common/capture/capture.h"
+
+enum bt_lane_kind {
+    BT_LANE_FRAMES,
+    BT_LANE_THREAD, /* a thread's states and samples; its other lanes follow it */
+    BT_LANE_MARKS,
+    BT_LANE_ZONES,
+    BT_LANE_STACKS,
+    BT_LANE_CPU,
+    BT_LANE_COUNTER,
+    BT_LANE_KIND_END,
+};
+
+struct bt_lane {
+    enum bt_lane_kind kind;
+    uint32_t thread; /* whose lane this is; 0 for those of the process or the machine */
+    char *title;     /* printable */
+    /* The states of a thread or stacks lane, else the lane's events. May be 0. The track of a CPU
+     * lane is in `derived`. */
+    uint32_t track;
+    uint32_t samples;               /* a track, for thread and stacks lanes; may be 0 */
+    BT_ARRAY(uint32_t) zone_tracks; /* by level */
+    uint32_t levels;                /* of zones or stacks */
+    uint64_t activity;              /* a thread's samples and zones */
+    double minimum;                 /* a counter's readings, or 0 if that is lower */
+    double maximum;                 /* the highest reading, or the longest frame */
+    int64_t typical;                /* a usual frame's duration */
+};
+
+struct bt_lanes {
+    const struct bt_capture *capture;
+    struct bt_range whole; /* not empty */
+    BT_ARRAY(struct bt_lane) lanes;
+    int64_t sampling_interval; /* as the samples show it; 0 without samples */
+    /* By stack: the row of its leaf in a flame chart, from 1. The C library's start-up code, which
+     * is at the root of every stack, has 0 and takes no row. */
+    uint32_t *stack_levels;
+    /* Events put in another order. For each CPU, a track of spans whose value is the thread. For
+     * each kind of mark but the program's own, a track of them all: `notices[kind]`, or 0. */
+    struct bt_capture *derived;
+    uint32_t notices[BT_MARK_EVICTED + 1];
+};
+
+/* The capture must outlive the result. */
+struct bt_lanes *bt_lanes_create(const struct bt_capture *capture) BT_RETURNS_NONNULL;
+/* NULL is ignored. */
+void bt_lanes_destroy(struct bt_lanes *lanes);
+
+/* `render 4312`: printable, and the caller's. */
+char *bt_thread_title(const struct bt_capture *capture, uint32_t thread) BT_RETURNS_NONNULL;
