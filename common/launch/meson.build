@@ -1,0 +1,4 @@
+launch = declare_dependency(dependencies: base,
+  link_with: static_library('launch',
+    'child.c', 'ending.c', 'environment.c', 'program.c',
+    dependencies: base))
