@@ -41,6 +41,7 @@ struct bt_image {
 
     /* An ELF image's file, or the folder that holds an anonymous image's perf-PID.map; else -1. */
     int fd;
+    bool is_partial; /* copied from memory, so of its symbols only the exported ones are there */
     pid_t inner_pid; /* anonymous: the PID in that name, which differs in a container */
     int64_t size;
     int64_t modified; /* ns since 1970. Anonymous: a map from before this is another process's. */

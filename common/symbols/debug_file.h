@@ -1,0 +1,15 @@
+/* Finds the debug information that was split off from a binary. It never uses the network. */
+#pragma once
+
+#include "common/symbols/elf_file.h"
+
+/* A descriptor of the image's debug file, or -1. It tries `given`, which may be NULL, then the
+ * places named by the build id and by .gnu_debuglink in `elf`, which may be NULL too. A file is
+ * taken only when its build id matches or, without one, its checksum. */
+int bt_debug_file_open(const struct bt_image *image, Elf *elf, const char *given);
+
+/* A descriptor of the ELF file that is packed into .gnu_debugdata (MiniDebugInfo), or -1. */
+int bt_debug_file_unpack(Elf *elf);
+
+/* Appends the segments of the binary that a debug file was split from. */
+void bt_debug_file_segments(Elf *debug, bt_segments *segments);

@@ -1,0 +1,27 @@
+/* A private copy of an image's unwind tables (.eh_frame), which also say where its functions begin
+ * and end, with or without symbols. One thread at a time may use it. */
+#pragma once
+
+#include "common/symbols/image.h"
+
+#include <elfutils/libdw.h>
+
+/* They are empty when the image has none, or has been overwritten. */
+struct bt_frame_tables *bt_frame_tables_create(const struct bt_image *image) BT_RETURNS_NONNULL;
+/* NULL is ignored. */
+void bt_frame_tables_destroy(struct bt_frame_tables *tables);
+
+/* The image's own tables, read on first use, for the one thread that unwinds through it. */
+struct bt_frame_tables *bt_image_frame_tables(struct bt_image *image) BT_RETURNS_NONNULL;
+
+/* The row for a virtual address, which the caller frees; NULL when there is none. */
+Dwarf_Frame *bt_frame_tables_row(struct bt_frame_tables *tables, uint64_t address);
+
+struct bt_extent {
+    uint64_t start;
+    uint64_t end;
+};
+
+/* True with the function that holds the address; or false with the gap between functions that does. */
+bool bt_frame_tables_extent(struct bt_frame_tables *tables, uint64_t address,
+                            struct bt_extent *extent);

@@ -1,0 +1,272 @@
+#include "common/symbols/image_cache.h"
+
+#include "common/base/file.h"
+#include "common/base/map.h"
+#include "common/base/text.h"
+#include "common/symbols/elf_file.h"
+#include "common/symbols/process_memory.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Enough that a build's compilers and their libraries are not read again for each file. */
+#define UNUSED_KEPT 48
+#define DELETED " (deleted)"
+
+struct entry {
+    uint64_t key;
+    uint64_t last_use;
+    struct bt_image *image;
+};
+
+struct bt_image_cache {
+    BT_ARRAY(struct entry) entries;
+    uint64_t uses;
+    struct bt_image *kernel;
+};
+
+struct bt_image_cache *bt_image_cache_create(void)
+{
+    struct bt_image_cache *cache = bt_new(struct bt_image_cache);
+    cache->kernel = bt_image_create(BT_IMAGE_KERNEL, BT_PATH_KERNEL, NULL);
+    return cache;
+}
+
+void bt_image_cache_destroy(struct bt_image_cache *cache)
+{
+    if (!cache)
+        return;
+    bt_array_for_each(entry, &cache->entries)
+        bt_image_release(entry->image);
+    bt_array_deinit(&cache->entries);
+    bt_image_release(cache->kernel);
+    free(cache);
+}
+
+struct bt_image *bt_image_cache_kernel(struct bt_image_cache *cache)
+{
+    return cache->kernel;
+}
+
+static int compare_newest_first(const void *a, const void *b)
+{
+    return BT_COMPARE(((const struct entry *)b)->last_use, ((const struct entry *)a)->last_use);
+}
+
+static void keep_unused(struct bt_image_cache *cache, size_t most)
+{
+    bt_array_sort(&cache->entries, compare_newest_first);
+    size_t kept = 0, unused = 0;
+    bt_array_for_each(entry, &cache->entries) {
+        if (entry->image->references == 1 && ++unused > most)
+            bt_image_release(entry->image);
+        else
+            cache->entries.items[kept++] = *entry;
+    }
+    cache->entries.count = kept;
+}
+
+void bt_image_cache_release_unused(struct bt_image_cache *cache)
+{
+    keep_unused(cache, 0);
+}
+
+bool bt_path_is_anonymous(const char *path)
+{
+    static const char *const prefixes[] = {"//anon", "[anon",     "[heap]",         "[stack",
+                                           "/SYSV",  "/dev/zero", "/anon_hugepage"};
+    for (size_t i = 0; i < BT_COUNT_OF(prefixes); i++)
+        if (bt_text_starts_with(path, prefixes[i]))
+            return true;
+    return !*path;
+}
+
+/* The last number of the NSpid line. */
+static pid_t pid_in_own_namespace(pid_t pid)
+{
+    char status[4096];
+    char *line = bt_file_read_small(status, sizeof status, "/proc/%d/status", pid)
+                     ? strstr(status, "\nNSpid:")
+                     : NULL;
+    if (!line)
+        return pid;
+    *strchrnul(line + 1, '\n') = '\0';
+    const char *last = strrchr(line, '\t');
+    return last ? (pid_t)strtol(last, NULL, 10) : pid;
+}
+
+/* In ns since 1970, a little early; 0 when the process has gone. */
+static int64_t process_start(pid_t pid)
+{
+    char text[1024];
+    const char *field =
+        bt_file_read_small(text, sizeof text, "/proc/%d/stat", pid) ? strrchr(text, ')') : NULL;
+    for (int number = 2; field && number < 22; number++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return 0;
+    int64_t since_boot = strtoll(field, NULL, 10) * (BT_SECOND / sysconf(_SC_CLK_TCK));
+    return bt_clock_read(CLOCK_REALTIME) - bt_clock_read(CLOCK_BOOTTIME) + since_boot - BT_SECOND;
+}
+
+static struct bt_image *create_anonymous(const struct bt_mapping *mapping)
+{
+    struct bt_image *image = bt_image_create(BT_IMAGE_ANONYMOUS, BT_PATH_ANONYMOUS, NULL);
+    BT_AUTO_FREE char *folder = bt_format("/proc/%d/root/tmp", mapping->pid);
+    image->inner_pid = pid_in_own_namespace(mapping->pid);
+    image->modified = process_start(mapping->pid);
+    image->fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (image->fd < 0 && mapping->time) {
+        /* The process has just ended, and its map is still of use. */
+        image->modified = bt_clock_read(CLOCK_REALTIME) - (bt_now() - mapping->time) - BT_SECOND;
+        image->fd = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    }
+    return image;
+}
+
+/* The kernel reports at most 20 bytes of a build id. */
+static bool has_build_id(const struct bt_image *image, const char *build_id)
+{
+    return bt_text_starts_with(image->build_id, build_id);
+}
+
+/* Devices are not compared: on overlayfs and btrfs, stat gives another one than the mapping. */
+static bool is_mapped_inode(const struct bt_image *image, const struct bt_mapping *mapping)
+{
+    struct stat status;
+    if (fstat(image->fd, &status) != 0 || (uint32_t)status.st_ino != (uint32_t)mapping->inode)
+        return false;
+    if (!mapping->time)
+        return true;
+    /* An inode can be overwritten, and its number given to the next file. Both times must be late:
+     * a rename changes only the one, and the other can be set at will. */
+    int64_t mapped = bt_clock_read(CLOCK_REALTIME) - (bt_now() - mapping->time);
+    return bt_file_time(status.st_ctim) <= mapped || bt_file_time(status.st_mtim) <= mapped;
+}
+
+static struct bt_image *adopt(int fd, const char *path)
+{
+    struct bt_error ignored;
+    return fd >= 0 ? bt_image_adopt(fd, path, &ignored) : NULL;
+}
+
+static struct bt_image *open_mapped_file(const struct bt_mapping *mapping, const char *path,
+                                         const char *build_id)
+{
+    char *places[] = {
+        bt_format("/proc/%d/root%s", mapping->pid, path),
+        bt_copy_text(path),
+        bt_format("/proc/%d/exe", mapping->pid),
+        /* This one needs privilege. */
+        bt_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid, mapping->start,
+                  mapping->start + mapping->length),
+    };
+    struct bt_image *found = NULL;
+    for (size_t i = 0; i < BT_COUNT_OF(places); i++) {
+        BT_AUTO_IMAGE *image =
+            found ? NULL : adopt(bt_open_regular_file(AT_FDCWD, places[i], 0), path);
+        if (image && (*build_id ? has_build_id(image, build_id) : is_mapped_inode(image, mapping)))
+            found = bt_image_retain(image);
+        free(places[i]);
+    }
+    return found;
+}
+
+/* Memory follows a file that is overwritten, so without a build id it proves nothing, unless the
+ * file has been taken from its path. */
+static struct bt_image *copy_from_memory(const struct bt_mapping *mapping, const char *path,
+                                         const char *build_id)
+{
+    BT_AUTO_FREE char *place = bt_format("/proc/%d/root%s", mapping->pid, path);
+    struct stat status;
+    if (stat(place, &status) == 0 && status.st_ino == mapping->inode && access(place, R_OK) == 0)
+        return NULL;
+    BT_AUTO_IMAGE *image = adopt(bt_copy_mapped_file(mapping), path);
+    if (!image || !has_build_id(image, build_id))
+        return NULL;
+    image->is_partial = true;
+    return bt_image_retain(image);
+}
+
+static struct bt_image *create_image(const struct bt_mapping *mapping, const char *path,
+                                     const char *build_id)
+{
+    if (bt_path_is_anonymous(path))
+        return create_anonymous(mapping);
+    struct bt_image *image = NULL;
+    if (strcmp(path, BT_PATH_VDSO) == 0)
+        image = adopt(bt_copy_vdso(mapping), path);
+    if (*path == '/')
+        image = open_mapped_file(mapping, path, build_id);
+    if (*path == '/' && !image)
+        image = copy_from_memory(mapping, path, build_id);
+    return image ? image : bt_image_create(BT_IMAGE_UNREADABLE, path, build_id);
+}
+
+static uint64_t key_of(const struct bt_mapping *mapping, const char *path, const char *build_id)
+{
+    if (bt_path_is_anonymous(path))
+        return bt_hash_combine(1, (uint64_t)mapping->pid);
+    uint64_t key = bt_hash_bytes(path, strlen(path));
+    if (strcmp(path, BT_PATH_VDSO) == 0)
+        return bt_hash_combine(key, mapping->start > UINT32_MAX);
+    if (*build_id)
+        return bt_hash_combine(key, bt_hash_bytes(build_id, strlen(build_id)));
+    return bt_hash_combine(bt_hash_combine(key, mapping->device), mapping->inode);
+}
+
+/* Whether a cached image with the mapping's key can stand for it. */
+static bool is_current(const struct bt_image *image)
+{
+    if (image->kind == BT_IMAGE_ANONYMOUS) /* unless the pid has been given out again */
+        return image->references > 1;
+    /* A copy from memory does not hold on to the inode, whose number may be another file's now. */
+    return bt_image_is_intact(image) && (!image->is_partial || image->references > 1);
+}
+
+static struct bt_image *use(struct bt_image_cache *cache, struct entry *entry)
+{
+    entry->last_use = ++cache->uses;
+    return bt_image_retain(entry->image);
+}
+
+static struct bt_image *get(struct bt_image_cache *cache, const struct bt_mapping *mapping,
+                            const char *path)
+{
+    BT_AUTO_FREE char *build_id = bt_build_id_text(mapping->build_id, mapping->build_id_size);
+    uint64_t key = key_of(mapping, path, build_id);
+    struct entry *known = NULL;
+    bt_array_for_each(entry, &cache->entries)
+        if (entry->key == key)
+            known = entry;
+    if (known && is_current(known->image))
+        return use(cache, known);
+
+    BT_AUTO_IMAGE *image = create_image(mapping, path, build_id);
+    image->pid = mapping->pid;
+    if (!known) {
+        keep_unused(cache, UNUSED_KEPT);
+        bt_array_push(&cache->entries, (struct entry){.key = key});
+        known = &bt_array_last(&cache->entries);
+    } else if (image->kind == BT_IMAGE_UNREADABLE && known->image->kind == BT_IMAGE_UNREADABLE) {
+        return use(cache, known);
+    }
+    bt_image_release(known->image);
+    known->image = bt_image_retain(image);
+    return use(cache, known);
+}
+
+struct bt_image *bt_image_cache_get(struct bt_image_cache *cache, const struct bt_mapping *mapping)
+{
+    BT_AUTO_FREE char *path = bt_copy_text(mapping->path);
+    if (bt_text_ends_with(path, DELETED))
+        path[strlen(path) - strlen(DELETED)] = '\0';
+    struct bt_image *image = get(cache, mapping, path);
+    if (image->kind != BT_IMAGE_UNREADABLE || !bt_text_starts_with(path, "/memfd:"))
+        return image;
+    /* Some JIT compilers write through one mapping of a memfd and run the code through another. */
+    bt_image_release(image);
+    return get(cache, mapping, "");
+}

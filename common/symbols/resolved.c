@@ -1,0 +1,54 @@
+#include "common/symbols/resolved.h"
+
+#include <inttypes.h>
+
+uint32_t bt_add_image(struct bt_capture *capture, const struct bt_image *image)
+{
+    struct bt_binary binary = {
+        .path = bt_add_string(capture, image->path),
+        .build_id = bt_add_string(capture, image->build_id),
+        .flags = (image->is_program ? BT_BINARY_EXECUTABLE : 0U) |
+                 (image->kind == BT_IMAGE_KERNEL ? BT_BINARY_KERNEL : 0U),
+    };
+    return bt_add_binary(capture, binary);
+}
+
+void bt_resolved_drop_inlined(struct bt_resolved *resolved)
+{
+    resolved->count = 1;
+    resolved->levels[0].file = resolved->levels[0].declared_file;
+    resolved->levels[0].line = resolved->levels[0].declared_line;
+}
+
+uint32_t bt_add_resolved_frames(struct bt_capture *capture, uint32_t parent, uint32_t binary,
+                                uint64_t offset, const struct bt_resolved *resolved,
+                                uint32_t location_flags)
+{
+    for (size_t i = 0; i < resolved->count; i++) {
+        const struct bt_level *level = &resolved->levels[i];
+        struct bt_function function = {.binary = binary, .line = level->declared_line};
+        function.name = bt_add_string(capture, level->function);
+        function.file = bt_add_string(capture, level->declared_file);
+        function.flags = resolved->is_unnamed && i == 0 ? BT_FUNCTION_UNNAMED : 0;
+
+        struct bt_location location = {.offset = offset, .line = level->line};
+        location.function = bt_add_function(capture, function);
+        location.file = bt_add_string(capture, level->file);
+        location.flags = location_flags | (i > 0 ? BT_LOCATION_INLINED : 0);
+        parent = bt_add_stack(capture, (struct bt_stack){parent, bt_add_location(capture, location)});
+    }
+    return parent;
+}
+
+char *bt_resolved_unnamed(struct bt_resolved *resolved, const struct bt_image *image,
+                          uint64_t start)
+{
+    /* Nothing says where functions begin in these, and their addresses differ with each run. */
+    bool is_one_name = image->kind == BT_IMAGE_ANONYMOUS || image->kind == BT_IMAGE_KERNEL;
+    char *name = is_one_name ? bt_copy_text(image->path)
+                             : bt_format("%s+0x%" PRIx64, bt_image_name(image), start);
+    resolved->is_unnamed = true;
+    resolved->count = 1;
+    resolved->levels[0] = (struct bt_level){.function = name, .declared_file = "", .file = ""};
+    return name;
+}

@@ -1,0 +1,168 @@
+#include "common/symbols/symbols.h"
+
+#include "common/symbols/debug_file.h"
+#include "common/symbols/demangle.h"
+#include "common/symbols/source_lines.h"
+#include "common/symbols/symbol_list.h"
+#include "common/symbols/symbol_table.h"
+
+#include <fcntl.h>
+
+enum file_role {
+    FILE_BINARY,
+    FILE_DEBUG,
+    FILE_PACKED, /* MiniDebugInfo */
+    FILE_ROLES,
+};
+
+struct bt_symbols {
+    struct bt_image *image;
+    struct {
+        int fd;
+        Elf *elf;
+    } files[FILE_ROLES];
+    bt_segments segments;
+    struct bt_frame_tables *frame_tables;
+    struct bt_symbol_table table;
+    struct bt_source_lines *lines;
+    struct bt_symbol_list list; /* instead of all those, for the kernel and generated code */
+    char *last_name;
+};
+
+static Elf *add_file(struct bt_symbols *symbols, enum file_role role, int fd)
+{
+    symbols->files[role].fd = fd;
+    symbols->files[role].elf = bt_elf_begin(fd, ELF_C_READ_MMAP);
+    bt_symbol_table_add_sections(&symbols->table, symbols->files[role].elf);
+    return symbols->files[role].elf;
+}
+
+static void read_files(struct bt_symbols *symbols, const struct bt_symbols_options *options)
+{
+    const struct bt_image *image = symbols->image;
+    bool is_intact = bt_image_is_intact(image);
+    Elf *binary =
+        add_file(symbols, FILE_BINARY, is_intact ? fcntl(image->fd, F_DUPFD_CLOEXEC, 0) : -1);
+    Elf *debug =
+        add_file(symbols, FILE_DEBUG, bt_debug_file_open(image, binary, options->debug_file));
+    add_file(symbols, FILE_PACKED, debug ? -1 : bt_debug_file_unpack(binary));
+
+    bt_array_for_each(segment, &image->segments)
+        bt_array_push(&symbols->segments, *segment);
+    if (symbols->segments.count == 0)
+        bt_debug_file_segments(debug, &symbols->segments);
+    if (binary && !elf_nextscn(binary, NULL))
+        bt_symbol_table_add_dynamic(&symbols->table, binary, &symbols->segments);
+    bt_symbol_table_add_plt(&symbols->table, binary ? binary : debug);
+    bt_symbol_table_finish(&symbols->table, symbols->frame_tables);
+
+    if (!options->without_dwarf && !(symbols->lines = bt_source_lines_open(debug)))
+        symbols->lines = bt_source_lines_open(binary);
+}
+
+static bool is_listed(const struct bt_symbols *symbols)
+{
+    return symbols->image->kind == BT_IMAGE_ANONYMOUS || symbols->image->kind == BT_IMAGE_KERNEL;
+}
+
+struct bt_symbols *bt_symbols_open(struct bt_image *image, const struct bt_symbols_options *options)
+{
+    struct bt_symbols *symbols = bt_new(struct bt_symbols);
+    symbols->image = bt_image_retain(image);
+    symbols->frame_tables = bt_frame_tables_create(image);
+    for (enum file_role role = 0; role < FILE_ROLES; role++)
+        symbols->files[role].fd = -1;
+    if (image->kind == BT_IMAGE_KERNEL)
+        bt_symbol_list_read_kernel(&symbols->list, "/proc/kallsyms");
+    if (!is_listed(symbols))
+        read_files(symbols, options ? options : &(struct bt_symbols_options){0});
+    bt_symbols_refresh(symbols);
+    return symbols;
+}
+
+void bt_symbols_refresh(struct bt_symbols *symbols)
+{
+    if (symbols->image->kind == BT_IMAGE_ANONYMOUS && symbols->image->fd >= 0)
+        bt_symbol_list_read_jit_map(&symbols->list, symbols->image);
+}
+
+void bt_symbols_close(struct bt_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    free(symbols->last_name);
+    bt_symbol_list_deinit(&symbols->list);
+    bt_source_lines_close(symbols->lines);
+    bt_symbol_table_deinit(&symbols->table);
+    bt_frame_tables_destroy(symbols->frame_tables);
+    bt_array_deinit(&symbols->segments);
+    for (enum file_role role = 0; role < FILE_ROLES; role++) {
+        elf_end(symbols->files[role].elf);
+        bt_close_pointer(&symbols->files[role].fd);
+    }
+    bt_image_release(symbols->image);
+    free(symbols);
+}
+
+const struct bt_symbol *bt_symbols_functions(struct bt_symbols *symbols, size_t *count)
+{
+    *count = symbols->table.symbols.count;
+    return symbols->table.symbols.items;
+}
+
+static const char *keep_name(struct bt_symbols *symbols, char *name)
+{
+    free(symbols->last_name);
+    return symbols->last_name = name;
+}
+
+/* The function that the unwind tables give. Code that they leave out is one piece, from the end of
+ * the last thing known. */
+static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint64_t symbols_end)
+{
+    struct bt_extent extent;
+    if (bt_frame_tables_extent(symbols->frame_tables, address, &extent))
+        return extent.start;
+    Elf *binary = symbols->files[FILE_BINARY].elf;
+    if (!binary)
+        return address;
+    uint64_t start = BT_MAX(extent.start, symbols_end);
+    bt_array_for_each(segment, &symbols->segments)
+        if (segment->address <= address)
+            start = BT_MAX(start, segment->address);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary, section));)
+        if (gelf_getshdr(section, &header) && header.sh_addr <= address)
+            start = BT_MAX(start, header.sh_addr);
+    return start;
+}
+
+void bt_symbols_resolve_address(struct bt_symbols *symbols, uint64_t address,
+                                struct bt_resolved *resolved)
+{
+    uint64_t symbols_end = 0;
+    const struct bt_symbol *symbol = bt_symbol_table_find(&symbols->table, address, &symbols_end);
+    const char *name = symbol ? symbol->name : bt_symbol_list_find(&symbols->list, address);
+    resolved->is_unnamed = false;
+    bt_source_lines_find(symbols->lines, address, resolved);
+    for (size_t i = 0; i < resolved->count; i++)
+        resolved->levels[i].function =
+            bt_symbol_table_public_name(&symbols->table, resolved->levels[i].function);
+
+    struct bt_level *outer = &resolved->levels[0];
+    if (name) {
+        outer->function = keep_name(symbols, bt_demangle(name));
+    } else if (!*outer->function) {
+        uint64_t start = unnamed_start(symbols, address, symbols_end);
+        keep_name(symbols, bt_resolved_unnamed(resolved, symbols->image, start));
+    }
+}
+
+void bt_symbols_resolve(struct bt_symbols *symbols, uint64_t offset, struct bt_resolved *resolved)
+{
+    uint64_t address = offset;
+    if (is_listed(symbols) || bt_segments_address_of(&symbols->segments, offset, &address))
+        bt_symbols_resolve_address(symbols, address, resolved);
+    else
+        keep_name(symbols, bt_resolved_unnamed(resolved, symbols->image, offset));
+}
