@@ -1,6 +1,7 @@
-/* The main window: a menu bar over one tab for each open capture. */
+/* The main window: a menu bar over the tabs, or over a hint while there are none. */
 #pragma once
 
-#include <gtk/gtk.h>
+#include "analyzer/gui/workspace.h"
 
-GtkWindow *bt_main_window_new(GtkApplication *application);
+/* Fills in the workspace, and presents its window. */
+void bt_main_window_init(struct bt_workspace *workspace, GtkApplication *application);

@@ -4,9 +4,13 @@ if not gtk.found()
 endif
 
 gui_sources = files(
-  'main.c', 'main_window.c',
-  'support/job.c', 'support/labels.c', 'support/preferences.c', 'support/theme.c')
-gui_dependencies = [base, capture, gtk]
+  'actions.c', 'main.c', 'main_window.c', 'workspace.c',
+  'dialogs/shortcuts_dialog.c',
+  'listing/capture_columns.c', 'listing/capture_item.c', 'listing/capture_table.c',
+  'opening/opening.c', 'opening/questions.c', 'opening/reading.c',
+  'support/chooser.c', 'support/dialog.c', 'support/forms.c', 'support/job.c', 'support/labels.c',
+  'support/notice.c', 'support/preferences.c', 'support/theme.c')
+gui_dependencies = [base, capture, formats, gtk]
 
 subdir('views')
 
@@ -14,10 +18,16 @@ gui_sources += import('gnome').compile_resources('resources', 'resources/analyze
   source_dir: ['resources', 'views'], c_name: 'bt')
 
 # Held to the API of Debian 12, so that what later versions deprecate compiles without warnings.
+pinned_api = [
+  '-DGDK_VERSION_MIN_REQUIRED=GDK_VERSION_4_8',
+  '-DGDK_VERSION_MAX_ALLOWED=GDK_VERSION_4_8',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74']
+
 executable('backtrail-analyzer', gui_sources, views_sources,
-  c_args: [
-    '-DGDK_VERSION_MIN_REQUIRED=GDK_VERSION_4_8',
-    '-DGDK_VERSION_MAX_ALLOWED=GDK_VERSION_4_8',
-    '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
-    '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74'],
-  dependencies: gui_dependencies, install: true)
+  c_args: pinned_api, dependencies: gui_dependencies, install: true)
+
+if get_option('tests')
+  shared_module('inspector', meson.project_source_root() / 'tests/e2e/harness/inspector.c',
+    c_args: pinned_api, dependencies: [base, gtk, dependency('x11', include_type: 'system')])
+endif

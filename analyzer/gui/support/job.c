@@ -1,6 +1,5 @@
 #include "analyzer/gui/support/job.h"
 
-#include <gio/gio.h>
 #include <stdatomic.h>
 
 enum {
@@ -12,6 +11,7 @@ struct bt_job {
     const struct bt_job_type *type;
     void *data;
     struct bt_job **slot; /* NULL once cancelled */
+    GtkWidget *bar;       /* a weak pointer */
     guint progress_timer;
     atomic_bool cancelled;
     atomic_int fraction; /* of FRACTION_SCALE; negative while unknown */
@@ -30,7 +30,12 @@ static bool note_progress(void *context, uint64_t done, uint64_t total)
 static gboolean show_progress(gpointer context)
 {
     struct bt_job *job = context;
-    job->type->show_progress(job->data, (double)job->fraction / FRACTION_SCALE);
+    int fraction = job->fraction;
+    if (job->bar && fraction < 0)
+        gtk_progress_bar_pulse(GTK_PROGRESS_BAR(job->bar));
+    else if (job->bar)
+        gtk_progress_bar_set_fraction(GTK_PROGRESS_BAR(job->bar),
+                                      (double)fraction / FRACTION_SCALE);
     return G_SOURCE_CONTINUE;
 }
 
@@ -46,6 +51,9 @@ static void run_work(GTask *task, G_GNUC_UNUSED gpointer source, gpointer contex
 static void leave_slot(struct bt_job *job)
 {
     g_clear_handle_id(&job->progress_timer, g_source_remove);
+    if (job->bar)
+        gtk_widget_set_visible(job->bar, FALSE);
+    g_clear_weak_pointer(&job->bar);
     *job->slot = NULL;
     job->slot = NULL;
 }
@@ -71,8 +79,6 @@ void bt_job_start(struct bt_job **slot, const struct bt_job_type *type, void *da
     job->data = data;
     job->slot = slot;
     job->fraction = -1;
-    if (type->show_progress)
-        job->progress_timer = g_timeout_add(PROGRESS_PERIOD_MS, show_progress, job);
     job_count++;
 
     GTask *task = g_task_new(NULL, NULL, on_work_ended, job);
@@ -81,12 +87,23 @@ void bt_job_start(struct bt_job **slot, const struct bt_job_type *type, void *da
     g_object_unref(task);
 }
 
+void bt_job_show_progress(struct bt_job *job, GtkWidget *bar)
+{
+    g_set_weak_pointer(&job->bar, bar);
+    gtk_progress_bar_set_fraction(GTK_PROGRESS_BAR(bar), 0);
+    gtk_widget_set_visible(bar, TRUE);
+    job->progress_timer = g_timeout_add(PROGRESS_PERIOD_MS, show_progress, job);
+}
+
 void bt_job_cancel(struct bt_job **slot)
 {
-    if (!*slot)
+    struct bt_job *job = *slot;
+    if (!job)
         return;
-    (*slot)->cancelled = true;
-    leave_slot(*slot);
+    job->cancelled = true;
+    if (job->type->interrupt)
+        job->type->interrupt(job->data);
+    leave_slot(job);
 }
 
 unsigned bt_job_count(void)

@@ -9,13 +9,15 @@
 
 #include "common/base/progress.h"
 
+#include <gtk/gtk.h>
+
 struct bt_job;
 
 struct bt_job_type {
     /* On a worker thread. A report to `progress` fails once the job is cancelled. */
     bool (*work)(void *data, const struct bt_progress *progress, struct bt_error *error);
-    /* Optional. On the UI thread, ten times a second. `fraction` is negative while unknown. */
-    void (*show_progress)(void *data, double fraction);
+    /* Optional. On the UI thread, at a cancel: for work that blocks without reporting progress. */
+    void (*interrupt)(void *data);
     /* On the UI thread, with the slot already NULL; never after a cancel. `error` is NULL when the
      * work succeeded. */
     void (*finish)(void *data, const struct bt_error *error);
@@ -25,6 +27,9 @@ struct bt_job_type {
 
 /* Cancels what is in the slot, and puts the new job there. `type` must be static. */
 void bt_job_start(struct bt_job **slot, const struct bt_job_type *type, void *data);
+
+/* Makes a GtkProgressBar visible, and keeps it up to date until the job ends or is cancelled. */
+void bt_job_show_progress(struct bt_job *job, GtkWidget *bar);
 
 /* Returns at once, and leaves the slot NULL. An empty slot is ignored. */
 void bt_job_cancel(struct bt_job **slot);

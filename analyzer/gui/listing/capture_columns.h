@@ -1,0 +1,27 @@
+/* The columns of a table of captures: what each shows, and how it sorts. */
+#pragma once
+
+#include "analyzer/gui/listing/capture_item.h"
+
+#include <gtk/gtk.h>
+
+enum bt_capture_column {
+    BT_COLUMN_NAME,
+    BT_COLUMN_PROGRAM,
+    BT_COLUMN_TIME,
+    BT_COLUMN_LENGTH,
+    BT_COLUMN_WORST_FRAME,
+    BT_COLUMN_SIZE,
+    BT_COLUMN_TRIGGER,
+    BT_COLUMN_ORIGIN,
+    BT_COLUMN_END,
+};
+
+/* For a model of BtCaptureItem. The caller owns the reference. */
+GtkColumnViewColumn *bt_capture_column_new(enum bt_capture_column column);
+
+/* The list item whose cell or row holds this widget, or NULL. */
+GtkListItem *bt_capture_row_of(GtkWidget *widget);
+
+/* Whether each word of `search` is in one of the item's columns, in any case. */
+bool bt_capture_item_is_found(const BtCaptureItem *item, const char *search);

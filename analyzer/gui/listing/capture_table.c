@@ -1,0 +1,225 @@
+#include "analyzer/gui/listing/capture_table.h"
+
+#include "analyzer/gui/support/forms.h"
+#include "analyzer/gui/support/labels.h"
+
+static void add_key(GtkWidget *widget, const char *trigger, GtkShortcutFunc pressed, void *data)
+{
+    GtkEventController *keys = gtk_shortcut_controller_new();
+    gtk_event_controller_set_propagation_phase(keys, GTK_PHASE_CAPTURE);
+    gtk_shortcut_controller_add_shortcut(
+        GTK_SHORTCUT_CONTROLLER(keys),
+        gtk_shortcut_new(gtk_shortcut_trigger_parse_string(trigger),
+                         gtk_callback_action_new(pressed, data, NULL)));
+    gtk_widget_add_controller(widget, keys);
+}
+
+/* GTK 4.8 would stop at each of thousands of rows. */
+static gboolean tab_past(GtkWidget *view, G_GNUC_UNUSED GVariant *arguments, gpointer direction)
+{
+    gtk_widget_set_can_focus(view, FALSE);
+    g_signal_emit_by_name(gtk_widget_get_root(view), "move-focus", GPOINTER_TO_INT(direction));
+    gtk_widget_set_can_focus(view, TRUE);
+    return TRUE;
+}
+
+static GtkWidget *create_frame(GtkColumnView *view)
+{
+    gtk_column_view_set_reorderable(view, FALSE);
+    gtk_widget_set_name(GTK_WIDGET(view), "captures");
+    bt_accessible_name_set(GTK_WIDGET(view), "Captures");
+    add_key(GTK_WIDGET(view), "Tab", tab_past, GINT_TO_POINTER(GTK_DIR_TAB_FORWARD));
+    add_key(GTK_WIDGET(view), "<Shift>Tab", tab_past, GINT_TO_POINTER(GTK_DIR_TAB_BACKWARD));
+    return g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", view, "has-frame", TRUE, "hexpand", TRUE,
+                        "vexpand", TRUE, "min-content-height", 120, NULL);
+}
+
+static GtkColumnViewColumn *append_column(GtkColumnView *view, enum bt_capture_column id)
+{
+    g_autoptr(GtkColumnViewColumn) column = bt_capture_column_new(id);
+    gtk_column_view_append_column(view, column);
+    return column;
+}
+
+/* ---- Rows to select ---- */
+
+static void show_menu(struct bt_capture_table *table, GtkWidget *within_row, double x, double y)
+{
+    GtkListItem *row = bt_capture_row_of(within_row);
+    if (!row)
+        return;
+    if (!gtk_list_item_get_selected(row))
+        gtk_selection_model_select_item(table->selection, gtk_list_item_get_position(row), TRUE);
+    bt_menu_pop_up(table->widget, G_MENU_MODEL(table->menu), x, y);
+}
+
+static void on_right_click(struct bt_capture_table *table, G_GNUC_UNUSED int presses, double x,
+                           double y, GtkGesture *gesture)
+{
+    gtk_gesture_set_state(gesture, GTK_EVENT_SEQUENCE_CLAIMED);
+    show_menu(table, gtk_widget_pick(table->widget, x, y, GTK_PICK_DEFAULT), x, y);
+}
+
+static gboolean on_menu_key(GtkWidget *view, G_GNUC_UNUSED GVariant *arguments, gpointer context)
+{
+    struct bt_capture_table *table = context;
+    GtkWidget *focus = gtk_root_get_focus(gtk_widget_get_root(view));
+    graphene_rect_t row;
+    if (gtk_widget_compute_bounds(focus, table->widget, &row))
+        show_menu(table, focus, row.size.width / 4, row.origin.y + row.size.height);
+    return TRUE;
+}
+
+/* Column titles cannot take the focus, so the menu sorts too. Asked twice, it reverses. */
+static void sort_by(GSimpleAction *action, GVariant *argument, GtkColumnView *view)
+{
+    g_autoptr(GtkColumnViewColumn) column =
+        g_list_model_get_item(gtk_column_view_get_columns(view), g_variant_get_uint32(argument));
+    bool again = g_object_get_data(G_OBJECT(action), "ascending") == column;
+    g_object_set_data(G_OBJECT(action), "ascending", again ? NULL : column);
+    gtk_column_view_sort_by_column(view, NULL, GTK_SORT_ASCENDING);
+    gtk_column_view_sort_by_column(view, column, again ? GTK_SORT_DESCENDING : GTK_SORT_ASCENDING);
+}
+
+static void add_columns_and_menu(struct bt_capture_table *table)
+{
+    g_autoptr(GMenu) orders = g_menu_new();
+    for (unsigned id = 0; id < BT_COLUMN_END; id++) {
+        GtkColumnViewColumn *column = append_column(table->view, id);
+        g_autofree char *action = g_strdup_printf("table.sort(uint32 %u)", id);
+        g_menu_append(orders, gtk_column_view_column_get_title(column), action);
+        if (id == BT_COLUMN_TIME)
+            gtk_column_view_sort_by_column(table->view, column, GTK_SORT_DESCENDING);
+    }
+    table->menu = g_menu_new();
+    g_object_set_data_full(G_OBJECT(table->widget), "menu", table->menu, g_object_unref);
+    g_menu_append_submenu(table->menu, "_Sort By", G_MENU_MODEL(orders));
+
+    g_autoptr(GSimpleAction) sort = g_simple_action_new("sort", G_VARIANT_TYPE_UINT32);
+    g_signal_connect(sort, "activate", G_CALLBACK(sort_by), table->view);
+    g_autoptr(GSimpleActionGroup) actions = g_simple_action_group_new();
+    g_action_map_add_action(G_ACTION_MAP(actions), G_ACTION(sort));
+    gtk_widget_insert_action_group(table->widget, "table", G_ACTION_GROUP(actions));
+
+    GtkGesture *click = gtk_gesture_click_new();
+    gtk_gesture_single_set_button(GTK_GESTURE_SINGLE(click), GDK_BUTTON_SECONDARY);
+    g_signal_connect_swapped(click, "pressed", G_CALLBACK(on_right_click), table);
+    gtk_widget_add_controller(table->widget, GTK_EVENT_CONTROLLER(click));
+    add_key(GTK_WIDGET(table->view), "Menu|<Shift>F10", on_menu_key, table);
+}
+
+struct bt_capture_table *bt_capture_table_create(GListModel *items)
+{
+    struct bt_capture_table *table = g_new(struct bt_capture_table, 1);
+    table->view = GTK_COLUMN_VIEW(gtk_column_view_new(NULL));
+    GtkSortListModel *sorted = gtk_sort_list_model_new(
+        g_object_ref(items), g_object_ref(gtk_column_view_get_sorter(table->view)));
+    table->selection = GTK_SELECTION_MODEL(gtk_multi_selection_new(G_LIST_MODEL(sorted)));
+
+    table->hint = bt_hint_new(NULL, "", "");
+    gtk_widget_set_can_target(table->hint, FALSE);
+    gtk_widget_set_margin_top(table->hint, 24);
+    GtkWidget *overlay = g_object_new(GTK_TYPE_OVERLAY, "child", create_frame(table->view), NULL);
+    gtk_overlay_add_overlay(GTK_OVERLAY(overlay), table->hint);
+    table->widget = bt_column_new(overlay, NULL);
+    g_object_set_data_full(G_OBJECT(table->widget), "table", table, g_free);
+    add_columns_and_menu(table);
+    gtk_column_view_set_model(table->view, table->selection);
+    g_object_unref(table->selection);
+    return table;
+}
+
+GPtrArray *bt_capture_table_selected(const struct bt_capture_table *table)
+{
+    GPtrArray *items = g_ptr_array_new_with_free_func(g_object_unref);
+    GtkBitset *selected = gtk_selection_model_get_selection(table->selection);
+    GtkBitsetIter iterator;
+    guint position = 0;
+    for (bool more = gtk_bitset_iter_init_first(&iterator, selected, &position); more;
+         more = gtk_bitset_iter_next(&iterator, &position))
+        g_ptr_array_add(items, g_list_model_get_item(G_LIST_MODEL(table->selection), position));
+    gtk_bitset_unref(selected);
+    return items;
+}
+
+/* ---- Rows to check ---- */
+
+struct checklist {
+    GListModel *items;
+    void (*changed)(void *context);
+    void *context;
+};
+
+static void toggle(struct checklist *list, guint position)
+{
+    g_autoptr(BtCaptureItem) item = g_list_model_get_item(list->items, position);
+    if (!item)
+        return;
+    g_object_set(item, "checked", !item->checked, NULL);
+    list->changed(list->context);
+}
+
+static void check_all(struct checklist *list, bool checked)
+{
+    for (guint i = 0; i < g_list_model_get_n_items(list->items); i++) {
+        g_autoptr(GObject) item = g_list_model_get_item(list->items, i);
+        g_object_set(item, "checked", checked, NULL);
+    }
+    list->changed(list->context);
+}
+
+static void select_all(struct checklist *list)
+{
+    check_all(list, true);
+}
+
+static void deselect_all(struct checklist *list)
+{
+    check_all(list, false);
+}
+
+static gboolean on_space(GtkWidget *view, G_GNUC_UNUSED GVariant *arguments, gpointer list)
+{
+    GtkListItem *row = bt_capture_row_of(gtk_root_get_focus(gtk_widget_get_root(view)));
+    if (row)
+        toggle(list, gtk_list_item_get_position(row));
+    return TRUE;
+}
+
+/* The box only shows the item's state: a click anywhere in the row activates the row. */
+static void set_up_checkbox(G_GNUC_UNUSED GtkListItemFactory *factory, GtkListItem *cell)
+{
+    GtkWidget *box =
+        g_object_new(GTK_TYPE_CHECK_BUTTON, "can-target", FALSE, "can-focus", FALSE, NULL);
+    gtk_list_item_set_child(cell, box);
+    GtkExpression *item = gtk_property_expression_new(GTK_TYPE_LIST_ITEM, NULL, "item");
+    gtk_expression_bind(gtk_property_expression_new(BT_TYPE_CAPTURE_ITEM, item, "checked"), box,
+                        "active", cell);
+}
+
+GtkWidget *bt_capture_checklist_new(GListModel *items, void (*changed)(void *context),
+                                    void *context)
+{
+    struct checklist *list = g_new(struct checklist, 1);
+    *list = (struct checklist){items, changed, context};
+    GtkWidget *widget =
+        gtk_column_view_new(GTK_SELECTION_MODEL(gtk_no_selection_new(g_object_ref(items))));
+    g_object_set_data_full(G_OBJECT(widget), "checklist", list, g_free);
+    GtkColumnView *view = GTK_COLUMN_VIEW(widget);
+    gtk_column_view_set_single_click_activate(view, TRUE);
+    g_signal_connect_swapped(view, "activate", G_CALLBACK(toggle), list);
+    add_key(widget, "space", on_space, list);
+
+    GtkListItemFactory *factory = gtk_signal_list_item_factory_new();
+    g_signal_connect(factory, "setup", G_CALLBACK(set_up_checkbox), NULL);
+    g_autoptr(GtkColumnViewColumn) boxes = gtk_column_view_column_new("", factory);
+    gtk_column_view_append_column(view, boxes);
+    for (unsigned id = BT_COLUMN_NAME; id <= BT_COLUMN_LENGTH; id++)
+        gtk_column_view_column_set_sorter(append_column(view, id), NULL);
+
+    return bt_column_new(create_frame(view),
+                         bt_row_new(bt_button_new("Select _All", G_CALLBACK(select_all), list),
+                                    bt_button_new("_Deselect All", G_CALLBACK(deselect_all), list),
+                                    NULL),
+                         NULL);
+}

@@ -1,0 +1,36 @@
+/* The main window as its dialogs know it: the tabs, the target, and a place for messages. There is
+ * one, and it outlives every dialog and tab. */
+#pragma once
+
+#include "analyzer/gui/listing/capture_item.h"
+#include "analyzer/gui/targets/target.h"
+
+#include <gtk/gtk.h>
+
+struct bt_workspace {
+    GtkWindow *window;
+    GtkNotebook *tabs;
+    GtkWidget *notice;
+    BtTarget *target;
+    GtkWindow *open_dialog; /* NULL while that is closed */
+};
+
+/* Adds a tab: last, and in front; or, unless `beside` is NULL, just before that tab. `title` may be
+ * any bytes. */
+void bt_workspace_add_tab(struct bt_workspace *workspace, GtkWidget *page, const char *title,
+                          GtkWidget *beside);
+/* The same for an item that is open. Returns the page. */
+GtkWidget *bt_workspace_add_capture(struct bt_workspace *workspace, BtCaptureItem *item,
+                                    GtkWidget *beside);
+void bt_workspace_bring_forward(struct bt_workspace *workspace, GtkWidget *page);
+/* `page` is gone afterwards. */
+void bt_workspace_close_tab(struct bt_workspace *workspace, GtkWidget *page);
+
+/* NULL when there is no tab. */
+GtkWidget *bt_workspace_current_page(const struct bt_workspace *workspace);
+/* The items of the tabs that show a capture, from the left. The array holds references. */
+GPtrArray *bt_workspace_captures(const struct bt_workspace *workspace);
+
+/* Both accept NULL, and give NULL for it. The item is NULL unless the page shows a capture. */
+const char *bt_page_title(GtkWidget *page);
+BtCaptureItem *bt_page_item(GtkWidget *page);
