@@ -163,6 +163,19 @@ bool bt_option_size(const struct bt_call *call, const char *name, uint64_t *valu
     return !text || bt_parse_size(text, value, error) || bt_fail_option(error, name);
 }
 
+bool bt_option_percent(const struct bt_call *call, const char *name, double *value,
+                       struct bt_error *error)
+{
+    const char *text = bt_option_text(call, name), *end;
+    if (!text)
+        return true;
+    *value = bt_read_double(text, &end);
+    bool is_plain = end > text && strspn(text, "0123456789.") == (size_t)(end - text);
+    return (is_plain && (!*end || strcmp(end, "%") == 0)) ||
+           bt_fail_usage(error, "--%s: '%s' is not a percentage; write it like 5 or 2.5", name,
+                         text);
+}
+
 bool bt_option_integer(const struct bt_call *call, const char *name, int64_t minimum,
                        int64_t maximum, int64_t *value, struct bt_error *error)
 {

@@ -96,6 +96,9 @@ bool bt_option_duration(const struct bt_call *call, const char *name, int64_t *v
                         struct bt_error *error);
 bool bt_option_size(const struct bt_call *call, const char *name, uint64_t *value,
                     struct bt_error *error);
+/* `5`, `2.5%`; never negative. */
+bool bt_option_percent(const struct bt_call *call, const char *name, double *value,
+                       struct bt_error *error);
 bool bt_option_integer(const struct bt_call *call, const char *name, int64_t minimum,
                        int64_t maximum, int64_t *value, struct bt_error *error);
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analyzer/cli/command.h"
+#include "analyzer/formats/open.h"
 #include "analyzer/model/selection.h"
 
-/* --binary */
+/* --binary, --sum, --capture */
 extern const struct bt_option bt_file_options[];
-/* --from, --to, --thread, --metric */
+/* --from, --to, --thread, --metric, --fold-inlined */
 extern const struct bt_option bt_selection_options[];
 
 /* Starts as `{0}`. */
@@ -14,14 +15,20 @@ struct bt_input {
     const char *path;
     struct bt_capture *capture;
     struct bt_selection selection;
+    bool knew_of_bad_block;
 };
 
+/* Warns of damage that the queries came across. */
 void bt_input_deinit(struct bt_input *input);
 #define BT_AUTO_INPUT BT_CLEANUP(bt_input_deinit) struct bt_input
 
 /* Opens a file of any format, with progress, prints its warnings, and selects in it. */
 bool bt_input_open(struct bt_input *input, const struct bt_call *call, const char *path,
                    struct bt_error *error);
+
+/* Appends every capture of a file, or those that --capture chose, and prints their warnings. */
+bool bt_input_open_all(const struct bt_call *call, const char *path, bt_captures *captures,
+                       struct bt_error *error);
 
 /* Applies bt_selection_options to a capture that is already open. The selection must be
  * deinitialised, after a failure too. */

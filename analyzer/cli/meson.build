@@ -1,6 +1,6 @@
-cli_sources = files('command.c', 'grid.c', 'help.c', 'json.c', 'main.c', 'suggestion.c',
-  'terminal.c')
-cli_dependencies = [base, libm]
+cli_sources = files('command.c', 'grid.c', 'help.c', 'input.c', 'json.c', 'main.c',
+  'suggestion.c', 'terminal.c')
+cli_dependencies = [base, formats, libm, model]
 
 # Each group of commands adds to the two lists.
 subdir('monitor')

@@ -3,6 +3,7 @@
 
 #include "analyzer/model/selection.h"
 #include "analyzer/model/spread.h"
+#include "analyzer/model/warnings.h"
 
 struct bt_thread_times {
     uint32_t thread;
@@ -11,6 +12,7 @@ struct bt_thread_times {
     int64_t blocked;
     uint64_t switches;
     uint64_t samples;
+    uint64_t zones;
     bool has_states;
     bool is_estimated;
 };
@@ -39,6 +41,3 @@ bool bt_overview_init(struct bt_overview *overview, const struct bt_capture *cap
                       const struct bt_selection *selection, const struct bt_progress *progress,
                       struct bt_error *error);
 void bt_overview_deinit(struct bt_overview *overview);
-
-/* Appends the capture's own warnings, and one for each kind of gap in it. */
-void bt_warnings_list(const struct bt_capture *capture, bt_texts *warnings);

@@ -29,6 +29,7 @@ uint32_t bt_location_function(const struct bt_capture *capture, uint32_t locatio
 /* One stack, by its innermost frame. */
 struct bt_path {
     uint32_t parent;   /* an index below this one; 0 at a root */
+    uint32_t end;      /* the index after the last stack that continues this one */
     uint32_t location; /* 0 for `[unknown]` and `[kernel or unsampled]` */
     uint32_t function;
     double self;
@@ -36,6 +37,12 @@ struct bt_path {
     uint64_t samples; /* in `self` */
     uint64_t calls;   /* zones */
 };
+
+/* In depth-first order. Item 0 stands above the roots: it is no frame, and holds the total. */
+typedef BT_ARRAY(struct bt_path) bt_paths;
+
+/* Puts paths that only have their parents before them in that order, and sets `end` and `total`. */
+void bt_paths_arrange(bt_paths *paths);
 
 enum bt_call_source {
     BT_CALLS_UNKNOWN,
@@ -46,9 +53,7 @@ enum bt_call_source {
 struct bt_profile {
     const struct bt_capture *capture;
     struct bt_selection selection; /* a copy */
-    /* Only the stacks that occur, and their callers. Item 0 stands above the roots: it is no
-     * frame, and its `total` is the profile's. */
-    BT_ARRAY(struct bt_path) paths;
+    bt_paths paths;                /* the stacks that occur, and their callers */
     double total;
     uint64_t samples;
     enum bt_call_source call_source;

@@ -1,6 +1,6 @@
 #include "analyzer/model/selection.h"
 
-#include "common/capture/scan.h"
+#include "analyzer/model/walk.h"
 
 #include <math.h>
 
@@ -44,16 +44,11 @@ uint32_t bt_metric_find(const struct bt_capture *capture, const char *name)
     return 0;
 }
 
-static bool track_has_data(const struct bt_capture *capture, uint32_t id)
+static bool has_state(const struct bt_capture *capture, uint32_t track, enum bt_state state)
 {
-    const struct bt_track *track = bt_track_at(capture, id);
-    if (bt_thread_at(capture, track->thread)->flags & BT_THREAD_FOREIGN)
-        return false;
-    if (track->kind != BT_TRACK_STATES)
-        return bt_track_events_at(capture, id)->count > 0;
-    BT_AUTO_SCAN scan = bt_scan_track(capture, id, BT_ALL_TIME);
+    BT_AUTO_SCAN scan = bt_scan_track(capture, track, BT_ALL_TIME);
     for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
-        if ((event->state & BT_STATE_MASK) == BT_STATE_BLOCKED)
+        if (bt_event_state(event) == state)
             return true;
     }
     return false;
@@ -63,10 +58,20 @@ void bt_metrics_list(const struct bt_capture *capture, bt_ids *metrics)
 {
     uint32_t count = bt_row_count(capture, BT_TABLE_METRICS), cpu = bt_metric_find(capture, "cpu");
     BT_AUTO_FREE bool *has_data = bt_allocate(count, sizeof *has_data);
+    has_data[0] = true; /* so that no track is read on behalf of a metric that is not there */
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
-        uint32_t metric = bt_track_at(capture, id)->metric;
-        if (metric && !has_data[metric])
-            has_data[metric] = track_has_data(capture, id);
+        const struct bt_track *track = bt_track_at(capture, id);
+        if (bt_thread_at(capture, track->thread)->flags & BT_THREAD_FOREIGN)
+            continue;
+        if (track->kind != BT_TRACK_STATES) {
+            has_data[track->metric] |= bt_track_events_at(capture, id)->count > 0;
+            continue;
+        }
+        if (!has_data[track->metric])
+            has_data[track->metric] = has_state(capture, id, BT_STATE_BLOCKED);
+        /* A program that ran only in the kernel has no samples, and yet took CPU time. */
+        if (!has_data[cpu])
+            has_data[cpu] = has_state(capture, id, BT_STATE_RUNNING);
     }
     /* A gmon.out with calls and no samples still has a table to show. */
     has_data[cpu] |= bt_row_count(capture, BT_TABLE_ARCS) > 1;

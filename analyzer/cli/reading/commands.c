@@ -1,5 +1,5 @@
-#include "analyzer/cli/command.h"
+#include "analyzer/cli/reading/commands.h"
 
-static const struct bt_command *const commands[] = {NULL};
+static const struct bt_command *const commands[] = {&bt_info_command, &bt_report_command, NULL};
 
 const struct bt_command_group bt_reading_commands = {"Reading captures", commands};

@@ -1,0 +1,6 @@
+/* The commands that read a file and print what is in it. Each has a file of its own. */
+#pragma once
+
+#include "analyzer/cli/command.h"
+
+extern const struct bt_command bt_info_command, bt_report_command;

@@ -1,0 +1,196 @@
+/* `backtrail report`: chooses a view from the options, and heads it. */
+#include "analyzer/cli/reading/report.h"
+
+#include "analyzer/cli/input.h"
+#include "analyzer/cli/reading/commands.h"
+#include "analyzer/cli/suggestion.h"
+#include "common/base/text.h"
+
+#define USUAL_LEAST_PERCENT 0.5
+
+static const struct bt_option report_options[] = {
+    {.name = "by", .value = "GROUP", .help = "what a row is", .choices = bt_grouping_names},
+    {.name = "lines", .help = "the hot lines: the same as --by line"},
+    {.name = "filter", .value = "TEXT", .help = "only the rows whose name or file contains TEXT"},
+    {.name = "tree", .help = "the call tree, from the roots down"},
+    {.name = "bottom-up", .help = "the call tree, from where the cost fell up to its callers"},
+    {.name = "min-percent", .value = "PERCENT", .help = "prune a tree below this share (0.5)"},
+    {.name = "callers", .value = "FUNCTION", .help = "who calls FUNCTION, and what it calls"},
+    {0},
+};
+
+static bool check_views(const struct bt_call *call, struct bt_error *error)
+{
+    /* Options that share a number go together. */
+    static const struct {
+        const char *name;
+        int view;
+    } views[] = {
+        {"by", 1},        {"lines", 1},       {"filter", 1},  {"tree", 2},
+        {"bottom-up", 2}, {"min-percent", 2}, {"callers", 3},
+    };
+    size_t first = SIZE_MAX;
+    for (size_t i = 0; i < BT_COUNT_OF(views); i++) {
+        if (!bt_option_given(call, views[i].name))
+            continue;
+        first = BT_MIN(first, i);
+        if (views[first].view != views[i].view)
+            return bt_fail_usage(error, "--%s and --%s do not go together", views[first].name,
+                                 views[i].name);
+    }
+    if (first != SIZE_MAX && strcmp(views[first].name, "min-percent") == 0)
+        return bt_fail_usage(error, "--min-percent goes with --tree or --bottom-up");
+    if (bt_option_given(call, "lines") && bt_option_choice(call, "by", BT_BY_LINE) != BT_BY_LINE)
+        return bt_fail_usage(error, "--lines and --by do not go together");
+    return true;
+}
+
+/* The costliest function of that name; a C++ function may be named without its parameters. */
+static bool find_function(const bt_costs *costs, const char *name, uint32_t *function,
+                          struct bt_error *error)
+{
+    struct bt_suggestion suggestion = {.typed = name};
+    const struct bt_cost *found = NULL;
+    size_t matches = 0, length = strlen(name);
+    bt_array_for_each(cost, costs) {
+        bt_suggestion_offer(&suggestion, cost->name);
+        if (!bt_text_starts_with(cost->name, name) ||
+            (cost->name[length] && cost->name[length] != '('))
+            continue;
+        matches++;
+        if (!found || cost->total > found->total)
+            found = cost;
+    }
+    if (!found) {
+        bt_error_set(error, "no function '%s' occurs in the selection", name);
+        if (suggestion.best)
+            bt_error_advise(error, "did you mean '%s'?", suggestion.best);
+        return false;
+    }
+    if (matches > 1)
+        bt_warn("%zu functions are named '%s'; this is the costliest", matches, name);
+    *function = found->function;
+    return true;
+}
+
+static void filter_costs(bt_costs *costs, const char *text)
+{
+    size_t kept = 0;
+    bt_array_for_each(cost, costs) {
+        if (strcasestr(cost->name, text) || strcasestr(cost->file, text))
+            costs->items[kept++] = *cost;
+    }
+    costs->count = kept;
+}
+
+static void print_heading(const struct bt_profile *profile)
+{
+    const struct bt_capture *capture = profile->capture;
+    const struct bt_selection *selection = &profile->selection;
+    const char *name = bt_metric_name(capture, selection->metric);
+    BT_AUTO_BUFFER line = {0};
+    bt_buffer_add_format(&line, "%s: %s", name,
+                         bt_metric_show(capture, selection->metric, profile->total).text);
+    if (profile->samples && (double)profile->samples != profile->total)
+        bt_buffer_add_format(
+            &line, " in %s",
+            bt_show_counted(profile->samples, bt_report_counts_waits(profile) ? "wait" : "sample")
+                .text);
+    struct bt_range extent = bt_selection_extent(selection, capture);
+    if (extent.from > capture->info.start || extent.to < capture->info.end)
+        bt_buffer_add_format(&line, ", from %s to %s",
+                             bt_show_duration((double)(extent.from - capture->info.start)).text,
+                             bt_show_duration((double)(extent.to - capture->info.start)).text);
+    else if (!capture->info.untimed)
+        bt_buffer_add_format(&line, ", over %s",
+                             bt_show_duration((double)(extent.to - extent.from)).text);
+    if (selection->threads.count)
+        bt_buffer_add_format(&line, ", on %s",
+                             bt_show_counted(selection->threads.count, "thread").text);
+    bt_print_line("%s", bt_buffer_text(&line));
+    if (profile->call_source == BT_CALLS_FROM_ARCS)
+        puts("Totals are estimates: they take every call of a function to cost the same.");
+    putchar('\n');
+}
+
+static void begin_json(struct bt_json *json, const struct bt_profile *profile)
+{
+    uint32_t metric = profile->selection.metric;
+    bt_json_begin_object(json, NULL);
+    bt_json_text(json, "metric", metric ? bt_metric_name(profile->capture, metric) : "cpu");
+    bt_json_text(json, "unit", metric ? bt_metric_unit(profile->capture, metric) : "ns");
+    bt_json_weight(json, "total", profile, profile->total);
+}
+
+static bool print_report(const struct bt_call *call, struct bt_report *report, double least_percent,
+                         struct bt_error *error)
+{
+    const struct bt_profile *profile = report->profile;
+    const char *callee = bt_option_text(call, "callers"), *filter = bt_option_text(call, "filter");
+    bool is_bottom_up = bt_option_given(call, "bottom-up");
+    bool is_tree = is_bottom_up || bt_option_given(call, "tree");
+    enum bt_grouping grouping = (enum bt_grouping)bt_option_choice(
+        call, "by", bt_option_given(call, "lines") ? BT_BY_LINE : BT_BY_FUNCTION);
+
+    uint32_t function = 0;
+    BT_AUTO_COSTS costs = {0};
+    bt_costs_compute(profile, grouping, &costs);
+    if (callee && !find_function(&costs, callee, &function, error))
+        return false;
+    if (filter)
+        filter_costs(&costs, filter);
+    if (!callee && !is_tree && grouping == BT_BY_FUNCTION &&
+        !bt_costs_add_durations(profile, &costs, bt_terminal_progress("Timing zones"), error))
+        return false;
+
+    if (report->json) {
+        begin_json(report->json, profile);
+    } else if (costs.count) {
+        print_heading(profile);
+    } else {
+        bt_print_line(filter ? "Nothing matches the filter."
+                             : "Nothing was recorded in the selection.");
+        return true;
+    }
+    if (callee)
+        bt_report_callers(report, function);
+    else if (is_tree)
+        bt_report_tree(report, is_bottom_up ? BT_BOTTOM_UP : BT_TOP_DOWN, least_percent);
+    else
+        bt_report_costs(report, grouping, &costs);
+    if (report->json)
+        bt_json_end_object(report->json);
+    return true;
+}
+
+static bool run_report(struct bt_call *call, struct bt_error *error)
+{
+    struct bt_json json = {0};
+    BT_AUTO_INPUT input = {0};
+    BT_AUTO_PROFILE profile = {0};
+    struct bt_report report = {&profile, .json = bt_option_given(call, "json") ? &json : NULL};
+    double least_percent = report.json ? 0 : USUAL_LEAST_PERCENT;
+    return check_views(call, error) && bt_read_limit(call, &report.limit, error) &&
+           bt_option_percent(call, "min-percent", &least_percent, error) &&
+           bt_input_open(&input, call, call->operands.items[0], error) &&
+           bt_profile_init(&profile, input.capture, &input.selection,
+                           bt_terminal_progress("Adding up"), error) &&
+           print_report(call, &report, least_percent, error);
+}
+
+const struct bt_command bt_report_command = {
+    .name = "report",
+    .operands = "FILE",
+    .summary = "show where the time went: by function, line or call tree",
+    .details = "Self is the cost of a function's own code, and Total includes what it calls. FILE "
+               "is a capture, or a file in any format that 'backtrail import' reads.",
+    .example = "backtrail report game.trail\n"
+               "backtrail report game.trail --tree --from 12.4s --to 12.6s --thread render\n"
+               "backtrail report game.trail --metric wait --callers pthread_mutex_lock\n"
+               "backtrail report gmon.out --binary ./encoder",
+    .options = {report_options, bt_limit_options, bt_selection_options, bt_file_options,
+                bt_json_options},
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run_report,
+};

@@ -1,0 +1,25 @@
+/* The views of `backtrail report`. Each prints its part under the heading that report.c gave. */
+#pragma once
+
+#include "analyzer/cli/reading/cells.h"
+#include "analyzer/model/costs.h"
+#include "analyzer/model/tree.h"
+
+struct bt_report {
+    const struct bt_profile *profile;
+    struct bt_json *json; /* an open object; NULL for a table */
+    size_t limit;
+};
+
+void bt_report_costs(const struct bt_report *report, enum bt_grouping grouping,
+                     const bt_costs *costs);
+/* Leaves out the nodes that hold less than that percentage of the profile. */
+void bt_report_tree(const struct bt_report *report, enum bt_direction direction,
+                    double least_percent);
+void bt_report_callers(const struct bt_report *report, uint32_t function);
+
+/* Whether the profile's `samples` are waits. */
+static inline bool bt_report_counts_waits(const struct bt_profile *profile)
+{
+    return strcmp(bt_metric_name(profile->capture, profile->selection.metric), "wait") == 0;
+}

@@ -1,0 +1,192 @@
+#include "analyzer/model/costs.h"
+
+#include "analyzer/model/call_graph.h"
+#include "analyzer/model/walk.h"
+
+#include <inttypes.h>
+
+const char *const bt_grouping_names[] = {"function", "file", "line", "binary", NULL};
+
+struct grouper {
+    const struct bt_capture *capture;
+    enum bt_grouping grouping;
+    bt_costs *costs;
+    struct bt_map by_key; /* to an index plus one */
+};
+
+/* A key is a file and a line; with no file, a function; and with this for a file, a binary. */
+#define KEY_OF_BINARY UINT32_MAX
+
+/* The group of a frame, which is added when it is new. */
+static size_t find_group(struct grouper *grouper, uint32_t location_id, uint32_t function_id)
+{
+    const struct bt_capture *capture = grouper->capture;
+    const struct bt_location *location = bt_location_at(capture, location_id);
+    const struct bt_function *function = bt_function_row(capture, function_id);
+    uint32_t file = location->file ? location->file : function->file;
+    uint32_t binary_path = bt_binary_at(capture, function->binary)->path;
+    struct bt_cost cost = {
+        .name = bt_function_name(capture, function_id),
+        .binary = bt_string_at(capture, binary_path),
+        .file = "",
+    };
+    uint64_t key = bt_map_pair(0, function_id);
+    if (grouper->grouping == BT_BY_FUNCTION || grouper->grouping == BT_BY_LINE) {
+        bool has_line = grouper->grouping == BT_BY_LINE && file && location->line;
+        cost.function = function_id;
+        cost.file = bt_string_at(capture, has_line ? file : function->file);
+        cost.line = grouper->grouping == BT_BY_FUNCTION ? function->line : 0;
+        if (has_line) {
+            cost.line = location->line;
+            key = bt_map_pair(file, location->line);
+        }
+    } else if (grouper->grouping == BT_BY_FILE && file) {
+        cost.name = cost.file = bt_string_at(capture, file);
+        key = bt_map_pair(file, 0);
+    } else if (binary_path) {
+        cost.name = cost.binary;
+        key = bt_map_pair(KEY_OF_BINARY, binary_path);
+    } else if (!(function->flags & BT_FUNCTION_PLACEHOLDER)) {
+        cost.name = BT_NAME_UNKNOWN;
+        key = bt_map_pair(0, BT_FUNCTION_UNKNOWN);
+    }
+
+    size_t index = (size_t)bt_map_get(&grouper->by_key, key);
+    if (!index) {
+        bt_array_push(grouper->costs, cost);
+        index = grouper->costs->count;
+        bt_map_put(&grouper->by_key, key, index);
+    }
+    struct bt_cost *group = &grouper->costs->items[index - 1];
+    if (group->binary != cost.binary)
+        group->binary = "";
+    if (grouper->grouping == BT_BY_FUNCTION || grouper->grouping == BT_BY_LINE)
+        group->flags |= location->flags;
+    return index - 1;
+}
+
+static size_t find_group_at(struct grouper *grouper, uint32_t location)
+{
+    return find_group(grouper, location, bt_location_function(grouper->capture, location));
+}
+
+static void add_paths(struct grouper *grouper, const struct bt_profile *profile)
+{
+    /* Paths before this index lie under one that is already in the group's total. */
+    bt_ids counted_until = {0};
+    for (uint32_t i = 1; i < profile->paths.count; i++) {
+        const struct bt_path *path = &profile->paths.items[i];
+        size_t index = find_group(grouper, path->location, path->function);
+        struct bt_cost *cost = &grouper->costs->items[index];
+        cost->self += path->self;
+        cost->samples += path->samples;
+        cost->calls += path->calls;
+        cost->has_calls |= path->calls > 0;
+        bt_array_resize(&counted_until, grouper->costs->count);
+        if (i >= counted_until.items[index]) {
+            cost->total += path->total;
+            counted_until.items[index] = path->end;
+        }
+    }
+    bt_array_deinit(&counted_until);
+}
+
+static void add_arc_counts(struct grouper *grouper)
+{
+    const struct bt_capture *capture = grouper->capture;
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_ARCS); id++) {
+        const struct bt_arc *arc = bt_arc_at(capture, id);
+        size_t index = find_group_at(grouper, arc->callee);
+        struct bt_cost *cost = &grouper->costs->items[index];
+        if (arc->kind == BT_ARC_BLOCK)
+            cost->block_runs += arc->count;
+        if (arc->kind != BT_ARC_CALL)
+            continue;
+        cost->has_calls = true;
+        if (bt_location_function(capture, arc->caller) ==
+            bt_location_function(capture, arc->callee))
+            cost->recursive_calls += arc->count;
+        else
+            cost->calls += arc->count;
+    }
+}
+
+/* Adds to each group the time of the calls that leave it. */
+static void add_arc_times(struct grouper *grouper, const struct bt_profile *profile)
+{
+    BT_AUTO_CALL_GRAPH graph;
+    bt_call_graph_init(&graph, profile);
+    bt_array_for_each(arc, &graph.arcs) {
+        if (arc->caller == BT_FUNCTION_UNKNOWN)
+            continue;
+        size_t caller = find_group(grouper, arc->site, arc->caller);
+        if (caller == find_group(grouper, arc->entry, arc->callee))
+            continue;
+        /* A call that leaves a file and comes back to it would be counted twice. */
+        struct bt_cost *cost = &grouper->costs->items[caller];
+        cost->total = BT_MIN(cost->total + arc->weight, profile->total);
+    }
+}
+
+static int compare_costs(const void *first, const void *second)
+{
+    const struct bt_cost *a = first, *b = second;
+    int order = BT_COMPARE(b->self, a->self);
+    order = order ? order : BT_COMPARE(b->total, a->total);
+    order = order ? order : BT_COMPARE(b->calls, a->calls);
+    order = order ? order : strcmp(a->name, b->name);
+    order = order ? order : strcmp(a->binary, b->binary);
+    order = order ? order : strcmp(a->file, b->file);
+    return order ? order : BT_COMPARE(a->line, b->line);
+}
+
+void bt_costs_compute(const struct bt_profile *profile, enum bt_grouping grouping, bt_costs *costs)
+{
+    costs->count = 0;
+    struct grouper grouper = {.capture = profile->capture, .grouping = grouping, .costs = costs};
+    add_paths(&grouper, profile);
+    if (profile->call_source == BT_CALLS_FROM_ARCS) {
+        add_arc_counts(&grouper);
+        add_arc_times(&grouper, profile);
+    }
+    bt_map_deinit(&grouper.by_key);
+    bt_array_sort(costs, compare_costs);
+}
+
+void bt_costs_deinit(bt_costs *costs)
+{
+    bt_array_deinit(costs);
+}
+
+bool bt_costs_add_durations(const struct bt_profile *profile, bt_costs *costs,
+                            const struct bt_progress *progress, struct bt_error *error)
+{
+    if (profile->call_source != BT_CALLS_FROM_ZONES)
+        return true;
+    const struct bt_capture *capture = profile->capture;
+    uint32_t function_count = bt_row_count(capture, BT_TABLE_FUNCTIONS);
+    BT_AUTO_FREE struct bt_tally *tallies = bt_allocate(function_count, sizeof *tallies);
+    BT_AUTO_WALK walk = bt_walk_over(capture, &profile->selection, BT_TRACK_ZONES,
+                                     profile->selection.metric, progress, error);
+    while (bt_walk_next_track(&walk)) {
+        for (const struct bt_event *zone; (zone = bt_walk_next_event(&walk));) {
+            uint32_t location = bt_stack_at(capture, zone->stack)->location;
+            if (!(zone->flags & (BT_SPAN_BEGAN_EARLIER | BT_SPAN_UNFINISHED)))
+                bt_tally_add(&tallies[bt_location_function(capture, location)], zone->duration);
+        }
+    }
+    bt_array_for_each(cost, costs) {
+        if (cost->function < function_count)
+            cost->durations = bt_tally_spread(&tallies[cost->function]);
+    }
+    for (uint32_t function = 0; function < function_count; function++)
+        bt_tally_deinit(&tallies[function]);
+    return !walk.is_cancelled;
+}
+
+char *bt_cost_location(const struct bt_cost *cost)
+{
+    if (*cost->file && cost->line)
+        return bt_format("%s:%" PRIu32, cost->file, cost->line);
+    return bt_copy_text(cost->file);
+}

@@ -1,0 +1,65 @@
+/* Compares two profiles, of any two files. Functions are matched by name. */
+#pragma once
+
+#include "analyzer/model/profile.h"
+
+enum bt_basis {
+    BT_BASIS_AUTO,      /* per frame when both have frames, else totals */
+    BT_BASIS_TOTAL,     /* the weights as they are */
+    BT_BASIS_PER_FRAME, /* each side over its number of frames */
+    BT_BASIS_PER_CALL,  /* each function over its own calls; those without any are left out */
+    BT_BASIS_SHARE,     /* percent of each side's total, for runs of different lengths */
+};
+
+/* "auto", "total", "frame", "call", "share"; ends with NULL. */
+extern const char *const bt_basis_names[];
+
+/* Figures are on the diff's basis, and 0 on a side that lacks the function. */
+struct bt_change {
+    const char *name;
+    const char *binary; /* a path, or "" */
+    double before;      /* self */
+    double after;
+    double total_before;
+    double total_after;
+    uint64_t calls_before; /* 0 when unknown */
+    uint64_t calls_after;
+    double noise; /* a difference of self up to this is what sampling alone would give */
+};
+
+/* Of the merged top-down tree, laid out as struct bt_tree is. A differential flame graph takes its
+ * widths from `after` and its colours from the difference. Per call, these are plain totals. */
+struct bt_change_node {
+    const char *name; /* NULL for node 0 */
+    uint32_t parent;
+    uint32_t end;
+    uint32_t depth;
+    double offset; /* the `after` to its left */
+    double before; /* with callees */
+    double after;
+    double self_before;
+    double self_after;
+};
+
+struct bt_diff {
+    enum bt_basis basis;                /* never BT_BASIS_AUTO */
+    struct bt_change whole;             /* the two totals, in `before` and `after` */
+    BT_ARRAY(struct bt_change) changes; /* the largest change of self first */
+    BT_ARRAY(struct bt_change_node) nodes;
+};
+
+/* Sets the two selections' metrics to the first that both captures have by name, trying that of
+ * `after` first. Leaves them when they share none. */
+void bt_diff_match_metrics(const struct bt_capture *before, struct bt_selection *before_selection,
+                           const struct bt_capture *after, struct bt_selection *after_selection);
+
+/* Fails when the profiles cannot be compared on that basis, and says why. Call bt_diff_deinit after
+ * a failure too. */
+bool bt_diff_init(struct bt_diff *diff, const struct bt_profile *before,
+                  const struct bt_profile *after, enum bt_basis basis, struct bt_error *error);
+void bt_diff_deinit(struct bt_diff *diff);
+
+/* Whether self grew by more than `percent`, even with the noise taken off. So that a negligible
+ * function cannot fail a build, its growth must also be a hundredth of the whole. */
+bool bt_diff_is_regression(const struct bt_diff *diff, const struct bt_change *change,
+                           double percent);

@@ -1,0 +1,53 @@
+/* Hitches: frames, or instances of one zone, that were far slower than their neighbours, and why.
+ * docs/hitches.md gives the method. */
+#pragma once
+
+#include "analyzer/model/profile.h"
+
+enum bt_cause {
+    BT_CAUSE_UNKNOWN,
+    BT_CAUSE_CPU,
+    BT_CAUSE_BLOCKED,
+    BT_CAUSE_PREEMPTED,
+    BT_CAUSE_END,
+};
+
+/* "unknown", "cpu", "blocked", "preempted" */
+extern const char *const bt_cause_names[BT_CAUSE_END];
+
+struct bt_hitch {
+    uint64_t number; /* on its thread, from 1 */
+    uint32_t thread;
+    uint32_t flags; /* enum bt_span_flag: the true duration is longer */
+    int64_t start;  /* on the events' clock */
+    int64_t duration;
+    int64_t typical;
+    enum bt_cause cause;
+    /* The time over a typical one, by what the thread was doing. */
+    int64_t excess[BT_CAUSE_END];
+    uint32_t function;     /* the program's own; BT_FUNCTION_UNKNOWN for none */
+    uint32_t library_call; /* what that function was in, or BT_FUNCTION_UNKNOWN */
+    uint32_t peer;         /* the thread that took the CPU or ended the wait, or 0 */
+    /* Not yet made printable. `frame 412 took 166 ms (typical 16 ms): 149 ms blocked in ...` */
+    char *sentence;
+    const char *explanation; /* the part of the sentence behind the colon */
+};
+
+struct bt_hitches {
+    BT_ARRAY(struct bt_hitch) found; /* in order of time */
+    size_t worst;                    /* the index of the longest, when there is any */
+    uint64_t examined;               /* frames or instances; 0 when the capture has none */
+    int64_t median;                  /* their duration */
+};
+
+struct bt_hitch_options {
+    const char *zone;    /* a zone's name; NULL for frames */
+    int64_t longer_than; /* all that take longer are hitches; 0 compares each with its neighbours */
+};
+
+/* Finds those that touch the selection's range, on its threads. `options` may be NULL. Call
+ * bt_hitches_deinit after a failure too. */
+bool bt_hitches_init(struct bt_hitches *hitches, const struct bt_capture *capture,
+                     const struct bt_selection *selection, const struct bt_hitch_options *options,
+                     const struct bt_progress *progress, struct bt_error *error);
+void bt_hitches_deinit(struct bt_hitches *hitches);

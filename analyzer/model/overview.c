@@ -1,0 +1,275 @@
+#include "analyzer/model/overview.h"
+
+#include "analyzer/model/walk.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+struct survey {
+    struct bt_overview *overview;
+    const struct bt_capture *capture;
+    const struct bt_selection *selection;
+    const struct bt_progress *progress;
+    struct bt_error *error;
+    struct bt_thread_times *times; /* by thread */
+    int64_t unfinished_frame;      /* how long the longest had lasted */
+    uint64_t suspends;
+    double suspended;
+};
+
+static struct bt_walk walk_tracks(const struct survey *survey, enum bt_track_kind kind)
+{
+    return bt_walk_over(survey->capture, survey->selection, kind, BT_ANY_METRIC, survey->progress,
+                        survey->error);
+}
+
+static struct bt_thread_times *times_of(const struct survey *survey, const struct bt_walk *walk)
+{
+    survey->times[walk->track->thread].thread = walk->track->thread;
+    return &survey->times[walk->track->thread];
+}
+
+static bool count_samples(struct survey *survey)
+{
+    BT_AUTO_WALK walk = walk_tracks(survey, BT_TRACK_SAMPLES);
+    while (bt_walk_next_track(&walk)) {
+        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
+            times_of(survey, &walk)->samples += event->samples;
+            survey->overview->samples += event->samples;
+        }
+    }
+    return !walk.is_cancelled;
+}
+
+static bool count_states(struct survey *survey)
+{
+    BT_AUTO_WALK walk = walk_tracks(survey, BT_TRACK_STATES);
+    while (bt_walk_next_track(&walk)) {
+        bool is_estimated = walk.track->flags & BT_TRACK_ESTIMATED;
+        int64_t in_state[BT_STATE_MASK + 1] = {0};
+        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
+            struct bt_thread_times *times = times_of(survey, &walk);
+            in_state[bt_event_state(event)] += bt_event_overlap(event, walk.scan.range);
+            times->running = in_state[BT_STATE_RUNNING];
+            times->preempted = in_state[BT_STATE_PREEMPTED];
+            times->blocked = in_state[BT_STATE_BLOCKED];
+            times->has_states = true;
+            times->is_estimated = is_estimated;
+            bool switched = !is_estimated && event->state == BT_STATE_RUNNING &&
+                            bt_event_end(event) <= walk.scan.range.to;
+            times->switches += switched;
+            survey->overview->context_switches += switched;
+        }
+    }
+    return !walk.is_cancelled;
+}
+
+/* From the blocks' summaries, since there may be hundreds of millions. */
+static void count_zones(struct survey *survey)
+{
+    struct bt_range range = survey->selection->range;
+    bt_events zones = {0};
+    BT_AUTO_WALK walk = walk_tracks(survey, BT_TRACK_ZONES);
+    while (bt_walk_next_track(&walk)) {
+        const struct bt_track_events *events = bt_track_events_at(survey->capture, walk.scan.track);
+        uint64_t count = 0;
+        for (size_t i = bt_first_block_reaching(events, range.from);
+             i < events->blocks.count && events->blocks.items[i].summary.start < range.to; i++) {
+            const struct bt_summary *summary = &events->blocks.items[i].summary;
+            if (summary->start >= range.from && summary->end < range.to) {
+                count += summary->count;
+                continue;
+            }
+            bt_read_block(survey->capture, walk.scan.track, i, &zones);
+            bt_array_for_each(zone, &zones)
+                count += bt_event_in_range(zone, range);
+        }
+        if (count)
+            times_of(survey, &walk)->zones += count;
+        survey->overview->zones += count;
+    }
+    bt_array_deinit(&zones);
+}
+
+static bool count_frames(struct survey *survey)
+{
+    bt_durations durations = {0};
+    BT_AUTO_WALK walk = walk_tracks(survey, BT_TRACK_FRAMES);
+    while (bt_walk_next_track(&walk)) {
+        for (const struct bt_event *frame; (frame = bt_walk_next_event(&walk));) {
+            if (frame->flags & BT_SPAN_UNFINISHED)
+                survey->unfinished_frame = BT_MAX(survey->unfinished_frame, frame->duration);
+            else
+                survey->overview->frames++;
+            if (!(frame->flags & (BT_SPAN_BEGAN_EARLIER | BT_SPAN_UNFINISHED)))
+                bt_array_push(&durations, frame->duration);
+        }
+    }
+    survey->overview->frame_times = bt_spread_of(&durations);
+    bt_array_deinit(&durations);
+    return !walk.is_cancelled;
+}
+
+static uint64_t to_count(double value)
+{
+    return (uint64_t)fmin(fmax(value, 0), 0x1p62);
+}
+
+static void count_gaps(struct survey *survey)
+{
+    const struct bt_info *info = &survey->capture->info;
+    const struct bt_selection every_thread = {.range = survey->selection->range};
+    double lost_samples = 0, lost_zones = 0;
+    BT_AUTO_WALK walk =
+        bt_walk_over(survey->capture, &every_thread, BT_TRACK_MARKS, BT_ANY_METRIC, NULL, NULL);
+    while (bt_walk_next_track(&walk)) {
+        for (const struct bt_event *mark; (mark = bt_walk_next_event(&walk));) {
+            lost_samples += mark->mark == BT_MARK_LOST_SAMPLES ? mark->value : 0;
+            lost_zones += mark->mark == BT_MARK_LOST_ZONES ? mark->value : 0;
+            survey->suspended += mark->mark == BT_MARK_SUSPEND ? mark->value : 0;
+            survey->suspends += mark->mark == BT_MARK_SUSPEND;
+        }
+    }
+    /* An import may know how much was lost, and not when. */
+    bool is_whole = every_thread.range.from <= info->start && every_thread.range.to >= info->end;
+    struct bt_overview *overview = survey->overview;
+    overview->lost_samples = is_whole ? (uint64_t)info->lost_samples : to_count(lost_samples);
+    overview->lost_zones = is_whole ? (uint64_t)info->lost_zones : to_count(lost_zones);
+}
+
+static int compare_threads(const void *first, const void *second)
+{
+    const struct bt_thread_times *a = first, *b = second;
+    int order = BT_COMPARE(b->running, a->running);
+    order = order ? order : BT_COMPARE(b->samples, a->samples);
+    order = order ? order : BT_COMPARE(b->zones, a->zones);
+    return order ? order : BT_COMPARE(a->thread, b->thread);
+}
+
+/* Adds to the value of the last fact when that has this label, behind `joint`. */
+BT_PRINTF(4, 5)
+static void state(struct bt_overview *overview, const char *label, const char *joint,
+                  const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    BT_AUTO_FREE char *text = bt_format_list(format, arguments);
+    va_end(arguments);
+    if (!*text)
+        return;
+    if (!overview->facts.count || strcmp(bt_array_last(&overview->facts).label, label) != 0) {
+        bt_array_push(&overview->facts, (struct bt_fact){label, bt_copy_text(text)});
+        return;
+    }
+    BT_AUTO_FREE char *before = bt_array_last(&overview->facts).value;
+    bt_array_last(&overview->facts).value = bt_format("%s%s%s", before, joint, text);
+}
+
+static void state_origin(struct bt_overview *overview, const struct bt_info *info)
+{
+    state(overview, "Program", "", "%s", info->program);
+    if (info->pid)
+        state(overview, "Program", " ", "(pid %" PRId64 ")", info->pid);
+    BT_AUTO_BUFFER command = {0};
+    bt_array_for_each(argument, &info->arguments)
+        bt_buffer_add_format(&command, "%s%s", command.count ? " " : "", *argument);
+    state(overview, "Command", "", "%s", bt_buffer_text(&command));
+    state(overview, "Ended", "", "%s", info->ending);
+    if (info->created)
+        state(overview, "Recorded", "", "%s", bt_show_date(info->created).text);
+    if (*info->host)
+        state(overview, "Recorded", " ", "on %s", info->host);
+    state(overview, "Trigger", "", "%s", info->trigger);
+    state(overview, "System", "", "%s", info->system);
+    state(overview, "System", ", ", "%s", info->architecture);
+    state(overview, "Processor", "", "%s", info->processor);
+    if (info->cpu_count)
+        state(overview, "Processor", ", ", "%" PRId64 " CPU%s", info->cpu_count,
+              info->cpu_count == 1 ? "" : "s");
+    state(overview, "Imported from", "", "%s", info->source_format);
+}
+
+static void state_sampling(struct bt_overview *overview, const struct bt_capture *capture)
+{
+    state(overview, "Sampler", "", "%s", capture->info.sampler);
+    int64_t period = bt_metric_at(capture, bt_metric_find(capture, "cpu"))->period;
+    if (period > 0)
+        state(overview, "Sampler", ", ", "one sample per %s of CPU time",
+              bt_show_duration((double)period).text);
+    bt_ids metrics = {0};
+    bt_metrics_list(capture, &metrics);
+    bt_array_for_each(metric, &metrics)
+        state(overview, "Metrics", ", ", "%s", bt_metric_name(capture, *metric));
+    bt_array_deinit(&metrics);
+}
+
+static void state_count(struct bt_overview *overview, const char *label, uint64_t count,
+                        uint64_t lost)
+{
+    if (count || lost)
+        state(overview, label, "", "%s", bt_show_count(count).text);
+    if (lost)
+        state(overview, label, " ", "(%s records lost)", bt_show_count(lost).text);
+}
+
+static void state_contents(const struct survey *survey)
+{
+    struct bt_overview *overview = survey->overview;
+    if (survey->capture->info.untimed)
+        state(overview, "Length", "", "unknown: this format has no time axis");
+    else
+        state(overview, "Length", "", "%s", bt_show_duration((double)overview->duration).text);
+    if (survey->suspends)
+        state(overview, "Suspended", "", "for %s, which the length leaves out",
+              bt_show_duration(survey->suspended).text);
+    state_sampling(overview, survey->capture);
+    state_count(overview, "Samples", overview->samples, overview->lost_samples);
+    state_count(overview, "Context switches", overview->context_switches, 0);
+    state_count(overview, "Zones", overview->zones, overview->lost_zones);
+    state_count(overview, "Frames", overview->frames, 0);
+
+    const struct bt_spread *frames = &overview->frame_times;
+    if (frames->count)
+        state(overview, "Frame time", "", "median %s, 99th percentile %s, worst %s",
+              bt_show_duration((double)frames->median).text,
+              bt_show_duration((double)frames->p99).text,
+              bt_show_duration((double)frames->maximum).text);
+    if (survey->unfinished_frame > frames->maximum)
+        state(overview, "Frame time", "; ", "the last had not ended after %s",
+              bt_show_duration((double)survey->unfinished_frame).text);
+    if (!survey->capture->info.untimed)
+        state_count(overview, "Threads", overview->threads.count, 0);
+}
+
+bool bt_overview_init(struct bt_overview *overview, const struct bt_capture *capture,
+                      const struct bt_selection *selection, const struct bt_progress *progress,
+                      struct bt_error *error)
+{
+    struct bt_range extent = bt_selection_extent(selection, capture);
+    *overview = (struct bt_overview){.duration = extent.to - extent.from};
+    uint32_t thread_count = bt_row_count(capture, BT_TABLE_THREADS);
+    BT_AUTO_FREE struct bt_thread_times *times = bt_allocate(thread_count, sizeof *times);
+    struct survey survey = {overview, capture, selection, progress, error, .times = times};
+    if (!count_samples(&survey) || !count_states(&survey) || !count_frames(&survey))
+        return false;
+    count_zones(&survey);
+    count_gaps(&survey);
+    for (uint32_t thread = 1; thread < thread_count; thread++) {
+        if (times[thread].thread)
+            bt_array_push(&overview->threads, times[thread]);
+    }
+    bt_array_sort(&overview->threads, compare_threads);
+    state_origin(overview, &capture->info);
+    state_contents(&survey);
+    bt_warnings_list(capture, &overview->warnings);
+    return true;
+}
+
+void bt_overview_deinit(struct bt_overview *overview)
+{
+    bt_array_for_each(fact, &overview->facts)
+        free(fact->value);
+    bt_array_deinit(&overview->facts);
+    bt_array_deinit(&overview->threads);
+    bt_texts_deinit(&overview->warnings);
+}

@@ -1,0 +1,252 @@
+#include "analyzer/model/profile.h"
+
+#include "analyzer/model/walk.h"
+
+const struct bt_function *bt_function_row(const struct bt_capture *capture, uint32_t function)
+{
+    static const struct bt_function placeholder = {.flags = BT_FUNCTION_PLACEHOLDER};
+    bool has_row = function != BT_FUNCTION_UNKNOWN && function != BT_FUNCTION_UNSAMPLED;
+    return has_row ? bt_function_at(capture, function) : &placeholder;
+}
+
+const char *bt_function_name(const struct bt_capture *capture, uint32_t function)
+{
+    if (function == BT_FUNCTION_UNSAMPLED)
+        return BT_NAME_UNSAMPLED;
+    if (function == BT_FUNCTION_UNKNOWN)
+        return BT_NAME_UNKNOWN;
+    return bt_string_at(capture, bt_function_at(capture, function)->name);
+}
+
+const char *bt_function_binary(const struct bt_capture *capture, uint32_t function)
+{
+    uint32_t binary = bt_function_row(capture, function)->binary;
+    return bt_string_at(capture, bt_binary_at(capture, binary)->path);
+}
+
+uint32_t bt_location_function(const struct bt_capture *capture, uint32_t location)
+{
+    uint32_t id = bt_location_at(capture, location)->function;
+    const struct bt_function *function = bt_function_at(capture, id);
+    bool is_unknown = function->flags & BT_FUNCTION_PLACEHOLDER && !function->binary &&
+                      strcmp(bt_string_at(capture, function->name), BT_NAME_UNKNOWN) == 0;
+    return is_unknown ? BT_FUNCTION_UNKNOWN : id;
+}
+
+void bt_paths_arrange(bt_paths *paths)
+{
+    struct bt_path *items = paths->items;
+    size_t count = paths->count;
+    BT_AUTO_FREE uint32_t *sizes = bt_allocate(count, sizeof *sizes);
+    for (size_t i = 0; i < count; i++) {
+        items[i].total = items[i].self;
+        sizes[i] = 1;
+    }
+    for (size_t i = count; i-- > 1;) {
+        items[items[i].parent].total += items[i].total;
+        sizes[items[i].parent] += sizes[i];
+    }
+
+    /* A path's `end` moves on as its children are placed, so it is also the next one's place. */
+    struct bt_path *arranged = bt_allocate(count, sizeof *arranged);
+    BT_AUTO_FREE uint32_t *places = bt_allocate(count, sizeof *places);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t parent = places[items[i].parent];
+        places[i] = arranged[parent].end;
+        arranged[parent].end += sizes[i];
+        arranged[places[i]] = items[i];
+        arranged[places[i]].parent = parent;
+        arranged[places[i]].end = places[i] + 1;
+    }
+    free(items);
+    *paths = (bt_paths){arranged, count, count};
+}
+
+/* What has been gathered for one stack of the capture. */
+struct sum {
+    double self;
+    double in_zones; /* with their children */
+    double in_children;
+    uint64_t samples;
+    uint64_t calls;
+    uint32_t path;
+    bool occurs;
+};
+
+/* Which of the `covered` ranges are one thread's. */
+struct coverage {
+    size_t first;
+    size_t end;
+};
+
+struct gathering {
+    struct bt_profile *profile;
+    const struct bt_progress *progress;
+    struct bt_error *error;
+    struct sum *sums; /* by stack */
+    /* Where states are known, running time can be held against the samples. */
+    BT_ARRAY(struct bt_range) covered;
+    struct coverage *coverage; /* by thread */
+    double unsampled;
+};
+
+static struct bt_walk walk_tracks(struct gathering *gathering, enum bt_track_kind kind,
+                                  uint32_t metric)
+{
+    return bt_walk_over(gathering->profile->capture, &gathering->profile->selection, kind, metric,
+                        gathering->progress, gathering->error);
+}
+
+static bool gather_running_time(struct gathering *gathering)
+{
+    BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_STATES, BT_ANY_METRIC);
+    while (bt_walk_next_track(&walk)) {
+        if (bt_thread_at(walk.scan.capture, walk.track->thread)->flags & BT_THREAD_FOREIGN)
+            continue;
+        size_t first = gathering->covered.count;
+        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
+            if (bt_event_state(event) == BT_STATE_RUNNING)
+                gathering->unsampled += (double)bt_event_overlap(event, walk.scan.range);
+            if (gathering->covered.count == first ||
+                bt_array_last(&gathering->covered).to != event->time)
+                bt_array_push(&gathering->covered, (struct bt_range){.from = event->time});
+            bt_array_last(&gathering->covered).to = bt_event_end(event);
+        }
+        gathering->coverage[walk.track->thread] =
+            (struct coverage){first, gathering->covered.count};
+    }
+    return !walk.is_cancelled;
+}
+
+static bool gather_samples(struct gathering *gathering, uint32_t metric)
+{
+    BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_SAMPLES, metric);
+    const struct bt_range *covered = gathering->covered.items;
+    while (bt_walk_next_track(&walk)) {
+        struct coverage ahead = gathering->coverage[walk.track->thread];
+        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
+            struct sum *sum = &gathering->sums[event->stack];
+            sum->self += event->value;
+            sum->samples += event->samples;
+            sum->occurs |= event->value != 0 || event->samples;
+            while (ahead.first < ahead.end && covered[ahead.first].to < event->time)
+                ahead.first++;
+            if (ahead.first < ahead.end && covered[ahead.first].from <= event->time)
+                gathering->unsampled -= event->value;
+        }
+    }
+    return !walk.is_cancelled;
+}
+
+static bool gather_waits(struct gathering *gathering, uint32_t metric)
+{
+    BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_STATES, metric);
+    while (bt_walk_next_track(&walk)) {
+        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
+            if (bt_event_state(event) != BT_STATE_BLOCKED)
+                continue;
+            struct sum *sum = &gathering->sums[event->stack];
+            sum->self += (double)bt_event_overlap(event, walk.scan.range);
+            sum->samples++;
+            sum->occurs = true;
+        }
+    }
+    return !walk.is_cancelled;
+}
+
+static bool gather_zones(struct gathering *gathering, uint32_t metric)
+{
+    BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_ZONES, metric);
+    while (bt_walk_next_track(&walk)) {
+        gathering->profile->call_source = BT_CALLS_FROM_ZONES;
+        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
+            struct sum *sum = &gathering->sums[event->stack];
+            sum->in_zones += (double)bt_event_overlap(event, walk.scan.range);
+            sum->calls++;
+            sum->occurs = true;
+        }
+    }
+    return !walk.is_cancelled;
+}
+
+/* Takes children's time out of their zones, and marks the callers of what occurs. */
+static void pass_upwards(const struct bt_capture *capture, struct sum *sums)
+{
+    for (uint32_t id = bt_row_count(capture, BT_TABLE_STACKS); id-- > 0;) {
+        struct sum *sum = &sums[id], *parent = &sums[bt_stack_at(capture, id)->parent];
+        /* Children outweigh their zone when that was lost. */
+        double in_zones = BT_MAX(sum->in_zones, sum->in_children);
+        sum->self += in_zones - sum->in_children;
+        if (parent != sums) {
+            parent->in_children += in_zones;
+            parent->occurs |= sum->occurs;
+        }
+    }
+}
+
+static void make_paths(struct bt_profile *profile, struct sum *sums, double unsampled)
+{
+    const struct bt_capture *capture = profile->capture;
+    bt_paths *paths = &profile->paths;
+    bt_array_push(paths, (struct bt_path){0});
+    for (uint32_t id = 0; id < bt_row_count(capture, BT_TABLE_STACKS); id++) {
+        struct sum *sum = &sums[id];
+        if (!sum->occurs)
+            continue;
+        const struct bt_stack *stack = bt_stack_at(capture, id);
+        uint32_t parent = stack->parent ? sums[stack->parent].path : 0;
+        if (parent && profile->selection.folds_inlined &&
+            bt_location_at(capture, stack->location)->flags & BT_LOCATION_INLINED) {
+            sum->path = parent;
+        } else {
+            sum->path = (uint32_t)paths->count;
+            bt_array_push(paths, (struct bt_path){
+                                     .parent = parent,
+                                     .location = stack->location,
+                                     .function = bt_location_function(capture, stack->location),
+                                     .calls = sum->calls,
+                                 });
+        }
+        paths->items[sum->path].self += sum->self;
+        paths->items[sum->path].samples += sum->samples;
+        profile->samples += sum->samples;
+    }
+    if (unsampled >= 1)
+        bt_array_push(paths,
+                      (struct bt_path){.function = BT_FUNCTION_UNSAMPLED, .self = unsampled});
+    bt_paths_arrange(paths);
+    profile->total = paths->items[0].total;
+}
+
+bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *capture,
+                     const struct bt_selection *selection, const struct bt_progress *progress,
+                     struct bt_error *error)
+{
+    *profile = (struct bt_profile){.capture = capture};
+    bt_selection_copy(&profile->selection, selection);
+    uint32_t metric = selection->metric;
+    bool is_cpu = strcmp(bt_metric_name(capture, metric), "cpu") == 0;
+    if (is_cpu && bt_row_count(capture, BT_TABLE_ARCS) > 1)
+        profile->call_source = BT_CALLS_FROM_ARCS;
+
+    BT_AUTO_FREE struct sum *sums =
+        bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *sums);
+    BT_AUTO_FREE struct coverage *coverage =
+        bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof *coverage);
+    struct gathering gathering = {profile, progress, error, sums, .coverage = coverage};
+    bool is_whole = (!is_cpu || gather_running_time(&gathering)) &&
+                    gather_samples(&gathering, metric) && gather_waits(&gathering, metric) &&
+                    gather_zones(&gathering, metric);
+    bt_array_deinit(&gathering.covered);
+    if (!is_whole)
+        return false;
+    pass_upwards(capture, sums);
+    make_paths(profile, sums, gathering.unsampled);
+    return true;
+}
+
+void bt_profile_deinit(struct bt_profile *profile)
+{
+    bt_selection_deinit(&profile->selection);
+    bt_array_deinit(&profile->paths);
+}

@@ -1,0 +1,59 @@
+#include "analyzer/model/walk.h"
+
+#define EVENTS_BETWEEN_REPORTS 65536
+
+static bool is_wanted(const struct bt_walk *walk, uint32_t id)
+{
+    const struct bt_track *track = bt_track_at(walk->scan.capture, id);
+    return track->kind == walk->kind &&
+           (walk->metric == BT_ANY_METRIC || (track->metric && track->metric == walk->metric)) &&
+           bt_selection_has_thread(walk->selection, walk->scan.capture, track->thread);
+}
+
+struct bt_walk bt_walk_over(const struct bt_capture *capture, const struct bt_selection *selection,
+                            enum bt_track_kind kind, uint32_t metric,
+                            const struct bt_progress *progress, struct bt_error *error)
+{
+    struct bt_walk walk = {
+        .scan.capture = capture,
+        .selection = selection,
+        .kind = kind,
+        .metric = metric,
+        .progress = progress,
+        .error = error,
+    };
+    for (uint32_t id = 1; progress && id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        if (is_wanted(&walk, id))
+            walk.total += bt_track_events_at(capture, id)->count;
+    }
+    return walk;
+}
+
+bool bt_walk_next_track(struct bt_walk *walk)
+{
+    const struct bt_capture *capture = walk->scan.capture;
+    uint32_t id = walk->scan.track + 1, end = bt_row_count(capture, BT_TABLE_TRACKS);
+    while (id < end && !is_wanted(walk, id))
+        id++;
+    if (id >= end || walk->is_cancelled)
+        return false;
+    bt_scan_deinit(&walk->scan);
+    walk->scan = bt_scan_track(capture, id, walk->selection->range);
+    walk->track = bt_track_at(capture, id);
+    return true;
+}
+
+const struct bt_event *bt_walk_next_event(struct bt_walk *walk)
+{
+    if (walk->done++ % EVENTS_BETWEEN_REPORTS == 0 &&
+        !bt_progress_report(walk->progress, walk->done, walk->total, walk->error)) {
+        walk->is_cancelled = true;
+        return NULL;
+    }
+    return bt_scan_next(&walk->scan);
+}
+
+void bt_walk_deinit(struct bt_walk *walk)
+{
+    bt_scan_deinit(&walk->scan);
+}
