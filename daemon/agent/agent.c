@@ -1,0 +1,47 @@
+#include "daemon/agent/agent.h"
+
+#include "daemon/agent/frames.h"
+#include "daemon/agent/marker.h"
+#include "daemon/agent/monitor.h"
+#include "daemon/agent/ring.h"
+#include "daemon/agent/sampler.h"
+
+#include <pthread.h>
+
+static void restart_in_child(void)
+{
+    BT_KEEP_ERRNO;
+    bt_frames_forget();
+    bt_marker_forget();
+    bt_rings_forget_all();
+    bt_monitor_allow_tracing();
+    bt_sampler_restart_in_child();
+}
+
+void bt_agent_start(void)
+{
+    static atomic_bool has_started;
+    if (atomic_load_explicit(&has_started, memory_order_relaxed) ||
+        atomic_exchange(&has_started, true))
+        return;
+    BT_KEEP_ERRNO;
+    if (!bt_monitor_find() || !bt_rings_init())
+        return;
+    bt_monitor_allow_tracing();
+    pthread_atfork(NULL, NULL, restart_in_child);
+    bt_marker_start();
+    bt_sampler_start();
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    bt_agent_start();
+}
+
+/* Other threads, and the destructors of other libraries, may go on marking: nothing is freed. */
+__attribute__((destructor)) static void end(void)
+{
+    BT_KEEP_ERRNO;
+    bt_sampler_end();
+    bt_rings_announce_exit();
+}

@@ -1,0 +1,30 @@
+/* The agent's life in a process: start-up, fork and exit.
+ *
+ * Rules for all of this folder. The agent is a guest: it prints nothing, keeps no descriptor,
+ * starts no thread, and leaves errno alone. What a mark or a sample can reach takes no lock and no
+ * heap memory, since it may run inside a signal handler or the program's own malloc. It makes its
+ * system calls through syscall(), since libc's wrappers are points of cancellation, and sanitizers
+ * replace them.
+ */
+#pragma once
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#define BT_EXPORT __attribute__((visibility("default")))
+/* The model that never calls into the dynamic linker. */
+#define BT_PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
+#define BT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+static inline void bt_restore_errno(const int *saved)
+{
+    errno = *saved;
+}
+
+/* Puts errno back at the end of the scope. */
+#define BT_KEEP_ERRNO __attribute__((cleanup(bt_restore_errno), unused)) int kept_errno_ = errno
+
+/* The constructors of other libraries run before the agent's, so whatever they can reach calls this
+ * first. Only the first call does anything. */
+void bt_agent_start(void);

@@ -1,0 +1,50 @@
+/* CLOCK_MONOTONIC at the price of one read of the CPU's counter.
+ *
+ * The counter only bridges a fraction of a millisecond from the last true reading. So neither a
+ * suspend nor a slewed clock can make the times drift, and the rings hold plain nanoseconds.
+ */
+#pragma once
+
+#include "common/base/clock.h"
+
+#include <stdbool.h>
+
+/* One thread's. All zeros is ready. Readings may step back by some nanoseconds. */
+struct bt_fast_clock {
+    uint64_t ticks; /* the counter at the last true reading */
+    int64_t time;
+    uint64_t reach; /* ticks that may be bridged; 0 until the scale is known */
+    uint64_t scale; /* ns a tick, shifted left by BT_CLOCK_SCALE_BITS */
+    bool uses_counter;
+    bool has_asked;
+};
+
+#define BT_CLOCK_SCALE_BITS 24
+
+static inline uint64_t bt_counter_read(void)
+{
+#if defined __x86_64__ || defined __i386__
+    return __builtin_ia32_rdtsc();
+#elif defined __aarch64__
+    uint64_t ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+    return 0;
+#endif
+}
+
+int64_t bt_fast_clock_renew(struct bt_fast_clock *clock);
+
+static inline int64_t bt_fast_clock_read(struct bt_fast_clock *clock)
+{
+    if (clock->reach) {
+        uint64_t passed = bt_counter_read() - clock->ticks;
+        if (passed < clock->reach)
+            return clock->time + (int64_t)(passed * clock->scale >> BT_CLOCK_SCALE_BITS);
+    }
+    return bt_fast_clock_renew(clock);
+}
+
+/* By a system call, which no other library can have replaced. */
+int64_t bt_clock_ask_kernel(clockid_t clock);

@@ -1,0 +1,65 @@
+#include "daemon/agent/lookup.h"
+
+#include "daemon/agent/agent.h"
+#include "daemon/agent/gl.h"
+
+#include <dlfcn.h>
+#include <stddef.h>
+
+typedef void *lookup(void *handle, const char *name);
+
+/* A sanitizer calls dlsym before any constructor has run, and while its own malloc and string
+ * functions do not work yet. So this needs no start-up, and calls none of them. */
+static lookup *libc_dlsym(void)
+{
+    /* Since glibc 2.34, then before it on x86-64, aarch64 and i386. */
+    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17", "GLIBC_2.0"};
+    static _Atomic(lookup *) found;
+    for (size_t i = 0; !found && i < sizeof versions / sizeof versions[0]; i++)
+        found = dlvsym(RTLD_NEXT, "dlsym", versions[i]);
+    return found;
+}
+
+/* An overlay that is preloaded too may have its own. */
+__attribute__((noinline)) static lookup *next_dlsym(void)
+{
+    static _Atomic(lookup *) found;
+    if (!found)
+        found = libc_dlsym()(RTLD_NEXT, "dlsym");
+    return found;
+}
+
+void *bt_find_next(const char *name)
+{
+    BT_KEEP_ERRNO;
+    return libc_dlsym()(RTLD_NEXT, name);
+}
+
+void *bt_find_and_keep(const char *name, const char *library)
+{
+    BT_KEEP_ERRNO;
+    void *found = bt_find_next(name);
+    Dl_info holder;
+    if (found && dladdr(found, &holder))
+        library = holder.dli_fname;
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    return found || !handle ? found : libc_dlsym()(handle, name);
+}
+
+__attribute__((noinline)) static void *look_up_hooked(const struct bt_gl_hook *hook, void *handle,
+                                                      const char *name)
+{
+    void *found = next_dlsym()(handle, name), *given = bt_gl_substitute(hook, found);
+    /* Only the agent has it. A lookup that fails leaves dlerror as the program expects it. */
+    return found && !given ? bt_find_next(name) : given;
+}
+
+/* libc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address, so the last call must
+ * be a jump. The build makes sure of that optimisation, and a test checks it. */
+BT_EXPORT void *dlsym(void *restrict handle, const char *restrict name)
+{
+    const struct bt_gl_hook *hook = handle == RTLD_NEXT ? NULL : bt_gl_hook_named(name);
+    if (hook && (handle != RTLD_DEFAULT || bt_gl_is_exported(hook)))
+        return look_up_hooked(hook, handle, name);
+    return next_dlsym()(handle, name);
+}

@@ -1,0 +1,227 @@
+#include "daemon/agent/marker.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+BT_PER_THREAD struct bt_marker *bt_own_marker;
+
+static pthread_key_t at_thread_exit;
+static atomic_bool has_started;
+
+/* ---- Names ---- */
+
+uint32_t bt_kept_length(const char *text)
+{
+    uint32_t length = 0;
+    while (length < BT_WIRE_LONGEST_TEXT && text[length])
+        length++;
+    return length;
+}
+
+static uint32_t hash_text(const char *text)
+{
+    uint32_t hash = 2166136261u; /* FNV-1a */
+    for (uint32_t i = 0; i < BT_WIRE_LONGEST_TEXT && text[i]; i++)
+        hash = (hash ^ (uint8_t)text[i]) * 16777619u;
+    return hash;
+}
+
+/* A number and not the address, which a library loaded later may have too. */
+static uint32_t site_id(struct backtrail_site_1 *site)
+{
+    static _Atomic uint32_t last_id;
+    uint32_t id = __atomic_load_n(&site->id, __ATOMIC_RELAXED);
+    if (BT_UNLIKELY(!id)) {
+        id = ++last_id;
+        __atomic_store_n(&site->id, id, __ATOMIC_RELAXED);
+    }
+    return id;
+}
+
+/* Terminated, and padded to a whole word. */
+static void put_text(struct bt_ring *ring, const char *text, uint32_t length)
+{
+    bt_ring_put_bytes(ring, text, length);
+    if (length % 8 == 0)
+        bt_ring_put(ring, 0);
+}
+
+__attribute__((noinline)) static bool fill_slot(struct bt_ring *ring, uint32_t slot,
+                                                const struct bt_given_name *name)
+{
+    uint32_t length = bt_kept_length(name->text), file_length = bt_kept_length(name->site->file);
+    uint32_t size = (uint32_t)sizeof(struct bt_wire_name) + (length / 8 + file_length / 8 + 2) * 8;
+    if (!bt_ring_has_room(ring, bt_wire_words(size)))
+        return false;
+    bt_ring_put(ring, bt_wire_opening(BT_WIRE_NAME, slot, 0));
+    bt_ring_put(ring, size);
+    bt_ring_put(ring, name->site->line);
+    put_text(ring, name->text, length);
+    put_text(ring, name->site->file, file_length);
+    return true;
+}
+
+static inline bool find_slot(struct bt_marker *marker, const struct bt_given_name *name,
+                             uint32_t *slot)
+{
+    uint32_t id = site_id(name->site);
+    uint32_t text = name->is_literal ? (uint32_t)(uintptr_t)name->text : hash_text(name->text);
+    uint64_t key = (uint64_t)text << 32 | id;
+    *slot = (name->is_literal ? id : id + text) % BT_WIRE_SLOTS;
+    if (BT_UNLIKELY(marker->names[*slot] != key)) {
+        if (!fill_slot(marker->ring, *slot, name))
+            return false;
+        marker->names[*slot] = key;
+    }
+    return true;
+}
+
+/* ---- Writing ---- */
+
+static inline bool write_zone(struct bt_marker *marker, const struct bt_open_zone *zone)
+{
+    struct bt_ring *ring = marker->ring;
+    uint32_t slot = 0;
+    if ((!zone->function && !find_slot(marker, &zone->name, &slot)) || !bt_ring_has_room(ring, 3))
+        return false;
+    bt_ring_put(ring,
+                bt_wire_opening(zone->function ? BT_WIRE_CALL : BT_WIRE_ZONE, slot, zone->time));
+    if (zone->function)
+        bt_ring_put(ring, zone->function);
+    ring->promised++;
+    bt_ring_publish(ring);
+    return true;
+}
+
+/* Writes what has had to wait for room. Nothing else may be written before it. */
+static inline bool catch_up(struct bt_marker *marker)
+{
+    if (BT_UNLIKELY(!marker->is_introduced)) {
+        if (!bt_ring_introduce_thread(marker->ring, bt_fast_clock_read(&marker->clock), 0))
+            return false;
+        marker->is_introduced = true;
+    }
+    for (; marker->written < marker->depth; marker->written++)
+        if (!write_zone(marker, &marker->zones[marker->written]))
+            return false;
+    return true;
+}
+
+void bt_marker_open_zone(struct bt_marker *marker)
+{
+    struct bt_open_zone *zone = &marker->zones[marker->depth++];
+    zone->time = bt_fast_clock_read(&marker->clock);
+    /* A text that the program made may be gone by the time there is room. */
+    if (!catch_up(marker) && !zone->function && !zone->name.is_literal)
+        zone->name.text = "[name lost]";
+}
+
+void bt_marker_close_zones(struct bt_marker *marker, uint32_t depth)
+{
+    struct bt_ring *ring = marker->ring;
+    int64_t time = bt_fast_clock_read(&marker->clock);
+    if (BT_UNLIKELY(marker->written < marker->depth))
+        catch_up(marker);
+    for (; marker->depth > depth; marker->depth--) {
+        if (marker->written < marker->depth) {
+            bt_ring_count_loss(ring, BT_WIRE_MARKS);
+            continue;
+        }
+        marker->written--;
+        ring->promised--;
+        bt_ring_put(ring, bt_wire_opening(BT_WIRE_LEAVE, 0, time));
+    }
+    bt_ring_publish(ring);
+}
+
+void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t time,
+                     const struct bt_given_name *name, const void *payload, uint32_t size)
+{
+    uint32_t slot = 0;
+    if (!catch_up(marker) || (name && !find_slot(marker, name, &slot)) ||
+        !bt_ring_write(marker->ring, bt_wire_opening(type, slot, time), payload, size))
+        bt_ring_count_loss(marker->ring, BT_WIRE_MARKS);
+}
+
+/* ---- A marker for each thread ---- */
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    struct bt_marker *marker = bt_own_marker;
+    if (!marker || !marker->ring)
+        return;
+    marker->busy_at = UINTPTR_MAX;
+    bt_marker_close_zones(marker, 0);
+    /* Without room for this, the next thread's introduction says as much. */
+    if (marker->is_introduced)
+        bt_ring_write(marker->ring, bt_wire_opening(BT_WIRE_THREAD_END, 0, bt_now()), NULL, 0);
+    bt_own_marker = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    bt_ring_give_back(marker->ring);
+}
+
+void bt_marker_start(void)
+{
+    has_started = pthread_key_create(&at_thread_exit, end_thread) == 0;
+}
+
+void bt_marker_forget(void)
+{
+    bt_own_marker = NULL;
+}
+
+bool bt_is_on_signal_stack(void)
+{
+    BT_KEEP_ERRNO;
+    stack_t stack;
+    return syscall(SYS_sigaltstack, NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+}
+
+static struct bt_marker *take_marker(enum bt_ring_use use)
+{
+    struct bt_ring *ring = has_started ? bt_ring_take(use) : NULL;
+    if (!ring)
+        return NULL;
+    if (!ring->marker)
+        ring->marker = bt_private_memory(sizeof *ring->marker);
+    struct bt_marker *marker = ring->marker;
+    if (!marker) {
+        bt_ring_give_back(ring);
+        return NULL;
+    }
+    marker->ring = ring;
+    marker->is_introduced = false;
+    /* A coroutine can carry a token to another thread, where it must match nothing. */
+    marker->last_token = (uint64_t)syscall(SYS_gettid) << 40;
+    pthread_setspecific(at_thread_exit, marker);
+    return marker;
+}
+
+struct bt_marker *bt_marker_acquire_slowly(uintptr_t sp, enum bt_ring_use use)
+{
+    static BT_PER_THREAD volatile bool is_taking;
+    struct bt_marker *marker = bt_own_marker;
+    if (marker && marker->ring) {
+        /* A signal handler runs deeper than what it interrupted. So this caller's handler has left
+         * by longjmp, and the record that was being written will never be finished. */
+        if (sp >= marker->busy_at && !bt_is_on_signal_stack()) {
+            marker->ring->head = marker->ring->header->head;
+            return marker;
+        }
+        bt_ring_count_loss(marker->ring, BT_WIRE_MARKS);
+        return NULL;
+    }
+    marker = NULL;
+    if (!is_taking) {
+        is_taking = true;
+        bt_agent_start();
+        bt_own_marker = marker = take_marker(use);
+        is_taking = false;
+    }
+    if (!marker)
+        bt_ring_count_loss(NULL, BT_WIRE_MARKS);
+    return marker;
+}

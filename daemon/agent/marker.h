@@ -1,0 +1,97 @@
+/* A thread's marker: its ring of marks, and its stack of open zones.
+ *
+ * When the ring is full, zones are still opened on the stack. Those that are open when room returns
+ * are written then, with their true times; only those that also end meanwhile are lost, and
+ * counted. Room for the end of every written zone is kept back, so the ring always nests properly.
+ */
+#pragma once
+
+#include "daemon/agent/backtrail.h"
+#include "daemon/agent/clock.h"
+#include "daemon/agent/ring.h"
+
+/* A zone's or a counter's name, as the program gave it. */
+struct bt_given_name {
+    struct backtrail_site_1 *site;
+    const char *text;
+    bool is_literal;
+};
+
+struct bt_open_zone {
+    int64_t time;
+    uintptr_t sp;        /* of the function that opened it */
+    uintptr_t origin;    /* the instruction that opened it */
+    uintptr_t function;  /* 0 for a marked zone */
+    uintptr_t call_site; /* the function's return address */
+    uint64_t token;      /* a marked zone's */
+    struct bt_given_name name;
+};
+
+struct bt_marker {
+    struct bt_ring *ring; /* NULL in a child that ran no fork handler */
+    /* While the agent is at work, the stack pointer of its caller; else 0. A signal handler that
+     * finds it set must not touch the rest. */
+    volatile uintptr_t busy_at;
+    bool is_introduced;
+    uint32_t depth;
+    uint32_t written; /* the zones below this depth are in the ring */
+    uint64_t last_token;
+    struct bt_fast_clock clock;
+    uint64_t names[BT_WIRE_SLOTS]; /* what each slot holds, as a key */
+    struct bt_open_zone zones[BT_WIRE_MOST_DEPTH];
+};
+
+extern BT_PER_THREAD struct bt_marker *bt_own_marker;
+
+/* The stack pointer of the calling function's caller. */
+#define BT_CALLER_SP ((uintptr_t)__builtin_dwarf_cfa())
+
+void bt_marker_start(void);
+/* In a forked child. */
+void bt_marker_forget(void);
+
+struct bt_marker *bt_marker_acquire_slowly(uintptr_t sp, enum bt_ring_use use);
+
+/* The calling thread's marker, for one mark. When there is none to use, counts the mark as lost. */
+static inline struct bt_marker *bt_marker_acquire(uintptr_t sp, enum bt_ring_use use)
+{
+    struct bt_marker *marker = bt_own_marker;
+    if (BT_UNLIKELY(!marker || !marker->ring || marker->busy_at))
+        marker = bt_marker_acquire_slowly(sp, use);
+    if (marker)
+        marker->busy_at = sp;
+    atomic_signal_fence(memory_order_seq_cst);
+    return marker;
+}
+
+/* The same for ending a zone, which needs no new marker and is no loss of its own. */
+static inline struct bt_marker *bt_marker_acquire_if_open(uintptr_t sp)
+{
+    struct bt_marker *marker = bt_own_marker;
+    if (!marker || !marker->depth || marker->busy_at)
+        return NULL;
+    marker->busy_at = sp;
+    atomic_signal_fence(memory_order_seq_cst);
+    return marker;
+}
+
+static inline void bt_marker_release(struct bt_marker *marker)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    marker->busy_at = 0;
+}
+
+/* Opens the zone that the caller has put at zones[depth], and gives it its time. */
+void bt_marker_open_zone(struct bt_marker *marker);
+/* Ends the zones from the innermost down to this depth. */
+void bt_marker_close_zones(struct bt_marker *marker, uint32_t depth);
+
+/* Writes a record with a payload, or counts it as lost. `name` may be NULL. */
+void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t time,
+                     const struct bt_given_name *name, const void *payload, uint32_t size);
+
+/* Of the part of a text that is kept. */
+uint32_t bt_kept_length(const char *text);
+
+/* Stack pointers cannot be compared with the thread's own while this is so. */
+bool bt_is_on_signal_stack(void);

@@ -1,0 +1,81 @@
+/* The writing end of the rings. One thread at a time holds a ring, and never waits for room in it.
+ * Rings are pooled, so thousands of short threads need only a few. All but bt_rings_init is
+ * async-signal-safe, and keeps errno. */
+#pragma once
+
+#include "daemon/agent/agent.h"
+#include "daemon/agent/wire.h"
+
+#include <stddef.h>
+
+enum bt_ring_use {
+    BT_RING_FOR_MARKS,
+    BT_RING_FOR_CALLS, /* marks too, but larger: instrumented programs write in floods */
+    BT_RING_FOR_SAMPLES,
+};
+
+struct bt_ring {
+    _Alignas(64) uint64_t *words; /* NULL in a forked child, which must not write here */
+    struct bt_wire_header *header;
+    uint32_t mask;
+    uint32_t head;      /* ahead of the header's while a record is being written */
+    uint32_t limit;     /* up to here the monitor's position need not be looked at */
+    uint32_t promised;  /* words kept for the records that end what is open */
+    uint32_t last_bell; /* the head when the doorbell last rang */
+    enum bt_ring_use use;
+    _Atomic int state;
+    struct bt_marker *marker; /* stays with the ring from thread to thread */
+};
+
+bool bt_rings_init(void);
+/* In a forked child. */
+void bt_rings_forget_all(void);
+/* Tells the monitor that the process ends of its own accord. */
+void bt_rings_announce_exit(void);
+
+/* Whether the monitor is there and wants this kind, as far as is known. */
+bool bt_rings_are_wanted(enum bt_wire_ring_kind kind);
+
+/* The pool's rings in turn, and NULL after the last. */
+struct bt_ring *bt_ring_at(size_t index);
+
+/* NULL when none can be had now. */
+struct bt_ring *bt_ring_take(enum bt_ring_use use);
+void bt_ring_give_back(struct bt_ring *ring);
+
+/* Zeroed memory that a forked child finds zeroed again, even when it came from a bare clone() and
+ * ran no handler. NULL on failure. */
+void *bt_private_memory(size_t size);
+
+/* Reports what found no room. A thread without a ring passes NULL. */
+void bt_ring_count_loss(struct bt_ring *ring, enum bt_wire_ring_kind kind);
+
+bool bt_ring_look_for_room(struct bt_ring *ring, uint32_t words);
+
+static inline bool bt_ring_has_room(struct bt_ring *ring, uint32_t words)
+{
+    return (int32_t)(ring->limit - ring->head - ring->promised - words) >= 0 ||
+           bt_ring_look_for_room(ring, words);
+}
+
+/* The rest write into room that was found or promised. */
+
+static inline void bt_ring_put(struct bt_ring *ring, uint64_t word)
+{
+    ring->words[ring->head++ & ring->mask] = word;
+}
+
+/* Pads to a whole word. */
+void bt_ring_put_bytes(struct bt_ring *ring, const void *bytes, size_t size);
+
+/* Shows the monitor the records written so far. */
+static inline void bt_ring_publish(struct bt_ring *ring)
+{
+    atomic_store_explicit(&ring->header->head, ring->head, memory_order_release);
+}
+
+/* Writes and publishes a whole record. False when there is no room. */
+bool bt_ring_write(struct bt_ring *ring, uint64_t opening, const void *payload, uint32_t size);
+
+/* The same for the record that says that the calling thread writes from here on. */
+bool bt_ring_introduce_thread(struct bt_ring *ring, int64_t time, int64_t started);

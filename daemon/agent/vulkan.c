@@ -1,0 +1,204 @@
+/* The Vulkan layer, which makes a frame of each vkQueuePresentKHR. The loader finds it through
+ * vulkan_layer.json. */
+#include "daemon/agent/agent.h"
+#include "daemon/agent/frames.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vulkan/vk_layer.h>
+
+/* What the next layer does for one instance or device. */
+struct chain {
+    struct chain *next;
+    const void *key;
+    VkInstance instance;
+    PFN_vkGetInstanceProcAddr get_instance_address;
+    PFN_vkGetDeviceProcAddr get_device_address;
+    PFN_vkQueuePresentKHR present;
+    PFN_vkVoidFunction destroy;
+};
+
+static pthread_mutex_t chains_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct chain *chains;
+
+/* A handle begins with the loader's dispatch table, which a queue shares with its device and a
+ * physical device with its instance. */
+static const void *key_of(const void *handle)
+{
+    return *(const void *const *)handle;
+}
+
+static void add_chain(struct chain *chain, const void *handle)
+{
+    chain->key = key_of(handle);
+    pthread_mutex_lock(&chains_lock);
+    chain->next = chains;
+    chains = chain;
+    pthread_mutex_unlock(&chains_lock);
+}
+
+/* A copy; all zeros for a handle that is not known. */
+static struct chain find_chain(const void *handle, bool removes)
+{
+    struct chain found = {0};
+    pthread_mutex_lock(&chains_lock);
+    for (struct chain **link = &chains; handle && *link; link = &(*link)->next) {
+        if ((*link)->key != key_of(handle))
+            continue;
+        found = **link;
+        if (removes) {
+            free(*link);
+            *link = found.next;
+        }
+        break;
+    }
+    pthread_mutex_unlock(&chains_lock);
+    return found;
+}
+
+/* The loader's structs for instances and for devices begin alike. */
+static void *find_link_info(const void *first, VkStructureType type)
+{
+    const VkLayerInstanceCreateInfo *info = first;
+    while (info && (info->sType != type || info->function != VK_LAYER_LINK_INFO))
+        info = info->pNext;
+    return (void *)info;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo *request,
+                                                      const VkAllocationCallbacks *allocator,
+                                                      VkInstance *instance)
+{
+    VkLayerInstanceCreateInfo *info =
+        find_link_info(request->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
+    struct chain *chain = info ? calloc(1, sizeof *chain) : NULL;
+    if (!chain)
+        return VK_ERROR_INITIALIZATION_FAILED;
+    PFN_vkGetInstanceProcAddr get = info->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+    info->u.pLayerInfo = info->u.pLayerInfo->pNext;
+    VkResult result =
+        ((PFN_vkCreateInstance)get(NULL, "vkCreateInstance"))(request, allocator, instance);
+    if (result != VK_SUCCESS) {
+        free(chain);
+        return result;
+    }
+    chain->instance = *instance;
+    chain->get_instance_address = get;
+    chain->destroy = get(*instance, "vkDestroyInstance");
+    add_chain(chain, *instance);
+    return result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice physical,
+                                                    const VkDeviceCreateInfo *request,
+                                                    const VkAllocationCallbacks *allocator,
+                                                    VkDevice *device)
+{
+    VkLayerDeviceCreateInfo *info =
+        find_link_info(request->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+    struct chain *chain = info ? calloc(1, sizeof *chain) : NULL;
+    if (!chain)
+        return VK_ERROR_INITIALIZATION_FAILED;
+    const VkLayerDeviceLink *link = info->u.pLayerInfo;
+    info->u.pLayerInfo = link->pNext;
+    PFN_vkGetDeviceProcAddr get = link->pfnNextGetDeviceProcAddr;
+    PFN_vkCreateDevice create = (PFN_vkCreateDevice)link->pfnNextGetInstanceProcAddr(
+        find_chain(physical, false).instance, "vkCreateDevice");
+    VkResult result = create(physical, request, allocator, device);
+    if (result != VK_SUCCESS) {
+        free(chain);
+        return result;
+    }
+    chain->get_device_address = get;
+    chain->present = (PFN_vkQueuePresentKHR)get(*device, "vkQueuePresentKHR");
+    chain->destroy = get(*device, "vkDestroyDevice");
+    add_chain(chain, *device);
+    return result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL destroy_instance(VkInstance instance,
+                                                   const VkAllocationCallbacks *allocator)
+{
+    PFN_vkDestroyInstance destroy = (PFN_vkDestroyInstance)find_chain(instance, true).destroy;
+    if (destroy)
+        destroy(instance, allocator);
+}
+
+static VKAPI_ATTR void VKAPI_CALL destroy_device(VkDevice device,
+                                                 const VkAllocationCallbacks *allocator)
+{
+    PFN_vkDestroyDevice destroy = (PFN_vkDestroyDevice)find_chain(device, true).destroy;
+    if (destroy)
+        destroy(device, allocator);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL queue_present(VkQueue queue, const VkPresentInfoKHR *request)
+{
+    PFN_vkQueuePresentKHR present = find_chain(queue, false).present;
+    if (!present)
+        return VK_ERROR_DEVICE_LOST;
+    int64_t began = bt_present_begin();
+    VkResult result = present(queue, request);
+    bt_present_end(began);
+    return result;
+}
+
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_instance_address(VkInstance instance,
+                                                                     const char *name);
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_device_address(VkDevice device,
+                                                                   const char *name);
+
+static PFN_vkVoidFunction own_function(const char *name)
+{
+    static const struct {
+        const char *name;
+        PFN_vkVoidFunction function;
+    } functions[] = {
+        {"vkGetInstanceProcAddr", (PFN_vkVoidFunction)get_instance_address},
+        {"vkGetDeviceProcAddr", (PFN_vkVoidFunction)get_device_address},
+        {"vkCreateInstance", (PFN_vkVoidFunction)create_instance},
+        {"vkDestroyInstance", (PFN_vkVoidFunction)destroy_instance},
+        {"vkCreateDevice", (PFN_vkVoidFunction)create_device},
+        {"vkDestroyDevice", (PFN_vkVoidFunction)destroy_device},
+        {"vkQueuePresentKHR", (PFN_vkVoidFunction)queue_present},
+    };
+    for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++)
+        if (strcmp(name, functions[i].name) == 0)
+            return functions[i].function;
+    return NULL;
+}
+
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_instance_address(VkInstance instance,
+                                                                     const char *name)
+{
+    PFN_vkVoidFunction own = own_function(name);
+    if (own)
+        return own;
+    PFN_vkGetInstanceProcAddr get = find_chain(instance, false).get_instance_address;
+    return get ? get(instance, name) : NULL;
+}
+
+/* What the device lacks must stay NULL: programs test for extensions that way. */
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_device_address(VkDevice device,
+                                                                   const char *name)
+{
+    PFN_vkGetDeviceProcAddr get = find_chain(device, false).get_device_address;
+    PFN_vkVoidFunction next = get ? get(device, name) : NULL, own = own_function(name);
+    return next && own ? own : next;
+}
+
+/* Under a name of its own: being preloaded, the usual one could be taken for another layer's. */
+BT_EXPORT VKAPI_ATTR VkResult VKAPI_CALL
+backtrail_negotiate_layer(VkNegotiateLayerInterface *offer);
+
+VKAPI_ATTR VkResult VKAPI_CALL backtrail_negotiate_layer(VkNegotiateLayerInterface *offer)
+{
+    if (offer->loaderLayerInterfaceVersion < 2)
+        return VK_ERROR_INITIALIZATION_FAILED;
+    offer->loaderLayerInterfaceVersion = 2;
+    offer->pfnGetInstanceProcAddr = get_instance_address;
+    offer->pfnGetDeviceProcAddr = get_device_address;
+    offer->pfnGetPhysicalDeviceProcAddr = NULL;
+    return VK_SUCCESS;
+}

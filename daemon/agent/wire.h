@@ -1,0 +1,119 @@
+/* What the agent and the monitor share: the hello, the ring and its records. docs/agent.md tells
+ * how they are used. Every struct has the same layout in 32- and 64-bit programs. */
+#pragma once
+
+#include "common/unwind/registers.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define BT_WIRE_VERSION 1
+
+enum bt_wire_ring_kind {
+    BT_WIRE_MARKS = 1,
+    BT_WIRE_SAMPLES,
+};
+
+/* The one message of a connection, sent with the ring's memfd. A connection that says nothing is a
+ * doorbell: some ring wants reading. */
+struct bt_wire_hello {
+    uint32_t version;
+    uint32_t kind;
+    uint64_t family;  /* BT_VARIABLE_FAMILY */
+    int64_t identity; /* the same for all rings of a process, until it forks or execs */
+};
+
+/* The memfd holds this header, then a power of two of 64-bit words. It is sealed against shrinking.
+ * The agent holds an flock on it, through its mapping, until the process ends or execs. */
+#define BT_WIRE_HEADER_SIZE 4096
+#define BT_WIRE_FEWEST_WORDS (1u << 16)
+#define BT_WIRE_MOST_WORDS (1u << 22)
+#define BT_WIRE_MOST_RINGS 1024 /* of one process */
+
+/* Positions count words. They and the other counts wrap at 32 bits. */
+struct bt_wire_header {
+    /* The agent's. */
+    _Atomic uint32_t head;     /* the end of the last whole record */
+    _Atomic uint32_t lost;     /* zones, frames, marks, readings or samples that found no room */
+    _Atomic uint32_t triggers; /* here, so that a full ring cannot lose one */
+    _Atomic uint32_t has_exited;
+    uint32_t rest_of_cache_line[28];
+    /* The monitor's. */
+    _Atomic uint32_t tail;
+    _Atomic uint32_t is_closed;      /* no ring of this kind is wanted any more */
+    _Atomic uint32_t knows_mappings; /* so addresses can be named after the process has gone */
+};
+
+/* A record opens with one word: 48 bits of its time, a slot and its type. The first three types are
+ * the frequent ones, and have fixed sizes. The others go on with a word that counts the bytes of
+ * their payload, and the payload, padded to a whole word. */
+enum bt_wire_type {
+    BT_WIRE_ZONE = 1,   /* a marked zone begins; its name is in the slot */
+    BT_WIRE_CALL,       /* an instrumented function begins; one more word has its address */
+    BT_WIRE_LEAVE,      /* the innermost zone or call ends */
+    BT_WIRE_THREAD,     /* bt_wire_thread: whose records follow, since rings are reused */
+    BT_WIRE_THREAD_END, /* bt_wire_cpu_time in a ring of samples, else nothing */
+    BT_WIRE_NAME,       /* fills the slot: bt_wire_name; the name, then the file, each padded */
+    BT_WIRE_FRAME,      /* bt_wire_frame, at its end */
+    BT_WIRE_COUNTER,    /* a double; the name is in the slot */
+    BT_WIRE_MARK,       /* the text */
+    BT_WIRE_SAMPLE,     /* bt_wire_sample, then the stack from its pointer up */
+};
+
+#define BT_WIRE_SLOTS 4096
+#define BT_WIRE_MOST_DEPTH 4096
+#define BT_WIRE_LONGEST_TEXT 1023
+#define BT_WIRE_LONGEST_STACK (128 * 1024)
+
+struct bt_wire_thread {
+    int64_t tid;     /* as the process knows it, which differs in a container */
+    int64_t started; /* 0 when unknown */
+    char name[16];
+};
+
+struct bt_wire_cpu_time {
+    int64_t of_thread;
+};
+
+struct bt_wire_name {
+    uint64_t line;
+};
+
+struct bt_wire_frame {
+    int64_t duration;   /* since the last frame of any thread; -1 for the first */
+    int64_t presenting; /* ns in the present call */
+    int64_t cpu_time;   /* of the thread so far; 0 unless the timer sampler runs */
+};
+
+struct bt_wire_sample {
+    int64_t weight;   /* ns of CPU time that it stands for */
+    int64_t cpu_time; /* of the thread so far */
+    struct bt_registers registers;
+};
+
+static inline uint64_t bt_wire_opening(enum bt_wire_type type, uint32_t slot, int64_t time)
+{
+    return (uint64_t)time << 16 | slot << 4 | (uint32_t)type;
+}
+
+static inline uint32_t bt_wire_type_of(uint64_t opening)
+{
+    return opening & 15;
+}
+
+static inline uint32_t bt_wire_slot_of(uint64_t opening)
+{
+    return opening >> 4 & (BT_WIRE_SLOTS - 1);
+}
+
+/* The whole time, provided that it is within 39 hours of `now`. */
+static inline int64_t bt_wire_time_of(uint64_t opening, int64_t now)
+{
+    return now + ((int64_t)((opening & ~UINT64_C(0xffff)) - ((uint64_t)now << 16)) >> 16);
+}
+
+/* The words of a record with a payload of this size. */
+static inline uint32_t bt_wire_words(uint32_t payload_size)
+{
+    return 2 + (payload_size + 7) / 8;
+}
