@@ -1,4 +1,4 @@
 launch = declare_dependency(dependencies: base,
   link_with: static_library('launch',
-    'child.c', 'ending.c', 'environment.c', 'program.c',
+    'agent_environment.c', 'child.c', 'ending.c', 'environment.c', 'program.c',
     dependencies: base))
