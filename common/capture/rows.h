@@ -104,7 +104,7 @@ struct bt_track {
     uint32_t metric; /* samples, states and zones; 0 keeps the track out of function tables */
     uint32_t name;   /* string: a counter's, or an async track's */
     uint32_t unit;   /* string: a counter's: "%", "bytes", "bytes/s", "/s" */
-    uint32_t depth;  /* zones */
+    uint32_t depth;  /* of zones; for other kinds it only tells tracks apart */
     uint32_t flags;
 };
 

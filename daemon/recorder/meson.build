@@ -1,0 +1,10 @@
+recorder_files = files(
+  'assembly.c', 'chunk.c', 'drain.c', 'lifecycle.c', 'recorder.c', 'recording.c', 'ring.c',
+  'samples.c', 'saver.c', 'spool.c', 'states.c',
+  'counters_feed.c', 'machine_feed.c', 'perf_feed.c', 'perf_sampler.c', 'rivals_feed.c',
+  'waits_feed.c')
+
+recorder_dependencies = [capture, launch, libuv, get_variable('names', symbols), sources, store,
+  get_variable('unwind', symbols)]
+recorder = declare_dependency(dependencies: recorder_dependencies,
+  link_with: static_library('recorder', recorder_files, dependencies: recorder_dependencies))

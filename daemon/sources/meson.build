@@ -1,0 +1,4 @@
+sources_files = files('perf_event.c', 'perf_records.c', 'perf_rings.c', 'procfs.c')
+
+sources = declare_dependency(dependencies: base,
+  link_with: static_library('sources', sources_files, dependencies: base))

@@ -1,0 +1,181 @@
+/* The program's CPU load, memory, page faults and I/O, summed over its processes. */
+#include "daemon/recorder/feed.h"
+#include "daemon/sources/procfs.h"
+
+#include <math.h>
+
+enum total {
+    CPU_TIME,
+    FAULTS,
+    READ,
+    WRITTEN,
+    DISK_READ,
+    DISK_WRITTEN,
+    TOTAL_COUNT,
+};
+
+static const struct {
+    const char *name;
+    const char *unit;
+    double scale; /* from an increase in each ns */
+    bool only_once_used;
+} rates[TOTAL_COUNT] = {
+    [CPU_TIME] = {"CPU load", "%", 100, false},
+    [FAULTS] = {"Page faults", "/s", 1e9, false},
+    [READ] = {"I/O read", "bytes/s", 1e9, false},
+    [WRITTEN] = {"I/O written", "bytes/s", 1e9, false},
+    [DISK_READ] = {"Disk read", "bytes/s", 1e9, true},
+    [DISK_WRITTEN] = {"Disk written", "bytes/s", 1e9, true},
+};
+
+/* The kernel adds a child's totals to its parent's when it is waited for. That catches children too
+ * brief to be seen, but what was already counted under a child must not be counted again. */
+struct account {
+    uint64_t serial;
+    pid_t pid;
+    pid_t parent;
+    uint64_t counted[TOTAL_COUNT];
+};
+
+struct counters {
+    struct bt_recording *recording;
+    int64_t read_at;
+    BT_ARRAY(struct account) accounts;
+    struct bt_map accounts_by_serial;
+    bool is_used[TOTAL_COUNT];
+    unsigned readings_without_process;
+};
+
+static struct account *account_of(struct counters *counters, const struct bt_live_process *process)
+{
+    uint64_t found = bt_map_get(&counters->accounts_by_serial, process->serial);
+    if (!found) {
+        bt_array_push(&counters->accounts,
+                      (struct account){process->serial, process->pid, process->parent, {0}});
+        found = counters->accounts.count;
+        bt_map_put(&counters->accounts_by_serial, process->serial, found);
+    }
+    return &counters->accounts.items[found - 1];
+}
+
+/* Hands the accounts of processes that have ended to their parents. */
+static void close_accounts(struct counters *counters)
+{
+    /* Children come after their parents, so going backwards passes totals up a whole chain. */
+    for (size_t i = counters->accounts.count; i--;) {
+        struct account account = counters->accounts.items[i];
+        const struct bt_live_process *process = bt_find_process(counters->recording, account.pid);
+        if (process && process->serial == account.serial && process->live_threads)
+            continue;
+        const struct bt_live_process *parent = bt_find_process(counters->recording, account.parent);
+        uint64_t heir = parent ? bt_map_get(&counters->accounts_by_serial, parent->serial) : 0;
+        for (size_t total = 0; heir && total < TOTAL_COUNT; total++)
+            counters->accounts.items[heir - 1].counted[total] += account.counted[total];
+        counters->accounts.items[i].serial = 0;
+    }
+    size_t kept = 0;
+    bt_map_clear(&counters->accounts_by_serial);
+    bt_array_for_each(account, &counters->accounts) {
+        if (!account->serial)
+            continue;
+        counters->accounts.items[kept++] = *account;
+        bt_map_put(&counters->accounts_by_serial, account->serial, kept);
+    }
+    counters->accounts.count = kept;
+}
+
+struct reading {
+    uint64_t increases[TOTAL_COUNT];
+    uint64_t resident;
+    size_t processes;
+};
+
+static void read_process(struct account *account, struct reading *reading)
+{
+    struct bt_proc_status status;
+    struct bt_proc_io io = {0};
+    int64_t cpu_time = bt_proc_cpu_time(account->pid);
+    if (cpu_time < 0 || !bt_proc_read_status(account->pid, 0, &status))
+        return;
+    bt_proc_read_io(account->pid, &io);
+    const uint64_t totals[TOTAL_COUNT] = {
+        (uint64_t)(cpu_time + status.children_cpu_time),
+        status.faults,
+        io.read,
+        io.written,
+        io.disk_read,
+        io.disk_written,
+    };
+    for (size_t total = 0; total < TOTAL_COUNT; total++) {
+        uint64_t highest = BT_MAX(totals[total], account->counted[total]);
+        reading->increases[total] += highest - account->counted[total];
+        account->counted[total] = highest;
+    }
+    reading->resident += status.resident;
+    reading->processes += status.state != 'Z';
+}
+
+static struct reading read_all(struct counters *counters)
+{
+    struct reading reading = {0};
+    close_accounts(counters);
+    size_t position = 0;
+    for (const struct bt_live_process *process;
+         (process = bt_next_process(counters->recording, &position));) {
+        if (process->live_threads)
+            read_process(account_of(counters, process), &reading);
+    }
+    return reading;
+}
+
+static void *start(void *shared, struct bt_recording *recording)
+{
+    (void)shared;
+    struct counters *counters = bt_new(struct counters);
+    counters->recording = recording;
+    counters->read_at = bt_now();
+    read_all(counters);
+    return counters;
+}
+
+static void stop(void *shared, void *state)
+{
+    (void)shared;
+    struct counters *counters = state;
+    bt_array_deinit(&counters->accounts);
+    bt_map_deinit(&counters->accounts_by_serial);
+    free(counters);
+}
+
+static void advance(void *shared, void *state, int64_t now)
+{
+    (void)shared;
+    struct counters *counters = state;
+    struct bt_recording *recording = counters->recording;
+    if (now - counters->read_at < BT_COUNTER_INTERVAL)
+        return;
+    /* Not `now`: the pass may have taken a while, and the totals are of this moment. */
+    struct bt_range span = {counters->read_at, bt_now()};
+    counters->read_at = span.to;
+    struct reading reading = read_all(counters);
+    if (!reading.processes) {
+        /* By the second time, any news of the exit has been read; so there was none. */
+        if (counters->readings_without_process++)
+            bt_end_vanished_threads(recording, now);
+        return;
+    }
+    counters->readings_without_process = 0;
+    for (size_t total = 0; total < TOTAL_COUNT; total++) {
+        double rate =
+            (double)reading.increases[total] * rates[total].scale / (double)(span.to - span.from);
+        counters->is_used[total] |= reading.increases[total] || !rates[total].only_once_used;
+        if (counters->is_used[total])
+            bt_recording_count(recording, &recording->first_thread, rates[total].name,
+                               rates[total].unit, span, round(rate));
+        if (total == CPU_TIME)
+            bt_recording_count(recording, &recording->first_thread, "Memory", "bytes", span,
+                               (double)reading.resident);
+    }
+}
+
+const struct bt_feed bt_counters_feed = {.start = start, .stop = stop, .advance = advance};

@@ -1,0 +1,51 @@
+/* A feed brings one source's news into the recordings. Adding one is a file and a row in drain.c.
+ *
+ * All of it runs on the drain thread, in passes. A pass comes when a watched descriptor is
+ * readable, when a feed asked for one, and every BT_PASS_INTERVAL while anything is recorded. Feeds
+ * run in the order of the table, so each finds the threads and mappings as perf left them.
+ */
+#pragma once
+
+#include "daemon/recorder/recording.h"
+
+#define BT_PASS_INTERVAL (20 * BT_MILLISECOND)
+#define BT_COUNTER_INTERVAL (100 * BT_MILLISECOND)
+
+struct bt_feed_context {
+    BT_ARRAY(struct bt_recording *) recordings; /* oldest first */
+    int64_t now;                                /* when this pass began */
+    int64_t next_pass;                          /* a feed may bring it forward, in each pass anew */
+    int epoll;
+};
+
+/* Until `fd` is closed, there is a pass whenever it is readable. */
+void bt_feed_watch(const struct bt_feed_context *context, int fd);
+
+/* Any function may be NULL. `shared` is what `create` returned; `state` is what `start` did. */
+struct bt_feed {
+    /* Once, as the monitor starts. The context outlives the feed. */
+    void *(*create)(struct bt_feed_context *context);
+    void (*destroy)(void *shared);
+
+    /* The recording knows the program's present threads. What a feed cannot do, it says with
+     * bt_info_warn. One that can sample does so when `sampler` is still NULL and the options allow,
+     * and sets `sampler` and `rate`; else it may set `refusal`, with which the start fails if no
+     * later feed samples. NULL leaves the feed out of this recording. */
+    void *(*start)(void *shared, struct bt_recording *recording);
+    void (*stop)(void *shared, void *state);
+
+    /* In each pass: `drain` once, then `advance` for each recording that has not ended. */
+    void (*drain)(void *shared);
+    void (*advance)(void *shared, void *state, int64_t now);
+
+    /* A capture is being taken, right after a pass. Adds what is still open (zones, a frame) to
+     * `tail`, a chunk that only this capture gets, as unfinished at `now`. It may also add to the
+     * ring. Recording goes on, and the real events come later as usual. */
+    void (*complete)(void *shared, void *state, struct bt_chunk *tail, int64_t now);
+};
+
+extern const struct bt_feed bt_perf_feed;
+extern const struct bt_feed bt_waits_feed;
+extern const struct bt_feed bt_counters_feed;
+extern const struct bt_feed bt_machine_feed;
+extern const struct bt_feed bt_rivals_feed;

@@ -1,0 +1,134 @@
+/* The machine around the program: its load, clock speed, temperature and suspends. */
+#include "common/base/file.h"
+#include "daemon/recorder/feed.h"
+#include "daemon/sources/procfs.h"
+
+#include <math.h>
+
+/* Reading a sensor can take milliseconds on a slow bus. */
+#define SENSOR_INTERVAL BT_SECOND
+/* The two clocks are not read at once, so their difference wavers by less than this. */
+#define SHORTEST_SUSPEND (50 * BT_MILLISECOND)
+
+/* Each is shown as the highest of its numbered files. */
+static const struct {
+    const char *name;
+    const char *unit;
+    const char *folder;
+    const char *file;
+    double scale;
+} sensors[] = {
+    {"CPU frequency", "MHz", "/sys/devices/system/cpu/cpu", "cpufreq/scaling_cur_freq", 1e-3},
+    {"Temperature", "°C", "/sys/class/thermal/thermal_zone", "temp", 1e-3},
+};
+
+struct machine {
+    struct bt_recording *recording;
+    int64_t load_read_at;
+    uint64_t busy_ticks, total_ticks;
+    int64_t sensors_read_at;
+    int64_t time_asleep;
+    int64_t awake_at;
+};
+
+/* How long the machine has been suspended since boot, or -1 when the reading was interrupted. */
+static int64_t time_asleep(void)
+{
+    int64_t before = bt_now(), since_boot = bt_clock_read(CLOCK_BOOTTIME);
+    return bt_now() - before < BT_MILLISECOND ? BT_MAX(since_boot - before, 0) : -1;
+}
+
+static void check_governor(struct bt_recording *recording)
+{
+    /* Under intel_pstate and amd-pstate, "powersave" is the ordinary governor and scales freely. */
+    char governor[32], preference[32];
+    const char *folder = "/sys/devices/system/cpu/cpu0/cpufreq";
+    bt_file_read_small(governor, sizeof governor, "%s/scaling_governor", folder);
+    bool has_preference = bt_file_read_small(preference, sizeof preference,
+                                             "%s/energy_performance_preference", folder);
+    if (has_preference ? strcmp(preference, "power\n") == 0 : strcmp(governor, "powersave\n") == 0)
+        bt_info_warn(&recording->info,
+                     "The processor was set to save power, so everything ran slower than it can.");
+}
+
+static void *start(void *shared, struct bt_recording *recording)
+{
+    (void)shared;
+    struct machine *machine = bt_new(struct machine);
+    machine->recording = recording;
+    machine->load_read_at = machine->sensors_read_at = machine->awake_at = bt_now();
+    machine->time_asleep = time_asleep();
+    bt_proc_read_machine_ticks(&machine->busy_ticks, &machine->total_ticks);
+    check_governor(recording);
+    return machine;
+}
+
+static void stop(void *shared, void *state)
+{
+    (void)shared;
+    free(state);
+}
+
+static void read_load(struct machine *machine, int64_t now)
+{
+    uint64_t busy, total;
+    struct bt_range span = {machine->load_read_at, now};
+    machine->load_read_at = now;
+    if (!bt_proc_read_machine_ticks(&busy, &total))
+        return;
+    if (total > machine->total_ticks && busy >= machine->busy_ticks) {
+        double share =
+            (double)(busy - machine->busy_ticks) / (double)(total - machine->total_ticks);
+        bt_recording_count(machine->recording, NULL, "Machine load", "%", span,
+                           round(100 * BT_MIN(share, 1)));
+    }
+    machine->busy_ticks = busy;
+    machine->total_ticks = total;
+}
+
+static void read_sensors(struct machine *machine, int64_t now)
+{
+    struct bt_range span = {machine->sensors_read_at, now};
+    machine->sensors_read_at = now;
+    for (size_t i = 0; i < BT_COUNT_OF(sensors); i++) {
+        char text[32];
+        long highest = 0;
+        for (int number = 0; bt_file_read_small(text, sizeof text, "%s%d/%s", sensors[i].folder,
+                                                number, sensors[i].file);
+             number++) {
+            long value = strtol(text, NULL, 10);
+            highest = BT_MAX(highest, value);
+        }
+        if (highest)
+            bt_recording_count(machine->recording, NULL, sensors[i].name, sensors[i].unit, span,
+                               round((double)highest * sensors[i].scale));
+    }
+}
+
+static void check_suspend(struct machine *machine, int64_t now)
+{
+    int64_t asleep = time_asleep();
+    if (asleep < 0)
+        return;
+    /* The span is the time of freezing and thawing, in which the clock ran and the program did not.
+     */
+    if (machine->time_asleep >= 0 && asleep - machine->time_asleep >= SHORTEST_SUSPEND)
+        bt_recording_mark(machine->recording, BT_MARK_SUSPEND,
+                          (struct bt_range){machine->awake_at, bt_now()},
+                          (double)(asleep - machine->time_asleep));
+    machine->time_asleep = asleep;
+    machine->awake_at = now;
+}
+
+static void advance(void *shared, void *state, int64_t now)
+{
+    (void)shared;
+    struct machine *machine = state;
+    check_suspend(machine, now);
+    if (now - machine->load_read_at >= BT_COUNTER_INTERVAL)
+        read_load(machine, now);
+    if (now - machine->sensors_read_at >= SENSOR_INTERVAL)
+        read_sensors(machine, now);
+}
+
+const struct bt_feed bt_machine_feed = {.start = start, .stop = stop, .advance = advance};

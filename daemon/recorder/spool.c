@@ -1,0 +1,98 @@
+#include "daemon/recorder/spool.h"
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/paths.h"
+#include "common/capture/writer.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Writing less often makes larger blocks, which compress better. A crash loses at most this much.
+ */
+#define WRITE_INTERVAL (5 * BT_SECOND)
+
+struct bt_spool {
+    char *path;
+    struct bt_new_file file;
+    struct bt_writer *writer;
+    struct bt_info first_info;
+    struct bt_assembly assembly;
+    int64_t written_at;
+    bool has_written;
+    bool has_failed;
+    struct bt_error failure;
+};
+
+struct bt_spool *bt_spool_create(const char *path, const struct bt_info *info,
+                                 struct bt_error *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        bt_error_set(error, "cannot record to %s: it is not a regular file", path);
+        return NULL;
+    }
+    struct bt_new_file file;
+    BT_AUTO_FREE char *folder = bt_path_folder(path);
+    if (!bt_new_file_init(&file, folder, 0600, error))
+        return NULL;
+    struct bt_spool *spool = bt_new(struct bt_spool);
+    spool->path = bt_copy_text(path);
+    spool->file = file;
+    spool->writer = bt_writer_create(file.fd);
+    spool->written_at = bt_now();
+    bt_info_init(&spool->first_info);
+    bt_info_copy(&spool->first_info, info);
+    return spool;
+}
+
+void bt_spool_destroy(struct bt_spool *spool)
+{
+    if (!spool)
+        return;
+    bt_assembly_deinit(&spool->assembly);
+    bt_info_deinit(&spool->first_info);
+    bt_writer_destroy(spool->writer);
+    bt_new_file_deinit(&spool->file);
+    free(spool->path);
+    free(spool);
+}
+
+void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct bt_series *cpu,
+                  const struct bt_chunk *chunk)
+{
+    if (spool->has_failed)
+        return;
+    if (!spool->assembly.capture) {
+        bt_assembly_init(&spool->assembly, names, cpu);
+        bt_info_copy(&spool->assembly.capture->info, &spool->first_info);
+    }
+    bt_assembly_add(&spool->assembly, chunk);
+    if (bt_now() - spool->written_at < WRITE_INTERVAL)
+        return;
+    spool->written_at = bt_now();
+    spool->has_failed = !bt_writer_spool(spool->writer, spool->assembly.capture, &spool->failure);
+    spool->has_written |= !spool->has_failed;
+}
+
+char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_error *error)
+{
+    if (!spool->has_failed) {
+        bt_assembly_finish(&spool->assembly, info);
+        bt_info_copy(info, &spool->assembly.capture->info);
+        spool->has_failed =
+            !bt_writer_finish(spool->writer, spool->assembly.capture, &spool->failure);
+    }
+    if (!spool->has_failed)
+        return bt_new_file_commit(&spool->file, spool->path, true, error)
+                   ? bt_copy_text(spool->path)
+                   : NULL;
+
+    *error = spool->failure;
+    bt_error_prefix(error, "%s", spool->path);
+    BT_AUTO_FREE char *partial = bt_format("%s.partial", spool->path);
+    if (spool->has_written && bt_new_file_commit(&spool->file, partial, false, &spool->failure))
+        bt_error_advise(error, "the start of the run is in %s", partial);
+    return NULL;
+}

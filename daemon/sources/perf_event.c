@@ -1,0 +1,116 @@
+#include "daemon/sources/perf_event.h"
+
+#include "common/base/file.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* PERF_FORMAT_LOST, which older headers lack. */
+#define FORMAT_LOST (UINT64_C(1) << 4)
+
+static bool list_has_cpu(char *list, int cpu)
+{
+    for (char *next = list; *next >= '0'; next++) {
+        long first = strtol(next, &next, 10);
+        long last = *next == '-' ? strtol(next + 1, &next, 10) : first;
+        if (cpu >= first && cpu <= last)
+            return true;
+        if (*next != ',')
+            break;
+    }
+    return false;
+}
+
+/* On a hybrid CPU a generic hardware event goes to the large cores unless it names the others. */
+static uint64_t config_for_cpu(const struct perf_event_attr *attributes, int cpu)
+{
+    char cpus[256], type[16];
+    if (attributes->type != PERF_TYPE_HARDWARE ||
+        !bt_file_read_small(cpus, sizeof cpus, "/sys/bus/event_source/devices/cpu_atom/cpus") ||
+        !list_has_cpu(cpus, cpu) ||
+        !bt_file_read_small(type, sizeof type, "/sys/bus/event_source/devices/cpu_atom/type"))
+        return attributes->config;
+    return attributes->config | (uint64_t)strtoul(type, NULL, 10) << 32;
+}
+
+static int open_one(struct bt_perf_event *event, pid_t tid, const struct bt_perf_ring *ring)
+{
+    for (;;) {
+        struct perf_event_attr attributes = event->attributes;
+        attributes.config = config_for_cpu(&attributes, ring->cpu);
+        struct bt_perf_descriptor descriptor = {bt_perf_open(&attributes, tid, ring->cpu), 0};
+        int code = errno;
+        if (descriptor.fd >= 0) {
+            bt_array_push(&event->descriptors, descriptor);
+            bool is_routed = ioctl(descriptor.fd, PERF_EVENT_IOC_ID,
+                                   &bt_array_last(&event->descriptors).id) == 0 &&
+                             ioctl(descriptor.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
+            return is_routed ? 0 : errno;
+        }
+        if (code == EINVAL && event->attributes.read_format & FORMAT_LOST)
+            event->attributes.read_format &= ~FORMAT_LOST;
+        else
+            return code;
+    }
+}
+
+int bt_perf_event_init(struct bt_perf_event *event, const struct perf_event_attr *attributes,
+                       const bt_pids *tids, const struct bt_perf_rings *rings)
+{
+    *event = (struct bt_perf_event){.attributes = *attributes};
+    event->attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | FORMAT_LOST;
+    bt_array_for_each(tid, tids) {
+        bt_array_for_each(ring, &rings->each) {
+            int code = open_one(event, *tid, ring);
+            if (code && code != ESRCH) {
+                bt_perf_event_deinit(event);
+                return code;
+            }
+        }
+    }
+    return event->descriptors.count ? 0 : ESRCH;
+}
+
+void bt_perf_event_deinit(struct bt_perf_event *event)
+{
+    bt_array_for_each(descriptor, &event->descriptors)
+        close(descriptor->fd);
+    bt_array_deinit(&event->descriptors);
+}
+
+void bt_perf_event_enable(const struct bt_perf_event *event, bool enabled)
+{
+    bt_array_for_each(descriptor, &event->descriptors)
+        ioctl(descriptor->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event)
+{
+    struct bt_perf_totals totals = {.knows_lost =
+                                        (event->attributes.read_format & FORMAT_LOST) != 0};
+    bt_array_for_each(descriptor, &event->descriptors) {
+        struct {
+            uint64_t count, running, lost;
+        } values = {0};
+        if (read(descriptor->fd, &values, sizeof values) > 0) {
+            totals.running += values.running;
+            totals.lost += values.lost;
+        }
+    }
+    return totals;
+}
+
+bool bt_perf_find_tracepoint(const char *path, const char *field, uint64_t *id, size_t *offset)
+{
+    char format[4096];
+    if (!bt_file_read_small(format, sizeof format, "/sys/kernel/tracing/events/%s/format", path))
+        return false;
+    BT_AUTO_FREE char *label = bt_format(" %s;\toffset:", field);
+    const char *id_text = strstr(format, "ID: "), *offset_text = strstr(format, label);
+    if (!id_text || !offset_text)
+        return false;
+    *id = strtoull(id_text + strlen("ID: "), NULL, 10);
+    *offset = strtoul(offset_text + strlen(label), NULL, 10);
+    return true;
+}

@@ -1,0 +1,38 @@
+/* One thing that the kernel counts or reports, for some threads and all that they start.
+ *
+ * The kernel follows new threads only through events that are bound to one CPU, so this holds a
+ * descriptor for each first thread on each CPU, and each writes to that CPU's ring.
+ */
+#pragma once
+
+#include "daemon/sources/perf_rings.h"
+#include "daemon/sources/procfs.h"
+
+struct bt_perf_descriptor {
+    int fd;
+    uint64_t id; /* in the records of this thread and its descendants */
+};
+
+struct bt_perf_event {
+    struct perf_event_attr attributes; /* as the kernel accepted them */
+    BT_ARRAY(struct bt_perf_descriptor) descriptors;
+};
+
+/* `tids` holding just -1 means everything on each CPU. Threads that have ended are passed over.
+ * Returns 0, or an errno value with nothing left open. */
+int bt_perf_event_init(struct bt_perf_event *event, const struct perf_event_attr *attributes,
+                       const bt_pids *tids, const struct bt_perf_rings *rings);
+void bt_perf_event_deinit(struct bt_perf_event *event);
+
+void bt_perf_event_enable(const struct bt_perf_event *event, bool enabled);
+
+struct bt_perf_totals {
+    uint64_t running; /* ns during which the event counted */
+    uint64_t lost;    /* its records that found the ring full */
+    bool knows_lost;  /* since Linux 6.0 */
+};
+
+struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event);
+
+/* The id of a kernel tracepoint and the offset of one of its fields, when tracefs is readable. */
+bool bt_perf_find_tracepoint(const char *path, const char *field, uint64_t *id, size_t *offset);

@@ -1,0 +1,184 @@
+#include "daemon/sources/perf_rings.h"
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    SMALLEST_RING = 128 << 10, /* twice the largest record */
+    MOST_CPUS = 8192,
+    /* With the fields that bt_perf_attributes asks for, a sample starts with id, thread and time,
+     * and any other record ends with thread, time and id. */
+    TIME_IN_SAMPLE = sizeof(struct perf_event_header) + 16,
+    TIME_BEFORE_END = 16,
+};
+
+struct perf_event_attr bt_perf_attributes(uint32_t type, uint64_t config)
+{
+    return (struct perf_event_attr){
+        .type = type,
+        .size = sizeof(struct perf_event_attr),
+        .config = config,
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_id_all = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+int bt_perf_open(struct perf_event_attr *attributes, int pid, int cpu)
+{
+    return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+void bt_perf_explain_refusal(int code, struct bt_error *error)
+{
+    char level[16];
+    bool has_level =
+        bt_file_read_small(level, sizeof level, "/proc/sys/kernel/perf_event_paranoid");
+    bt_error_set_errno(error, code, "the kernel refused perf_event_open");
+    if (code == EMFILE || code == ENFILE)
+        bt_error_advise(error, "raise the limit on open files (ulimit -n)");
+    else if (!has_level)
+        bt_error_advise(error, "it was built without perf events");
+    else if (strtol(level, NULL, 10) > 2)
+        bt_error_advise(error, "allow users to profile their own programs with: "
+                               "sudo sysctl kernel.perf_event_paranoid=2");
+    else if (code == EPERM || code == EACCES || code == ENOSYS)
+        bt_error_advise(error,
+                        "kernel.perf_event_paranoid=2 or lower allows it and is set, so a "
+                        "container or sandbox forbids it (for Docker, add --cap-add PERFMON)");
+}
+
+static size_t mapped_size(size_t data_size)
+{
+    return data_size + (size_t)sysconf(_SC_PAGESIZE);
+}
+
+void bt_perf_rings_deinit(struct bt_perf_rings *rings)
+{
+    bt_array_for_each(ring, &rings->each) {
+        munmap(ring->control, mapped_size(rings->size));
+        close(ring->fd);
+    }
+    bt_array_deinit(&rings->each);
+    bt_buffer_deinit(&rings->unwrapped);
+}
+
+enum outcome {
+    MAPPED,
+    TOO_LARGE,
+    REFUSED,
+};
+
+/* Each ring hangs on an event of our own that never counts, so that it outlives any recording. */
+static enum outcome map_rings(struct bt_perf_rings *rings, struct bt_error *error)
+{
+    long cpus = BT_MIN(sysconf(_SC_NPROCESSORS_CONF), MOST_CPUS);
+    for (int cpu = 0; cpu < cpus; cpu++) {
+        struct perf_event_attr owner = bt_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+        owner.disabled = 1;
+        owner.watermark = 1;
+        owner.wakeup_watermark = (uint32_t)(rings->size / 2);
+        int fd = bt_perf_open(&owner, 0, cpu);
+        if (fd < 0 && errno == ENODEV)
+            continue; /* offline */
+        if (fd < 0) {
+            bt_perf_explain_refusal(errno, error);
+            return REFUSED;
+        }
+        void *memory =
+            mmap(NULL, mapped_size(rings->size), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (memory == MAP_FAILED) {
+            bt_error_set_errno(error, errno, "cannot lock memory for the kernel's sample buffers");
+            bt_error_advise(error, "raise the limit (ulimit -l), or stop another profiler");
+            close(fd);
+            return TOO_LARGE;
+        }
+        struct bt_perf_ring ring = {
+            .cpu = cpu, .fd = fd, .control = memory, .previous_time = bt_now()};
+        ring.data = (const uint8_t *)memory + mapped_size(0);
+        bt_array_push(&rings->each, ring);
+    }
+    return MAPPED;
+}
+
+bool bt_perf_rings_init(struct bt_perf_rings *rings, struct bt_error *error)
+{
+    *rings = (struct bt_perf_rings){0};
+    for (size_t size = BT_PERF_RING_SIZE; size >= SMALLEST_RING; size /= 2) {
+        rings->size = size;
+        enum outcome outcome = map_rings(rings, error);
+        if (outcome == MAPPED)
+            return true;
+        bt_perf_rings_deinit(rings);
+        if (outcome == REFUSED)
+            break;
+    }
+    return false;
+}
+
+/* Records are whole multiples of 8 bytes, so neither a header nor a field is split by the wrap. */
+static const void *at(const struct bt_perf_rings *rings, const struct bt_perf_ring *ring,
+                      uint64_t position)
+{
+    return ring->data + (position & (rings->size - 1));
+}
+
+static void peek(const struct bt_perf_rings *rings, struct bt_perf_ring *ring)
+{
+    ring->next_time = INT64_MAX;
+    if (ring->tail == ring->head)
+        return;
+    const struct perf_event_header *header = at(rings, ring, ring->tail);
+    size_t offset = header->type == PERF_RECORD_SAMPLE ? TIME_IN_SAMPLE
+                                                       : header->size - (size_t)TIME_BEFORE_END;
+    ring->next_time = *(const int64_t *)at(rings, ring, ring->tail + offset);
+}
+
+static const struct perf_event_header *whole_record(struct bt_perf_rings *rings,
+                                                    const struct bt_perf_ring *ring)
+{
+    const struct perf_event_header *header = at(rings, ring, ring->tail);
+    size_t before_wrap = (size_t)(ring->data + rings->size - (const uint8_t *)header);
+    if (header->size <= before_wrap)
+        return header;
+    rings->unwrapped.count = 0;
+    bt_buffer_add(&rings->unwrapped, header, before_wrap);
+    bt_buffer_add(&rings->unwrapped, ring->data, header->size - before_wrap);
+    return (const void *)rings->unwrapped.items;
+}
+
+void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
+                        void (*take)(void *context, const struct bt_perf_ring *ring,
+                                     const struct perf_event_header *record),
+                        void *context)
+{
+    /* The caller read the clock before these heads are read. So whatever caused a record below the
+     * horizon (a mapping, a fork, a switch off another CPU) was written first, and is seen too. */
+    bt_array_for_each(ring, &rings->each) {
+        ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+        peek(rings, ring);
+    }
+    for (;;) {
+        struct bt_perf_ring *oldest = NULL;
+        bt_array_for_each(ring, &rings->each) {
+            if (ring->next_time <= horizon && (!oldest || ring->next_time < oldest->next_time))
+                oldest = ring;
+        }
+        if (!oldest)
+            return;
+        const struct perf_event_header *record = whole_record(rings, oldest);
+        take(context, oldest, record);
+        oldest->previous_time = oldest->next_time;
+        oldest->tail += record->size;
+        __atomic_store_n(&oldest->control->data_tail, oldest->tail, __ATOMIC_RELEASE);
+        peek(rings, oldest);
+    }
+}

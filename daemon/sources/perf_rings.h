@@ -1,0 +1,45 @@
+/* The kernel's sample buffers: one for each CPU, shared by all recordings, read in time order. */
+#pragma once
+
+#include "common/base/buffer.h"
+
+#include <linux/perf_event.h>
+
+struct bt_perf_ring {
+    int cpu;
+    int fd; /* readable when the ring is half full */
+    struct perf_event_mmap_page *control;
+    const uint8_t *data;
+    uint64_t head;
+    uint64_t tail;
+    int64_t next_time;     /* of the record at `tail`; INT64_MAX when there is none */
+    int64_t previous_time; /* of the record read last */
+};
+
+struct bt_perf_rings {
+    BT_ARRAY(struct bt_perf_ring) each;
+    size_t size; /* of each ring's data */
+    bt_buffer unwrapped;
+};
+
+#define BT_PERF_RING_SIZE (4U << 20)
+
+/* What every event must set, to share a ring and to be ordered in it. */
+struct perf_event_attr bt_perf_attributes(uint32_t type, uint64_t config);
+
+/* perf_event_open, close-on-exec. */
+int bt_perf_open(struct perf_event_attr *attributes, int pid, int cpu);
+
+/* Maps the largest rings that the locked-memory limit allows. They belong to the calling thread,
+ * which must outlive them. When the kernel refuses, the message says how to allow it. */
+bool bt_perf_rings_init(struct bt_perf_rings *rings, struct bt_error *error);
+void bt_perf_rings_deinit(struct bt_perf_rings *rings);
+
+/* Hands over the records up to `horizon`, oldest first. A record holds only during the call. */
+void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
+                        void (*take)(void *context, const struct bt_perf_ring *ring,
+                                     const struct perf_event_header *record),
+                        void *context);
+
+/* Fills `error` for a perf_event_open that failed with the errno value `code`. */
+void bt_perf_explain_refusal(int code, struct bt_error *error);

@@ -1,0 +1,188 @@
+#include "daemon/sources/procfs.h"
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_LIST = 8 << 20
+};
+
+static void list_numbers(const char *folder, bt_pids *numbers)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+            bt_array_push(numbers, (pid_t)strtol(entry->d_name, NULL, 10));
+    }
+    closedir(listing);
+}
+
+void bt_proc_list_processes(bt_pids *pids)
+{
+    list_numbers("/proc", pids);
+}
+
+void bt_proc_list_threads(pid_t pid, bt_pids *tids)
+{
+    BT_AUTO_FREE char *folder = bt_format("/proc/%d/task", pid);
+    list_numbers(folder, tids);
+}
+
+void bt_proc_list_family(pid_t pid, bt_pids *family)
+{
+    /* Not every kernel has /proc/PID/task/TID/children, so ask every process for its parent. */
+    bt_pids all = {0}, parents = {0};
+    bt_proc_list_processes(&all);
+    bt_array_for_each(other, &all) {
+        struct bt_proc_status status;
+        bt_array_push(&parents, bt_proc_read_status(*other, 0, &status) ? status.parent : 0);
+    }
+    size_t next = family->count;
+    bt_array_push(family, pid);
+    for (; next < family->count; next++) {
+        for (size_t i = 0; i < parents.count; i++) {
+            if (parents.items[i] == family->items[next] && all.items[i] != getpid())
+                bt_array_push(family, all.items[i]);
+        }
+    }
+    bt_array_deinit(&all);
+    bt_array_deinit(&parents);
+}
+
+void bt_proc_read_arguments(pid_t pid, bt_texts *arguments)
+{
+    BT_AUTO_FREE char *path = bt_format("/proc/%d/cmdline", pid);
+    BT_AUTO_BUFFER contents = {0};
+    if (!bt_file_read(path, LARGEST_LIST, &contents, &(struct bt_error){0}))
+        return;
+    const char *text = bt_buffer_text(&contents);
+    for (size_t start = 0; start < contents.count; start += strlen(text + start) + 1)
+        bt_texts_add(arguments, text + start);
+}
+
+bool bt_proc_read_status(pid_t pid, pid_t tid, struct bt_proc_status *status)
+{
+    /* Numbered as in proc(5). */
+    enum {
+        PARENT = 4,
+        MINOR_FAULTS = 10,
+        CHILD_MINOR_FAULTS,
+        MAJOR_FAULTS,
+        CHILD_MAJOR_FAULTS,
+        CHILD_USER_TICKS = 16,
+        CHILD_SYSTEM_TICKS,
+        RESIDENT_PAGES = 24,
+        PROCESSOR = 39,
+    };
+    char text[1024];
+    if (tid ? !bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid)
+            : !bt_file_read_small(text, sizeof text, "/proc/%d/stat", pid))
+        return false;
+    /* The name may itself hold spaces and parentheses. */
+    char *name = strchr(text, '('), *name_end = strrchr(text, ')');
+    if (!name || !name_end || name_end < name || strlen(name_end) < 4)
+        return false;
+    uint64_t fields[PROCESSOR + 1] = {0};
+    char *next = name_end + 3;
+    for (size_t i = PARENT; i <= PROCESSOR; i++)
+        fields[i] = strtoull(next, &next, 10);
+
+    *status = (struct bt_proc_status){
+        .state = name_end[2],
+        .parent = (pid_t)fields[PARENT],
+        .faults = fields[MINOR_FAULTS] + fields[CHILD_MINOR_FAULTS] + fields[MAJOR_FAULTS] +
+                  fields[CHILD_MAJOR_FAULTS],
+        .children_cpu_time = (int64_t)(fields[CHILD_USER_TICKS] + fields[CHILD_SYSTEM_TICKS]) *
+                             (BT_SECOND / sysconf(_SC_CLK_TCK)),
+        .resident = fields[RESIDENT_PAGES] * (uint64_t)sysconf(_SC_PAGESIZE),
+        .cpu = (int)fields[PROCESSOR],
+    };
+    snprintf(status->name, sizeof status->name, "%.*s", (int)(name_end - name - 1), name + 1);
+    return true;
+}
+
+static uint64_t number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+bool bt_proc_read_io(pid_t pid, struct bt_proc_io *io)
+{
+    char text[512];
+    if (!bt_file_read_small(text, sizeof text, "/proc/%d/io", pid))
+        return false;
+    *io = (struct bt_proc_io){
+        number_after(text, "rchar:"),
+        number_after(text, "wchar:"),
+        number_after(text, "\nread_bytes:"),
+        number_after(text, "\nwrite_bytes:"),
+    };
+    return true;
+}
+
+int64_t bt_proc_cpu_time(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? bt_clock_read(clock) : -1;
+}
+
+bool bt_proc_read_blocked(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc)
+{
+    /* "running", or a call's number and arguments (-1 and none in a page fault), then sp and pc. */
+    char text[256];
+    if (!bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/syscall", pid, tid))
+        return false;
+    *sp = *pc = 0;
+    for (char *next = strchr(text, ' '); next; next = strchr(next + 1, ' ')) {
+        *sp = *pc;
+        *pc = strtoull(next, NULL, 16);
+    }
+    return *sp && *pc;
+}
+
+size_t bt_proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
+{
+    struct iovec ours = {bytes, size}, theirs = {(void *)(uintptr_t)address, size};
+    ssize_t got = process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
+    return got < 0 ? 0 : (size_t)got;
+}
+
+bool bt_proc_read_machine_ticks(uint64_t *busy, uint64_t *total)
+{
+    enum {
+        IDLE = 3,
+        WAITING_FOR_IO,
+        COUNTED_FIELDS = 8 /* the guest times repeat the user's */
+    };
+    char text[256];
+    if (!bt_file_read_small(text, sizeof text, "/proc/stat") || strncmp(text, "cpu ", 4) != 0)
+        return false;
+    *busy = *total = 0;
+    char *next = text + 4;
+    for (int field = 0; field < COUNTED_FIELDS; field++) {
+        uint64_t ticks = strtoull(next, &next, 10);
+        *total += ticks;
+        *busy += field == IDLE || field == WAITING_FOR_IO ? 0 : ticks;
+    }
+    return true;
+}
+
+char *bt_proc_processor_name(void)
+{
+    char text[2048];
+    bt_file_read_small(text, sizeof text, "/proc/cpuinfo");
+    const char *line = strstr(text, "model name"), *name = line ? strstr(line, ": ") : NULL;
+    if (name)
+        return bt_format("%.*s", (int)strcspn(name + 2, "\n"), name + 2);
+    /* ARM boards name themselves in the device tree instead. */
+    bt_file_read_small(text, sizeof text, "/proc/device-tree/model");
+    return bt_copy_text(text);
+}

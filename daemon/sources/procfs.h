@@ -1,0 +1,53 @@
+/* What /proc and /sys say about processes and the machine. A process may end at any moment, so each
+ * of these simply returns false, or adds nothing, when it cannot read. */
+#pragma once
+
+#include "common/base/array.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef BT_ARRAY(pid_t) bt_pids;
+
+/* Each appends. */
+void bt_proc_list_processes(bt_pids *pids);
+void bt_proc_list_threads(pid_t pid, bt_pids *tids);
+/* The process, then its descendants other than the caller. */
+void bt_proc_list_family(pid_t pid, bt_pids *family);
+void bt_proc_read_arguments(pid_t pid, bt_texts *arguments);
+
+struct bt_proc_status {
+    char name[64];
+    char state; /* R, S, D, T, Z... */
+    pid_t parent;
+    uint64_t faults;           /* with those of the children that it has waited for */
+    int64_t children_cpu_time; /* ns */
+    uint64_t resident;         /* bytes */
+    int cpu;                   /* where it last ran */
+};
+
+/* Of one thread; with `tid` 0, of the whole process. */
+bool bt_proc_read_status(pid_t pid, pid_t tid, struct bt_proc_status *status);
+
+/* Bytes so far, with those of the children that it has waited for. */
+struct bt_proc_io {
+    uint64_t read, written;           /* through system calls, whatever was behind them */
+    uint64_t disk_read, disk_written; /* to and from storage */
+};
+
+bool bt_proc_read_io(pid_t pid, struct bt_proc_io *io);
+
+/* The ns that all threads of any process have run, or -1. Far cheaper than a file. */
+int64_t bt_proc_cpu_time(pid_t pid);
+
+/* Where a thread that is asleep stands in its own code. */
+bool bt_proc_read_blocked(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc);
+
+/* Reads up to the first page that cannot be read. Returns how many bytes that gave. */
+size_t bt_proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
+
+/* Clock ticks, summed over the CPUs since boot. */
+bool bt_proc_read_machine_ticks(uint64_t *busy, uint64_t *total);
+
+/* The processor's model, or "". The caller frees it. */
+char *bt_proc_processor_name(void);
