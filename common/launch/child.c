@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -85,6 +84,8 @@ static _Noreturn void be_child(struct plan *plan, int channel)
         channel = DETACHED_CHANNEL;
         sigemptyset(&plan->mask);
     }
+    if (request->descriptor_limit)
+        setrlimit(RLIMIT_NOFILE, request->descriptor_limit);
     if (request->folder && chdir(request->folder) != 0)
         give_up(channel);
     /* Fails on a kernel without Yama, where it is not needed. */

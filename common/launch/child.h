@@ -8,6 +8,7 @@
 
 #include "common/base/array.h"
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 struct bt_child_request {
@@ -20,6 +21,7 @@ struct bt_child_request {
      * signal mask, as they are at bt_child_hold. Otherwise it gets a session of its own, default
      * signals, and only these three descriptors as 0, 1 and 2 (-1 for /dev/null). */
     const int *detached_streams;
+    const struct rlimit *descriptor_limit; /* NULL for the caller's */
 };
 
 struct bt_child {

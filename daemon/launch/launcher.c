@@ -31,6 +31,14 @@ struct bt_launcher {
     void *context;
 };
 
+/* The monitor raises its own, and a program that uses select() must not inherit that. */
+static struct rlimit first_descriptor_limit;
+
+__attribute__((constructor)) static void read_descriptor_limit(void)
+{
+    getrlimit(RLIMIT_NOFILE, &first_descriptor_limit);
+}
+
 static struct launch *find(const struct bt_launcher *launcher, pid_t held)
 {
     bt_array_for_each(launch, &launcher->launches) {
@@ -180,7 +188,8 @@ pid_t bt_launcher_hold(struct bt_launcher *launcher, const bt_texts *arguments,
     struct bt_child_request request = {.arguments = arguments,
                                        .environment = environment,
                                        .folder = absolute,
-                                       .detached_streams = (int[]){-1, -1, errors}};
+                                       .detached_streams = (int[]){-1, -1, errors},
+                                       .descriptor_limit = &first_descriptor_limit};
     if (!bt_child_hold(&launch->child, &request, error))
         return -1;
     launch->state = HELD;

@@ -1,0 +1,1 @@
+unit_tests += [['chord', files('test_chord.c'), chord]]
