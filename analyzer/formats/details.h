@@ -16,5 +16,9 @@ unsigned bt_capture_details(const struct bt_capture *capture, bt_texts *folders)
 /* Removes a set of details from what a capture says about itself. */
 void bt_info_leave_out(struct bt_info *info, unsigned details);
 
-/* The text as a new string, with each word that is a path cut down to the file's name. */
+/* Free text as a new string, with each path in it cut down to the file's name. A path begins with
+ * `/`, `~/`, `./`, `../` or a drive, so that `net/http.Serve` and `bytes/s` stay as they are. */
 char *bt_text_without_folders(const char *text);
+
+/* Whether a table's column holds the path of a file, as opposed to free text. */
+bool bt_column_is_path(const struct bt_column *column);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "analyzer/formats/details.h"
-#include "common/base/progress.h"
+#include "analyzer/model/selection.h"
 
-struct bt_selection;
 struct bt_sink;
 
 struct bt_export_item {
@@ -26,8 +25,10 @@ struct bt_export_options {
     const struct bt_time_unit *unit; /* CSV; NULL for ms */
     bool no_header;                  /* CSV */
     unsigned leave_out;              /* a set of enum bt_detail */
+    bool only_metric;                /* the selection's, in formats that can hold all metrics */
     bool replace;                    /* else a file that is there fails with the code EEXIST */
     const struct bt_progress *progress;
+    bt_texts *notes; /* unless NULL, gets what the user should know about the result */
 };
 
 struct bt_exporter {
@@ -38,7 +39,8 @@ struct bt_exporter {
     bool keeps_events;     /* all metrics with their times, as opposed to the sums of one */
     bool is_gzipped;
     bool is_binary; /* so it does not belong on a terminal */
-    /* For bt_export alone. The items have a selection and hold nothing that is to be left out. */
+    /* For bt_export alone. The items have a selection and hold nothing that is to be left out; for
+     * a format that keeps events, they hold nothing but what was selected. */
     bool (*write)(const struct bt_export_item *items, size_t count,
                   const struct bt_export_options *options, struct bt_sink *sink,
                   struct bt_error *error);
@@ -52,6 +54,6 @@ const struct bt_exporter *bt_find_exporter(const char *name);
 
 /* Writes at least one capture to `path`. A file gets its name only when it is whole and on disk, so
  * a failure leaves what was there untouched. "-" is standard output; devices and pipes are written
- * in place. May run on any thread. */
+ * in place. Text is gzipped when the path ends in ".gz". May run on any thread. */
 bool bt_export(const struct bt_exporter *format, const struct bt_export_item *items, size_t count,
                const struct bt_export_options *options, const char *path, struct bt_error *error);

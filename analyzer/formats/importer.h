@@ -31,4 +31,15 @@ struct bt_capture *bt_reading_add_capture(struct bt_reading *reading);
 /* Whether the user chose the capture with this index in a file that can hold several. */
 bool bt_reading_wants(const struct bt_reading *reading, size_t index);
 
-extern const struct bt_importer bt_trail_importer;
+/* A few bytes of a packed file can ask for many rows, so their number has a limit of its own. */
+#define BT_MOST_IMPORTED_ROWS 50000000
+#define BT_MOST_IMPORTED_TRACKS 1000000
+
+/* Fails once a table has grown past its limit. */
+bool bt_import_is_within_limits(const struct bt_capture *capture, struct bt_error *error);
+
+/* BT_FUNCTION_PLACEHOLDER for a name such as `[unknown]`, else 0. */
+uint32_t bt_placeholder_flags(const char *name);
+
+extern const struct bt_importer bt_trail_importer, bt_xml_importer, bt_gmon_importer,
+    bt_bsd_gmon_importer, bt_chrome_importer, bt_pprof_importer, bt_folded_importer;

@@ -8,6 +8,8 @@
 /* Formats with a magic number come first, and the loosest comes last. */
 static const struct bt_importer *const importers[] = {
     &bt_trail_importer,
+    &bt_pprof_importer,
+    &bt_folded_importer,
 };
 
 /* What people open by mistake, and what to tell them. */
@@ -40,21 +42,6 @@ void bt_contents_deinit(bt_contents *contents)
     bt_array_for_each(info, contents)
         bt_info_deinit(info);
     bt_array_deinit(contents);
-}
-
-struct bt_capture *bt_reading_add_capture(struct bt_reading *reading)
-{
-    bt_array_push(&reading->captures, bt_capture_create());
-    return bt_array_last(&reading->captures);
-}
-
-bool bt_reading_wants(const struct bt_reading *reading, size_t index)
-{
-    for (size_t i = 0; i < reading->options->chosen_count; i++) {
-        if (reading->options->chosen[i] == index)
-            return true;
-    }
-    return !reading->options->chosen_count;
 }
 
 static void reading_deinit(struct bt_reading *reading)

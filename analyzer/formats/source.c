@@ -120,7 +120,7 @@ void bt_source_deinit(struct bt_source *source)
     *source = (struct bt_source){0};
 }
 
-bool bt_source_next(struct bt_source *source, struct bt_error *error)
+bool bt_source_next_large(struct bt_source *source, uint64_t size, struct bt_error *error)
 {
     if (source->piece_is_new) {
         source->piece_is_new = false;
@@ -128,11 +128,20 @@ bool bt_source_next(struct bt_source *source, struct bt_error *error)
     }
     source->offset += source->piece.count;
     source->piece.count = 0;
-    bool ok = source->decoder
-                  ? read_more(source, &source->undecoded, error) && decode(source, error)
-                  : read_more(source, &source->piece, error);
+    bt_buffer *raw = source->decoder ? &source->undecoded : &source->piece;
+    do {
+        if (!read_more(source, raw, error))
+            return false;
+    } while (raw->count < size && !gzeof(source->file));
+    if (source->decoder && !decode(source, error))
+        return false;
     bt_buffer_text(&source->piece);
-    return ok;
+    return true;
+}
+
+bool bt_source_next(struct bt_source *source, struct bt_error *error)
+{
+    return bt_source_next_large(source, 0, error);
 }
 
 bool bt_source_check_size(const struct bt_source *source, uint64_t limit, struct bt_error *error)

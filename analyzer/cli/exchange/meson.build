@@ -1,1 +1,1 @@
-cli_sources += files('commands.c')
+cli_sources += files('commands.c', 'export.c', 'import.c', 'interruption.c')

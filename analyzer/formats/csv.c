@@ -1,0 +1,136 @@
+/* The function table as CSV (RFC 4180): commas, CRLF and decimal points in every locale. */
+#include "analyzer/formats/exporter.h"
+#include "analyzer/model/costs.h"
+#include "common/base/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+struct layout {
+    const char *unit;
+    int digits; /* behind the point; negative when the weights are not times */
+    bool names_capture;
+    bool names_metric;
+};
+
+static void add_text(bt_buffer *output, const char *text)
+{
+    /* A spreadsheet runs a cell that starts with one of these as a formula, even in quotes. */
+    char first = text[strspn(text, " \t\n")];
+    bool is_formula = first && strchr("=+-@", first);
+    /* Where the list separator is a semicolon, a spreadsheet would split there too. */
+    bool is_quoted = is_formula || strpbrk(text, ",;\"\t\n");
+    bt_buffer_add_text(output, is_formula ? "\"'" : is_quoted ? "\"" : "");
+    while (*text) {
+        size_t length = strcspn(text, "\"\t\n");
+        BT_AUTO_FREE char *run = bt_format("%.*s", (int)length, text);
+        bt_text_add_printable(output, run);
+        text += length;
+        if (*text == '"')
+            bt_array_push(output, '"');
+        if (*text)
+            bt_array_push(output, (uint8_t)*text++);
+    }
+    bt_buffer_add_text(output, is_quoted ? "\"" : "");
+}
+
+static struct bt_shown show_weight(const struct layout *layout, double weight)
+{
+    return layout->digits < 0 ? bt_show_exact(weight)
+                              : bt_show_fixed(weight / pow(10, layout->digits), layout->digits);
+}
+
+static void add_header(bt_buffer *output, const struct layout *layout)
+{
+    BT_AUTO_FREE char *deep = bt_format("Deep Time (%s)", layout->unit);
+    BT_AUTO_FREE char *shallow = bt_format("Shallow Time (%s)", layout->unit);
+    bt_buffer_add_text(output, "Name,");
+    add_text(output, deep);
+    bt_array_push(output, ',');
+    add_text(output, shallow);
+    bt_buffer_add_format(output, ",Count,Location,Binary,Samples%s%s\r\n",
+                         layout->names_capture ? ",Capture" : "",
+                         layout->names_metric ? ",Metric" : "");
+}
+
+static void add_row(bt_buffer *output, const struct layout *layout,
+                    const struct bt_export_item *item, const struct bt_cost *cost)
+{
+    add_text(output, cost->name);
+    bt_buffer_add_format(output, ",%s,%s,", show_weight(layout, cost->total).text,
+                         show_weight(layout, cost->self).text);
+    if (cost->has_calls)
+        bt_buffer_add_format(output, "%" PRIu64, cost->calls);
+    bt_array_push(output, ',');
+    BT_AUTO_FREE char *location = bt_cost_location(cost);
+    add_text(output, location);
+    bt_array_push(output, ',');
+    add_text(output, cost->binary);
+    bt_buffer_add_format(output, ",%" PRIu64, cost->samples);
+    if (layout->names_capture) {
+        bt_array_push(output, ',');
+        add_text(output, item->name);
+    }
+    if (layout->names_metric) {
+        bt_array_push(output, ',');
+        add_text(output, bt_metric_name(item->capture, item->selection->metric));
+    }
+    bt_buffer_add_text(output, "\r\n");
+}
+
+static bool is_ascii(const bt_buffer *text)
+{
+    bt_array_for_each(byte, text) {
+        if (*byte >= 0x80)
+            return false;
+    }
+    return true;
+}
+
+static bool write_csv(const struct bt_export_item *items, size_t count,
+                      const struct bt_export_options *options, struct bt_sink *sink,
+                      struct bt_error *error)
+{
+    const struct bt_time_unit *unit = options->unit ? options->unit : &bt_time_units[2];
+    struct layout layout = {unit->name, unit->digits, .names_capture = count > 1};
+    const struct bt_export_item *model = bt_export_common_unit(items, count, error);
+    if (!model)
+        return false;
+    uint32_t metric = model->selection->metric;
+    if (metric && !bt_metric_is_time(model->capture, metric)) {
+        layout.unit = bt_metric_unit(model->capture, metric);
+        layout.digits = -1;
+    }
+    for (const struct bt_export_item *item = items; item < items + count; item++) {
+        layout.names_metric |= item->selection->metric &&
+                               strcmp(bt_metric_name(item->capture, item->selection->metric),
+                                      bt_metric_name(model->capture, metric)) != 0;
+    }
+
+    BT_AUTO_BUFFER table = {0};
+    if (!options->no_header)
+        add_header(&table, &layout);
+    for (const struct bt_export_item *item = items; item < items + count; item++) {
+        BT_AUTO_PROFILE profile = {0};
+        if (!bt_profile_init(&profile, item->capture, item->selection, options->progress, error))
+            return false;
+        BT_AUTO_COSTS costs = {0};
+        bt_costs_compute(&profile, BT_BY_FUNCTION, &costs);
+        bt_array_for_each(cost, &costs)
+            add_row(&table, &layout, item, cost);
+    }
+    /* Excel reads UTF-8 only after a byte order mark. Rows that are meant to be appended to another
+     * file, and tables that read the same in any encoding, are better off without one. */
+    if (!options->no_header && !is_ascii(&table))
+        bt_buffer_add_text(&sink->pending, "\xef\xbb\xbf");
+    bt_buffer_add(&sink->pending, table.items, table.count);
+    return true;
+}
+
+const struct bt_exporter bt_csv_exporter = {
+    .name = "csv",
+    .title = "Function table (CSV)",
+    .extension = ".csv",
+    .takes_several = true,
+    .write = write_csv,
+};

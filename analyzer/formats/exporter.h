@@ -1,0 +1,16 @@
+/* What a format needs to be exported. A new one is a `struct bt_exporter` and a row in export.c. */
+#pragma once
+
+#include "analyzer/formats/export.h"
+#include "analyzer/formats/sink.h"
+
+/* Tells the user something about the result, once. */
+void bt_export_note(const struct bt_export_options *options, const char *format, ...)
+    BT_PRINTF(2, 3);
+
+/* Checks that the weights of all items are in one unit, and gives an item that shows which. */
+const struct bt_export_item *bt_export_common_unit(const struct bt_export_item *items, size_t count,
+                                                   struct bt_error *error);
+
+extern const struct bt_exporter bt_xml_exporter, bt_csv_exporter, bt_trail_exporter,
+    bt_folded_exporter, bt_pprof_exporter, bt_chrome_exporter, bt_svg_exporter;

@@ -1,0 +1,183 @@
+/* Reads folded stacks: `root;...;leaf WEIGHT` on each line, or two weights for before and after. */
+#include "analyzer/formats/importer.h"
+#include "analyzer/formats/summed.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define LARGEST_FILE (UINT64_C(2) << 30)
+#define LONGEST_LINE (16U << 20)
+#define LARGEST_WEIGHT 1e30 /* so that no sum overflows */
+#define BLANKS " \t"
+
+struct line {
+    const char *text; /* without blanks at its end */
+    size_t length;
+};
+
+/* Lines end with LF, CRLF or CR. The text is followed by a 0. */
+struct lines {
+    const char *next;
+    const char *end;
+    uint64_t number; /* of the line that was last given out */
+};
+
+static bool is_blank(char character)
+{
+    return character == ' ' || character == '\t';
+}
+
+static void trim(struct line *line)
+{
+    while (line->length && is_blank(line->text[line->length - 1]))
+        line->length--;
+}
+
+/* Gives the next line that is neither empty nor a comment. */
+static bool next_line(struct lines *lines, struct line *line)
+{
+    while (lines->next < lines->end) {
+        *line = (struct line){lines->next, strcspn(lines->next, "\r\n")};
+        lines->next += line->length;
+        lines->next += bt_text_starts_with(lines->next, "\r\n") ? 2 : 1;
+        lines->number++;
+        trim(line);
+        const char *start = line->text + strspn(line->text, BLANKS);
+        if (line->length && *start != '#' && !bt_text_starts_with(start, "//"))
+            return true;
+    }
+    return false;
+}
+
+/* Takes a number, and the blanks in front of it, off the end of the line. */
+static bool take_weight(struct line *line, double *weight)
+{
+    size_t start = line->length;
+    while (start && strchr("0123456789.eE+-", line->text[start - 1]))
+        start--;
+    if (!start || start == line->length || !is_blank(line->text[start - 1]))
+        return false;
+    const char *end;
+    *weight = bt_read_double(line->text + start, &end);
+    if (end != line->text + line->length || fabs(*weight) > LARGEST_WEIGHT)
+        return false;
+    line->length = start;
+    trim(line);
+    return true;
+}
+
+struct survey {
+    uint64_t stacks;
+    uint64_t two_column_stacks;
+    uint64_t others;
+    uint64_t first_other; /* a line number */
+};
+
+static struct survey survey_lines(const char *text, size_t size)
+{
+    struct survey survey = {0};
+    struct lines lines = {text, text + size, 0};
+    double weight;
+    for (struct line line; next_line(&lines, &line);) {
+        if (take_weight(&line, &weight)) {
+            survey.stacks++;
+            survey.two_column_stacks += take_weight(&line, &weight);
+        } else if (!survey.others++) {
+            survey.first_other = lines.number;
+        }
+    }
+    return survey;
+}
+
+static bool recognizes_folded(const uint8_t *head, size_t size)
+{
+    if (memchr(head, 0, size))
+        return false;
+    struct survey survey = survey_lines((const char *)head, size);
+    bool last_is_cut = size >= BT_HEAD_SIZE / 4; /* as much as a head of UTF-32 can shrink to */
+    if (last_is_cut && !survey.stacks && survey.others == 1)
+        return memchr(head, ';', size);
+    return survey.stacks && survey.stacks + last_is_cut >= survey.others;
+}
+
+static uint32_t add_stack(struct bt_capture *capture, struct line line, bt_buffer *scratch)
+{
+    scratch->count = 0;
+    bt_buffer_add(scratch, line.text, line.length);
+    uint32_t stack = 0;
+    char *rest = bt_buffer_text(scratch);
+    rest += strspn(rest, BLANKS);
+    for (const char *name; (name = strsep(&rest, ";"));) {
+        if (*name)
+            stack = bt_add_named_frame(capture, stack, name, bt_placeholder_flags(name));
+    }
+    return stack;
+}
+
+static bool add_lines(struct bt_capture *capture, struct lines lines, size_t columns,
+                      const struct bt_progress *progress, struct bt_error *error)
+{
+    static const char *const names[][2] = {{"samples"}, {"before", "after"}};
+    uint32_t tracks[2] = {0}, thread = bt_add_whole_program(capture);
+    for (size_t i = 0; i < columns; i++)
+        tracks[i] = bt_add_samples_track(capture, thread, names[columns - 1][i], "count", 0);
+    bt_replace_text(&capture->info.default_metric, names[columns - 1][columns - 1]);
+
+    const char *start = lines.next;
+    BT_AUTO_BUFFER scratch = {0};
+    for (struct line line; next_line(&lines, &line);) {
+        double weights[2] = {0};
+        if (!take_weight(&line, &weights[columns - 1]) ||
+            (columns == 2 && !take_weight(&line, &weights[0])))
+            continue;
+        if (line.length > LONGEST_LINE)
+            return bt_fail(error, "line %" PRIu64 " is longer than the limit of %s", lines.number,
+                           bt_show_size(LONGEST_LINE).text);
+        uint32_t stack = add_stack(capture, line, &scratch);
+        if (!bt_import_is_within_limits(capture, error))
+            return bt_fail_within(error, "line %" PRIu64, lines.number);
+        for (size_t i = 0; i < columns; i++) {
+            if (!bt_add_summed_samples(capture, tracks[i], stack, weights[i], weights[i], error))
+                return false;
+        }
+        if (lines.number % 4096 == 0 && !bt_progress_report(progress, (uint64_t)(line.text - start),
+                                                            (uint64_t)(lines.end - start), error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_folded(struct bt_reading *reading, struct bt_error *error)
+{
+    BT_AUTO_BUFFER file = {0};
+    if (!bt_source_read_all(&reading->source, LARGEST_FILE, &file, error))
+        return false;
+    const char *text = bt_buffer_text(&file);
+    if (strlen(text) < file.count)
+        return bt_fail(error, "it begins like folded stacks, but has binary data at byte %zu",
+                       strlen(text));
+    struct survey survey = survey_lines(text, file.count);
+    if (!survey.stacks)
+        return bt_fail(error, "line %" PRIu64 " does not end in a weight, as in `main;draw 12`",
+                       survey.first_other);
+
+    struct bt_capture *capture = bt_reading_add_capture(reading);
+    if (survey.others)
+        bt_info_warn(&capture->info,
+                     "skipped %s line%s without a weight such as 12 or 1.5 at the end, first line "
+                     "%" PRIu64 "; the file may be cut short, or hold other text",
+                     bt_show_count(survey.others).text, survey.others == 1 ? "" : "s",
+                     survey.first_other);
+    /* A name may end in a number too, so a second column counts only when every line has one. */
+    size_t columns = survey.two_column_stacks == survey.stacks ? 2 : 1;
+    return add_lines(capture, (struct lines){text, text + file.count, 0}, columns,
+                     reading->options->progress, error);
+}
+
+const struct bt_importer bt_folded_importer = {
+    .name = "folded",
+    .recognizes = recognizes_folded,
+    .read = read_folded,
+};

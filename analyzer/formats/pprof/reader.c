@@ -1,0 +1,441 @@
+/* Reads pprof's protobuf profiles. Each sample type becomes a metric. */
+#include "analyzer/formats/importer.h"
+#include "analyzer/formats/summed.h"
+#include "common/base/cursor.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/symbols/demangle.h"
+#include "proto/pprof.pb-c.h"
+
+#include <inttypes.h>
+
+#define LARGEST_FILE (UINT64_C(1) << 30)
+#define LARGEST_MESSAGE (1U << 20) /* a stack of some 300,000 frames */
+#define MOST_SAMPLE_TYPES 256
+#define MOST_INLINED 1024
+#define FIELD(name) PPROF__PROFILE_FIELD__PROFILE_##name
+
+static const struct {
+    const char *name;
+    double nanoseconds;
+} time_units[] = {
+    {"nanoseconds", 1},   {"nanosecond", 1}, {"ns", 1},   {"microseconds", 1e3},
+    {"microsecond", 1e3}, {"us", 1e3},       {"ms", 1e6}, {"milliseconds", 1e6},
+    {"millisecond", 1e6}, {"seconds", 1e9},  {"s", 1e9},  {"second", 1e9},
+};
+
+/* One field of the outermost message. */
+struct field {
+    uint64_t number;
+    uint64_t wire_type;
+    uint64_t value; /* a varint, or the size of `bytes` */
+    const uint8_t *bytes;
+};
+
+struct sample_type {
+    const char *name;
+    const char *unit;
+    double scale; /* to the metric's unit */
+    int64_t period;
+    uint32_t track;
+};
+
+struct mapping {
+    uint32_t binary;
+    uint64_t bias; /* from an address to an offset in the file */
+};
+
+struct reader {
+    struct bt_capture *capture;
+    const struct bt_progress *progress;
+    bt_buffer file;
+    bt_texts strings;
+    bool lacks_string; /* an index was past the table */
+    uint64_t scalars[FIELD(DOC_URL) + 1];
+    const char *period_type;
+    const char *period_unit;
+    BT_ARRAY(struct sample_type) types;
+    size_t default_type;
+    size_t counting_type; /* the one that counts samples, or SIZE_MAX */
+    /* The maps go from an id in the file to an index plus one. */
+    BT_ARRAY(struct mapping) mappings;
+    struct bt_map mappings_by_id;
+    BT_ARRAY(struct bt_function) functions;
+    struct bt_map functions_by_id;
+    BT_ARRAY(uint32_t) frames; /* for each of pprof's locations: ours from the outermost, then 0 */
+    struct bt_map frames_by_id;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+    bt_buffer_deinit(&reader->file);
+    bt_texts_deinit(&reader->strings);
+    bt_array_deinit(&reader->types);
+    bt_array_deinit(&reader->mappings);
+    bt_map_deinit(&reader->mappings_by_id);
+    bt_array_deinit(&reader->functions);
+    bt_map_deinit(&reader->functions_by_id);
+    bt_array_deinit(&reader->frames);
+    bt_map_deinit(&reader->frames_by_id);
+}
+
+/* False when the field cannot be one of a profile's. A field that is cut short fails the cursor. */
+static bool next_field(struct bt_cursor *cursor, struct field *field)
+{
+    uint64_t key = bt_cursor_varint(cursor);
+    *field = (struct field){.number = key >> 3, .wire_type = key & 7};
+    bool has_length = field->wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
+    bool is_varint = field->wire_type == PROTOBUF_C_WIRE_TYPE_VARINT;
+    if (has_length || is_varint)
+        field->value = bt_cursor_varint(cursor);
+    else if (field->wire_type == PROTOBUF_C_WIRE_TYPE_64BIT)
+        bt_cursor_u64(cursor);
+    else if (field->wire_type == PROTOBUF_C_WIRE_TYPE_32BIT)
+        bt_cursor_u32(cursor);
+    else
+        return false;
+    if (has_length)
+        field->bytes = bt_cursor_bytes(cursor, field->value);
+
+    if (field->number > FIELD(DOC_URL) || field->number == FIELD(COMMENT))
+        return true;
+    if (field->number <= FIELD(STRING) || field->number == FIELD(PERIOD_TYPE))
+        return field->number && has_length;
+    return is_varint;
+}
+
+/* There is no magic number. Text, too, can pass for a few fields, but has no such low bytes. */
+static bool recognizes_pprof(const uint8_t *head, size_t size)
+{
+    bool is_text = true;
+    for (size_t i = 0; i < size; i++)
+        is_text = is_text && head[i] >= '\t';
+    struct bt_cursor cursor = bt_cursor_over(head, size);
+    size_t whole = 0;
+    for (struct field field; whole < 4 && bt_cursor_remaining(&cursor); whole += !cursor.failed) {
+        if (!next_field(&cursor, &field) || field.number > FIELD(DOC_URL))
+            return false;
+    }
+    return whole && !is_text;
+}
+
+static const char *text_at(struct reader *reader, int64_t index)
+{
+    if ((uint64_t)index < reader->strings.count)
+        return reader->strings.items[index];
+    reader->lacks_string |= index != 0;
+    return "";
+}
+
+static uint32_t line_number(int64_t line)
+{
+    return line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0;
+}
+
+static bool fail_missing(const char *kind, uint64_t id, struct bt_error *error)
+{
+    return bt_fail(error,
+                   "it refers to %s %" PRIu64 ", which is not there; the file may be cut short",
+                   kind, id);
+}
+
+static bool take_sample_type(struct reader *reader, const void *message, struct bt_error *error)
+{
+    const Pprof__ValueType *type = message;
+    if (reader->types.count == MOST_SAMPLE_TYPES)
+        return bt_fail(error, "there are more than the limit of %d", MOST_SAMPLE_TYPES);
+    bt_array_push(&reader->types, (struct sample_type){.name = text_at(reader, type->type),
+                                                       .unit = text_at(reader, type->unit)});
+    return true;
+}
+
+static bool take_period_type(struct reader *reader, const void *message, struct bt_error *error)
+{
+    (void)error;
+    const Pprof__ValueType *type = message;
+    reader->period_type = text_at(reader, type->type);
+    reader->period_unit = text_at(reader, type->unit);
+    return true;
+}
+
+static bool take_mapping(struct reader *reader, const void *message, struct bt_error *error)
+{
+    (void)error;
+    const Pprof__Mapping *mapping = message;
+    struct bt_capture *capture = reader->capture;
+    const char *path = text_at(reader, mapping->filename);
+    struct bt_binary binary = {.path = bt_add_string(capture, path)};
+    binary.build_id = bt_add_string(capture, text_at(reader, mapping->build_id));
+    if (bt_text_starts_with(path, "[kernel"))
+        binary.flags = BT_BINARY_KERNEL;
+    else if (*path && !reader->mappings.count)
+        bt_replace_text(&capture->info.program, bt_path_name(path));
+    /* The program's other segments are mappings of their own. */
+    if (*path && strcmp(bt_path_name(path), capture->info.program) == 0)
+        binary.flags = BT_BINARY_EXECUTABLE;
+    bt_array_push(&reader->mappings,
+                  (struct mapping){bt_add_binary(capture, binary),
+                                   mapping->file_offset - mapping->memory_start});
+    bt_map_put(&reader->mappings_by_id, mapping->id, reader->mappings.count);
+    return true;
+}
+
+static bool take_function(struct reader *reader, const void *message, struct bt_error *error)
+{
+    (void)error;
+    const Pprof__Function *function = message;
+    const char *name = text_at(reader, function->name ? function->name : function->system_name);
+    /* Only what is plainly mangled: a Go closure, `run.func1.2`, is no clone of `run.func1`. */
+    bool is_mangled = bt_text_starts_with(name, "_Z") || bt_text_starts_with(name, "_R");
+    BT_AUTO_FREE char *shown = is_mangled ? bt_demangle(name) : bt_copy_text(name);
+    struct bt_function row = {.name = bt_add_string(reader->capture, shown),
+                              .line = line_number(function->start_line),
+                              .flags = bt_placeholder_flags(name)};
+    row.file = bt_add_string(reader->capture, text_at(reader, function->filename));
+    bt_array_push(&reader->functions, row);
+    bt_map_put(&reader->functions_by_id, function->id, reader->functions.count);
+    return true;
+}
+
+static void add_frame(struct reader *reader, const Pprof__Location *location,
+                      struct bt_function function, struct bt_location frame)
+{
+    uint64_t index = bt_map_get(&reader->mappings_by_id, location->mapping_id);
+    struct mapping mapping = index ? reader->mappings.items[index - 1] : (struct mapping){0};
+    if (!function.name) {
+        BT_AUTO_FREE char *name = bt_format("0x%" PRIx64, location->address);
+        function.name = bt_add_string(reader->capture, name);
+        function.flags = BT_FUNCTION_UNNAMED;
+    }
+    function.binary = mapping.binary;
+    frame.function = bt_add_function(reader->capture, function);
+    frame.file = function.file;
+    frame.offset = location->address ? location->address + mapping.bias : 0;
+    bt_array_push(&reader->frames, bt_add_location(reader->capture, frame));
+}
+
+static bool take_location(struct reader *reader, const void *message, struct bt_error *error)
+{
+    const Pprof__Location *location = message;
+    if (location->n_line > MOST_INLINED)
+        return bt_fail(error, "it has more than the limit of %d inlined frames", MOST_INLINED);
+    bt_map_put(&reader->frames_by_id, location->id, reader->frames.count + 1);
+    if (!location->n_line)
+        add_frame(reader, location, (struct bt_function){0}, (struct bt_location){0});
+    for (size_t i = location->n_line; i-- > 0;) {
+        const Pprof__Line *line = location->line[i];
+        uint64_t index = bt_map_get(&reader->functions_by_id, line->function_id);
+        if (!index && line->function_id)
+            return fail_missing("function", line->function_id, error);
+        add_frame(
+            reader, location, index ? reader->functions.items[index - 1] : (struct bt_function){0},
+            (struct bt_location){.line = line_number(line->line),
+                                 .flags = i + 1 < location->n_line ? BT_LOCATION_INLINED : 0});
+    }
+    bt_array_push(&reader->frames, 0);
+    return true;
+}
+
+/* They are given to the default metric alone, so that the capture's count of samples is true. */
+static double samples_in(const struct reader *reader, const Pprof__Sample *sample)
+{
+    const struct sample_type *type = &reader->types.items[reader->default_type];
+    if (reader->counting_type != SIZE_MAX)
+        return (double)sample->value[reader->counting_type];
+    double weight = (double)sample->value[reader->default_type] * type->scale;
+    return type->period ? weight / (double)type->period : weight != 0;
+}
+
+static bool take_sample(struct reader *reader, const void *message, struct bt_error *error)
+{
+    const Pprof__Sample *sample = message;
+    if (sample->n_value != reader->types.count)
+        return bt_fail(error, "it has %zu values for %zu sample types", sample->n_value,
+                       reader->types.count);
+    uint32_t stack = 0;
+    for (size_t i = sample->n_location_id; i-- > 0;) {
+        uint64_t index = bt_map_get(&reader->frames_by_id, sample->location_id[i]);
+        if (!index)
+            return fail_missing("location", sample->location_id[i], error);
+        for (const uint32_t *frame = &reader->frames.items[index - 1]; *frame; frame++)
+            stack = bt_add_stack(reader->capture, (struct bt_stack){stack, *frame});
+        if (!bt_import_is_within_limits(reader->capture, error))
+            return false;
+    }
+    for (size_t i = 0; i < sample->n_value; i++) {
+        const struct sample_type *type = &reader->types.items[i];
+        if (!bt_add_summed_samples(
+                reader->capture, type->track, stack, (double)sample->value[i] * type->scale,
+                i == reader->default_type ? samples_in(reader, sample) : 0, error))
+            return false;
+    }
+    return true;
+}
+
+/* The fields of one number. They may come in any order, so each kind gets a pass over the file. */
+struct pass {
+    uint64_t number;
+    const char *noun;
+    const ProtobufCMessageDescriptor *descriptor;
+    bool (*take)(struct reader *reader, const void *message, struct bt_error *error);
+};
+
+static const struct pass table_passes[] = {
+    {FIELD(SAMPLE_TYPE), "sample type", &pprof__value_type__descriptor, take_sample_type},
+    {FIELD(PERIOD_TYPE), "period type", &pprof__value_type__descriptor, take_period_type},
+    {FIELD(MAPPING), "mapping", &pprof__mapping__descriptor, take_mapping},
+    {FIELD(FUNCTION), "function", &pprof__function__descriptor, take_function},
+    {FIELD(LOCATION), "location", &pprof__location__descriptor, take_location},
+};
+
+static const struct pass sample_pass = {FIELD(SAMPLE), "sample", &pprof__sample__descriptor,
+                                        take_sample};
+
+static bool take_field(struct reader *reader, const struct pass *pass, const struct field *field,
+                       struct bt_error *error)
+{
+    if (field->value > LARGEST_MESSAGE)
+        return bt_fail(error, "it is larger than the limit of %s",
+                       bt_show_size(LARGEST_MESSAGE).text);
+    ProtobufCMessage *message =
+        protobuf_c_message_unpack(pass->descriptor, NULL, (size_t)field->value, field->bytes);
+    if (!message)
+        return bt_fail(error, "it is damaged");
+    bool ok = pass->take(reader, message, error);
+    protobuf_c_message_free_unpacked(message, NULL);
+    if (ok && reader->lacks_string)
+        return bt_fail(error,
+                       "it refers to a text past the %zu that are there; the file may be cut "
+                       "short",
+                       reader->strings.count);
+    return ok;
+}
+
+static bool run_pass(struct reader *reader, const struct pass *pass, struct bt_error *error)
+{
+    struct bt_cursor cursor = bt_cursor_over(reader->file.items, reader->file.count);
+    for (uint64_t taken = 0; bt_cursor_remaining(&cursor);) {
+        size_t position = cursor.position;
+        struct field field;
+        if (!next_field(&cursor, &field) || field.number != pass->number)
+            continue;
+        if (!take_field(reader, pass, &field, error))
+            return bt_fail_within(error, "pprof's %s at byte %zu", pass->noun, position);
+        if (++taken % 4096 == 0 &&
+            !bt_progress_report(reader->progress, position, cursor.size, error))
+            return false;
+    }
+    return true;
+}
+
+/* The first pass, which also checks that every field is whole. */
+static bool read_strings_and_scalars(struct reader *reader, struct bt_error *error)
+{
+    struct bt_cursor cursor = bt_cursor_over(reader->file.items, reader->file.count);
+    for (uint64_t entries = 0; bt_cursor_remaining(&cursor);) {
+        size_t position = cursor.position;
+        struct field field;
+        bool is_valid = next_field(&cursor, &field);
+        if (cursor.failed)
+            return bt_fail(error, "the pprof profile is cut short in the field at byte %zu",
+                           position);
+        if (!is_valid)
+            return bt_fail(error, "the pprof profile is damaged at byte %zu", position);
+        if (field.number != FIELD(SAMPLE) && ++entries > BT_MOST_IMPORTED_ROWS)
+            return bt_fail(error, "its tables have more than the limit of %s entries",
+                           bt_show_count(BT_MOST_IMPORTED_ROWS).text);
+        if (field.number == FIELD(STRING))
+            bt_array_push(&reader->strings,
+                          bt_format("%.*s", (int)field.value, (const char *)field.bytes));
+        else if (field.number < BT_COUNT_OF(reader->scalars))
+            reader->scalars[field.number] = field.value;
+    }
+    if (!reader->strings.count)
+        return bt_fail(error,
+                       "the pprof profile ends at byte %zu without its string table; the "
+                       "file may be cut short",
+                       cursor.size);
+    return true;
+}
+
+/* 0 for a unit that is not one of time. */
+static double nanoseconds_in(const char *unit)
+{
+    for (size_t i = 0; i < BT_COUNT_OF(time_units); i++) {
+        if (strcasecmp(unit, time_units[i].name) == 0)
+            return time_units[i].nanoseconds;
+    }
+    return 0;
+}
+
+static void add_metric(struct reader *reader, struct sample_type *type, uint32_t thread)
+{
+    bool is_time = nanoseconds_in(type->unit);
+    type->scale = is_time ? nanoseconds_in(type->unit) : 1;
+    double period = (double)reader->scalars[FIELD(PERIOD)] * nanoseconds_in(reader->period_unit);
+    if (is_time && strcmp(type->name, reader->period_type) == 0 && period < 0x1p62)
+        type->period = (int64_t)period;
+
+    /* A metric is chosen by its name, so each needs one of its own. */
+    bool is_unique = *type->name;
+    for (const struct sample_type *other = reader->types.items; other < type; other++)
+        is_unique = is_unique && strcmp(other->name, type->name) != 0;
+    BT_AUTO_FREE char *name = is_unique
+                                  ? bt_copy_text(type->name)
+                                  : bt_format("%s#%td", type->name, type - reader->types.items + 1);
+    const char *unit = is_time ? "ns" : *type->unit ? type->unit : "count";
+    type->track = bt_add_samples_track(reader->capture, thread, name, unit, type->period);
+    if (type == &reader->types.items[reader->default_type])
+        bt_replace_text(&reader->capture->info.default_metric, name);
+}
+
+static bool add_metrics(struct reader *reader, struct bt_error *error)
+{
+    if (!reader->types.count)
+        return bt_fail(error,
+                       "the pprof profile has no sample type in its %zu bytes; the file may "
+                       "be cut short",
+                       reader->file.count);
+    const char *wanted = text_at(reader, (int64_t)reader->scalars[FIELD(DEFAULT_SAMPLE_TYPE)]);
+    reader->default_type = reader->types.count - 1;
+    for (size_t i = reader->types.count; i-- > 0;) {
+        const struct sample_type *type = &reader->types.items[i];
+        if (*wanted && strcmp(type->name, wanted) == 0)
+            reader->default_type = i;
+        if (strcmp(type->name, "samples") == 0 && !nanoseconds_in(type->unit))
+            reader->counting_type = i;
+    }
+    uint32_t thread = bt_add_whole_program(reader->capture);
+    bt_array_for_each(type, &reader->types)
+        add_metric(reader, type, thread);
+    return true;
+}
+
+static bool read_pprof(struct bt_reading *reading, struct bt_error *error)
+{
+    BT_CLEANUP(reader_deinit)
+    struct reader reader = {.capture = bt_reading_add_capture(reading),
+                            .progress = reading->options->progress,
+                            .period_type = "",
+                            .period_unit = "",
+                            .counting_type = SIZE_MAX};
+    if (!bt_source_read_all(&reading->source, LARGEST_FILE, &reader.file, error) ||
+        !read_strings_and_scalars(&reader, error))
+        return false;
+    for (size_t i = 0; i < BT_COUNT_OF(table_passes); i++) {
+        if (!run_pass(&reader, &table_passes[i], error))
+            return false;
+    }
+    struct bt_info *info = &reader.capture->info;
+    uint64_t time = reader.scalars[FIELD(TIME)], duration = reader.scalars[FIELD(DURATION)];
+    info->created = time <= BT_TIME_LIMIT ? (int64_t)time : 0;
+    info->end = duration <= BT_TIME_LIMIT ? (int64_t)duration : 0;
+    return add_metrics(&reader, error) && run_pass(&reader, &sample_pass, error);
+}
+
+const struct bt_importer bt_pprof_importer = {
+    .name = "pprof",
+    .recognizes = recognizes_pprof,
+    .read = read_pprof,
+};
