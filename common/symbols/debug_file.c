@@ -35,8 +35,8 @@ static void list_places(const struct bt_image *image, const char *link, const ch
 {
     const char *id = image->build_id;
     if (strlen(id) > 2 && !id[strspn(id, "0123456789abcdef")])
-        bt_array_push(places, bt_format("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, id,
-                                        id + 2));
+        bt_array_push(places,
+                      bt_format("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, id, id + 2));
     if (!link || strchr(link, '/'))
         return;
     int folder = (int)(bt_image_name(image) - image->path);

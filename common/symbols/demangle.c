@@ -9,9 +9,9 @@
 
 static void drop_clone_suffix(char *name)
 {
-    static const char *const numbered[] = {".part.", ".isra.",   ".constprop.",   ".lto_priv.",
-                                           ".cold.", ".llvm.",   ".specialized.", ".__uniq.",
-                                           ".localalias."};
+    static const char *const numbered[] = {".part.",        ".isra.",   ".constprop.",
+                                           ".lto_priv.",    ".cold.",   ".llvm.",
+                                           ".specialized.", ".__uniq.", ".localalias."};
     static const char *const plain[] = {".cold", ".localalias"};
     for (char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
         bool is_suffix = false;

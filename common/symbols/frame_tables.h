@@ -22,6 +22,7 @@ struct bt_extent {
     uint64_t end;
 };
 
-/* True with the function that holds the address; or false with the gap between functions that does. */
+/* True with the function that holds the address; or false with the gap between functions that does.
+ */
 bool bt_frame_tables_extent(struct bt_frame_tables *tables, uint64_t address,
                             struct bt_extent *extent);

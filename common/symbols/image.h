@@ -1,7 +1,7 @@
 /* An image: a binary, or other code, that some process has mapped.
  *
- * Code is known everywhere by its image and its offset in the image's file. An image keeps that file
- * open, so it outlives deletion and renaming, and never maps it, since a mapped file that is
+ * Code is known everywhere by its image and its offset in the image's file. An image keeps that
+ * file open, so it outlives deletion and renaming, and never maps it, since a mapped file that is
  * overwritten raises SIGBUS.
  *
  * Images are counted references. The fields never change, and any thread may read them, take a

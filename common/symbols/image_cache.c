@@ -75,7 +75,7 @@ void bt_image_cache_release_unused(struct bt_image_cache *cache)
 
 bool bt_path_is_anonymous(const char *path)
 {
-    static const char *const prefixes[] = {"//anon", "[anon",     "[heap]",         "[stack",
+    static const char *const prefixes[] = {"//anon", "[anon",     "[heap]",        "[stack",
                                            "/SYSV",  "/dev/zero", "/anon_hugepage"};
     for (size_t i = 0; i < BT_COUNT_OF(prefixes); i++)
         if (bt_text_starts_with(path, prefixes[i]))

@@ -61,7 +61,8 @@ static void add_entry(struct plt *plt, uint64_t address, uint64_t size, uint64_t
 }
 
 /* jmp *slot(%rip) on x86-64; jmp *slot or jmp *slot(%ebx) on i386. */
-static void decode_x86(struct plt *plt, struct bt_cursor code, const GElf_Shdr *header, bool is_wide)
+static void decode_x86(struct plt *plt, struct bt_cursor code, const GElf_Shdr *header,
+                       bool is_wide)
 {
     bool is_short = header->sh_entsize == 8 ||
                     (code.size >= 8 && code.bytes[6] == 0x66 && code.bytes[7] == 0x90);

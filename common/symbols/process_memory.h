@@ -9,5 +9,6 @@
 
 int bt_copy_vdso(const struct bt_mapping *mapping);
 
-/* Only what is mapped read-only: code, unwind tables and exported symbols, but no section headers. */
+/* Only what is mapped read-only: code, unwind tables and exported symbols, but no section headers.
+ */
 int bt_copy_mapped_file(const struct bt_mapping *mapping);

@@ -35,7 +35,8 @@ uint32_t bt_add_resolved_frames(struct bt_capture *capture, uint32_t parent, uin
         location.function = bt_add_function(capture, function);
         location.file = bt_add_string(capture, level->file);
         location.flags = location_flags | (i > 0 ? BT_LOCATION_INLINED : 0);
-        parent = bt_add_stack(capture, (struct bt_stack){parent, bt_add_location(capture, location)});
+        parent =
+            bt_add_stack(capture, (struct bt_stack){parent, bt_add_location(capture, location)});
     }
     return parent;
 }

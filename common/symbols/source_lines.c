@@ -196,8 +196,8 @@ static const char *function_name(struct bt_source_lines *lines, Dwarf_Die *funct
     if (!linkage)
         linkage = text_of(function, DW_AT_MIPS_linkage_name);
     /* In C, a linkage name is an `asm` label, such as glibc's `__GI_memcpy`. */
-    if (linkage && (!plain || bt_text_starts_with(linkage, "_Z") ||
-                    bt_text_starts_with(linkage, "_R")))
+    if (linkage &&
+        (!plain || bt_text_starts_with(linkage, "_Z") || bt_text_starts_with(linkage, "_R")))
         name = bt_demangle(linkage);
     else
         name = plain ? qualified_name(function, plain) : bt_copy_text("");

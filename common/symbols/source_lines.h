@@ -1,4 +1,5 @@
-/* What DWARF says about an address: its functions, inlined ones included, and their source lines. */
+/* What DWARF says about an address: its functions, inlined ones included, and their source lines.
+ */
 #pragma once
 
 #include "common/symbols/resolved.h"

@@ -48,7 +48,8 @@ static void add_section(struct bt_symbol_table *table, Elf *elf, Elf_Scn *sectio
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
         bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
         /* Assemblers give no type unless told to. Local ones without a size are labels. */
-        bool is_untyped = GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && (!is_local || symbol.st_size);
+        bool is_untyped =
+            GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && (!is_local || symbol.st_size);
         if ((!is_function(&symbol) && !is_untyped) ||
             !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &other) ||
             !(other.sh_flags & SHF_EXECINSTR) || symbol.st_value - other.sh_addr >= other.sh_size)
@@ -91,7 +92,7 @@ void bt_symbol_table_add_dynamic(struct bt_symbol_table *table, Elf *elf,
                                  const bt_segments *segments)
 {
     /* Nothing states the table's size, but it ends where the next one begins. */
-    static const int64_t neighbours[] = {DT_STRTAB, DT_HASH, DT_GNU_HASH, DT_VERSYM, DT_VERDEF,
+    static const int64_t neighbours[] = {DT_STRTAB,  DT_HASH, DT_GNU_HASH, DT_VERSYM, DT_VERDEF,
                                          DT_VERNEED, DT_REL,  DT_RELA,     DT_JMPREL};
     uint64_t start = bt_elf_dynamic_value(elf, DT_SYMTAB), end = UINT64_MAX;
     for (size_t i = 0; i < BT_COUNT_OF(neighbours); i++) {
@@ -120,12 +121,9 @@ static int compare_candidates(const void *first, const void *second)
         return BT_COMPARE(a->symbol.address, b->symbol.address);
     const char *a_name = a->symbol.name, *b_name = b->symbol.name;
     const size_t faults[][2] = {
-        {!a->symbol.size, !b->symbol.size},
-        {a->is_obsolete, b->is_obsolete},
-        {a->is_local, b->is_local},
-        {strspn(a_name, "_"), strspn(b_name, "_")},
-        {strlen(a_name), strlen(b_name)},
-        {!a->limit, !b->limit},
+        {!a->symbol.size, !b->symbol.size}, {a->is_obsolete, b->is_obsolete},
+        {a->is_local, b->is_local},         {strspn(a_name, "_"), strspn(b_name, "_")},
+        {strlen(a_name), strlen(b_name)},   {!a->limit, !b->limit},
     };
     for (size_t i = 0; i < BT_COUNT_OF(faults); i++)
         if (faults[i][0] != faults[i][1])

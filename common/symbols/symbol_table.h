@@ -38,9 +38,11 @@ void bt_symbol_table_add_plt(struct bt_symbol_table *table, Elf *elf);
 /* Chooses among aliases. The unwind tables give a size to symbols that have none. */
 void bt_symbol_table_finish(struct bt_symbol_table *table, struct bt_frame_tables *tables);
 
-/* The symbol that covers the address. Else NULL, and `*gap` is where the last one before it ends. */
+/* The symbol that covers the address. Else NULL, and `*gap` is where the last one before it ends.
+ */
 const struct bt_symbol *bt_symbol_table_find(const struct bt_symbol_table *table, uint64_t address,
                                              uint64_t *gap);
 
-/* The name that was chosen for a library's internal one (`malloc` for `__libc_malloc`), or `name`. */
+/* The name that was chosen for a library's internal one (`malloc` for `__libc_malloc`), or `name`.
+ */
 const char *bt_symbol_table_public_name(const struct bt_symbol_table *table, const char *name);

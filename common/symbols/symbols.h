@@ -33,8 +33,8 @@ struct bt_symbol {
     const char *name; /* as in the file: mangled */
 };
 
-/* The functions and PLT entries by rising address, one for each address. They hold until the symbols
- * are closed. */
+/* The functions and PLT entries by rising address, one for each address. They hold until the
+ * symbols are closed. */
 const struct bt_symbol *bt_symbols_functions(struct bt_symbols *symbols, size_t *count);
 
 /* Reads what a JIT compiler has added to its map since the last call. Others need no such call. */

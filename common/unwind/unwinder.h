@@ -10,7 +10,8 @@
 #define BT_MOST_FRAMES 4096
 
 struct bt_frame {
-    /* NULL when the sampled address is in no mapping. The address space's reference, not a new one. */
+    /* NULL when the sampled address is in no mapping. The address space's reference, not a new one.
+     */
     struct bt_image *image;
     uint64_t offset;  /* for a caller, within the call instruction; without an image, the address */
     bool is_inferred; /* found by scanning the stack */

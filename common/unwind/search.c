@@ -1,0 +1,234 @@
+/* Finding the caller of a frame that the unwind tables do not lead out of: assembly, generated
+ * code, or a function that rests on a frame pointer whose value was lost.
+ *
+ * A guess names the slot that holds the return address. It stands only if that address follows a
+ * call and the walk from there reaches the entry point. The likeliest guesses are tried first.
+ */
+#include "common/unwind/walk.h"
+
+#define MOST_NESTED_GUESSES 24
+#define MOST_SCANNED_BYTES 49152
+#define MOST_DOUBTFUL_SLOTS 4
+/* A guess that leads this far before the copy ends is believed. */
+#define CONVINCING_FRAMES 4
+
+struct search {
+    struct bt_unwinder *unwinder;
+    const struct bt_machine *machine;
+    const struct bt_walk *walk;
+    const struct bt_rule *rule; /* NULL unless it lacks nothing but the frame pointer */
+    const struct bt_frame *callee;
+    uint64_t sp;
+    uint64_t record_slot; /* the return address by the frame pointer; 0 when there is none */
+    enum bt_unwind_end end;
+};
+
+/* What is known of the word in a slot, taken as a return address. */
+struct candidate {
+    uint64_t slot;
+    enum bt_fit fit;
+    bool has_rule;
+};
+
+static struct candidate judge_address(const struct search *search, uint64_t slot, uint64_t address)
+{
+    struct bt_unwinder *unwinder = search->unwinder;
+    struct candidate candidate = {.slot = slot};
+    struct bt_frame caller =
+        bt_frame_at(unwinder->space, address & search->machine->address_mask, true);
+    if (caller.image)
+        candidate.fit = bt_sites_fit(&unwinder->sites, search->machine, &caller, search->callee);
+    if (candidate.fit >= BT_FIT_ELSEWHERE)
+        candidate.has_rule = bt_sites_rule(&unwinder->sites, search->machine, &caller, true).kind;
+    return candidate;
+}
+
+static struct candidate judge(const struct search *search, uint64_t slot)
+{
+    uint64_t address;
+    return slot && bt_walk_load(search->unwinder, slot, &address)
+               ? judge_address(search, slot, address)
+               : (struct candidate){0};
+}
+
+/* A caller without a rule of its own cannot refute the guess, so it must fit closely. */
+static bool is_likely(struct candidate candidate)
+{
+    return candidate.fit >= (candidate.has_rule ? BT_FIT_POSSIBLE : BT_FIT_MATCH);
+}
+
+static bool is_conceivable(struct candidate candidate)
+{
+    return candidate.has_rule || is_likely(candidate);
+}
+
+/* A rule that changes nothing but sp and the pc. */
+static struct bt_rule bare_rule(const struct bt_machine *machine, struct bt_value cfa,
+                                struct bt_value pc)
+{
+    struct bt_rule rule = {BT_RULE_CALL, .cfa = cfa, .pc = pc, .sp = bt_value_sum(BT_BASE_CFA, 0)};
+    rule.kept[0] = bt_value_sum(machine->kept[0], 0);
+    return rule;
+}
+
+/* Steps through the frame record whose return address is in the slot. */
+static bool step_by_record(const struct search *search, struct bt_walk *walk, uint64_t slot)
+{
+    const struct bt_machine *machine = search->machine;
+    int32_t word = machine->word_size;
+    struct bt_rule record = bare_rule(machine, bt_value_sum(machine->kept[0], 2 * word),
+                                      bt_value_loaded(BT_BASE_CFA, -word));
+    record.kept[0] = bt_value_loaded(BT_BASE_CFA, -2 * word);
+    struct bt_walk next = *walk;
+    bt_walk_set(&next, machine->kept[0], slot - machine->word_size);
+    if (bt_walk_step(search->unwinder, &next, search->rule ? search->rule : &record) !=
+        BT_STEP_DONE)
+        return false;
+    next.came_by_record = !search->rule;
+    next.is_sp_vague = !search->rule && machine->link != BT_NO_REGISTER;
+    *walk = next;
+    return true;
+}
+
+/* Steps as `ret` would with sp at the slot. */
+static bool step_by_return(const struct search *search, struct bt_walk *walk, uint64_t slot)
+{
+    const struct bt_machine *machine = search->machine;
+    int32_t word = machine->word_size;
+    struct bt_rule rule =
+        bare_rule(machine, bt_value_sum(machine->sp, (int32_t)(slot - search->sp) + word),
+                  bt_value_loaded(BT_BASE_CFA, -word));
+    walk->is_fp_suspect = true;
+    return bt_walk_step(search->unwinder, walk, &rule) == BT_STEP_DONE;
+}
+
+/* Walks on from the frame that a guess has just added, and takes all back unless that succeeds. */
+static bool try_out(struct search *search, struct bt_walk *walk, bool is_inferred)
+{
+    struct bt_unwinder *unwinder = search->unwinder;
+    size_t first = unwinder->count - 1;
+    unwinder->frames[first].is_inferred = is_inferred;
+    walk->guesses++;
+    walk->guessed_at = first - 1;
+    search->end = bt_walk_to_end(unwinder, walk);
+    if (search->end == BT_UNWIND_COMPLETE ||
+        (search->end == BT_UNWIND_COPY_ENDED && unwinder->count - first >= CONVINCING_FRAMES))
+        return true;
+    unwinder->has_met_end_of_copy |= search->end == BT_UNWIND_COPY_ENDED;
+    unwinder->count = first;
+    return false;
+}
+
+static bool try_slot(struct search *search, struct candidate candidate)
+{
+    struct bt_walk walk = *search->walk;
+    bool is_pointed_at = candidate.slot == search->record_slot;
+    bool is_record = is_pointed_at || search->rule || search->machine->link != BT_NO_REGISTER;
+    bool is_certain = is_pointed_at || (candidate.slot == search->sp && !walk.is_caller &&
+                                        candidate.fit == BT_FIT_ADJACENT);
+    return (is_record ? step_by_record : step_by_return)(search, &walk, candidate.slot) &&
+           try_out(search, &walk, !is_certain);
+}
+
+static bool try_slot_if(struct search *search, uint64_t slot, bool (*is_good)(struct candidate))
+{
+    struct candidate candidate = judge(search, slot);
+    return is_good(candidate) && try_slot(search, candidate);
+}
+
+/* A function that has no frame, or has not made it yet. */
+static bool try_frameless(struct search *search)
+{
+    const struct bt_machine *machine = search->machine;
+    if (machine->link == BT_NO_REGISTER)
+        return try_slot_if(search, search->sp, is_likely);
+    struct bt_walk walk = *search->walk;
+    if (!bt_walk_knows(&walk, machine->link))
+        return false;
+    struct candidate link = judge_address(search, 0, walk.registers.values[machine->link]);
+    struct bt_rule rule =
+        bare_rule(machine, bt_value_sum(machine->sp, 0), bt_value_sum(machine->link, 0));
+    return is_conceivable(link) && bt_walk_step(search->unwinder, &walk, &rule) == BT_STEP_DONE &&
+           try_out(search, &walk, link.fit != BT_FIT_ADJACENT);
+}
+
+static bool try_scanning(struct search *search)
+{
+    struct bt_unwinder *unwinder = search->unwinder;
+    struct candidate doubtful[MOST_DOUBTFUL_SLOTS];
+    size_t doubtful_count = 0;
+    for (uint64_t slot = search->sp;
+         slot - search->sp < MOST_SCANNED_BYTES && unwinder->effort_left-- > 0;
+         slot += search->machine->word_size) {
+        uint64_t address;
+        if (!bt_walk_load(unwinder, slot, &address)) {
+            unwinder->has_met_end_of_copy = true;
+            break;
+        }
+        struct candidate candidate = judge_address(search, slot, address);
+        if (is_likely(candidate) && try_slot(search, candidate))
+            return true;
+        if (!is_likely(candidate) && candidate.has_rule && doubtful_count < MOST_DOUBTFUL_SLOTS)
+            doubtful[doubtful_count++] = candidate;
+    }
+    for (size_t i = 0; i < doubtful_count; i++)
+        if (try_slot(search, doubtful[i]))
+            return true;
+    return false;
+}
+
+static bool try_guesses(struct search *search, const struct bt_rule *rule)
+{
+    if (search->rule || search->machine->link != BT_NO_REGISTER)
+        return try_slot_if(search, search->record_slot, is_conceivable) || try_scanning(search);
+    return (search->walk->is_caller && try_frameless(search)) ||
+           (rule->likely_frame_size &&
+            try_slot_if(search, search->sp + rule->likely_frame_size, is_conceivable)) ||
+           try_slot_if(search, search->sp, is_conceivable) || try_scanning(search);
+}
+
+/* The frame pointer may be an outer function's, which would skip frames unseen. It is followed at
+ * once only in code that gives reason to think that it keeps one. */
+static bool keeps_frame_pointer(const struct search *search)
+{
+    struct candidate record = judge(search, search->record_slot);
+    const struct bt_image *image = search->callee->image;
+    if (search->rule || record.fit == BT_FIT_ELSEWHERE)
+        return false;
+    if (search->walk->came_by_record || !image || image->kind != BT_IMAGE_ELF)
+        return true;
+    return record.fit >= BT_FIT_MATCH || (record.fit != BT_FIT_NO_CALL && !record.has_rule);
+}
+
+bool bt_search(struct bt_unwinder *unwinder, struct bt_walk *walk, const struct bt_rule *rule,
+               enum bt_unwind_end *end)
+{
+    const struct bt_machine *machine = unwinder->machine;
+    unsigned fp_number = machine->kept[0];
+    bool knows_fp = bt_walk_knows(walk, fp_number);
+    uint64_t fp = walk->registers.values[fp_number];
+    struct search search = {
+        .unwinder = unwinder,
+        .machine = machine,
+        .walk = walk,
+        .rule = rule->kind == BT_RULE_CALL && rule->cfa.base == fp_number ? rule : NULL,
+        .callee = &unwinder->frames[unwinder->count - 1],
+        .sp = walk->registers.values[machine->sp],
+    };
+    if (knows_fp && fp >= search.sp && fp % machine->word_size == 0)
+        search.record_slot = fp + machine->word_size;
+
+    /* The ABI ends a chain of records with 0. */
+    *end = BT_UNWIND_COMPLETE;
+    if (!rule->kind && walk->came_by_record && knows_fp && fp == 0)
+        return true;
+
+    bool may_guess = walk->guesses < MOST_NESTED_GUESSES;
+    bool is_found = may_guess && !search.rule && !walk->is_caller && try_frameless(&search);
+    if (!is_found && search.record_slot && keeps_frame_pointer(&search) &&
+        step_by_record(&search, walk, search.record_slot))
+        return false;
+    is_found = is_found || (may_guess && try_guesses(&search, rule));
+    *end = is_found ? search.end : BT_UNWIND_LOST;
+    return true;
+}

@@ -1,0 +1,162 @@
+#include "common/unwind/sites.h"
+
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/symbols/frame_tables.h"
+
+#define MOST_CACHED 16384
+#define KIND_BITS 3
+/* For code that the tables leave out: how long a function is taken to be at most. */
+#define LONGEST_FUNCTION 4096
+#define LONGEST_START_UP 128
+
+void bt_sites_deinit(struct bt_sites *sites)
+{
+    bt_array_deinit(&sites->rules);
+    bt_map_deinit(&sites->rule_by_place);
+    bt_map_deinit(&sites->call_by_place);
+}
+
+void bt_sites_trim(struct bt_sites *sites)
+{
+    if (sites->rules.count > MOST_CACHED) {
+        sites->rules.count = 0;
+        bt_map_clear(&sites->rule_by_place);
+    }
+    if (sites->call_by_place.count > MOST_CACHED)
+        bt_map_clear(&sites->call_by_place);
+}
+
+static uint64_t key_of(const struct bt_frame *frame)
+{
+    return bt_hash_combine(bt_hash_combine(1, frame->image->serial), frame->offset);
+}
+
+static bool is_readable(const struct bt_machine *machine, const struct bt_image *image)
+{
+    return image && image->kind == BT_IMAGE_ELF && image->machine == machine->elf_machine;
+}
+
+/* As much as there is, up to `size`. */
+static struct bt_cursor read_code(const struct bt_image *image, uint64_t offset, uint8_t *room,
+                                  size_t size)
+{
+    uint64_t left = offset < (uint64_t)image->size ? (uint64_t)image->size - offset : 0;
+    size = (size_t)BT_MIN(left, size);
+    return bt_cursor_over(room, bt_file_read_at(image->fd, offset, room, size) ? size : 0);
+}
+
+/* The dynamic loader's entry point has no unwind tables, and neither has that of some runtimes. */
+static bool is_start_up_code(struct bt_image *image, uint64_t address)
+{
+    struct bt_extent gap;
+    return (image->is_program || bt_text_starts_with(bt_image_name(image), "ld-")) &&
+           address - image->entry < LONGEST_START_UP &&
+           !bt_frame_tables_extent(bt_image_frame_tables(image), address, &gap) &&
+           gap.start <= image->entry;
+}
+
+static struct bt_rule find_rule(const struct bt_machine *machine, const struct bt_frame *frame,
+                                bool is_caller)
+{
+    struct bt_image *image = frame->image;
+    uint64_t address;
+    if (!bt_segments_address_of(&image->segments, frame->offset, &address))
+        return (struct bt_rule){0};
+    BT_AUTO_FREE Dwarf_Frame *row = bt_frame_tables_row(bt_image_frame_tables(image), address);
+    struct bt_rule rule = row ? bt_rule_from_row(machine, row, address) : (struct bt_rule){0};
+    if (rule.kind == BT_RULE_CALL || rule.kind == BT_RULE_ENTRY)
+        return rule;
+
+    /* Some tables for a signal's return are missing, and some skip the interrupted function. */
+    uint8_t room[LONGEST_FUNCTION];
+    struct bt_cursor code = read_code(image, frame->offset + is_caller, room, sizeof room);
+    if (machine->rule_for_signal_return(code, &rule) || rule.kind == BT_RULE_SIGNAL)
+        return rule;
+    if (is_start_up_code(image, address))
+        rule.kind = BT_RULE_ENTRY;
+    else if (machine->guess_frame_size)
+        rule.likely_frame_size = machine->guess_frame_size(code, machine->word_size);
+    return rule;
+}
+
+struct bt_rule bt_sites_rule(struct bt_sites *sites, const struct bt_machine *machine,
+                             const struct bt_frame *frame, bool is_caller)
+{
+    if (!is_readable(machine, frame->image))
+        return (struct bt_rule){0};
+    uint64_t key = key_of(frame) + is_caller, found = bt_map_get(&sites->rule_by_place, key);
+    if (found)
+        return sites->rules.items[found - 1];
+    bt_array_push(&sites->rules, find_rule(machine, frame, is_caller));
+    bt_map_put(&sites->rule_by_place, key, sites->rules.count);
+    return bt_array_last(&sites->rules);
+}
+
+static bool is_code(const struct bt_image *image, uint64_t address)
+{
+    bt_array_for_each(segment, &image->segments)
+        if (segment->is_code && address - segment->address < segment->size)
+            return true;
+    return false;
+}
+
+static enum bt_call_kind find_call(const struct bt_machine *machine, const struct bt_frame *caller,
+                                   uint64_t *target)
+{
+    const struct bt_image *image = caller->image;
+    uint8_t call[BT_CALL_BYTES], stub[BT_STUB_BYTES];
+    uint64_t address, offset;
+    int64_t distance;
+    if (!bt_segments_address_of(&image->segments, caller->offset, &address) ||
+        read_code(image, caller->offset + 1 - sizeof call, call, sizeof call).size < sizeof call)
+        return BT_CALL_NONE;
+    if (!machine->ends_in_direct_call(call, &distance) ||
+        !is_code(image, address + 1 + (uint64_t)distance))
+        return machine->ends_in_indirect_call(call) ? BT_CALL_INDIRECT : BT_CALL_NONE;
+
+    *target = address + 1 + (uint64_t)distance;
+    bool is_stub = bt_segments_offset_of(&image->segments, *target, &offset) &&
+                   read_code(image, offset, stub, sizeof stub).size == sizeof stub &&
+                   machine->is_stub(stub);
+    return is_stub ? BT_CALL_THROUGH_STUB : BT_CALL_DIRECT;
+}
+
+/* For a direct call within one image. */
+static enum bt_fit fit_of_target(const struct bt_frame *callee, uint64_t target)
+{
+    uint64_t address;
+    struct bt_extent extent;
+    if (!bt_segments_address_of(&callee->image->segments, callee->offset, &address))
+        return BT_FIT_ELSEWHERE;
+    bool is_function =
+        bt_frame_tables_extent(bt_image_frame_tables(callee->image), address, &extent);
+    if (target < extent.start || target >= extent.end)
+        return BT_FIT_ELSEWHERE;
+    if (address - target < BT_STUB_BYTES)
+        return BT_FIT_ADJACENT;
+    return is_function || address - target < LONGEST_FUNCTION ? BT_FIT_MATCH : BT_FIT_POSSIBLE;
+}
+
+enum bt_fit bt_sites_fit(struct bt_sites *sites, const struct bt_machine *machine,
+                         const struct bt_frame *caller, const struct bt_frame *callee)
+{
+    if (!is_readable(machine, caller->image))
+        return caller->image ? BT_FIT_UNREADABLE : BT_FIT_NO_CALL;
+    uint64_t key = key_of(caller), call = bt_map_get(&sites->call_by_place, key);
+    if (!call) {
+        uint64_t target = 0;
+        call = find_call(machine, caller, &target);
+        call |= target << KIND_BITS;
+        bt_map_put(&sites->call_by_place, key, call);
+    }
+    enum bt_call_kind kind = call & ((1U << KIND_BITS) - 1);
+    if (kind == BT_CALL_NONE || kind == BT_CALL_INDIRECT)
+        return kind == BT_CALL_NONE ? BT_FIT_NO_CALL : BT_FIT_POSSIBLE;
+    if (caller->image != callee->image)
+        return kind == BT_CALL_THROUGH_STUB ? BT_FIT_POSSIBLE : BT_FIT_ELSEWHERE;
+    enum bt_fit fit = fit_of_target(callee, call >> KIND_BITS);
+    /* A library may call its own functions through its PLT. */
+    bool may_return = kind == BT_CALL_THROUGH_STUB && !caller->image->is_program;
+    return fit == BT_FIT_ELSEWHERE && may_return ? BT_FIT_POSSIBLE : fit;
+}

@@ -1,0 +1,35 @@
+/* What an image says about one place in its code, cached by image and offset. Start with zeros. */
+#pragma once
+
+#include "common/base/map.h"
+#include "common/unwind/machine.h"
+#include "common/unwind/unwinder.h"
+
+struct bt_sites {
+    BT_ARRAY(struct bt_rule) rules;
+    struct bt_map rule_by_place; /* index plus one */
+    struct bt_map call_by_place; /* the kind, and above it the target */
+};
+
+void bt_sites_deinit(struct bt_sites *sites);
+/* Starts afresh when the cache has grown past its limit. */
+void bt_sites_trim(struct bt_sites *sites);
+
+/* The rule at a frame that has an image. `is_caller` says that its offset is one byte before a
+ * return address. */
+struct bt_rule bt_sites_rule(struct bt_sites *sites, const struct bt_machine *machine,
+                             const struct bt_frame *frame, bool is_caller);
+
+/* Whether the instruction before a would-be caller's return address fits a callee. In rising order
+ * of belief. */
+enum bt_fit {
+    BT_FIT_NO_CALL,
+    BT_FIT_UNREADABLE,
+    BT_FIT_ELSEWHERE, /* it calls another function, which may have jumped to the callee */
+    BT_FIT_POSSIBLE,  /* it calls through a pointer, or code of unknown extent */
+    BT_FIT_MATCH,     /* it calls the callee's function */
+    BT_FIT_ADJACENT,  /* ...which has only just begun, like a PLT entry */
+};
+
+enum bt_fit bt_sites_fit(struct bt_sites *sites, const struct bt_machine *machine,
+                         const struct bt_frame *caller, const struct bt_frame *callee);

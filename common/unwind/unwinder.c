@@ -1,0 +1,200 @@
+#include "common/unwind/walk.h"
+
+#define EFFORT 20000
+/* A frame's slots end within this of the copy's end, or the rule was fed nonsense. */
+#define LARGEST_FRAME (8 << 20)
+/* How far a guess's callers are checked for being the real caller. */
+#define LINKS_CHECKED 8
+
+struct bt_unwinder *bt_unwinder_create(void)
+{
+    return bt_new(struct bt_unwinder);
+}
+
+void bt_unwinder_destroy(struct bt_unwinder *unwinder)
+{
+    if (unwinder)
+        bt_sites_deinit(&unwinder->sites);
+    free(unwinder);
+}
+
+struct bt_frame bt_frame_at(const struct bt_address_space *space, uint64_t address,
+                            bool is_return_address)
+{
+    address -= is_return_address;
+    const struct bt_region *region = bt_address_space_find(space, address);
+    if (!region)
+        return (struct bt_frame){.offset = address};
+    return (struct bt_frame){region->image, address - region->start + region->offset, false};
+}
+
+static enum bt_step evaluate(const struct bt_unwinder *unwinder, const struct bt_walk *walk,
+                             struct bt_value value, uint64_t cfa, uint64_t *result)
+{
+    if (!value.kind || (value.base != BT_BASE_CFA && !bt_walk_knows(walk, value.base)))
+        return BT_STEP_FAILED;
+    uint64_t base = value.base == BT_BASE_CFA ? cfa : walk->registers.values[value.base];
+    uint64_t place = *result = base + (uint64_t)value.offset;
+    if (value.kind == BT_VALUE_SUM)
+        return BT_STEP_DONE;
+    if (!bt_walk_load(unwinder, place, result))
+        return place - unwinder->stack_address < unwinder->stack_size + LARGEST_FRAME
+                   ? BT_STEP_PAST_COPY
+                   : BT_STEP_FAILED;
+    *result += (uint64_t)value.addend;
+    return BT_STEP_DONE;
+}
+
+static enum bt_step find_cfa(const struct bt_unwinder *unwinder, const struct bt_walk *walk,
+                             const struct bt_rule *rule, uint64_t *cfa)
+{
+    const struct bt_machine *machine = unwinder->machine;
+    if (!walk->is_sp_vague || rule->cfa.base != machine->sp)
+        return evaluate(unwinder, walk, rule->cfa, 0, cfa);
+    /* The frame pointer points at where this frame saved its caller's. */
+    struct bt_value saved = rule->kept[0];
+    if (saved.kind != BT_VALUE_LOADED || saved.base != BT_BASE_CFA || saved.offset >= 0 ||
+        !bt_walk_knows(walk, machine->kept[0]))
+        return BT_STEP_FAILED;
+    *cfa = walk->registers.values[machine->kept[0]] - (uint64_t)saved.offset;
+    return BT_STEP_DONE;
+}
+
+/* An epilogue has popped a register, but GCC's tables go on naming its slot, now below sp. */
+static bool is_popped(const struct bt_unwinder *unwinder, const struct bt_walk *walk,
+                      struct bt_value value, uint64_t cfa)
+{
+    if (walk->is_caller || value.kind != BT_VALUE_LOADED)
+        return false;
+    /* With a realigned stack the slot is based on the frame pointer, which has been popped too. */
+    if (value.base == unwinder->machine->kept[0])
+        return walk->registers.values[value.base] >= cfa ||
+               walk->registers.values[value.base] < unwinder->stack_address;
+    return value.base == BT_BASE_CFA && cfa + (uint64_t)value.offset < unwinder->stack_address;
+}
+
+static void restore_kept(const struct bt_unwinder *unwinder, struct bt_walk *walk,
+                         const struct bt_rule *rule, uint64_t cfa)
+{
+    const struct bt_machine *machine = unwinder->machine;
+    uint64_t values[BT_MOST_KEPT] = {0};
+    uint32_t known = 0;
+    for (size_t i = 0; i < machine->kept_count; i++) {
+        struct bt_value value = rule->kept[i];
+        if (is_popped(unwinder, walk, value, cfa))
+            value = bt_value_sum(machine->kept[i], 0);
+        bool is_spent = machine->kept[i] == machine->link && rule->kind != BT_RULE_SIGNAL;
+        if (!is_spent && evaluate(unwinder, walk, value, cfa, &values[i]) == BT_STEP_DONE)
+            known |= 1U << machine->kept[i];
+        if (i == 0 && value.kind == BT_VALUE_LOADED)
+            walk->is_fp_suspect = false;
+    }
+    for (size_t i = 0; i < machine->kept_count; i++)
+        walk->registers.values[machine->kept[i]] = values[i];
+    walk->registers.known = known;
+}
+
+enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_walk *walk,
+                          const struct bt_rule *rule)
+{
+    const struct bt_machine *machine = unwinder->machine;
+    uint64_t cfa = 0, pc = 0, sp = 0;
+    enum bt_step step = find_cfa(unwinder, walk, rule, &cfa);
+    if (step == BT_STEP_DONE)
+        step = evaluate(unwinder, walk, rule->pc, cfa, &pc);
+    if (step == BT_STEP_DONE)
+        step = evaluate(unwinder, walk, rule->sp, cfa, &sp);
+    if (step != BT_STEP_DONE)
+        return step;
+    pc &= machine->address_mask;
+    if (pc == 0 && rule->kind == BT_RULE_CALL)
+        return BT_STEP_NO_CALLER;
+
+    /* A signal's handler may have a stack of its own, and a leaf need not have moved sp. */
+    bool is_call = rule->kind == BT_RULE_CALL;
+    uint64_t least_sp = walk->registers.values[machine->sp] + walk->is_caller;
+    struct bt_frame frame = bt_frame_at(unwinder->space, pc, is_call);
+    if ((is_call && (!frame.image || sp < least_sp)) || unwinder->count == BT_MOST_FRAMES)
+        return BT_STEP_FAILED;
+
+    unwinder->frames[unwinder->count++] = frame;
+    restore_kept(unwinder, walk, rule, cfa);
+    bt_walk_set(walk, machine->sp, sp);
+    walk->registers.pc = pc;
+    walk->is_caller = is_call;
+    walk->is_sp_vague = walk->came_by_record = false;
+    return BT_STEP_DONE;
+}
+
+/* Whether the last frame, reached by a rule from a guess, shows the guess to be wrong. A frame that
+ * an earlier call left on the stack leads to the entry point too, by way of the real return
+ * address: that is why a call of the function that we started from, and not of the frame below,
+ * counts. */
+static bool refutes_guess(struct bt_unwinder *unwinder, const struct bt_walk *walk)
+{
+    const struct bt_frame *last = &unwinder->frames[unwinder->count - 1];
+    if (!walk->guesses || !walk->is_caller || walk->came_by_record ||
+        unwinder->count - walk->guessed_at > LINKS_CHECKED)
+        return false;
+    enum bt_fit fit = bt_sites_fit(&unwinder->sites, unwinder->machine, last, last - 1);
+    const struct bt_frame *origin = &unwinder->frames[walk->guessed_at];
+    return fit == BT_FIT_NO_CALL ||
+           (fit == BT_FIT_ELSEWHERE &&
+            bt_sites_fit(&unwinder->sites, unwinder->machine, last, origin) >= BT_FIT_MATCH);
+}
+
+enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_walk *walk)
+{
+    const struct bt_machine *machine = unwinder->machine;
+    while (unwinder->count < BT_MOST_FRAMES && (!walk->guesses || unwinder->effort_left-- > 0)) {
+        struct bt_frame *frame = &unwinder->frames[unwinder->count - 1];
+        struct bt_rule rule = bt_sites_rule(&unwinder->sites, machine, frame, walk->is_caller);
+        if (rule.kind == BT_RULE_SIGNAL) /* nothing called the handler: this is where it returns */
+            frame->offset += walk->is_caller;
+        else if (refutes_guess(unwinder, walk))
+            break;
+        if (rule.kind == BT_RULE_ENTRY)
+            return BT_UNWIND_COMPLETE;
+
+        bool rests_on_fp = rule.cfa.base == machine->kept[0];
+        bool is_usable = rule.kind && !(rests_on_fp && walk->is_fp_suspect);
+        enum bt_step step = is_usable ? bt_walk_step(unwinder, walk, &rule) : BT_STEP_FAILED;
+        if (step == BT_STEP_PAST_COPY)
+            return BT_UNWIND_COPY_ENDED;
+        if (step == BT_STEP_NO_CALLER)
+            return walk->guesses ? BT_UNWIND_LOST : BT_UNWIND_COMPLETE;
+        if (step == BT_STEP_DONE)
+            continue;
+        /* Within a guess, a rule that had all it needs and leads nowhere tells against the guess.
+         */
+        if (walk->guesses && is_usable && bt_walk_knows(walk, rule.cfa.base))
+            break;
+        enum bt_unwind_end end;
+        if (bt_search(unwinder, walk, &rule, &end))
+            return end;
+    }
+    return BT_UNWIND_LOST;
+}
+
+struct bt_unwound bt_unwind(struct bt_unwinder *unwinder, const struct bt_address_space *space,
+                            const struct bt_registers *registers, const void *stack, size_t size)
+{
+    struct bt_walk walk = {.registers = *registers};
+    bt_sites_trim(&unwinder->sites);
+    unwinder->machine = bt_machine_of(walk.registers.architecture);
+    unwinder->space = space;
+    unwinder->stack = stack;
+    unwinder->stack_address = bt_registers_sp(&walk.registers);
+    unwinder->stack_size = size;
+    unwinder->has_met_end_of_copy = false;
+    unwinder->effort_left = EFFORT;
+    unwinder->frames[0] = bt_frame_at(space, walk.registers.pc, false);
+    unwinder->count = 1;
+
+    enum bt_unwind_end end = BT_UNWIND_LOST;
+    if (unwinder->machine && unwinder->stack_address)
+        end = bt_walk_to_end(unwinder, &walk);
+    if (end == BT_UNWIND_LOST && unwinder->has_met_end_of_copy)
+        end = BT_UNWIND_COPY_ENDED;
+    return (struct bt_unwound){unwinder->frames, unwinder->count, end};
+}

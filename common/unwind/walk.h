@@ -1,0 +1,73 @@
+/* One walk up one stack, shared by unwinder.c, which follows rules, and search.c, which makes and
+ * tries guesses where there is no rule to follow. */
+#pragma once
+
+#include "common/unwind/sites.h"
+
+struct bt_unwinder {
+    struct bt_sites sites;
+    const struct bt_machine *machine;
+    const struct bt_address_space *space;
+    const uint8_t *stack;
+    uint64_t stack_address;
+    size_t stack_size;
+    bool has_met_end_of_copy;
+    int64_t effort_left; /* bounds the work that guessing may do */
+    size_t count;
+    struct bt_frame frames[BT_MOST_FRAMES];
+};
+
+/* The registers in the last frame found. */
+struct bt_walk {
+    struct bt_registers registers;
+    bool is_caller;     /* the pc is a return address */
+    bool is_sp_vague;   /* only a lower bound: a frame record on aarch64 does not say more */
+    bool is_fp_suspect; /* code without a rule may have used the frame pointer for data */
+    bool came_by_record;
+    /* Above 0 within a guess, where each return address must follow a call. */
+    unsigned guesses;
+    size_t guessed_at; /* the frame whose caller was guessed last */
+};
+
+static inline bool bt_walk_knows(const struct bt_walk *walk, unsigned number)
+{
+    return number < BT_REGISTER_COUNT && walk->registers.known >> number & 1;
+}
+
+static inline void bt_walk_set(struct bt_walk *walk, unsigned number, uint64_t value)
+{
+    walk->registers.values[number] = value;
+    walk->registers.known |= 1U << number;
+}
+
+/* A word of the copy. */
+static inline bool bt_walk_load(const struct bt_unwinder *unwinder, uint64_t address,
+                                uint64_t *value)
+{
+    struct bt_cursor stack = bt_cursor_over(unwinder->stack, unwinder->stack_size);
+    if (address - unwinder->stack_address > stack.size)
+        return false;
+    stack.position = (size_t)(address - unwinder->stack_address);
+    *value = unwinder->machine->word_size == 8 ? bt_cursor_u64(&stack) : bt_cursor_u32(&stack);
+    return !stack.failed;
+}
+
+enum bt_step {
+    BT_STEP_DONE,
+    BT_STEP_NO_CALLER, /* the return address is 0 */
+    BT_STEP_PAST_COPY,
+    BT_STEP_FAILED,
+};
+
+/* Moves to the caller and adds its frame. Changes nothing unless it is done. */
+enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_walk *walk,
+                          const struct bt_rule *rule);
+
+/* Adds frames up to the end of the stack. */
+enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_walk *walk);
+
+/* For a frame that `rule`, which may be of no kind, does not lead out of. Returns false after a
+ * step that needs no trial, for the caller to go on from. Otherwise the walk is over, and `*end`
+ * says how. */
+bool bt_search(struct bt_unwinder *unwinder, struct bt_walk *walk, const struct bt_rule *rule,
+               enum bt_unwind_end *end);

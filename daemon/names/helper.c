@@ -1,0 +1,148 @@
+/* The helper process's side: it answers requests until the monitor closes the socket. */
+#include "common/base/cursor.h"
+#include "common/base/file.h"
+#include "common/symbols/symbols.h"
+#include "daemon/names/messages.h"
+#include "daemon/names/names.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define MOST_OPEN_IMAGES 64
+#define MOST_MEMORY (UINT64_C(2) << 30)
+
+struct open_image {
+    uint64_t serial;
+    enum bt_image_kind kind;
+    struct bt_symbols *symbols;
+};
+
+typedef BT_ARRAY(struct open_image) open_images; /* the one used last is last */
+
+static void limit_resources(void)
+{
+    /* Half of a small device's memory, so that the helper gives up before the program is killed. */
+    uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    rlim_t most = (rlim_t)BT_MIN(memory / 2, MOST_MEMORY);
+#ifndef __SANITIZE_ADDRESS__ /* whose shadow memory counts as data */
+    setrlimit(RLIMIT_DATA, &(struct rlimit){most, most});
+#endif
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){most, most});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    prctl(PR_SET_NAME, "backtrail-names");
+}
+
+static bool receive_header(struct bt_names_request *request, int *fd)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof *fd)];
+    struct msghdr message = {.msg_iov = &(struct iovec){request, sizeof *request},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    if (recvmsg(BT_HELPER_SOCKET, &message, MSG_WAITALL) != sizeof *request)
+        return false;
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+    *fd = -1;
+    if (rights && rights->cmsg_type == SCM_RIGHTS)
+        memcpy(fd, CMSG_DATA(rights), sizeof *fd);
+    return request->size <= BT_MOST_MESSAGE_BYTES;
+}
+
+/* Takes over the descriptor. */
+static struct bt_symbols *open_symbols(const struct bt_names_request *request, int fd,
+                                       const char *path, const char *build_id)
+{
+    struct bt_error ignored;
+    bool is_elf = request->kind == BT_IMAGE_ELF;
+    BT_AUTO_IMAGE *image = is_elf ? bt_image_adopt(fd, path, &ignored) : NULL;
+    if (!image)
+        image = bt_image_create(is_elf ? BT_IMAGE_UNREADABLE : request->kind, path, build_id);
+    image->pid = request->pid;
+    if (!is_elf) {
+        image->fd = fd;
+        image->inner_pid = request->inner_pid;
+        image->modified = request->modified;
+    }
+    return bt_symbols_open(image,
+                           &(struct bt_symbols_options){.without_dwarf = request->without_dwarf});
+}
+
+static struct bt_symbols *symbols_for(open_images *images, const struct bt_names_request *request,
+                                      int fd, struct bt_cursor *body)
+{
+    const char *path = bt_cursor_text(body), *build_id = bt_cursor_text(body);
+    struct open_image image = {request->serial, request->kind, NULL};
+    for (size_t i = 0; i < images->count && !image.symbols; i++) {
+        if (images->items[i].serial == image.serial && images->items[i].kind == image.kind) {
+            image = images->items[i];
+            bt_array_remove(images, i, 1);
+            bt_symbols_refresh(image.symbols);
+            bt_close_pointer(&fd);
+        }
+    }
+    if (images->count == MOST_OPEN_IMAGES) {
+        bt_symbols_close(images->items[0].symbols);
+        bt_array_remove(images, 0, 1);
+    }
+    if (!image.symbols)
+        image.symbols = open_symbols(request, fd, path, build_id);
+    bt_array_push(images, image);
+    return image.symbols;
+}
+
+static void add_text(bt_buffer *reply, const char *text)
+{
+    bt_buffer_add(reply, text, strnlen(text, BT_LONGEST_NAME));
+    bt_buffer_add_integer(reply, 0, 1);
+}
+
+static void add_resolved(bt_buffer *reply, const struct bt_resolved *resolved)
+{
+    bt_buffer_add_integer(reply, resolved->is_unnamed, 1);
+    bt_buffer_add_integer(reply, resolved->count, 1);
+    for (const struct bt_level *level = resolved->levels;
+         level < resolved->levels + resolved->count; level++) {
+        add_text(reply, level->function);
+        add_text(reply, level->declared_file);
+        add_text(reply, level->file);
+        bt_buffer_add_integer(reply, level->declared_line, 4);
+        bt_buffer_add_integer(reply, level->line, 4);
+    }
+}
+
+static bool answer_request(open_images *images)
+{
+    struct bt_names_request request;
+    int fd;
+    if (!receive_header(&request, &fd))
+        return false;
+    BT_AUTO_FREE uint8_t *bytes = bt_allocate(request.size, 1);
+    if (recv(BT_HELPER_SOCKET, bytes, request.size, MSG_WAITALL) != (ssize_t)request.size)
+        return false;
+    struct bt_cursor body = bt_cursor_over(bytes, request.size);
+    struct bt_symbols *symbols = symbols_for(images, &request, fd, &body);
+
+    BT_AUTO_BUFFER reply = {0};
+    while (bt_cursor_remaining(&body) > 0) {
+        struct bt_resolved resolved;
+        bt_symbols_resolve(symbols, bt_cursor_u64(&body), &resolved);
+        add_resolved(&reply, &resolved);
+    }
+    uint32_t size = (uint32_t)reply.count;
+    return bt_file_write_all(BT_HELPER_SOCKET, &size, sizeof size) &&
+           bt_file_write_all(BT_HELPER_SOCKET, reply.items, reply.count);
+}
+
+void bt_names_run_helper_if_asked(int argc, char **argv)
+{
+    if (argc != 2 || strcmp(argv[1], BT_HELPER_ARGUMENT) != 0)
+        return;
+    limit_resources();
+    open_images images = {0};
+    while (answer_request(&images))
+        continue;
+    _exit(0);
+}

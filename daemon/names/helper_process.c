@@ -1,0 +1,110 @@
+#include "daemon/names/helper_process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PATIENCE_SECONDS 20
+
+/* Returns 0 or an errno value. */
+static int spawn(int socket, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, socket, BT_HELPER_SOCKET);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    /* In a group of its own, so that it outlives a Ctrl+C and can name the monitor's last capture.
+     */
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    char *arguments[] = {"backtrail-names", BT_HELPER_ARGUMENT, NULL};
+    int failure = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, arguments, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return failure;
+}
+
+static bool start(struct bt_helper *helper, struct bt_error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return bt_fail_errno(error, errno, "cannot start the process that reads them");
+    int failure = spawn(ends[1], &helper->pid);
+    close(ends[1]);
+    if (failure) {
+        close(ends[0]);
+        helper->pid = 0;
+        return bt_fail_errno(error, failure, "cannot start the process that reads them");
+    }
+    helper->socket = ends[0];
+    struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+    setsockopt(helper->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(helper->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    return true;
+}
+
+void bt_helper_stop(struct bt_helper *helper)
+{
+    if (!helper->pid)
+        return;
+    close(helper->socket);
+    kill(helper->pid, SIGKILL);
+    while (waitpid(helper->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    *helper = (struct bt_helper){0};
+}
+
+/* A request fits in the socket's buffer, so it goes whole or not at all. */
+static bool send_request(int socket, const struct bt_names_request *request, int fd,
+                         const uint8_t *body)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
+    struct iovec parts[] = {{(void *)request, sizeof *request}, {(void *)body, request->size}};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = BT_COUNT_OF(parts)};
+    if (fd >= 0) {
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+        *rights = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
+        memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL)) ==
+           (ssize_t)(sizeof *request + request->size);
+}
+
+static bool receive(int socket, void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(recv(socket, (char *)bytes + done, size - done, 0));
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
+bool bt_helper_ask(struct bt_helper *helper, const struct bt_names_request *request, int fd,
+                   const uint8_t *body, bt_buffer *reply, struct bt_error *error)
+{
+    if (!helper->pid && !start(helper, error))
+        return false;
+    uint32_t size;
+    errno = 0;
+    if (send_request(helper->socket, request, fd, body) &&
+        receive(helper->socket, &size, sizeof size) && size <= BT_MOST_MESSAGE_BYTES) {
+        bt_array_resize(reply, size);
+        if (receive(helper->socket, reply->items, size))
+            return true;
+    }
+    bool is_late = errno == EAGAIN;
+    bt_helper_stop(helper);
+    if (is_late)
+        return bt_fail_errno(error, ETIMEDOUT, "reading them took over %d s", PATIENCE_SECONDS);
+    return bt_fail(error, "the process that reads them crashed or ran out of memory");
+}

@@ -1,0 +1,32 @@
+/* What the monitor and its helper say to each other, on a stream socket. Both are the same file, so
+ * structs are sent as they are.
+ *
+ * A request is this header, with the image's descriptor if it has one, then `size` bytes: the path
+ * and the build id, each terminated, and the offsets (u64).
+ *
+ * The reply is its size (u32), then for each offset: is_unnamed (u8), the number of levels (u8),
+ * and for each level the function, declared file and file, each terminated, then the declared line
+ * and line (u32).
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define BT_HELPER_ARGUMENT "--names-helper"
+#define BT_HELPER_SOCKET 0
+
+#define BT_MOST_OFFSETS_ASKED 256
+#define BT_LONGEST_NAME 4096
+#define BT_MOST_MESSAGE_BYTES (16 << 20)
+
+struct bt_names_request {
+    uint64_t serial;
+    int64_t modified;
+    uint32_t kind;
+    int32_t pid;
+    int32_t inner_pid;
+    uint32_t without_dwarf;
+    uint32_t size;
+    uint32_t unused;
+};

@@ -1,0 +1,292 @@
+#include "daemon/names/names.h"
+
+#include "common/base/cursor.h"
+#include "common/symbols/resolved.h"
+#include "daemon/names/helper_process.h"
+
+#include <errno.h>
+
+#define MOST_CACHED_BYTES (8 << 20)
+/* What a string and an address cost in the cache, besides their text and levels. */
+#define ENTRY_BYTES 48
+
+/* A struct bt_level, with ids in `strings`. */
+struct cached_level {
+    uint32_t function;
+    uint32_t declared_file;
+    uint32_t file;
+    uint32_t declared_line;
+    uint32_t line;
+    bool is_unnamed;
+    bool is_last;
+};
+
+/* How much is asked of the helper for an image. Each failure is a step down. */
+enum ambition {
+    EVERYTHING,
+    EVERYTHING_AGAIN, /* the helper may have died of something else */
+    WITHOUT_DWARF,
+    NOTHING,
+};
+
+struct trouble {
+    uint64_t serial;
+    enum ambition ambition;
+    char *cause;
+};
+
+struct bt_names {
+    struct bt_helper helper;
+    struct bt_capture *strings; /* nothing else of it is used */
+    BT_ARRAY(struct cached_level) levels;
+    struct bt_map first_level; /* index plus one, by image and offset */
+    size_t bytes;
+    BT_ARRAY(struct trouble) troubles;
+};
+
+struct bt_names *bt_names_create(void)
+{
+    struct bt_names *names = bt_new(struct bt_names);
+    names->strings = bt_capture_create();
+    return names;
+}
+
+static void forget(struct bt_names *names)
+{
+    bt_capture_destroy(names->strings);
+    names->strings = bt_capture_create();
+    bt_array_deinit(&names->levels);
+    bt_map_deinit(&names->first_level);
+    names->bytes = 0;
+    bt_array_for_each(trouble, &names->troubles)
+        free(trouble->cause);
+    bt_array_deinit(&names->troubles);
+}
+
+void bt_names_rest(struct bt_names *names)
+{
+    bt_helper_stop(&names->helper);
+    forget(names);
+}
+
+void bt_names_destroy(struct bt_names *names)
+{
+    if (!names)
+        return;
+    bt_names_rest(names);
+    bt_capture_destroy(names->strings);
+    free(names);
+}
+
+static uint64_t key_of(struct bt_code_address address)
+{
+    return bt_hash_combine(bt_hash_combine(1, address.image->serial), address.offset);
+}
+
+static struct trouble *trouble_with(const struct bt_names *names, const struct bt_image *image)
+{
+    bt_array_for_each(trouble, &names->troubles)
+        if (trouble->serial == image->serial)
+            return trouble;
+    return NULL;
+}
+
+static enum ambition ambition_for(const struct bt_names *names, const struct bt_image *image)
+{
+    const struct trouble *trouble = trouble_with(names, image);
+    return trouble ? trouble->ambition : EVERYTHING;
+}
+
+static void note_failure(struct bt_names *names, const struct bt_image *image,
+                         const struct bt_error *error)
+{
+    struct trouble *trouble = trouble_with(names, image);
+    if (!trouble) {
+        bt_array_push(&names->troubles, (struct trouble){.serial = image->serial});
+        trouble = &bt_array_last(&names->troubles);
+        names->bytes += sizeof *error;
+    }
+    bool skips_retry = trouble->ambition == EVERYTHING && error->code == ETIMEDOUT;
+    trouble->ambition = skips_retry ? WITHOUT_DWARF : trouble->ambition + 1;
+    bt_replace_text(&trouble->cause, error->message);
+}
+
+static uint32_t cache_text(struct bt_names *names, const char *text)
+{
+    uint32_t next = bt_row_count(names->strings, BT_TABLE_STRINGS);
+    uint32_t id = bt_add_string(names->strings, text);
+    if (id == next)
+        names->bytes += strlen(text) + ENTRY_BYTES;
+    return id;
+}
+
+static bool cache_answer(struct bt_names *names, struct bt_code_address address,
+                         struct bt_cursor *reply)
+{
+    bool is_unnamed = bt_cursor_u8(reply);
+    size_t count = bt_cursor_u8(reply), first = names->levels.count;
+    for (size_t i = 0; i < count; i++) {
+        struct cached_level level = {.is_unnamed = is_unnamed, .is_last = i + 1 == count};
+        level.function = cache_text(names, bt_cursor_text(reply));
+        level.declared_file = cache_text(names, bt_cursor_text(reply));
+        level.file = cache_text(names, bt_cursor_text(reply));
+        level.declared_line = bt_cursor_u32(reply);
+        level.line = bt_cursor_u32(reply);
+        bt_array_push(&names->levels, level);
+    }
+    names->bytes += count * sizeof(struct cached_level) + ENTRY_BYTES;
+    if (reply->failed || count == 0 || count > BT_MOST_LEVELS)
+        return false;
+    bt_map_put(&names->first_level, key_of(address), first + 1);
+    return true;
+}
+
+/* For addresses in one image. True when there is nothing to fall back from. */
+static bool ask(struct bt_names *names, const struct bt_code_address *addresses, size_t count,
+                struct bt_error *error)
+{
+    const struct bt_image *image = addresses[0].image;
+    BT_AUTO_BUFFER body = {0};
+    bt_buffer_add(&body, image->path, strlen(image->path) + 1);
+    bt_buffer_add(&body, image->build_id, strlen(image->build_id) + 1);
+    for (size_t i = 0; i < count; i++)
+        bt_buffer_add_integer(&body, addresses[i].offset, 8);
+
+    /* An overwritten file is as good as gone, though its debug file may still be there. */
+    bool is_intact = bt_image_is_intact(image);
+    bool is_gone = image->kind == BT_IMAGE_ELF && !is_intact;
+    struct bt_names_request request = {
+        .serial = image->serial,
+        .modified = image->modified,
+        .kind = is_gone ? BT_IMAGE_UNREADABLE : image->kind,
+        .pid = image->pid,
+        .inner_pid = image->inner_pid,
+        .without_dwarf = ambition_for(names, image) == WITHOUT_DWARF,
+        .size = (uint32_t)body.count,
+    };
+    BT_AUTO_BUFFER reply = {0};
+    if (!bt_helper_ask(&names->helper, &request, is_gone ? -1 : image->fd, body.items, &reply,
+                       error))
+        return false;
+    struct bt_cursor answers = bt_cursor_over(reply.items, reply.count);
+    bool is_good = !is_intact || bt_image_is_intact(image);
+    for (size_t i = 0; i < count && is_good; i++)
+        is_good = cache_answer(names, addresses[i], &answers);
+    if (!is_good)
+        bt_helper_stop(&names->helper);
+    return is_good || bt_fail(error, "the file changed while it was read");
+}
+
+static void ask_until_answered(struct bt_names *names, const struct bt_code_address *addresses,
+                               size_t count)
+{
+    const struct bt_image *image = addresses[0].image;
+    struct bt_error error;
+    while (ambition_for(names, image) != NOTHING && !ask(names, addresses, count, &error))
+        note_failure(names, image, &error);
+    struct trouble *trouble = trouble_with(names, image);
+    if (trouble && trouble->ambition == EVERYTHING_AGAIN)
+        trouble->ambition = EVERYTHING;
+}
+
+static int compare_addresses(const void *first, const void *second)
+{
+    const struct bt_code_address *a = first, *b = second;
+    return a->image != b->image ? BT_COMPARE(a->image->serial, b->image->serial)
+                                : BT_COMPARE(a->offset, b->offset);
+}
+
+/* Generated code may be in its compiler's map by now. */
+static bool is_settled(const struct bt_names *names, struct bt_code_address address)
+{
+    uint64_t found = bt_map_get(&names->first_level, key_of(address));
+    return found && (address.image->kind != BT_IMAGE_ANONYMOUS ||
+                     !names->levels.items[found - 1].is_unnamed);
+}
+
+void bt_names_prepare(struct bt_names *names, const struct bt_code_address *addresses, size_t count)
+{
+    if (names->bytes > MOST_CACHED_BYTES)
+        forget(names);
+    BT_ARRAY(struct bt_code_address) wanted = {0};
+    for (size_t i = 0; i < count; i++)
+        if (addresses[i].image && !is_settled(names, addresses[i]))
+            bt_array_push(&wanted, addresses[i]);
+    bt_array_sort(&wanted, compare_addresses);
+
+    struct bt_code_address batch[BT_MOST_OFFSETS_ASKED];
+    size_t size = 0;
+    bt_array_for_each(address, &wanted) {
+        if (address > wanted.items && compare_addresses(address - 1, address) == 0)
+            continue;
+        if (size == BT_COUNT_OF(batch) || (size > 0 && batch[0].image != address->image)) {
+            ask_until_answered(names, batch, size);
+            size = 0;
+        }
+        batch[size++] = *address;
+    }
+    if (size > 0)
+        ask_until_answered(names, batch, size);
+    bt_array_deinit(&wanted);
+}
+
+static bool recall(const struct bt_names *names, struct bt_code_address address,
+                   struct bt_resolved *resolved)
+{
+    uint64_t found = bt_map_get(&names->first_level, key_of(address));
+    resolved->count = 0;
+    for (bool is_over = !found; !is_over;) {
+        const struct cached_level *level = &names->levels.items[found - 1 + resolved->count];
+        resolved->levels[resolved->count++] = (struct bt_level){
+            .function = bt_string_at(names->strings, level->function),
+            .declared_file = bt_string_at(names->strings, level->declared_file),
+            .file = bt_string_at(names->strings, level->file),
+            .declared_line = level->declared_line,
+            .line = level->line,
+        };
+        resolved->is_unnamed = level->is_unnamed;
+        is_over = level->is_last;
+    }
+    return found;
+}
+
+static void warn(const struct bt_names *names, struct bt_info *info, const struct bt_image *image,
+                 bool is_unnamed)
+{
+    const struct trouble *trouble = trouble_with(names, image);
+    const char *advice = *image->build_id ? "; `backtrail symbolize` can add them" : "";
+    if (trouble && trouble->ambition >= WITHOUT_DWARF)
+        bt_info_warn(info, "%s of %s are missing: %s%s",
+                     trouble->ambition == NOTHING ? "the names" : "the source lines", image->path,
+                     trouble->cause, advice);
+    else if (is_unnamed && image->kind == BT_IMAGE_UNREADABLE && *image->path == '/')
+        bt_info_warn(info, "the names of %s are missing: it was gone, replaced or unreadable%s",
+                     image->path, advice);
+    else if (is_unnamed && image->kind == BT_IMAGE_ELF && !bt_image_is_intact(image))
+        bt_info_warn(info, "names of %s may be missing: it was overwritten after it was loaded%s",
+                     image->path, advice);
+}
+
+uint32_t bt_names_add_frames(struct bt_names *names, struct bt_capture *capture, uint32_t parent,
+                             struct bt_code_address address, unsigned flags)
+{
+    if (!address.image)
+        return bt_add_named_frame(capture, parent, BT_NAME_UNKNOWN, BT_FUNCTION_PLACEHOLDER);
+    struct bt_resolved resolved;
+    BT_AUTO_FREE char *made_name = NULL;
+    if (!recall(names, address, &resolved)) {
+        bt_names_prepare(names, &address, 1);
+        if (!recall(names, address, &resolved))
+            made_name = bt_resolved_unnamed(&resolved, address.image, address.offset);
+    }
+    if (flags & BT_NAMES_OUTER_ONLY)
+        bt_resolved_drop_inlined(&resolved);
+
+    uint32_t functions = bt_row_count(capture, BT_TABLE_FUNCTIONS);
+    uint32_t stack = bt_add_resolved_frames(capture, parent, bt_add_image(capture, address.image),
+                                            address.offset, &resolved,
+                                            flags & BT_NAMES_INFERRED ? BT_LOCATION_INFERRED : 0);
+    if (bt_row_count(capture, BT_TABLE_FUNCTIONS) > functions)
+        warn(names, &capture->info, address.image, resolved.is_unnamed);
+    return stack;
+}
