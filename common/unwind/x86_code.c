@@ -72,11 +72,21 @@ static bool skip_pop(struct bt_cursor *code, unsigned word_size)
     return true;
 }
 
+/* `sub $N, %rsp`, or `leave; ret`. Past these, an epilogue says nothing about the present sp. */
+static bool moves_sp_otherwise(struct bt_cursor code, unsigned word_size)
+{
+    if (BT_CODE_SKIP(&code, "\xc9\xc3"))
+        return true;
+    return (word_size == 4 || BT_CODE_SKIP(&code, "\x48")) &&
+           (BT_CODE_SKIP(&code, "\x81\xec") ||
+            (BT_CODE_SKIP(&code, "\x83\xec") && bt_cursor_u8(&code) < 0x80));
+}
+
 /* The first bytes that read as an epilogue. They may be another function's, or no instructions at
  * all: the search checks the guess as it does any other. */
 uint32_t bt_x86_guess_frame_size(struct bt_cursor code, unsigned word_size)
 {
-    for (; bt_cursor_remaining(&code) > 0; code.position++) {
+    for (; bt_cursor_remaining(&code) > 0 && !moves_sp_otherwise(code, word_size); code.position++) {
         struct bt_cursor epilogue = code;
         int64_t size = skip_release(&epilogue, word_size);
         while (skip_pop(&epilogue, word_size))
