@@ -4,7 +4,7 @@
 #include "analyzer/model/profile.h"
 
 enum bt_basis {
-    BT_BASIS_AUTO,      /* per frame when both have frames, else totals */
+    BT_BASIS_AUTO,      /* shares when the units differ; per frame when both have frames */
     BT_BASIS_TOTAL,     /* the weights as they are */
     BT_BASIS_PER_FRAME, /* each side over its number of frames */
     BT_BASIS_PER_CALL,  /* each function over its own calls; those without any are left out */
@@ -59,7 +59,8 @@ bool bt_diff_init(struct bt_diff *diff, const struct bt_profile *before,
                   const struct bt_profile *after, enum bt_basis basis, struct bt_error *error);
 void bt_diff_deinit(struct bt_diff *diff);
 
-/* Whether self grew by more than `percent`, even with the noise taken off. So that a negligible
- * function cannot fail a build, its growth must also be a hundredth of the whole. */
+/* Whether a function's self, or `&diff->whole`, grew by more than `percent` and noise cannot
+ * explain it. So that a negligible function cannot fail a build, it must add a hundredth to the
+ * whole. */
 bool bt_diff_is_regression(const struct bt_diff *diff, const struct bt_change *change,
                            double percent);

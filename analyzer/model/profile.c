@@ -18,6 +18,13 @@ const char *bt_function_name(const struct bt_capture *capture, uint32_t function
     return bt_string_at(capture, bt_function_at(capture, function)->name);
 }
 
+bool bt_function_is_named(const struct bt_capture *capture, uint32_t function, const char *name)
+{
+    const char *whole = bt_function_name(capture, function);
+    size_t length = strlen(name);
+    return strncmp(whole, name, length) == 0 && (!whole[length] || whole[length] == '(');
+}
+
 const char *bt_function_binary(const struct bt_capture *capture, uint32_t function)
 {
     uint32_t binary = bt_function_row(capture, function)->binary;

@@ -20,6 +20,8 @@
 /* These accept the two ids above as well. */
 const struct bt_function *bt_function_row(const struct bt_capture *capture, uint32_t function);
 const char *bt_function_name(const struct bt_capture *capture, uint32_t function);
+/* Whether a user who types `name` means it. A C++ function may be named without its parameters. */
+bool bt_function_is_named(const struct bt_capture *capture, uint32_t function, const char *name);
 /* The whole path; "" when it is unknown. */
 const char *bt_function_binary(const struct bt_capture *capture, uint32_t function);
 

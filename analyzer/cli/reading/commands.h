@@ -3,4 +3,5 @@
 
 #include "analyzer/cli/command.h"
 
-extern const struct bt_command bt_info_command, bt_report_command;
+extern const struct bt_command bt_info_command, bt_report_command, bt_hitches_command,
+    bt_diff_command;

@@ -4,7 +4,6 @@
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/reading/commands.h"
 #include "analyzer/cli/suggestion.h"
-#include "common/base/text.h"
 
 #define USUAL_LEAST_PERCENT 0.5
 
@@ -45,17 +44,16 @@ static bool check_views(const struct bt_call *call, struct bt_error *error)
     return true;
 }
 
-/* The costliest function of that name; a C++ function may be named without its parameters. */
-static bool find_function(const bt_costs *costs, const char *name, uint32_t *function,
-                          struct bt_error *error)
+/* The costliest function of that name. */
+static bool find_function(const struct bt_capture *capture, const bt_costs *costs, const char *name,
+                          uint32_t *function, struct bt_error *error)
 {
     struct bt_suggestion suggestion = {.typed = name};
     const struct bt_cost *found = NULL;
-    size_t matches = 0, length = strlen(name);
+    size_t matches = 0;
     bt_array_for_each(cost, costs) {
         bt_suggestion_offer(&suggestion, cost->name);
-        if (!bt_text_starts_with(cost->name, name) ||
-            (cost->name[length] && cost->name[length] != '('))
+        if (!bt_function_is_named(capture, cost->function, name))
             continue;
         matches++;
         if (!found || cost->total > found->total)
@@ -135,7 +133,7 @@ static bool print_report(const struct bt_call *call, struct bt_report *report, d
     uint32_t function = 0;
     BT_AUTO_COSTS costs = {0};
     bt_costs_compute(profile, grouping, &costs);
-    if (callee && !find_function(&costs, callee, &function, error))
+    if (callee && !find_function(profile->capture, &costs, callee, &function, error))
         return false;
     if (filter)
         filter_costs(&costs, filter);

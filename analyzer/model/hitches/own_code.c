@@ -1,0 +1,64 @@
+#include "analyzer/model/hitches/own_code.h"
+
+#include <fnmatch.h>
+
+/* These are shell patterns in which `*` also matches a slash. */
+static const char *const system_libraries[] = {
+    "/lib/*",          "/lib32/*",       "/lib64/*",          "/usr/lib*",        "/run/host/*",
+    "/nix/store/*",    "\\[*",           "*/steam-runtime/*", "*/libc.so*",       "*/libm.so*",
+    "*/libstdc++.so*", "*/libgcc_s.so*", "*/ld-linux*",       "*/libbacktrail-*", NULL,
+};
+
+static const char *const runtime_sources[] = {
+    "/usr/include/*",          "/usr/lib/*", "*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*",
+    "*/sysroot/usr/include/*", "/rustc/*",   "*/backtrail.h",   NULL,
+};
+
+static const char *const runtime_names[] = {
+    "_start", "__*", "_IO_*", "_int_*", "_dl_*", "*@plt", "std::*", "core::*", "alloc::*", NULL,
+};
+
+static bool matches_any(const char *const *patterns, const char *text)
+{
+    for (; *patterns; patterns++) {
+        if (fnmatch(*patterns, text, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_own_binary(const struct bt_capture *capture, const struct bt_binary *binary)
+{
+    return binary->flags & BT_BINARY_EXECUTABLE ||
+           !(binary->flags & BT_BINARY_KERNEL ||
+             matches_any(system_libraries, bt_string_at(capture, binary->path)));
+}
+
+bool *bt_own_code_find(const struct bt_capture *capture)
+{
+    uint32_t binary_count = bt_row_count(capture, BT_TABLE_BINARIES);
+    uint32_t function_count = bt_row_count(capture, BT_TABLE_FUNCTIONS);
+    BT_AUTO_FREE struct {
+        bool is_own;
+        /* Its `main` has debug information, so what has none was linked in from elsewhere. */
+        bool needs_sources;
+    } *binaries = bt_allocate(binary_count, sizeof *binaries);
+    for (uint32_t id = 0; id < binary_count; id++)
+        binaries[id].is_own = is_own_binary(capture, bt_binary_at(capture, id));
+    for (uint32_t id = 1; id < function_count; id++) {
+        const struct bt_function *function = bt_function_at(capture, id);
+        if (function->binary && function->file && !strcmp(bt_function_name(capture, id), "main"))
+            binaries[function->binary].needs_sources = true;
+    }
+
+    bool *is_own = bt_allocate(function_count, sizeof *is_own);
+    for (uint32_t id = 1; id < function_count; id++) {
+        const struct bt_function *function = bt_function_at(capture, id);
+        is_own[id] = binaries[function->binary].is_own &&
+                     (function->file || !binaries[function->binary].needs_sources) &&
+                     !(function->flags & BT_FUNCTION_PLACEHOLDER) &&
+                     !matches_any(runtime_sources, bt_string_at(capture, function->file)) &&
+                     !matches_any(runtime_names, bt_string_at(capture, function->name));
+    }
+    return is_own;
+}
