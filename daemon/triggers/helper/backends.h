@@ -8,6 +8,8 @@
 typedef bool bt_listen(const struct bt_chord *chord, struct bt_error *error);
 
 bt_listen bt_x11_listen, bt_portal_listen, bt_evdev_listen;
+/* Reports that the portal is there, without the dialog that binding a shortcut may open. */
+bt_listen bt_portal_check;
 
 /* The texts are plain, valid UTF-8. */
 void bt_notification_show(const char *title, const char *body, bool is_failure);

@@ -109,8 +109,7 @@ static void report_state(const struct evdev *evdev)
     if (evdev->keyboards.count)
         bt_report_ready(evdev->chord->text, "keyboards in " FOLDER);
     else if (evdev->was_refused)
-        bt_report_unavailable("the keyboards in " FOLDER
-                              " may not be read, see `backtrail doctor`");
+        bt_report_unavailable("the keyboards in " FOLDER " may not be read");
     else
         bt_report_unavailable("there is no keyboard in " FOLDER);
 }

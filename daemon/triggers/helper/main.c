@@ -1,6 +1,7 @@
 /* backtrail-desktop: all that the monitor does with X11, D-Bus, keyboards and sound.
  *
  *     backtrail-desktop listen x11|portal|evdev CHORD
+ *     backtrail-desktop check x11|portal|evdev          (for `backtrail doctor`: one report)
  *     backtrail-desktop announce [sound],[notification] saved|failed PROGRAM TEXT
  *
  * It is a process of its own because these libraries block, and read the desktop's address from the
@@ -21,23 +22,26 @@
 static const struct {
     const char *name;
     bt_listen *listen;
+    bt_listen *check; /* must not disturb the user */
 } backends[] = {
 #if BT_HAS_X11
-    {"x11", bt_x11_listen},
+    {"x11", bt_x11_listen, bt_x11_listen},
 #endif
 #if BT_HAS_BUS
-    {"portal", bt_portal_listen},
+    {"portal", bt_portal_listen, bt_portal_check},
 #endif
 #if BT_HAS_EVDEV
-    {"evdev", bt_evdev_listen},
+    {"evdev", bt_evdev_listen, bt_evdev_listen},
 #endif
-    {NULL, NULL},
+    {NULL, NULL, NULL},
 };
 
-static int listen_for_chord(const char *name, const char *chord_text)
+static int listen_for_chord(const char *name, const char *chord_text, bool only_checks)
 {
     /* Had the monitor died before this, the first report fails. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (only_checks)
+        bt_report_only_once();
     struct bt_chord chord;
     struct bt_error error;
     size_t i = 0;
@@ -46,7 +50,7 @@ static int listen_for_chord(const char *name, const char *chord_text)
     if (!backends[i].name)
         bt_error_set(&error, "Backtrail was built without %s support", name);
     else if (bt_chord_parse(chord_text, &chord, &error))
-        backends[i].listen(&chord, &error);
+        (only_checks ? backends[i].check : backends[i].listen)(&chord, &error);
     bt_report_unavailable(error.message);
     return EXIT_FAILURE;
 }
@@ -98,7 +102,9 @@ int main(int count, char **arguments)
 {
     close_range(STDERR_FILENO + 1, ~0U, 0);
     if (count == 4 && strcmp(arguments[1], "listen") == 0)
-        return listen_for_chord(arguments[2], arguments[3]);
+        return listen_for_chord(arguments[2], arguments[3], false);
+    if (count == 3 && strcmp(arguments[1], "check") == 0)
+        return listen_for_chord(arguments[2], BT_DEFAULT_CHORD, true);
     if (count == 6 && strcmp(arguments[1], "announce") == 0)
         return announce(arguments[2], strcmp(arguments[3], "failed") == 0, arguments[4],
                         arguments[5]);

@@ -15,6 +15,9 @@
 #define PATH "/org/freedesktop/portal/desktop"
 #define SHORTCUTS "org.freedesktop.portal.GlobalShortcuts"
 #define APPLICATION_ID "org.backtrail.Analyzer"
+#define WHERE "the desktop's global shortcuts"
+#define NO_BUS "there is no session bus"
+#define NO_PORTAL "the desktop has no GlobalShortcuts portal"
 #define SHORTCUT_ID "capture"
 /* Longer than any keyboard's delay before it repeats. */
 #define REPEAT_GAP BT_SECOND
@@ -66,7 +69,7 @@ static void report_binding(struct portal *portal, sd_bus_message *message)
     if (strncmp(chord, "Press ", 6) == 0)
         chord += 6;
     if (is_bound && *chord)
-        bt_report_ready(chord, "the desktop's global shortcuts");
+        bt_report_ready(chord, WHERE);
     else
         bt_report_unavailable("the desktop's settings give Backtrail's shortcut no key");
     portal->asked = 0;
@@ -176,7 +179,7 @@ bool bt_portal_listen(const struct bt_chord *chord, struct bt_error *error)
 {
     BT_CLEANUP(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
     if (sd_bus_open_user(&bus) < 0)
-        return bt_fail(error, "there is no session bus");
+        return bt_fail(error, NO_BUS);
     struct portal portal = {.chord = chord, .bus = bus, .error = error};
     if (!subscribe(&portal))
         return bt_fail(error, "the session bus does not answer");
@@ -186,8 +189,21 @@ bool bt_portal_listen(const struct bt_chord *chord, struct bt_error *error)
     if (sd_bus_call_method(bus, SERVICE, PATH, SHORTCUTS, "CreateSession", NULL, NULL, "a{sv}", 2,
                            "handle_token", "s", "create", "session_handle_token", "s",
                            "backtrail") < 0)
-        return bt_fail(error, "the desktop has no GlobalShortcuts portal");
+        return bt_fail(error, NO_PORTAL);
     serve(&portal);
     free(portal.session);
     return false;
+}
+
+bool bt_portal_check(const struct bt_chord *chord, struct bt_error *error)
+{
+    BT_CLEANUP(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
+    uint32_t version;
+    if (sd_bus_open_user(&bus) < 0)
+        return bt_fail(error, NO_BUS);
+    if (sd_bus_get_property_trivial(bus, SERVICE, PATH, SHORTCUTS, "version", NULL, 'u', &version) <
+        0)
+        return bt_fail(error, NO_PORTAL);
+    bt_report_ready(chord->text, WHERE);
+    return true;
 }

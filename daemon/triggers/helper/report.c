@@ -9,6 +9,13 @@
 #define MOST_TEXT_BYTES 250
 #define MOST_OWNERS 400
 
+static bool is_only_once;
+
+void bt_report_only_once(void)
+{
+    is_only_once = true;
+}
+
 static void add_field(bt_buffer *line, const char *text)
 {
     BT_AUTO_FREE char *printable = bt_text_printable(text);
@@ -23,6 +30,8 @@ static void send_line(bt_buffer *line)
     bt_buffer_add_text(line, "\n");
     if (!bt_file_write_all(STDOUT_FILENO, line->items, line->count))
         _exit(EXIT_FAILURE);
+    if (is_only_once)
+        _exit(EXIT_SUCCESS);
     bt_buffer_deinit(line);
 }
 

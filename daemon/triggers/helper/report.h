@@ -14,6 +14,9 @@
 
 typedef BT_ARRAY(pid_t) bt_pids;
 
+/* Makes the process exit after its next report. */
+void bt_report_only_once(void);
+
 void bt_report_ready(const char *chord, const char *where);
 /* The helper may carry on, and become ready later. */
 void bt_report_unavailable(const char *why);

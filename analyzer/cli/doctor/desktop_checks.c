@@ -1,0 +1,115 @@
+/* The hotkey and the sound, as the monitor's own helper finds them in this session. */
+#include "analyzer/cli/doctor/check.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+#include "common/launch/child.h"
+#include "common/launch/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PATIENCE_MS 5000
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+/* The helper writes its one report at once: "ready\tCHORD\tWHERE" or "unavailable\tWHY". */
+static bool ask_helper(const char *backend, char *report, size_t size, struct bt_error *error)
+{
+    BT_AUTO_FREE char *helper = bt_path_installed(BT_PRIVATE_LIBRARY_FOLDER "/backtrail-desktop");
+    if (!helper)
+        return bt_fail(error, "backtrail-desktop is not installed with this program");
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return bt_fail_errno(error, errno, "cannot make a pipe");
+    BT_AUTO_CLOSE int output = ends[0];
+    char *words[] = {helper, "check", (char *)backend};
+    struct bt_child_request request = {.arguments = &(bt_texts){words, BT_COUNT_OF(words), 0},
+                                       .detached_streams = (int[]){-1, ends[1], -1}};
+    struct bt_child child;
+    bool started = bt_child_hold(&child, &request, error) && bt_child_release(&child, error);
+    close(ends[1]);
+    if (!started)
+        return false;
+    bool is_readable = poll(&(struct pollfd){output, POLLIN, 0}, 1, PATIENCE_MS) > 0;
+    ssize_t got = is_readable ? read(output, report, size - 1) : 0;
+    kill(child.pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child.pid, NULL, 0));
+    report[got > 0 ? got - 1 : 0] = 0;
+    return strchr(report, '\t') || bt_fail(error, "there was no answer");
+}
+
+static void check_backend(struct bt_finding *finding, const char *backend)
+{
+    char report[1024];
+    struct bt_error error;
+    if (ask_helper(backend, report, sizeof report, &error))
+        bt_find(finding, bt_text_starts_with(report, "ready\t"), "%s", strrchr(report, '\t') + 1);
+    else
+        bt_find(finding, false, "%s", error.message);
+}
+
+static void check_x11(struct bt_finding *finding)
+{
+    finding->applies = is_set("DISPLAY");
+    if (finding->applies)
+        check_backend(finding, "x11");
+    if (finding->works && is_set("WAYLAND_DISPLAY"))
+        bt_find(finding, true, "through XWayland, and so only while an X11 window has the focus");
+}
+
+static void check_portal(struct bt_finding *finding)
+{
+    finding->applies = is_set("WAYLAND_DISPLAY");
+    if (finding->applies)
+        check_backend(finding, "portal");
+    if (!finding->works) {
+        finding->unlock = "backtrail trigger";
+        finding->exposes = "Bind that command to a key in the compositor's settings.";
+    }
+}
+
+/* An X11 session has no use for it, and should not be told to open its keyboard to all. */
+static void check_evdev(struct bt_finding *finding)
+{
+    finding->applies = !is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
+    if (finding->applies)
+        check_backend(finding, "evdev");
+    if (strstr(finding->detail, "may not be read")) {
+        finding->unlock = "sudo usermod --append --groups input \"$USER\"";
+        finding->exposes = "After your next login, every program of yours can read every key that "
+                           "anybody types on this machine, passwords included. `backtrail trigger` "
+                           "needs no such right.";
+    }
+}
+
+static void check_sound(struct bt_finding *finding)
+{
+    static const char *const players[] = {"pw-play", "paplay", "aplay"};
+    finding->applies = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
+    for (size_t i = 0; i < BT_COUNT_OF(players); i++) {
+        struct bt_error ignored;
+        BT_AUTO_FREE char *path = bt_program_find(players[i], getenv("PATH"), ".", &ignored);
+        if (path) {
+            bt_find(finding, true, "%s is there to play the sound of a capture", players[i]);
+            return;
+        }
+    }
+    bt_find(finding, false, "none of pw-play, paplay and aplay is installed; X11's bell is rung");
+    finding->unlock = "sudo apt-get install pulseaudio-utils";
+}
+
+const struct bt_check bt_desktop_checks[] = {
+    {"hotkey_x11", "Hotkey on X11", check_x11},
+    {"hotkey_portal", "Hotkey on Wayland", check_portal},
+    {"hotkey_evdev", "Hotkey on the console", check_evdev},
+    {"sound", "Sound player", check_sound},
+    {NULL, NULL, NULL},
+};
