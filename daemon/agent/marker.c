@@ -49,13 +49,13 @@ static void put_text(struct bt_ring *ring, const char *text, uint32_t length)
 }
 
 __attribute__((noinline)) static bool fill_slot(struct bt_ring *ring, uint32_t slot,
-                                                const struct bt_given_name *name)
+                                                const struct bt_given_name *name, int64_t time)
 {
     uint32_t length = bt_kept_length(name->text), file_length = bt_kept_length(name->site->file);
     uint32_t size = (uint32_t)sizeof(struct bt_wire_name) + (length / 8 + file_length / 8 + 2) * 8;
     if (!bt_ring_has_room(ring, bt_wire_words(size)))
         return false;
-    bt_ring_put(ring, bt_wire_opening(BT_WIRE_NAME, slot, 0));
+    bt_ring_put(ring, bt_wire_opening(BT_WIRE_NAME, slot, time));
     bt_ring_put(ring, size);
     bt_ring_put(ring, name->site->line);
     put_text(ring, name->text, length);
@@ -64,14 +64,14 @@ __attribute__((noinline)) static bool fill_slot(struct bt_ring *ring, uint32_t s
 }
 
 static inline bool find_slot(struct bt_marker *marker, const struct bt_given_name *name,
-                             uint32_t *slot)
+                             int64_t time, uint32_t *slot)
 {
     uint32_t id = site_id(name->site);
     uint32_t text = name->is_literal ? (uint32_t)(uintptr_t)name->text : hash_text(name->text);
     uint64_t key = (uint64_t)text << 32 | id;
     *slot = (name->is_literal ? id : id + text) % BT_WIRE_SLOTS;
     if (BT_UNLIKELY(marker->names[*slot] != key)) {
-        if (!fill_slot(marker->ring, *slot, name))
+        if (!fill_slot(marker->ring, *slot, name, time))
             return false;
         marker->names[*slot] = key;
     }
@@ -84,7 +84,8 @@ static inline bool write_zone(struct bt_marker *marker, const struct bt_open_zon
 {
     struct bt_ring *ring = marker->ring;
     uint32_t slot = 0;
-    if ((!zone->function && !find_slot(marker, &zone->name, &slot)) || !bt_ring_has_room(ring, 3))
+    if ((!zone->function && !find_slot(marker, &zone->name, zone->time, &slot)) ||
+        !bt_ring_has_room(ring, 3))
         return false;
     bt_ring_put(ring,
                 bt_wire_opening(zone->function ? BT_WIRE_CALL : BT_WIRE_ZONE, slot, zone->time));
@@ -140,7 +141,7 @@ void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t t
                      const struct bt_given_name *name, const void *payload, uint32_t size)
 {
     uint32_t slot = 0;
-    if (!catch_up(marker) || (name && !find_slot(marker, name, &slot)) ||
+    if (!catch_up(marker) || (name && !find_slot(marker, name, time, &slot)) ||
         !bt_ring_write(marker->ring, bt_wire_opening(type, slot, time), payload, size))
         bt_ring_count_loss(marker->ring, BT_WIRE_MARKS);
 }

@@ -91,6 +91,8 @@ enum bt_call_result bt_monitor_hand_over(struct bt_wire_hello hello, int memfd)
     if (result != BT_CALL_MADE)
         return result;
     hello.family = monitor.family;
+    hello.pid = syscall(SYS_getpid);
+    syscall(SYS_prctl, PR_GET_NAME, hello.name, 0L, 0L, 0L);
     union {
         char bytes[CMSG_SPACE(sizeof memfd)];
         struct cmsghdr header;

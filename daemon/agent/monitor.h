@@ -21,6 +21,6 @@ void bt_monitor_allow_tracing(void);
 /* The rate at which the monitor wants timer samples, or 0. */
 long bt_monitor_timer_rate(void);
 
-/* These two are async-signal-safe. The family in the hello is filled in here. */
+/* These two are async-signal-safe. The hello's family, pid and name are filled in here. */
 enum bt_call_result bt_monitor_hand_over(struct bt_wire_hello hello, int memfd);
 enum bt_call_result bt_monitor_ring_doorbell(void);

@@ -150,8 +150,10 @@ static void end_thread(void *unused)
 /* The first ring is made at once: it is how the monitor learns of the process. */
 static void start_process(void)
 {
-    own.started = bt_clock_ask_kernel(CLOCK_MONOTONIC);
-    first_header = prepare_ring(own.started) ? own.ring->header : NULL;
+    int64_t cpu_time = bt_clock_ask_kernel(CLOCK_THREAD_CPUTIME_ID);
+    int64_t now = bt_clock_ask_kernel(CLOCK_MONOTONIC);
+    own.started = now - cpu_time;
+    first_header = prepare_ring(now) ? own.ring->header : NULL;
     start_timer();
 }
 

@@ -21,6 +21,8 @@ struct bt_wire_hello {
     uint32_t kind;
     uint64_t family;  /* BT_VARIABLE_FAMILY */
     int64_t identity; /* the same for all rings of a process, until it forks or execs */
+    int64_t pid;      /* as the process knows it, which differs in a container */
+    char name[16];    /* of the thread that sends this, in case /proc has lost it already */
 };
 
 /* The memfd holds this header, then a power of two of 64-bit words. It is sealed against shrinking.
@@ -66,8 +68,8 @@ enum bt_wire_type {
 #define BT_WIRE_LONGEST_STACK (128 * 1024)
 
 struct bt_wire_thread {
-    int64_t tid;     /* as the process knows it, which differs in a container */
-    int64_t started; /* 0 when unknown */
+    int64_t tid;     /* as the process knows it */
+    int64_t started; /* when its CPU time was 0; 0 when unknown */
     char name[16];
 };
 

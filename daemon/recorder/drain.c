@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 static const struct bt_feed *const feeds[] = {
-    &bt_perf_feed, &bt_waits_feed, &bt_counters_feed, &bt_machine_feed, &bt_rivals_feed,
+    &bt_perf_feed,     &bt_agent_feed,   &bt_waits_feed,
+    &bt_counters_feed, &bt_machine_feed, &bt_rivals_feed,
 };
 
 #define FEED_COUNT BT_COUNT_OF(feeds)

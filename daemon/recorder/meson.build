@@ -2,7 +2,9 @@ recorder_files = files(
   'assembly.c', 'chunk.c', 'drain.c', 'lifecycle.c', 'recorder.c', 'recording.c', 'ring.c',
   'samples.c', 'saver.c', 'spool.c', 'states.c',
   'counters_feed.c', 'machine_feed.c', 'perf_feed.c', 'perf_sampler.c', 'rivals_feed.c',
-  'waits_feed.c')
+  'waits_feed.c',
+  'agent_feed.c', 'agent_marks.c', 'agent_session.c', 'agent_triggers.c', 'agent_zones.c',
+  'timer_sampler.c', 'timer_states.c')
 
 recorder_dependencies = [capture, launch, libuv, get_variable('names', symbols), sources, store,
   get_variable('unwind', symbols)]

@@ -43,6 +43,7 @@ static void forget_thread(struct bt_recording *recording, struct bt_live_thread 
     if (bt_find_process(recording, process->pid) == process)
         bt_map_remove(&recording->processes, (uint64_t)process->pid);
     bt_address_space_clear(&process->space);
+    bt_address_space_clear(&process->former_space);
     free(process);
 }
 
@@ -135,7 +136,10 @@ void bt_exec_thread(struct bt_recording *recording, struct bt_live_thread *threa
         if (other->process == process && other != thread)
             bt_end_thread(recording, other, time);
     }
-    bt_address_space_clear(&process->space);
+    bt_address_space_clear(&process->former_space);
+    process->former_space = process->space;
+    process->space = (struct bt_address_space){0};
+    process->exec_time = time;
     process->awaits_program = true;
     SET_NAME(thread->identity.name, name);
     name_process(recording, thread, name);

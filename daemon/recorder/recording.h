@@ -17,6 +17,8 @@ struct bt_live_process {
     uint64_t serial;
     char name[64];
     struct bt_address_space space;
+    struct bt_address_space former_space; /* for late news from before `exec_time` */
+    int64_t exec_time;
     bool awaits_program; /* between an exec and its first mapping */
     size_t live_threads;
     size_t known_threads;

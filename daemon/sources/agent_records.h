@@ -1,0 +1,46 @@
+/* The agent's records as plain fields. The words may hold anything at all. */
+#pragma once
+
+#include "daemon/agent/wire.h"
+
+#include <stddef.h>
+
+/* Pointers lead into the words. */
+struct bt_agent_record {
+    enum bt_wire_type type;
+    uint32_t slot;
+    int64_t time; /* above 0 */
+    union {
+        uint64_t address;
+        struct bt_wire_thread thread; /* the name is terminated */
+        int64_t cpu_time;             /* at a thread's end; 0 when it is not given */
+        struct {
+            const char *text;
+            const char *file;
+            uint32_t line;
+        } name;
+        struct bt_wire_frame frame;
+        double value; /* not always finite */
+        struct {
+            const char *bytes; /* not terminated */
+            size_t size;
+        } text;
+        struct {
+            const struct bt_wire_sample *header;
+            const void *stack;
+            size_t stack_size;
+        } sample;
+    };
+};
+
+/* No record is longer. */
+#define BT_AGENT_LONGEST_RECORD (2 + (sizeof(struct bt_wire_sample) + BT_WIRE_LONGEST_STACK) / 8)
+
+#define BT_AGENT_RECORD_CUT 0
+#define BT_AGENT_RECORD_DAMAGED SIZE_MAX
+
+/* Parses the record at the start of `count` words, at least one, which nobody else can write to.
+ * Returns how many it takes, or one of the two results above. Its time is taken to be near `now`;
+ * durations and CPU times are never negative, nor longer than a century. */
+size_t bt_agent_record_parse(const uint64_t *words, size_t count, int64_t now,
+                             struct bt_agent_record *record);

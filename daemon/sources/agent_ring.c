@@ -1,0 +1,120 @@
+#include "daemon/sources/agent_ring.h"
+
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+static size_t file_size(uint64_t words)
+{
+    return (size_t)(BT_WIRE_HEADER_SIZE + words * sizeof(uint64_t));
+}
+
+bool bt_agent_ring_init(struct bt_agent_ring *ring, int memfd, bool watches_process,
+                        struct bt_error *error)
+{
+    /* A file that shrinks, or huge pages that run out, would raise SIGBUS here. */
+    int seals = fcntl(memfd, F_GET_SEALS);
+    struct statfs system;
+    struct stat file;
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(memfd, &system) != 0 ||
+        system.f_type != TMPFS_MAGIC || fstat(memfd, &file) != 0)
+        return bt_fail(error, "the agent's ring is not a sealed memfd");
+    uint32_t words = BT_WIRE_FEWEST_WORDS;
+    while (words < BT_WIRE_MOST_WORDS && (off_t)file_size(words) != file.st_size)
+        words *= 2;
+    if ((off_t)file_size(words) != file.st_size)
+        return bt_fail(error, "the agent's ring has a size that this version does not use");
+    /* The agent's flock lasts as long as its open file, so that must not be the one mapped here. */
+    BT_AUTO_FREE char *path = bt_format("/proc/self/fd/%d", memfd);
+    BT_AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    void *memory = fd < 0 ? MAP_FAILED
+                          : mmap(NULL, file_size(words), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED)
+        return bt_fail_errno(error, errno, "cannot map the agent's ring");
+    madvise(memory, file_size(words), MADV_DONTFORK);
+    *ring = (struct bt_agent_ring){.header = memory, .fd = -1, .capacity = words};
+    if (watches_process) {
+        ring->fd = fd;
+        fd = -1;
+    }
+    return true;
+}
+
+void bt_agent_ring_deinit(struct bt_agent_ring *ring)
+{
+    ring->header->is_closed = 1;
+    munmap(ring->header, file_size(ring->capacity));
+    bt_close_pointer(&ring->fd);
+}
+
+uint32_t bt_agent_ring_backlog(struct bt_agent_ring *ring)
+{
+    uint32_t backlog = atomic_load_explicit(&ring->header->head, memory_order_acquire) - ring->tail;
+    ring->is_damaged |= backlog > ring->capacity || ring->header->tail != ring->tail;
+    return ring->is_damaged ? 0 : backlog;
+}
+
+static void copy_out(const struct bt_agent_ring *ring, uint64_t *to, size_t count)
+{
+    const uint64_t *words = (const void *)((const char *)ring->header + BT_WIRE_HEADER_SIZE);
+    size_t start = ring->tail & (ring->capacity - 1), first = BT_MIN(count, ring->capacity - start);
+    memcpy(to, words + start, first * sizeof *words);
+    memcpy(to + first, words, (count - first) * sizeof *words);
+}
+
+size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *batch,
+                          bt_agent_record_taker *take, void *context)
+{
+    size_t backlog = bt_agent_ring_backlog(ring), done = 0;
+    size_t count = BT_MIN(backlog, BT_COUNT_OF(batch->words));
+    if (!count)
+        return 0;
+    copy_out(ring, batch->words, count);
+    int64_t now = bt_now();
+    while (done < count) {
+        struct bt_agent_record record;
+        size_t size = bt_agent_record_parse(batch->words + done, count - done, now, &record);
+        /* The agent publishes only whole records, so only the end of a batch can cut one. */
+        ring->is_damaged = size == BT_AGENT_RECORD_DAMAGED || record.time > now + BT_SECOND ||
+                           (size == BT_AGENT_RECORD_CUT && count == backlog);
+        if (ring->is_damaged || size == BT_AGENT_RECORD_CUT)
+            break;
+        if (!take(context, &record))
+            break;
+        done += size;
+    }
+    ring->tail += (uint32_t)done;
+    atomic_store_explicit(&ring->header->tail, ring->tail, memory_order_release);
+    return done;
+}
+
+static uint32_t increase(struct bt_agent_ring *ring, uint32_t *seen, uint32_t count)
+{
+    uint32_t more = count - *seen;
+    *seen = count;
+    bt_agent_ring_backlog(ring);
+    return ring->is_damaged ? 0 : more;
+}
+
+uint32_t bt_agent_ring_new_losses(struct bt_agent_ring *ring)
+{
+    return increase(ring, &ring->lost, ring->header->lost);
+}
+
+uint32_t bt_agent_ring_new_triggers(struct bt_agent_ring *ring)
+{
+    return increase(ring, &ring->triggers, ring->header->triggers);
+}
+
+bool bt_agent_ring_is_abandoned(const struct bt_agent_ring *ring)
+{
+    return flock(ring->fd, LOCK_SH | LOCK_NB) == 0;
+}

@@ -1,0 +1,48 @@
+/* The reading end of an agent's ring.
+ *
+ * The program can write anything to this memory at any moment. So words are copied out before they
+ * are looked at, and the position is kept here. At the first sign of damage a ring is given up.
+ */
+#pragma once
+
+#include "common/base/error.h"
+#include "daemon/sources/agent_records.h"
+
+struct bt_agent_ring {
+    struct bt_wire_header *header;
+    int fd;            /* -1 unless the ring watches its process */
+    uint32_t capacity; /* words */
+    uint32_t tail;
+    uint32_t lost; /* the header's counts as last seen */
+    uint32_t triggers;
+    bool is_damaged;
+};
+
+/* Fails unless the file is a memfd of a ring's size that cannot shrink. The caller closes `memfd`.
+ * Watching costs a descriptor, and one ring of a process is enough. */
+bool bt_agent_ring_init(struct bt_agent_ring *ring, int memfd, bool watches_process,
+                        struct bt_error *error);
+/* Tells the agent that no more rings of this kind are wanted. */
+void bt_agent_ring_deinit(struct bt_agent_ring *ring);
+
+/* Room for the words that are being parsed. */
+struct bt_agent_batch {
+    uint64_t words[2 * BT_AGENT_LONGEST_RECORD];
+};
+
+/* Returns false to leave the record, and those behind it, for another time. */
+typedef bool bt_agent_record_taker(void *context, const struct bt_agent_record *record);
+
+/* Gives `take` the records of one batch, and frees their room. Returns how many words that was. */
+size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *batch,
+                          bt_agent_record_taker *take, void *context);
+
+/* The words that wait to be read. */
+uint32_t bt_agent_ring_backlog(struct bt_agent_ring *ring);
+
+/* How many more there have been since the last call. */
+uint32_t bt_agent_ring_new_losses(struct bt_agent_ring *ring);
+uint32_t bt_agent_ring_new_triggers(struct bt_agent_ring *ring);
+
+/* For a ring that watches: whether its process has ended or made an exec. */
+bool bt_agent_ring_is_abandoned(const struct bt_agent_ring *ring);

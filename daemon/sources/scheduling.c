@@ -1,0 +1,69 @@
+#include "daemon/sources/scheduling.h"
+
+#include "common/base/file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int bt_schedule_totals_open(pid_t pid, pid_t tid)
+{
+    BT_AUTO_FREE char *path = bt_format("/proc/%d/task/%d/schedstat", pid, tid);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool bt_schedule_totals_read(int fd, struct bt_schedule_totals *totals)
+{
+    char text[96], *next;
+    ssize_t size = pread(fd, text, sizeof text - 1, 0);
+    if (size <= 0)
+        return false;
+    text[size] = 0;
+    totals->running = strtoll(text, &next, 10);
+    totals->waiting = strtoll(next, NULL, 10);
+    return true;
+}
+
+/* The last number on the line that begins with the label, or 0. */
+static uint64_t last_number(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    if (!line)
+        return 0;
+    const char *tab = memrchr(line + 1, '\t', strcspn(line + 1, "\n"));
+    return tab ? strtoull(tab + 1, NULL, 10) : 0;
+}
+
+bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
+{
+    static const char name_label[] = "Name:\t", state_label[] = "\nState:\t";
+    char text[8192];
+    if (!bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/status", pid, tid))
+        return false;
+    const char *name = text + strlen(name_label), *state = strstr(text, state_label);
+    if (!state || state < name)
+        return false;
+    *status = (struct bt_task_status){
+        .state = state[strlen(state_label)],
+        .inner_tid = (pid_t)last_number(text, "\nNSpid:"),
+        .sleeps = last_number(text, "\nvoluntary_ctxt_switches:"),
+        .library_size = last_number(text, "\nVmLib:"),
+    };
+    int length = (int)BT_MIN(strcspn(name, "\n"), sizeof status->name - 1);
+    snprintf(status->name, sizeof status->name, "%.*s", length, name);
+    return true;
+}
+
+void bt_task_list_children(pid_t pid, pid_t tid, bt_pids *children)
+{
+    char text[4096];
+    if (!bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/children", pid, tid))
+        return;
+    /* Each is followed by a space, so one that the buffer cut is left out. */
+    for (char *next = text, *end; *next; next = end + 1) {
+        long child = strtol(next, &end, 10);
+        if (*end != ' ')
+            break;
+        bt_array_push(children, (pid_t)child);
+    }
+}
