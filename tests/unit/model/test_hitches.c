@@ -1,0 +1,304 @@
+/* Hitches in a played-out game: each ordinary frame works for 4 ms and sleeps for 12. */
+#include "analyzer/model/hitches.h"
+#include "tests/unit/model/builder.h"
+
+#define PACING "main;pace;libc:__GI___nanosleep"
+
+struct game {
+    struct bt_capture *capture;
+    uint32_t thread;
+    uint32_t state_flags;
+    bool has_no_states;
+    double now;
+    double frame_start;
+    struct bt_hitches hitches;
+};
+
+static void game_deinit(struct game *game)
+{
+    bt_hitches_deinit(&game->hitches);
+    bt_capture_destroy(game->capture);
+}
+
+#define AUTO_GAME BT_CLEANUP(game_deinit) struct game
+
+static void spend(struct game *game, uint32_t state, double length, const char *frames, uint32_t peer)
+{
+    struct bt_track track = {BT_TRACK_STATES, game->thread, metric_named(game->capture, "wait"),
+                             .flags = game->state_flags};
+    struct bt_event span = {.stack = stack_of(game->capture, frames), .state = state, .peer = peer};
+    if (!game->has_no_states)
+        add_event(game->capture, track, game->now, length, span);
+    game->now += length;
+}
+
+static void work(struct game *game, int length, const char *frames)
+{
+    add_samples(game->capture, game->thread, game->now, length, frames);
+    spend(game, BT_STATE_RUNNING, length, "", 0);
+}
+
+static void end_frame(struct game *game, uint32_t flags)
+{
+    add_frame(game->capture, game->thread, game->frame_start, game->now - game->frame_start, flags);
+    game->frame_start = game->now;
+}
+
+static void play(struct game *game, int frames)
+{
+    for (int i = 0; i < frames; i++) {
+        work(game, 4, "main;update;+mix");
+        spend(game, BT_STATE_BLOCKED, 12, PACING, 0);
+        end_frame(game, 0);
+    }
+}
+
+/* Plays 20 frames, and the work of the next. */
+static struct game begin(struct game game)
+{
+    game.capture = bt_capture_create();
+    game.thread = add_thread(game.capture, 100, "main");
+    play(&game, 20);
+    work(&game, 4, "main;update;+mix");
+    return game;
+}
+
+static size_t search(struct game *game, struct bt_hitch_options options)
+{
+    struct bt_selection selection = select_all(game->capture, NULL);
+    bt_hitches_deinit(&game->hitches);
+    assert_true(bt_hitches_init(&game->hitches, game->capture, &selection, &options, NULL, NULL));
+    return game->hitches.found.count;
+}
+
+/* Ends the frame and plays on. There must be just one hitch, with this verdict. */
+static const struct bt_hitch *expect(struct game *game, enum bt_cause cause, const char *function,
+                                     const char *words)
+{
+    end_frame(game, 0);
+    play(game, 20);
+    assert_int_equal(search(game, (struct bt_hitch_options){0}), 1);
+    const struct bt_hitch *hitch = &game->hitches.found.items[0];
+    assert_contains(hitch->sentence, words);
+    assert_string_equal(bt_cause_names[hitch->cause], bt_cause_names[cause]);
+    assert_string_equal(hitch->function ? bt_function_name(game->capture, hitch->function) : "", function);
+    return hitch;
+}
+
+UNIT_TEST(a_lock_is_blamed_on_the_function_that_took_it)
+{
+    AUTO_GAME game = begin((struct game){0});
+    uint32_t loader = add_thread(game.capture, 101, "loader");
+    spend(&game, BT_STATE_BLOCKED, 150,
+          "main;wait_for_assets;+std:lock_guard;libc:___pthread_mutex_lock;libc:futex_wait", loader);
+    spend(&game, BT_STATE_BLOCKED, 12, PACING, 0);
+    expect(&game, BT_CAUSE_BLOCKED, "wait_for_assets",
+           "frame 21 took 166 ms (typical 16.0 ms): 150 ms blocked in wait_for_assets > "
+           "pthread_mutex_lock, until woken by its own thread loader (tid 101)");
+}
+
+UNIT_TEST(work_is_blamed_on_the_deepest_function_with_most_of_the_excess)
+{
+    AUTO_GAME game = begin((struct game){0});
+    work(&game, 20, "main;update;rebuild;collect;collect;mark");
+    work(&game, 25, "main;update;rebuild;collect;sweep;libc:free");
+    work(&game, 15, "main;update;rebuild;upload");
+    const struct bt_hitch *hitch =
+        expect(&game, BT_CAUSE_CPU, "collect", "60.0 ms running in collect, called from rebuild");
+    assert_near(hitch->excess[BT_CAUSE_BLOCKED], 0);
+}
+
+UNIT_TEST(work_that_every_frame_does_is_not_blamed)
+{
+    AUTO_GAME game = {.capture = bt_capture_create()};
+    game.thread = add_thread(game.capture, 100, "main");
+    for (int frame = 0; frame < 21; frame++) {
+        work(&game, 30, "main;render;shade");
+        work(&game, frame == 10 ? 28 : 0, "main;save");
+        end_frame(&game, 0);
+    }
+    assert_int_equal(search(&game, (struct bt_hitch_options){0}), 1);
+    assert_string_equal(game.hitches.found.items[0].explanation, "28.0 ms running in save");
+}
+
+UNIT_TEST(extra_work_stays_the_cause_on_a_busy_machine)
+{
+    AUTO_GAME game = begin((struct game){0});
+    work(&game, 40, "main;save");
+    spend(&game, BT_STATE_PREEMPTED, 120, "", 0);
+    expect(&game, BT_CAUSE_CPU, "save", "40.0 ms running in save; also 120 ms preempted");
+}
+
+UNIT_TEST(preemption_names_who_took_the_cpu)
+{
+    AUTO_GAME game = begin((struct game){0});
+    spend(&game, BT_STATE_PREEMPTED, 70, "", add_thread(game.capture, 200, "indexer"));
+    expect(&game, BT_CAUSE_PREEMPTED, "", "70.0 ms preempted by indexer (pid 200)");
+}
+
+static void add_load(struct game *game, int64_t pid, const char *name, double from, double to)
+{
+    struct bt_track track = {BT_TRACK_COUNTER, add_thread(game->capture, pid, name),
+                             .unit = bt_add_string(game->capture, "%")};
+    add_event(game->capture, track, from, 0, (struct bt_event){.value = 90});
+    add_event(game->capture, track, to, 0, (struct bt_event){.value = 0});
+}
+
+UNIT_TEST(preemption_falls_back_on_the_process_that_was_busiest_then)
+{
+    AUTO_GAME game = begin((struct game){0});
+    add_load(&game, 200, "earlier", 0, 330);
+    add_load(&game, 201, "compiler", 300, 500);
+    spend(&game, BT_STATE_PREEMPTED, 70, "", 0);
+    expect(&game, BT_CAUSE_PREEMPTED, "",
+           "the busiest other process was compiler (pid 201), with 90% of a CPU");
+}
+
+UNIT_TEST(waking_late_from_the_usual_sleep_is_not_the_programs_fault)
+{
+    for (int is_busy = 0; is_busy <= 1; is_busy++) {
+        AUTO_GAME game = begin((struct game){0});
+        if (is_busy)
+            add_load(&game, 200, "compiler", 300, 500);
+        spend(&game, BT_STATE_BLOCKED, 50, PACING, 0);
+        expect(&game, is_busy ? BT_CAUSE_PREEMPTED : BT_CAUSE_UNKNOWN, "",
+               "38.0 ms blocked in its usual sleep, pace > nanosleep");
+    }
+}
+
+UNIT_TEST(another_sleep_is_the_programs_fault)
+{
+    AUTO_GAME game = begin((struct game){0});
+    spend(&game, BT_STATE_BLOCKED, 50, "main;retry;libc:usleep;libc:__GI___nanosleep", 0);
+    expect(&game, BT_CAUSE_BLOCKED, "retry", "38.0 ms blocked in retry > usleep");
+}
+
+UNIT_TEST(short_waits_are_placed_by_the_sightings_around_them)
+{
+    AUTO_GAME game = begin((struct game){0});
+    for (int i = 0; i < 60; i++)
+        spend(&game, BT_STATE_BLOCKED, 1, i % 10 == 2 ? "main;save;libc:fsync" : "", 0);
+    expect(&game, BT_CAUSE_BLOCKED, "save", "blocked, probably in save > fsync");
+}
+
+UNIT_TEST(thin_evidence_names_no_function)
+{
+    AUTO_GAME unseen = begin((struct game){0});
+    spend(&unseen, BT_STATE_BLOCKED, 60, "", 0);
+    expect(&unseen, BT_CAUSE_BLOCKED, "", "too thin");
+
+    AUTO_GAME in_kernel = begin((struct game){0});
+    spend(&in_kernel, BT_STATE_RUNNING, 60, "", 0);
+    work(&in_kernel, 1, "main;update;+mix");
+    expect(&in_kernel, BT_CAUSE_CPU, "", "in the kernel or between samples");
+
+    AUTO_GAME lost = begin((struct game){0});
+    add_mark(lost.capture, BT_MARK_LOST_SAMPLES, lost.now, 60, 50);
+    lost.now += 60;
+    expect(&lost, BT_CAUSE_UNKNOWN, "", "samples were lost there");
+
+    AUTO_GAME merged = begin((struct game){0});
+    add_mark(merged.capture, BT_MARK_LOST_ZONES, merged.now, 10, 50);
+    work(&merged, 60, "main;update");
+    expect(&merged, BT_CAUSE_UNKNOWN, "", "may really be several");
+}
+
+UNIT_TEST(time_in_the_present_call_is_not_the_programs_own)
+{
+    AUTO_GAME game = begin((struct game){0});
+    spend(&game, BT_STATE_BLOCKED, 60, "main;draw;libc:glXSwapBuffers", 0);
+    add_event(game.capture, (struct bt_track){.kind = BT_TRACK_FRAMES, .thread = game.thread},
+              game.frame_start, 64, (struct bt_event){.value = 60 * MS});
+    game.frame_start = game.now;
+    expect(&game, BT_CAUSE_BLOCKED, "", "blocked in the present call");
+}
+
+UNIT_TEST(samples_and_wait_stacks_suffice_when_states_are_estimated_or_missing)
+{
+    AUTO_GAME waiting = begin((struct game){.state_flags = BT_TRACK_ESTIMATED});
+    spend(&waiting, BT_STATE_BLOCKED, 72, "main;load;libc:read", 0);
+    expect(&waiting, BT_CAUSE_BLOCKED, "load", "about 60.0 ms blocked in load > read");
+
+    AUTO_GAME misjudged = begin((struct game){.state_flags = BT_TRACK_ESTIMATED});
+    add_samples(misjudged.capture, misjudged.thread, misjudged.now, 50, "main;save");
+    spend(&misjudged, BT_STATE_BLOCKED, 60, "", 0);
+    expect(&misjudged, BT_CAUSE_CPU, "save", "running in save");
+
+    AUTO_GAME stateless = begin((struct game){.has_no_states = true});
+    work(&stateless, 50, "main;save");
+    expect(&stateless, BT_CAUSE_CPU, "save", "50.0 ms running in save");
+}
+
+UNIT_TEST(a_suspend_is_never_a_hitch)
+{
+    AUTO_GAME game = begin((struct game){0});
+    add_mark(game.capture, BT_MARK_SUSPEND, game.now + 100, 0, 60e9);
+    spend(&game, BT_STATE_BLOCKED, 900, "main;load;libc:read", 0);
+    end_frame(&game, 0);
+    play(&game, 5);
+    assert_int_equal(search(&game, (struct bt_hitch_options){0}), 0);
+}
+
+UNIT_TEST(a_frame_that_never_ends_is_a_hitch_and_shutting_down_is_not)
+{
+    AUTO_GAME game = begin((struct game){0});
+    spend(&game, BT_STATE_BLOCKED | BT_STATE_UNFINISHED, 300, "main;join;libc:pthread_join", 0);
+    end_frame(&game, BT_SPAN_UNFINISHED);
+    assert_int_equal(search(&game, (struct bt_hitch_options){0}), 1);
+    assert_contains(game.hitches.found.items[0].sentence, "had not ended after 304 ms");
+    bt_replace_text(&game.capture->info.ending, "exited with status 0");
+    assert_int_equal(search(&game, (struct bt_hitch_options){0}), 0);
+}
+
+UNIT_TEST(jitter_and_a_change_of_pace_are_not_hitches)
+{
+    AUTO_GAME game = {.capture = bt_capture_create()};
+    uint64_t seed = 5;
+    for (int frame = 0; frame < 600; frame++) {
+        double usual = frame / 100 % 2 ? 33 : 8;
+        game.now += usual * (0.8 + (double)random_below(&seed, 40) / 100);
+        end_frame(&game, 0);
+    }
+    assert_int_equal(search(&game, (struct bt_hitch_options){0}), 0);
+    assert_int_equal(game.hitches.examined, 600);
+    assert_int_equal(search(&game, (struct bt_hitch_options){.longer_than = 20 * BT_MILLISECOND}), 300);
+}
+
+UNIT_TEST(a_slow_zone_is_placed_by_the_zones_within_it)
+{
+    AUTO_GAME game = {.capture = bt_capture_create()};
+    game.thread = add_thread(game.capture, 100, "main");
+    for (int i = 0; i < 30; i++) {
+        add_zone(game.capture, game.thread, i * 100, i == 7 ? 9 : 1, "decode(int)");
+        add_zone(game.capture, game.thread, i * 100, i == 7 ? 8.5 : 0.5, "decode(int);decode(int)");
+        if (i == 7)
+            add_zone(game.capture, game.thread, i * 100, 8, "decode(int);decode(int);refill");
+    }
+    assert_int_equal(search(&game, (struct bt_hitch_options){.zone = "decode"}), 1);
+    assert_int_equal(game.hitches.examined, 30);
+    assert_contains(game.hitches.found.items[0].sentence, "decode 8 took 9.00 ms (typical 1.00 ms)");
+    assert_contains(game.hitches.found.items[0].sentence, "within zone refill");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_lock_is_blamed_on_the_function_that_took_it),
+        cmocka_unit_test(work_is_blamed_on_the_deepest_function_with_most_of_the_excess),
+        cmocka_unit_test(work_that_every_frame_does_is_not_blamed),
+        cmocka_unit_test(extra_work_stays_the_cause_on_a_busy_machine),
+        cmocka_unit_test(preemption_names_who_took_the_cpu),
+        cmocka_unit_test(preemption_falls_back_on_the_process_that_was_busiest_then),
+        cmocka_unit_test(waking_late_from_the_usual_sleep_is_not_the_programs_fault),
+        cmocka_unit_test(another_sleep_is_the_programs_fault),
+        cmocka_unit_test(short_waits_are_placed_by_the_sightings_around_them),
+        cmocka_unit_test(thin_evidence_names_no_function),
+        cmocka_unit_test(time_in_the_present_call_is_not_the_programs_own),
+        cmocka_unit_test(samples_and_wait_stacks_suffice_when_states_are_estimated_or_missing),
+        cmocka_unit_test(a_suspend_is_never_a_hitch),
+        cmocka_unit_test(a_frame_that_never_ends_is_a_hitch_and_shutting_down_is_not),
+        cmocka_unit_test(jitter_and_a_change_of_pace_are_not_hitches),
+        cmocka_unit_test(a_slow_zone_is_placed_by_the_zones_within_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
