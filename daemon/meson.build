@@ -1,0 +1,1 @@
+executable('backtrail-monitor', 'main.c', dependencies: [server, names], install: true)

@@ -300,6 +300,11 @@ void bt_channel_finish(struct bt_channel *channel)
     watch(channel, true);
 }
 
+void bt_channel_let_loop_end(struct bt_channel *channel)
+{
+    uv_unref((uv_handle_t *)&channel->poll);
+}
+
 void bt_channel_set_message_limit(struct bt_channel *channel, size_t limit)
 {
     channel->message_limit = limit;

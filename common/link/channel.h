@@ -42,6 +42,9 @@ void bt_channel_close(struct bt_channel *channel);
  */
 void bt_channel_finish(struct bt_channel *channel);
 
+/* The channel goes on working, but no longer keeps the loop running. */
+void bt_channel_let_loop_end(struct bt_channel *channel);
+
 void bt_channel_set_message_limit(struct bt_channel *channel, size_t limit);
 
 /* Queues a message, whatever is waiting already. */

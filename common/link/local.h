@@ -10,8 +10,8 @@
 
 #include <sys/types.h>
 
-/* What `backtrail-monitor` is given when a client starts it. */
-#define BT_ON_DEMAND_OPTION "--on-demand"
+/* The option that `backtrail-monitor` is given when a client starts it. */
+#define BT_ON_DEMAND_OPTION "on-demand"
 
 /* The path of `name` in that folder, which with `create` is made if need be. NULL on failure. */
 char *bt_local_path(const char *name, bool create, struct bt_error *error);

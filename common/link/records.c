@@ -1,4 +1,4 @@
-#include "common/link/table.h"
+#include "common/link/records.h"
 
 #include "common/base/memory.h"
 
@@ -87,7 +87,7 @@ static bool end(struct session *session, int result, struct bt_error *error)
 }
 
 /* Without a record, removes. */
-static bool change(const struct bt_table *table, ProtobufCBinaryData key,
+static bool change(const struct bt_records *table, ProtobufCBinaryData key,
                    const ProtobufCMessage *record, struct bt_error *error)
 {
     struct session session = {.path = bt_path_in(table->folder, table->name, error)};
@@ -106,19 +106,20 @@ static bool change(const struct bt_table *table, ProtobufCBinaryData key,
     return end(&session, result ? result : commit(&session), error);
 }
 
-bool bt_table_put(const struct bt_table *table, ProtobufCBinaryData key,
-                  const ProtobufCMessage *record, struct bt_error *error)
+bool bt_records_put(const struct bt_records *table, ProtobufCBinaryData key,
+                    const ProtobufCMessage *record, struct bt_error *error)
 {
     return change(table, key, record, error);
 }
 
-bool bt_table_remove(const struct bt_table *table, ProtobufCBinaryData key, struct bt_error *error)
+bool bt_records_remove(const struct bt_records *table, ProtobufCBinaryData key,
+                       struct bt_error *error)
 {
     return change(table, key, NULL, error);
 }
 
-bool bt_table_read(const struct bt_table *table, ProtobufCBinaryData key, bt_table_visitor *visit,
-                   void *context, struct bt_error *error)
+bool bt_records_read(const struct bt_records *table, ProtobufCBinaryData key,
+                     bt_records_visitor *visit, void *context, struct bt_error *error)
 {
     struct session session = {.path = bt_path_in(table->folder, table->name, error)};
     if (!session.path)

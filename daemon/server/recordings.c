@@ -1,0 +1,324 @@
+/* The requests that start, stop, trigger and describe recordings. */
+#include "common/launch/agent_environment.h"
+#include "common/launch/ending.h"
+#include "daemon/server/log.h"
+#include "daemon/server/requests.h"
+
+#include <unistd.h>
+
+#define AUTO_TEXTS BT_CLEANUP(bt_texts_deinit) bt_texts
+#define AUTO_OPTIONS BT_CLEANUP(bt_recording_options_deinit) struct bt_recording_options
+
+/* Borrows from both. */
+static Bt__Wire__Recording message_for(const struct bt_recording_status *status,
+                                       const struct bt_hotkey_status *hotkey)
+{
+    Bt__Wire__Recording recording = BT__WIRE__RECORDING__INIT;
+    recording.pid = status->pid;
+    recording.program = bt_wire_bytes(status->program);
+    recording.held = status->held;
+    recording.sampler = bt_wire_bytes(status->sampler);
+    recording.rate = status->rate;
+    recording.memory = status->memory;
+    recording.captures = status->captures;
+    recording.is_spooling = status->is_spooling;
+    if (!status->is_spooling) {
+        recording.hotkey = bt_wire_bytes(hotkey->advice);
+        recording.hotkey_backend = bt_wire_bytes(hotkey->backend);
+    }
+    return recording;
+}
+
+/* A message with the memory that it borrows from. */
+struct recording_row {
+    Bt__Wire__Recording message;
+    struct bt_hotkey_status hotkey;
+};
+
+struct launch_row {
+    Bt__Wire__Launched message;
+    struct bt_shown ending;
+};
+
+static Bt__Wire__Launched *describe_launch(const struct bt_launched *launched,
+                                           struct launch_row *row)
+{
+    bt__wire__launched__init(&row->message);
+    row->message.pid = launched->pid;
+    row->message.program = bt_wire_bytes(launched->program);
+    row->message.errors = bt_wire_bytes(launched->errors);
+    if (launched->ended) {
+        row->ending = bt_show_ending(launched->wait_status);
+        row->message.ending = bt_wire_bytes(row->ending.text);
+        row->message.wait_status = launched->wait_status;
+    }
+    return &row->message;
+}
+
+void bt_handle_status(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    (void)request;
+    struct bt_server *server = ticket.connection->server;
+    Bt__Wire__Status status = BT__WIRE__STATUS__INIT;
+    status.pid = getpid();
+    status.listening = bt_wire_bytes(server->port.address.text);
+    status.listening_problem = bt_wire_bytes(server->port.problem);
+
+    bt_recording_statuses recordings = {0};
+    bt_recorder_list(server->recorder, &recordings);
+    BT_AUTO_FREE struct recording_row *rows = bt_allocate(recordings.count, sizeof *rows);
+    status.recordings = bt_allocate(recordings.count, sizeof *status.recordings);
+    status.n_recordings = recordings.count;
+    for (size_t i = 0; i < recordings.count; i++) {
+        bt_triggers_status(server->triggers, recordings.items[i].pid, &rows[i].hotkey);
+        rows[i].message = message_for(&recordings.items[i], &rows[i].hotkey);
+        status.recordings[i] = &rows[i].message;
+    }
+
+    bt_launches launches = {0};
+    bt_launcher_list(server->launcher, &launches);
+    BT_AUTO_FREE struct launch_row *launch_rows = bt_allocate(launches.count, sizeof *launch_rows);
+    status.launched = bt_allocate(launches.count, sizeof *status.launched);
+    status.n_launched = launches.count;
+    for (size_t i = 0; i < launches.count; i++)
+        status.launched[i] = describe_launch(&launches.items[i], &launch_rows[i]);
+
+    BT_REPLY(ticket, STATUS, .status = &status);
+    free(status.recordings);
+    free(status.launched);
+    bt_array_deinit(&recordings);
+    bt_array_deinit(&launches);
+}
+
+/* Saving */
+
+static void *hold_on_heap(struct bt_ticket ticket)
+{
+    bt_ticket_hold(ticket);
+    return bt_copy_bytes(&ticket, sizeof ticket);
+}
+
+static void reply_with_saves(struct bt_ticket ticket, const struct bt_saved *results, size_t count)
+{
+    BT_AUTO_FREE Bt__Wire__Save *messages = bt_allocate(count, sizeof *messages);
+    BT_AUTO_FREE Bt__Wire__Save **pointers = bt_allocate(count, sizeof *pointers);
+    for (size_t i = 0; i < count; i++) {
+        messages[i] = bt_wire_from_saved(&results[i]);
+        pointers[i] = &messages[i];
+    }
+    Bt__Wire__Saves saves = BT__WIRE__SAVES__INIT;
+    saves.saves = pointers;
+    saves.n_saves = count;
+    BT_REPLY(ticket, SAVES, .saves = &saves);
+    for (size_t i = 0; i < count; i++)
+        free(messages[i].warnings);
+}
+
+static void on_saves_done(void *context, const struct bt_saved *results, size_t count)
+{
+    BT_AUTO_FREE struct bt_ticket *ticket = context;
+    reply_with_saves(*ticket, results, count);
+    bt_ticket_release(*ticket);
+}
+
+/* With pid 0, any recording. */
+static bool has_ring(struct bt_recorder *recorder, pid_t pid)
+{
+    bt_recording_statuses recordings = {0};
+    bt_recorder_list(recorder, &recordings);
+    bool found = false;
+    bt_array_for_each(recording, &recordings)
+        found |= !recording->is_spooling && (pid == 0 || recording->pid == pid);
+    bt_array_deinit(&recordings);
+    return found;
+}
+
+void bt_handle_trigger(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    struct bt_server *server = ticket.connection->server;
+    const Bt__Wire__Trigger *trigger = request->trigger;
+    if (!has_ring(server->recorder, 0))
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
+                         "nothing is being recorded; start a program with `backtrail run`, "
+                         "`launch` or `attach`");
+    else if (!has_ring(server->recorder, trigger->pid))
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
+                         "no recording has the pid %d; `backtrail status` lists them",
+                         trigger->pid);
+    else if (trigger->is_hotkey && !bt_triggers_claim_press(server->triggers))
+        reply_with_saves(ticket, NULL, 0);
+    else
+        bt_recorder_trigger(server->recorder, trigger->pid, trigger->is_hotkey ? "hotkey" : "rpc",
+                            on_saves_done, hold_on_heap(ticket));
+}
+
+void bt_handle_ended(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    struct bt_connection *connection = ticket.connection;
+    const Bt__Wire__Ending *ending = request->ended;
+    if (!connection->program || connection->program != ending->pid ||
+        connection->has_reported_end) {
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
+                         "this connection runs no program with the pid %d", ending->pid);
+        return;
+    }
+    connection->has_reported_end = true;
+    if (!ending->never_ran) {
+        bt_recorder_program_ended(connection->server->recorder, ending->pid, ending->wait_status,
+                                  on_saves_done, hold_on_heap(ticket));
+        return;
+    }
+    struct bt_error already_over;
+    bt_recorder_stop(connection->server->recorder, ending->pid, &already_over);
+    reply_with_saves(ticket, NULL, 0);
+}
+
+/* Starting and stopping */
+
+/* The reply to a start waits for the hotkey, so that it can say whether that works. */
+struct start {
+    struct bt_ticket ticket;
+    struct bt_recording_status status;
+    bt_texts notes;
+};
+
+static void reply_started(void *context, const struct bt_hotkey_status *hotkey)
+{
+    BT_AUTO_FREE struct start *start = context;
+    Bt__Wire__Recording recording = message_for(&start->status, hotkey);
+    Bt__Wire__Started started = BT__WIRE__STARTED__INIT;
+    started.recording = &recording;
+    started.notes = bt_wire_list(&start->notes);
+    started.n_notes = start->notes.count;
+    BT_REPLY(start->ticket, STARTED, .started = &started);
+    free(started.notes);
+    bt_texts_deinit(&start->notes);
+    bt_ticket_release(start->ticket);
+}
+
+/* Takes over the notes. */
+static void announce_start(struct bt_ticket ticket, const struct bt_recording_status *status,
+                           bt_texts *notes, const bt_texts *environment)
+{
+    struct bt_server *server = ticket.connection->server;
+    struct start *start = bt_new(struct start);
+    *start = (struct start){bt_ticket_hold(ticket), *status, *notes};
+    *notes = (bt_texts){0};
+    bt_log("recording %s (pid %d) with the %s sampler for %s", status->program, status->pid,
+           status->sampler, ticket.connection->label);
+    if (status->is_spooling)
+        reply_started(start, &(struct bt_hotkey_status){0});
+    else
+        bt_triggers_add(server->triggers, status->pid, environment, reply_started, start);
+    bt_server_announce(server, BT__WIRE__EVENT__BODY_RECORDINGS_CHANGED);
+}
+
+/* For a process that exists. `plan` lacks only its options. */
+static bool start_recording(struct bt_ticket ticket, struct bt_recording_request plan,
+                            const Bt__Wire__Options *chosen)
+{
+    AUTO_OPTIONS options;
+    bt_recording_options_init(&options);
+    plan.options = &options;
+    AUTO_TEXTS notes = {0};
+    struct bt_recording_status status;
+    struct bt_error error;
+    if (plan.pid <= 0) {
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND, "no process has the pid %d", plan.pid);
+        return false;
+    }
+    if (!bt_wire_to_options(chosen, &options, &error) ||
+        !bt_recorder_start(ticket.connection->server->recorder, &plan, &status, &notes, &error)) {
+        bt_reply_error(ticket, &error);
+        return false;
+    }
+    announce_start(ticket, &status, &notes, NULL);
+    return true;
+}
+
+void bt_handle_attach(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    start_recording(ticket, (struct bt_recording_request){.pid = request->attach->pid},
+                    request->attach->options);
+}
+
+void bt_handle_run(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    const Bt__Wire__Run *run = request->run;
+    if (ticket.connection->program || run->n_arguments == 0 ||
+        (run->output_path.len > 0 && run->output_path.data[0] != '/')) {
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__MALFORMED,
+                         "a connection runs one program, with a name and an absolute output path");
+        return;
+    }
+    AUTO_TEXTS arguments = {0};
+    bt_wire_add_texts(&arguments, run->arguments, run->n_arguments);
+    BT_AUTO_FREE char *output_path = run->output_path.len ? bt_wire_text(run->output_path) : NULL;
+    struct bt_recording_request plan = {
+        .pid = run->pid, .is_held = true, .arguments = &arguments, .output_path = output_path};
+    if (start_recording(ticket, plan, run->options))
+        ticket.connection->program = run->pid;
+}
+
+static bool launch(struct bt_ticket ticket, const Bt__Wire__Launch *order, struct bt_error *error)
+{
+    struct bt_server *server = ticket.connection->server;
+    AUTO_TEXTS arguments = {0};
+    AUTO_TEXTS changes = {0};
+    AUTO_TEXTS environment = {0};
+    AUTO_TEXTS notes = {0};
+    AUTO_OPTIONS options;
+    bt_recording_options_init(&options);
+    bt_wire_add_texts(&arguments, order->arguments, order->n_arguments);
+    bt_wire_add_texts(&changes, order->environment, order->n_environment);
+    BT_AUTO_FREE char *folder = bt_wire_text(order->folder);
+    if (arguments.count == 0)
+        return bt_fail(error, "name the program to launch");
+    if (!bt_wire_to_options(order->options, &options, error) ||
+        !bt_launch_environment(&changes, &environment, &notes, error))
+        return false;
+    bt_agent_environment_apply(&environment, getpid(), &options, &notes);
+
+    pid_t pid = bt_launcher_hold(server->launcher, &arguments, &environment, folder, error);
+    if (pid < 0)
+        return false;
+    struct bt_recording_request plan = {
+        .pid = pid, .is_held = true, .arguments = &arguments, .options = &options};
+    struct bt_recording_status status;
+    if (!bt_recorder_start(server->recorder, &plan, &status, &notes, error)) {
+        bt_launcher_abandon(server->launcher, pid);
+        return false;
+    }
+    if (!bt_launcher_release(server->launcher, pid, error)) {
+        struct bt_error already_over;
+        bt_recorder_stop(server->recorder, pid, &already_over);
+        return false;
+    }
+
+    BT_AUTO_BUFFER line = {0};
+    bt_array_for_each(argument, &arguments)
+        bt_buffer_add_format(&line, " %s", *argument);
+    bt_log("launched pid %d for %s:%.2000s", pid, ticket.connection->label, bt_buffer_text(&line));
+    announce_start(ticket, &status, &notes, &environment);
+    return true;
+}
+
+void bt_handle_launch(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    struct bt_error error;
+    if (launch(ticket, request->launch, &error))
+        return;
+    bt_log("launched nothing for %s: %s", ticket.connection->label, error.message);
+    bt_reply_error(ticket, &error);
+}
+
+void bt_handle_detach(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    struct bt_error error;
+    if (!bt_recorder_stop(ticket.connection->server->recorder, request->detach->pid, &error)) {
+        bt_reply_error(ticket, &error);
+        return;
+    }
+    bt_log("detached from pid %d for %s", request->detach->pid, ticket.connection->label);
+    bt_reply_done(ticket);
+}
