@@ -31,7 +31,8 @@ bool bt_client_delete(struct bt_client *client, const char *name, struct bt_erro
 bool bt_client_keep(struct bt_client *client, const char *name, bool keep, struct bt_error *error);
 
 /* Copies a capture to `path`, which appears only once its SHA-256 has been checked. A transfer that
- * fails or is cancelled goes on from where it was at the next call, in any process. */
+ * fails or is cancelled goes on from where it was at the next call, in any process. Connect
+ * again after any failure. Without `replace`, a different file at `path` fails with EEXIST. */
 bool bt_client_fetch_to(struct bt_client *client, const char *name, const char *path, bool replace,
                         const struct bt_progress *progress, struct bt_error *error);
 

@@ -1,8 +1,9 @@
 /* A connection to a monitor, on this machine or across the network.
  *
  * Every call blocks. A client belongs to one thread at a time, which may be any; only
- * bt_client_cancel may be called from another. No call waits for ever on a target that has died: it
- * is asked for a sign of life after two silent seconds, and given up after eight.
+ * bt_client_cancel and bt_client_wake may be called from another. No call waits for ever on a
+ * target that has died: it is asked for a sign of life after two silent seconds, and given up after
+ * eight.
  *
  * Text in results is the peer's, as it sent it, and need not be UTF-8. Error messages are
  * printable.
@@ -36,6 +37,9 @@ void bt_client_destroy_pointer(struct bt_client **client);
 /* From any thread: the call in progress and all later ones fail with ECANCELED. */
 void bt_client_cancel(struct bt_client *client);
 
+/* From any thread or a signal handler: bt_client_wait, now or when next called, returns early. */
+void bt_client_wake(struct bt_client *client);
+
 /* Connects, dropping the connection that there was. Starts this machine's monitor if need be; that
  * one stays for as long as it has a client. */
 bool bt_client_connect(struct bt_client *client, struct bt_error *error);
@@ -50,6 +54,9 @@ bool bt_client_pair(struct bt_client *client, const char *code, struct bt_error 
 const char *bt_client_target(const struct bt_client *client);
 /* Once connected: whether launch, attach, detach and delete are allowed. */
 bool bt_client_may_control(const struct bt_client *client);
+
+/* Once connected to this machine's monitor. */
+int bt_client_monitor_pid(const struct bt_client *client);
 
 /* Events */
 

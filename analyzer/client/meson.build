@@ -1,0 +1,6 @@
+client_dependencies = [base, capture, link]
+client = declare_dependency(dependencies: client_dependencies,
+  link_with: static_library('client',
+    'administration.c', 'captures.c', 'client.c', 'connect.c', 'download.c', 'fetch.c',
+    'known_targets.c', 'monitor_process.c', 'recordings.c',
+    dependencies: client_dependencies))

@@ -17,22 +17,26 @@ struct bt_listed_recording {
     uint64_t memory;
     uint64_t captures; /* saved so far */
     bool is_spooling;
+    char *hotkey;         /* a sentence: which keys save it, or why none do */
+    char *hotkey_backend; /* x11, portal or evdev; empty when no hotkey works */
 };
 
 /* A program that the monitor started. */
 struct bt_listed_launch {
     int pid;
     char *program;
-    char *ending; /* "exited with status 1"; empty while it runs */
-    char *errors; /* the last of its standard error */
+    char *ending;    /* "exited with status 1"; empty while it runs */
+    int wait_status; /* once it has ended */
+    char *errors;    /* the last of its standard error */
 };
 
 struct bt_monitor_status {
     int pid;
     BT_ARRAY(struct bt_listed_recording) recordings;
     BT_ARRAY(struct bt_listed_launch) launches;
-    char *hotkey;    /* a sentence: which keys work and how, or why none do */
-    char *listening; /* ADDRESS:PORT, or empty */
+    const char *hotkey;      /* that of the first recording with a ring, or empty */
+    char *listening;         /* ADDRESS:PORT, or empty */
+    char *listening_problem; /* why the remembered address could not be opened */
 };
 
 void bt_monitor_status_deinit(struct bt_monitor_status *status);
@@ -42,7 +46,6 @@ bool bt_client_status(struct bt_client *client, struct bt_monitor_status *status
 struct bt_started {
     struct bt_listed_recording recording;
     bt_texts notes; /* what the user should be told now */
-    char *hotkey;
 };
 
 void bt_started_deinit(struct bt_started *started);
