@@ -1,1 +1,3 @@
-cli_sources += files('commands.c')
+cli_sources += files('capture_commands.c', 'commands.c', 'fetch.c', 'network_commands.c',
+  'options.c', 'peers.c', 'program.c', 'recording_commands.c', 'run.c', 'status.c', 'trigger.c')
+cli_dependencies += [capture, client, launch]

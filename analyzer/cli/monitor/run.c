@@ -1,0 +1,259 @@
+/* `backtrail run` and `backtrail record`: a program of our own, under this machine's monitor. */
+#include "analyzer/cli/monitor/commands.h"
+#include "analyzer/cli/monitor/options.h"
+#include "analyzer/cli/monitor/program.h"
+#include "analyzer/cli/terminal.h"
+#include "analyzer/client/administration.h"
+#include "common/base/paths.h"
+#include "common/capture/reader.h"
+#include "common/launch/agent_environment.h"
+#include "common/launch/child.h"
+#include "common/launch/ending.h"
+#include "common/launch/environment.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct run {
+    struct bt_client *client;
+    struct bt_recording_options options;
+    bt_texts arguments;
+    const char *output; /* for `record`, as it was typed; else NULL */
+
+    pid_t pid;
+    int wait_status;
+    bt_texts reported; /* a save may come both as an event and in a reply */
+    size_t saved_count;
+    struct bt_error
+        failure; /* the last one of a save or of the monitor; else its message is empty */
+};
+
+static void run_deinit(struct run *run)
+{
+    if (run->client && run->output)
+        bt_client_leave_no_monitor(run->client);
+    bt_client_destroy(run->client);
+    bt_recording_options_deinit(&run->options);
+    bt_texts_deinit(&run->arguments);
+    bt_texts_deinit(&run->reported);
+}
+
+static void summarise(const char *path)
+{
+    BT_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    BT_CLEANUP(bt_info_deinit) struct bt_info info;
+    bt_info_init(&info);
+    struct bt_file_heading heading;
+    struct stat status;
+    struct bt_error error;
+    if (fd < 0 || fstat(fd, &status) != 0 || !bt_capture_peek(fd, &heading, &info, &error)) {
+        bt_say("saved %s", path);
+        return;
+    }
+    bt_say("saved %s of %s to %s (%s, %s sampler); read it with `backtrail report %s`",
+           bt_show_duration((double)(info.end - info.start)).text, info.program, path,
+           bt_show_size((uint64_t)status.st_size).text, info.sampler, path);
+}
+
+static void report_save(struct run *run, const struct bt_save *save)
+{
+    const char *outcome = save->name[0] ? save->name : save->failure;
+    if (run->reported.count > 0 && strcmp(bt_array_last(&run->reported), outcome) == 0)
+        return;
+    if (save->name[0] && bt_texts_contain(&run->reported, outcome))
+        return;
+    bt_texts_add(&run->reported, outcome);
+    if (!save->name[0]) {
+        bt_error_set(&run->failure, "%s", save->failure);
+        if (!run->output)
+            bt_say("no capture was saved: %s", save->failure);
+        return;
+    }
+
+    run->saved_count++;
+    bt_array_for_each(warning, &save->warnings) {
+        if (!bt_texts_contain(&run->reported, *warning))
+            bt_warn("%s", *warning);
+        bt_texts_add(&run->reported, *warning);
+    }
+    if (run->output) {
+        summarise(run->output);
+        return;
+    }
+    struct bt_error error;
+    BT_AUTO_FREE char *folder = bt_path_captures(&error);
+    BT_AUTO_FREE char *path = bt_format("%s/%s", folder ? folder : "", save->name);
+    bt_say("saved %s (%s)", access(path, F_OK) == 0 ? path : save->name, save->trigger);
+}
+
+/* False when the monitor is gone. */
+static bool report_event(struct run *run, int64_t timeout, bool *was_there)
+{
+    struct bt_client_event event;
+    struct bt_error error;
+    if (!bt_client_wait(run->client, timeout, &event, &error))
+        return false;
+    if (event.kind == BT_CLIENT_SAVE)
+        report_save(run, &event.save);
+    bt_save_deinit(&event.save);
+    *was_there = event.kind != BT_CLIENT_NO_EVENT;
+    return true;
+}
+
+static bool start(struct run *run, struct bt_error *error)
+{
+    BT_CLEANUP(bt_texts_deinit) bt_texts environment = {0};
+    BT_CLEANUP(bt_texts_deinit) bt_texts notes = {0};
+    pid_t monitor = bt_client_monitor_pid(run->client);
+    bt_environment_add_own(&environment);
+    bt_agent_environment_apply(&environment, monitor, &run->options, &notes);
+    struct bt_child_request request = {
+        .arguments = &run->arguments, .environment = &environment, .tracer = monitor};
+    struct bt_child child;
+    if (!bt_child_hold(&child, &request, error))
+        return false;
+    run->pid = child.pid;
+
+    BT_AUTO_FREE char *output = run->output ? bt_path_absolute(run->output) : NULL;
+    BT_CLEANUP(bt_started_deinit) struct bt_started started;
+    if (!bt_client_run(run->client, run->pid, &run->arguments, &run->options, output, &started,
+                       error)) {
+        bt_child_abandon(&child);
+        return false;
+    }
+    bt_program_adopt(run->pid, run->client);
+    bt_array_for_each(note, &notes)
+        bt_texts_add(&started.notes, *note);
+    bt_say_started(&started);
+    bt_array_for_each(note, &started.notes)
+        bt_texts_add(&run->reported, *note);
+    if (bt_child_release(&child, error))
+        return true;
+
+    bt_program_forget();
+    BT_CLEANUP(bt_saves_deinit) bt_saves saves;
+    struct bt_error ignored;
+    bt_client_report_end(run->client, run->pid, -1, true, &saves, &ignored);
+    return false;
+}
+
+static void follow(struct run *run)
+{
+    bool was_there;
+    while (!bt_program_has_ended(false, &run->wait_status)) {
+        if (report_event(run, BT_FOR_EVER, &was_there))
+            continue;
+        bt_warn("the monitor has gone, so %s runs on unrecorded",
+                bt_path_name(run->arguments.items[0]));
+        bt_error_set(&run->failure, "the monitor went away before the program ended");
+        bt_program_has_ended(true, &run->wait_status);
+        return;
+    }
+
+    BT_CLEANUP(bt_saves_deinit) bt_saves saves;
+    struct bt_error error;
+    if (!bt_client_report_end(run->client, run->pid, run->wait_status, false, &saves, &error)) {
+        run->failure = error;
+        if (!run->output)
+            bt_warn("%s", error.message);
+    }
+    /* Twice, since the wake-up from the program's end may still be pending. */
+    for (int empty = 0; empty < 2 && report_event(run, 0, &was_there);)
+        empty += !was_there;
+    bt_array_for_each(save, &saves)
+        report_save(run, save);
+}
+
+static bool conclude(const struct run *run, struct bt_error *error)
+{
+    const char *program = bt_path_name(run->arguments.items[0]);
+    struct bt_shown ending = bt_show_ending(run->wait_status);
+    if (run->saved_count > 0)
+        return true;
+    if (run->output)
+        return bt_fail(error, "%s %s, but %s was not saved: %s", program, ending.text, run->output,
+                       run->failure.message[0] ? run->failure.message
+                                               : "the recording was stopped");
+    bt_say(
+        "%s %s, and nothing was saved%s", program, ending.text,
+        run->failure.message[0] || run->options.save_on_exit
+            ? ""
+            : "; --save-on-exit keeps a program's last seconds, and `backtrail record` all of it");
+    return true;
+}
+
+static bool supervise(const struct bt_call *call, const char *output, int *wait_status,
+                      struct bt_error *error)
+{
+    BT_CLEANUP(run_deinit) struct run run = {.output = output};
+    bt_read_program(call, &run.arguments);
+    if (!bt_read_recording_options(call, &run.options, error))
+        return false;
+    run.client = bt_connect_for_call(call, error);
+    if (!run.client || !start(&run, error))
+        return false;
+    follow(&run);
+    *wait_status = run.wait_status;
+    return conclude(&run, error);
+}
+
+static bool run_program(struct bt_call *call, const char *output, struct bt_error *error)
+{
+    int wait_status;
+    if (!supervise(call, output, &wait_status, error))
+        return false;
+    call->exit_status = bt_program_end_alike(wait_status);
+    return true;
+}
+
+static bool run_command(struct bt_call *call, struct bt_error *error)
+{
+    return run_program(call, NULL, error);
+}
+
+static bool record_command(struct bt_call *call, struct bt_error *error)
+{
+    const char *output = bt_option_text(call, "output");
+    struct stat status;
+    if (!output || !output[0] || strcmp(output, "-") == 0)
+        return bt_fail_usage(error, "name the file to save to, as in -o run.trail");
+    if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
+        return bt_fail(error, "cannot replace %s: it is not a regular file", output);
+    return run_program(call, output, error);
+}
+
+const struct bt_command bt_run_command = {
+    .name = "run",
+    .operands = "-- PROGRAM [ARGS...]",
+    .summary = "run a program under the flight recorder",
+    .details = "The last seconds of the program and its children are kept in memory. Ctrl+Shift+T, "
+               "`backtrail trigger` or a crash saves them as a capture. The program keeps its "
+               "terminal, signals and exit status.",
+    .example = "backtrail run -- ./game --level 3\n"
+               "backtrail run --trigger-frame 33ms --window 10s -- ./game",
+    .options = {bt_sampling_options, bt_ring_options},
+    .least_operands = 1,
+    .most_operands = BT_ANY_NUMBER,
+    .takes_program = true,
+    .run = run_command,
+};
+
+static const struct bt_option record_options[] = {
+    {"output", "FILE", "the capture to write, replacing what is there", 'o', NULL},
+    {0},
+};
+
+const struct bt_command bt_record_command = {
+    .name = "record",
+    .operands = "-o FILE -- PROGRAM [ARGS...]",
+    .summary = "run a program, and save the whole run to a file",
+    .details = "The program keeps its terminal, signals and exit status; Ctrl+C ends it and still "
+               "saves. The exit status is 1 when the file could not be saved.",
+    .example = "backtrail record -o encode.trail -- x264 -o out.mkv in.y4m",
+    .options = {record_options, bt_sampling_options, bt_ring_options},
+    .least_operands = 1,
+    .most_operands = BT_ANY_NUMBER,
+    .takes_program = true,
+    .run = record_command,
+};
