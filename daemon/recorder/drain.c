@@ -60,7 +60,7 @@ static void take_capture(struct bt_drain *drain, struct bt_recording *recording,
     bt_recording_take_capture(recording, save, tail, now);
 }
 
-static void take_wanted(struct bt_drain *drain, struct bt_recording *recording, int64_t due_by)
+void bt_drain_take_wanted(struct bt_drain *drain, struct bt_recording *recording, int64_t due_by)
 {
     for (size_t i = 0; i < recording->wanted.count;) {
         struct bt_wanted_save save = recording->wanted.items[i];
@@ -111,8 +111,8 @@ struct bt_recording *bt_drain_start(struct bt_drain *drain,
 
 void bt_drain_stop(struct bt_drain *drain, struct bt_recording *recording, struct bt_batch *batch)
 {
-    take_wanted(drain, recording, INT64_MAX);
-    if (recording->outlet->spool) {
+    bt_drain_take_wanted(drain, recording, INT64_MAX);
+    if (recording->outlet->spool && !recording->is_cancelled) {
         const char *trigger = recording->has_crashed ? "crash" : "exit";
         take_capture(drain, recording,
                      &(struct bt_wanted_save){trigger, drain->context.now, 0, batch});
@@ -143,7 +143,7 @@ static void settle(struct bt_drain *drain)
                 recording->saves_at_end = true;
             }
         }
-        take_wanted(drain, recording, recording->ended ? INT64_MAX : drain->context.now);
+        bt_drain_take_wanted(drain, recording, recording->ended ? INT64_MAX : drain->context.now);
         /* When the last capture of a program could not be saved, its ring waits for another try. */
         if (recording->ended && !recording->awaits_ending && !outlet->saves_under_way &&
             !(outlet->last_save_failed && recording->saves_at_end))

@@ -27,6 +27,9 @@ struct bt_recording *bt_drain_start(struct bt_drain *drain,
                                     const struct bt_recording_request *request,
                                     struct bt_error *error);
 
+/* Takes the captures that were asked for and are due by that time. */
+void bt_drain_take_wanted(struct bt_drain *drain, struct bt_recording *recording, int64_t due_by);
+
 /* Takes the captures that were asked for, completes a spool, and frees the recording. `batch`,
  * which may be NULL, gets the spool's result. */
 void bt_drain_stop(struct bt_drain *drain, struct bt_recording *recording, struct bt_batch *batch);

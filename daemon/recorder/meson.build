@@ -6,7 +6,6 @@ recorder_files = files(
   'agent_feed.c', 'agent_marks.c', 'agent_session.c', 'agent_triggers.c', 'agent_zones.c',
   'timer_sampler.c', 'timer_states.c')
 
-recorder_dependencies = [capture, launch, libuv, get_variable('names', symbols), sources, store,
-  get_variable('unwind', symbols)]
+recorder_dependencies = [capture, launch, libuv, names, sources, store, unwind]
 recorder = declare_dependency(dependencies: recorder_dependencies,
   link_with: static_library('recorder', recorder_files, dependencies: recorder_dependencies))

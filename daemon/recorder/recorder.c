@@ -22,6 +22,7 @@ struct errand {
     const char *trigger;
     int64_t time;
     int wait_status;
+    bool cancels;
     struct bt_batch *batch;
 
     bool succeeded;
@@ -229,11 +230,14 @@ static void take_ending(struct bt_drain *drain, struct bt_recording *recording,
     bt_replace_text(&recording->info.ending, bt_show_ending(errand->wait_status).text);
     if (recording->outlet->spool) {
         bt_drain_stop(drain, recording, errand->batch);
-    } else if (recording->has_crashed || recording->options.save_on_exit) {
+        return;
+    }
+    if (recording->has_crashed || recording->options.save_on_exit) {
         want(recording, recording->has_crashed ? "crash" : "exit", now, errand->batch);
-        bt_array_last(&recording->wanted).due = now;
         recording->saves_at_end = true;
     }
+    /* Without waiting for --after, so that the answer comes behind every capture of this run. */
+    bt_drain_take_wanted(drain, recording, INT64_MAX);
 }
 
 static void program_ended(struct bt_drain *drain, void *argument)
@@ -257,8 +261,10 @@ static void stop(struct bt_drain *drain, void *argument)
 {
     struct errand *errand = argument;
     struct bt_recording *recording = find(drain, errand->pid);
-    if (recording)
+    if (recording) {
+        recording->is_cancelled = errand->cancels;
         bt_drain_stop(drain, recording, NULL);
+    }
     errand->succeeded = recording != NULL;
 }
 
@@ -268,6 +274,11 @@ bool bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, struct bt_error *
     bt_drain_call(recorder->drain, stop, &errand);
     return errand.succeeded ||
            bt_fail(error, "process %d is not being recorded; backtrail status lists what is", pid);
+}
+
+void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid)
+{
+    bt_drain_call(recorder->drain, stop, &(struct errand){.pid = pid, .cancels = true});
 }
 
 static void list(struct bt_drain *drain, void *argument)

@@ -88,6 +88,9 @@ void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait
 /* Ends a recording without saving its ring (a spool is completed). The program runs on. */
 bool bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, struct bt_error *error);
 
+/* The same for a held program that could not be started: its output file is left as it was. */
+void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid);
+
 typedef BT_ARRAY(struct bt_recording_status) bt_recording_statuses;
 
 /* Appends the recordings, oldest first. */

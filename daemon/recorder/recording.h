@@ -38,6 +38,8 @@ struct bt_live_thread {
     BT_ARRAY(struct bt_frame) wait_frames; /* with references to their images */
     bool wait_is_whole;
     int64_t wait_read_at; /* when the stack was read, or that was tried; 0 for not yet */
+    int64_t seen_asleep_at;
+    int64_t seen_awake_at; /* when it was found waiting only for a CPU; 0 for not */
 
     uint64_t faulted_in; /* see samples.c */
 };
@@ -75,6 +77,7 @@ struct bt_recording {
 
     bool is_held;
     bool awaits_ending; /* its parent has yet to say how the program ended */
+    bool is_cancelled;
     bool has_crashed;
     bool saves_at_end;
     int64_t ended; /* when the last thread did; 0 before that */

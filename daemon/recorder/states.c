@@ -61,9 +61,27 @@ static void change_state(struct bt_recording *recording, struct bt_live_thread *
     thread->since = BT_MAX(time, thread->since);
 }
 
+/* No switch tells when a thread is woken, only when it runs. Where it was seen to be awake well
+ * before that, the rest of the wait was for a CPU. */
+static void split_at_waking(struct bt_recording *recording, struct bt_live_thread *thread,
+                            int64_t time)
+{
+    int64_t awake_at = thread->seen_awake_at;
+    thread->seen_awake_at = 0;
+    if (thread->state == BT_STATE_BLOCKED && awake_at > thread->since && awake_at < time)
+        change_state(recording, thread, BT_STATE_PREEMPTED, awake_at, 0);
+}
+
+void bt_confirm_waking(struct bt_recording *recording, struct bt_live_thread *thread, int64_t now)
+{
+    if (thread->seen_awake_at < now)
+        split_at_waking(recording, thread, now);
+}
+
 void bt_enter_state(struct bt_recording *recording, struct bt_live_thread *thread,
                     enum bt_state state, int cpu, int64_t time)
 {
+    split_at_waking(recording, thread, time);
     change_state(recording, thread, state, time, 0);
     thread->cpu = cpu;
 }

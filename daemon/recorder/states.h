@@ -10,6 +10,9 @@ void bt_enter_state(struct bt_recording *recording, struct bt_live_thread *threa
 /* Ends the span in progress as unfinished; what follows is unknown. */
 void bt_abandon_state(struct bt_recording *recording, struct bt_live_thread *thread, int64_t time);
 
+/* Acts on `seen_awake_at`, once all switches up to `now` are known and the thread had none. */
+void bt_confirm_waking(struct bt_recording *recording, struct bt_live_thread *thread, int64_t now);
+
 /* Adds every span in progress to `chunk` as unfinished, and leaves them in progress. */
 void bt_add_open_states(struct bt_recording *recording, struct bt_chunk *chunk, int64_t now);
 

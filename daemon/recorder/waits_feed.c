@@ -5,9 +5,11 @@
 #include "daemon/recorder/states.h"
 #include "daemon/sources/procfs.h"
 
-#include <errno.h>
-
-#define SHORTEST_WAIT (4 * BT_MILLISECOND)
+/* Of younger waits one is read in each pass, which finds code that waits briefly again and again.
+ */
+#define YOUNG_WAIT (4 * BT_MILLISECOND)
+/* For this long, a wait is checked on, to tell a thread that sleeps from one that gets no CPU. */
+#define WATCHED_WAIT BT_SECOND
 
 /* A read takes up to 50 µs, and a pool of threads can start thousands of waits a second. So reads
  * are rationed, and the oldest waits come first. */
@@ -17,12 +19,14 @@
 enum {
     FIRST_READ = 16 << 10,
     LARGEST_READ = 1 << 20,
+    CHECKS_PER_PASS = 2,
 };
 
 struct waits {
     struct bt_recording *recording;
+    int64_t polled_at;
     int64_t paid_until;
-    BT_ARRAY(struct bt_live_thread *) waiting;
+    BT_ARRAY(struct bt_live_thread *) unread, watched;
 };
 
 static void *start(void *shared, struct bt_recording *recording)
@@ -37,8 +41,21 @@ static void stop(void *shared, void *state)
 {
     (void)shared;
     struct waits *waits = state;
-    bt_array_deinit(&waits->waiting);
+    bt_array_deinit(&waits->unread);
+    bt_array_deinit(&waits->watched);
     free(waits);
+}
+
+static bool is_asleep(struct bt_recording *recording, struct bt_live_thread *thread, uint64_t *sp,
+                      uint64_t *pc)
+{
+    enum bt_proc_sleep sleep =
+        bt_proc_read_sleep(thread->identity.pid, thread->identity.tid, sp, pc);
+    *(sleep == BT_PROC_AWAKE ? &thread->seen_awake_at : &thread->seen_asleep_at) = bt_now();
+    if (sleep == BT_PROC_FORBIDDEN)
+        bt_info_warn(&recording->info, "Some waits have no stack, since kernel.yama.ptrace_scope "
+                                       "or a sandbox keeps the monitor from reading them.");
+    return sleep == BT_PROC_ASLEEP;
 }
 
 static void read_stack(struct bt_recording *recording, struct bt_live_thread *thread)
@@ -46,14 +63,8 @@ static void read_stack(struct bt_recording *recording, struct bt_live_thread *th
     const struct bt_address_space *space = &thread->process->space;
     uint64_t sp, pc;
     thread->wait_read_at = bt_now();
-    errno = 0;
-    if (!bt_proc_read_blocked(thread->identity.pid, thread->identity.tid, &sp, &pc)) {
-        if (errno == EPERM)
-            bt_info_warn(&recording->info,
-                         "Some waits have no stack, since kernel.yama.ptrace_scope "
-                         "or a sandbox keeps the monitor from reading them.");
+    if (!is_asleep(recording, thread, &sp, &pc))
         return;
-    }
     struct bt_registers registers;
     bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(space), sp, pc);
     for (size_t size = FIRST_READ;; size *= 8) {
@@ -74,23 +85,51 @@ static int by_age(const void *left, const void *right)
     return BT_COMPARE((*a)->since, (*b)->since);
 }
 
+static int by_last_check(const void *left, const void *right)
+{
+    struct bt_live_thread *const *a = left, *const *b = right;
+    return BT_COMPARE((*a)->seen_asleep_at, (*b)->seen_asleep_at);
+}
+
+static void find_waits(struct waits *waits, int64_t now)
+{
+    /* Estimated states come from polling, which already tells asleep from runnable. */
+    bool has_switches = !(waits->recording->state_flags & BT_TRACK_ESTIMATED);
+    waits->unread.count = waits->watched.count = 0;
+    size_t position = 0;
+    for (struct bt_live_thread *thread; (thread = bt_next_thread(waits->recording, &position));) {
+        if (!has_switches)
+            thread->seen_awake_at = 0;
+        bt_confirm_waking(waits->recording, thread, now);
+        if (thread->state != BT_STATE_BLOCKED)
+            continue;
+        if (!thread->wait_read_at)
+            bt_array_push(&waits->unread, thread);
+        else if (has_switches && now - thread->since < WATCHED_WAIT)
+            bt_array_push(&waits->watched, thread);
+    }
+    bt_array_sort(&waits->unread, by_age);
+    bt_array_sort(&waits->watched, by_last_check);
+}
+
 static void advance(void *shared, void *state, int64_t now)
 {
     (void)shared;
     struct waits *waits = state;
-    waits->waiting.count = 0;
-    size_t position = 0;
-    for (struct bt_live_thread *thread; (thread = bt_next_thread(waits->recording, &position));) {
-        if (thread->state == BT_STATE_BLOCKED && !thread->wait_read_at &&
-            now - thread->since >= SHORTEST_WAIT)
-            bt_array_push(&waits->waiting, thread);
-    }
-    bt_array_sort(&waits->waiting, by_age);
+    /* Passes come far more often than this under a high rate. */
+    if (now - waits->polled_at < BT_PASS_INTERVAL / 2)
+        return;
+    waits->polled_at = now;
+    find_waits(waits, now);
     waits->paid_until = BT_MAX(waits->paid_until, now - MOST_SAVED_UP);
-    for (size_t i = 0; i < waits->waiting.count && waits->paid_until < now; i++) {
+    for (size_t i = 0; i < waits->unread.count && waits->paid_until < now; i++) {
         waits->paid_until += TIME_PER_READ;
-        read_stack(waits->recording, waits->waiting.items[i]);
+        read_stack(waits->recording, waits->unread.items[i]);
+        if (now - waits->unread.items[i]->since < YOUNG_WAIT)
+            break;
     }
+    for (size_t i = 0; i < BT_MIN(waits->watched.count, CHECKS_PER_PASS); i++)
+        is_asleep(waits->recording, waits->watched.items[i], &(uint64_t){0}, &(uint64_t){0});
 }
 
 const struct bt_feed bt_waits_feed = {.start = start, .stop = stop, .advance = advance};

@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -134,18 +135,20 @@ int64_t bt_proc_cpu_time(pid_t pid)
     return clock_getcpuclockid(pid, &clock) == 0 ? bt_clock_read(clock) : -1;
 }
 
-bool bt_proc_read_blocked(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc)
+enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc)
 {
     /* "running", or a call's number and arguments (-1 and none in a page fault), then sp and pc. */
     char text[256];
     if (!bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/syscall", pid, tid))
-        return false;
+        return errno == EPERM ? BT_PROC_FORBIDDEN : BT_PROC_UNKNOWN;
+    if (text[0] == 'r')
+        return BT_PROC_AWAKE;
     *sp = *pc = 0;
     for (char *next = strchr(text, ' '); next; next = strchr(next + 1, ' ')) {
         *sp = *pc;
         *pc = strtoull(next, NULL, 16);
     }
-    return *sp && *pc;
+    return *sp && *pc ? BT_PROC_ASLEEP : BT_PROC_UNKNOWN;
 }
 
 size_t bt_proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)

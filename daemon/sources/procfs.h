@@ -40,8 +40,15 @@ bool bt_proc_read_io(pid_t pid, struct bt_proc_io *io);
 /* The ns that all threads of any process have run, or -1. Far cheaper than a file. */
 int64_t bt_proc_cpu_time(pid_t pid);
 
-/* Where a thread that is asleep stands in its own code. */
-bool bt_proc_read_blocked(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc);
+enum bt_proc_sleep {
+    BT_PROC_UNKNOWN,
+    BT_PROC_FORBIDDEN,
+    BT_PROC_AWAKE, /* on a CPU, or waiting for one */
+    BT_PROC_ASLEEP,
+};
+
+/* Whether a thread is asleep, and if so, where it stands in its own code. */
+enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc);
 
 /* Reads up to the first page that cannot be read. Returns how many bytes that gave. */
 size_t bt_proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);

@@ -37,7 +37,8 @@ def test_children_are_recorded_with_their_names_and_lifetimes(machine, workload)
 
 
 def printed_waits(output):
-    return [(name, int(start), int(end)) for name, start, end in map(str.split, output.splitlines())]
+    lines = map(str.split, output.splitlines())
+    return [(name, int(start), int(end)) for name, start, end in lines]
 
 
 def longest_block(capture, start, end):
@@ -180,7 +181,8 @@ def test_a_crash_is_saved(machine, workload):
 
 def test_lost_samples_are_counted_and_marked(machine, workload):
     monitor = machine.start_monitor()
-    record = machine.spawn("backtrail", "record", "-o", "out.trail", "--", workload("split.c"), 1500)
+    record = machine.spawn("backtrail", "record", "-o", "out.trail", "--",
+                           workload("split.c"), 1500)
     [recording] = machine.wait_until_held(0.1)
     monitor.send_signal(signal.SIGSTOP)
 

@@ -47,7 +47,8 @@ def test_after_many_wraps_the_capture_is_whole_and_memory_flat(machine, workload
     info, capture = machine.json("info", path), Trail(path)
     assert info["duration_ns"] == pytest.approx(300e6, abs=100e6) and info["duration_ns"] >= 300e6
     [sleep] = capture.select(trail.STATES, capture.thread("old sleeper"))
-    assert sleep.duration == info["duration_ns"] and "sleep_for_ever" in capture.names(sleep.reference)
+    assert sleep.duration == info["duration_ns"]
+    assert "sleep_for_ever" in capture.names(sleep.reference)
     stacks = [stack for stack, _ in machine.stacks(path) if "steady_work" in stack]
     assert stacks and all(stack[0] == "_start" and "main" in stack for stack in stacks)
     assert len(capture.threads) < 400
@@ -68,7 +69,8 @@ def test_switches_cannot_evict_samples(machine, workload):
 
 
 def test_too_little_memory_for_the_window_is_said(machine, workload):
-    machine.spawn("backtrail", "run", "--memory", "256K", "--rate", "high", "--", workload("churn.c"))
+    machine.spawn("backtrail", "run", "--memory", "256K", "--rate", "high", "--",
+                  workload("churn.c"))
     machine.wait_until_held(0.05)
     held = [0]
 
