@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 const struct bt_exporter *const bt_exporters[] = {
-    &bt_csv_exporter,   &bt_trail_exporter, &bt_folded_exporter,
-    &bt_pprof_exporter, &bt_svg_exporter,   NULL,
+    &bt_xml_exporter,   &bt_csv_exporter,    &bt_trail_exporter, &bt_folded_exporter,
+    &bt_pprof_exporter, &bt_chrome_exporter, &bt_svg_exporter,   NULL,
 };
 
 const struct bt_time_unit bt_time_units[] = {{"ns", 0}, {"us", 3}, {"ms", 6}, {"s", 9}, {0}};

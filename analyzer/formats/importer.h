@@ -17,6 +17,7 @@ struct bt_reading {
 struct bt_importer {
     const char *name; /* becomes `info.source_format`; NULL for Backtrail's own formats */
     bool holds_several;
+    bool sums_files; /* it reads `more_paths` too */
     /* Judges by the first BT_HEAD_SIZE bytes, or fewer, which are followed by a 0. */
     bool (*recognizes)(const uint8_t *head, size_t size);
     /* Reads `source` into bt_reading_add_capture. A message gives the cause and the place, but not

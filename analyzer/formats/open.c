@@ -7,9 +7,8 @@
 
 /* Formats with a magic number come first, and the loosest comes last. */
 static const struct bt_importer *const importers[] = {
-    &bt_trail_importer,
-    &bt_pprof_importer,
-    &bt_folded_importer,
+    &bt_trail_importer, &bt_gmon_importer,   &bt_xml_importer,      &bt_chrome_importer,
+    &bt_pprof_importer, &bt_folded_importer, &bt_bsd_gmon_importer,
 };
 
 /* What people open by mistake, and what to tell them. */
@@ -102,6 +101,8 @@ static bool read_captures(struct bt_reading *reading, struct bt_error *error)
         return false;
     if (reading->contents && !importer->holds_several)
         return true;
+    if (reading->options->more_count && !importer->sums_files)
+        return bt_fail(error, "only gmon.out files can be summed, and this is none");
     if (!importer->read(reading, error))
         return false;
     if (!importer->holds_several)

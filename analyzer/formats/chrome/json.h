@@ -1,0 +1,35 @@
+/* Streams a JSON document of any size, as long as its parts are small.
+ *
+ * The parts are the items of an outermost array, or else the items and members of each value in an
+ * outermost object. Each is given to the caller as a little tree, and then forgotten.
+ */
+#pragma once
+
+#include "analyzer/formats/source.h"
+
+/* In a tree's array, a value is followed by all that it holds. */
+struct bt_json_value {
+    const char *key;  /* "" for an item of an array */
+    const char *text; /* a string, or a number as it was written; "" for all else */
+    uint32_t size;    /* how many values it is, with all that it holds */
+    bool is_container;
+};
+
+/* Declares `child`, each item or member in turn. */
+#define bt_json_for_each(child, value)                                                             \
+    for (const struct bt_json_value *child = (value) + 1; /* NOLINT(bugprone-macro-parentheses) */ \
+         (child) < (value) + (value)->size; (child) += (child)->size)
+
+/* An object's member; when it has none of that key, an empty value. Never NULL. */
+const struct bt_json_value *bt_json_member(const struct bt_json_value *object, const char *key);
+
+/* `section` is the key in the outermost object, or "" for an outermost array. */
+typedef bool bt_json_part_handler(void *context, const char *section,
+                                  const struct bt_json_value *part, struct bt_error *error);
+
+/* A program that is killed never closes its trace, and a simple one writes a comma after each item.
+ * So a comma before the `]` of the parts is accepted, and so is an outermost array that ends after
+ * any part. When the document is cut short elsewhere, this succeeds too, and sets `*cut_at` to the
+ * place, for the caller to free. Messages begin with the place. */
+bool bt_json_stream(struct bt_source *source, bt_json_part_handler *handle, void *context,
+                    char **cut_at, struct bt_error *error);

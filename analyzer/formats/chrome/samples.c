@@ -1,0 +1,148 @@
+/* A trace's samples: those of the format itself, and those that V8 writes for Chrome and node. */
+#include "analyzer/formats/chrome/trace.h"
+#include "analyzer/formats/importer.h"
+#include "analyzer/formats/summed.h"
+#include "common/base/units.h"
+
+#include <math.h>
+
+#define BEING_RESOLVED UINT32_MAX
+
+static void define_frame(struct bt_trace *trace, uint32_t key, const char *name, uint32_t parent)
+{
+    trace->entries.items[key].name = bt_add_string(trace->capture, *name ? name : "(anonymous)");
+    trace->entries.items[key].parent = parent;
+}
+
+/* `scope` sets one table of frames apart from another. 0 when there is no id. */
+static uint32_t frame_key(struct bt_trace *trace, const char *scope, const char *id)
+{
+    return *id ? BT_TRACE_KEY(trace, "frame", scope, id) : 0;
+}
+
+void bt_trace_take_frame(struct bt_trace *trace, const struct bt_json_value *frame)
+{
+    uint32_t parent = frame_key(trace, "", bt_member_text(frame, "parent"));
+    if (*frame->key)
+        define_frame(trace, frame_key(trace, "", frame->key), bt_member_text(frame, "name"),
+                     parent);
+}
+
+uint32_t bt_trace_stack(struct bt_trace *trace, uint32_t frame)
+{
+    struct bt_trace_entry *entries = trace->entries.items;
+    BT_ARRAY(uint32_t) unresolved = {0};
+    for (; frame && !entries[frame].stack; frame = entries[frame].parent) {
+        entries[frame].stack = BEING_RESOLVED;
+        bt_array_push(&unresolved, frame);
+    }
+    uint32_t stack = entries[frame].stack;
+    if (stack == BEING_RESOLVED) /* a frame that is its own ancestor */
+        stack = bt_add_named_frame(trace->capture, 0, BT_NAME_TRUNCATED, BT_FUNCTION_PLACEHOLDER);
+    while (unresolved.count) {
+        struct bt_trace_entry *entry = &entries[unresolved.items[--unresolved.count]];
+        const char *name =
+            entry->name ? bt_string_at(trace->capture, entry->name) : BT_NAME_UNKNOWN;
+        stack = bt_add_named_frame(trace->capture, stack, name, bt_placeholder_flags(name));
+        entry->stack = stack;
+    }
+    bt_array_deinit(&unresolved);
+    return stack;
+}
+
+static double number_or(const struct bt_json_value *object, const char *key, double absent)
+{
+    const char *text = bt_member_text(object, key), *end;
+    double number = bt_read_double(text, &end);
+    return end > text && !*end && fabs(number) < 1e30 ? number : absent;
+}
+
+/* Its stack is the id of a frame, or a list of addresses from the root, or only the event's name.
+ */
+static void add_sample(struct bt_trace *trace, const struct bt_json_value *sample, int64_t time,
+                       const char *metric, const char *fallback_name)
+{
+    struct bt_capture *capture = trace->capture;
+    const char *unit = bt_member_text(sample, "unit"); /* like `count`, Backtrail's addition */
+    double count = number_or(sample, "count", 1);
+    struct bt_trace_point point = {
+        .frame = frame_key(trace, "", bt_member_text(sample, "sf")),
+        .event = {.time = time,
+                  .value = number_or(sample, "weight", 1),
+                  .samples = count >= 0 && count <= UINT32_MAX ? (uint32_t)count : 1}};
+    point.track = bt_add_samples_track(capture, bt_trace_thread(trace, sample),
+                                       *metric ? metric : "samples", *unit ? unit : "count", 0);
+    const struct bt_json_value *addresses = bt_json_member(sample, "stack");
+    bt_json_for_each(address, addresses) point.event.stack =
+        bt_add_named_frame(capture, point.event.stack, address->text, 0);
+    if (!point.frame && !point.event.stack && *fallback_name)
+        point.event.stack = bt_add_named_frame(capture, 0, fallback_name, 0);
+    bt_trace_add_point(trace, point);
+}
+
+void bt_trace_take_sample(struct bt_trace *trace, const struct bt_json_value *sample, int64_t time)
+{
+    add_sample(trace, sample, time, bt_member_text(sample, "name"), "");
+}
+
+static void define_v8_nodes(struct bt_trace *trace, const char *scope,
+                            const struct bt_json_value *nodes)
+{
+    bt_json_for_each(node, nodes)
+    {
+        uint32_t key = frame_key(trace, scope, bt_member_text(node, "id"));
+        uint32_t parent = frame_key(trace, scope, bt_member_text(node, "parent"));
+        if (key)
+            define_frame(trace, key,
+                         bt_member_text(bt_json_member(node, "callFrame"), "functionName"), parent);
+    }
+}
+
+/* `Profile` starts one on the sampled thread. Each `ProfileChunk` adds nodes, and samples that are
+ * timed from the one before. */
+static void take_v8_event(struct bt_trace *trace, const struct bt_json_value *event, int64_t time)
+{
+    const struct bt_json_value *data = bt_json_member(bt_json_member(event, "args"), "data");
+    BT_AUTO_FREE char *scope =
+        bt_format("%s/%s", bt_member_text(event, "pid"), bt_member_text(event, "id"));
+    uint32_t key = BT_TRACE_KEY(trace, "profile", scope);
+    if (!trace->entries.items[key].thread) {
+        uint32_t thread = bt_trace_thread(trace, event);
+        bt_trace_read_time(bt_member_text(data, "startTime"), &time);
+        trace->entries.items[key] = (struct bt_trace_entry){.thread = thread, .time = time};
+    }
+    const struct bt_json_value *profile = bt_json_member(data, "cpuProfile");
+    define_v8_nodes(trace, scope, bt_json_member(profile, "nodes"));
+
+    const struct bt_json_value *samples = bt_json_member(profile, "samples");
+    const struct bt_json_value *steps = bt_json_member(data, "timeDeltas"), *step = steps + 1;
+    uint32_t track = bt_add_samples_track(trace->capture, trace->entries.items[key].thread,
+                                          "samples", "count", 0);
+    time = trace->entries.items[key].time;
+    bt_json_for_each(sample, samples)
+    {
+        int64_t delta;
+        if (step >= steps + steps->size || !bt_trace_read_time(step->text, &delta) ||
+            llabs(time + delta) > BT_TIME_LIMIT) {
+            trace->untimed++;
+            continue;
+        }
+        step += step->size;
+        time += delta;
+        bt_trace_add_point(
+            trace, (struct bt_trace_point){.track = track,
+                                           .frame = frame_key(trace, scope, sample->text),
+                                           .event = {.time = time, .value = 1, .samples = 1}});
+    }
+    trace->entries.items[key].time = time;
+}
+
+void bt_trace_take_sample_event(struct bt_trace *trace, const struct bt_json_value *event,
+                                int64_t time)
+{
+    const char *name = bt_member_text(event, "name");
+    if (strcmp(name, "Profile") == 0 || strcmp(name, "ProfileChunk") == 0)
+        take_v8_event(trace, event, time);
+    else
+        add_sample(trace, event, time, "", name);
+}

@@ -1,0 +1,126 @@
+#include "analyzer/formats/xml/vocabulary.h"
+
+#include <inttypes.h>
+
+/* The mask and the value of a word. */
+#define FLAG(flag) flag, flag
+#define CHOICE(value) UINT32_MAX, value
+#define WORDS(...) ((const struct bt_xml_word[]){__VA_ARGS__, {0}})
+
+const char *const bt_xml_row_names[BT_TABLE_END] = {
+    [BT_TABLE_BINARIES] = "binary",    [BT_TABLE_FUNCTIONS] = "function",
+    [BT_TABLE_LOCATIONS] = "location", [BT_TABLE_STACKS] = "stack",
+    [BT_TABLE_THREADS] = "thread",     [BT_TABLE_METRICS] = "metric",
+    [BT_TABLE_TRACKS] = "track",       [BT_TABLE_ARCS] = "arc",
+};
+
+static const struct {
+    enum bt_table_id table;
+    const char *column;
+    const struct bt_xml_word *words;
+} worded_columns[] = {
+    {BT_TABLE_BINARIES, "flags",
+     WORDS({"executable", FLAG(BT_BINARY_EXECUTABLE)}, {"kernel", FLAG(BT_BINARY_KERNEL)})},
+    {BT_TABLE_FUNCTIONS, "flags",
+     WORDS({"unnamed", FLAG(BT_FUNCTION_UNNAMED)}, {"placeholder", FLAG(BT_FUNCTION_PLACEHOLDER)})},
+    {BT_TABLE_LOCATIONS, "flags",
+     WORDS({"inlined", FLAG(BT_LOCATION_INLINED)}, {"inferred", FLAG(BT_LOCATION_INFERRED)})},
+    {BT_TABLE_THREADS, "flags", WORDS({"foreign", FLAG(BT_THREAD_FOREIGN)})},
+    {BT_TABLE_TRACKS, "flags",
+     WORDS({"estimated", FLAG(BT_TRACK_ESTIMATED)}, {"instrumented", FLAG(BT_TRACK_INSTRUMENTED)})},
+    {BT_TABLE_TRACKS, "kind",
+     WORDS({"samples", CHOICE(BT_TRACK_SAMPLES)}, {"states", CHOICE(BT_TRACK_STATES)},
+           {"zones", CHOICE(BT_TRACK_ZONES)}, {"frames", CHOICE(BT_TRACK_FRAMES)},
+           {"counter", CHOICE(BT_TRACK_COUNTER)}, {"marks", CHOICE(BT_TRACK_MARKS)})},
+    {BT_TABLE_ARCS, "kind", WORDS({"call", CHOICE(BT_ARC_CALL)}, {"block", CHOICE(BT_ARC_BLOCK)})},
+};
+
+static const struct bt_xml_word state_words[] = {
+    {"running", BT_STATE_MASK, BT_STATE_RUNNING},
+    {"preempted", BT_STATE_MASK, BT_STATE_PREEMPTED},
+    {"blocked", BT_STATE_MASK, BT_STATE_BLOCKED},
+    {"unfinished", FLAG(BT_STATE_UNFINISHED)},
+    {0},
+};
+
+static const struct bt_xml_word span_words[] = {
+    {"began-earlier", FLAG(BT_SPAN_BEGAN_EARLIER)},
+    {"unfinished", FLAG(BT_SPAN_UNFINISHED)},
+    {0},
+};
+
+static const struct bt_xml_word mark_words[] = {
+    {"text", CHOICE(BT_MARK_TEXT)},
+    {"trigger", CHOICE(BT_MARK_TRIGGER)},
+    {"lost-samples", CHOICE(BT_MARK_LOST_SAMPLES)},
+    {"lost-zones", CHOICE(BT_MARK_LOST_ZONES)},
+    {"throttled", CHOICE(BT_MARK_THROTTLED)},
+    {"suspend", CHOICE(BT_MARK_SUSPEND)},
+    {"evicted", CHOICE(BT_MARK_EVICTED)},
+    {0},
+};
+
+static const struct bt_xml_event_names event_names[BT_TRACK_KIND_END] = {
+    [BT_TRACK_SAMPLES] = {"sample", "weight", "stack", "samples", NULL},
+    [BT_TRACK_STATES] = {"span", "cpu", "stack", "state", state_words},
+    [BT_TRACK_ZONES] = {"zone", "value", "stack", "flags", span_words},
+    [BT_TRACK_FRAMES] = {"frame", "presenting", "stack", "flags", span_words},
+    [BT_TRACK_COUNTER] = {"reading", "value", "stack", "flags", NULL},
+    [BT_TRACK_MARKS] = {"mark", "value", "text", "kind", mark_words},
+};
+
+const struct bt_xml_word *bt_xml_column_words(enum bt_table_id table,
+                                              const struct bt_column *column)
+{
+    for (size_t i = 0; i < BT_COUNT_OF(worded_columns); i++) {
+        if (worded_columns[i].table == table && strcmp(worded_columns[i].column, column->name) == 0)
+            return worded_columns[i].words;
+    }
+    return NULL;
+}
+
+bool bt_xml_column_is_address(const struct bt_column *column)
+{
+    return strcmp(column->name, "offset") == 0;
+}
+
+const struct bt_xml_event_names *bt_xml_event_names(uint32_t kind)
+{
+    return kind < BT_TRACK_KIND_END && event_names[kind].element ? &event_names[kind] : NULL;
+}
+
+char *bt_xml_item_name(const struct bt_info_field *field)
+{
+    return bt_format("%.*s", (int)strlen(field->name) - 1, field->name);
+}
+
+void bt_xml_add_words(bt_buffer *output, const struct bt_xml_word *words, uint32_t value)
+{
+    const char *separator = "";
+    for (; words && words->text; words++) {
+        if ((value & words->mask) != words->value)
+            continue;
+        bt_buffer_add_text(output, separator);
+        bt_buffer_add_text(output, words->text);
+        separator = " ";
+        value &= ~words->mask;
+    }
+    if (value)
+        bt_buffer_add_format(output, "%s%" PRIu32, separator, value);
+}
+
+uint32_t bt_xml_read_words(const char *text, const struct bt_xml_word *words)
+{
+    uint32_t value = 0;
+    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
+        size_t length = strcspn(text, " ");
+        if (strspn(text, "0123456789") == length)
+            value |= (uint32_t)strtoull(text, NULL, 10);
+        for (const struct bt_xml_word *word = words; word->text; word++) {
+            if (strncmp(word->text, text, length) == 0 && !word->text[length])
+                value |= word->value;
+        }
+        text += length;
+    }
+    return value;
+}
