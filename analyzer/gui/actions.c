@@ -1,11 +1,28 @@
 #include "analyzer/gui/actions.h"
 
+#include "analyzer/gui/dialogs/compare_dialog.h"
+#include "analyzer/gui/dialogs/names_dialog.h"
 #include "analyzer/gui/dialogs/shortcuts_dialog.h"
+#include "analyzer/gui/export/export_dialog.h"
 #include "analyzer/gui/opening/opening.h"
+#include "analyzer/gui/targets/capturing.h"
+#include "analyzer/gui/targets/launch_dialog.h"
+#include "analyzer/gui/targets/open_dialog.h"
 
 static void open_file(struct bt_workspace *workspace)
 {
     bt_choose_files_to_open(workspace, GTK_WIDGET(workspace->window));
+}
+
+static void export(struct bt_workspace *workspace)
+{
+    bt_export_dialog_show(workspace, NULL);
+}
+
+static void launch(struct bt_workspace *workspace)
+{
+    bt_open_dialog_show(workspace);
+    bt_launch_dialog_show(workspace->open_dialog, workspace->target);
 }
 
 static void close_tab(struct bt_workspace *workspace)
@@ -57,8 +74,13 @@ static const struct action {
     const char *keys; /* separated by spaces; NULL for none */
     const char *title;
 } actions[] = {
+    {"win.open", bt_open_dialog_show, ALWAYS, "<Control>o", "Open a target's capture"},
     {"win.open-file", open_file, ALWAYS, "<Control><Shift>o", "Open any file"},
     {"win.import", bt_choose_files_to_import, ALWAYS, "<Control>i", "Import"},
+    {"win.export", export, ALWAYS, "<Control>e", "Export"},
+    {"win.compare", bt_compare_dialog_show, ALWAYS, "<Control>d", "Compare"},
+    {"win.launch", launch, ALWAYS, "<Control>r", "Launch a program"},
+    {"app.capture", bt_capture_by_hotkey, ALWAYS, "<Control><Shift>t", "Capture"},
     {"win.next-tab", next_tab, WITH_A_TAB, "<Control>Tab <Control>Page_Down", "Next tab"},
     {"win.previous-tab", previous_tab, WITH_A_TAB, "<Control><Shift>Tab <Control>Page_Up",
      "Previous tab"},
@@ -75,8 +97,9 @@ static void show_shortcuts(struct bt_workspace *workspace)
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
         if (actions[i].keys)
             lines[count++] = (struct bt_view_shortcut){"Window", actions[i].keys, actions[i].title};
-    bt_shortcuts_dialog_show(workspace->window, (const struct bt_view_shortcut *[]){
-                                                    lines, bt_capture_view_shortcuts, NULL});
+    bt_shortcuts_dialog_show(workspace->window,
+                             (const struct bt_view_shortcut *[]){lines, bt_open_dialog_shortcuts,
+                                                                 bt_capture_view_shortcuts, NULL});
 }
 
 static GActionMap *map_of(struct bt_workspace *workspace, const struct action *action)

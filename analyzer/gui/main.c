@@ -2,6 +2,7 @@
 #include "analyzer/gui/main_window.h"
 #include "analyzer/gui/opening/opening.h"
 #include "analyzer/gui/support/theme.h"
+#include "analyzer/gui/targets/open_dialog.h"
 #include "common/base/text.h"
 
 #include <glib-unix.h>
@@ -59,6 +60,10 @@ static void on_activate(GtkApplication *application)
         bt_open_file(&workspace, from_uri ? from_uri : *file,
                      &(struct bt_opening_options){.binary = arguments.binary});
     }
+    if (arguments.target)
+        bt_target_connect(workspace.target, arguments.target, NULL);
+    if (arguments.target || !arguments.files)
+        bt_open_dialog_show(&workspace);
 }
 
 static gboolean on_signal(G_GNUC_UNUSED gpointer unused)

@@ -6,6 +6,7 @@
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/support/preferences.h"
+#include "analyzer/gui/targets/capturing.h"
 
 static void follow_tabs(struct bt_workspace *workspace)
 {
@@ -36,11 +37,9 @@ static GtkWidget *create_empty_state(void)
         "document-open-symbolic", "No capture is open",
         "Open one from this machine or another, or drop a file here: a capture, Backtrail XML, "
         "gmon.out, perf.data, a Chrome trace, pprof or folded stacks.");
-    GtkWidget *open = g_object_new(GTK_TYPE_BUTTON, "label", "_Open a Capture…", "use-underline",
-                                   TRUE, "action-name", "win.open", NULL);
+    GtkWidget *open = bt_action_button_new("_Open a Capture…", "win.open");
     gtk_widget_add_css_class(open, "suggested-action");
-    GtkWidget *launch = g_object_new(GTK_TYPE_BUTTON, "label", "_Launch a Program…",
-                                     "use-underline", TRUE, "action-name", "win.launch", NULL);
+    GtkWidget *launch = bt_action_button_new("_Launch a Program…", "win.launch");
     GtkWidget *buttons = bt_row_new(open, launch, NULL);
     g_object_set(buttons, "halign", GTK_ALIGN_CENTER, "margin-top", 8, NULL);
     gtk_box_append(GTK_BOX(hint), buttons);
@@ -79,7 +78,8 @@ static void on_closed(struct bt_workspace *workspace, GtkWindow *window)
     remember_size(window);
     g_signal_handlers_disconnect_by_data(workspace->tabs, workspace);
     if (workspace->open_dialog)
-        gtk_window_destroy(workspace->open_dialog);
+        bt_dialog_close(workspace->open_dialog);
+    bt_capturing_deinit(workspace);
     g_clear_object(&workspace->target);
     gtk_window_set_focus(window, NULL);
     while (gtk_notebook_get_n_pages(workspace->tabs))
@@ -94,6 +94,7 @@ void bt_main_window_init(struct bt_workspace *workspace, GtkApplication *applica
         .tabs = g_object_new(GTK_TYPE_NOTEBOOK, "scrollable", TRUE, "show-border", FALSE, "vexpand",
                              TRUE, NULL),
         .notice = bt_notice_new(),
+        .target = bt_target_new(),
     };
     gtk_application_window_set_show_menubar(GTK_APPLICATION_WINDOW(workspace->window), TRUE);
     restore_size(workspace->window);
@@ -113,6 +114,7 @@ void bt_main_window_init(struct bt_workspace *workspace, GtkApplication *applica
     gtk_widget_add_controller(body, GTK_EVENT_CONTROLLER(drop));
 
     bt_actions_add(workspace);
+    bt_capturing_init(workspace);
     const char *changes[] = {"switch-page", "page-added", "page-removed"};
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         g_signal_connect_data(workspace->tabs, changes[i], G_CALLBACK(follow_tabs), workspace, NULL,

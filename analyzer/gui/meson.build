@@ -5,12 +5,18 @@ endif
 
 gui_sources = files(
   'actions.c', 'main.c', 'main_window.c', 'workspace.c',
-  'dialogs/shortcuts_dialog.c',
+  'dialogs/compare_dialog.c', 'dialogs/shortcuts_dialog.c',
+  'export/details_panel.c', 'export/export_dialog.c', 'export/export_order.c',
+  'export/options_panel.c',
   'listing/capture_columns.c', 'listing/capture_item.c', 'listing/capture_table.c',
+  'listing/local_captures.c',
   'opening/opening.c', 'opening/questions.c', 'opening/reading.c',
   'support/chooser.c', 'support/dialog.c', 'support/forms.c', 'support/job.c', 'support/labels.c',
-  'support/notice.c', 'support/preferences.c', 'support/theme.c')
-gui_dependencies = [base, capture, formats, gtk]
+  'support/notice.c', 'support/output_field.c', 'support/preferences.c', 'support/theme.c',
+  'targets/capturing.c', 'targets/launch_dialog.c', 'targets/open_dialog.c',
+  'targets/recordings_panel.c', 'targets/request.c', 'targets/target.c', 'targets/target_bar.c',
+  'targets/transfers.c')
+gui_dependencies = [base, capture, client, formats, model, symbols, gtk]
 
 subdir('views')
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/gui/listing/capture_item.h"
+#include "analyzer/gui/support/dialog.h"
 #include "analyzer/gui/targets/target.h"
 
 #include <gtk/gtk.h>
@@ -12,7 +13,8 @@ struct bt_workspace {
     GtkNotebook *tabs;
     GtkWidget *notice;
     BtTarget *target;
-    GtkWindow *open_dialog; /* NULL while that is closed */
+    struct bt_dialog *open_dialog; /* NULL while that is closed */
+    struct bt_job *capturing;
 };
 
 /* Adds a tab: last, and in front; or, unless `beside` is NULL, just before that tab. `title` may be

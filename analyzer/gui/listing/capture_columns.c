@@ -96,7 +96,7 @@ static void show_badge(GtkWidget *label, const struct badge *badge)
     gtk_widget_set_visible(label, badge != NULL);
     if (!badge)
         return;
-    bt_label_set(label, badge->text);
+    bt_label_show(label, badge->text);
     bt_tooltip_set(label, badge->explanation);
     gtk_widget_set_css_classes(label, (const char *[]){"badge", badge->style_class, NULL});
 }
@@ -111,8 +111,13 @@ static void bind_cell(const struct column *column, GtkListItem *cell)
     }
     struct bt_shown room;
     const char *text = text_of(item, column, &room);
-    bt_label_set(label, text);
+    bt_label_show(label, text);
     bt_tooltip_set(label, column->show_number ? NULL : text);
+}
+
+GtkSorter *bt_capture_sorter_new(enum bt_capture_column id)
+{
+    return GTK_SORTER(gtk_custom_sorter_new(compare, (gpointer)&columns[id], NULL));
 }
 
 GtkColumnViewColumn *bt_capture_column_new(enum bt_capture_column id)
@@ -122,7 +127,7 @@ GtkColumnViewColumn *bt_capture_column_new(enum bt_capture_column id)
     g_signal_connect_swapped(factory, "setup", G_CALLBACK(set_up_cell), column);
     g_signal_connect_swapped(factory, "bind", G_CALLBACK(bind_cell), column);
     GtkColumnViewColumn *widget = gtk_column_view_column_new(column->title, factory);
-    g_autoptr(GtkCustomSorter) sorter = gtk_custom_sorter_new(compare, column, NULL);
+    g_autoptr(GtkSorter) sorter = bt_capture_sorter_new(id);
     g_object_set(widget, "sorter", sorter, "expand", id == BT_COLUMN_NAME, "resizable", TRUE, NULL);
     return widget;
 }

@@ -19,6 +19,7 @@ enum bt_capture_column {
 
 /* For a model of BtCaptureItem. The caller owns the reference. */
 GtkColumnViewColumn *bt_capture_column_new(enum bt_capture_column column);
+GtkSorter *bt_capture_sorter_new(enum bt_capture_column column);
 
 /* The list item whose cell or row holds this widget, or NULL. */
 GtkListItem *bt_capture_row_of(GtkWidget *widget);

@@ -2,6 +2,7 @@
 
 #include "analyzer/formats/open.h"
 #include "common/base/paths.h"
+#include "common/base/units.h"
 
 G_DEFINE_TYPE(BtCaptureItem, bt_capture_item, G_TYPE_OBJECT)
 
@@ -105,4 +106,11 @@ GPtrArray *bt_checked_items(GListModel *items)
             g_ptr_array_add(checked, g_object_ref(item));
     }
     return checked;
+}
+
+char *bt_describe_captures(GPtrArray *items)
+{
+    if (items->len == 1)
+        return g_strdup(BT_CAPTURE_ITEM(items->pdata[0])->listed.name);
+    return g_strdup_printf("%s captures", bt_show_count(items->len).text);
 }

@@ -34,3 +34,6 @@ struct bt_open_capture *bt_capture_item_load(const BtCaptureItem *item,
 
 /* The checked items of a list, in its order. The array holds references. */
 GPtrArray *bt_checked_items(GListModel *items);
+
+/* The capture's name, or "3 captures". Free with g_free. */
+char *bt_describe_captures(GPtrArray *items);

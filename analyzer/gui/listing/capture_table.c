@@ -5,13 +5,7 @@
 
 static void add_key(GtkWidget *widget, const char *trigger, GtkShortcutFunc pressed, void *data)
 {
-    GtkEventController *keys = gtk_shortcut_controller_new();
-    gtk_event_controller_set_propagation_phase(keys, GTK_PHASE_CAPTURE);
-    gtk_shortcut_controller_add_shortcut(
-        GTK_SHORTCUT_CONTROLLER(keys),
-        gtk_shortcut_new(gtk_shortcut_trigger_parse_string(trigger),
-                         gtk_callback_action_new(pressed, data, NULL)));
-    gtk_widget_add_controller(widget, keys);
+    bt_key_add(widget, trigger, gtk_callback_action_new(pressed, data, NULL));
 }
 
 /* GTK 4.8 would stop at each of thousands of rows. */
@@ -146,9 +140,41 @@ GPtrArray *bt_capture_table_selected(const struct bt_capture_table *table)
 
 struct checklist {
     GListModel *items;
+    GtkWidget *count;
+    bool is_touched;
     void (*changed)(void *context);
     void *context;
 };
+
+static void show_count(struct checklist *list)
+{
+    g_autoptr(GPtrArray) checked = bt_checked_items(list->items);
+    g_autofree char *text =
+        g_strdup_printf("%u of %u checked", checked->len, g_list_model_get_n_items(list->items));
+    bt_label_show(list->count, text);
+}
+
+/* Rows that arrive late must not push what was checked for the user out of sight. */
+static void on_items_changed(GtkWidget *view)
+{
+    struct checklist *list = g_object_get_data(G_OBJECT(view), "checklist");
+    show_count(list);
+    for (guint i = 0; !list->is_touched && i < g_list_model_get_n_items(list->items); i++) {
+        g_autoptr(BtCaptureItem) item = g_list_model_get_item(list->items, i);
+        if (item->checked) {
+            gtk_widget_activate_action(gtk_widget_get_last_child(view), "list.scroll-to-item", "u",
+                                       i);
+            break;
+        }
+    }
+}
+
+static void report_change(struct checklist *list)
+{
+    list->is_touched = true;
+    show_count(list);
+    list->changed(list->context);
+}
 
 static void toggle(struct checklist *list, guint position)
 {
@@ -156,7 +182,7 @@ static void toggle(struct checklist *list, guint position)
     if (!item)
         return;
     g_object_set(item, "checked", !item->checked, NULL);
-    list->changed(list->context);
+    report_change(list);
 }
 
 static void check_all(struct checklist *list, bool checked)
@@ -165,7 +191,7 @@ static void check_all(struct checklist *list, bool checked)
         g_autoptr(GObject) item = g_list_model_get_item(list->items, i);
         g_object_set(item, "checked", checked, NULL);
     }
-    list->changed(list->context);
+    report_change(list);
 }
 
 static void select_all(struct checklist *list)
@@ -201,10 +227,17 @@ GtkWidget *bt_capture_checklist_new(GListModel *items, void (*changed)(void *con
                                     void *context)
 {
     struct checklist *list = g_new(struct checklist, 1);
-    *list = (struct checklist){items, changed, context};
+
     GtkWidget *widget =
         gtk_column_view_new(GTK_SELECTION_MODEL(gtk_no_selection_new(g_object_ref(items))));
+    *list = (struct checklist){.items = items,
+                               .count = bt_label_new("", "dim-label"),
+                               .changed = changed,
+                               .context = context};
     g_object_set_data_full(G_OBJECT(widget), "checklist", list, g_free);
+    g_signal_connect_object(items, "items-changed", G_CALLBACK(on_items_changed), widget,
+                            G_CONNECT_SWAPPED | G_CONNECT_AFTER);
+    show_count(list);
     GtkColumnView *view = GTK_COLUMN_VIEW(widget);
     gtk_column_view_set_single_click_activate(view, TRUE);
     g_signal_connect_swapped(view, "activate", G_CALLBACK(toggle), list);
@@ -220,6 +253,6 @@ GtkWidget *bt_capture_checklist_new(GListModel *items, void (*changed)(void *con
     return bt_column_new(create_frame(view),
                          bt_row_new(bt_button_new("Select _All", G_CALLBACK(select_all), list),
                                     bt_button_new("_Deselect All", G_CALLBACK(deselect_all), list),
-                                    NULL),
+                                    list->count, NULL),
                          NULL);
 }

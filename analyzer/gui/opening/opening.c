@@ -66,7 +66,9 @@ static void show_failure(struct opening *opening, const struct bt_error *error)
     g_autofree char *title =
         g_strdup_printf("Cannot %s %s", opening->order.imports ? "import" : "open",
                         bt_path_name(opening->order.path));
-    g_autofree char *cause = bt_error_sentence(error);
+    g_autofree char *lead = g_strdup_printf("cannot open %s: ", opening->order.path);
+    g_autofree char *cause =
+        bt_sentence(error->message + (g_str_has_prefix(error->message, lead) ? strlen(lead) : 0));
     show_hint(opening, bt_hint_new("dialog-error-symbolic", title, cause), "Close");
 }
 
@@ -173,7 +175,7 @@ void bt_open_file(struct bt_workspace *workspace, const char *path,
 {
     struct bt_opening_options wanted = options ? *options : (struct bt_opening_options){0};
     if (workspace->open_dialog)
-        gtk_window_destroy(workspace->open_dialog);
+        bt_dialog_close(workspace->open_dialog);
     g_autofree char *version = version_of(path);
     GtkWidget *same = wanted.imports ? NULL : find_page(workspace->tabs, version);
     if (same) {

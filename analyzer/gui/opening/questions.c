@@ -79,7 +79,7 @@ static void show_more_runs(struct question *question)
     g_autoptr(GString) text = g_string_new(bt_path_name(question->asker.order->path));
     bt_array_for_each(path, &question->asker.order->more_paths)
         g_string_append_printf(text, " + %s", bt_path_name(*path));
-    bt_label_set(question->more_runs, text->str);
+    bt_label_show(question->more_runs, text->str);
 }
 
 static void on_runs_chosen(GtkWidget *widget, char **paths)

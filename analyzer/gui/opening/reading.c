@@ -106,5 +106,7 @@ bool bt_file_order_read(const struct bt_file_order *order, const struct bt_progr
     if (bt_open_captures(order->path, &options, &captures, error))
         return bt_progress_report(progress, 1, 1, error) &&
                take_captures(order, &captures, outcome->opened, error);
+    if (error->code == BT_NEEDS_BINARY)
+        bt_suggest_binaries(order->path, &outcome->binaries);
     return false;
 }

@@ -13,6 +13,7 @@ static gboolean release(G_GNUC_UNUSED gpointer window)
  */
 static void on_unrealize(struct bt_dialog *dialog)
 {
+    g_clear_weak_pointer(&dialog->focus_before_job);
     bt_job_cancel(&dialog->job);
     if (dialog->type->deinit)
         dialog->type->deinit(dialog);
@@ -47,6 +48,23 @@ static void accept(struct bt_dialog *dialog)
     dialog->type->accept(dialog);
 }
 
+/* The progress bar is visible exactly while a job runs. */
+static void follow_job(struct bt_dialog *dialog)
+{
+    bool is_busy = gtk_widget_get_visible(dialog->progress);
+    if (is_busy) {
+        g_set_weak_pointer(&dialog->focus_before_job, gtk_window_get_focus(dialog->window));
+        gtk_widget_grab_focus(dialog->cancel);
+    }
+    gtk_widget_set_sensitive(dialog->contents, !is_busy);
+    gtk_widget_set_sensitive(dialog->extra_buttons, !is_busy);
+    /* Through its box, so that the dialog's own choice for the button is kept. */
+    if (dialog->accept)
+        gtk_widget_set_sensitive(gtk_widget_get_parent(dialog->accept), !is_busy);
+    if (!is_busy && dialog->focus_before_job)
+        gtk_widget_grab_focus(dialog->focus_before_job);
+}
+
 static GtkWidget *create_buttons(struct bt_dialog *dialog)
 {
     const char *accept_label = dialog->type->accept_label;
@@ -62,7 +80,7 @@ static GtkWidget *create_buttons(struct bt_dialog *dialog)
     if (accept_label) {
         dialog->accept = bt_button_new(accept_label, G_CALLBACK(accept), dialog);
         gtk_widget_add_css_class(dialog->accept, "suggested-action");
-        gtk_box_append(GTK_BOX(row), dialog->accept);
+        gtk_box_append(GTK_BOX(row), bt_row_new(dialog->accept, NULL));
     }
     return row;
 }
@@ -71,12 +89,17 @@ void *bt_dialog_create(GtkWindow *parent, const struct bt_dialog_type *type)
 {
     struct bt_dialog *dialog = g_malloc0(type->size);
     dialog->type = type;
-    dialog->window = g_object_new(
-        GTK_TYPE_WINDOW, "title", type->title, "transient-for", parent, "modal", !type->is_modeless,
-        "destroy-with-parent", TRUE, "default-width", type->width, "default-height", type->height,
-        "resizable", type->height > 0, "application", gtk_window_get_application(parent), NULL);
+    dialog->window = g_object_new(GTK_TYPE_WINDOW, "title", type->title, "transient-for", parent,
+                                  "modal", !type->is_modeless, "default-width", type->width,
+                                  "default-height", type->height, "resizable", type->height > 0,
+                                  "application", gtk_window_get_application(parent), NULL);
     g_object_set_data_full(G_OBJECT(dialog->window), "dialog", dialog, g_free);
     g_signal_connect_swapped(dialog->window, "unrealize", G_CALLBACK(on_unrealize), dialog);
+    /* Not "destroy-with-parent", which waits for the parent's last reference to go. */
+    g_signal_connect_object(parent, "unrealize", G_CALLBACK(gtk_window_destroy), dialog->window,
+                            G_CONNECT_SWAPPED);
+    g_object_set_data_full(G_OBJECT(dialog->window), "parent", g_object_ref(parent),
+                           g_object_unref);
 
     GtkEventController *keys = gtk_shortcut_controller_new();
     gtk_shortcut_controller_add_shortcut(
@@ -92,11 +115,7 @@ void *bt_dialog_create(GtkWindow *parent, const struct bt_dialog_type *type)
     gtk_widget_add_css_class(body, "padded");
     gtk_window_set_child(dialog->window, body);
     gtk_window_set_default_widget(dialog->window, dialog->accept);
-    /* The bar is visible exactly while a job runs. */
-    GtkWidget *frozen[] = {dialog->contents, dialog->extra_buttons};
-    for (size_t i = 0; i < G_N_ELEMENTS(frozen); i++)
-        g_object_bind_property(dialog->progress, "visible", frozen[i], "sensitive",
-                               G_BINDING_INVERT_BOOLEAN);
+    g_signal_connect_swapped(dialog->progress, "notify::visible", G_CALLBACK(follow_job), dialog);
     return dialog;
 }
 
@@ -106,7 +125,6 @@ void bt_dialog_start_job(struct bt_dialog *dialog, const struct bt_job_type *typ
     g_autofree char *text = bt_screen_text(activity);
     gtk_progress_bar_set_text(GTK_PROGRESS_BAR(dialog->progress), text);
     bt_notice_hide(dialog->notice);
-    gtk_widget_grab_focus(dialog->cancel);
     bt_job_start(&dialog->job, type, data);
     bt_job_show_progress(dialog->job, dialog->progress);
 }

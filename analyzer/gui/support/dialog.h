@@ -16,6 +16,7 @@ struct bt_dialog {
     GtkWidget *cancel;
     GtkWidget *accept; /* NULL when there is nothing to accept */
     struct bt_job *job;
+    GtkWidget *focus_before_job; /* a weak pointer */
     const struct bt_dialog_type *type;
 };
 

@@ -38,6 +38,12 @@ GtkWidget *bt_button_new(const char *label, GCallback clicked, void *data)
     return button;
 }
 
+GtkWidget *bt_action_button_new(const char *label, const char *action)
+{
+    return g_object_new(GTK_TYPE_BUTTON, "label", label, "use-underline", TRUE, "action-name",
+                        action, "valign", GTK_ALIGN_CENTER, NULL);
+}
+
 GtkWidget *bt_entry_new(const char *name, const char *placeholder)
 {
     return g_object_new(GTK_TYPE_ENTRY, "name", name, "placeholder-text", placeholder, "hexpand",
@@ -101,13 +107,36 @@ GtkWidget *bt_form_new(void)
     return g_object_new(GTK_TYPE_GRID, "row-spacing", SPACING, "column-spacing", 12, NULL);
 }
 
-void bt_form_add(GtkWidget *form, const char *label, GtkWidget *control)
+static int next_row(GtkWidget *form)
 {
     int row = 0;
     while (gtk_grid_get_child_at(GTK_GRID(form), 0, row))
         row++;
+    return row;
+}
+
+void bt_form_add(GtkWidget *form, const char *label, GtkWidget *control)
+{
+    int row = next_row(form);
     gtk_grid_attach(GTK_GRID(form), label_for(label, control), 0, row, 1, 1);
     gtk_grid_attach(GTK_GRID(form), control, 1, row, 1, 1);
+}
+
+void bt_form_add_heading(GtkWidget *form, const char *label)
+{
+    GtkWidget *heading = bt_heading_new(label, NULL);
+    gtk_widget_set_margin_top(heading, SPACING);
+    gtk_grid_attach(GTK_GRID(form), heading, 0, next_row(form), 2, 1);
+}
+
+void bt_key_add(GtkWidget *widget, const char *keys, GtkShortcutAction *action)
+{
+    GtkEventController *controller = gtk_shortcut_controller_new();
+    gtk_event_controller_set_propagation_phase(controller, GTK_PHASE_CAPTURE);
+    gtk_shortcut_controller_add_shortcut(
+        GTK_SHORTCUT_CONTROLLER(controller),
+        gtk_shortcut_new(gtk_shortcut_trigger_parse_string(keys), action));
+    gtk_widget_add_controller(widget, controller);
 }
 
 static gboolean remove_menu(gpointer popover)

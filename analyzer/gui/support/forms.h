@@ -12,6 +12,8 @@ GtkWidget *bt_column_new(GtkWidget *first, ...);
 /* `void clicked(data)`. */
 GtkWidget *bt_button_new(const char *label, GCallback clicked, void *data);
 
+GtkWidget *bt_action_button_new(const char *label, const char *action);
+
 /* `name` identifies it to tests. Return activates the window's default button. `placeholder` may be
  * NULL. */
 GtkWidget *bt_entry_new(const char *name, const char *placeholder);
@@ -33,6 +35,10 @@ GtkWidget *bt_heading_new(const char *label, GtkWidget *target);
  * is a box. */
 GtkWidget *bt_form_new(void);
 void bt_form_add(GtkWidget *form, const char *label, GtkWidget *control);
+void bt_form_add_heading(GtkWidget *form, const char *label);
+
+/* Binds keys such as "Menu|<Shift>F10", ahead of the widget's children. Takes over the action. */
+void bt_key_add(GtkWidget *widget, const char *keys, GtkShortcutAction *action);
 
 /* Opens a menu that points to a place in `parent`, whose actions it uses. */
 void bt_menu_pop_up(GtkWidget *parent, GMenuModel *menu, double x, double y);

@@ -18,7 +18,16 @@ char *bt_screen_text(const char *bytes)
     return g_strconcat(printable, bytes[length] ? "…" : "", NULL);
 }
 
-void bt_label_set(GtkWidget *label, const char *bytes)
+char *bt_sentence(const char *message)
+{
+    bool is_closed = !*message || strchr(".?", message[strlen(message) - 1]);
+    char *sentence = g_strconcat(message, is_closed ? "" : ".", NULL);
+    if (sentence[strspn(sentence, "abcdefghijklmnopqrstuvwxyz")] == ' ')
+        sentence[0] = g_ascii_toupper(sentence[0]);
+    return sentence;
+}
+
+void bt_label_show(GtkWidget *label, const char *bytes)
 {
     g_autofree char *text = bt_screen_text(bytes);
     gtk_label_set_text(GTK_LABEL(label), text);
@@ -33,7 +42,7 @@ void bt_tooltip_set(GtkWidget *widget, const char *bytes)
 GtkWidget *bt_label_new(const char *bytes, const char *style_class)
 {
     GtkWidget *label = g_object_new(GTK_TYPE_LABEL, "xalign", 0.0, NULL);
-    bt_label_set(label, bytes);
+    bt_label_show(label, bytes);
     if (style_class)
         gtk_widget_add_css_class(label, style_class);
     return label;
@@ -71,8 +80,8 @@ GtkWidget *bt_hint_new(const char *icon_name, const char *title, const char *adv
 
 void bt_hint_set(GtkWidget *hint, const char *title, const char *advice)
 {
-    bt_label_set(g_object_get_data(G_OBJECT(hint), "title"), title);
-    bt_label_set(g_object_get_data(G_OBJECT(hint), "advice"), advice);
+    bt_label_show(g_object_get_data(G_OBJECT(hint), "title"), title);
+    bt_label_show(g_object_get_data(G_OBJECT(hint), "advice"), advice);
 }
 
 void bt_accessible_name_set(GtkWidget *widget, const char *bytes)

@@ -12,7 +12,11 @@
  */
 char *bt_screen_text(const char *bytes);
 
-void bt_label_set(GtkWidget *label, const char *bytes);
+/* A library's message as a sentence; one that begins with a name keeps its case. Still any bytes.
+ * Free with g_free. */
+char *bt_sentence(const char *message);
+
+void bt_label_show(GtkWidget *label, const char *bytes);
 void bt_tooltip_set(GtkWidget *widget, const char *bytes);
 
 /* A label that starts at the left, and that may have one style class. */

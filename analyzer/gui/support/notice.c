@@ -39,8 +39,10 @@ GtkWidget *bt_notice_new(void)
     g_object_set(close, "icon-name", "window-close-symbolic", "has-frame", FALSE, "tooltip-text",
                  "Dismiss", NULL);
     bt_accessible_name_set(close, "Dismiss");
-    gtk_box_append(GTK_BOX(notice), parts->offer);
-    gtk_box_append(GTK_BOX(notice), close);
+    /* The column hides the buttons' baselines, with which GTK 4.8 mismeasures a wrapping row. */
+    GtkWidget *buttons = bt_column_new(bt_row_new(parts->offer, close, NULL), NULL);
+    gtk_widget_set_valign(buttons, GTK_ALIGN_CENTER);
+    gtk_box_append(GTK_BOX(notice), buttons);
     return notice;
 }
 
@@ -52,7 +54,7 @@ void bt_notice_show(GtkWidget *notice, enum bt_notice_kind kind, const char *for
     va_end(arguments);
 
     struct notice *parts = parts_of(notice);
-    bt_label_set(parts->text, text);
+    bt_label_show(parts->text, text);
     gtk_image_set_from_icon_name(GTK_IMAGE(parts->icon), looks[kind].icon);
     gtk_widget_set_css_classes(notice, (const char *[]){"notice", looks[kind].style_class, NULL});
     gtk_widget_set_visible(parts->offer, FALSE);
@@ -61,8 +63,22 @@ void bt_notice_show(GtkWidget *notice, enum bt_notice_kind kind, const char *for
 
 void bt_notice_show_error(GtkWidget *notice, const struct bt_error *error)
 {
-    g_autofree char *sentence = bt_error_sentence(error);
+    g_autofree char *sentence = bt_sentence(error->message);
     bt_notice_show(notice, BT_NOTICE_ERROR, "%s", sentence);
+}
+
+void bt_notice_show_outcome(GtkWidget *notice, const bt_texts *notes, const char *format, ...)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_vprintf(text, format, arguments);
+    va_end(arguments);
+    bt_array_for_each(note, notes) {
+        g_autofree char *sentence = bt_sentence(*note);
+        g_string_append_printf(text, " %s", sentence);
+    }
+    bt_notice_show(notice, notes->count ? BT_NOTICE_WARNING : BT_NOTICE_SUCCESS, "%s", text->str);
 }
 
 void bt_notice_hide(GtkWidget *notice)
@@ -78,14 +94,4 @@ void bt_notice_offer(GtkWidget *notice, const char *label, const char *action, G
     gtk_actionable_set_action_target_value(GTK_ACTIONABLE(offer), argument);
     gtk_actionable_set_action_name(GTK_ACTIONABLE(offer), action);
     gtk_widget_set_visible(offer, TRUE);
-}
-
-char *bt_error_sentence(const struct bt_error *error)
-{
-    const char *message = error->message;
-    bool is_closed = g_str_has_suffix(message, "?") || g_str_has_suffix(message, ".");
-    char *sentence = g_strconcat(message, is_closed ? "" : ".", NULL);
-    if (sentence[strspn(sentence, "abcdefghijklmnopqrstuvwxyz")] == ' ')
-        sentence[0] = g_ascii_toupper(sentence[0]);
-    return sentence;
 }

@@ -1,7 +1,7 @@
 /* A message in place: a coloured bar that is hidden while there is nothing to say. */
 #pragma once
 
-#include "common/base/error.h"
+#include "common/base/array.h"
 
 #include <gtk/gtk.h>
 
@@ -17,11 +17,10 @@ GtkWidget *bt_notice_new(void);
 void bt_notice_show(GtkWidget *notice, enum bt_notice_kind kind, const char *format, ...)
     BT_PRINTF(3, 4);
 void bt_notice_show_error(GtkWidget *notice, const struct bt_error *error);
+/* Tells of a success, which becomes a warning when there are notes. */
+void bt_notice_show_outcome(GtkWidget *notice, const bt_texts *notes, const char *format, ...)
+    BT_PRINTF(3, 4);
 void bt_notice_hide(GtkWidget *notice);
 
 /* Puts a button beside the present message, which activates the action and hides the notice. */
 void bt_notice_offer(GtkWidget *notice, const char *label, const char *action, GVariant *argument);
-
-/* A library's message as a sentence; one that begins with a name keeps its case. Free with g_free.
- */
-char *bt_error_sentence(const struct bt_error *error);

@@ -9,6 +9,9 @@
 #include "analyzer/gui/support/job.h"
 
 #define BT_THIS_MACHINE "<This Machine>"
+#define BT_ADVICE_FOR_VIEWERS                                                                      \
+    "This machine is paired as a viewer. To allow this, pair it with a code from “backtrail "    \
+    "invite --allow-control”."
 
 enum bt_target_state {
     BT_TARGET_IDLE, /* nobody has asked to connect yet */

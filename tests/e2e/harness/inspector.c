@@ -104,10 +104,14 @@ static void add_widget(bt_buffer *json, GtkWidget *widget)
         add_text(json, "title", gtk_window_get_title(GTK_WINDOW(widget)));
         add_flag(json, "active", gtk_window_is_active(GTK_WINDOW(widget)));
     }
+    if (GTK_IS_PROGRESS_BAR(widget))
+        bt_buffer_add_format(json, "\"percent\":%d,",
+                             (int)(100 * gtk_progress_bar_get_fraction(GTK_PROGRESS_BAR(widget))));
     add_flag(json, "disabled", state & GTK_STATE_FLAG_INSENSITIVE);
     add_flag(json, "checked", state & GTK_STATE_FLAG_CHECKED);
     add_flag(json, "selected", state & GTK_STATE_FLAG_SELECTED);
     add_flag(json, "focused", state & GTK_STATE_FLAG_FOCUS_WITHIN);
+    add_flag(json, "drop_active", state & GTK_STATE_FLAG_DROP_ACTIVE);
     add_flag(json, "ellipsized",
              GTK_IS_LABEL(widget) &&
                  pango_layout_is_ellipsized(gtk_label_get_layout(GTK_LABEL(widget))));

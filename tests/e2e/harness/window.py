@@ -15,6 +15,8 @@ import socket
 import time
 from pathlib import Path
 
+import pytest
+
 from harness.machine import PATIENCE, PROJECT, stop, wait_for
 
 INSPECTOR = (PROJECT / os.environ.get("BACKTRAIL_BUILD", "build-tests")
@@ -29,8 +31,8 @@ class Widget:
     screen reader gets. The area is in the screen's pixels, without what is scrolled out of sight.
     """
     type = node = name = classes = text = tooltip = label = description = title = ""
-    active = disabled = checked = selected = focused = ellipsized = False
-    x = y = width = height = 0
+    active = disabled = checked = selected = focused = drop_active = ellipsized = False
+    x = y = width = height = percent = 0
 
     def __init__(self, fields):
         self.__dict__.update(fields)
@@ -89,7 +91,6 @@ NOTHING = Widget({"children": []})
 class Analyzer:
     def __init__(self, machine, display, *arguments, env=None):
         if not (machine.prefix / "bin/backtrail-analyzer").exists():
-            import pytest
             pytest.skip("the analyzer was built without its window")
         self.machine, self.display = machine, display
         self.folder = machine.home / f"window-{len(machine.processes)}"
@@ -136,7 +137,8 @@ class Analyzer:
 
     def screen(self):
         """All the program's windows, as the children of one widget."""
-        assert self.process.poll() is None, f"the analyzer ended:\n{self.process.output()}"
+        assert self.process.poll() is None, (
+            f"the analyzer ended with {self.process.returncode}:\n{self.process.output()}")
         with socket.socket(socket.AF_UNIX) as inspector:
             inspector.settimeout(PATIENCE)
             if inspector.connect_ex(str(self.folder / "socket")):
@@ -172,6 +174,14 @@ class Analyzer:
 
     def wait_until_gone(self, text=None, **wanted):
         self.wait(lambda screen: not screen.first(text, **wanted), f"{text or wanted} to go")
+
+    def tabs(self):
+        return [tab.texts()[0] for tab in self.screen().all(name="capture-tab")]
+
+    def wait_for_capture(self, name):
+        """Waits until the capture of that name is in front, and no dialog is."""
+        self.find(title=f"{name} – Backtrail", active=True)
+        self.find(type="BtCaptureView")
 
     def screenshot(self, path):
         self.find(active=True)
@@ -220,6 +230,12 @@ class Analyzer:
     def menu(self, title, item):
         self.click(self.find(node="item", shows=title))
         self.click(node="modelbutton", shows=item)
+
+    def pick(self, name, choice):
+        """Chooses from the drop-down of that name."""
+        self.click(name=name)
+        self.click(self.find(node="popover", shows=choice).first(choice))
+        self.wait_until_gone(node="popover")
 
     def choose_file(self, path):
         """Types a path into the file chooser that is opening."""

@@ -1,0 +1,291 @@
+#include "analyzer/gui/targets/launch_dialog.h"
+
+#include "analyzer/gui/support/chooser.h"
+#include "analyzer/gui/support/forms.h"
+#include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/support/notice.h"
+#include "analyzer/gui/support/preferences.h"
+#include "analyzer/gui/targets/request.h"
+#include "common/base/units.h"
+
+static const struct {
+    const char *label;
+    int64_t rate;
+} rates[] = {
+    {"Lo_w (100 Hz)", BT_RATE_LOW},
+    {"_Normal (1 kHz)", BT_RATE_NORMAL},
+    {"_High (10 kHz)", BT_RATE_HIGH},
+};
+
+struct launch_dialog {
+    struct bt_dialog dialog;
+    struct bt_dialog *parent;
+    BtTarget *target;
+    GtkWidget *command;
+    GtkWidget *folder;
+    GtkWidget *environment;
+    GtkWidget *rates[G_N_ELEMENTS(rates)];
+    GtkWidget *window;
+    GtkWidget *events; /* a grid of check buttons, each named after its event */
+    GtkWidget *slow_frame;
+    GtkWidget *save_on_exit;
+};
+
+struct order {
+    bt_texts arguments;
+    bt_texts environment;
+    char *folder;
+    struct bt_recording_options options;
+};
+
+struct launch {
+    struct bt_request request;
+    struct order order;
+    struct bt_started started;
+};
+
+static void deinit_order(struct order *order)
+{
+    bt_texts_deinit(&order->arguments);
+    bt_texts_deinit(&order->environment);
+    g_free(order->folder);
+    bt_recording_options_deinit(&order->options);
+}
+
+/* ---- Remembering, by the widgets' names and for each target ---- */
+
+static void visit_fields(struct launch_dialog *launch, GtkWidget *widget,
+                         void (*visit)(GtkWidget *field, const char *key))
+{
+    if (GTK_IS_ENTRY(widget) || GTK_IS_CHECK_BUTTON(widget)) {
+        const char *address = launch->target->address;
+        g_autofree char *where = g_uri_escape_string(address ? address : "here", ":", FALSE);
+        g_autofree char *key = g_strdup_printf("launch-%s-%s", where, gtk_widget_get_name(widget));
+        visit(widget, key);
+        return;
+    }
+    for (GtkWidget *child = gtk_widget_get_first_child(widget); child;
+         child = gtk_widget_get_next_sibling(child))
+        visit_fields(launch, child, visit);
+}
+
+static void remember_field(GtkWidget *field, const char *key)
+{
+    bt_preference_set(key, GTK_IS_ENTRY(field)    ? gtk_editable_get_text(GTK_EDITABLE(field))
+                           : bt_is_checked(field) ? "on"
+                                                  : "");
+}
+
+static void recall_field(GtkWidget *field, const char *key)
+{
+    g_autofree char *value = bt_preference_get(key, "");
+    if (*value && GTK_IS_ENTRY(field))
+        bt_entry_set_path(field, value);
+    else if (*value)
+        bt_set_checked(field, true);
+}
+
+/* ---- Reading the form. A field that is wrong gets the focus. ---- */
+
+static bool refuse(GtkWidget *field, const char *title, struct bt_error *error)
+{
+    gtk_widget_grab_focus(field);
+    return bt_fail_within(error, "%s", title);
+}
+
+static bool read_words(GtkWidget *field, const char *title, bt_texts *words, struct bt_error *error)
+{
+    g_autofree char *text = bt_entry_text(field);
+    g_auto(GStrv) parsed = NULL;
+    if (*text && !g_shell_parse_argv(text, NULL, &parsed, NULL)) {
+        bt_error_set(error, "a quotation mark is not closed, or a backslash ends the line");
+        return refuse(field, title, error);
+    }
+    for (char **word = parsed; word && *word; word++)
+        bt_texts_add(words, *word);
+    return true;
+}
+
+static bool read_duration(GtkWidget *field, const char *title, int64_t *duration,
+                          struct bt_error *error)
+{
+    g_autofree char *text = bt_entry_text(field);
+    return !*text || bt_parse_duration(text, duration, error) || refuse(field, title, error);
+}
+
+static bool read_form(struct launch_dialog *launch, struct order *order, struct bt_error *error)
+{
+    struct bt_recording_options *options = &order->options;
+    if (!read_words(launch->command, "Command", &order->arguments, error) ||
+        !read_words(launch->environment, "Environment", &order->environment, error) ||
+        !read_duration(launch->window, "Window", &options->window, error) ||
+        !read_duration(launch->slow_frame, "Slow Frame", &options->trigger_frame, error))
+        return false;
+    if (!order->arguments.count) {
+        bt_error_set(error, "type the program to launch, and its arguments");
+        return refuse(launch->command, "Command", error);
+    }
+    bt_array_for_each(setting, &order->environment) {
+        if (**setting != '=' && strchr(*setting, '='))
+            continue;
+        bt_error_set(error, "“%s” is not of the form NAME=VALUE", *setting);
+        return refuse(launch->environment, "Environment", error);
+    }
+    order->folder =
+        launch->target->address ? bt_entry_text(launch->folder) : bt_entry_path(launch->folder);
+    for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
+        if (bt_is_checked(launch->rates[i]))
+            options->rate = rates[i].rate;
+    for (GtkWidget *event = gtk_widget_get_first_child(launch->events); event;
+         event = gtk_widget_get_next_sibling(event))
+        if (bt_is_checked(event))
+            bt_texts_add(&options->events, gtk_widget_get_name(event));
+    options->save_on_exit = bt_is_checked(launch->save_on_exit);
+    return bt_recording_options_check(options, error);
+}
+
+/* ---- Launching ---- */
+
+static bool perform(struct bt_request *request, G_GNUC_UNUSED const struct bt_progress *progress,
+                    struct bt_error *error)
+{
+    struct launch *launch = (struct launch *)request;
+    struct order *order = &launch->order;
+    return bt_client_launch(request->client,
+                            &(struct bt_launch_order){
+                                .arguments = &order->arguments,
+                                .folder = *order->folder ? order->folder : NULL,
+                                .environment = &order->environment,
+                                .options = &order->options,
+                            },
+                            &launch->started, error);
+}
+
+static void finish(struct bt_request *request, const struct bt_error *error)
+{
+    struct launch_dialog *launch = request->owner;
+    if (error) {
+        bt_notice_show_error(launch->dialog.notice, error);
+        return;
+    }
+    const struct bt_started *started = &((struct launch *)request)->started;
+    bt_notice_show_outcome(launch->parent->notice, &started->notes, "Launched %s.",
+                           started->recording.program);
+    visit_fields(launch, launch->dialog.contents, remember_field);
+    bt_dialog_close(&launch->dialog);
+}
+
+static void deinit(struct bt_request *request)
+{
+    struct launch *launch = (struct launch *)request;
+    deinit_order(&launch->order);
+    bt_started_deinit(&launch->started);
+}
+
+static void accept(struct bt_dialog *dialog)
+{
+    static const struct bt_request_type type = {sizeof(struct launch), perform, finish, deinit};
+    struct launch_dialog *launch = (struct launch_dialog *)dialog;
+    struct order order = {0};
+    bt_recording_options_init(&order.options);
+    struct bt_error error;
+    if (!read_form(launch, &order, &error)) {
+        bt_notice_show_error(dialog->notice, &error);
+        deinit_order(&order);
+        return;
+    }
+    struct launch *request = bt_request_create(launch->target, &type, launch);
+    request->order = order;
+    bt_dialog_start_job(dialog, &bt_request_job, request, "Launching");
+}
+
+/* ---- Building ---- */
+
+static void on_program_chosen(GtkWidget *command, char **paths)
+{
+    g_autofree char *quoted =
+        strpbrk(paths[0], " \t\n'\"\\#") ? g_shell_quote(paths[0]) : g_strdup(paths[0]);
+    bt_entry_set_path(command, quoted);
+}
+
+static void browse(GtkWidget *command)
+{
+    bt_choose_path(command, &(struct bt_chooser){.title = "Select the Program",
+                                                 .accept = "_Select",
+                                                 .chosen = on_program_chosen});
+}
+
+static void add_program_fields(struct launch_dialog *launch, GtkWidget *form)
+{
+    launch->command = bt_entry_new("command", "The program and its arguments, as on the target");
+    GtkWidget *command_row = bt_row_new(launch->command, NULL);
+    if (!launch->target->address)
+        gtk_box_append(GTK_BOX(command_row),
+                       bt_button_new("_Browse…", G_CALLBACK(browse), launch->command));
+    bt_form_add(form, "Co_mmand", command_row);
+    bt_form_add(form, "_Folder", launch->folder = bt_entry_new("folder", "The home folder"));
+    bt_form_add(form, "_Environment",
+                launch->environment = bt_entry_new("environment", "NAME=VALUE …"));
+}
+
+static GtkWidget *create_check(const char *label, const char *name)
+{
+    return g_object_new(GTK_TYPE_CHECK_BUTTON, "label", label, "use-underline", TRUE, "name", name,
+                        NULL);
+}
+
+static GtkWidget *explained(GtkWidget *entry, const char *explanation)
+{
+    g_object_set(entry, "hexpand", FALSE, "width-chars", 8, "max-width-chars", 8, NULL);
+    return bt_row_new(entry, bt_label_new(explanation, "dim-label"), NULL);
+}
+
+static void add_tracing_fields(struct launch_dialog *launch, GtkWidget *form)
+{
+    bt_form_add_heading(form, "Tracing Options");
+    GtkWidget *rate_row = bt_row_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(rates); i++) {
+        g_autofree char *name = g_strdup_printf("rate-%" G_GINT64_FORMAT, rates[i].rate);
+        launch->rates[i] = create_check(rates[i].label, name);
+        if (i)
+            g_object_set(launch->rates[i], "group", launch->rates[0], NULL);
+        bt_set_checked(launch->rates[i], rates[i].rate == BT_RATE_NORMAL);
+        gtk_box_append(GTK_BOX(rate_row), launch->rates[i]);
+    }
+    bt_form_add(form, "Rate", rate_row);
+
+    launch->window = bt_entry_new("window", "30s");
+    bt_form_add(form, "W_indow", explained(launch->window, "How far back a capture reaches"));
+    launch->slow_frame = bt_entry_new("slow-frame", "Off");
+    bt_form_add(form, "_Slow Frame",
+                explained(launch->slow_frame, "Capture when a frame takes longer, such as 33ms"));
+
+    launch->events = g_object_new(GTK_TYPE_GRID, "column-spacing", 8, NULL);
+    for (int i = 0; bt_event_names[i]; i++)
+        gtk_grid_attach(GTK_GRID(launch->events),
+                        create_check(bt_event_names[i], bt_event_names[i]), i % 3, i / 3, 1, 1);
+    bt_form_add(form, "Events", launch->events);
+    launch->save_on_exit = create_check("Capture when the program e_xits", "save-on-exit");
+    bt_form_add(form, "", launch->save_on_exit);
+}
+
+void bt_launch_dialog_show(struct bt_dialog *parent, BtTarget *target)
+{
+    static const struct bt_dialog_type type = {
+        .title = "Launch a Program",
+        .size = sizeof(struct launch_dialog),
+        .width = 660,
+        .accept_label = "_Launch",
+        .accept = accept,
+    };
+    struct launch_dialog *launch = bt_dialog_create(parent->window, &type);
+    launch->parent = parent;
+    launch->target = target;
+    GtkWidget *form = bt_form_new();
+    bt_form_add(form, "Target", bt_label_new(bt_target_name(target), NULL));
+    add_program_fields(launch, form);
+    add_tracing_fields(launch, form);
+    gtk_box_append(GTK_BOX(launch->dialog.contents), form);
+    visit_fields(launch, form, recall_field);
+    gtk_window_present(launch->dialog.window);
+}
