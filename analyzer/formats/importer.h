@@ -42,5 +42,6 @@ bool bt_import_is_within_limits(const struct bt_capture *capture, struct bt_erro
 /* BT_FUNCTION_PLACEHOLDER for a name such as `[unknown]`, else 0. */
 uint32_t bt_placeholder_flags(const char *name);
 
-extern const struct bt_importer bt_trail_importer, bt_xml_importer, bt_gmon_importer,
-    bt_bsd_gmon_importer, bt_chrome_importer, bt_pprof_importer, bt_folded_importer;
+extern const struct bt_importer bt_trail_importer, bt_perf_importer, bt_xml_importer,
+    bt_gmon_importer, bt_bsd_gmon_importer, bt_chrome_importer, bt_pprof_importer,
+    bt_folded_importer;

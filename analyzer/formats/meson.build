@@ -15,6 +15,8 @@ formats_sources = files(
 formats_dependencies = [base, capture, model, pprof_proto, symbols, zlib,
   dependency('expat', include_type: 'system'), dependency('yajl', include_type: 'system')]
 
+subdir('perf')
+
 formats = declare_dependency(dependencies: formats_dependencies,
   link_with: static_library('formats', formats_sources, dependencies: formats_dependencies))
 

@@ -7,8 +7,8 @@
 
 /* Formats with a magic number come first, and the loosest comes last. */
 static const struct bt_importer *const importers[] = {
-    &bt_trail_importer, &bt_gmon_importer,   &bt_xml_importer,      &bt_chrome_importer,
-    &bt_pprof_importer, &bt_folded_importer, &bt_bsd_gmon_importer,
+    &bt_trail_importer,  &bt_perf_importer,  &bt_gmon_importer,   &bt_xml_importer,
+    &bt_chrome_importer, &bt_pprof_importer, &bt_folded_importer, &bt_bsd_gmon_importer,
 };
 
 /* What people open by mistake, and what to tell them. */

@@ -3,4 +3,4 @@
 
 #include "analyzer/cli/command.h"
 
-extern const struct bt_command bt_export_command, bt_import_command;
+extern const struct bt_command bt_export_command, bt_import_command, bt_symbolize_command;

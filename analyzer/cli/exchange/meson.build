@@ -1,1 +1,1 @@
-cli_sources += files('commands.c', 'export.c', 'import.c', 'interruption.c')
+cli_sources += files('commands.c', 'export.c', 'import.c', 'interruption.c', 'symbolize.c')
