@@ -77,7 +77,8 @@ class Portal(dbus.service.Object):
         elif action == "rebind":
             self.send(PORTAL_PATH, SHORTCUTS, "ShortcutsChanged", "oa(sa{sv})", self.session, bound)
         else:
-            self.send(PORTAL_PATH, SHORTCUTS, action, "osta{sv}", self.session, self.shortcut, 0, {})
+            self.send(PORTAL_PATH, SHORTCUTS, action, "osta{sv}", self.session, self.shortcut, 0,
+                      {})
 
 
 def on_input(fd, condition, portal):
