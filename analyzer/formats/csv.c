@@ -1,6 +1,7 @@
 /* The function table as CSV (RFC 4180): commas, CRLF and decimal points in every locale. */
 #include "analyzer/formats/exporter.h"
 #include "analyzer/model/costs.h"
+#include "common/base/paths.h"
 #include "common/base/text.h"
 
 #include <inttypes.h>
@@ -65,7 +66,7 @@ static void add_row(bt_buffer *output, const struct layout *layout,
     BT_AUTO_FREE char *location = bt_cost_location(cost);
     add_text(output, location);
     bt_array_push(output, ',');
-    add_text(output, cost->binary);
+    add_text(output, bt_path_name(cost->binary));
     bt_buffer_add_format(output, ",%" PRIu64, cost->samples);
     if (layout->names_capture) {
         bt_array_push(output, ',');

@@ -203,8 +203,8 @@ static void add_heading(const struct picture *picture)
             rows = BT_MAX(rows, node->depth + 1);
         }
     }
-    size_t bottom = HEADING_HEIGHT + (size_t)rows * ROW_HEIGHT + MARGIN;
-    size_t height = bottom + picture->warnings.count * LINE_HEIGHT;
+    size_t top = HEADING_HEIGHT + picture->warnings.count * LINE_HEIGHT;
+    size_t height = top + (size_t)rows * ROW_HEIGHT + MARGIN;
     bt_buffer_add_format(output,
                          "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                          "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
@@ -218,19 +218,19 @@ static void add_heading(const struct picture *picture)
     add_legend(output, occurs);
     for (size_t i = 0; i < picture->warnings.count; i++) {
         bt_buffer_add_format(output, "<text class=\"warning\" x=\"%d\" y=\"%zu\">", MARGIN,
-                             bottom + 4 + i * LINE_HEIGHT);
+                             54 + (i + 1) * LINE_HEIGHT);
         add_fitted(output, picture->warnings.items[i], 180);
         bt_buffer_add_text(output, "</text>\n");
     }
     bt_buffer_add_format(
         output,
-        "<text id=\"status\" x=\"%d\" y=\"84\">%s</text>\n"
+        "<text id=\"status\" x=\"%d\" y=\"%zu\">%s</text>\n"
         "<text id=\"reset\" class=\"button\" x=\"%d\" y=\"32\" text-anchor=\"end\"/>\n"
         "<text id=\"search\" class=\"button\" x=\"%d\" y=\"32\" text-anchor=\"end\"/>\n"
-        "<g id=\"frames\" transform=\"translate(0 %d)\" data-layout=\"%d %d %s\">\n",
-        MARGIN,
+        "<g id=\"frames\" transform=\"translate(0 %zu)\" data-layout=\"%d %d %s\">\n",
+        MARGIN, top - 12,
         picture->profile.total > 0 ? "Callers are above their callees." : "Nothing to draw.",
-        WIDTH - MARGIN - 110, WIDTH - MARGIN, HEADING_HEIGHT, MARGIN, PLOT_WIDTH,
+        WIDTH - MARGIN - 110, WIDTH - MARGIN, top, MARGIN, PLOT_WIDTH,
         bt_show_exact(CHARACTER_WIDTH).text);
 }
 
