@@ -60,6 +60,7 @@ subdir('analyzer/cli')
 subdir('analyzer/gui')
 
 subdir('docs/examples')
+subdir('packaging')
 
 if get_option('tests')
   subdir('tests/unit')

@@ -38,15 +38,18 @@ struct bt_command {
 
 /* Each subfolder defines one group, and main.c lists them. */
 struct bt_command_group {
-    const char *title;
+    const char *title;                        /* NULL keeps the group out of the help */
     const struct bt_command *const *commands; /* ends with NULL */
 };
 
 extern const struct bt_command_group bt_monitor_commands, bt_reading_commands, bt_exchange_commands,
-    bt_doctor_commands;
+    bt_doctor_commands, bt_shell_commands;
 
 /* In the order of the help; ends with NULL. */
 extern const struct bt_command_group *const bt_command_groups[];
+
+/* NULL, with an error that suggests a near name, when there is none. */
+const struct bt_command *bt_find_command(const char *name, struct bt_error *error);
 
 struct bt_given_option {
     const struct bt_option *option;

@@ -29,8 +29,9 @@ void bt_help_print_overview(FILE *stream)
           "Usage: backtrail COMMAND [OPTIONS]\n",
           stream);
     for (const struct bt_command_group *const *group = bt_command_groups; *group; group++) {
-        if (*(*group)->commands)
-            print_heading(stream, (*group)->title);
+        if (!(*group)->title)
+            continue;
+        print_heading(stream, (*group)->title);
         for (const struct bt_command *const *command = (*group)->commands; *command; command++)
             print_entry(stream, (*command)->name, SUMMARY_COLUMN, (*command)->summary);
     }

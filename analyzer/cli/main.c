@@ -9,17 +9,19 @@
 #define EXIT_WRONG_USAGE 2
 
 const struct bt_command_group *const bt_command_groups[] = {
-    &bt_monitor_commands, &bt_reading_commands, &bt_exchange_commands, &bt_doctor_commands, NULL,
+    &bt_monitor_commands, &bt_reading_commands, &bt_exchange_commands,
+    &bt_doctor_commands,  &bt_shell_commands,   NULL,
 };
 
-static const struct bt_command *find_command(const char *name, struct bt_error *error)
+const struct bt_command *bt_find_command(const char *name, struct bt_error *error)
 {
     struct bt_suggestion suggestion = {.typed = name + strspn(name, "-")};
     for (const struct bt_command_group *const *group = bt_command_groups; *group; group++) {
         for (const struct bt_command *const *command = (*group)->commands; *command; command++) {
             if (strcmp((*command)->name, name) == 0)
                 return *command;
-            bt_suggestion_offer(&suggestion, (*command)->name);
+            if ((*group)->title)
+                bt_suggestion_offer(&suggestion, (*command)->name);
         }
     }
     (void)bt_fail_usage(error, "'%s' is not a command", name);
@@ -59,7 +61,7 @@ static int dispatch(char **arguments)
     }
 
     struct bt_error error = {0};
-    const struct bt_command *command = find_command(arguments[wants_help], &error);
+    const struct bt_command *command = bt_find_command(arguments[wants_help], &error);
     if (!command)
         return report_failure(NULL, &error);
     BT_CLEANUP(bt_call_deinit) struct bt_call call = {0};

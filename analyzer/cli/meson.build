@@ -7,5 +7,6 @@ subdir('monitor')
 subdir('reading')
 subdir('exchange')
 subdir('doctor')
+subdir('shell')
 
 backtrail = executable('backtrail', cli_sources, dependencies: cli_dependencies, install: true)
