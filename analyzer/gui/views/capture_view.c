@@ -1,48 +1,230 @@
 #include "analyzer/gui/views/capture_view.h"
 
+#include "analyzer/gui/support/forms.h"
+#include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/views/keys.h"
+#include "analyzer/gui/views/page.h"
+#include "analyzer/gui/views/selection_bar.h"
+#include "analyzer/model/warnings.h"
+
+/* Of the tab's height, until the user moves the divider. */
+#define TIMELINE_SHARE 0.54
+
+static const struct bt_page_type *const pages[] = {
+    &bt_functions_page, &bt_top_down_page, &bt_bottom_up_page, &bt_callers_page,
+    &bt_flame_page,     &bt_source_page,   &bt_summary_page,
+};
+
 struct _BtCaptureView {
     GtkWidget parent;
-    struct bt_open_capture *open;
+    struct bt_key_targets parts;
+    GtkWidget *contents;
+    GtkWidget *grouping;
+    bool has_been_laid_out;
 };
 
 G_DEFINE_FINAL_TYPE(BtCaptureView, bt_capture_view, GTK_TYPE_WIDGET)
 
-const struct bt_view_shortcut bt_capture_view_shortcuts[] = {{0}};
-
-static void dispose(GObject *object)
+static void turn_to(BtCaptureView *view, const struct bt_page_type *type)
 {
-    BtCaptureView *view = BT_CAPTURE_VIEW(object);
-    for (GtkWidget *child; (child = gtk_widget_get_first_child(GTK_WIDGET(view)));)
-        gtk_widget_unparent(child);
-    g_clear_pointer(&view->open, bt_open_capture_unref);
-    G_OBJECT_CLASS(bt_capture_view_parent_class)->dispose(object);
+    for (int i = 0; i < (int)G_N_ELEMENTS(pages); i++) {
+        if (pages[i] == type)
+            bt_keys_turn_to_page(&view->parts, i);
+    }
 }
 
-static void bt_capture_view_class_init(BtCaptureViewClass *class)
+static void on_scope_changed(BtCaptureView *view, unsigned changes)
 {
-    G_OBJECT_CLASS(class)->dispose = dispose;
-    gtk_widget_class_set_layout_manager_type(GTK_WIDGET_CLASS(class), GTK_TYPE_BIN_LAYOUT);
+    if (changes & BT_WANTS_CALLERS)
+        turn_to(view, &bt_callers_page);
+    if (changes & BT_WANTS_SOURCE)
+        turn_to(view, &bt_source_page);
 }
 
-static void bt_capture_view_init(BtCaptureView *view G_GNUC_UNUSED)
+static void on_page_turned(BtCaptureView *view, G_GNUC_UNUSED GtkWidget *page, guint number)
 {
+    gtk_widget_set_visible(view->grouping, pages[number]->asks_on & BT_CHANGED_GROUPING);
+    gtk_widget_set_sensitive(view->parts.filter,
+                             (pages[number]->shows_on & BT_CHANGED_FILTER) != 0);
+}
+
+static void on_grouping_chosen(BtCaptureView *view)
+{
+    view->parts.scope->grouping = gtk_drop_down_get_selected(GTK_DROP_DOWN(view->grouping));
+    bt_scope_announce(view->parts.scope, BT_CHANGED_GROUPING);
+}
+
+static void on_filter_typed(BtScope *scope, GtkEditable *entry)
+{
+    bt_replace_text(&scope->filter, gtk_editable_get_text(entry));
+    bt_scope_announce(scope, BT_CHANGED_FILTER);
+}
+
+static void leave_filter(BtCaptureView *view)
+{
+    bt_keys_turn_to_page(&view->parts, gtk_notebook_get_current_page(view->parts.notebook));
+}
+
+static void clear_filter(BtCaptureView *view)
+{
+    gtk_editable_set_text(GTK_EDITABLE(view->parts.filter), "");
+    leave_filter(view);
+}
+
+static void show_summary(BtCaptureView *view)
+{
+    turn_to(view, &bt_summary_page);
+}
+
+static GtkWidget *new_notebook(BtCaptureView *view)
+{
+    static const char *const groupings[] = {"By Function", "By File", "By Line", "By Binary", NULL};
+    struct bt_key_targets *parts = &view->parts;
+    parts->notebook = g_object_new(GTK_TYPE_NOTEBOOK, "name", "views", "show-border", FALSE,
+                                   "scrollable", TRUE, "hexpand", TRUE, "vexpand", TRUE, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(pages); i++)
+        gtk_notebook_append_page(parts->notebook, bt_page_new(pages[i], parts->scope),
+                                 gtk_label_new(pages[i]->title));
+
+    GtkWidget *tools = bt_bar_new();
+    view->grouping = bt_pack(tools, bt_choice_new("grouping", "What a row stands for", groupings,
+                                                  G_CALLBACK(on_grouping_chosen), view));
+    parts->filter = bt_pack(
+        tools, bt_search_entry_new("filter", "Filter", G_CALLBACK(on_filter_typed), parts->scope));
+    gtk_editable_set_width_chars(GTK_EDITABLE(parts->filter), 12);
+    g_object_connect(parts->filter, "swapped-signal::activate", leave_filter, view,
+                     "swapped-signal::stop-search", clear_filter, view, NULL);
+    gtk_notebook_set_action_widget(parts->notebook, tools, GTK_PACK_END);
+    g_signal_connect_swapped(parts->notebook, "switch-page", G_CALLBACK(on_page_turned), view);
+    return GTK_WIDGET(parts->notebook);
+}
+
+/* Gaps in a capture must not wait to be found in the summary. */
+static void add_warnings_button(BtCaptureView *view, GtkWidget *bar)
+{
+    BT_CLEANUP(bt_texts_deinit) bt_texts warnings = {0};
+    bt_warnings_list(view->parts.scope->capture, &warnings);
+    if (!warnings.count)
+        return;
+    g_autofree char *label =
+        g_strdup_printf("%zu Warning%s", warnings.count, warnings.count > 1 ? "s" : "");
+    GtkWidget *button = bt_button_new(label, G_CALLBACK(show_summary), view);
+    gtk_widget_add_css_class(button, "warnings");
+    bt_tooltip_set(button, warnings.items[0]);
+    gtk_box_insert_child_after(GTK_BOX(bar), button, gtk_widget_get_first_child(bar));
+}
+
+static GtkWidget *new_views(BtCaptureView *view)
+{
+    BtScope *scope = view->parts.scope;
+    GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
+    GtkWidget *bar = bt_pack(column, bt_selection_bar_new(scope));
+    add_warnings_button(view, bar);
+    GtkWidget *row = bt_pack(column, gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0));
+    GtkWidget *hitches = scope->capture->info.untimed ? NULL : bt_hitches_panel_new(scope);
+    if (hitches) {
+        view->parts.hitches = BT_HITCHES_PANEL(bt_pack(row, hitches));
+        GtkWidget *toggle = g_object_new(GTK_TYPE_TOGGLE_BUTTON, "label", "Hitches", "name",
+                                         "hitches-toggle", "focus-on-click", FALSE, NULL);
+        g_object_bind_property(toggle, "active", hitches, "visible", G_BINDING_BIDIRECTIONAL);
+        gtk_box_prepend(GTK_BOX(bar), toggle);
+    }
+    bt_pack(row, new_notebook(view));
+    return column;
+}
+
+static GtkWidget *new_no_timeline_note(const struct bt_info *info)
+{
+    g_autofree char *text =
+        g_strdup_printf("No timeline: %s%s says how much time went where, but not when.",
+                        *info->source_format ? "the " : "this file",
+                        *info->source_format ? info->source_format : "");
+    GtkWidget *note = bt_label_new(text, "no-timeline");
+    gtk_label_set_ellipsize(GTK_LABEL(note), PANGO_ELLIPSIZE_END);
+    return note;
 }
 
 GtkWidget *bt_capture_view_new(struct bt_open_capture *open)
 {
     BtCaptureView *view = g_object_new(BT_TYPE_CAPTURE_VIEW, NULL);
-    view->open = bt_open_capture_ref(open);
-    gtk_widget_set_parent(gtk_label_new(open->name), GTK_WIDGET(view));
+    BtScope *scope = view->parts.scope = bt_scope_new(open);
+    if (open->capture->info.untimed) {
+        view->contents = new_views(view);
+        gtk_box_prepend(GTK_BOX(view->contents), new_no_timeline_note(&open->capture->info));
+    } else {
+        view->parts.timeline = BT_TIMELINE(bt_timeline_new(scope));
+        view->contents =
+            g_object_new(GTK_TYPE_PANED, "orientation", GTK_ORIENTATION_VERTICAL, "start-child",
+                         view->parts.timeline, "end-child", new_views(view), "shrink-start-child",
+                         FALSE, "shrink-end-child", FALSE, NULL);
+    }
+    gtk_widget_set_parent(view->contents, GTK_WIDGET(view));
+    bt_scope_watch(scope, G_CALLBACK(on_scope_changed), view);
+    bt_keys_attach(GTK_WIDGET(view), &view->parts);
     return GTK_WIDGET(view);
 }
 
 struct bt_open_capture *bt_capture_view_get_capture(BtCaptureView *view)
 {
-    return view->open;
+    return view->parts.scope->open;
 }
 
-bool bt_capture_view_get_range(BtCaptureView *view G_GNUC_UNUSED, struct bt_range *range)
+bool bt_capture_view_get_range(BtCaptureView *view, struct bt_range *range)
 {
-    *range = BT_ALL_TIME;
-    return false;
+    *range = view->parts.scope->selection.range;
+    return bt_scope_has_range(view->parts.scope);
+}
+
+static void measure(GtkWidget *widget, GtkOrientation orientation, G_GNUC_UNUSED int for_size,
+                    int *minimum, int *natural, G_GNUC_UNUSED int *minimum_baseline,
+                    G_GNUC_UNUSED int *natural_baseline)
+{
+    gtk_widget_measure(BT_CAPTURE_VIEW(widget)->contents, orientation, -1, minimum, natural, NULL,
+                       NULL);
+}
+
+static void size_allocate(GtkWidget *widget, int width, int height, int baseline)
+{
+    BtCaptureView *view = BT_CAPTURE_VIEW(widget);
+    if (view->parts.timeline && !view->has_been_laid_out) {
+        gtk_paned_set_position(GTK_PANED(view->contents), (int)(height * TIMELINE_SHARE));
+        int minimum;
+        gtk_widget_measure(view->contents, GTK_ORIENTATION_VERTICAL, -1, &minimum, NULL, NULL,
+                           NULL);
+    }
+    view->has_been_laid_out = true;
+    gtk_widget_allocate(view->contents, width, height, baseline, NULL);
+}
+
+static gboolean grab_focus(GtkWidget *widget)
+{
+    const struct bt_key_targets *parts = &BT_CAPTURE_VIEW(widget)->parts;
+    return gtk_widget_grab_focus(parts->timeline ? bt_timeline_tracks(parts->timeline)
+                                                 : GTK_WIDGET(parts->notebook));
+}
+
+static void dispose(GObject *object)
+{
+    BtCaptureView *view = BT_CAPTURE_VIEW(object);
+    if (view->parts.notebook)
+        g_signal_handlers_disconnect_by_data(g_steal_pointer(&view->parts.notebook), view);
+    bt_unparent_children(GTK_WIDGET(view));
+    g_clear_object(&view->parts.scope);
+    G_OBJECT_CLASS(bt_capture_view_parent_class)->dispose(object);
+}
+
+static void bt_capture_view_class_init(BtCaptureViewClass *class)
+{
+    GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
+    G_OBJECT_CLASS(class)->dispose = dispose;
+    widget_class->measure = measure;
+    widget_class->size_allocate = size_allocate;
+    widget_class->grab_focus = grab_focus;
+    gtk_widget_class_set_css_name(widget_class, "captureview");
+}
+
+static void bt_capture_view_init(BtCaptureView *view)
+{
+    gtk_widget_add_css_class(GTK_WIDGET(view), "views");
 }

@@ -1,7 +1,397 @@
 #include "analyzer/gui/views/compare_view.h"
 
-GtkWidget *bt_compare_view_new(struct bt_open_capture *before G_GNUC_UNUSED,
-                               struct bt_open_capture *after)
+#include "analyzer/gui/support/job.h"
+#include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/views/flame_graph.h"
+#include "analyzer/gui/views/selection_bar.h"
+#include "analyzer/gui/views/table_view.h"
+#include "analyzer/model/diff.h"
+
+#include <math.h>
+
+enum side {
+    BEFORE,
+    AFTER,
+    SIDES,
+};
+
+enum {
+    NAME,
+    SELF_BEFORE,
+    SELF_AFTER,
+    CHANGE,
+    RATIO,
+    DEEP_BEFORE,
+    DEEP_AFTER,
+    BINARY,
+};
+
+#define BT_TYPE_COMPARE_VIEW (bt_compare_view_get_type())
+G_DECLARE_FINAL_TYPE(BtCompareView, bt_compare_view, BT, COMPARE_VIEW, GtkWidget)
+
+struct _BtCompareView {
+    GtkWidget parent;
+    struct bt_open_capture *sides[SIDES];
+    struct bt_open_capture *first; /* the side whose ids `metrics` holds */
+    bt_ids metrics;                /* those that both have */
+    struct bt_job *job;
+    struct bt_diff diff;
+    struct bt_notation notation;
+    double largest_change;
+
+    GtkWidget *names[SIDES];
+    GtkWidget *metric;
+    GtkWidget *basis;
+    GtkWidget *filter;
+    GtkWidget *outcome;
+    GtkWidget *hint;
+    GtkWidget *results;
+    BtTableView *table;
+    BtFlameGraph *graph;
+};
+
+G_DEFINE_FINAL_TYPE(BtCompareView, bt_compare_view, GTK_TYPE_WIDGET)
+
+/* ---- The table. ---- */
+
+static void fill_change(const BtCompareView *view, const struct bt_change *change, size_t column,
+                        struct bt_cell *cell)
 {
-    return gtk_label_new(after->name);
+    double difference = change->after - change->before;
+    bool is_noise = fabs(difference) <= change->noise;
+    if (column == CHANGE) {
+        bt_cell_set_figure(cell, BT_FIGURE_WEIGHT, difference, difference != 0);
+        cell->bar = is_noise ? BT_COLOUR_SAME : difference > 0 ? BT_COLOUR_WORSE : BT_COLOUR_BETTER;
+        cell->share = difference != 0 ? difference / view->largest_change : 0;
+    } else if (difference != 0 && (is_noise || change->before == 0)) {
+        *cell = (struct bt_cell){.text = is_noise ? "noise" : "new", .is_at_end = true};
+        cell->number = is_noise ? 0 : INFINITY;
+    } else {
+        bt_cell_set_figure(cell, BT_FIGURE_PERCENT, 100 * difference / change->before,
+                           difference != 0);
+    }
+    cell->is_signed = true;
+    cell->is_dim = is_noise;
+    if (is_noise && difference != 0)
+        cell->tooltip = "Sampling alone could give a difference of this size";
+}
+
+static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
+{
+    const BtCompareView *view = owner;
+    const struct bt_change *change = &view->diff.changes.items[row];
+    const double weights[] = {
+        [SELF_BEFORE] = change->before,
+        [SELF_AFTER] = change->after,
+        [DEEP_BEFORE] = change->total_before,
+        [DEEP_AFTER] = change->total_after,
+    };
+    if (column == NAME)
+        cell->text = cell->tooltip = change->name;
+    else if (column == BINARY)
+        bt_cell_set_path(cell, change->binary, 0);
+    else if (column == CHANGE || column == RATIO)
+        fill_change(view, change, column, cell);
+    else
+        bt_cell_set_figure(cell, BT_FIGURE_WEIGHT, weights[column], weights[column] != 0);
+    /* What got faster matters as much as what got slower. */
+    cell->sorts_by_size = column == CHANGE;
+}
+
+/* ---- The differential flame graph. ---- */
+
+static struct bt_flame flame_at(void *owner, uint32_t index)
+{
+    const struct bt_change_node *node = &BT_COMPARE_VIEW(owner)->diff.nodes.items[index];
+    const char *name = node->name ? node->name : "All";
+    return (struct bt_flame){name, node->parent, node->end, node->depth, node->offset, node->after};
+}
+
+/* Full colour for what doubled or halved, unless it is too small a part of the whole to trust. */
+static GdkRGBA colour_of(void *owner, uint32_t index)
+{
+    const struct bt_change_node *nodes = BT_COMPARE_VIEW(owner)->diff.nodes.items;
+    double difference = nodes[index].after - nodes[index].before;
+    double scale = fmax(fmax(nodes[index].after, nodes[index].before) / 2, nodes[0].after / 50);
+    return bt_colour_between(bt_colour(BT_COLOUR_SAME),
+                             bt_colour(difference > 0 ? BT_COLOUR_WORSE : BT_COLOUR_BETTER),
+                             scale > 0 ? (float)fmin(fabs(difference) / scale, 1) : 0);
+}
+
+static void add_comparison(const BtCompareView *view, double before, double after, GString *text)
+{
+    g_string_append_printf(text, "%s → %s",
+                           bt_show_figure(&view->notation, BT_FIGURE_WEIGHT, before).text,
+                           bt_show_figure(&view->notation, BT_FIGURE_WEIGHT, after).text);
+    if (before > 0 && after != before)
+        g_string_append_printf(
+            text, " (%s%s)", after > before ? "+" : "",
+            bt_show_figure(&view->notation, BT_FIGURE_PERCENT, 100 * (after / before - 1)).text);
+}
+
+static void describe(void *owner, uint32_t index, GString *lines)
+{
+    const BtCompareView *view = owner;
+    const struct bt_change_node *node = &view->diff.nodes.items[index];
+    g_string_append(lines, "Deep: ");
+    add_comparison(view, node->before, node->after, lines);
+    g_string_append(lines, "\nShallow: ");
+    add_comparison(view, node->self_before, node->self_after, lines);
+}
+
+/* ---- Comparing. ---- */
+
+struct comparing {
+    BtCompareView *view;
+    struct bt_open_capture *sides[SIDES];
+    struct bt_selection selections[SIDES];
+    enum bt_basis basis;
+    struct bt_diff diff;
+};
+
+static bool compare(void *data, const struct bt_progress *progress, struct bt_error *error)
+{
+    struct comparing *job = data;
+    BT_AUTO_PROFILE before = {0};
+    BT_AUTO_PROFILE after = {0};
+    return bt_profile_init(&before, job->sides[BEFORE]->capture, &job->selections[BEFORE], progress,
+                           error) &&
+           bt_profile_init(&after, job->sides[AFTER]->capture, &job->selections[AFTER], progress,
+                           error) &&
+           bt_diff_init(&job->diff, &before, &after, job->basis, error);
+}
+
+static void show_rows(BtCompareView *view)
+{
+    const char *filter = gtk_editable_get_text(GTK_EDITABLE(view->filter));
+    bt_table_view_set_rows(view->table, (struct bt_table_rows){view->diff.changes.count,
+                                                               .notation = view->notation, filter});
+    bt_flame_graph_set_filter(view->graph, filter);
+}
+
+static void show_outcome(BtCompareView *view)
+{
+    static const char *const bases[] = {
+        [BT_BASIS_TOTAL] = "In total: ",
+        [BT_BASIS_PER_FRAME] = "Per frame: ",
+        [BT_BASIS_PER_CALL] = "The table is per call. In total: ",
+        [BT_BASIS_SHARE] = "As shares of each capture",
+    };
+    g_autoptr(GString) text = g_string_new(bases[view->diff.basis]);
+    if (view->diff.basis != BT_BASIS_SHARE)
+        add_comparison(view, view->diff.whole.before, view->diff.whole.after, text);
+    bt_label_show(view->outcome, text->str);
+}
+
+static void take_diff(void *data, const struct bt_error *error)
+{
+    struct comparing *job = data;
+    BtCompareView *view = job->view;
+    bt_diff_deinit(&view->diff);
+    view->diff = (struct bt_diff){0};
+    if (error) {
+        g_autofree char *sentence = bt_sentence(error->message);
+        bt_hint_set(view->hint, "These cannot be compared so", sentence);
+        bt_label_show(view->outcome, NULL);
+    } else {
+        view->diff = job->diff;
+        job->diff = (struct bt_diff){0};
+        view->notation =
+            (struct bt_notation){job->sides[AFTER]->capture, job->selections[AFTER].metric, 0,
+                                 view->diff.basis == BT_BASIS_SHARE};
+        const struct bt_change *largest = view->diff.changes.items;
+        view->largest_change =
+            view->diff.changes.count ? fabs(largest->after - largest->before) : 0;
+        show_outcome(view);
+    }
+    bt_flame_graph_set_nodes(view->graph, view->diff.nodes.count);
+    show_rows(view);
+    gtk_widget_set_visible(view->hint, error != NULL);
+    gtk_widget_set_visible(view->results, !error);
+}
+
+static void destroy_comparing(void *data)
+{
+    struct comparing *job = data;
+    bt_diff_deinit(&job->diff);
+    for (size_t side = 0; side < SIDES; side++) {
+        bt_selection_deinit(&job->selections[side]);
+        bt_open_capture_unref(job->sides[side]);
+    }
+    free(job);
+}
+
+static void start_comparing(BtCompareView *view)
+{
+    static const struct bt_job_type type = {
+        .work = compare, .finish = take_diff, .destroy = destroy_comparing};
+    struct comparing *job = bt_new(struct comparing);
+    job->view = view;
+    job->basis = gtk_drop_down_get_selected(GTK_DROP_DOWN(view->basis));
+    guint choice = gtk_drop_down_get_selected(GTK_DROP_DOWN(view->metric));
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct bt_capture *capture = view->sides[side]->capture;
+        job->sides[side] = bt_open_capture_ref(view->sides[side]);
+        bt_selection_init(&job->selections[side], capture);
+        if (choice < view->metrics.count)
+            job->selections[side].metric = bt_metric_find(
+                capture, bt_metric_name(view->first->capture, view->metrics.items[choice]));
+        bt_label_show(view->names[side], view->sides[side]->name);
+    }
+    bt_job_start(&view->job, &type, job);
+}
+
+static void swap_sides(BtCompareView *view)
+{
+    struct bt_open_capture *before = view->sides[BEFORE];
+    view->sides[BEFORE] = view->sides[AFTER];
+    view->sides[AFTER] = before;
+    start_comparing(view);
+}
+
+/* ---- Construction. ---- */
+
+/* The one that `backtrail diff` would take comes first. */
+static void list_shared_metrics(BtCompareView *view)
+{
+    const struct bt_capture *before = view->sides[BEFORE]->capture;
+    const struct bt_capture *after = view->sides[AFTER]->capture;
+    BT_AUTO_SELECTION of_before;
+    BT_AUTO_SELECTION of_after;
+    bt_selection_init(&of_before, before);
+    bt_selection_init(&of_after, after);
+    bt_diff_match_metrics(before, &of_before, after, &of_after);
+    bt_ids all = {0};
+    bt_array_push(&all, of_before.metric);
+    bt_metrics_list(before, &all);
+    bt_array_for_each(metric, &all) {
+        bool is_repeat = metric > all.items && *metric == of_before.metric;
+        if (!is_repeat && *metric && bt_metric_find(after, bt_metric_name(before, *metric)))
+            bt_array_push(&view->metrics, *metric);
+    }
+    bt_array_deinit(&all);
+    view->first = view->sides[BEFORE];
+}
+
+static GtkWidget *new_sides_bar(BtCompareView *view)
+{
+    GtkWidget *bar = bt_bar_new();
+    for (size_t side = 0; side < SIDES; side++) {
+        view->names[side] =
+            bt_pack_labelled(bar, side == BEFORE ? "Before" : "After", bt_label_new(NULL, NULL));
+        gtk_label_set_ellipsize(GTK_LABEL(view->names[side]), PANGO_ELLIPSIZE_MIDDLE);
+    }
+    GtkWidget *swap =
+        bt_icon_button_new("object-flip-horizontal-symbolic", "swap", "Swap Before and After");
+    g_signal_connect_swapped(bt_pack(bar, swap), "clicked", G_CALLBACK(swap_sides), view);
+    return bar;
+}
+
+static GtkWidget *new_outcome_bar(BtCompareView *view)
+{
+    static const char *const bases[] = {"Automatic", "Total", "Per Frame",
+                                        "Per Call",  "Share", NULL};
+    GtkWidget *bar = bt_bar_new();
+    view->outcome = bt_pack(bar, bt_label_new(NULL, "heading"));
+    g_object_set(view->outcome, "name", "outcome", "hexpand", TRUE, "ellipsize",
+                 PANGO_ELLIPSIZE_END, "margin-start", 6, NULL);
+    view->metric = bt_pack_labelled(bar, "_Metric",
+                                    bt_metric_choice_new(view->first->capture, &view->metrics,
+                                                         G_CALLBACK(start_comparing), view));
+    gtk_widget_set_visible(view->metric, view->metrics.count > 0);
+    view->basis = bt_pack_labelled(bar, "_Basis",
+                                   bt_choice_new("basis", "What the figures are divided by", bases,
+                                                 G_CALLBACK(start_comparing), view));
+    view->filter =
+        bt_pack(bar, bt_search_entry_new("filter", "Filter", G_CALLBACK(show_rows), view));
+    return bar;
+}
+
+static GtkWidget *new_results(BtCompareView *view)
+{
+    static const struct bt_table_column columns[] = {
+        [NAME] = {"Name", 30, true},
+        [SELF_BEFORE] = {"Before", 9, false},
+        [SELF_AFTER] = {"After", 9, false},
+        [CHANGE] = {"Change", 14, false},
+        [RATIO] = {"Relative", 9, false},
+        [DEEP_BEFORE] = {"Deep Before", 11, false},
+        [DEEP_AFTER] = {"Deep After", 10, false},
+        [BINARY] = {"Binary", 6, true},
+        {0},
+    };
+    static const struct bt_table_type table = {"changes", columns, fill, true, CHANGE, NULL, 0};
+    static const enum bt_colour legend[] = {BT_COLOUR_WORSE, BT_COLOUR_BETTER, BT_COLOUR_SAME,
+                                            BT_COLOUR_NONE};
+    static const struct bt_flame_graph_type graph = {
+        "differential-flame-graph", legend, flame_at, colour_of, describe, NULL,
+    };
+    view->table = bt_table_view_new(&table, view);
+    view->graph = bt_flame_graph_new(&graph, view);
+    return g_object_new(GTK_TYPE_PANED, "orientation", GTK_ORIENTATION_VERTICAL, "start-child",
+                        view->table, "end-child", view->graph, "shrink-start-child", FALSE,
+                        "shrink-end-child", FALSE, "visible", FALSE, NULL);
+}
+
+GtkWidget *bt_compare_view_new(struct bt_open_capture *before, struct bt_open_capture *after)
+{
+    BtCompareView *view = g_object_new(BT_TYPE_COMPARE_VIEW, NULL);
+    view->sides[BEFORE] = bt_open_capture_ref(before);
+    view->sides[AFTER] = bt_open_capture_ref(after);
+    list_shared_metrics(view);
+    GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
+    bt_pack(column, new_sides_bar(view));
+    bt_pack(column, new_outcome_bar(view));
+    view->results = bt_pack(column, new_results(view));
+    view->hint = bt_pack(column, bt_hint_new(NULL, "", "Comparing…"));
+    gtk_widget_set_vexpand(view->hint, TRUE);
+    gtk_widget_set_parent(column, GTK_WIDGET(view));
+    start_comparing(view);
+    return GTK_WIDGET(view);
+}
+
+static gboolean begin_filter(GtkWidget *widget, G_GNUC_UNUSED GVariant *unused,
+                             G_GNUC_UNUSED gpointer nothing)
+{
+    return gtk_widget_grab_focus(BT_COMPARE_VIEW(widget)->filter);
+}
+
+static gboolean grab_focus(GtkWidget *widget)
+{
+    return begin_filter(widget, NULL, NULL);
+}
+
+static void dispose(GObject *object)
+{
+    BtCompareView *view = BT_COMPARE_VIEW(object);
+    bt_unparent_children(GTK_WIDGET(view));
+    bt_job_cancel(&view->job);
+    G_OBJECT_CLASS(bt_compare_view_parent_class)->dispose(object);
+}
+
+static void finalize(GObject *object)
+{
+    BtCompareView *view = BT_COMPARE_VIEW(object);
+    bt_diff_deinit(&view->diff);
+    bt_array_deinit(&view->metrics);
+    for (size_t side = 0; side < SIDES; side++)
+        bt_open_capture_unref(view->sides[side]);
+    G_OBJECT_CLASS(bt_compare_view_parent_class)->finalize(object);
+}
+
+static void bt_compare_view_class_init(BtCompareViewClass *class)
+{
+    GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
+    G_OBJECT_CLASS(class)->dispose = dispose;
+    G_OBJECT_CLASS(class)->finalize = finalize;
+    widget_class->grab_focus = grab_focus;
+    gtk_widget_class_set_layout_manager_type(widget_class, GTK_TYPE_BIN_LAYOUT);
+    gtk_widget_class_add_binding(widget_class, GDK_KEY_l, GDK_CONTROL_MASK,
+                                 (GtkShortcutFunc)begin_filter, NULL);
+}
+
+static void bt_compare_view_init(BtCompareView *view)
+{
+    gtk_widget_add_css_class(GTK_WIDGET(view), "views");
 }

@@ -1,0 +1,269 @@
+/* Draws what surrounds the lanes: the ruler, the headers, the notices and the selection. */
+#include "analyzer/gui/timeline/state.h"
+#include "analyzer/gui/timeline/wording.h"
+
+#include <math.h>
+
+#define MINOR_TICKS 5
+#define HATCH_SPACING 8
+
+struct scene {
+    const BtTimeline *timeline;
+    struct bt_pen pen;
+    struct bt_ruler ruler;
+    double width; /* of the canvas */
+    double height;
+};
+
+static double tick_x(const struct scene *scene, int64_t tick)
+{
+    const struct bt_viewport *viewport = &scene->timeline->viewport;
+    return floor(bt_viewport_x(viewport, viewport->whole.from + tick));
+}
+
+/* Moves the origin to the viewport's left edge at `top`, and clips. Undo with cairo_restore. */
+static void enter_viewport(struct scene *scene, double top, double height)
+{
+    cairo_t *cr = scene->pen.cr;
+    cairo_save(cr);
+    cairo_translate(cr, scene->timeline->header_width, top);
+    cairo_rectangle(cr, 0, 0, scene->timeline->viewport.width, height);
+    cairo_clip(cr);
+}
+
+static void draw_grid(struct scene *scene, double height)
+{
+    for (int64_t tick = scene->ruler.first; tick_x(scene, tick) < scene->timeline->viewport.width;
+         tick += scene->ruler.division)
+        bt_pen_fill(&scene->pen, bt_colour(BT_COLOUR_GRID), tick_x(scene, tick), 0, 1, height);
+}
+
+static void draw_tick_box(struct bt_pen *pen, double x, double y, bool is_ticked)
+{
+    const double size = 13;
+    x = round(x - size / 2);
+    y = round(y - size / 2);
+    bt_pen_fill(pen, bt_colour(is_ticked ? BT_COLOUR_ACCENT : BT_COLOUR_BACKGROUND), x, y, size,
+                size);
+    if (!is_ticked) {
+        bt_pen_outline(pen, bt_colour_faded(BT_COLOUR_DIM_TEXT, 0.6F), x, y, size, size);
+        return;
+    }
+    cairo_move_to(pen->cr, x + 3, y + 6.5);
+    cairo_line_to(pen->cr, x + 5.5, y + 9);
+    cairo_line_to(pen->cr, x + 10, y + 4);
+    bt_pen_use(pen, bt_colour(BT_COLOUR_ON_STRONG));
+    cairo_set_line_width(pen->cr, 1.8);
+    cairo_stroke(pen->cr);
+}
+
+/* The second line of a header: the top of a graph's scale, or what a fold hides. */
+static char *header_note(const BtTimeline *timeline, const struct bt_lane_row *row)
+{
+    const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
+    if (lane->kind == BT_LANE_FRAMES)
+        return g_strconcat("worst ", bt_show_duration(lane->maximum).text, NULL);
+    if (lane->kind == BT_LANE_COUNTER)
+        return g_strconcat("peak ", bt_show_reading(timeline->lanes, lane, lane->maximum).text,
+                           NULL);
+    if (row->levels < lane->levels)
+        return g_strdup_printf("%u of %u levels", row->levels, lane->levels);
+    return NULL;
+}
+
+static void draw_header(struct scene *scene, const struct bt_lane_row *row, double y)
+{
+    const BtTimeline *timeline = scene->timeline;
+    const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
+    struct bt_pen *pen = &scene->pen;
+    double line = timeline->rows.line, right = timeline->header_width - 6;
+    bool is_thread = lane->kind == BT_LANE_THREAD;
+    bool is_nested = bt_lane_is_nested(timeline->lanes, row->lane);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_HEADER), 0, y, timeline->header_width, row->height);
+    if (row->lane == timeline->cursor && gtk_widget_has_visible_focus(timeline->canvas))
+        bt_pen_outline(pen, bt_colour(BT_COLOUR_ACCENT), 1, y + 1, timeline->header_width - 3,
+                       row->height - 2);
+
+    /* The title of a tall lane stays in sight. */
+    double first_visible = timeline->ruler_height + timeline->rows.pinned_height;
+    if (row->levels > 2)
+        y = fmin(fmax(y, first_visible), y + row->height - 2 * line);
+    double x = is_nested ? 1.9 * line : 1.1 * line;
+    double height = is_thread ? row->height : row->levels ? line : line + 4;
+    if (bt_rows_can_fold(&timeline->rows, row->lane))
+        bt_draw_disclosure(pen->cr, x - line / 2, y + height / 2,
+                           timeline->rows.unfolded[row->lane]);
+    if (is_thread && lane->thread) {
+        draw_tick_box(pen, right - 0.5 * line, y + height / 2,
+                      bt_scope_thread_is_chosen(timeline->scope, lane->thread));
+        right -= 1.2 * line;
+    }
+    bt_pen_set_bold(pen, is_thread);
+    pango_layout_set_ellipsize(pen->layout, PANGO_ELLIPSIZE_MIDDLE);
+    bt_pen_text(pen, is_nested ? BT_COLOUR_DIM_TEXT : BT_COLOUR_TEXT, lane->title, x, y, right - x,
+                height);
+    pango_layout_set_ellipsize(pen->layout, PANGO_ELLIPSIZE_END);
+    bt_pen_set_bold(pen, false);
+    g_autofree char *note = header_note(timeline, row);
+    if (note)
+        bt_pen_text(pen, BT_COLOUR_DIM_TEXT, note, x, y + line, right - x, line);
+}
+
+static void draw_row(struct scene *scene, const struct bt_lane_row *row)
+{
+    const BtTimeline *timeline = scene->timeline;
+    struct bt_pen *pen = &scene->pen;
+    double y = bt_timeline_row_y(timeline, row);
+    enter_viewport(scene, y, row->height);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_BACKGROUND), 0, 0, timeline->viewport.width, row->height);
+    draw_grid(scene, row->height);
+    bt_timeline_draw_lane(timeline, pen, row);
+    uint32_t thread = timeline->lanes->lanes.items[row->lane].thread;
+    if (thread && timeline->scope->selection.threads.count &&
+        !bt_scope_thread_is_chosen(timeline->scope, thread))
+        bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.65F), 0, 0,
+                    timeline->viewport.width, row->height);
+    cairo_restore(pen->cr);
+
+    draw_header(scene, row, y);
+    bool is_last = row == &bt_array_last(&timeline->rows.shown);
+    if (is_last || !bt_lane_is_nested(timeline->lanes, row[1].lane))
+        bt_pen_fill(pen, bt_colour(BT_COLOUR_LINE), 0, y + row->height - 1, scene->width, 1);
+}
+
+static void draw_rows(struct scene *scene)
+{
+    const BtTimeline *timeline = scene->timeline;
+    const struct bt_rows *rows = &timeline->rows;
+    double top = gtk_adjustment_get_value(timeline->down) + rows->pinned_height;
+    for (size_t i = bt_rows_index_at(rows, top); i < rows->shown.count; i++) {
+        if (bt_timeline_row_y(timeline, &rows->shown.items[i]) >= scene->height)
+            break;
+        draw_row(scene, &rows->shown.items[i]);
+    }
+    if (rows->pinned_height)
+        draw_row(scene, &rows->shown.items[0]);
+    if (!rows->shown.count)
+        bt_pen_text(&scene->pen, BT_COLOUR_DIM_TEXT,
+                    timeline->lanes ? "Nothing was recorded in this time." : "Reading the tracks…",
+                    timeline->header_width + 16, timeline->ruler_height, scene->width,
+                    3 * rows->line);
+}
+
+static void draw_ruler(struct scene *scene)
+{
+    const BtTimeline *timeline = scene->timeline;
+    struct bt_pen *pen = &scene->pen;
+    double height = timeline->ruler_height;
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_HEADER), 0, 0, scene->width, height);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_LINE), 0, height - 1, scene->width, 1);
+    struct bt_shown base = bt_ruler_base_label(&scene->ruler);
+    double base_width = bt_pen_text_width(pen, base.text);
+    bt_pen_text(pen, BT_COLOUR_TEXT, base.text, timeline->header_width - base_width - 8, 0,
+                base_width + 2, height - 3);
+
+    enter_viewport(scene, 0, height);
+    double step = (double)scene->ruler.division / timeline->viewport.scale;
+    for (int64_t tick = scene->ruler.first; tick_x(scene, tick) < timeline->viewport.width;
+         tick += scene->ruler.division) {
+        double x = tick_x(scene, tick);
+        bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_DIM_TEXT, 0.7F), x, 4, 1, height - 5);
+        for (int minor = 1; minor < MINOR_TICKS; minor++)
+            bt_pen_fill(pen, bt_colour(BT_COLOUR_LINE), floor(x + minor * step / MINOR_TICKS),
+                        height - 4, 1, 3);
+        struct bt_shown label = bt_ruler_label(&scene->ruler, tick);
+        if (x >= 0 && x + 5 + bt_pen_text_width(pen, label.text) < timeline->viewport.width)
+            bt_pen_text(pen, BT_COLOUR_DIM_TEXT, label.text, x + 4, 0, step, height - 3);
+    }
+    cairo_restore(pen->cr);
+}
+
+/* A label on the ruler, centred on `x` as far as it can be. Returns its right edge. */
+static double draw_flag(struct scene *scene, enum bt_colour colour, const char *text, double x)
+{
+    double width = fmax(bt_pen_text_width(&scene->pen, text), 24) + 12;
+    double height = scene->timeline->ruler_height - 4;
+    x = round(fmax(fmin(x - width / 2, scene->timeline->viewport.width - width), 0));
+    /* So that no half of a tick's label sticks out beside it. */
+    bt_pen_fill(&scene->pen, bt_colour(BT_COLOUR_HEADER), x - 4, 0, width + 8, height + 1);
+    bt_pen_fill(&scene->pen, bt_colour(colour), x, 2, width, height);
+    bt_pen_text(&scene->pen, BT_COLOUR_ON_STRONG, text, x + 6, 2, width, height);
+    return x + width;
+}
+
+static void draw_hatching(struct scene *scene, enum bt_colour colour, struct bt_extent extent)
+{
+    cairo_t *cr = scene->pen.cr;
+    double top = scene->timeline->ruler_height, height = scene->height - top;
+    cairo_save(cr);
+    cairo_rectangle(cr, extent.x, top, extent.width, height);
+    cairo_clip(cr);
+    for (int x = (int)(extent.x - height); x < extent.x + extent.width; x += HATCH_SPACING) {
+        cairo_move_to(cr, x, scene->height);
+        cairo_rel_line_to(cr, height, -height);
+    }
+    bt_pen_use(&scene->pen, bt_colour_faded(colour, 0.3F));
+    cairo_set_line_width(cr, 1);
+    cairo_stroke(cr);
+    cairo_restore(cr);
+}
+
+static void draw_notices(struct scene *scene)
+{
+    const BtTimeline *timeline = scene->timeline;
+    double top = timeline->ruler_height, free_from = 0;
+    bt_array_for_each(notice, &timeline->picture.notices) {
+        struct bt_meaning meaning = bt_notice_meaning(notice->chief.mark);
+        struct bt_extent extent = bt_timeline_extent(timeline, notice->start, notice->end);
+        if (extent.width <= 0)
+            continue;
+        bool is_loss = meaning.colour == BT_COLOUR_LOST;
+        if (extent.width > HATCH_SPACING)
+            draw_hatching(scene, meaning.colour, extent);
+        else
+            bt_pen_fill(&scene->pen, bt_colour_faded(meaning.colour, is_loss ? 0.3F : 1), extent.x,
+                        top, extent.width, scene->height);
+        bt_pen_fill(&scene->pen, bt_colour(meaning.colour), extent.x, top - 4, extent.width, 4);
+        if (!is_loss && fabs(extent.x - free_from) > 2 * timeline->rows.line)
+            free_from = draw_flag(scene, meaning.colour, meaning.name, extent.x);
+    }
+}
+
+static void draw_selection(struct scene *scene)
+{
+    const BtTimeline *timeline = scene->timeline;
+    struct bt_range range = timeline->scope->selection.range;
+    struct bt_extent extent = bt_timeline_extent(timeline, range.from, range.to);
+    if (!bt_scope_has_range(timeline->scope) || extent.width <= 0)
+        return;
+    struct bt_pen *pen = &scene->pen;
+    double top = timeline->ruler_height, right = extent.x + extent.width;
+    GdkRGBA veil = bt_colour_faded(BT_COLOUR_BACKGROUND, 0.3F);
+    bt_pen_fill(pen, veil, 0, top, extent.x, scene->height);
+    bt_pen_fill(pen, veil, right, top, timeline->viewport.width - right, scene->height);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_HEADER), extent.x, 0, extent.width, top - 1);
+    bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_ACCENT, 0.06F), extent.x, 0, extent.width,
+                scene->height);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), extent.x, floor(top / 2), extent.width, 1);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), extent.x, 2, 1, scene->height);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), right - 1, 2, 1, scene->height);
+    draw_flag(scene, BT_COLOUR_ACCENT, bt_show_duration((double)(range.to - range.from)).text,
+              extent.x + extent.width / 2);
+}
+
+void bt_timeline_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer data)
+{
+    const BtTimeline *timeline = data;
+    struct scene scene = {timeline, bt_pen_begin(GTK_WIDGET(area), cr),
+                          bt_viewport_ruler(&timeline->viewport), width, height};
+    bt_pen_fill(&scene.pen, bt_colour(BT_COLOUR_BACKGROUND), 0, 0, width, height);
+    bt_pen_fill(&scene.pen, bt_colour(BT_COLOUR_HEADER), 0, 0, timeline->header_width, height);
+    draw_rows(&scene);
+    draw_ruler(&scene);
+    bt_pen_fill(&scene.pen, bt_colour(BT_COLOUR_LINE), timeline->header_width - 1, 0, 1, height);
+    enter_viewport(&scene, 0, height);
+    draw_notices(&scene);
+    draw_selection(&scene);
+    cairo_restore(cr);
+    bt_pen_end(&scene.pen);
+}

@@ -1,0 +1,82 @@
+/* One cell of a table: a text or a figure, with a bar, a swatch or a tree's expander.
+ *
+ * GTK keeps some 200 rows of widgets alive, however few are in sight. So a cell holds nothing: it
+ * asks for its contents when it is drawn, and is drawn only while it can be seen.
+ */
+#pragma once
+
+#include "analyzer/gui/views/palette.h"
+#include "common/base/units.h"
+
+enum bt_figure {
+    BT_FIGURE_NONE,
+    BT_FIGURE_WEIGHT, /* in the table's metric */
+    BT_FIGURE_DURATION,
+    BT_FIGURE_COUNT,
+    BT_FIGURE_NUMBER, /* an id or a line, without separators */
+    BT_FIGURE_PERCENT,
+};
+
+/* How figures are written. */
+struct bt_notation {
+    const struct bt_capture *capture;
+    uint32_t metric;
+    int64_t unit;    /* of times, in ns; 0 for whichever suits each */
+    bool is_percent; /* weights are shares of a whole, not in the metric */
+};
+
+struct bt_shown bt_show_figure(const struct bt_notation *notation, enum bt_figure figure,
+                               double number);
+
+/* Texts may be any bytes. */
+struct bt_cell {
+    const char *text; /* when there is no figure */
+    uint32_t line;    /* written as `text:line` */
+    const char *note; /* dim, behind the text */
+    const char *tooltip;
+    enum bt_figure figure;
+    double number;
+    bool is_signed;
+    bool sorts_by_size; /* whatever its sign */
+    enum bt_colour bar; /* with a bar, the share is written too */
+    double share;       /* 1 is the whole */
+    enum bt_colour swatch;
+    bool is_dim;
+    bool is_code;
+    bool is_at_end; /* a text that stands in for a figure */
+    /* Set by the table. */
+    const struct bt_notation *notation;
+    uint32_t depth; /* from 1 in a tree */
+    enum {
+        BT_LEAF,
+        BT_COLLAPSED,
+        BT_EXPANDED
+    } branch;
+};
+
+/* Shows a weight over a bar of its share of `whole`. */
+void bt_cell_set_weight(struct bt_cell *cell, double weight, double whole);
+/* A dash when it is not known. */
+void bt_cell_set_figure(struct bt_cell *cell, enum bt_figure figure, double number, bool is_known);
+/* A function's name and kind of code; `flags` as in struct bt_cost. */
+void bt_cell_set_function(struct bt_cell *cell, const struct bt_capture *capture, uint32_t function,
+                          uint32_t flags);
+/* The last part of a path, with the whole as its tooltip. */
+void bt_cell_set_path(struct bt_cell *cell, const char *path, uint32_t line);
+
+/* What is written in it, printable. Free with g_free. */
+char *bt_cell_text(const struct bt_cell *cell);
+
+#define BT_TYPE_CELL_VIEW (bt_cell_view_get_type())
+G_DECLARE_FINAL_TYPE(BtCellView, bt_cell_view, BT, CELL_VIEW, GtkWidget)
+
+/* Fills a zeroed cell, or leaves it for a position that is not there. */
+typedef void bt_cell_source(GtkWidget *table, guint position, size_t column, struct bt_cell *cell);
+
+GtkWidget *bt_cell_view_new(GtkWidget *table, bt_cell_source *source, GtkListItem *item,
+                            size_t column);
+guint bt_cell_view_position(BtCellView *view);
+/* Whether `x` is on the expander of a branch. */
+bool bt_cell_view_is_expander(BtCellView *view, double x);
+/* For after scrolling: draws it if it was left out before. */
+void bt_cell_view_catch_up(BtCellView *view);

@@ -1,0 +1,30 @@
+/* The small widgets that the bars of a tab are made of. */
+#pragma once
+
+#include <gtk/gtk.h>
+
+/* A horizontal box with the look of a tab's bars. */
+GtkWidget *bt_bar_new(void);
+
+/* Adds a child to a GtkBox, and returns the child. */
+GtkWidget *bt_pack(GtkWidget *box, GtkWidget *child);
+
+/* The same behind a dim label, whose mnemonic leads to the child and which hides with it. */
+GtkWidget *bt_pack_labelled(GtkWidget *box, const char *label, GtkWidget *child);
+
+/* A flat button that leaves the keyboard where it is. `tooltip` is also its accessible name. */
+GtkWidget *bt_icon_button_new(const char *icon_name, const char *name, const char *tooltip);
+
+/* `choices` ends with NULL. A choice calls `callback(data, GParamSpec *, GtkDropDown *)`. */
+GtkWidget *bt_choice_new(const char *name, const char *tooltip, const char *const *choices,
+                         GCallback callback, gpointer data);
+
+/* Typing calls `callback(data, GtkEditable *)`. */
+GtkWidget *bt_search_entry_new(const char *name, const char *placeholder, GCallback callback,
+                               gpointer data);
+
+/* Adds a controller to the widget, and returns the controller. */
+gpointer bt_control(GtkWidget *widget, gpointer controller);
+
+/* For a `dispose`. */
+void bt_unparent_children(GtkWidget *widget);

@@ -1,0 +1,36 @@
+/* A zoomable flame graph, with its roots on top as in the timeline. It draws any tree that is laid
+ * out as struct bt_tree is. */
+#pragma once
+
+#include "analyzer/gui/views/palette.h"
+
+#define BT_TYPE_FLAME_GRAPH (bt_flame_graph_get_type())
+G_DECLARE_FINAL_TYPE(BtFlameGraph, bt_flame_graph, BT, FLAME_GRAPH, GtkWidget)
+
+struct bt_flame {
+    const char *name; /* any bytes */
+    uint32_t parent;
+    uint32_t end;
+    uint32_t depth;
+    double offset;
+    double total;
+};
+
+struct bt_flame_graph_type {
+    const char *name;
+    const enum bt_colour *legend;
+    struct bt_flame (*flame_at)(void *owner, uint32_t node);
+    GdkRGBA (*colour_of)(void *owner, uint32_t node);
+    /* Appends the lines of a node's hover card. */
+    void (*describe)(void *owner, uint32_t node, GString *lines);
+    /* Optional, as in struct bt_table_type. */
+    void (*point_at)(void *owner, size_t node, unsigned wanted);
+};
+
+/* `type` must be static. */
+BtFlameGraph *bt_flame_graph_new(const struct bt_flame_graph_type *type, void *owner);
+
+/* Shows the whole of a new tree, which may have no nodes. */
+void bt_flame_graph_set_nodes(BtFlameGraph *graph, size_t count);
+/* Highlights the names that hold this text. */
+void bt_flame_graph_set_filter(BtFlameGraph *graph, const char *text);

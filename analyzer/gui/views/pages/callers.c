@@ -1,0 +1,140 @@
+/* One function between its callers and its callees. Activating either makes it the function. */
+#include "analyzer/model/callers.h"
+#include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/views/page.h"
+
+enum {
+    NAME,
+    WEIGHT,
+    COUNT,
+};
+
+struct answer {
+    uint32_t function;
+    struct bt_callers calls;
+};
+
+struct side {
+    BtPage *page;
+    BtTableView *table;
+    const bt_edges *edges;
+};
+
+struct widgets {
+    GtkWidget *name;
+    GtkWidget *figures;
+    struct side sides[2];
+};
+
+static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
+{
+    const struct side *side = owner;
+    const struct bt_edge *edge = &side->edges->items[row];
+    const struct answer *answer = side->page->answer;
+    if (column == NAME)
+        bt_cell_set_function(cell, side->page->scope->capture, edge->function, 0);
+    else if (column == WEIGHT)
+        bt_cell_set_weight(cell, edge->weight, answer->calls.total);
+    else
+        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)edge->calls, edge->calls);
+}
+
+static void point_at(void *owner, size_t row, unsigned wanted)
+{
+    const struct side *side = owner;
+    if (wanted)
+        bt_scope_point_at(side->page->scope, bt_place_of_function(side->edges->items[row].function),
+                          wanted);
+}
+
+static GtkWidget *build(BtPage *page)
+{
+    static const struct bt_table_column columns[][4] = {
+        {{"Callers", 14, true}, {"Deep Time", 16, false}, {"Count", 8, false}, {0}},
+        {{"Callees", 14, true}, {"Deep Time", 16, false}, {"Count", 8, false}, {0}},
+    };
+    static const struct bt_table_type types[] = {
+        {"callers", columns[0], fill, true, WEIGHT, point_at, BT_WANTS_CALLERS},
+        {"callees", columns[1], fill, true, WEIGHT, point_at, BT_WANTS_CALLERS},
+    };
+    struct widgets *widgets = page->widgets;
+    GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
+    GtkWidget *heading = bt_pack(column, bt_page_heading_new(&widgets->name, &widgets->figures));
+    gtk_widget_set_name(heading, "callers-heading");
+    GtkWidget *row = bt_pack(column, gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0));
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        struct side *side = &widgets->sides[i];
+        side->page = page;
+        side->table = bt_table_view_new(&types[i], side);
+        if (i)
+            bt_pack(row, gtk_separator_new(GTK_ORIENTATION_VERTICAL));
+        bt_pack(row, GTK_WIDGET(side->table));
+    }
+    return column;
+}
+
+static uint32_t hottest_function(const struct bt_profile *profile)
+{
+    BT_AUTO_COSTS costs = {0};
+    bt_costs_compute(profile, BT_BY_FUNCTION, &costs);
+    bt_array_for_each(cost, &costs) {
+        if (cost->function != BT_FUNCTION_UNKNOWN && cost->function != BT_FUNCTION_UNSAMPLED)
+            return cost->function;
+    }
+    return BT_FUNCTION_UNKNOWN;
+}
+
+static bool compute(const struct bt_question *question, void *data,
+                    G_GNUC_UNUSED const struct bt_progress *progress,
+                    G_GNUC_UNUSED struct bt_error *error)
+{
+    struct answer *answer = data;
+    answer->function = question->place.has_function ? question->place.function
+                                                    : hottest_function(question->profile);
+    bt_callers_init(&answer->calls, question->profile, answer->function);
+    return true;
+}
+
+static void clear(void *answer)
+{
+    bt_callers_deinit(&((struct answer *)answer)->calls);
+}
+
+static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
+{
+    struct widgets *widgets = page->widgets;
+    const struct answer *answer = page->answer;
+    const struct bt_callers *calls = &answer->calls;
+    struct bt_notation notation = bt_page_rows(page, 0).notation;
+    bt_label_show(widgets->name, bt_function_name(notation.capture, answer->function));
+    g_autofree char *figures = g_strdup_printf(
+        "%s deep, %s shallow", bt_show_figure(&notation, BT_FIGURE_WEIGHT, calls->total).text,
+        bt_show_figure(&notation, BT_FIGURE_WEIGHT, calls->self).text);
+    bool occurs = calls->total != 0 || calls->callers.count || calls->callees.count;
+    bt_label_show(widgets->figures, occurs ? figures : "does not occur in the selection");
+
+    widgets->sides[0].edges = &calls->callers;
+    widgets->sides[1].edges = &calls->callees;
+    for (size_t i = 0; i < G_N_ELEMENTS(widgets->sides); i++) {
+        struct side *side = &widgets->sides[i];
+        bt_table_view_set_title(side->table, WEIGHT, bt_page_deep_title(page));
+        bt_table_view_set_title(side->table, COUNT,
+                                page->question->profile->call_source ? "Count" : NULL);
+        struct bt_table_rows rows = bt_page_rows(page, side->edges->count);
+        rows.filter = NULL;
+        bt_table_view_set_rows(side->table, rows);
+    }
+}
+
+const struct bt_page_type bt_callers_page = {
+    .title = "Callers",
+    .asks_on = BT_CHANGED_PLACE,
+    .shows_on = BT_CHANGED_UNIT,
+    .answer_size = sizeof(struct answer),
+    .widgets_size = sizeof(struct widgets),
+    .build = build,
+    .compute = compute,
+    .clear = clear,
+    .show = show,
+};

@@ -1,0 +1,123 @@
+/* What was recorded, where, and with what gaps; and what each thread did with its time. */
+#include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/support/notice.h"
+#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/views/page.h"
+#include "analyzer/model/overview.h"
+
+#define MOST_WARNINGS 100
+
+enum {
+    NAME,
+    NUMBER,
+    RUNNING,
+    PREEMPTED,
+    BLOCKED,
+    SWITCHES,
+};
+
+struct widgets {
+    GtkWidget *facts; /* a scrolled window */
+    BtTableView *threads;
+};
+
+static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
+{
+    const BtPage *page = owner;
+    const struct bt_thread_times *times = &((struct bt_overview *)page->answer)->threads.items[row];
+    const struct bt_thread *thread = bt_thread_at(page->scope->capture, times->thread);
+    const int64_t durations[] = {times->running, times->preempted, times->blocked};
+    if (column == NAME) {
+        cell->text = cell->tooltip =
+            bt_string_at(page->scope->capture, thread->name ? thread->name : thread->process);
+        cell->note = times->is_estimated ? "estimated" : NULL;
+    } else if (column == NUMBER) {
+        bt_cell_set_figure(cell, BT_FIGURE_NUMBER, (double)thread->tid, thread->tid > 0);
+    } else if (column == SWITCHES) {
+        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)times->switches, times->has_states);
+    } else {
+        bt_cell_set_figure(cell, BT_FIGURE_DURATION, (double)durations[column - RUNNING],
+                           times->has_states);
+    }
+}
+
+static GtkWidget *build(BtPage *page)
+{
+    static const struct bt_table_column columns[] = {
+        [NAME] = {"Thread", 10, true},
+        [NUMBER] = {"Id", 6, false},
+        [RUNNING] = {"Running", 8, false},
+        [PREEMPTED] = {"Preempted", 8, false},
+        [BLOCKED] = {"Blocked", 7, false},
+        [SWITCHES] = {"Switches", 7, false},
+        {0},
+    };
+    static const struct bt_table_type type = {
+        .name = "threads", .columns = columns, .fill = fill, true, RUNNING};
+    struct widgets *widgets = page->widgets;
+    GtkWidget *row = g_object_new(GTK_TYPE_BOX, "homogeneous", TRUE, NULL);
+    widgets->facts = bt_pack(row, g_object_new(GTK_TYPE_SCROLLED_WINDOW, "name", "summary",
+                                               "hscrollbar-policy", GTK_POLICY_NEVER, NULL));
+    widgets->threads = bt_table_view_new(&type, page);
+    bt_pack(row, GTK_WIDGET(widgets->threads));
+    return row;
+}
+
+static bool compute(const struct bt_question *question, void *answer,
+                    const struct bt_progress *progress, struct bt_error *error)
+{
+    const struct bt_profile *profile = question->profile;
+    return bt_overview_init(answer, profile->capture, &profile->selection, progress, error);
+}
+
+static void clear(void *answer)
+{
+    bt_overview_deinit(answer);
+}
+
+static GtkWidget *new_facts(const struct bt_overview *overview)
+{
+    GtkGrid *grid = g_object_new(GTK_TYPE_GRID, "column-spacing", 14, "row-spacing", 3, NULL);
+    gtk_widget_add_css_class(GTK_WIDGET(grid), "facts");
+    int row = 0;
+    for (size_t i = 0; i < MIN(overview->warnings.count, MOST_WARNINGS); i++) {
+        g_autofree char *sentence = bt_sentence(overview->warnings.items[i]);
+        GtkWidget *notice = bt_notice_new();
+        bt_notice_show(notice, BT_NOTICE_WARNING, "%s", sentence);
+        gtk_grid_attach(grid, notice, 0, row++, 2, 1);
+    }
+    bt_array_for_each(fact, &overview->facts) {
+        GtkWidget *label = bt_label_new(fact->label, "dim-label");
+        GtkWidget *value = bt_paragraph_new(fact->value, NULL);
+        g_object_set(label, "xalign", 1.0, "yalign", 0.0, NULL);
+        g_object_set(value, "selectable", TRUE, "hexpand", TRUE, NULL);
+        gtk_grid_attach(grid, label, 0, row, 1, 1);
+        gtk_grid_attach(grid, value, 1, row++, 1, 1);
+    }
+    return GTK_WIDGET(grid);
+}
+
+static void show(BtPage *page, unsigned changes)
+{
+    struct widgets *widgets = page->widgets;
+    const struct bt_overview *overview = page->answer;
+    if (changes & BT_CHANGED_PROFILE)
+        gtk_scrolled_window_set_child(GTK_SCROLLED_WINDOW(widgets->facts), new_facts(overview));
+    bool has_states = false;
+    bt_array_for_each(times, &overview->threads)
+        has_states |= times->has_states;
+    gtk_widget_set_visible(GTK_WIDGET(widgets->threads), has_states);
+    bt_table_view_set_rows(widgets->threads, bt_page_rows(page, overview->threads.count));
+}
+
+const struct bt_page_type bt_summary_page = {
+    .title = "Summary",
+    .shows_on = BT_CHANGED_UNIT | BT_CHANGED_FILTER,
+    .shows_nothing_too = true,
+    .answer_size = sizeof(struct bt_overview),
+    .widgets_size = sizeof(struct widgets),
+    .build = build,
+    .compute = compute,
+    .clear = clear,
+    .show = show,
+};

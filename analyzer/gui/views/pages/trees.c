@@ -1,0 +1,222 @@
+/* The three pages that show a call tree: top-down, bottom-up, and as a flame graph. */
+#include "analyzer/gui/support/notice.h"
+#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/views/flame_graph.h"
+#include "analyzer/gui/views/page.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+
+/* Top-down, the calls that hold this much start expanded: the way to the hot code. */
+#define HOT_SHARE 0.25
+#define NOTHING_EXPANDED 2.0
+
+enum {
+    NAME,
+    DEEP,
+    SHALLOW,
+    COUNT,
+    BINARY,
+    SAMPLES,
+};
+
+static const struct bt_table_column columns[] = {
+    [NAME] = {"Name", 44, true},
+    [DEEP] = {"Deep Time", 16, false},
+    [SHALLOW] = {"Shallow Time", 16, false},
+    [COUNT] = {"Count", 8, false},
+    [BINARY] = {"Binary", 4, true},
+    [SAMPLES] = {"Samples", 8, false},
+    {0},
+};
+
+struct widgets {
+    GtkWidget *notice;
+    BtTableView *table;
+    BtFlameGraph *graph;
+};
+
+static const struct bt_node *node_at(const BtPage *page, size_t index)
+{
+    return &((const struct bt_tree *)page->answer)->nodes.items[index];
+}
+
+static void point_at(void *owner, size_t node, unsigned wanted)
+{
+    BtPage *page = owner;
+    bt_scope_point_at(page->scope, bt_place_of_function(node_at(page, node)->function), wanted);
+}
+
+static bool compute_top_down(const struct bt_question *question, void *answer,
+                             G_GNUC_UNUSED const struct bt_progress *progress,
+                             G_GNUC_UNUSED struct bt_error *error)
+{
+    bt_tree_init(answer, question->profile, BT_TOP_DOWN);
+    return true;
+}
+
+static bool compute_bottom_up(const struct bt_question *question, void *answer,
+                              G_GNUC_UNUSED const struct bt_progress *progress,
+                              G_GNUC_UNUSED struct bt_error *error)
+{
+    bt_tree_init(answer, question->profile, BT_BOTTOM_UP);
+    return true;
+}
+
+static void clear(void *answer)
+{
+    bt_tree_deinit(answer);
+}
+
+static GtkWidget *with_notice(struct widgets *widgets, GtkWidget *view)
+{
+    GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
+    widgets->notice = bt_pack(column, bt_notice_new());
+    bt_pack(column, view);
+    return column;
+}
+
+static void state_limits(BtPage *page)
+{
+    GtkWidget *notice = ((struct widgets *)page->widgets)->notice;
+    if (((const struct bt_tree *)page->answer)->is_cut)
+        bt_notice_show(notice, BT_NOTICE_WARNING,
+                       "The tree is too large, so its deepest levels are left out.");
+    else if (page->question->profile->call_source == BT_CALLS_FROM_ARCS)
+        bt_notice_show(notice, BT_NOTICE_WARNING,
+                       "This file has no stacks. As in gprof, a function's time is shared among "
+                       "its callers by their calls.");
+    else
+        bt_notice_hide(notice);
+}
+
+/* ---- As a table. ---- */
+
+static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
+{
+    const BtPage *page = owner;
+    const struct bt_profile *profile = page->question->profile;
+    const struct bt_node *node = node_at(page, row);
+    switch (column) {
+    case NAME:
+        bt_cell_set_function(cell, profile->capture, node->function, node->flags);
+        break;
+    case DEEP:
+    case SHALLOW:
+        bt_cell_set_weight(cell, column == DEEP ? node->total : node->self, profile->total);
+        break;
+    case COUNT:
+        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)node->calls, node->calls);
+        break;
+    case BINARY:
+        bt_cell_set_path(cell, bt_function_binary(profile->capture, node->function), 0);
+        break;
+    default:
+        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)node->samples, node->samples);
+    }
+}
+
+static GtkWidget *build_table(BtPage *page)
+{
+    static const struct bt_table_type type = {
+        "call-tree", columns, fill, false, 0, point_at, BT_WANTS_SOURCE,
+    };
+    struct widgets *widgets = page->widgets;
+    widgets->table = bt_table_view_new(&type, page);
+    return with_notice(widgets, GTK_WIDGET(widgets->table));
+}
+
+static void show_table(BtPage *page, G_GNUC_UNUSED unsigned changes)
+{
+    BtTableView *table = ((struct widgets *)page->widgets)->table;
+    const struct bt_tree *tree = page->answer;
+    bool is_top_down = page->type == &bt_top_down_page;
+    /* Bottom-up there is one figure: how much of a function's own time came through a caller. */
+    bt_table_view_set_title(table, DEEP,
+                            is_top_down ? bt_page_deep_title(page) : bt_page_shallow_title(page));
+    bt_table_view_set_title(table, SHALLOW, is_top_down ? bt_page_shallow_title(page) : NULL);
+    bt_table_view_set_title(table, COUNT, tree->has_calls ? columns[COUNT].title : NULL);
+    struct bt_table_rows rows = bt_page_rows(page, tree->nodes.count);
+    rows.nodes = tree->nodes.items;
+    rows.open_share = is_top_down ? HOT_SHARE : NOTHING_EXPANDED;
+    bt_table_view_set_rows(table, rows);
+    state_limits(page);
+}
+
+/* ---- As a flame graph. ---- */
+
+static struct bt_flame flame_at(void *owner, uint32_t index)
+{
+    const BtPage *page = owner;
+    const struct bt_node *node = node_at(page, index);
+    const char *name = index ? bt_function_name(page->scope->capture, node->function) : "All";
+    return (struct bt_flame){name, node->parent, node->end, node->depth, node->offset, node->total};
+}
+
+static GdkRGBA colour_of(void *owner, uint32_t index)
+{
+    const BtPage *page = owner;
+    uint32_t function = node_at(page, index)->function;
+    if (!index)
+        return bt_colour(BT_COLOUR_SAME);
+    if (page->question->profile->call_source == BT_CALLS_FROM_ZONES)
+        return bt_colour_varied(BT_COLOUR_ZONE, function);
+    return bt_colour_varied(bt_function_colour(page->scope->capture, function), function);
+}
+
+static void describe(void *owner, uint32_t index, GString *lines)
+{
+    const BtPage *page = owner;
+    const struct bt_node *node = node_at(page, index);
+    struct bt_notation notation = bt_page_rows(page, 0).notation;
+    BT_AUTO_FREE char *binary =
+        bt_text_printable(bt_path_name(bt_function_binary(notation.capture, node->function)));
+    g_string_append_printf(lines, "%s\n", binary);
+    for (size_t column = DEEP; column <= SHALLOW; column++) {
+        struct bt_cell cell = {0};
+        fill(owner, index, column, &cell);
+        cell.notation = &notation;
+        g_autofree char *text = bt_cell_text(&cell);
+        g_string_append_printf(
+            lines, "%s: %s\n",
+            column == DEEP ? bt_page_deep_title(page) : bt_page_shallow_title(page), text);
+    }
+    if (node->calls)
+        g_string_append_printf(lines, "Count: %s\n", bt_show_count(node->calls).text);
+}
+
+static GtkWidget *build_graph(BtPage *page)
+{
+    static const enum bt_colour legend[] = {BT_COLOUR_PROGRAM, BT_COLOUR_LIBRARY, BT_COLOUR_KERNEL,
+                                            BT_COLOUR_UNKNOWN, BT_COLOUR_ZONE,    BT_COLOUR_MATCH,
+                                            BT_COLOUR_NONE};
+    static const struct bt_flame_graph_type type = {
+        "flame-graph", legend, flame_at, colour_of, describe, point_at,
+    };
+    struct widgets *widgets = page->widgets;
+    widgets->graph = bt_flame_graph_new(&type, page);
+    return with_notice(widgets, GTK_WIDGET(widgets->graph));
+}
+
+static void show_graph(BtPage *page, unsigned changes)
+{
+    BtFlameGraph *graph = ((struct widgets *)page->widgets)->graph;
+    if (changes & BT_CHANGED_PROFILE)
+        bt_flame_graph_set_nodes(graph, ((const struct bt_tree *)page->answer)->nodes.count);
+    bt_flame_graph_set_filter(graph, page->scope->filter);
+    state_limits(page);
+}
+
+#define TREE_PAGE(page_title, build_function, compute_function, show_function)                     \
+    {                                                                                              \
+        .title = (page_title), .shows_on = BT_CHANGED_FILTER | BT_CHANGED_UNIT,                    \
+        .answer_size = sizeof(struct bt_tree), .widgets_size = sizeof(struct widgets),             \
+        .build = (build_function), .compute = (compute_function), .clear = clear,                  \
+        .show = (show_function),                                                                   \
+    }
+
+const struct bt_page_type bt_top_down_page =
+    TREE_PAGE("Top-Down", build_table, compute_top_down, show_table);
+const struct bt_page_type bt_bottom_up_page =
+    TREE_PAGE("Bottom-Up", build_table, compute_bottom_up, show_table);
+const struct bt_page_type bt_flame_page =
+    TREE_PAGE("Flame Graph", build_graph, compute_top_down, show_graph);

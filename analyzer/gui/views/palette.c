@@ -1,0 +1,113 @@
+#include "analyzer/gui/views/palette.h"
+
+#include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/support/theme.h"
+#include "analyzer/model/profile.h"
+
+#define SWATCH_SIZE 10
+
+static const struct {
+    uint32_t light;
+    uint32_t dark;
+    const char *meaning;
+} palette[BT_COLOUR_END] = {
+    [BT_COLOUR_BACKGROUND] = {0xffffff, 0x232427, NULL},
+    [BT_COLOUR_HEADER] = {0xf6f5f4, 0x2d2e31, NULL},
+    [BT_COLOUR_LINE] = {0xd9d7d4, 0x414348, NULL},
+    [BT_COLOUR_GRID] = {0xefeff1, 0x2e3034, NULL},
+    [BT_COLOUR_TEXT] = {0x1f2430, 0xeeeff2, NULL},
+    [BT_COLOUR_DIM_TEXT] = {0x666d78, 0xa0a5ae, NULL},
+    [BT_COLOUR_ACCENT] = {0x1c71d8, 0x4c92e8, NULL},
+    [BT_COLOUR_ON_STRONG] = {0xffffff, 0xffffff, NULL},
+    [BT_COLOUR_RUNNING] = {0x3a9f68, 0x35915f, "Running"},
+    [BT_COLOUR_PREEMPTED] = {0xf09a2a, 0xc87c1c, "Preempted"},
+    [BT_COLOUR_BLOCKED] = {0xd5d9e0, 0x4a4f59, "Blocked"},
+    [BT_COLOUR_SAMPLE] = {0x3d4656, 0xc9ced8, "Sample"},
+    [BT_COLOUR_PROGRAM] = {0xa3c8f5, 0x35629b, "Program"},
+    [BT_COLOUR_LIBRARY] = {0xa9ded6, 0x2b6a66, "Library"},
+    [BT_COLOUR_KERNEL] = {0xf2bfa8, 0x8a4f38, "Kernel"},
+    [BT_COLOUR_UNKNOWN] = {0xe8e0cf, 0x5c5647, "Unknown"},
+    [BT_COLOUR_ZONE] = {0xcdb9f0, 0x62499b, "Zone"},
+    [BT_COLOUR_MATCH] = {0xffdf4d, 0x94780a, "Match"},
+    [BT_COLOUR_FRAME] = {0x8ea3c2, 0x6a7fa0, "Frame"},
+    [BT_COLOUR_HITCH] = {0xdc3d43, 0xd9484e, "Hitch"},
+    [BT_COLOUR_COUNTER] = {0x5b7db1, 0x86a6d8, NULL},
+    [BT_COLOUR_TRIGGER] = {0xb5309c, 0xc850b2, "Trigger"},
+    [BT_COLOUR_LOST] = {0x9c4a1a, 0xc06a38, "Lost data"},
+    [BT_COLOUR_SUSPEND] = {0x4a48a8, 0x7472d8, "Suspend"},
+    [BT_COLOUR_WORSE] = {0xf2837c, 0xb03c3c, "More than before"},
+    [BT_COLOUR_BETTER] = {0x74adf0, 0x2c66b4, "Less than before"},
+    [BT_COLOUR_SAME] = {0xe6e7ea, 0x44474e, "Unchanged"},
+};
+
+GdkRGBA bt_colour(enum bt_colour colour)
+{
+    return bt_colour_faded(colour, 1);
+}
+
+GdkRGBA bt_colour_faded(enum bt_colour colour, float alpha)
+{
+    uint32_t rgb = bt_theme_is_dark() ? palette[colour].dark : palette[colour].light;
+    return (GdkRGBA){(float)(rgb >> 16) / 255, (float)(rgb >> 8 & 0xff) / 255,
+                     (float)(rgb & 0xff) / 255, alpha};
+}
+
+GdkRGBA bt_colour_between(GdkRGBA from, GdkRGBA to, float amount)
+{
+    return (GdkRGBA){
+        from.red + (to.red - from.red) * amount,
+        from.green + (to.green - from.green) * amount,
+        from.blue + (to.blue - from.blue) * amount,
+        from.alpha,
+    };
+}
+
+enum bt_colour bt_function_colour(const struct bt_capture *capture, uint32_t function)
+{
+    if (function == BT_FUNCTION_UNSAMPLED)
+        return BT_COLOUR_KERNEL;
+    const struct bt_function *row = bt_function_row(capture, function);
+    if (function == BT_FUNCTION_UNKNOWN || row->flags & BT_FUNCTION_PLACEHOLDER)
+        return BT_COLOUR_UNKNOWN;
+    uint32_t flags = bt_binary_at(capture, row->binary)->flags;
+    if (flags & BT_BINARY_KERNEL)
+        return BT_COLOUR_KERNEL;
+    return !row->binary || flags & BT_BINARY_EXECUTABLE ? BT_COLOUR_PROGRAM : BT_COLOUR_LIBRARY;
+}
+
+GdkRGBA bt_colour_varied(enum bt_colour colour, uint32_t function)
+{
+    float amount = (float)(bt_hash_combine(1, function) % 5) * 0.07F;
+    return bt_colour_between(bt_colour(colour), bt_colour(BT_COLOUR_BACKGROUND), amount);
+}
+
+static void draw_swatch(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, int width, int height,
+                        gpointer data)
+{
+    enum bt_colour colour = (enum bt_colour)GPOINTER_TO_UINT(data);
+    GdkRGBA rgba = bt_colour(colour);
+    gdk_cairo_set_source_rgba(cr, &rgba);
+    if (colour == BT_COLOUR_SAMPLE)
+        cairo_arc(cr, width / 2.0, height / 2.0, 2.5, 0, 2 * G_PI);
+    else
+        cairo_rectangle(cr, 0, 0, width, height);
+    cairo_fill(cr);
+}
+
+GtkWidget *bt_legend_new(const enum bt_colour *colours)
+{
+    GtkWidget *legend = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 4);
+    gtk_widget_add_css_class(legend, "legend");
+    for (; *colours; colours++) {
+        GtkWidget *swatch = g_object_new(GTK_TYPE_DRAWING_AREA, "content-width", SWATCH_SIZE,
+                                         "content-height", SWATCH_SIZE, "valign", GTK_ALIGN_CENTER,
+                                         "accessible-role", GTK_ACCESSIBLE_ROLE_PRESENTATION, NULL);
+        gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(swatch), draw_swatch,
+                                       GUINT_TO_POINTER(*colours), NULL);
+        gtk_box_append(GTK_BOX(legend), swatch);
+        GtkWidget *label = bt_label_new(palette[*colours].meaning, NULL);
+        gtk_label_set_ellipsize(GTK_LABEL(label), PANGO_ELLIPSIZE_END);
+        gtk_box_append(GTK_BOX(legend), label);
+    }
+    return legend;
+}

@@ -1,0 +1,56 @@
+/* What each colour means, in a light and in a dark theme, and the legends that say so. */
+#pragma once
+
+#include "common/capture/capture.h"
+
+#include <gtk/gtk.h>
+
+enum bt_colour {
+    BT_COLOUR_NONE,
+    /* Surfaces and text. */
+    BT_COLOUR_BACKGROUND,
+    BT_COLOUR_HEADER,
+    BT_COLOUR_LINE,
+    BT_COLOUR_GRID,
+    BT_COLOUR_TEXT,
+    BT_COLOUR_DIM_TEXT,
+    BT_COLOUR_ACCENT,
+    BT_COLOUR_ON_STRONG, /* text on the accent, a state or a notice */
+    /* Thread states. */
+    BT_COLOUR_RUNNING,
+    BT_COLOUR_PREEMPTED,
+    BT_COLOUR_BLOCKED,
+    BT_COLOUR_SAMPLE,
+    /* Kinds of code, on which BT_COLOUR_TEXT is readable. */
+    BT_COLOUR_PROGRAM,
+    BT_COLOUR_LIBRARY,
+    BT_COLOUR_KERNEL,
+    BT_COLOUR_UNKNOWN,
+    BT_COLOUR_ZONE,
+    BT_COLOUR_MATCH,
+    /* Graphs and notices. */
+    BT_COLOUR_FRAME,
+    BT_COLOUR_HITCH,
+    BT_COLOUR_COUNTER,
+    BT_COLOUR_TRIGGER,
+    BT_COLOUR_LOST,
+    BT_COLOUR_SUSPEND,
+    /* Comparisons. */
+    BT_COLOUR_WORSE,
+    BT_COLOUR_BETTER,
+    BT_COLOUR_SAME,
+    BT_COLOUR_END,
+};
+
+GdkRGBA bt_colour(enum bt_colour colour);
+GdkRGBA bt_colour_faded(enum bt_colour colour, float alpha);
+/* From `from` at 0 to `to` at 1. */
+GdkRGBA bt_colour_between(GdkRGBA from, GdkRGBA to, float amount);
+
+/* Whose code a function is. Accepts the ids of analyzer/model/profile.h. */
+enum bt_colour bt_function_colour(const struct bt_capture *capture, uint32_t function);
+/* A little lighter or darker, always the same for a function, to tell neighbours apart. */
+GdkRGBA bt_colour_varied(enum bt_colour colour, uint32_t function);
+
+/* A row of swatches with their meanings. The list ends with BT_COLOUR_NONE. */
+GtkWidget *bt_legend_new(const enum bt_colour *colours);

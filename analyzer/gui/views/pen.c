@@ -1,0 +1,126 @@
+#include "analyzer/gui/views/pen.h"
+
+#include "analyzer/gui/support/labels.h"
+
+#include <math.h>
+
+#define TEXT_SCALE 0.86
+#define NARROWEST_TEXT 24
+/* No character is narrower, so more bytes than this allows need not be shaped. */
+#define PIXELS_PER_BYTE 2
+
+static PangoLayout *create_layout(GtkWidget *widget)
+{
+    PangoLayout *layout = gtk_widget_create_pango_layout(widget, NULL);
+    PangoFontDescription *font = pango_font_description_copy(
+        pango_context_get_font_description(pango_layout_get_context(layout)));
+    double size = pango_font_description_get_size(font) * TEXT_SCALE;
+    if (pango_font_description_get_size_is_absolute(font))
+        pango_font_description_set_absolute_size(font, size);
+    else
+        pango_font_description_set_size(font, (int)size);
+    pango_layout_set_font_description(layout, font);
+    pango_font_description_free(font);
+    pango_layout_set_ellipsize(layout, PANGO_ELLIPSIZE_END);
+    pango_layout_set_auto_dir(layout, FALSE);
+    return layout;
+}
+
+struct bt_pen bt_pen_begin(GtkWidget *widget, cairo_t *cr)
+{
+    return (struct bt_pen){cr, create_layout(widget)};
+}
+
+void bt_pen_end(struct bt_pen *pen)
+{
+    g_clear_object(&pen->layout);
+}
+
+int bt_pen_row_height(GtkWidget *widget)
+{
+    g_autoptr(PangoLayout) layout = create_layout(widget);
+    int height;
+    pango_layout_get_pixel_size(layout, NULL, &height);
+    return height + 3;
+}
+
+void bt_pen_use(struct bt_pen *pen, GdkRGBA colour)
+{
+    gdk_cairo_set_source_rgba(pen->cr, &colour);
+}
+
+void bt_pen_fill(struct bt_pen *pen, GdkRGBA colour, double x, double y, double width,
+                 double height)
+{
+    if (width <= 0 || height <= 0)
+        return;
+    bt_pen_use(pen, colour);
+    cairo_rectangle(pen->cr, x, y, width, height);
+    cairo_fill(pen->cr);
+}
+
+void bt_pen_outline(struct bt_pen *pen, GdkRGBA colour, double x, double y, double width,
+                    double height)
+{
+    bt_pen_use(pen, colour);
+    cairo_set_line_width(pen->cr, 1);
+    cairo_rectangle(pen->cr, x + 0.5, y + 0.5, fmax(width - 1, 0), height - 1);
+    cairo_stroke(pen->cr);
+}
+
+static void lay_out(struct bt_pen *pen, const char *text, double width)
+{
+    g_autofree char *shown = bt_screen_text(text);
+    int length = -1;
+    if (width >= 0 && (double)g_utf8_strlen(shown, -1) > width / PIXELS_PER_BYTE)
+        length = (int)(g_utf8_offset_to_pointer(shown, (glong)(width / PIXELS_PER_BYTE)) - shown);
+    pango_layout_set_width(pen->layout, width < 0 ? -1 : (int)(width * PANGO_SCALE));
+    pango_layout_set_text(pen->layout, shown, length);
+}
+
+double bt_pen_text(struct bt_pen *pen, enum bt_colour colour, const char *text, double x, double y,
+                   double width, double height)
+{
+    if (width < NARROWEST_TEXT)
+        return 0;
+    lay_out(pen, text, width);
+    int text_width, text_height;
+    pango_layout_get_pixel_size(pen->layout, &text_width, &text_height);
+    bt_pen_use(pen, bt_colour(colour));
+    cairo_move_to(pen->cr, round(x), round(y + (height - text_height) / 2));
+    pango_cairo_show_layout(pen->cr, pen->layout);
+    cairo_new_path(pen->cr);
+    return text_width;
+}
+
+double bt_pen_text_width(struct bt_pen *pen, const char *text)
+{
+    int width;
+    lay_out(pen, text, -1);
+    pango_layout_get_pixel_size(pen->layout, &width, NULL);
+    return width;
+}
+
+void bt_pen_set_bold(struct bt_pen *pen, bool bold)
+{
+    PangoFontDescription *font =
+        pango_font_description_copy(pango_layout_get_font_description(pen->layout));
+    pango_font_description_set_weight(font, bold ? PANGO_WEIGHT_BOLD : PANGO_WEIGHT_NORMAL);
+    pango_layout_set_font_description(pen->layout, font);
+    pango_font_description_free(font);
+}
+
+void bt_draw_disclosure(cairo_t *cr, double x, double y, bool is_open)
+{
+    GdkRGBA colour = bt_colour(BT_COLOUR_DIM_TEXT);
+    cairo_save(cr);
+    cairo_translate(cr, x, y);
+    cairo_rotate(cr, is_open ? G_PI / 2 : 0);
+    cairo_move_to(cr, -2, -4);
+    cairo_line_to(cr, 2, 0);
+    cairo_line_to(cr, -2, 4);
+    gdk_cairo_set_source_rgba(cr, &colour);
+    cairo_set_line_width(cr, 1.5);
+    cairo_stroke(cr);
+    cairo_restore(cr);
+}

@@ -1,0 +1,195 @@
+#include "analyzer/gui/views/scope.h"
+
+#include "analyzer/gui/support/job.h"
+
+G_DEFINE_FINAL_TYPE(BtScope, bt_scope, G_TYPE_OBJECT)
+
+static guint changed_signal;
+
+struct bt_shared_profile *bt_shared_profile_ref(struct bt_shared_profile *shared)
+{
+    return g_atomic_rc_box_acquire(shared);
+}
+
+static void clear_shared_profile(void *data)
+{
+    struct bt_shared_profile *shared = data;
+    bt_profile_deinit(&shared->profile);
+    bt_open_capture_unref(shared->open);
+}
+
+void bt_shared_profile_unref(struct bt_shared_profile *shared)
+{
+    if (shared)
+        g_atomic_rc_box_release_full(shared, clear_shared_profile);
+}
+
+struct profiling {
+    BtScope *scope;
+    struct bt_selection selection;
+    struct bt_shared_profile *result;
+};
+
+static bool compute_profile(void *data, const struct bt_progress *progress, struct bt_error *error)
+{
+    struct profiling *profiling = data;
+    return bt_profile_init(&profiling->result->profile, profiling->result->open->capture,
+                           &profiling->selection, progress, error);
+}
+
+static void take_profile(void *data, G_GNUC_UNUSED const struct bt_error *error)
+{
+    struct profiling *profiling = data;
+    bt_shared_profile_unref(profiling->scope->profile);
+    profiling->scope->profile = g_steal_pointer(&profiling->result);
+    bt_scope_announce(profiling->scope, BT_CHANGED_PROFILE);
+}
+
+static void destroy_profiling(void *data)
+{
+    struct profiling *profiling = data;
+    bt_selection_deinit(&profiling->selection);
+    bt_shared_profile_unref(profiling->result);
+    free(profiling);
+}
+
+static void note_new_selection(BtScope *scope)
+{
+    static const struct bt_job_type type = {
+        .work = compute_profile, .finish = take_profile, .destroy = destroy_profiling};
+    struct profiling *profiling = bt_new(struct profiling);
+    profiling->scope = scope;
+    bt_selection_copy(&profiling->selection, &scope->selection);
+    profiling->result = g_atomic_rc_box_new0(struct bt_shared_profile);
+    profiling->result->open = bt_open_capture_ref(scope->open);
+    bt_job_start(&scope->job, &type, profiling);
+    bt_scope_announce(scope, BT_CHANGED_SELECTION);
+}
+
+static void finalize(GObject *object)
+{
+    BtScope *scope = BT_SCOPE(object);
+    bt_job_cancel(&scope->job);
+    bt_shared_profile_unref(scope->profile);
+    bt_selection_deinit(&scope->selection);
+    bt_selection_deinit(&scope->before_visit);
+    bt_array_deinit(&scope->hitches);
+    free(scope->filter);
+    bt_open_capture_unref(scope->open);
+    G_OBJECT_CLASS(bt_scope_parent_class)->finalize(object);
+}
+
+static void bt_scope_class_init(BtScopeClass *class)
+{
+    G_OBJECT_CLASS(class)->finalize = finalize;
+    changed_signal = g_signal_new("changed", BT_TYPE_SCOPE, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
+                                  G_TYPE_NONE, 1, G_TYPE_UINT);
+}
+
+static void bt_scope_init(BtScope *scope)
+{
+    scope->filter = bt_copy_text("");
+}
+
+BtScope *bt_scope_new(struct bt_open_capture *open)
+{
+    BtScope *scope = g_object_new(BT_TYPE_SCOPE, NULL);
+    scope->open = bt_open_capture_ref(open);
+    scope->capture = open->capture;
+    bt_selection_init(&scope->selection, scope->capture);
+    note_new_selection(scope);
+    return scope;
+}
+
+void bt_scope_watch(BtScope *scope, GCallback callback, gpointer watcher)
+{
+    g_signal_connect_object(scope, "changed", callback, watcher, G_CONNECT_SWAPPED);
+}
+
+void bt_scope_announce(BtScope *scope, unsigned changes)
+{
+    g_signal_emit(scope, changed_signal, 0, changes);
+}
+
+bool bt_scope_has_range(const BtScope *scope)
+{
+    return scope->selection.range.to != BT_ALL_TIME.to;
+}
+
+static void end_visit(BtScope *scope)
+{
+    if (!scope->is_visiting)
+        return;
+    scope->is_visiting = false;
+    bt_selection_deinit(&scope->selection);
+    bt_selection_copy(&scope->selection, &scope->before_visit);
+}
+
+void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint32_t metric)
+{
+    end_visit(scope);
+    bt_selection_deinit(&scope->before_visit);
+    bt_selection_copy(&scope->before_visit, &scope->selection);
+    scope->is_visiting = true;
+    scope->selection.range = range;
+    scope->selection.metric = metric ? metric : scope->selection.metric;
+    scope->selection.threads.count = 0;
+    if (thread && bt_row_count(scope->capture, BT_TABLE_THREADS) > 2)
+        bt_selection_add_thread(&scope->selection, thread);
+    note_new_selection(scope);
+}
+
+void bt_scope_set_range(BtScope *scope, struct bt_range range)
+{
+    range.to = BT_MAX(range.to, range.from + 1);
+    if (range.from == scope->selection.range.from && range.to == scope->selection.range.to)
+        return;
+    end_visit(scope);
+    scope->selection.range = range;
+    note_new_selection(scope);
+}
+
+void bt_scope_set_metric(BtScope *scope, uint32_t metric)
+{
+    if (metric == scope->selection.metric)
+        return;
+    scope->is_visiting = false;
+    scope->selection.metric = metric;
+    note_new_selection(scope);
+}
+
+bool bt_scope_thread_is_chosen(const BtScope *scope, uint32_t thread)
+{
+    return scope->selection.threads.count &&
+           bt_selection_has_thread(&scope->selection, scope->capture, thread);
+}
+
+void bt_scope_toggle_thread(BtScope *scope, uint32_t thread)
+{
+    bt_ids *threads = &scope->selection.threads;
+    scope->is_visiting = false;
+    size_t index = 0;
+    while (index < threads->count && threads->items[index] != thread)
+        index++;
+    if (index < threads->count)
+        bt_array_remove(threads, index, 1);
+    else
+        bt_selection_add_thread(&scope->selection, thread);
+    note_new_selection(scope);
+}
+
+void bt_scope_clear(BtScope *scope)
+{
+    if (!bt_scope_has_range(scope) && !scope->selection.threads.count)
+        return;
+    end_visit(scope);
+    scope->selection.range = BT_ALL_TIME;
+    scope->selection.threads.count = 0;
+    note_new_selection(scope);
+}
+
+void bt_scope_point_at(BtScope *scope, struct bt_place place, unsigned wanted)
+{
+    scope->place = place;
+    bt_scope_announce(scope, BT_CHANGED_PLACE | wanted);
+}

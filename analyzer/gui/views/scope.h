@@ -1,0 +1,91 @@
+/* What one tab is looking at: the selection, its profile, and the choices that its views share.
+ *
+ * Views never call each other. They change the scope and watch it. UI thread only.
+ */
+#pragma once
+
+#include "analyzer/gui/views/open_capture.h"
+#include "analyzer/model/costs.h"
+
+#include <glib-object.h>
+
+/* A profile that queries on other threads may hold on to. */
+struct bt_shared_profile {
+    struct bt_open_capture *open;
+    struct bt_profile profile;
+};
+
+struct bt_shared_profile *bt_shared_profile_ref(struct bt_shared_profile *shared);
+/* NULL is ignored. */
+void bt_shared_profile_unref(struct bt_shared_profile *shared);
+
+enum bt_scope_change {
+    BT_CHANGED_SELECTION = 1 << 0, /* the profile follows later */
+    BT_CHANGED_PROFILE = 1 << 1,
+    BT_CHANGED_PLACE = 1 << 2,
+    BT_CHANGED_GROUPING = 1 << 3,
+    BT_CHANGED_UNIT = 1 << 4,
+    BT_CHANGED_FILTER = 1 << 5,
+    BT_CHANGED_HITCHES = 1 << 6,
+    BT_CHANGED_SOURCE_FOLDERS = 1 << 7,
+    /* Requests, for whichever view can meet them. */
+    BT_WANTS_RANGE_SHOWN = 1 << 8,
+    BT_WANTS_OCCURRENCES = 1 << 9,
+    BT_WANTS_CALLERS = 1 << 10,
+    BT_WANTS_SOURCE = 1 << 11,
+};
+
+/* The code that the user has pointed at. */
+struct bt_place {
+    bool has_function;
+    uint32_t function;
+    const char *file; /* in the capture; NULL for wherever the function spent most */
+    uint32_t line;    /* 0 for the hottest */
+};
+
+#define BT_TYPE_SCOPE (bt_scope_get_type())
+G_DECLARE_FINAL_TYPE(BtScope, bt_scope, BT, SCOPE, GObject)
+
+/* Read the fields freely. After setting one of the last group, call bt_scope_announce. */
+struct _BtScope {
+    GObject parent;
+    struct bt_open_capture *open;
+    const struct bt_capture *capture;
+    struct bt_selection selection;
+    struct bt_shared_profile *profile; /* the latest; NULL at first */
+    struct bt_job *job;                /* not NULL while the profile is out of date */
+    struct bt_selection before_visit;  /* while `is_visiting` */
+    bool is_visiting;
+
+    struct bt_place place;
+    enum bt_grouping grouping;
+    int64_t unit;                      /* of times, in ns; 0 for whichever suits each */
+    char *filter;                      /* never NULL */
+    BT_ARRAY(struct bt_range) hitches; /* in order of time */
+};
+
+BtScope *bt_scope_new(struct bt_open_capture *open);
+
+/* Calls `callback(watcher, changes)` for as long as the watcher, a GObject, lives. */
+void bt_scope_watch(BtScope *scope, GCallback callback, gpointer watcher);
+void bt_scope_announce(BtScope *scope, unsigned changes);
+
+bool bt_scope_has_range(const BtScope *scope);
+/* BT_ALL_TIME selects no range. */
+void bt_scope_set_range(BtScope *scope, struct bt_range range);
+void bt_scope_set_metric(BtScope *scope, uint32_t metric);
+bool bt_scope_thread_is_chosen(const BtScope *scope, uint32_t thread);
+void bt_scope_toggle_thread(BtScope *scope, uint32_t thread);
+/* Selects a range on one thread in the metric that explains it. The next range brings back the
+ * threads and the metric from before, unless the user has chosen others meanwhile. */
+void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint32_t metric);
+/* Goes back to all time and every thread. */
+void bt_scope_clear(BtScope *scope);
+
+/* `wanted` is 0, or a request to announce with it. */
+void bt_scope_point_at(BtScope *scope, struct bt_place place, unsigned wanted);
+
+static inline struct bt_place bt_place_of_function(uint32_t function)
+{
+    return (struct bt_place){.has_function = true, .function = function};
+}

@@ -1,0 +1,48 @@
+/* The table of every view: a list or a tree, with sorting, a filter, and a menu on each row. */
+#pragma once
+
+#include "analyzer/gui/views/row_order.h"
+
+#define BT_TYPE_TABLE_VIEW (bt_table_view_get_type())
+G_DECLARE_FINAL_TYPE(BtTableView, bt_table_view, BT, TABLE_VIEW, GtkWidget)
+
+struct bt_table_column {
+    const char *title;
+    int characters; /* its least width */
+    bool is_text;   /* it grows with the table, and sorts from A */
+};
+
+struct bt_table_type {
+    const char *name;
+    const struct bt_table_column *columns; /* end with a NULL title */
+    bt_fill_cell *fill;
+    bool can_sort;
+    size_t first_sorted_by;
+    /* Optional, for rows that stand for code. `wanted` is 0 when a row is only selected, and else a
+     * request of scope.h. */
+    void (*point_at)(void *owner, size_t row, unsigned wanted);
+    unsigned wanted_by_activation;
+};
+
+/* `type` must be static. */
+BtTableView *bt_table_view_new(const struct bt_table_type *type, void *owner);
+
+struct bt_table_rows {
+    size_t count;
+    const struct bt_node *nodes; /* for a tree; they must last until the next call */
+    double open_share;           /* see bt_row_order_filter */
+    struct bt_notation notation;
+    const char *filter; /* may be NULL */
+};
+
+/* Keeps the sorting. No row is selected afterwards. */
+void bt_table_view_set_rows(BtTableView *table, struct bt_table_rows rows);
+
+/* A NULL title hides the column. */
+void bt_table_view_set_title(BtTableView *table, size_t column, const char *title);
+
+/* Does not call `point_at`. A row that is not shown selects nothing. */
+void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there);
+
+/* Adds the items that ask for a function's other views, as `PREFIX.want` with a request. */
+void bt_menu_add_requests(GMenu *menu, const char *prefix);
