@@ -1,0 +1,78 @@
+"""`backtrail hitches` on recordings of a program whose hitches were planted."""
+
+import os
+import subprocess
+
+import pytest
+
+from harness.machine import IS_ROOT, stop
+
+
+@pytest.fixture
+def play(machine, workload):
+    """Records the game beside a competitor. Gives the capture and {frame: (causes, function)}."""
+    fifo = machine.home / "rival"
+    os.mkfifo(fifo)
+    machine.own(fifo)
+    rival = subprocess.Popen([workload("planted_hitches.c", name="rival"), "compete", fifo],
+                             start_new_session=True)
+
+    def record(kinds, *flags, options=()):
+        game = workload("planted_hitches.c", *flags)
+        capture = machine.home / "game.trail"
+        output = machine.backtrail("record", *options, "-o", capture, "--", game, "play", kinds,
+                                   fifo).stdout
+        rows = (line.split() for line in output.splitlines())
+        return capture, {int(frame): (causes.split("|"), None if function == "-" else function)
+                         for frame, causes, function in rows}
+
+    yield record
+    stop(rival)
+
+
+def check_verdicts(machine, capture, planted):
+    found = {hitch["number"]: hitch for hitch in machine.json("hitches", capture)}
+    wrong = [(frame, causes, function, found.get(frame, {}).get("sentence"))
+             for frame, (causes, function) in planted.items()
+             if frame not in found or found[frame]["cause"] not in causes
+             or found[frame]["function"] != function]
+    print(f"{len(planted) - len(wrong)} of {len(planted)} are right; wrong: {wrong}")
+    assert len(wrong) <= 0.05 * len(planted), wrong
+    return found
+
+
+def test_planted_hitches_get_the_right_cause_and_function(machine, play):
+    capture, planted = play("clsfp" * 8 + ".")
+    assert len(planted) == 40
+    found = check_verdicts(machine, capture, planted)
+
+    starts = [hitch["start_ns"] for hitch in found.values()]
+    assert starts == sorted(starts)
+    assert 0 < starts[0] and starts[-1] < machine.json("info", capture)["duration_ns"]
+    text = machine.backtrail("hitches", capture).stdout
+    assert "blocked in wait_for_assets > pthread_mutex_lock" in text
+    assert "blocked in back_off > usleep" in text
+    if IS_ROOT:
+        assert "rival (pid" in text
+
+    # The options that the command suggests lead to the culprit.
+    text = machine.backtrail("hitches", capture, "--to", f"{found[10]['start_ns'] + 1000}ns").stdout
+    assert "rebuild_navmesh" in machine.backtrail("report", capture,
+                                                  *text.splitlines()[-1].split()).stdout
+
+
+@pytest.mark.parametrize("flags, options", [
+    (["-O0"], []),
+    (["-fno-omit-frame-pointer"], []),
+    ([], ["--sampler", "timer"]),
+], ids=["O0", "frame-pointers", "timer"])
+def test_other_builds_and_the_timer_sampler_are_blamed_rightly(machine, play, flags, options):
+    capture, planted = play("cls" * 2 + ".", *flags, options=options)
+    check_verdicts(machine, capture, planted)
+
+
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+def test_a_steady_program_has_no_hitch_blamed_on_its_code(machine, play, sampler):
+    capture, planted = play("." * 25, options=["--sampler", sampler])
+    assert not planted and machine.json("info", capture)["frames"] >= 250
+    assert [h["sentence"] for h in machine.json("hitches", capture) if h["function"]] == []
