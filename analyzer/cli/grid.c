@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 
 #define GAP 2
+#define NARROWEST_CUT 12
 /* In a pipe, a longer cell pushes the rest of its own row along, and not that of every row. */
 #define WIDEST_PADDING 72
 
@@ -60,23 +61,24 @@ static void drop_columns(const struct bt_grid *grid, size_t room, size_t *widths
     }
 }
 
-/* Narrows whichever column is the widest in proportion to its least width. */
+/* Narrows whichever column is the widest in proportion to its least width. Once no
+ * column is left to drop, that goes on below those widths. */
 static void cut_columns(const struct bt_grid *grid, size_t room, size_t *widths)
 {
     for (;;) {
         size_t needed = 0, widest = 0;
-        double most_slack = 1;
+        double most_slack = 0;
         for (size_t i = 0; i < grid->column_count; i++) {
             if (!widths[i])
                 continue;
             needed += widths[i] + GAP;
-            double slack = (double)widths[i] / (double)narrowest(&grid->columns[i], widths[i]);
-            if (slack > most_slack) {
+            double slack = (double)widths[i] / (double)BT_MAX(grid->columns[i].least_width, 1);
+            if (grid->columns[i].least_width && widths[i] > NARROWEST_CUT && slack > most_slack) {
                 most_slack = slack;
                 widest = i;
             }
         }
-        if (needed <= room + GAP || most_slack <= 1)
+        if (needed <= room + GAP || most_slack == 0)
             return;
         widths[widest]--;
     }
@@ -87,8 +89,9 @@ static void add_spaces(bt_buffer *line, size_t count)
     bt_buffer_add_format(line, "%*s", (int)count, "");
 }
 
-/* Appends as much of a cell as fits beside an ellipsis, in exactly `width` columns. */
-static void add_cut(bt_buffer *line, const struct bt_grid_cell *cell, size_t width, bool keeps_end)
+/* Appends as much of a cell as fits beside an ellipsis. Returns the columns that are left over. */
+static size_t add_cut(bt_buffer *line, const struct bt_grid_cell *cell, size_t width,
+                      bool keeps_end)
 {
     const char *edge = cell->text;
     size_t kept = keeps_end ? cell->width : 0;
@@ -105,7 +108,7 @@ static void add_cut(bt_buffer *line, const struct bt_grid_cell *cell, size_t wid
         }
         bt_buffer_add_format(line, "%.*s…", (int)(edge - cell->text), cell->text);
     }
-    add_spaces(line, width - kept - 1);
+    return width - kept - 1;
 }
 
 static void print_row(const struct bt_grid *grid, const struct bt_grid_cell *cells,
@@ -126,7 +129,7 @@ static void print_row(const struct bt_grid *grid, const struct bt_grid_cell *cel
         if (has_styles && cell->style)
             bt_buffer_add_text(&line, bt_style(stdout, cell->style));
         if (may_cut && cell->width > widths[i] && grid->columns[i].least_width)
-            add_cut(&line, cell, widths[i], grid->columns[i].keeps_end);
+            padding = add_cut(&line, cell, widths[i], grid->columns[i].keeps_end);
         else
             bt_buffer_add_text(&line, cell->text);
         if (has_styles && cell->style)

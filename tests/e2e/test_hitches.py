@@ -73,6 +73,6 @@ def test_other_builds_and_the_timer_sampler_are_blamed_rightly(machine, play, fl
 
 @pytest.mark.parametrize("sampler", ["perf", "timer"])
 def test_a_steady_program_has_no_hitch_blamed_on_its_code(machine, play, sampler):
-    capture, planted = play("." * 25, options=["--sampler", sampler])
+    capture, planted = play("." * 26, options=["--sampler", sampler])
     assert not planted and machine.json("info", capture)["frames"] >= 250
     assert [h["sentence"] for h in machine.json("hitches", capture) if h["function"]] == []

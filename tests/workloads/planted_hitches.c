@@ -135,7 +135,7 @@ static void play(const char *kinds)
     sem_init(&load_begun, 0, 0);
     pthread_create(&loader, NULL, load_assets, NULL);
     BACKTRAIL_FRAME();
-    for (int frame = 1; *kinds; frame++) {
+    for (int frame = 2; *kinds; frame++) {
         if (frame % (FRAMES_BETWEEN + 1) == 0)
             plant(*kinds++, frame);
         simulate();

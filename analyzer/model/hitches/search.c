@@ -127,8 +127,11 @@ static int64_t find_typical(struct search *search, struct window window, int64_t
     return typical;
 }
 
-static bool is_shutdown(const struct search *search, const struct bt_instance *instance)
+static bool is_startup_or_shutdown(const struct search *search, const struct bt_instance *instance)
 {
+    /* Of a program's first frame, only the present call is known. */
+    if (instance->flags & BT_SPAN_BEGAN_EARLIER && instance->presenting == instance->duration)
+        return true;
     const struct bt_capture *capture = search->witnesses.capture;
     bool has_ended = bt_thread_at(capture, instance->thread)->end || *capture->info.ending;
     return !search->options.zone && instance->flags & BT_SPAN_UNFINISHED && has_ended &&
@@ -138,7 +141,7 @@ static bool is_shutdown(const struct search *search, const struct bt_instance *i
 static void examine(struct search *search, struct window window, uint64_t number)
 {
     const struct bt_instance *subject = window.subject;
-    if (!stands_out(search, window) || is_shutdown(search, subject) ||
+    if (!stands_out(search, window) || is_startup_or_shutdown(search, subject) ||
         bt_witnesses_saw(&search->witnesses, BT_MARK_SUSPEND, subject))
         return;
     int64_t least_excess, typical = find_typical(search, window, &least_excess);
