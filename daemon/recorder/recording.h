@@ -37,7 +37,9 @@ struct bt_live_thread {
     struct bt_identity peer;
     BT_ARRAY(struct bt_frame) wait_frames; /* with references to their images */
     bool wait_is_whole;
-    int64_t wait_read_at; /* when the stack was read, or that was tried; 0 for not yet */
+    bool
+        wait_is_confirmed; /* the thread was asleep at `wait_read_at`, in whichever wait that was */
+    int64_t wait_read_at;  /* when the stack was read, or that was tried; 0 for not yet */
     int64_t seen_asleep_at;
     int64_t seen_awake_at; /* when it was found waiting only for a CPU; 0 for not */
 

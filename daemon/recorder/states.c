@@ -8,6 +8,7 @@ void bt_forget_wait_stack(struct bt_live_thread *thread)
         bt_image_release(frame->image);
     thread->wait_frames.count = 0;
     thread->wait_read_at = 0;
+    thread->wait_is_confirmed = false;
 }
 
 void bt_set_wait_stack(struct bt_live_thread *thread, const struct bt_unwound *unwound,
@@ -52,9 +53,11 @@ static void change_state(struct bt_recording *recording, struct bt_live_thread *
         add_span(recording, thread, bt_ring_chunk(&recording->ring, BT_LANE_STATES), time, flags);
     if (thread->state == BT_STATE_PREEMPTED)
         recording->preempted_time += BT_MAX(time - thread->since, 0);
-    /* A stack and a taker are learnt just before the switch away, so they outlive that one. */
+    /* A stack and a taker are learnt just before the switch away, so they outlive that one. A
+     * stack that was read later than this switch is that of a wait whose switch is yet to come. */
     if (thread->state != BT_STATE_RUNNING) {
-        bt_forget_wait_stack(thread);
+        if (thread->wait_read_at <= time || !thread->wait_is_confirmed)
+            bt_forget_wait_stack(thread);
         thread->peer.serial = 0;
     }
     thread->state = state;

@@ -8,6 +8,8 @@
 /* Of younger waits one is read in each pass, which finds code that waits briefly again and again.
  */
 #define YOUNG_WAIT (4 * BT_MILLISECOND)
+/* A thread that was woken this recently may well be asleep again. */
+#define JUST_WOKEN (200 * BT_MICROSECOND)
 /* For this long, a wait is checked on, to tell a thread that sleeps from one that gets no CPU. */
 #define WATCHED_WAIT BT_SECOND
 
@@ -20,6 +22,7 @@ enum {
     FIRST_READ = 16 << 10,
     LARGEST_READ = 1 << 20,
     CHECKS_PER_PASS = 2,
+    ATTEMPTS_IN_PASSING = 6,
 };
 
 struct waits {
@@ -79,6 +82,34 @@ static void read_stack(struct bt_recording *recording, struct bt_live_thread *th
     }
 }
 
+/* A wait on a fast disk is over within tens of µs, so by now the thread is in another one, or in
+ * none. The copy is good when the thread is found asleep at the same place before and after it. */
+static void read_stack_in_passing(struct bt_recording *recording, struct bt_live_thread *thread)
+{
+    const struct bt_address_space *space = &thread->process->space;
+    BT_AUTO_FREE void *stack = bt_reallocate(NULL, FIRST_READ, 1);
+    for (int attempt = 0; attempt < ATTEMPTS_IN_PASSING; attempt++) {
+        uint64_t sp, pc, later_sp, later_pc;
+        int64_t read_at = bt_now();
+        if (!is_asleep(recording, thread, &sp, &pc))
+            continue;
+        size_t got = bt_proc_read_memory(thread->identity.tid, sp, stack, FIRST_READ);
+        if (!is_asleep(recording, thread, &later_sp, &later_pc) || later_sp != sp || later_pc != pc)
+            continue;
+        struct bt_registers registers;
+        bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(space), sp, pc);
+        struct bt_unwound unwound = bt_unwind(recording->unwinder, space, &registers, stack, got);
+        if (unwound.end == BT_UNWIND_COPY_ENDED && got == FIRST_READ) {
+            if (thread->state == BT_STATE_BLOCKED)
+                read_stack(recording, thread);
+            return;
+        }
+        bt_set_wait_stack(thread, &unwound, read_at);
+        thread->wait_is_confirmed = !(recording->state_flags & BT_TRACK_ESTIMATED);
+        return;
+    }
+}
+
 static int by_age(const void *left, const void *right)
 {
     struct bt_live_thread *const *a = left, *const *b = right;
@@ -101,11 +132,11 @@ static void find_waits(struct waits *waits, int64_t now)
         if (!has_switches)
             thread->seen_awake_at = 0;
         bt_confirm_waking(waits->recording, thread, now);
-        if (thread->state != BT_STATE_BLOCKED)
-            continue;
-        if (!thread->wait_read_at)
+        bool is_blocked = thread->state == BT_STATE_BLOCKED;
+        bool may_be_blocked = is_blocked || (has_switches && now - thread->since < JUST_WOKEN);
+        if (may_be_blocked && !thread->wait_read_at)
             bt_array_push(&waits->unread, thread);
-        else if (has_switches && now - thread->since < WATCHED_WAIT)
+        else if (is_blocked && has_switches && now - thread->since < WATCHED_WAIT)
             bt_array_push(&waits->watched, thread);
     }
     bt_array_sort(&waits->unread, by_age);
@@ -124,9 +155,11 @@ static void advance(void *shared, void *state, int64_t now)
     waits->paid_until = BT_MAX(waits->paid_until, now - MOST_SAVED_UP);
     for (size_t i = 0; i < waits->unread.count && waits->paid_until < now; i++) {
         waits->paid_until += TIME_PER_READ;
-        read_stack(waits->recording, waits->unread.items[i]);
-        if (now - waits->unread.items[i]->since < YOUNG_WAIT)
+        if (now - waits->unread.items[i]->since < YOUNG_WAIT) {
+            read_stack_in_passing(waits->recording, waits->unread.items[i]);
             break;
+        }
+        read_stack(waits->recording, waits->unread.items[i]);
     }
     for (size_t i = 0; i < BT_MIN(waits->watched.count, CHECKS_PER_PASS); i++)
         is_asleep(waits->recording, waits->watched.items[i], &(uint64_t){0}, &(uint64_t){0});
