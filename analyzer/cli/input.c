@@ -39,7 +39,7 @@ static void print_warnings(const struct bt_call *call, const char *path,
 static void advise_binary(const char *path, struct bt_error *error)
 {
     bt_texts likely = {0};
-    (void)path;
+    bt_suggest_binaries(path, &likely);
     bt_error_advise(error, "%s --binary %s", likely.count ? "try" : "name the program with",
                     likely.count ? likely.items[0] : "EXECUTABLE");
     bt_texts_deinit(&likely);

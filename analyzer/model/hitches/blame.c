@@ -1,5 +1,7 @@
 #include "analyzer/model/hitches/blame.h"
 
+#define CROWD_OF_WAITS 8
+
 static uint32_t parent_of(const struct bt_capture *capture, uint32_t stack)
 {
     return bt_stack_at(capture, stack)->parent;
@@ -121,9 +123,46 @@ static uint32_t shared_stack(const struct bt_capture *capture, uint32_t a, uint3
     return shared;
 }
 
+/* Blames only a function that the ordinary frames were never seen in. */
+static struct bt_blame blame_newcomer(const struct bt_witnesses *witnesses,
+                                      const struct bt_evidence *evidence, struct bt_ledger *stacks,
+                                      double excess)
+{
+    const struct bt_ledger *seen[] = {&evidence->samples, &evidence->waits};
+    for (size_t i = 0; i < BT_COUNT_OF(seen); i++) {
+        bt_array_for_each(entry, &seen[i]->entries)
+            bt_ledger_at(stacks, entry->id)->count.usual += entry->count.usual;
+    }
+    struct bt_blame blame = bt_blame_find(witnesses, stacks, excess);
+    return blame.function && blame.count.usual == 0 ? blame : (struct bt_blame){0};
+}
+
+/* A poll catches a wait in proportion to its length, so those that were caught are a fair sample
+ * of a crowd of short ones. */
+static struct bt_blame infer_from_caught_waits(const struct bt_witnesses *witnesses,
+                                               const struct bt_evidence *evidence, double excess)
+{
+    BT_AUTO_LEDGER stacks = {0};
+    double caught = 0;
+    bool is_crowd = false;
+    bt_array_for_each(wait, &evidence->waits.entries) {
+        if (!wait->id) {
+            is_crowd =
+                bt_excess(wait->count) >= CROWD_OF_WAITS && bt_excess(wait->time) > excess / 4;
+        } else if (wait->count.usual == 0) {
+            bt_ledger_at(&stacks, wait->id)->time.in_hitch = wait->count.in_hitch;
+            caught += wait->count.in_hitch;
+        }
+    }
+    return is_crowd ? blame_newcomer(witnesses, evidence, &stacks, caught) : (struct bt_blame){0};
+}
+
 struct bt_blame bt_blame_infer(const struct bt_witnesses *witnesses,
                                const struct bt_evidence *evidence, double excess)
 {
+    struct bt_blame blame = infer_from_caught_waits(witnesses, evidence, excess);
+    if (blame.function)
+        return blame;
     BT_AUTO_LEDGER stacks = {0};
     for (size_t i = 0; i < evidence->sightings.count; i++) {
         const struct bt_sighting *now = &evidence->sightings.items[i];
@@ -133,11 +172,5 @@ struct bt_blame bt_blame_infer(const struct bt_witnesses *witnesses,
             bt_ledger_at(&stacks, shared_stack(witnesses->capture, now[-1].stack, now->stack))
                 ->time.in_hitch += (double)(now->range.from - now[-1].range.to);
     }
-    const struct bt_ledger *seen[] = {&evidence->samples, &evidence->waits};
-    for (size_t i = 0; i < BT_COUNT_OF(seen); i++) {
-        bt_array_for_each(entry, &seen[i]->entries)
-            bt_ledger_at(&stacks, entry->id)->count.usual += entry->count.usual;
-    }
-    struct bt_blame blame = bt_blame_find(witnesses, &stacks, excess);
-    return blame.function && blame.count.usual == 0 ? blame : (struct bt_blame){0};
+    return blame_newcomer(witnesses, evidence, &stacks, excess);
 }

@@ -15,8 +15,9 @@ struct bt_blame {
 struct bt_blame bt_blame_find(const struct bt_witnesses *witnesses, const struct bt_ledger *stacks,
                               double excess);
 
-/* For time that has no stacks of its own, such as short waits and the kernel's work. Takes the
- * thread to have stayed in the functions that two successive sightings share, and blames one only
- * when the ordinary frames were never seen in it. */
+/* For time that has no stacks of its own, such as short waits and the kernel's work. Lets the few
+ * waits that have stacks stand for a crowd of them; failing that, takes the thread to have stayed
+ * in the functions that two successive sightings share. Blames a function only when the ordinary
+ * frames were never seen in it. */
 struct bt_blame bt_blame_infer(const struct bt_witnesses *witnesses,
                                const struct bt_evidence *evidence, double excess);

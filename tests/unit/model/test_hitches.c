@@ -173,12 +173,20 @@ UNIT_TEST(another_sleep_is_the_programs_fault)
     expect(&game, BT_CAUSE_BLOCKED, "retry", "38.0 ms blocked in retry > usleep");
 }
 
-UNIT_TEST(short_waits_are_placed_by_the_sightings_around_them)
+UNIT_TEST(time_without_stacks_is_placed_by_the_few_stacks_within_it)
 {
-    AUTO_GAME game = begin((struct game){0});
-    for (int i = 0; i < 60; i++)
-        spend(&game, BT_STATE_BLOCKED, 1, i % 10 == 2 ? "main;save;libc:fsync" : "", 0);
-    expect(&game, BT_CAUSE_BLOCKED, "save", "blocked, probably in save > fsync");
+    AUTO_GAME waiting = begin((struct game){0});
+    for (int i = 0; i < 600; i++)
+        spend(&waiting, BT_STATE_BLOCKED, 0.1, i == 200 ? "main;save;libc:fsync" : "", 0);
+    spend(&waiting, BT_STATE_BLOCKED, 12, PACING, 0);
+    expect(&waiting, BT_CAUSE_BLOCKED, "save", "blocked, probably in save > fsync");
+
+    AUTO_GAME in_kernel = begin((struct game){0});
+    for (int i = 0; i < 3; i++) {
+        work(&in_kernel, 1, i % 2 ? "main;load;parse" : "main;load;libc:read");
+        spend(&in_kernel, BT_STATE_RUNNING, 30, "", 0);
+    }
+    expect(&in_kernel, BT_CAUSE_CPU, "load", "running, mostly unsampled, probably in load");
 }
 
 UNIT_TEST(thin_evidence_names_no_function)
@@ -291,7 +299,7 @@ int main(void)
         cmocka_unit_test(preemption_falls_back_on_the_process_that_was_busiest_then),
         cmocka_unit_test(waking_late_from_the_usual_sleep_is_not_the_programs_fault),
         cmocka_unit_test(another_sleep_is_the_programs_fault),
-        cmocka_unit_test(short_waits_are_placed_by_the_sightings_around_them),
+        cmocka_unit_test(time_without_stacks_is_placed_by_the_few_stacks_within_it),
         cmocka_unit_test(thin_evidence_names_no_function),
         cmocka_unit_test(time_in_the_present_call_is_not_the_programs_own),
         cmocka_unit_test(samples_and_wait_stacks_suffice_when_states_are_estimated_or_missing),
