@@ -8,6 +8,7 @@
 /* Of younger waits one is read in each pass, which finds code that waits briefly again and again.
  */
 #define YOUNG_WAIT (4 * BT_MILLISECOND)
+#define SHORTEST_INTERVAL (BT_PASS_INTERVAL / 3)
 /* A thread that was woken this recently may well be asleep again. */
 #define JUST_WOKEN (200 * BT_MICROSECOND)
 /* For this long, a wait is checked on, to tell a thread that sleeps from one that gets no CPU. */
@@ -22,7 +23,7 @@ enum {
     FIRST_READ = 16 << 10,
     LARGEST_READ = 1 << 20,
     CHECKS_PER_PASS = 2,
-    ATTEMPTS_IN_PASSING = 6,
+    ATTEMPTS_IN_PASSING = 4,
 };
 
 struct waits {
@@ -31,6 +32,11 @@ struct waits {
     int64_t paid_until;
     BT_ARRAY(struct bt_live_thread *) unread, watched;
 };
+
+static void *create(struct bt_feed_context *context)
+{
+    return context;
+}
 
 static void *start(void *shared, struct bt_recording *recording)
 {
@@ -84,11 +90,14 @@ static void read_stack(struct bt_recording *recording, struct bt_live_thread *th
 
 /* A wait on a fast disk is over within tens of µs, so by now the thread is in another one, or in
  * none. The copy is good when the thread is found asleep at the same place before and after it. */
-static void read_stack_in_passing(struct bt_recording *recording, struct bt_live_thread *thread)
+static bool read_stack_in_passing(struct bt_recording *recording, struct bt_live_thread *thread)
 {
     const struct bt_address_space *space = &thread->process->space;
     BT_AUTO_FREE void *stack = bt_reallocate(NULL, FIRST_READ, 1);
     for (int attempt = 0; attempt < ATTEMPTS_IN_PASSING; attempt++) {
+        /* The thread may be waiting for this very CPU. */
+        if (attempt)
+            nanosleep(&(struct timespec){.tv_nsec = 20 * BT_MICROSECOND}, NULL);
         uint64_t sp, pc, later_sp, later_pc;
         int64_t read_at = bt_now();
         if (!is_asleep(recording, thread, &sp, &pc))
@@ -102,12 +111,13 @@ static void read_stack_in_passing(struct bt_recording *recording, struct bt_live
         if (unwound.end == BT_UNWIND_COPY_ENDED && got == FIRST_READ) {
             if (thread->state == BT_STATE_BLOCKED)
                 read_stack(recording, thread);
-            return;
+            return true;
         }
         bt_set_wait_stack(thread, &unwound, read_at);
         thread->wait_is_confirmed = !(recording->state_flags & BT_TRACK_ESTIMATED);
-        return;
+        return true;
     }
+    return false;
 }
 
 static int by_age(const void *left, const void *right)
@@ -145,10 +155,10 @@ static void find_waits(struct waits *waits, int64_t now)
 
 static void advance(void *shared, void *state, int64_t now)
 {
-    (void)shared;
+    struct bt_feed_context *context = shared;
     struct waits *waits = state;
     /* Passes come far more often than this under a high rate. */
-    if (now - waits->polled_at < BT_PASS_INTERVAL / 2)
+    if (now - waits->polled_at < SHORTEST_INTERVAL)
         return;
     waits->polled_at = now;
     find_waits(waits, now);
@@ -156,7 +166,8 @@ static void advance(void *shared, void *state, int64_t now)
     for (size_t i = 0; i < waits->unread.count && waits->paid_until < now; i++) {
         waits->paid_until += TIME_PER_READ;
         if (now - waits->unread.items[i]->since < YOUNG_WAIT) {
-            read_stack_in_passing(waits->recording, waits->unread.items[i]);
+            if (!read_stack_in_passing(waits->recording, waits->unread.items[i]))
+                context->next_pass = BT_MIN(context->next_pass, now + SHORTEST_INTERVAL);
             break;
         }
         read_stack(waits->recording, waits->unread.items[i]);
@@ -165,4 +176,5 @@ static void advance(void *shared, void *state, int64_t now)
         is_asleep(waits->recording, waits->watched.items[i], &(uint64_t){0}, &(uint64_t){0});
 }
 
-const struct bt_feed bt_waits_feed = {.start = start, .stop = stop, .advance = advance};
+const struct bt_feed bt_waits_feed = {
+    .create = create, .start = start, .stop = stop, .advance = advance};
