@@ -157,6 +157,24 @@ static bool fail_on_thread(const struct bt_capture *capture, const char *name,
                    named > MOST_THREADS_NAMED ? " and more, which 'backtrail info' lists" : "");
 }
 
+/* perf's events have names such as `cpu_core/cycles:ppp/`, so the event alone will do when only one
+ * metric has it. */
+static uint32_t find_metric(const struct bt_capture *capture, const char *name)
+{
+    uint32_t found = bt_metric_find(capture, name), matches = 0;
+    if (found)
+        return found;
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_METRICS); id++) {
+        BT_AUTO_FREE char *parts = bt_copy_text(bt_metric_name(capture, id));
+        char *rest = strchr(parts, '/') ? strchr(parts, '/') + 1 : parts;
+        if (strcasecmp(strsep(&rest, ":/,"), name) == 0) {
+            found = id;
+            matches++;
+        }
+    }
+    return matches == 1 ? found : 0;
+}
+
 static bool fail_on_metric(const struct bt_capture *capture, const char *name,
                            struct bt_error *error)
 {
@@ -184,6 +202,6 @@ bool bt_input_select(const struct bt_call *call, const struct bt_capture *captur
     }
     name = bt_option_text(call, "metric");
     if (name)
-        selection->metric = bt_metric_find(capture, name);
+        selection->metric = find_metric(capture, name);
     return !name || selection->metric || fail_on_metric(capture, name, error);
 }

@@ -1,6 +1,7 @@
 #include "analyzer/model/hitches/blame.h"
 
 #define CROWD_OF_WAITS 8
+#define LEAST_SHARE_OF_WAITS 0.25
 
 static uint32_t parent_of(const struct bt_capture *capture, uint32_t stack)
 {
@@ -137,30 +138,31 @@ static struct bt_blame blame_newcomer(const struct bt_witnesses *witnesses,
     return blame.function && blame.count.usual == 0 ? blame : (struct bt_blame){0};
 }
 
-/* A poll catches a wait in proportion to its length, so those that were caught are a fair sample
- * of a crowd of short ones. */
-static struct bt_blame infer_from_caught_waits(const struct bt_witnesses *witnesses,
-                                               const struct bt_evidence *evidence, double excess)
+/* File I/O is the kernel's work between waits, and only the waits can have stacks. A poll catches
+ * one in proportion to its length, so those that were caught are a fair sample of a crowd. */
+static struct bt_blame infer_from_waits(const struct bt_witnesses *witnesses,
+                                        const struct bt_evidence *evidence, double excess)
 {
     BT_AUTO_LEDGER stacks = {0};
-    double caught = 0;
-    bool is_crowd = false;
+    double caught = 0, represented = 0;
     bt_array_for_each(wait, &evidence->waits.entries) {
-        if (!wait->id) {
-            is_crowd =
-                bt_excess(wait->count) >= CROWD_OF_WAITS && bt_excess(wait->time) > excess / 4;
-        } else if (wait->count.usual == 0) {
+        if (!wait->id && bt_excess(wait->count) >= CROWD_OF_WAITS) {
+            represented += bt_excess(wait->time);
+        } else if (wait->id && wait->count.usual == 0) {
             bt_ledger_at(&stacks, wait->id)->time.in_hitch = wait->count.in_hitch;
             caught += wait->count.in_hitch;
+            represented += wait->time.in_hitch;
         }
     }
-    return is_crowd ? blame_newcomer(witnesses, evidence, &stacks, caught) : (struct bt_blame){0};
+    if (represented < LEAST_SHARE_OF_WAITS * excess)
+        return (struct bt_blame){0};
+    return blame_newcomer(witnesses, evidence, &stacks, caught);
 }
 
 struct bt_blame bt_blame_infer(const struct bt_witnesses *witnesses,
                                const struct bt_evidence *evidence, double excess)
 {
-    struct bt_blame blame = infer_from_caught_waits(witnesses, evidence, excess);
+    struct bt_blame blame = infer_from_waits(witnesses, evidence, excess);
     if (blame.function)
         return blame;
     BT_AUTO_LEDGER stacks = {0};

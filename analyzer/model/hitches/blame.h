@@ -16,7 +16,7 @@ struct bt_blame bt_blame_find(const struct bt_witnesses *witnesses, const struct
                               double excess);
 
 /* For time that has no stacks of its own, such as short waits and the kernel's work. Lets the few
- * waits that have stacks stand for a crowd of them; failing that, takes the thread to have stayed
+ * waits that have stacks stand for it; failing that, takes the thread to have stayed
  * in the functions that two successive sightings share. Blames a function only when the ordinary
  * frames were never seen in it. */
 struct bt_blame bt_blame_infer(const struct bt_witnesses *witnesses,

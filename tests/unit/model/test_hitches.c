@@ -181,6 +181,11 @@ UNIT_TEST(time_without_stacks_is_placed_by_the_few_stacks_within_it)
     spend(&waiting, BT_STATE_BLOCKED, 12, PACING, 0);
     expect(&waiting, BT_CAUSE_BLOCKED, "save", "blocked, probably in save > fsync");
 
+    AUTO_GAME writing = begin((struct game){0});
+    spend(&writing, BT_STATE_RUNNING, 60, "", 0);
+    spend(&writing, BT_STATE_BLOCKED, 30, "main;save;libc:fsync", 0);
+    expect(&writing, BT_CAUSE_CPU, "save", "probably in save");
+
     AUTO_GAME in_kernel = begin((struct game){0});
     for (int i = 0; i < 3; i++) {
         work(&in_kernel, 1, i % 2 ? "main;load;parse" : "main;load;libc:read");
