@@ -79,6 +79,7 @@ static const struct action {
     {"win.import", bt_choose_files_to_import, ALWAYS, "<Control>i", "Import"},
     {"win.export", export, ALWAYS, "<Control>e", "Export"},
     {"win.compare", bt_compare_dialog_show, ALWAYS, "<Control>d", "Compare"},
+    {"win.add-names", bt_names_dialog_show, WITH_A_CAPTURE, NULL, NULL},
     {"win.launch", launch, ALWAYS, "<Control>r", "Launch a program"},
     {"app.capture", bt_capture_by_hotkey, ALWAYS, "<Control><Shift>t", "Capture"},
     {"win.next-tab", next_tab, WITH_A_TAB, "<Control>Tab <Control>Page_Down", "Next tab"},

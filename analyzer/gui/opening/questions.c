@@ -128,6 +128,7 @@ GtkWidget *bt_binary_question_new(struct bt_asker asker, const bt_texts *suggest
         G_CALLBACK(accept_program));
 
     question->program = bt_entry_new("binary", "The program, as it was built with -pg");
+    gtk_entry_set_activates_default(GTK_ENTRY(question->program), FALSE);
     g_signal_connect_swapped(question->program, "activate", G_CALLBACK(accept_program), question);
     g_signal_connect_swapped(question->program, "changed", G_CALLBACK(on_program_edited), question);
     const char *likeliest = suggestions->count ? suggestions->items[0] : "";

@@ -40,14 +40,16 @@ static char *shown_text(GtkWidget *widget)
 {
     if (GTK_IS_LABEL(widget))
         return g_strdup(gtk_label_get_text(GTK_LABEL(widget)));
-    if (GTK_IS_INSCRIPTION(widget))
-        return g_strdup(gtk_inscription_get_text(GTK_INSCRIPTION(widget)));
+
     if (GTK_IS_TEXT(widget))
         return g_strdup(gtk_editable_get_text(GTK_EDITABLE(widget)));
-    if (!GTK_IS_TEXT_VIEW(widget))
-        return NULL;
     char *text = NULL;
-    g_object_get(gtk_text_view_get_buffer(GTK_TEXT_VIEW(widget)), "text", &text, NULL);
+    if (GTK_IS_TEXT_VIEW(widget))
+        g_object_get(gtk_text_view_get_buffer(GTK_TEXT_VIEW(widget)), "text", &text, NULL);
+    else if (!GTK_IS_EDITABLE(widget) && !GTK_IS_ACTIONABLE(widget) &&
+             !GTK_IS_PROGRESS_BAR(widget) &&
+             g_object_class_find_property(G_OBJECT_GET_CLASS(widget), "text"))
+        g_object_get(widget, "text", &text, NULL);
     return text;
 }
 
