@@ -2,6 +2,7 @@
 
 #include "common/symbols/debug_file.h"
 #include "common/symbols/demangle.h"
+#include "common/symbols/function_start.h"
 #include "common/symbols/source_lines.h"
 #include "common/symbols/symbol_list.h"
 #include "common/symbols/symbol_table.h"
@@ -116,8 +117,8 @@ static const char *keep_name(struct bt_symbols *symbols, char *name)
     return symbols->last_name = name;
 }
 
-/* The function that the unwind tables give. Code that they leave out is one piece, from the end of
- * the last thing known. */
+/* The function that the unwind tables give. In code that they leave out, the likely one, which begins
+ * no earlier than the end of the last thing known. */
 static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint64_t symbols_end)
 {
     struct bt_extent extent;
@@ -134,7 +135,14 @@ static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary, section));)
         if (gelf_getshdr(section, &header) && header.sh_addr <= address)
             start = BT_MAX(start, header.sh_addr);
-    return start;
+
+    size_t file_size = 0;
+    const uint8_t *file = (const uint8_t *)elf_rawfile(binary, &file_size);
+    uint64_t offset, size = address - start;
+    if (!bt_segments_offset_of(&symbols->segments, start, &offset) || offset > file_size ||
+        size > file_size - offset)
+        return start;
+    return bt_likely_function_start(symbols->image->machine, file + offset, (size_t)size, start);
 }
 
 void bt_symbols_resolve_address(struct bt_symbols *symbols, uint64_t address,
