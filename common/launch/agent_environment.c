@@ -4,8 +4,10 @@
 #include "common/base/paths.h"
 #include "common/launch/agent_variables.h"
 #include "common/launch/environment.h"
+#include "common/link/local.h"
 
 #include <inttypes.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #define AGENT_FILE "libbacktrail-agent.so"
@@ -30,14 +32,19 @@ static void prepend(bt_texts *environment, const char *name, const char *item, c
         set(environment, name, "%s%s%s", item, *list ? ":" : "", list);
 }
 
-static void preload(bt_texts *environment, const char *agent, const char *folder)
+static void preload(bt_texts *environment, const char *folder)
 {
+    /* The dynamic linker complains of a preloaded library of the other width. Where there is a
+     * folder for each of its platforms, it can be left to choose. */
+    BT_AUTO_FREE char *narrow = bt_format("%s/i686", folder);
+    bool has_both_widths = access(narrow, F_OK) == 0;
+    BT_AUTO_FREE char *place = bt_format("%s%s", folder, has_both_widths ? "/$PLATFORM" : "");
+    BT_AUTO_FREE char *agent = bt_format("%s/" AGENT_FILE, place);
     /* LD_PRELOAD is split at spaces, and has no way to quote them; the search path is not. */
-    if (strchr(agent, ' ')) {
-        prepend(environment, "LD_LIBRARY_PATH", folder, "");
-        agent = AGENT_FILE;
-    }
-    prepend(environment, "LD_PRELOAD", agent, "");
+    bool has_space = strchr(agent, ' ');
+    if (has_space)
+        prepend(environment, "LD_LIBRARY_PATH", place, "");
+    prepend(environment, "LD_PRELOAD", has_space ? AGENT_FILE : agent, "");
     /* AddressSanitizer refuses to start behind a preloaded library, lest it replace malloc. */
     prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0", "");
 }
@@ -50,11 +57,21 @@ static void add_vulkan_layer(bt_texts *environment, const char *folder)
     set(environment, BT_VARIABLE_VULKAN, "1");
 }
 
+char *bt_agent_socket_path(void)
+{
+    char *path = bt_local_path(BT_AGENT_SOCKET_FILE, false, &(struct bt_error){0});
+    if (path &&
+        strlen(path) + sizeof BT_AGENT_TIMER_SUFFIX < sizeof((struct sockaddr_un){0}.sun_path))
+        return path;
+    free(path);
+    return NULL;
+}
+
 void bt_agent_environment_apply(bt_texts *environment, pid_t monitor,
                                 const struct bt_recording_options *options, bt_texts *notes)
 {
-    static const char *const ours[] = {BT_VARIABLE_SOCKET, BT_VARIABLE_FAMILY, BT_VARIABLE_RATE,
-                                       BT_VARIABLE_VULKAN};
+    static const char *const ours[] = {BT_VARIABLE_SOCKET, BT_VARIABLE_SOCKET_PATH,
+                                       BT_VARIABLE_FAMILY, BT_VARIABLE_RATE, BT_VARIABLE_VULKAN};
     for (size_t i = 0; i < BT_COUNT_OF(ours); i++)
         bt_environment_set(environment, ours[i], NULL);
     if (options->no_agent)
@@ -69,9 +86,11 @@ void bt_agent_environment_apply(bt_texts *environment, pid_t monitor,
         return;
     }
     BT_AUTO_FREE char *folder = bt_path_folder(agent);
-    preload(environment, agent, folder);
+    preload(environment, folder);
     add_vulkan_layer(environment, folder);
     set(environment, BT_VARIABLE_SOCKET, BT_AGENT_SOCKET_FORMAT, (int)monitor);
+    BT_AUTO_FREE char *socket_path = bt_agent_socket_path();
+    bt_environment_set(environment, BT_VARIABLE_SOCKET_PATH, socket_path);
     set(environment, BT_VARIABLE_FAMILY, "%" PRIx64,
         bt_hash_combine((uint64_t)bt_now(), (uint64_t)getpid()));
     if (options->sampler != BT_SAMPLER_PERF)

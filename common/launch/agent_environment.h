@@ -14,3 +14,6 @@
  * to another recording. In the second case it appends the reason to `notes`, which may be NULL. */
 void bt_agent_environment_apply(bt_texts *environment, pid_t monitor,
                                 const struct bt_recording_options *options, bt_texts *notes);
+
+/* The value of BT_VARIABLE_SOCKET_PATH, for the caller to free; NULL when there is none. */
+char *bt_agent_socket_path(void);

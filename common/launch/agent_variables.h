@@ -7,9 +7,14 @@
 #define BT_VARIABLE_SOCKET "BACKTRAIL_AGENT_SOCKET"
 #define BT_AGENT_SOCKET_FORMAT "backtrail-agent-%d" /* the monitor's pid */
 
-/* A socket with this behind its name exists only while the monitor wants timer samples. So a
+/* The same socket as a file in the monitor's folder, for a container with a network of its own,
+ * which hides abstract names. Absent when the path is too long for a socket. */
+#define BT_VARIABLE_SOCKET_PATH "BACKTRAIL_AGENT_SOCKET_PATH"
+#define BT_AGENT_SOCKET_FILE "agent"
+
+/* A socket with this behind either name exists only while the monitor wants timer samples. So a
  * program learns that at start-up without waiting for an answer. */
-#define BT_AGENT_TIMER_SUFFIX "-timer"
+#define BT_AGENT_TIMER_SUFFIX "-t"
 
 /* A hexadecimal number that all processes of one recording inherit. It places a process whose
  * parents have gone, and is no secret. */

@@ -1,4 +1,4 @@
-launch = declare_dependency(dependencies: base,
+launch = declare_dependency(dependencies: [base, link],
   link_with: static_library('launch',
     'agent_environment.c', 'child.c', 'ending.c', 'environment.c', 'program.c',
-    dependencies: base))
+    dependencies: [base, link]))

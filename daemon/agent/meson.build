@@ -14,16 +14,22 @@ endif
 # calls to libc, and a sanitizer's runtime cannot come into a program by way of a preloaded library.
 agent_flags = ['-O2', '-foptimize-sibling-calls', '-fno-builtin', '-fno-sanitize=all']
 
-shared_library('backtrail-agent', agent_sources,
+# Bound at load, so that no signal handler enters the dynamic linker; never unloaded, since a Vulkan
+# loader closes its layers.
+agent_link_flags = ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
+
+agent_library = shared_library('backtrail-agent', agent_sources,
   include_directories: root,
   c_args: agent_flags,
-  # Bound at load, so that no signal handler enters the dynamic linker; never unloaded, since a
-  # Vulkan loader closes its layers.
-  link_args: ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'],
+  link_args: agent_link_flags,
   dependencies: [threads, dependency('dl')],
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false'],
   install: true, install_dir: private_library_folder)
+
+if host_machine.cpu_family() == 'x86_64'
+  subdir('i686')
+endif
 
 install_headers('backtrail.h')
 backtrail_header = declare_dependency(include_directories: '.', dependencies: dependency('dl'))

@@ -37,7 +37,7 @@ static enum bt_call_result dial(socklen_t size, long *connection, pid_t *listene
     socklen_t peer_size = sizeof peer;
     enum bt_call_result result = BT_CALL_MADE;
     if (syscall(SYS_connect, *connection, &monitor.address, size) != 0)
-        result = errno == ECONNREFUSED ? BT_CALL_REFUSED : BT_CALL_FAILED;
+        result = errno == ECONNREFUSED || errno == ENOENT ? BT_CALL_REFUSED : BT_CALL_FAILED;
     else if (syscall(SYS_getsockopt, *connection, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0)
         result = BT_CALL_FAILED;
     else if (peer.uid != monitor.user && peer.uid != geteuid() && peer.uid != 0)
@@ -58,18 +58,23 @@ static enum bt_call_result knock(socklen_t size, pid_t *listener)
     return result;
 }
 
-bool bt_monitor_find(void)
+static bool answers_at(const char *name, bool is_abstract)
 {
-    const char *name = secure_getenv(BT_VARIABLE_SOCKET), *family = getenv(BT_VARIABLE_FAMILY);
     if (!name || strlen(name) + sizeof BT_AGENT_TIMER_SUFFIX >= sizeof monitor.address.sun_path)
         return false;
     monitor.address.sun_family = AF_UNIX;
-    char *end = stpcpy(monitor.address.sun_path + 1, name);
+    char *end = stpcpy(monitor.address.sun_path + is_abstract, name);
     monitor.size = (socklen_t)(end - (char *)&monitor.address);
     monitor.timer_size = (socklen_t)(stpcpy(end, BT_AGENT_TIMER_SUFFIX) - (char *)&monitor.address);
+    return knock(monitor.size, &monitor.pid) != BT_CALL_REFUSED;
+}
+
+bool bt_monitor_find(void)
+{
+    const char *name = secure_getenv(BT_VARIABLE_SOCKET), *family = getenv(BT_VARIABLE_FAMILY);
     monitor.family = family ? strtoull(family, NULL, 16) : 0;
     monitor.user = geteuid();
-    return knock(monitor.size, &monitor.pid) != BT_CALL_REFUSED;
+    return name && (answers_at(name, true) || answers_at(getenv(BT_VARIABLE_SOCKET_PATH), false));
 }
 
 void bt_monitor_allow_tracing(void)

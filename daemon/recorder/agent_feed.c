@@ -159,7 +159,7 @@ static void place(struct agent_feed *feed, const struct bt_agent_offer *offer, b
         feed->context->next_pass = feed->context->now;
         return;
     }
-    if (session && !session->recording->ended)
+    if (session)
         bt_agent_session_accept(session, offer, feed->batch, feed->context->now);
     else
         turn_away(offer);

@@ -13,7 +13,7 @@ struct bt_agent_session *bt_agent_session_create(struct bt_recording *recording)
     struct bt_agent_session *session = bt_new(struct bt_agent_session);
     session->recording = recording;
     session->named_after = recording->pid;
-    session->losses_counted_at = recording->info.start;
+    session->losses_marked_at = recording->info.start;
     return session;
 }
 
@@ -159,24 +159,18 @@ static bool read_stream(struct bt_agent_stream *stream, struct bt_agent_batch *b
     return !bt_agent_ring_backlog(&stream->ring);
 }
 
-struct losses {
-    double by_kind[BT_WIRE_SAMPLES + 1];
-};
-
 static bool read_process(struct bt_agent_process *process, struct bt_agent_batch *batch,
-                         int64_t now, int64_t deadline, struct losses *losses)
+                         int64_t now, int64_t deadline)
 {
     struct bt_agent_session *session = process->session;
     bool is_done = true;
     bt_array_for_each(each, &process->streams) {
         struct bt_agent_stream *stream = *each;
-        /* Read first, so that all which led up to a trigger is in the ring by now. */
+        /* Dated now and not at the start of the pass, so that all which led up to it is saved. */
         if (bt_agent_ring_new_triggers(&stream->ring))
-            bt_auto_trigger_by_program(&session->triggers, session->recording, now);
+            bt_auto_trigger_by_program(&session->triggers, session->recording, bt_now());
         is_done &= read_stream(stream, batch, now, deadline);
-        losses->by_kind[stream->kind] += bt_agent_ring_new_losses(&stream->ring);
-        losses->by_kind[BT_WIRE_SAMPLES] += stream->unplaced_samples;
-        stream->unplaced_samples = 0;
+        session->losses[stream->kind] += bt_agent_ring_new_losses(&stream->ring);
         if (stream->ring.is_damaged) {
             end_thread(stream, stream->time);
             bt_info_warn(&session->recording->info,
@@ -188,15 +182,17 @@ static bool read_process(struct bt_agent_process *process, struct bt_agent_batch
     return is_done;
 }
 
-static void mark_losses(struct bt_agent_session *session, const struct losses *losses, int64_t now)
+static void mark_losses(struct bt_agent_session *session, int64_t now)
 {
-    struct bt_range span = {BT_MIN(session->losses_counted_at, now), now};
-    if (losses->by_kind[BT_WIRE_MARKS] > 0)
-        bt_recording_mark(session->recording, BT_MARK_LOST_ZONES, span,
-                          losses->by_kind[BT_WIRE_MARKS]);
-    if (losses->by_kind[BT_WIRE_SAMPLES] > 0)
-        bt_recording_mark(session->recording, BT_MARK_LOST_SAMPLES, span,
-                          losses->by_kind[BT_WIRE_SAMPLES]);
+    static const enum bt_mark marks[] = {
+        [BT_WIRE_MARKS] = BT_MARK_LOST_ZONES, [BT_WIRE_SAMPLES] = BT_MARK_LOST_SAMPLES};
+    struct bt_range span = {session->losses_marked_at, BT_MAX(session->losses_marked_at, now)};
+    for (size_t kind = BT_WIRE_MARKS; kind <= BT_WIRE_SAMPLES; kind++) {
+        if (session->losses[kind] > 0)
+            bt_recording_mark(session->recording, marks[kind], span, session->losses[kind]);
+        session->losses[kind] = 0;
+    }
+    session->losses_marked_at = span.to;
 }
 
 /* ---- The lives of processes ---- */
@@ -229,11 +225,14 @@ static bool has_exited(const struct bt_agent_process *process)
     return process->streams.items[0]->ring.header->has_exited;
 }
 
+/* After an exec the same thread goes on, and its new zones must not overlap the old. */
 static int64_t end_of(const struct bt_agent_process *process, const struct bt_identity *identity,
                       int64_t now)
 {
-    const struct bt_recording *recording = process->session->recording;
-    const struct bt_live_thread *thread = bt_find_thread(recording, identity->tid);
+    const struct bt_live_thread *thread =
+        bt_find_thread(process->session->recording, identity->tid);
+    if (thread && thread->process->exec_time > process->hello.identity)
+        return thread->process->exec_time;
     return thread && thread->identity.end ? thread->identity.end : now;
 }
 
@@ -246,6 +245,8 @@ static void retire(struct bt_agent_session *session, size_t index, int64_t now)
     if (!has_exited(process))
         bt_marks_add_open_frame(process, bt_ring_chunk(&session->recording->ring, BT_LANE_MAIN),
                                 end_of(process, &process->presenter, now));
+    if (session->timer)
+        bt_timer_lose_agent(session->timer, process->pid);
     free_process(process);
     bt_array_remove(&session->processes, index, 1);
 }
@@ -269,13 +270,12 @@ static void look_for_hangs(struct bt_agent_process *process, int64_t now)
 bool bt_agent_session_read(struct bt_agent_session *session, struct bt_agent_batch *batch,
                            int64_t now, int64_t deadline)
 {
-    struct losses losses = {0};
     bool is_done = true;
     for (size_t i = 0; i < session->processes.count;) {
         struct bt_agent_process *process = session->processes.items[i];
         /* Its threads and mappings are soon forgotten, so what it has left cannot wait. */
         bool is_gone = bt_agent_ring_is_abandoned(&process->streams.items[0]->ring);
-        bool is_read = read_process(process, batch, now, is_gone ? INT64_MAX : deadline, &losses);
+        bool is_read = read_process(process, batch, now, is_gone ? INT64_MAX : deadline);
         is_done &= is_read;
         if (is_gone && !has_backlog(process)) {
             retire(session, i, now);
@@ -285,8 +285,7 @@ bool bt_agent_session_read(struct bt_agent_session *session, struct bt_agent_bat
             look_for_hangs(process, now);
         i++;
     }
-    mark_losses(session, &losses, now);
-    session->losses_counted_at = now;
+    mark_losses(session, now);
     return is_done;
 }
 
@@ -301,14 +300,27 @@ void bt_agent_session_add_open(struct bt_agent_session *session, struct bt_chunk
 }
 
 static struct bt_agent_process *find_process(const struct bt_agent_session *session,
-                                             const struct bt_agent_offer *offer, bool *has_namesake)
+                                             const struct bt_agent_offer *offer)
 {
     bt_array_for_each(process, &session->processes) {
         if ((*process)->pid == offer->pid && (*process)->hello.identity == offer->hello.identity)
             return *process;
-        *has_namesake |= (*process)->pid == offer->pid;
     }
     return NULL;
+}
+
+/* What a process wrote before an exec comes first, and needs the mappings from before. */
+static void retire_former(struct bt_agent_session *session, const struct bt_agent_offer *offer,
+                          struct bt_agent_batch *batch, int64_t now)
+{
+    for (size_t i = session->processes.count; i-- > 0;) {
+        struct bt_agent_process *process = session->processes.items[i];
+        if (process->pid != offer->pid ||
+            !bt_agent_ring_is_abandoned(&process->streams.items[0]->ring))
+            continue;
+        read_process(process, batch, bt_now(), INT64_MAX);
+        retire(session, i, BT_MIN(BT_MAX(offer->hello.identity, 0), now));
+    }
 }
 
 static bool open_ring(struct bt_agent_session *session, const struct bt_agent_offer *offer,
@@ -329,8 +341,7 @@ static bool open_ring(struct bt_agent_session *session, const struct bt_agent_of
 void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_agent_offer *offer,
                              struct bt_agent_batch *batch, int64_t now)
 {
-    bool has_namesake = false;
-    struct bt_agent_process *process = find_process(session, offer, &has_namesake);
+    struct bt_agent_process *process = find_process(session, offer);
     struct bt_agent_ring ring;
     if (!open_ring(session, offer, !process, &ring))
         return;
@@ -340,9 +351,7 @@ void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_a
         return;
     }
     if (!process) {
-        /* What it wrote before an exec needs the mappings from before. */
-        if (has_namesake)
-            bt_agent_session_read(session, batch, now, INT64_MAX);
+        retire_former(session, offer, batch, now);
         process = bt_new(struct bt_agent_process);
         *process = (struct bt_agent_process){session, offer->pid, .hello = offer->hello};
         bt_array_push(&session->processes, process);

@@ -19,7 +19,6 @@ struct bt_agent_stream {
     int64_t time;                          /* of the latest zone or mark, so that none goes back */
     BT_ARRAY(struct bt_zone_name *) names; /* by slot */
     struct bt_zone_stack zones;
-    uint32_t unplaced_samples; /* of a thread that is not known; they are lost */
 };
 
 struct bt_agent_reading {
@@ -55,7 +54,8 @@ struct bt_agent_session {
     struct bt_auto_triggers triggers;
     struct bt_map first_names; /* see agent_zones.c */
     pid_t named_after;         /* the presenting process that gave the recording its name */
-    int64_t losses_counted_at;
+    double losses[BT_WIRE_SAMPLES + 1]; /* by the kind of ring, since they were last marked */
+    int64_t losses_marked_at;
 };
 
 struct bt_agent_session *bt_agent_session_create(struct bt_recording *recording);

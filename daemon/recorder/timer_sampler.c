@@ -2,10 +2,13 @@
 
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "common/launch/environment.h"
+#include "common/launch/program.h"
 #include "daemon/recorder/samples.h"
 #include "daemon/recorder/states.h"
 #include "daemon/recorder/timer_states.h"
 
+#include <gelf.h>
 #include <unistd.h>
 
 #define POLL_INTERVAL (10 * BT_MILLISECOND)
@@ -25,9 +28,12 @@ struct polled_thread {
     uint64_t serial;
     int totals; /* a descriptor */
     struct bt_state_estimate estimate;
+    int64_t missed_at; /* when it was found gone; it is ended once its last records are read */
 
     /* Only a process's main thread has the rest. */
+    bool is_zombie;
     bool has_agent;
+    int64_t running_with_agent; /* its total when it last had one */
     uint64_t library_size;
     int64_t libraries_checked_at;
     int64_t mappings_read_at;
@@ -202,6 +208,16 @@ void bt_timer_meet_process(struct bt_timer_sampler *timer, const struct bt_agent
     ring->header->knows_mappings = 1;
 }
 
+void bt_timer_lose_agent(struct bt_timer_sampler *timer, pid_t pid)
+{
+    struct polled_thread *main = main_thread(timer, pid);
+    struct bt_schedule_totals totals;
+    if (!main || !bt_schedule_totals_read(main->totals, &totals))
+        return;
+    main->has_agent = false;
+    main->running_with_agent = totals.running;
+}
+
 /* Finds the threads that only sleep, and the processes without an agent. */
 static void list_newcomers(struct bt_timer_sampler *timer)
 {
@@ -230,6 +246,14 @@ static void list_newcomers(struct bt_timer_sampler *timer)
 
 /* ---- Polling ---- */
 
+static void warn_of_no_agent(struct bt_recording *recording, const char *program)
+{
+    bt_info_warn(&recording->info,
+                 "%s cannot be sampled without perf: it does not load the agent, as no static or "
+                 "setuid program does. backtrail doctor says how to allow perf.",
+                 program);
+}
+
 static void take_status(struct polled_thread *polled, struct bt_live_thread *thread,
                         const struct bt_task_status *status, int64_t now)
 {
@@ -244,11 +268,9 @@ static void take_status(struct polled_thread *polled, struct bt_live_thread *thr
     note_library_size(timer, main_thread(timer, polled->pid), status->library_size, NULL);
     if (lacks_agent && !thread->process->space.regions.count)
         read_mappings(timer, polled, NULL);
-    if (lacks_agent && polled->estimate.last.totals.running > CPU_TIME_WITHOUT_AGENT)
-        bt_info_warn(&timer->recording->info,
-                     "%s has no samples. Without perf, a program that does not load the agent "
-                     "cannot be sampled: one that is static or setuid, or runs without LD_PRELOAD.",
-                     thread->process->name);
+    if (lacks_agent &&
+        polled->estimate.last.totals.running - polled->running_with_agent > CPU_TIME_WITHOUT_AGENT)
+        warn_of_no_agent(timer->recording, thread->process->name);
 }
 
 /* False when the thread has gone. */
@@ -256,13 +278,22 @@ static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thr
 {
     struct bt_schedule_totals totals = {0};
     bool has_totals = bt_schedule_totals_read(polled->totals, &totals);
-    if (has_totals && !bt_estimate_has_news(&polled->estimate, &totals)) {
+    if (has_totals && !polled->is_zombie && !bt_estimate_has_news(&polled->estimate, &totals)) {
         bt_estimate_idle(&polled->estimate, now);
         return true;
     }
     struct bt_task_status status;
-    if (!bt_task_status_read(polled->pid, polled->tid, &status) || strchr("ZX", status.state))
+    if (!bt_task_status_read(polled->pid, polled->tid, &status))
         return false;
+    /* A main thread that has left stands for its process for as long as the others run. */
+    polled->is_zombie = status.state == 'Z' || status.state == 'X';
+    if (polled->is_zombie) {
+        bool stands_for_process = polled->tid == polled->pid && status.threads > 1;
+        if (stands_for_process && thread->state)
+            bt_abandon_state(polled->timer->recording, thread,
+                             bt_estimate_end(&polled->estimate, now));
+        return stands_for_process;
+    }
     /* A kernel without schedstat leaves the states unknown. */
     if (has_totals)
         bt_estimate_poll(&polled->estimate,
@@ -285,15 +316,18 @@ int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgen
         list_newcomers(timer);
     }
     size_t kept = 0;
-    bt_array_for_each(polled, &timer->threads) {
-        struct bt_live_thread *thread = living(*polled);
-        if (thread && poll_thread(*polled, thread, now)) {
-            timer->threads.items[kept++] = *polled;
-            continue;
-        }
-        if (thread)
-            bt_end_thread(timer->recording, thread, bt_estimate_end(&(*polled)->estimate, now));
-        free_polled(*polled);
+    bt_array_for_each(each, &timer->threads) {
+        struct polled_thread *polled = *each;
+        struct bt_live_thread *thread = living(polled);
+        if (thread && !polled->missed_at && !poll_thread(polled, thread, now))
+            polled->missed_at = now;
+        if (thread && polled->missed_at && (is_urgent || polled->missed_at < now))
+            bt_end_thread(timer->recording, thread,
+                          bt_estimate_end(&polled->estimate, polled->missed_at));
+        if (living(polled))
+            timer->threads.items[kept++] = polled;
+        else
+            free_polled(polled);
     }
     timer->threads.count = kept;
     return now + interval;
@@ -329,7 +363,7 @@ void bt_timer_take(struct bt_timer_sampler *timer, struct bt_agent_stream *strea
     if (thread)
         take_sample(timer, stream, thread, record);
     else
-        stream->unplaced_samples++;
+        stream->process->session->losses[BT_WIRE_SAMPLES]++;
 }
 
 /* ---- Starting ---- */
@@ -352,6 +386,26 @@ static int64_t highest_rate(void)
     return tick.tv_nsec > 0 ? (BT_SECOND + tick.tv_nsec / 2) / tick.tv_nsec : BT_RATE_LOW;
 }
 
+/* Whether the held process is about to run a program without a dynamic linker. */
+static bool is_static(const struct bt_recording *recording)
+{
+    bt_texts environment = {0};
+    bt_environment_add_process(&environment, recording->pid);
+    BT_AUTO_FREE char *folder = bt_format("/proc/%d/cwd", recording->pid);
+    BT_AUTO_FREE char *path =
+        bt_program_find(recording->info.arguments.items[0],
+                        bt_environment_get(&environment, "PATH"), folder, &(struct bt_error){0});
+    bt_texts_deinit(&environment);
+    BT_AUTO_IMAGE *image = path ? bt_image_open(path, &(struct bt_error){0}) : NULL;
+    Elf *elf = image ? elf_begin(image->fd, ELF_C_READ, NULL) : NULL;
+    bool has_linker = false;
+    GElf_Phdr segment;
+    for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++)
+        has_linker |= segment.p_type == PT_INTERP;
+    elf_end(elf);
+    return image && !has_linker;
+}
+
 static void warn_of_limits(struct bt_recording *recording)
 {
     const struct bt_recording_options *options = &recording->options;
@@ -360,6 +414,8 @@ static void warn_of_limits(struct bt_recording *recording)
                      "The timer sampler takes at most %d samples a second, one for each tick of "
                      "this kernel.",
                      (int)recording->rate);
+    if (recording->info.arguments.count && is_static(recording))
+        warn_of_no_agent(recording, recording->info.program);
     if (options->events.count || options->wait_stacks)
         bt_info_warn(&recording->info, "--event and --wait-stacks need perf, and are left out.");
 }

@@ -16,6 +16,9 @@ void bt_timer_sampler_destroy(struct bt_timer_sampler *timer);
 void bt_timer_meet_process(struct bt_timer_sampler *timer, const struct bt_agent_offer *offer,
                            struct bt_agent_ring *ring, int64_t now);
 
+/* The process has ended, or made an exec. */
+void bt_timer_lose_agent(struct bt_timer_sampler *timer, pid_t pid);
+
 /* For a BT_WIRE_THREAD record. NULL when the process is no longer known. */
 struct bt_live_thread *bt_timer_meet_thread(struct bt_timer_sampler *timer, pid_t pid, pid_t tid,
                                             const struct bt_agent_record *record);

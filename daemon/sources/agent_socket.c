@@ -1,5 +1,6 @@
 #include "daemon/sources/agent_socket.h"
 
+#include "common/launch/agent_environment.h"
 #include "common/launch/agent_variables.h"
 
 #include <errno.h>
@@ -8,6 +9,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#define NOT_LISTENING ((struct bt_agent_listener){-1, -1, NULL})
 
 enum {
     MOST_WAITING = 256,
@@ -28,31 +31,66 @@ static void unwatch(const struct bt_agent_socket *socket, int fd)
     close(fd);
 }
 
-static int listen_as(const struct bt_agent_socket *agents, const char *suffix,
-                     struct bt_error *error)
+static int listen_at(const struct bt_agent_socket *agents, const char *name, bool is_abstract)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    char *name = address.sun_path + 1;
-    snprintf(name, sizeof address.sun_path - 1, BT_AGENT_SOCKET_FORMAT "%s", (int)getpid(), suffix);
-    socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
+    char *start = address.sun_path + is_abstract;
+    snprintf(start, sizeof address.sun_path - 1, "%s", name);
+    socklen_t size = (socklen_t)(start + strlen(start) - (char *)&address);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd >= 0 && bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
-        watch(agents, fd))
+    if (fd < 0 || (bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
+                   watch(agents, fd)))
         return fd;
-    bt_error_set_errno(error, errno, "cannot listen for agents on @%s", name);
-    bt_close_pointer(&fd);
+    int code = errno;
+    close(fd);
+    errno = code;
     return -1;
+}
+
+/* Few programs need the file, so it is done without if need be. */
+static bool open_listener(const struct bt_agent_socket *socket, struct bt_agent_listener *listener,
+                          const char *suffix, struct bt_error *error)
+{
+    BT_AUTO_FREE char *name = bt_format(BT_AGENT_SOCKET_FORMAT "%s", (int)getpid(), suffix);
+    listener->abstract = listen_at(socket, name, true);
+    if (listener->abstract < 0)
+        return bt_fail_errno(error, errno, "cannot listen for agents on @%s", name);
+    BT_AUTO_FREE char *path = bt_agent_socket_path();
+    if (path) {
+        listener->path = bt_format("%s%s", path, suffix);
+        unlink(listener->path); /* a dead monitor's, since this one holds the folder's lock */
+        listener->file = listen_at(socket, listener->path, false);
+    }
+    return true;
+}
+
+static void close_listener(const struct bt_agent_socket *socket, struct bt_agent_listener *listener)
+{
+    if (listener->abstract >= 0)
+        unwatch(socket, listener->abstract);
+    if (listener->file >= 0) {
+        unlink(listener->path);
+        unwatch(socket, listener->file);
+    }
+    free(listener->path);
+    *listener = NOT_LISTENING;
+}
+
+static bool is_listener(const struct bt_agent_listener *listener, int fd)
+{
+    return fd == listener->abstract || fd == listener->file;
 }
 
 bool bt_agent_socket_init(struct bt_agent_socket *socket, struct bt_error *error)
 {
-    *socket = (struct bt_agent_socket){.fd = epoll_create1(EPOLL_CLOEXEC), .timer_listener = -1};
+    *socket = (struct bt_agent_socket){epoll_create1(EPOLL_CLOEXEC), NOT_LISTENING,
+                                       .for_timer = NOT_LISTENING};
     if (socket->fd < 0)
         return bt_fail_errno(error, errno, "cannot listen for agents");
-    socket->listener = listen_as(socket, "", error);
-    if (socket->listener < 0)
-        close(socket->fd);
-    return socket->listener >= 0;
+    if (open_listener(socket, &socket->for_rings, "", error))
+        return true;
+    close(socket->fd);
+    return false;
 }
 
 void bt_agent_socket_deinit(struct bt_agent_socket *socket)
@@ -60,23 +98,18 @@ void bt_agent_socket_deinit(struct bt_agent_socket *socket)
     bt_array_for_each(fd, &socket->waiting)
         close(*fd);
     bt_array_deinit(&socket->waiting);
-    bt_close_pointer(&socket->timer_listener);
-    close(socket->listener);
+    close_listener(socket, &socket->for_timer);
+    close_listener(socket, &socket->for_rings);
     close(socket->fd);
 }
 
 bool bt_agent_socket_want_samples(struct bt_agent_socket *socket, bool is_wanted,
                                   struct bt_error *error)
 {
-    if (is_wanted && socket->timer_listener < 0) {
-        socket->timer_listener = listen_as(socket, BT_AGENT_TIMER_SUFFIX, error);
-        return socket->timer_listener >= 0;
-    }
-    if (!is_wanted && socket->timer_listener >= 0) {
-        unwatch(socket, socket->timer_listener);
-        socket->timer_listener = -1;
-    }
-    return true;
+    if (!is_wanted)
+        close_listener(socket, &socket->for_timer);
+    return !is_wanted || socket->for_timer.abstract >= 0 ||
+           open_listener(socket, &socket->for_timer, BT_AGENT_TIMER_SUFFIX, error);
 }
 
 static bool peer_of(int connection, struct ucred *peer)
@@ -100,7 +133,8 @@ static bool accept_one(struct bt_agent_socket *socket, int listener)
     if (connection < 0)
         return false;
     struct ucred peer;
-    if (listener != socket->listener || !peer_of(connection, &peer) || !watch(socket, connection)) {
+    if (is_listener(&socket->for_timer, listener) || !peer_of(connection, &peer) ||
+        !watch(socket, connection)) {
         close(connection);
         return true;
     }
@@ -144,7 +178,7 @@ bool bt_agent_socket_next(struct bt_agent_socket *socket, struct bt_agent_offer 
     for (int step = 0; step < MOST_STEPS_A_CALL && epoll_wait(socket->fd, &event, 1, 0) == 1;
          step++) {
         int fd = event.data.fd;
-        if (fd == socket->listener || fd == socket->timer_listener) {
+        if (is_listener(&socket->for_rings, fd) || is_listener(&socket->for_timer, fd)) {
             if (!accept_one(socket, fd))
                 return false;
             continue;

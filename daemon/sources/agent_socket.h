@@ -6,11 +6,18 @@
 
 #include <sys/types.h>
 
+/* One socket under both of its names. -1 for a name that is not in use. */
+struct bt_agent_listener {
+    int abstract;
+    int file;
+    char *path;
+};
+
 struct bt_agent_socket {
     int fd; /* readable when bt_agent_socket_next has work to do */
-    int listener;
-    int timer_listener;    /* -1 unless timer samples are wanted */
-    BT_ARRAY(int) waiting; /* connections that have not spoken yet, oldest first */
+    struct bt_agent_listener for_rings;
+    struct bt_agent_listener for_timer; /* only while timer samples are wanted */
+    BT_ARRAY(int) waiting;              /* connections that have not spoken yet, oldest first */
 };
 
 /* Nothing in the hello has been checked, but its name is terminated. */
@@ -20,7 +27,7 @@ struct bt_agent_offer {
     int memfd; /* the caller's to close */
 };
 
-/* Listens under the name that bt_agent_environment_apply gives out for this process. */
+/* Listens under the names that bt_agent_environment_apply gives out for this process. */
 bool bt_agent_socket_init(struct bt_agent_socket *socket, struct bt_error *error);
 void bt_agent_socket_deinit(struct bt_agent_socket *socket);
 

@@ -41,6 +41,20 @@ def test_a_program_sees_nothing_of_the_agent(machine, guest, sampler):
     assert zones == {"looking": 50000}
 
 
+@either_sampler
+def test_a_32_bit_program_gets_an_agent_of_its_width(machine, workload, prefix, sampler):
+    libraries = "/usr/i686-linux-gnu/lib"
+    program = workload("guest.c", *header_flags(prefix), f"-Wl,-rpath,{libraries}",
+                       "-Wl,--disable-new-dtags", f"-Wl,--dynamic-linker,{libraries}/ld-linux.so.2",
+                       compiler="i686-linux-gnu-gcc")
+    result = machine.backtrail("record", "--sampler", sampler, "-o", "out.trail", "--", "sh", "-c",
+                               '"$0" looks-around && "$0" threads', program)
+    assert "ld.so" not in result.stderr
+    assert calls(machine, "out.trail") == {"looking": 50000, "in thread": 3000}
+    assert any(stack[0] == "_start" and "looks_around" in stack
+               for stack, _ in machine.stacks("out.trail"))
+
+
 def test_tight_limits_do_not_kill_the_program(machine, guest):
     assert machine.backtrail("run", "--", guest, "limited").stdout == "done\n"
 

@@ -82,16 +82,26 @@ def test_vkcube_goes_through_the_layer(machine, screen):
     assert machine.json("info", "out.trail")["frames"] == 20
 
 
-@pytest.mark.parametrize("sampler", ["perf", "timer"])
-def test_a_game_behind_a_wrapper_and_a_container(machine, prefix, screen, workload, sampler):
+def test_vulkan_works_where_the_preload_was_dropped(machine, screen):
+    command = ["vkcube", "--c", "2", "--width", "64", "--height", "64"]
+    alone = machine.run(*command, env=screen.env)
+    result = machine.backtrail("run", "--", "env", "-u", "LD_PRELOAD", *command, env=screen.env)
+    assert result.stdout == alone.stdout and "libbacktrail" not in result.stderr
+
+
+@pytest.mark.parametrize("sampler, more", [
+    ("perf", ""), ("timer", ""),
+    ("timer", '--unshare-net --bind "$HOME" "$HOME" --bind /tmp/.X11-unix /tmp/.X11-unix'),
+])
+def test_a_game_in_a_container(machine, prefix, screen, workload, sampler, more):
     """As under Steam, the container has its own /run, /tmp and process ids, and the game's path
     exists only inside it."""
     game = shutil.copy(workload("egl_frames.c", "-lEGL", "-lX11"), machine.home / "built")
     wrapper = machine.home / "launcher"
     wrapper.write_text(f"""#!/bin/sh
         bwrap --unshare-user --unshare-pid --ro-bind /usr /usr --ro-bind /etc /etc --proc /proc \\
-            --dev /dev --symlink usr/lib /lib --symlink usr/lib64 /lib64 --tmpfs /run --tmpfs /tmp \\
-            --ro-bind {prefix} {prefix} --ro-bind {game} /opt/game /opt/game
+            --dev /dev --symlink usr/lib /lib --symlink usr/lib64 /lib64 --dir /run --dir /tmp \\
+            --ro-bind {prefix} {prefix} --ro-bind {game} /opt/game {more} /opt/game
         exit $?
         """)
     wrapper.chmod(0o755)

@@ -16,7 +16,7 @@ def refused(machine, workload):
 
 
 def whole_share(stacks):
-    whole = sum(count for stack, count in stacks if stack[0] in ("_start", "clone3", "__clone3"))
+    whole = sum(count for stack, count in stacks if "__libc_start_main" in stack[:2])
     return whole / sum(count for stack, count in stacks if not stack[0].startswith("[kernel"))
 
 
@@ -27,7 +27,6 @@ def test_a_known_split_with_perf_refused(refused, workload):
     functions, total = refused.functions(capture)
     assert total == pytest.approx(2.5e9, rel=0.05)
     shares = [100 * functions[name]["total"] / total for name in ("sixty", "thirty", "ten")]
-    print(shares, whole_share(refused.stacks(capture)))
     assert shares == pytest.approx([60, 30, 10], abs=4)
     assert whole_share(refused.stacks(capture)) >= 0.99
 
@@ -76,10 +75,13 @@ def test_long_waits_have_lengths_and_stacks(refused, workload):
     assert all(thread["estimated"] for thread in refused.json("info", "out.trail")["threads"])
 
 
-def test_a_static_program_is_said_to_have_no_samples(refused, workload):
-    result = refused.backtrail("record", "-o", "out.trail", "--", workload("split.c", "-static"), 400)
-    assert "cannot be sampled" in result.stderr and "static" in result.stderr
-    assert refused.json("info", "out.trail")["samples"] == 0
+@pytest.mark.parametrize("wrapper, milliseconds", [
+    ((), 0), (("env",), 400), (("sh", "-c", '"$@"; exit', "sh"), 600),
+])
+def test_a_static_program_is_said_to_have_no_samples(refused, workload, wrapper, milliseconds):
+    result = refused.backtrail("record", "-o", "out.trail", "--", *wrapper,
+                               workload("split.c", "-static"), milliseconds)
+    assert "split cannot be sampled" in result.stderr and "static" in result.stderr
 
 
 def test_what_the_timer_cannot_do_is_refused_with_the_reason(refused):

@@ -1,0 +1,30 @@
+# The agent for 32-bit programs on x86-64. Without a 32-bit libc to build against it is an empty
+# library, which at least keeps their dynamic linker from complaining.
+cross_compiler = find_program('i686-linux-gnu-gcc', required: false)
+narrow_compiler = [cc.cmd_array(), '-m32']
+narrow_inputs = [
+  agent_flags, agent_link_flags, '-std=gnu17', '-g', '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
+  '-fPIC', '-fvisibility=hidden', '-pthread', '-I' + meson.project_source_root(),
+  '-ffile-prefix-map=' + meson.project_source_root() + '=.',
+  '-Wl,-soname,libbacktrail-agent.so', '@INPUT@', '-ldl']
+
+if not cc.links('#include <errno.h>\nint main(void) { return errno; }', args: '-m32', name: '-m32')
+  if cross_compiler.found()
+    narrow_compiler = cross_compiler
+  else
+    message('32-bit programs will have no frames, zones or timer samples; gcc-multilib adds them')
+    narrow_inputs = ['-nostdlib', '-Wl,-z,noexecstack', '-xc', '/dev/null']
+  endif
+endif
+
+# It depends on the native agent, and so on every header.
+custom_target('agent-i686', input: agent_sources, output: 'libbacktrail-agent.so',
+  command: [narrow_compiler, '-shared', '-o', '@OUTPUT@', narrow_inputs],
+  depends: agent_library, install: true, install_dir: private_library_folder / 'i686')
+
+# What the dynamic linker may put for $PLATFORM.
+install_symlink('i586', pointing_to: 'i686', install_dir: private_library_folder)
+foreach platform : ['x86_64', 'haswell', 'xeon_phi']
+  install_symlink('libbacktrail-agent.so', pointing_to: '../libbacktrail-agent.so',
+    install_dir: private_library_folder / platform)
+endforeach
