@@ -3,7 +3,7 @@
 #include "analyzer/cli/terminal.h"
 
 #define HELP_WIDTH 80
-#define SUMMARY_COLUMN 12
+#define SUMMARY_COLUMN 13
 #define OPTION_HELP_COLUMN 26
 
 /* A term, and its explanation from `column` on; below the term when that reaches too far. */

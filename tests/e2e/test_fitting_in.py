@@ -14,7 +14,7 @@ from harness.machine import PROJECT, wait_for
 
 def listed_commands(machine):
     overview = machine.backtrail("--help").stdout.split("\nExample")[0]
-    return re.findall(r"^  ([a-z]+)  ", overview, re.MULTILINE)
+    return re.findall(r"^  ([a-z]+) ", overview, re.MULTILINE)
 
 
 def listed_options(help_text):
