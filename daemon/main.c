@@ -1,4 +1,5 @@
 /* `backtrail-monitor`: reads its options, takes the lock, and runs the server until it stops. */
+#include "common/base/settings.h"
 #include "common/base/units.h"
 #include "common/link/address.h"
 #include "common/link/local.h"
@@ -50,6 +51,7 @@ static const struct option known_options[] = {
 struct settings {
     struct bt_server_options server;
     struct bt_store_options store;
+    bool has_quota;
     const char *only_print; /* the help or the version */
 };
 
@@ -67,6 +69,7 @@ static bool read_option(int letter, char **argv, struct settings *settings, stru
         settings->server.triggers.hotkey = optarg;
         return bt_hotkey_check(optarg, error);
     case 'q':
+        settings->has_quota = true;
         return bt_parse_size(optarg, &settings->store.quota, error) ||
                bt_fail_within(error, "--quota");
     case 's':
@@ -96,6 +99,24 @@ static bool read_options(int argc, char **argv, struct settings *settings, struc
             return false;
     return optind >= argc ||
            bt_fail(error, "'%s' is not an option; `backtrail run` records a program", argv[optind]);
+}
+
+/* Fills in what the command line left open. The texts stay those of `file`. */
+static bool apply_settings_file(struct settings *settings, const struct bt_settings *file,
+                                struct bt_error *error)
+{
+    struct bt_trigger_options *triggers = &settings->server.triggers;
+    struct bt_address address;
+    if (file->hotkey.text && !bt_hotkey_check(file->hotkey.text, error))
+        return bt_fail_within(error, "%s", file->hotkey.place);
+    if (file->listen.text && !bt_address_parse(file->listen.text, &address, error))
+        return bt_fail_within(error, "%s", file->listen.place);
+    settings->server.usual_listen = file->listen.text;
+    triggers->hotkey = triggers->hotkey ? triggers->hotkey : file->hotkey.text;
+    triggers->no_sound |= !file->sound;
+    triggers->no_notification |= !file->notification;
+    settings->store.quota = settings->has_quota ? settings->store.quota : file->quota;
+    return true;
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -212,7 +233,9 @@ int main(int argc, char **argv)
         fputs(settings.only_print, stdout);
         return EXIT_SUCCESS;
     }
-    if (run(&settings, &error))
+    BT_AUTO_SETTINGS file;
+    if (bt_settings_init(&file, &error) && apply_settings_file(&settings, &file, &error) &&
+        run(&settings, &error))
         return EXIT_SUCCESS;
     fprintf(stderr, "backtrail-monitor: %s\n", error.message);
     return EXIT_FAILURE;

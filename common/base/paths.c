@@ -1,6 +1,6 @@
 #include "common/base/paths.h"
 
-#include "common/base/memory.h"
+#include "common/base/settings.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -48,9 +48,19 @@ char *bt_path_in(enum bt_folder folder, const char *name, struct bt_error *error
     return base && bt_path_make_folders(base, error) ? bt_format("%s/%s", base, name) : NULL;
 }
 
+char *bt_path_of(enum bt_folder folder, const char *name, struct bt_error *error)
+{
+    BT_AUTO_FREE char *base = user_folder(folder, error);
+    return base ? bt_format("%s/%s", base, name) : NULL;
+}
+
 char *bt_path_captures(struct bt_error *error)
 {
-    BT_AUTO_FREE char *path = bt_path_in(BT_FOLDER_DATA, "captures", error);
+    BT_AUTO_SETTINGS settings;
+    if (!bt_settings_init(&settings, error))
+        return NULL;
+    BT_AUTO_FREE char *path = settings.captures ? bt_copy_text(settings.captures)
+                                                : bt_path_of(BT_FOLDER_DATA, "captures", error);
     return path && bt_path_make_folders(path, error) ? bt_copy_text(path) : NULL;
 }
 

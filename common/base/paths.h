@@ -17,7 +17,11 @@ char *bt_path_home(struct bt_error *error);
  * NULL on failure. */
 char *bt_path_in(enum bt_folder folder, const char *name, struct bt_error *error);
 
-/* The folder of this machine's captures, created when it is missing. NULL on failure. */
+/* The same without creating anything. */
+char *bt_path_of(enum bt_folder folder, const char *name, struct bt_error *error);
+
+/* The folder of this machine's captures, as the settings have it, created when it is missing. NULL
+ * on failure. */
 char *bt_path_captures(struct bt_error *error);
 
 /* Like `mkdir -p`, with mode 0700. */

@@ -1,10 +1,13 @@
 #include "common/base/recording_options.h"
 
 #include "common/base/buffer.h"
+#include "common/base/units.h"
 
 const char *const bt_event_names[] = {
     "cycles", "instructions", "cache-misses", "branch-misses", "page-faults", NULL,
 };
+
+const char *const bt_sampler_names[] = {"auto", "perf", "timer", NULL};
 
 void bt_recording_options_init(struct bt_recording_options *options)
 {
@@ -38,6 +41,112 @@ static bool check_event(const char *event, struct bt_error *error)
         bt_buffer_add_format(&known, "%s%s", known.count ? ", " : "", *name);
     }
     return bt_fail(error, "there is no event '%s'; choose from %s", event, bt_buffer_text(&known));
+}
+
+static bool read_rate(const char *text, void *rate, struct bt_error *error)
+{
+    static const struct {
+        const char *name;
+        int64_t rate;
+    } named[] = {{"low", BT_RATE_LOW}, {"normal", BT_RATE_NORMAL}, {"high", BT_RATE_HIGH}};
+    for (size_t i = 0; i < BT_COUNT_OF(named); i++) {
+        if (strcasecmp(text, named[i].name) == 0) {
+            *(int64_t *)rate = named[i].rate;
+            return true;
+        }
+    }
+    return bt_parse_integer(text, 0, INT64_MAX, rate, error) ||
+           bt_fail(error, "'%s' is not low, normal, high or a number of Hz", text);
+}
+
+/* The name may have colons of its own: `Codec::decode:5ms`. */
+static bool read_zone(const char *text, void *field, struct bt_error *error)
+{
+    struct bt_zone_trigger *zone = field;
+    const char *colon = strrchr(text, ':');
+    if (!colon || colon == text)
+        return bt_fail(error, "'%s' is not NAME:DURATION, as in decode:5ms", text);
+    if ((size_t)(colon - text) >= sizeof zone->name)
+        return bt_fail(error, "the name is longer than %zu bytes", sizeof zone->name - 1);
+    *zone = (struct bt_zone_trigger){0};
+    memcpy(zone->name, text, (size_t)(colon - text));
+    return bt_parse_duration(colon + 1, &zone->longer_than, error);
+}
+
+static bool read_event(const char *text, void *events, struct bt_error *error)
+{
+    if (!bt_texts_contain(events, text))
+        bt_texts_add(events, text);
+    return check_event(text, error);
+}
+
+static bool read_sampler(const char *text, void *sampler, struct bt_error *error)
+{
+    for (enum bt_sampler i = 0; bt_sampler_names[i]; i++) {
+        if (strcasecmp(text, bt_sampler_names[i]) == 0) {
+            *(enum bt_sampler *)sampler = i;
+            return true;
+        }
+    }
+    return bt_fail(error, "'%s' is not auto, perf or timer", text);
+}
+
+static bool read_duration(const char *text, void *duration, struct bt_error *error)
+{
+    return bt_parse_duration(text, duration, error);
+}
+
+static bool read_size(const char *text, void *size, struct bt_error *error)
+{
+    return bt_parse_size(text, size, error);
+}
+
+static bool read_flag(const char *text, void *flag, struct bt_error *error)
+{
+    return bt_parse_yes_or_no(text, flag, error);
+}
+
+#define AT(field) offsetof(struct bt_recording_options, field)
+
+static const struct named_option {
+    const char *name;
+    size_t offset;
+    bool (*read)(const char *text, void *field, struct bt_error *error);
+} named_options[] = {
+    {"rate", AT(rate), read_rate},
+    {"window", AT(window), read_duration},
+    {"memory", AT(memory), read_size},
+    {"after", AT(after), read_duration},
+    {"event", AT(events), read_event},
+    {"sampler", AT(sampler), read_sampler},
+    {"trigger-frame", AT(trigger_frame), read_duration},
+    {"trigger-zone", AT(trigger_zone), read_zone},
+    {"wait-stacks", AT(wait_stacks), read_flag},
+    {"save-on-exit", AT(save_on_exit), read_flag},
+    {"no-agent", AT(no_agent), read_flag},
+};
+
+static const struct named_option *find_option(const char *name)
+{
+    for (size_t i = 0; i < BT_COUNT_OF(named_options); i++) {
+        if (strcmp(name, named_options[i].name) == 0)
+            return &named_options[i];
+    }
+    return NULL;
+}
+
+bool bt_is_recording_option(const char *name)
+{
+    return find_option(name) != NULL;
+}
+
+bool bt_recording_options_set(struct bt_recording_options *options, const char *name,
+                              const char *value, struct bt_error *error)
+{
+    const struct named_option *option = find_option(name);
+    if (!option)
+        return bt_fail(error, "'%s' is not a recording option", name);
+    return option->read(value, (char *)options + option->offset, error);
 }
 
 bool bt_recording_options_check(const struct bt_recording_options *options, struct bt_error *error)

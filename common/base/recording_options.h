@@ -40,8 +40,16 @@ void bt_recording_options_deinit(struct bt_recording_options *options);
 void bt_recording_options_copy(struct bt_recording_options *to,
                                const struct bt_recording_options *from);
 
+/* Options by the names that the command line and the settings share, with values as users type
+ * them; a flag takes yes or no. The message of a failure does not name the option. */
+bool bt_is_recording_option(const char *name);
+bool bt_recording_options_set(struct bt_recording_options *options, const char *name,
+                              const char *value, struct bt_error *error);
+
 /* Fails, naming the option and its limits, when a value cannot be recorded with. */
 bool bt_recording_options_check(const struct bt_recording_options *options, struct bt_error *error);
 
 /* What --event accepts; ends with NULL. */
 extern const char *const bt_event_names[];
+/* In the order of enum bt_sampler; ends with NULL. */
+extern const char *const bt_sampler_names[];

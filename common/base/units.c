@@ -89,6 +89,18 @@ bool bt_parse_integer(const char *text, int64_t minimum, int64_t maximum, int64_
     return true;
 }
 
+bool bt_parse_yes_or_no(const char *text, bool *value, struct bt_error *error)
+{
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    for (size_t i = 0; i < BT_COUNT_OF(words); i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *value = i % 2;
+            return true;
+        }
+    }
+    return bt_fail(error, "'%s' is not yes or no", text);
+}
+
 BT_PRINTF(1, 2) static struct bt_shown show(const char *format, ...)
 {
     struct bt_shown shown;

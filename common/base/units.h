@@ -15,6 +15,9 @@ bool bt_parse_size(const char *text, uint64_t *bytes, struct bt_error *error);
 bool bt_parse_integer(const char *text, int64_t minimum, int64_t maximum, int64_t *value,
                       struct bt_error *error);
 
+/* `yes`, `true`, `on` or `1`, and their opposites, in any case. */
+bool bt_parse_yes_or_no(const char *text, bool *value, struct bt_error *error);
+
 /* Like strtod in the C locale. */
 double bt_read_double(const char *text, const char **end);
 

@@ -128,12 +128,14 @@ bool bt_port_remember(const struct bt_server *server, const char *text, struct b
     return bt_file_save(path, line, strlen(line), 0600, true, error);
 }
 
-void bt_port_open_remembered(struct bt_server *server)
+void bt_port_open_usual(struct bt_server *server, const char *setting)
 {
     struct bt_error error;
     BT_AUTO_FREE char *path = bt_path_in(BT_FOLDER_CONFIG, REMEMBERED_NAME, &error);
     char text[sizeof server->port.address.text];
-    if (!path || !bt_file_read_small(text, sizeof text, "%s", path))
+    if (setting)
+        snprintf(text, sizeof text, "%s", setting);
+    else if (!path || !bt_file_read_small(text, sizeof text, "%s", path))
         return;
     text[strcspn(text, "\r\n")] = 0;
     /* An empty address would mean all of them, which an emptied file must not be taken for. */

@@ -20,7 +20,7 @@ void bt_port_close(struct bt_server *server);
 bool bt_port_remember(const struct bt_server *server, const char *text, struct bt_error *error);
 
 /* Only notes a failure: the monitor is of use on this machine without its port. */
-void bt_port_open_remembered(struct bt_server *server);
+void bt_port_open_usual(struct bt_server *server, const char *setting);
 
 /* Logs where the monitor listens, or why it does not. */
 void bt_port_log(const struct bt_server *server);

@@ -113,12 +113,13 @@ static void on_store_changed(void *context, const struct bt_store_change *change
     bt_server_announce(context, BT__WIRE__EVENT__BODY_CAPTURES_CHANGED);
 }
 
-static bool open_doors(struct bt_server *server, const char *listen, struct bt_error *error)
+static bool open_doors(struct bt_server *server, const struct bt_server_options *options,
+                       struct bt_error *error)
 {
-    if (listen && !bt_port_open(server, listen, error))
+    if (options->listen && !bt_port_open(server, options->listen, error))
         return false;
-    if (!listen)
-        bt_port_open_remembered(server);
+    if (!options->listen)
+        bt_port_open_usual(server, options->usual_listen);
 
     BT_AUTO_CLOSE int socket = bt_local_listen(error);
     SSL_CTX *tls = socket < 0 ? NULL : bt_identity_for_this_machine(BT_ROLE_TARGET, error);
@@ -142,7 +143,7 @@ static bool start(struct bt_server *server, const struct bt_server_options *opti
         return false;
     server->launcher = bt_launcher_create(server->loop, on_launch_ended, server);
     server->watch = bt_store_watch_start(server->loop, server->store, on_store_changed, server);
-    return open_doors(server, options->listen, error);
+    return open_doors(server, options, error);
 }
 
 static void stop_parts(struct bt_server *server)

@@ -9,8 +9,10 @@
 struct bt_server;
 
 struct bt_server_options {
-    /* [ADDRESS][:PORT]. With NULL, the one that `backtrail listen` left is used, if any. */
+    /* [ADDRESS][:PORT]. With NULL, `usual_listen` is tried, else the one that `backtrail listen`
+     * left, and the monitor starts even when that port cannot be had. */
     const char *listen;
+    const char *usual_listen;
     /* Stops by itself when it has nothing to record, no client and no listening address. */
     bool is_on_demand;
     struct bt_trigger_options triggers;

@@ -1,24 +1,20 @@
 #include "analyzer/cli/monitor/options.h"
 
 #include "analyzer/cli/terminal.h"
+#include "common/base/settings.h"
 #include "common/base/units.h"
 #include "common/link/address.h"
-
-#include <strings.h>
 
 const struct bt_option bt_target_options[] = {
     {"target", "ADDRESS[:PORT]", "a paired target, instead of this machine", 't', NULL},
     {0},
 };
 
-/* In the order of enum bt_sampler. */
-static const char *const samplers[] = {"auto", "perf", "timer", NULL};
-
 const struct bt_option bt_sampling_options[] = {
     {"rate", "RATE", "samples a second: low (100), normal (1000), high (10000) or a number", 0,
      NULL},
     {"event", "NAME", "also sample this event; repeatable", 0, bt_event_names},
-    {"sampler", "KIND", "how to sample; auto tries perf first", 0, samplers},
+    {"sampler", "KIND", "how to sample; auto tries perf first", 0, bt_sampler_names},
     {"wait-stacks", NULL, "take a stack at every context switch, where the kernel allows", 0, NULL},
     {"no-agent", NULL, "load nothing into the program: no frames, zones or timer sampler", 0, NULL},
     {0},
@@ -66,57 +62,29 @@ struct bt_client *bt_connect_for_call(const struct bt_call *call, struct bt_erro
     return NULL;
 }
 
-static bool read_rate(const char *text, int64_t *rate, struct bt_error *error)
-{
-    static const struct {
-        const char *name;
-        int64_t rate;
-    } named[] = {{"low", BT_RATE_LOW}, {"normal", BT_RATE_NORMAL}, {"high", BT_RATE_HIGH}};
-    for (size_t i = 0; i < BT_COUNT_OF(named); i++) {
-        if (strcasecmp(text, named[i].name) == 0) {
-            *rate = named[i].rate;
-            return true;
-        }
-    }
-    return bt_parse_integer(text, 0, INT64_MAX, rate, error) ||
-           bt_fail_usage(error, "--rate: '%s' is not low, normal, high or a number of Hz", text);
-}
-
-/* The name may have colons of its own: `Codec::decode:5ms`. */
-static bool read_zone(const char *text, struct bt_zone_trigger *zone, struct bt_error *error)
-{
-    const char *colon = strrchr(text, ':');
-    if (!colon || colon == text)
-        return bt_fail_usage(error, "--trigger-zone takes NAME:DURATION, as in decode:5ms");
-    if ((size_t)(colon - text) >= sizeof zone->name)
-        return bt_fail_usage(error, "--trigger-zone: the name is longer than %zu bytes",
-                             sizeof zone->name - 1);
-    memcpy(zone->name, text, (size_t)(colon - text));
-    return bt_parse_duration(colon + 1, &zone->longer_than, error) ||
-           bt_fail_option(error, "trigger-zone");
-}
-
 bool bt_read_recording_options(const struct bt_call *call, struct bt_recording_options *options,
                                struct bt_error *error)
 {
-    bt_recording_options_init(options);
-    size_t position = 0;
-    for (const char *event; (event = bt_option_next(call, "event", &position));)
-        if (!bt_texts_contain(&options->events, event))
-            bt_texts_add(&options->events, event);
-    options->sampler = (enum bt_sampler)bt_option_choice(call, "sampler", BT_SAMPLER_AUTO);
-    options->wait_stacks = bt_option_given(call, "wait-stacks");
-    options->no_agent = bt_option_given(call, "no-agent");
-    options->save_on_exit = bt_option_given(call, "save-on-exit");
-
-    const char *rate = bt_option_text(call, "rate"), *zone = bt_option_text(call, "trigger-zone");
-    return (!rate || read_rate(rate, &options->rate, error)) &&
-           (!zone || read_zone(zone, &options->trigger_zone, error)) &&
-           bt_option_duration(call, "window", &options->window, error) &&
-           bt_option_size(call, "memory", &options->memory, error) &&
-           bt_option_duration(call, "after", &options->after, error) &&
-           bt_option_duration(call, "trigger-frame", &options->trigger_frame, error) &&
-           (bt_recording_options_check(options, error) || fail_as_usage(error));
+    BT_AUTO_SETTINGS settings;
+    bool has_settings = bt_settings_init(&settings, error);
+    bt_recording_options_copy(options, &settings.recording);
+    if (!has_settings)
+        return false;
+    /* What the command line rules out is no longer wanted from the settings. */
+    if (bt_option_given(call, "event"))
+        bt_texts_deinit(&options->events);
+    if (bt_option_given(call, "no-agent")) {
+        options->trigger_frame = 0;
+        options->trigger_zone = (struct bt_zone_trigger){0};
+    }
+    bt_array_for_each(given, &call->options) {
+        const char *name = given->option->name;
+        if (bt_is_recording_option(name) &&
+            !bt_recording_options_set(options, name, given->option->value ? given->value : "yes",
+                                      error))
+            return bt_fail_option(error, name);
+    }
+    return bt_recording_options_check(options, error) || fail_as_usage(error);
 }
 
 bool bt_read_pid(const char *text, int *pid, struct bt_error *error)
