@@ -224,7 +224,7 @@ static bool parse_piece(struct stream *stream, const struct bt_source *source)
             bt_error_set(stream->error, "the JSON is damaged: %.*s", (int)strcspn(text, "\n"),
                          text);
             yajl_free_error(stream->parser, cause);
-            return fail_at(stream, source, end);
+            return fail_at(stream, source, end ? end - 1 : 0);
         }
         restart_in_array(stream);
         start = end - 1;

@@ -1,0 +1,288 @@
+"""Opening and importing XML, Chrome traces, pprof profiles and folded stacks."""
+
+import csv
+import gzip
+import json
+import os
+import shutil
+
+import pytest
+
+from harness import trail
+
+
+def write(machine, data, name="input"):
+    if not isinstance(data, (str, bytes)):
+        data = json.dumps(data)
+    (machine.home / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    return name
+
+
+def selves(machine, data, *options):
+    functions, _ = machine.functions(write(machine, data), *options)
+    return {name: row["self"] for name, row in functions.items()}
+
+
+def warnings_of(machine, data):
+    return " ".join(machine.json("info", write(machine, data))["warnings"])
+
+
+def imported(machine, data):
+    path = machine.backtrail("import", write(machine, data), "-o", "saved").stdout.strip()
+    return trail.Trail(machine.home / path)
+
+
+def event(phase, name, time, **more):
+    return {"ph": phase, "name": name, "ts": time, "pid": 1, "tid": 1, **more}
+
+
+@pytest.mark.parametrize("folder", ["chrome-json", "folded", "pprof"])
+def test_the_public_files_give_their_expected_answers(machine, corpus, folder):
+    with open(corpus / "expected.tsv", newline="") as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+                if row["file"].startswith(folder + "/")]
+    assert len(rows) == len(list((corpus / folder).iterdir()))
+    for row in rows:
+        path = shutil.copy(corpus / row["file"], machine.home / "unnamed")
+        report, info = machine.json("report", path), machine.json("info", path)
+        functions = {function["function"]: function for function in report["functions"]}
+        assert functions, row["file"]
+        total, scale = report["total"], 1
+        if folder == "chrome-json":
+            total, scale = info["zones"] if report["metric"] == "zones" else 0, 1000
+        assert total == int(row["total"]), row["file"]
+        if total:
+            top = round(float(row["top_self_weight"]) * scale)
+            assert functions[row["top_function"]]["self"] == top, row["file"]
+            assert report["functions"][0]["self"] == top, row["file"]
+        machine.home.joinpath("unnamed").unlink()
+
+
+# ---- Folded stacks
+
+FOLDED = "# 2 stacks 9\nmain;draw frame 1.5\n\n<module>;[unknown]\t2 \nmain;draw frame 1e1\nmain 3"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_folded_stacks_read_the_same_however_they_were_saved(machine, encoding, newline):
+    text = "\ufeff" * encoding.endswith("e") + FOLDED.replace("main", "mäin🔥")
+    data = text.replace("\n", newline).encode(encoding)
+    expected = {"draw frame": 11.5, "mäin🔥": 3, "[unknown]": 2, "<module>": 0}
+    assert selves(machine, data) == selves(machine, gzip.compress(data)) == expected
+
+
+def test_a_character_may_straddle_two_reads(machine):
+    assert selves(machine, ("ab;" + "🔥" * 40000 + " 4\n").encode("utf-16"))["🔥" * 40000] == 4
+
+
+def test_two_columns_count_only_when_every_line_has_them(machine):
+    two = "main;a 1 5\nmain;b 7 0\n"
+    assert selves(machine, two) == {"a": 5, "main": 0}
+    assert selves(machine, two, "--metric", "before") == {"a": 1, "b": 7, "main": 0}
+    assert selves(machine, "main;worker 1 5\nmain;b 7\n") == {"worker 1": 5, "b": 7, "main": 0}
+
+
+def test_lines_without_a_weight_are_named(machine):
+    assert "2 lines" in (warning := warnings_of(machine, "a;b 1\na;c 2\na;d 1,5\na 2\na;cu"))
+    assert "first line 3" in warning
+
+
+# ---- Chrome traces
+
+SLICES = [event("X", "inner", 2, dur=3), event("E", "", 10), event("B", "outer", 0)]
+
+
+@pytest.mark.parametrize("text", [
+    json.dumps(SLICES), json.dumps(SLICES)[:-1], json.dumps(SLICES)[:-1] + ",\n",
+    json.dumps(SLICES)[:-1] + ",\n]", '{"traceEvents":' + json.dumps(SLICES)[:-1] + ',],"a":1}',
+    json.dumps({"other": [{"ph": "B"}], "traceEvents": SLICES, "meta": {"a": [1]}}, indent=2),
+    json.dumps(SLICES).encode("utf-16"), json.dumps(SLICES).encode("utf-8-sig"),
+], ids=range(8))
+def test_each_form_of_a_trace_reads_alike(machine, text):
+    assert selves(machine, text) == {"outer": 7000, "inner": 3000}
+    assert warnings_of(machine, text) == ""
+
+
+def test_times_since_1970_keep_their_nanoseconds(machine):
+    text = ('[{"ph":"B","name":"a","ts":1707417525509335.001},'
+            '{"ph":"E","ts":"1707417525509335.004"},{"ph":"X","name":"b","ts":1e3,"dur":2.5e-1}]')
+    assert selves(machine, text) == {"a": 3, "b": 250}
+
+
+def test_slices_that_are_not_whole_or_do_not_nest_are_told(machine):
+    events = [event("E", "lost", 0), event("X", "a", 1, dur=10), event("X", "b", 6, dur=10),
+              event("B", "open", 20), event("i", "last", 25), event("B", "never", "soon")]
+    assert selves(machine, events) == {"a": 10000, "b": 10000, "open": 5000}
+    warnings = warnings_of(machine, events)
+    for part in ("never end", "never began", "without nesting", "without a usable time"):
+        assert part in warnings
+
+
+def test_overlaps_from_rounding_are_mended(machine):
+    events = [event("X", "a", 0, dur=10), event("X", "child", 5, dur=6),
+              event("X", "b", 20, dur=5.001), event("X", "next", 25, dur=5)]
+    assert selves(machine, events) == {"a": 5000, "child": 5000, "b": 5000, "next": 5000}
+    assert warnings_of(machine, events) == ""
+
+
+def test_async_slices_nest_by_id_across_threads(machine):
+    events = [event("b", "get", 0, id=1, cat="net"), event("b", "get", 1, id=2, cat="net"),
+              event("b", "dns", 2, id=1, cat="net"), event("e", "dns", 4, id=1, cat="net"),
+              event("e", "get", 10, id=1, cat="net", tid=2), event("e", "get", 5, id=2, cat="net"),
+              event("b", "get", 20, id=3, cat="net"), event("e", "get", 21, id=3, cat="net"),
+              event("S", "old", 0, id="0x1"), event("F", "old", 7, id="0x1"),
+              event("X", "work", 0, dur=1)]
+    assert selves(machine, events) == {"work": 1000}
+    assert selves(machine, events, "--metric", "async") == {"get": 13000, "dns": 2000, "old": 7000}
+    lanes = {(track.name, track.depth) for track in imported(machine, events).tracks.values()}
+    assert lanes == {("", 0), ("net", 0), ("net", 1), ("net #2", 0), ("async", 0)}
+
+
+def test_counters_marks_and_names(machine):
+    capture = imported(machine, [
+        event("C", "heap", 2, args={"used": 5, "free": "1.5", "note": "x"}),
+        event("C", "heap", 1, args={"used": 4}), event("C", "queue", 1, id=7, args={"value": 3}),
+        event("i", "vsync", 3, s="g"), event("X", "copy", 0, dur=1, pid="GPU", tid="stream 7"),
+        event("M", "thread_name", 0, args={"name": "main"}),
+        event("M", "process_name", 0, args={"name": "game"})])
+    readings = {track.name: [e.value for e in capture.events[number]]
+                for number, track in capture.tracks.items() if track.kind == trail.COUNTER}
+    assert readings == {"heap used": [4, 5], "heap free": [1.5], "queue [7]": [3]}
+    assert [(t.process, t.name) for t in capture.threads.values()] == [
+        ("game", "main"), ("GPU", "stream 7")]
+    assert any(t.kind == trail.MARKS and not t.thread for t in capture.tracks.values())
+
+
+def test_samples_of_the_format_and_of_v8(machine):
+    frames = {"1": {"name": "main"}, "2": {"name": "leaf", "parent": 1},
+              "3": {"name": "loop", "parent": "3"}}
+    samples = [{"ts": 2, "sf": 2, "weight": 3}, {"ts": 1, "sf": "1"}, {"ts": 3, "sf": 3}]
+    stacks = machine.stacks(write(machine, {"samples": samples, "stackFrames": frames}))
+    assert [names for names, _ in stacks] == [["main"], ["main", "leaf"], ["[truncated]", "loop"]]
+    assert machine.functions("input")[0]["leaf"]["self"] == 3
+
+    nodes = [{"id": 1, "callFrame": {"functionName": "(root)"}},
+             {"id": 2, "parent": 1, "callFrame": {"functionName": "tick"}}]
+    chunks = [{"cpuProfile": {"nodes": nodes, "samples": [2, 1]}, "timeDeltas": [100, 50]},
+              {"cpuProfile": {"samples": [2]}, "timeDeltas": [850]}]
+    events = [event("P", "Profile", 5, id="0x1", args={"data": {"startTime": 0}})]
+    events += [event("P", "ProfileChunk", 9, id="0x1", tid=2, args={"data": c}) for c in chunks]
+    assert selves(machine, events, "--thread", "1") == {"tick": 2, "(root)": 1}
+    assert machine.json("info", "input")["duration_ns"] == 900000
+
+
+def test_a_cut_trace_gives_what_is_whole_and_says_where_it_ends(machine):
+    text = json.dumps({"traceEvents": [SLICES[0], event("X", "cut", 5, dur=1)]}, indent=0)[:-12]
+    assert selves(machine, text) == {"inner": 3000}
+    assert f"cut short at line {text.count(chr(10)) + 1}, byte {len(text)}" in warnings_of(
+        machine, text)
+
+
+# ---- pprof
+
+def field(number, value):
+    def varint(n):
+        n %= 2**64
+        return bytes([n & 0x7F | 0x80]) + varint(n >> 7) if n >= 0x80 else bytes([n])
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def profile(*more):
+    """Strings come first, numbers are not packed, and ids are neither small nor in order."""
+    texts = ["", "wall", "microseconds", "space", "bytes", "main", "_ZN5codec6decodeEv", "inlined"]
+    functions = [field(5, field(1, 2**40 + name) + field(2, name)) for name in (7, 5, 6)]
+    return b"".join([
+        *(field(6, text.encode()) for text in texts), *functions,
+        field(2, field(1, 9) + field(1, 3) + field(2, 4) + field(2, 100)),
+        field(2, field(1, 8) + field(2, -1) + field(2, 20)),
+        field(4, field(1, 9) + field(4, field(1, 2**40 + 7)) + field(4, field(1, 2**40 + 6))),
+        field(4, field(1, 3) + field(4, field(1, 2**40 + 5))),
+        field(4, field(1, 8) + field(3, 0x4011a0)), field(99, b"from a later pprof"),
+        field(1, field(1, 1) + field(2, 2)), field(1, field(1, 3) + field(2, 4)), *more])
+
+
+def test_pprof_takes_the_default_type_and_the_first_line_as_the_leaf(machine):
+    assert selves(machine, profile()) == {"inlined": 100, "0x4011a0": 20, "codec::decode": 0,
+                                          "main": 0}
+    assert (["main", "codec::decode", "inlined"], 100) in machine.stacks("input")
+    report = machine.json("report", write(machine, gzip.compress(profile(field(14, 1)))))
+    assert (report["metric"], report["unit"], report["total"]) == ("wall", "ns", 3000)
+
+
+# ---- Every format
+
+XML = """<?xml version="1.0"?>
+<backtrail version="1" colour="blue"><later><capture/></later>
+ <capture><info program="../up" mood="new"><later text="x"/></info><later><stack id="9"/></later>
+  <functions><function id="7" name="caf&#233; \\x01" flags="later" weight="2"/></functions>
+  <locations><location id="1" function="7"/></locations>
+  <stacks><stack id="5" location="1"/></stacks>
+  <metrics><metric id="1" name="cpu" unit="ns"/></metrics>
+  <tracks><track id="1" kind="later"><sample weight="1" stack="5"/></track>
+   <track id="2" kind="samples" metric="1"><later/>
+    <sample time="1" samples="1" weight="8" stack="5"><later/></sample></track></tracks>
+ </capture>
+</backtrail>"""
+
+
+def test_xml_from_a_later_version_opens_without_what_is_unknown(machine):
+    assert selves(machine, XML) == selves(machine, XML.encode("utf-16")) == {"café \x01": 8}
+    assert "only a later Backtrail knows" in warnings_of(machine, XML)
+
+
+def test_imports_get_names_of_their_own_within_the_folder(machine):
+    paths = [machine.backtrail("import", write(machine, XML)).stdout.strip() for _ in range(2)]
+    assert paths[1] == paths[0].replace(".trail", "-2.trail")
+    assert sorted(map(str, machine.captures.iterdir())) == sorted(paths)
+    assert [row["program"] for row in machine.json("list")] == ["../up"] * 2
+
+
+def test_a_pipe_and_standard_input_open_like_files(machine):
+    for data in (XML.encode(), profile(), gzip.compress(FOLDED.encode())):
+        expected = machine.json("report", write(machine, data))
+        for command in ("backtrail report --json - <input", "backtrail report --json <(cat input)"):
+            assert json.loads(machine.run("bash", "-c", command).stdout) == expected
+
+
+BAD_FILES = {
+    "empty": (b"", "it is empty"),
+    "empty-gzip": (gzip.compress(b""), "it is empty"),
+    "picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(200)), 'at byte 0 it has "\\x89PNG'),
+    "prose": (b"Dear all,\nthe build of\n24 May 2024\nis slow.\n", "format is not known"),
+    "program": (b"\x7fELF\x02\x01\x01" + bytes(64), "it is a program"),
+    "cut-gzip": (gzip.compress(FOLDED.encode())[:40], "gzip stream is cut short at byte 40"),
+    "cut-utf-16": (FOLDED.encode("utf-16")[:-1], "UTF-16LE text is cut short at byte"),
+    "binary-tail": (b"a;b 1\n" * 20000 + b"\0", "binary data at byte 120000"),
+    "other-json": (b'{"name": "package"}', "JSON, but no Chrome trace"),
+    "bad-json": (b'[{"ph": "X"},\n{"ph": X}]', "line 2, byte 21: the JSON is damaged"),
+    "deep-json": (b"[{\"a\":" + b"[" * 2000, "deeper than the limit of 1000"),
+    "late-json": (b'[{"ph":"i","ts":1.7e18}]', "is in microseconds"),
+    "other-xml": (b'<?xml version="1.0"?>\n<svg/>', "line 2, column 1: it is not Backtrail's"),
+    "cut-xml": (XML[:330].encode(), "the XML is cut short"),
+    "newer-xml": (XML.replace('"1" colour', '"2" colour').encode(), "version 2 of Backtrail's"),
+    "dangling-xml": (XML.replace('location="1"', 'location="4"').encode(),
+                     "line 6, column 11: location: there is no location 4"),
+    "entity-xml": (XML.replace("?>", '?><!DOCTYPE b [<!ENTITY e SYSTEM "secret">]>').encode(),
+                   "entities and external resources are not loaded"),
+    "deep-xml": (b"<backtrail>" + b"<a>" * 300, "deeper than the limit of 256"),
+    "cut-pprof": (profile()[:-3], f"cut short in the field at byte {len(profile()) - 6}"),
+    "dangling-pprof": (profile(field(2, field(1, 77) + field(2, 1) * 2)), "location 77"),
+}
+
+
+def test_a_bad_file_gets_the_cause_and_the_place(machine):
+    for name, (data, message) in BAD_FILES.items():
+        result = machine.backtrail("import", write(machine, data, name), "-o", "saved", status=1)
+        assert f"cannot open {name}: " in result.stderr and message in result.stderr
+        assert result.stdout == "" and not (machine.home / "saved").exists()
+    assert "no such file" in machine.backtrail("info", "absent", status=1).stderr
+    assert "it is a folder" in machine.backtrail("info", ".", status=1).stderr
+
+
+def test_a_file_past_its_limit_is_refused_before_it_is_read(machine):
+    path = machine.home / write(machine, "a;b 1\n" * 20000)
+    os.truncate(path, 3 << 30)
+    assert "larger than the limit of 2.00 GiB" in machine.backtrail("info", path, status=1).stderr
