@@ -89,6 +89,13 @@ def network():
 
 
 @pytest.fixture(scope="session")
+def private_mounts():
+    """For tests that mount something under `unshare --mount`."""
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0:
+        pytest.skip("a mount namespace needs root, outside a chroot")
+
+
+@pytest.fixture(scope="session")
 def corpus():
     folder = PROJECT.parent / "shared/corpus"
     if not folder.is_dir():

@@ -83,7 +83,8 @@ def test_wait_stacks_without_permission_says_so(machine, workload):
     assert warned == (level >= 2)
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="granting the kernel's permission needs root")
+@pytest.mark.skipif(not os.path.isdir("/sys/kernel/tracing"), reason="there is no tracefs")
+@pytest.mark.usefixtures("private_mounts")
 def test_with_permission_every_wait_has_its_stack_and_its_waker(make_machine, workload):
     machine = make_machine(uid=0)
     monitor = machine.spawn("unshare", "--mount", "sh", "-c",

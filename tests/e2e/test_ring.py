@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import trail
-from harness.machine import IS_ROOT, wait_for
+from harness.machine import wait_for
 from harness.trail import Trail
 
 
@@ -119,7 +119,7 @@ def test_a_running_program_can_be_attached_to(machine, workload):
     assert program.poll() is None
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="mounting a small disk needs root")
+@pytest.mark.usefixtures("private_mounts")
 def test_a_full_disk_is_named_and_the_ring_waits_for_another_try(machine, workload):
     machine.captures.mkdir(parents=True)
     for folder in [machine.captures, *machine.captures.parents[:3]]:
