@@ -13,6 +13,7 @@ struct scene {
     struct bt_ruler ruler;
     double width; /* of the canvas */
     double height;
+    BT_ARRAY(struct bt_extent) flags; /* what they cover of the ruler */
 };
 
 static double tick_x(const struct scene *scene, int64_t tick)
@@ -99,10 +100,10 @@ static void draw_header(struct scene *scene, const struct bt_lane_row *row, doub
         right -= 1.2 * line;
     }
     bt_pen_set_bold(pen, is_thread);
-    pango_layout_set_ellipsize(pen->layout, PANGO_ELLIPSIZE_MIDDLE);
+    pen->cut = PANGO_ELLIPSIZE_MIDDLE;
     bt_pen_text(pen, is_nested ? BT_COLOUR_DIM_TEXT : BT_COLOUR_TEXT, lane->title, x, y, right - x,
                 height);
-    pango_layout_set_ellipsize(pen->layout, PANGO_ELLIPSIZE_END);
+    pen->cut = PANGO_ELLIPSIZE_END;
     bt_pen_set_bold(pen, false);
     g_autofree char *note = header_note(timeline, row);
     if (note)
@@ -121,7 +122,7 @@ static void draw_row(struct scene *scene, const struct bt_lane_row *row)
     uint32_t thread = timeline->lanes->lanes.items[row->lane].thread;
     if (thread && timeline->scope->selection.threads.count &&
         !bt_scope_thread_is_chosen(timeline->scope, thread))
-        bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.65F), 0, 0,
+        bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.35F), 0, 0,
                     timeline->viewport.width, row->height);
     cairo_restore(pen->cr);
 
@@ -171,24 +172,44 @@ static void draw_ruler(struct scene *scene)
         for (int minor = 1; minor < MINOR_TICKS; minor++)
             bt_pen_fill(pen, bt_colour(BT_COLOUR_LINE), floor(x + minor * step / MINOR_TICKS),
                         height - 4, 1, 3);
-        struct bt_shown label = bt_ruler_label(&scene->ruler, tick);
-        if (x >= 0 && x + 5 + bt_pen_text_width(pen, label.text) < timeline->viewport.width)
-            bt_pen_text(pen, BT_COLOUR_DIM_TEXT, label.text, x + 4, 0, step, height - 3);
     }
     cairo_restore(pen->cr);
 }
 
-/* A label on the ruler, centred on `x` as far as it can be. Returns its right edge. */
-static double draw_flag(struct scene *scene, enum bt_colour colour, const char *text, double x)
+static bool is_free(const struct scene *scene, struct bt_extent extent)
 {
-    double width = fmax(bt_pen_text_width(&scene->pen, text), 24) + 12;
+    bt_array_for_each(flag, &scene->flags) {
+        if (extent.x < flag->x + flag->width + 2 && flag->x < extent.x + extent.width + 2)
+            return false;
+    }
+    return extent.x >= 0 && extent.x + extent.width <= scene->timeline->viewport.width;
+}
+
+/* A label on the ruler, centred on `x` as far as it can be, unless another is there already. */
+static void draw_flag(struct scene *scene, enum bt_colour colour, const char *text, double x)
+{
+    double width = bt_pen_text_width(&scene->pen, text) + 12;
     double height = scene->timeline->ruler_height - 4;
     x = round(fmax(fmin(x - width / 2, scene->timeline->viewport.width - width), 0));
-    /* So that no half of a tick's label sticks out beside it. */
-    bt_pen_fill(&scene->pen, bt_colour(BT_COLOUR_HEADER), x - 4, 0, width + 8, height + 1);
+    if (!is_free(scene, (struct bt_extent){x, width}))
+        return;
+    bt_array_push(&scene->flags, (struct bt_extent){x, width});
     bt_pen_fill(&scene->pen, bt_colour(colour), x, 2, width, height);
-    bt_pen_text(&scene->pen, BT_COLOUR_ON_STRONG, text, x + 6, 2, width, height);
-    return x + width;
+    bt_pen_text(&scene->pen, BT_COLOUR_ON_STRONG, text, x + 6, 2, 2 * width, height);
+}
+
+/* Last, so that none is half hidden by a flag. */
+static void label_ticks(struct scene *scene)
+{
+    for (int64_t tick = scene->ruler.first; tick_x(scene, tick) < scene->timeline->viewport.width;
+         tick += scene->ruler.division) {
+        struct bt_shown label = bt_ruler_label(&scene->ruler, tick);
+        struct bt_extent extent = {tick_x(scene, tick) + 4,
+                                   bt_pen_text_width(&scene->pen, label.text)};
+        if (is_free(scene, extent))
+            bt_pen_text(&scene->pen, BT_COLOUR_DIM_TEXT, label.text, extent.x, 0, 2 * extent.width,
+                        scene->timeline->ruler_height - 3);
+    }
 }
 
 static void draw_hatching(struct scene *scene, enum bt_colour colour, struct bt_extent extent)
@@ -211,7 +232,7 @@ static void draw_hatching(struct scene *scene, enum bt_colour colour, struct bt_
 static void draw_notices(struct scene *scene)
 {
     const BtTimeline *timeline = scene->timeline;
-    double top = timeline->ruler_height, free_from = 0;
+    double top = timeline->ruler_height;
     bt_array_for_each(notice, &timeline->picture.notices) {
         struct bt_meaning meaning = bt_notice_meaning(notice->chief.mark);
         struct bt_extent extent = bt_timeline_extent(timeline, notice->start, notice->end);
@@ -224,8 +245,8 @@ static void draw_notices(struct scene *scene)
             bt_pen_fill(&scene->pen, bt_colour_faded(meaning.colour, is_loss ? 0.3F : 1), extent.x,
                         top, extent.width, scene->height);
         bt_pen_fill(&scene->pen, bt_colour(meaning.colour), extent.x, top - 4, extent.width, 4);
-        if (!is_loss && fabs(extent.x - free_from) > 2 * timeline->rows.line)
-            free_from = draw_flag(scene, meaning.colour, meaning.name, extent.x);
+        if (!is_loss)
+            draw_flag(scene, meaning.colour, meaning.name, extent.x);
     }
 }
 
@@ -238,15 +259,15 @@ static void draw_selection(struct scene *scene)
         return;
     struct bt_pen *pen = &scene->pen;
     double top = timeline->ruler_height, right = extent.x + extent.width;
-    GdkRGBA veil = bt_colour_faded(BT_COLOUR_BACKGROUND, 0.3F);
+    GdkRGBA veil = bt_colour_faded(BT_COLOUR_BACKGROUND, 0.25F);
     bt_pen_fill(pen, veil, 0, top, extent.x, scene->height);
     bt_pen_fill(pen, veil, right, top, timeline->viewport.width - right, scene->height);
-    bt_pen_fill(pen, bt_colour(BT_COLOUR_HEADER), extent.x, 0, extent.width, top - 1);
+    bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_ACCENT, 0.12F), extent.x, 0, extent.width, top);
     bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_ACCENT, 0.06F), extent.x, 0, extent.width,
                 scene->height);
-    bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), extent.x, floor(top / 2), extent.width, 1);
-    bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), extent.x, 2, 1, scene->height);
-    bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), right - 1, 2, 1, scene->height);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), extent.x, top - 2, extent.width, 2);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), extent.x, top, 1, scene->height);
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), right - 1, top, 1, scene->height);
     draw_flag(scene, BT_COLOUR_ACCENT, bt_show_duration((double)(range.to - range.from)).text,
               extent.x + extent.width / 2);
 }
@@ -254,16 +275,22 @@ static void draw_selection(struct scene *scene)
 void bt_timeline_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer data)
 {
     const BtTimeline *timeline = data;
-    struct scene scene = {timeline, bt_pen_begin(GTK_WIDGET(area), cr),
-                          bt_viewport_ruler(&timeline->viewport), width, height};
+    struct scene scene = {timeline,
+                          bt_pen_begin(GTK_WIDGET(area), cr),
+                          bt_viewport_ruler(&timeline->viewport),
+                          width,
+                          height,
+                          {0}};
     bt_pen_fill(&scene.pen, bt_colour(BT_COLOUR_BACKGROUND), 0, 0, width, height);
     bt_pen_fill(&scene.pen, bt_colour(BT_COLOUR_HEADER), 0, 0, timeline->header_width, height);
     draw_rows(&scene);
     draw_ruler(&scene);
     bt_pen_fill(&scene.pen, bt_colour(BT_COLOUR_LINE), timeline->header_width - 1, 0, 1, height);
     enter_viewport(&scene, 0, height);
-    draw_notices(&scene);
     draw_selection(&scene);
+    draw_notices(&scene);
+    label_ticks(&scene);
     cairo_restore(cr);
+    bt_array_deinit(&scene.flags);
     bt_pen_end(&scene.pen);
 }

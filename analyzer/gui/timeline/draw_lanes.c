@@ -222,33 +222,56 @@ static void draw_sample_lines(struct stroke *stroke)
     }
 }
 
+/* Boxes reach across preemptions, in which nothing ran. */
+static void pale_preemptions(struct stroke *stroke)
+{
+    bt_array_for_each(bundle, &stroke->picture->events) {
+        struct bt_extent extent = extent_of(stroke, bundle);
+        if (bundle->count == 1 && bundle->in_state[BT_STATE_PREEMPTED] && extent.width > 2)
+            bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.45F), extent.x, 0,
+                        extent.width, stroke->row->height);
+    }
+}
+
+static void label_box(struct stroke *stroke, const struct bt_box *box, struct bt_extent extent)
+{
+    bool is_zone = stroke->lane->kind == BT_LANE_ZONES;
+    if (is_zone && box->count > 1)
+        return;
+    double x = fmax(extent.x, 0) + TEXT_INSET, end = extent.x + extent.width - TEXT_INSET;
+    double y = box->level * stroke->line;
+    x += bt_pen_text(stroke->pen, BT_COLOUR_TEXT, bt_function_name(stroke->capture, box->function),
+                     x, y, end - x, stroke->line - 1);
+    if (is_zone && end - x > 3 * stroke->line)
+        label_bar(stroke, BT_COLOUR_TEXT, bt_show_duration((double)box->longest).text,
+                  (struct bt_extent){x + TEXT_INSET, end - x}, y, stroke->line - 1);
+}
+
 static void draw_boxes(struct stroke *stroke)
 {
     const BtTimeline *timeline = stroke->timeline;
-    bool are_zones = stroke->lane->kind == BT_LANE_ZONES;
-    bool is_sparse = !are_zones && (double)timeline->lanes->sampling_interval >
-                                       SPARSE_SAMPLE_PIXELS * timeline->viewport.scale;
+    bool is_sparse =
+        stroke->lane->kind == BT_LANE_STACKS && (double)timeline->lanes->sampling_interval >
+                                                    SPARSE_SAMPLE_PIXELS * timeline->viewport.scale;
     double left, top, right, bottom;
     cairo_clip_extents(stroke->pen->cr, &left, &top, &right, &bottom);
     if (is_sparse)
         draw_sample_lines(stroke);
-    bt_array_for_each(box, &stroke->picture->boxes) {
-        struct bt_extent extent = bt_timeline_extent(timeline, box->start, box->end);
-        double y = box->level * stroke->line;
-        if (extent.width <= 0 || y > bottom || y + stroke->line < top)
-            continue;
-        GdkRGBA colour = box_colour(stroke, box);
-        colour.alpha = is_sparse && box->count ? 0.55F : 1;
-        fill_bar(stroke, colour, extent, y, stroke->line - 1);
-        if (are_zones && box->count > 1)
-            continue;
-        double x = fmax(extent.x, 0) + TEXT_INSET, end = extent.x + extent.width - TEXT_INSET;
-        x += bt_pen_text(stroke->pen, BT_COLOUR_TEXT,
-                         bt_function_name(stroke->capture, box->function), x, y, end - x,
-                         stroke->line - 1);
-        if (are_zones)
-            label_bar(stroke, BT_COLOUR_TEXT, bt_show_duration((double)box->longest).text,
-                      (struct bt_extent){x + TEXT_INSET, end - x}, y, stroke->line - 1);
+    for (int labels = 0; labels < 2; labels++) {
+        bt_array_for_each(box, &stroke->picture->boxes) {
+            struct bt_extent extent = bt_timeline_extent(timeline, box->start, box->end);
+            double y = box->level * stroke->line;
+            if (extent.width <= 0 || y > bottom || y + stroke->line < top)
+                continue;
+            GdkRGBA colour = box_colour(stroke, box);
+            colour.alpha = is_sparse && box->count ? 0.6F : 1;
+            if (labels)
+                label_box(stroke, box, extent);
+            else
+                fill_bar(stroke, colour, extent, y, stroke->line - 1);
+        }
+        if (!labels)
+            pale_preemptions(stroke);
     }
 }
 

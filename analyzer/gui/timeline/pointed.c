@@ -198,6 +198,8 @@ static void describe_stack_frame(struct probe *probe, const struct bt_box *box)
     } else {
         add_span(probe, box->start, box->end);
     }
+    if (box->preempted)
+        ADD_LINE(probe, "Preempted for %s", bt_show_duration((double)box->preempted).text);
     if (box->waited)
         ADD_LINE(probe, "Blocked for %s", bt_show_duration((double)box->waited).text);
 }

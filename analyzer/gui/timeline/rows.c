@@ -4,7 +4,7 @@
 /* Runaway recursion would otherwise be a lane without an end. */
 #define MOST_LEVELS 256
 #define MOST_UNFOLDED_THREADS 4
-/* A thread starts folded when another is this many times as busy. */
+/* Among more threads than that, one starts folded when another is this many times as busy. */
 #define IDLE_RATIO 20
 #define PADDING 4
 
@@ -62,8 +62,13 @@ void bt_rows_init(struct bt_rows *rows, const struct bt_lanes *lanes, int line)
     *rows =
         (struct bt_rows){lanes, line, .unfolded = bt_allocate(lanes->lanes.count, sizeof(bool))};
     uint64_t busiest = 0;
-    bt_array_for_each(lane, &lanes->lanes)
+    size_t thread_count = 0;
+    bt_array_for_each(lane, &lanes->lanes) {
         busiest = BT_MAX(busiest, lane->activity);
+        thread_count += lane->kind == BT_LANE_THREAD;
+    }
+    if (thread_count <= MOST_UNFOLDED_THREADS)
+        busiest = 0;
     for (size_t index = 0, threads = 0; index < lanes->lanes.count; index++) {
         const struct bt_lane *lane = &lanes->lanes.items[index];
         if (lane->kind != BT_LANE_THREAD)

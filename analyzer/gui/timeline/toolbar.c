@@ -5,6 +5,7 @@
 
 /* The list of scales is made before the window's width is known. */
 #define NARROWEST_VIEWPORT 100
+#define ICON_SIZE 16
 
 static void on_button_clicked(GtkWidget *button, BtTimeline *timeline)
 {
@@ -43,20 +44,54 @@ static GtkWidget *new_scale_choice(BtTimeline *timeline)
     return choice;
 }
 
-static GtkWidget *add_button(BtTimeline *timeline, GtkWidget *bar, const char *icon,
-                             const char *name, const char *tooltip)
+/* Icon themes no longer draw zooming as a magnifier. */
+static void draw_magnifier(GtkDrawingArea *area, cairo_t *cr, G_GNUC_UNUSED int width,
+                           G_GNUC_UNUSED int height, gpointer has_plus)
 {
-    GtkWidget *button = bt_pack(bar, bt_icon_button_new(icon, name, tooltip));
+    GdkRGBA ink;
+    gtk_style_context_get_color(gtk_widget_get_style_context(GTK_WIDGET(area)), &ink);
+    gdk_cairo_set_source_rgba(cr, &ink);
+    cairo_set_line_width(cr, 1.6);
+    cairo_arc(cr, 7, 7, 5.9, 0, 2 * G_PI);
+    cairo_stroke(cr);
+    cairo_set_line_width(cr, 2);
+    cairo_move_to(cr, 11.3, 11.3);
+    cairo_line_to(cr, 15.2, 15.2);
+    cairo_move_to(cr, 4, 7);
+    cairo_line_to(cr, 10, 7);
+    if (has_plus) {
+        cairo_move_to(cr, 7, 4);
+        cairo_line_to(cr, 7, 10);
+    }
+    cairo_stroke(cr);
+}
+
+static GtkWidget *add_button(BtTimeline *timeline, GtkWidget *bar, const char *name,
+                             const char *tooltip)
+{
+    GtkWidget *button = bt_pack(bar, bt_icon_button_new("view-fullscreen-symbolic", name, tooltip));
     g_signal_connect(button, "clicked", G_CALLBACK(on_button_clicked), timeline);
+    return button;
+}
+
+static GtkWidget *with_magnifier(GtkWidget *button, bool has_plus)
+{
+    GtkDrawingArea *icon =
+        g_object_new(GTK_TYPE_DRAWING_AREA, "content-width", ICON_SIZE, "content-height", ICON_SIZE,
+                     "halign", GTK_ALIGN_CENTER, "valign", GTK_ALIGN_CENTER, NULL);
+    gtk_drawing_area_set_draw_func(icon, draw_magnifier, GINT_TO_POINTER(has_plus), NULL);
+    gtk_button_set_child(GTK_BUTTON(button), GTK_WIDGET(icon));
+    gtk_widget_add_css_class(button, "image-button");
     return button;
 }
 
 GtkWidget *bt_timeline_toolbar_new(BtTimeline *timeline)
 {
     GtkWidget *bar = bt_bar_new();
-    timeline->zoom_out = add_button(timeline, bar, "zoom-out-symbolic", "zoom-out", "Zoom Out (−)");
-    timeline->zoom_in = add_button(timeline, bar, "zoom-in-symbolic", "zoom-in", "Zoom In (+)");
-    add_button(timeline, bar, "zoom-fit-best-symbolic", "zoom-all", "Show the Whole Capture (0)");
+    timeline->zoom_out =
+        with_magnifier(add_button(timeline, bar, "zoom-out", "Zoom Out (−)"), false);
+    timeline->zoom_in = with_magnifier(add_button(timeline, bar, "zoom-in", "Zoom In (+)"), true);
+    add_button(timeline, bar, "zoom-all", "Show the Whole Capture (0)");
     timeline->scale = bt_pack(bar, new_scale_choice(timeline));
     timeline->interval = bt_pack(bar, bt_label_new(NULL, "dim-label"));
     g_object_set(timeline->interval, "name", "sampling-interval", "hexpand", TRUE, "ellipsize",

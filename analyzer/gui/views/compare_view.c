@@ -311,14 +311,14 @@ static GtkWidget *new_outcome_bar(BtCompareView *view)
 static GtkWidget *new_results(BtCompareView *view)
 {
     static const struct bt_table_column columns[] = {
-        [NAME] = {"Name", 30, true},
-        [SELF_BEFORE] = {"Before", 9, false},
-        [SELF_AFTER] = {"After", 9, false},
-        [CHANGE] = {"Change", 14, false},
-        [RATIO] = {"Relative", 9, false},
-        [DEEP_BEFORE] = {"Deep Before", 11, false},
-        [DEEP_AFTER] = {"Deep After", 10, false},
-        [BINARY] = {"Binary", 6, true},
+        [NAME] = {"Name", 30, BT_OF_LONG_TEXT},
+        [SELF_BEFORE] = {"Before", 9, BT_OF_FIGURES},
+        [SELF_AFTER] = {"After", 9, BT_OF_FIGURES},
+        [CHANGE] = {"Change", 14, BT_OF_FIGURES},
+        [RATIO] = {"Relative", 9, BT_OF_FIGURES},
+        [DEEP_BEFORE] = {"Deep Before", 11, BT_OF_FIGURES},
+        [DEEP_AFTER] = {"Deep After", 10, BT_OF_FIGURES},
+        [BINARY] = {"Binary", 15, BT_OF_TEXT},
         {0},
     };
     static const struct bt_table_type table = {"changes", columns, fill, true, CHANGE, NULL, 0};

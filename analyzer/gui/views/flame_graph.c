@@ -325,7 +325,7 @@ static GtkWidget *new_footer(BtFlameGraph *graph)
 
 BtFlameGraph *bt_flame_graph_new(const struct bt_flame_graph_type *type, void *owner)
 {
-    BtFlameGraph *graph = g_object_new(BT_TYPE_FLAME_GRAPH, NULL);
+    BtFlameGraph *graph = g_object_new(BT_TYPE_FLAME_GRAPH, "vexpand", TRUE, NULL);
     graph->type = type;
     graph->owner = owner;
     graph->filter = bt_copy_text("");

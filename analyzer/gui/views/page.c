@@ -78,6 +78,10 @@ static void take_answer(void *data, G_GNUC_UNUSED const struct bt_error *error)
     gtk_widget_set_visible(page->contents, !is_empty);
     if (!page->scope->job)
         stop_greying(page);
+    if (page->wants_focus &&
+        gtk_widget_has_focus(gtk_widget_get_ancestor(GTK_WIDGET(page), GTK_TYPE_NOTEBOOK)))
+        gtk_widget_grab_focus(GTK_WIDGET(page));
+    page->wants_focus = false;
 }
 
 static void ask(BtPage *page)
@@ -175,9 +179,13 @@ GtkWidget *bt_page_new(const struct bt_page_type *type, BtScope *scope)
     return GTK_WIDGET(page);
 }
 
+/* Before the first answer there is nothing to focus, so the wish is kept until then. */
 static gboolean grab_focus(GtkWidget *widget)
 {
-    return gtk_widget_child_focus(widget, GTK_DIR_TAB_FORWARD);
+    BtPage *page = BT_PAGE(widget);
+    page->wants_focus = !page->answer;
+    return gtk_widget_get_visible(page->contents) &&
+           gtk_widget_child_focus(page->contents, GTK_DIR_TAB_FORWARD);
 }
 
 static void dispose(GObject *object)

@@ -54,6 +54,7 @@ struct _BtPage {
     struct bt_job *job;
     unsigned missed; /* changes that came while it was out of sight */
     guint slow_timer;
+    bool wants_focus;
     GtkWidget *contents;
     GtkWidget *hint;
 };

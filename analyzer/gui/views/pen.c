@@ -5,9 +5,10 @@
 #include <math.h>
 
 #define TEXT_SCALE 0.86
-#define NARROWEST_TEXT 24
-/* No character is narrower, so more bytes than this allows need not be shaped. */
-#define PIXELS_PER_BYTE 2
+#define NARROWEST_TEXT 20
+#define NARROWEST_CUT_TEXT 44
+/* No character is narrower, so more than this allows need not be shaped. */
+#define PIXELS_PER_CHARACTER 2
 
 static PangoLayout *create_layout(GtkWidget *widget)
 {
@@ -21,14 +22,14 @@ static PangoLayout *create_layout(GtkWidget *widget)
         pango_font_description_set_size(font, (int)size);
     pango_layout_set_font_description(layout, font);
     pango_font_description_free(font);
-    pango_layout_set_ellipsize(layout, PANGO_ELLIPSIZE_END);
+
     pango_layout_set_auto_dir(layout, FALSE);
     return layout;
 }
 
 struct bt_pen bt_pen_begin(GtkWidget *widget, cairo_t *cr)
 {
-    return (struct bt_pen){cr, create_layout(widget)};
+    return (struct bt_pen){cr, create_layout(widget), PANGO_ELLIPSIZE_END};
 }
 
 void bt_pen_end(struct bt_pen *pen)
@@ -71,9 +72,14 @@ void bt_pen_outline(struct bt_pen *pen, GdkRGBA colour, double x, double y, doub
 static void lay_out(struct bt_pen *pen, const char *text, double width)
 {
     g_autofree char *shown = bt_screen_text(text);
+    /* Functions without a name differ only at the end: `libx264.so+0x96bc0`. */
+    PangoEllipsizeMode cut = strstr(shown, "+0x") ? PANGO_ELLIPSIZE_START : pen->cut;
     int length = -1;
-    if (width >= 0 && (double)g_utf8_strlen(shown, -1) > width / PIXELS_PER_BYTE)
-        length = (int)(g_utf8_offset_to_pointer(shown, (glong)(width / PIXELS_PER_BYTE)) - shown);
+    if (cut == PANGO_ELLIPSIZE_END && width >= 0 &&
+        (double)g_utf8_strlen(shown, -1) > width / PIXELS_PER_CHARACTER)
+        length =
+            (int)(g_utf8_offset_to_pointer(shown, (glong)(width / PIXELS_PER_CHARACTER)) - shown);
+    pango_layout_set_ellipsize(pen->layout, cut);
     pango_layout_set_width(pen->layout, width < 0 ? -1 : (int)(width * PANGO_SCALE));
     pango_layout_set_text(pen->layout, shown, length);
 }
@@ -84,6 +90,8 @@ double bt_pen_text(struct bt_pen *pen, enum bt_colour colour, const char *text, 
     if (width < NARROWEST_TEXT)
         return 0;
     lay_out(pen, text, width);
+    if (width < NARROWEST_CUT_TEXT && pango_layout_is_ellipsized(pen->layout))
+        return 0;
     int text_width, text_height;
     pango_layout_get_pixel_size(pen->layout, &text_width, &text_height);
     bt_pen_use(pen, bt_colour(colour));

@@ -6,6 +6,7 @@
 struct bt_pen {
     cairo_t *cr;
     PangoLayout *layout;
+    PangoEllipsizeMode cut; /* where a text that is too long loses characters */
 };
 
 /* The text is a little smaller than the widget's own. */

@@ -6,12 +6,15 @@
 #include "analyzer/gui/views/positions.h"
 #include "analyzer/gui/views/scope.h"
 
+#include <math.h>
+
 #define CELL_PADDING 16
 
 struct column {
     BtTableView *table;
     size_t index;
     GtkColumnViewColumn *widget;
+    int width;
 };
 
 struct _BtTableView {
@@ -124,6 +127,13 @@ static GtkAdjustment *adjustment_of(BtTableView *table)
     return gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(table->view));
 }
 
+static double row_height(BtTableView *table)
+{
+    return fmax(gtk_adjustment_get_upper(adjustment_of(table)) /
+                    fmax((double)table->order.shown.count, 1),
+                1);
+}
+
 /* Rows are laid out after the tick of the frame that first shows them, so this waits for that. */
 static gboolean scroll_to_target(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock *clock,
                                  gpointer has_waited)
@@ -136,7 +146,7 @@ static gboolean scroll_to_target(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock 
     table->scroll_tick = 0;
     GtkAdjustment *adjustment = adjustment_of(table);
     double page = gtk_adjustment_get_page_size(adjustment);
-    double height = gtk_adjustment_get_upper(adjustment) / (double)MAX(table->order.shown.count, 1);
+    double height = row_height(table);
     double top = table->scroll_target * height, now = gtk_adjustment_get_value(adjustment);
     if (top < now || top + height > now + page)
         gtk_adjustment_set_value(adjustment, (int)((top - page / 2) / height + 1) * height);
@@ -189,7 +199,7 @@ static int note_sort_column(G_GNUC_UNUSED gconstpointer a, G_GNUC_UNUSED gconstp
 {
     struct column *column = data;
     column->table->order.sort_column = column->index;
-    return column->table->type->columns[column->index].is_text ? -1 : 1;
+    return column->table->type->columns[column->index].kind == BT_OF_FIGURES ? 1 : -1;
 }
 
 static void on_sorter_changed(BtTableView *table)
@@ -212,7 +222,7 @@ static void on_sorter_changed(BtTableView *table)
 
 static void sort_by(BtTableView *table, size_t column, bool is_reversed)
 {
-    bool rises = table->type->columns[column].is_text != is_reversed;
+    bool rises = (table->type->columns[column].kind == BT_OF_FIGURES) == is_reversed;
     gtk_column_view_sort_by_column(GTK_COLUMN_VIEW(table->view), table->columns[column].widget,
                                    rises ? GTK_SORT_ASCENDING : GTK_SORT_DESCENDING);
 }
@@ -227,11 +237,15 @@ static bool set_expanded(BtTableView *table, guint position, bool expanded)
     return true;
 }
 
-void bt_table_view_set_title(BtTableView *table, size_t column, const char *title)
+void bt_table_view_set_title(BtTableView *table, size_t index, const char *title)
 {
-    gtk_column_view_column_set_visible(table->columns[column].widget, title != NULL);
+    struct column *column = &table->columns[index];
+    /* GTK 4.8 keeps room for the fixed width of a hidden column. */
+    if (gtk_column_view_column_get_visible(column->widget) != (title != NULL))
+        g_object_set(column->widget, "visible", title != NULL, "fixed-width",
+                     title ? column->width : 0, NULL);
     if (title)
-        gtk_column_view_column_set_title(table->columns[column].widget, title);
+        gtk_column_view_column_set_title(column->widget, title);
 }
 
 /* ---- The menu, the pointer and keys. ---- */
@@ -333,14 +347,15 @@ static gboolean on_key(BtTableView *table, guint key)
 
 static void add_column(BtTableView *table, size_t index, int character_width)
 {
-    const struct bt_table_column *kind = &table->type->columns[index];
+    const struct bt_table_column *layout = &table->type->columns[index];
     struct column *column = &table->columns[index];
     GtkListItemFactory *factory = gtk_signal_list_item_factory_new();
     g_object_connect(factory, "swapped-signal::setup", set_up_cell, column, "swapped-signal::bind",
                      bind_cell, column, "swapped-signal::unbind", unbind_cell, column, NULL);
-    *column = (struct column){table, index, gtk_column_view_column_new(kind->title, factory)};
-    g_object_set(column->widget, "resizable", TRUE, "expand", kind->is_text, "fixed-width",
-                 kind->characters * character_width + CELL_PADDING, NULL);
+    *column = (struct column){table, index, gtk_column_view_column_new(layout->title, factory),
+                              layout->characters * character_width + CELL_PADDING};
+    g_object_set(column->widget, "resizable", TRUE, "expand", layout->kind == BT_OF_LONG_TEXT,
+                 "fixed-width", column->width, NULL);
     if (table->type->can_sort) {
         g_autoptr(GtkSorter) sorter =
             GTK_SORTER(gtk_custom_sorter_new(note_sort_column, column, NULL));
@@ -351,7 +366,7 @@ static void add_column(BtTableView *table, size_t index, int character_width)
 
     /* Titles stand over their figures, at the right. GTK has no property for it. */
     GtkWidget *title = gtk_widget_get_last_child(gtk_widget_get_first_child(table->view));
-    if (!kind->is_text && title && gtk_widget_get_first_child(title))
+    if (layout->kind == BT_OF_FIGURES && title && gtk_widget_get_first_child(title))
         gtk_widget_set_halign(gtk_widget_get_first_child(title), GTK_ALIGN_END);
 }
 
@@ -410,9 +425,31 @@ BtTableView *bt_table_view_new(const struct bt_table_type *type, void *owner)
     return table;
 }
 
+/* Tab leaves the table. Within GTK's own list, it would visit every row. */
+static gboolean move_focus(GtkWidget *widget, GtkDirectionType direction)
+{
+    BtTableView *table = BT_TABLE_VIEW(widget);
+    if (!gtk_widget_get_focus_child(widget))
+        return gtk_widget_grab_focus(widget);
+    return direction != GTK_DIR_TAB_FORWARD && direction != GTK_DIR_TAB_BACKWARD &&
+           gtk_widget_child_focus(table->view, direction);
+}
+
+/* Goes to the selected row, or else to the first in sight. */
 static gboolean grab_focus(GtkWidget *widget)
 {
-    return gtk_widget_child_focus(BT_TABLE_VIEW(widget)->view, GTK_DIR_TAB_FORWARD);
+    BtTableView *table = BT_TABLE_VIEW(widget);
+    guint wanted = gtk_single_selection_get_selected(table->selection);
+    if (wanted == GTK_INVALID_LIST_POSITION)
+        wanted = (guint)ceil(gtk_adjustment_get_value(adjustment_of(table)) / row_height(table));
+    GHashTableIter cells;
+    g_hash_table_iter_init(&cells, table->cells);
+    for (gpointer cell; g_hash_table_iter_next(&cells, &cell, NULL);) {
+        GtkWidget *row = gtk_widget_get_parent(gtk_widget_get_parent(cell));
+        if (bt_cell_view_position(cell) == wanted)
+            return gtk_widget_grab_focus(row);
+    }
+    return gtk_widget_child_focus(table->view, GTK_DIR_TAB_FORWARD);
 }
 
 static void dispose(GObject *object)
@@ -443,6 +480,7 @@ static void bt_table_view_class_init(BtTableViewClass *class)
     GtkWidgetClass *widget = GTK_WIDGET_CLASS(class);
     G_OBJECT_CLASS(class)->dispose = dispose;
     G_OBJECT_CLASS(class)->finalize = finalize;
+    widget->focus = move_focus;
     widget->grab_focus = grab_focus;
     gtk_widget_class_set_layout_manager_type(widget, GTK_TYPE_BIN_LAYOUT);
     gtk_widget_class_set_css_name(widget, "tableview");

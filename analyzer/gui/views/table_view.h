@@ -6,10 +6,16 @@
 #define BT_TYPE_TABLE_VIEW (bt_table_view_get_type())
 G_DECLARE_FINAL_TYPE(BtTableView, bt_table_view, BT, TABLE_VIEW, GtkWidget)
 
+enum bt_column_kind {
+    BT_OF_FIGURES,
+    BT_OF_TEXT,
+    BT_OF_LONG_TEXT, /* it grows with the table */
+};
+
 struct bt_table_column {
     const char *title;
     int characters; /* its least width */
-    bool is_text;   /* it grows with the table, and sorts from A */
+    enum bt_column_kind kind;
 };
 
 struct bt_table_type {

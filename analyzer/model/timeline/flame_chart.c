@@ -15,7 +15,8 @@ struct chart {
     uint32_t *path; /* the functions of the segment in hand, by level */
     size_t *open;   /* by level: the box that the next segment may extend */
     uint32_t open_count;
-    int64_t end; /* of the last segment */
+    int64_t end;       /* of the last segment */
+    int64_t preempted; /* since then */
 };
 
 static uint32_t read_path(struct chart *chart, uint32_t stack)
@@ -33,10 +34,12 @@ static uint32_t read_path(struct chart *chart, uint32_t stack)
 /* A segment that begins within `slack` of the last one continues it. */
 static void add_segment(struct chart *chart, struct segment segment, int64_t slack)
 {
-    if (chart->open_count && segment.start - slack <= chart->end)
-        segment.start = chart->end;
-    else
+    int64_t gap = chart->open_count ? segment.start - chart->end : 0;
+    int64_t preempted = BT_MAX(BT_MIN(chart->preempted, gap), 0);
+    if (gap - preempted > (preempted ? 3 * slack : slack))
         chart->open_count = 0;
+    else if (!preempted && segment.samples)
+        segment.start -= gap;
     segment.end = BT_MAX(segment.end, segment.start);
 
     uint32_t depth = read_path(chart, segment.stack), kept = 0;
@@ -50,6 +53,7 @@ static void add_segment(struct chart *chart, struct segment segment, int64_t sla
             bt_array_push(chart->boxes, box);
         }
         struct bt_box *box = &chart->boxes->items[chart->open[level]];
+        box->preempted += level < kept ? preempted : 0;
         box->end = segment.end;
         box->count += segment.samples;
         box->waited += segment.samples ? 0 : segment.end - segment.start;
@@ -57,6 +61,7 @@ static void add_segment(struct chart *chart, struct segment segment, int64_t sla
     }
     chart->open_count = depth;
     chart->end = segment.end;
+    chart->preempted = 0;
 }
 
 /* The first span from `index` on in which the thread visibly did not run, or the count. */
@@ -70,9 +75,18 @@ static size_t next_pause(const bt_bundles *states, size_t index, int64_t grain)
     return index;
 }
 
-static void add_pause(struct chart *chart, const struct bt_event *span, int64_t slack)
+/* Takes in the states from `index` on that are over by `time`, and returns the index after them. */
+static size_t pass_states(struct chart *chart, const bt_bundles *states, size_t index, int64_t time,
+                          int64_t grain)
 {
-    add_segment(chart, (struct segment){span->time, bt_event_end(span), span->stack, 0}, slack);
+    for (; index < states->count && states->items[index].end <= time; index++) {
+        const struct bt_bundle *bundle = &states->items[index];
+        chart->preempted += bundle->in_state[BT_STATE_PREEMPTED];
+        if (bundle->chief.duration >= grain && bundle->in_state[BT_STATE_BLOCKED])
+            add_segment(chart, (struct segment){bundle->start, bundle->end, bundle->chief.stack, 0},
+                        chart->lanes->sampling_interval);
+    }
+    return index;
 }
 
 void bt_flame_chart(const struct bt_lanes *lanes, const bt_bundles *samples,
@@ -80,19 +94,20 @@ void bt_flame_chart(const struct bt_lanes *lanes, const bt_bundles *samples,
 {
     BT_AUTO_FREE uint32_t *path = bt_allocate(levels, sizeof *path);
     BT_AUTO_FREE size_t *open = bt_allocate(levels, sizeof *open);
-    struct chart chart = {lanes, levels, boxes, path, open, 0, INT64_MIN};
-    int64_t reach = BT_MAX(lanes->sampling_interval / 2, 1);
-    size_t pause = next_pause(states, 0, grain);
-    bool after_pause = false;
+    struct chart chart = {lanes, levels, boxes, path, open, .end = INT64_MIN};
+    int64_t reach = BT_MAX(lanes->sampling_interval / 2, 1), resumed = INT64_MIN;
+    size_t passed = 0, pause = next_pause(states, 0, grain);
     for (size_t i = 0; i < samples->count; i++) {
         const struct bt_bundle *bundle = &samples->items[i];
-        while (pause < states->count && states->items[pause].end <= bundle->start) {
-            add_pause(&chart, &states->items[pause].chief, 0);
-            pause = next_pause(states, pause + 1, grain);
-            after_pause = true;
-        }
-        struct segment segment = {BT_MAX(bundle->start - reach, chart.end), bundle->end + reach,
-                                  bundle->chief.stack, bundle->count};
+        passed = pass_states(&chart, states, passed, bundle->start, grain);
+        for (; pause < passed; pause = next_pause(states, pause + 1, grain))
+            resumed = states->items[pause].end;
+        struct segment segment = {
+            .start = BT_MAX(bundle->start - reach, BT_MAX(chart.end, resumed)),
+            .end = bundle->end + reach,
+            .stack = bundle->chief.stack,
+            .samples = bundle->count,
+        };
         if (i + 1 < samples->count)
             segment.end = BT_MIN(segment.end, bundle->end + (bundle[1].start - bundle->end) / 2);
         /* The next sample would have come after the pause, so this one stands for the rest. */
@@ -100,9 +115,7 @@ void bt_flame_chart(const struct bt_lanes *lanes, const bt_bundles *samples,
             (i + 1 == samples->count || states->items[pause].start < bundle[1].start))
             segment.end = states->items[pause].start;
         /* Samples jitter, and a gap of less than a pixel cannot be drawn. */
-        add_segment(&chart, segment, after_pause ? reach : BT_MAX(reach, grain));
-        after_pause = false;
+        add_segment(&chart, segment, BT_MAX(reach, grain));
     }
-    for (; pause < states->count; pause = next_pause(states, pause + 1, grain))
-        add_pause(&chart, &states->items[pause].chief, 0);
+    pass_states(&chart, states, passed, INT64_MAX, grain);
 }

@@ -1,7 +1,8 @@
 /* A thread's stacks over time, as boxes.
  *
  * A sample is taken to stand for half an interval on either side of it, but never for time in which
- * the thread is known not to have run. A wait whose stack is known has its exact edges.
+ * the thread is known not to have run. A wait whose stack is known has its exact edges. A function
+ * that is on the stack both before and after a preemption keeps one box, which says so.
  */
 #pragma once
 
@@ -16,6 +17,7 @@ struct bt_box {
     uint32_t level;    /* from 0 */
     uint64_t count;    /* samples, which is 0 for a mere wait; or zones */
     int64_t waited;    /* stacks: how much of the box was spent blocked */
+    int64_t preempted; /* stacks */
     int64_t longest;   /* zones */
     uint32_t flags;    /* zones: enum bt_span_flag */
     bool is_estimate;  /* stacks: some samples were represented by another of their pixel */

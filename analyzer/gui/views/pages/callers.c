@@ -51,8 +51,14 @@ static void point_at(void *owner, size_t row, unsigned wanted)
 static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_column columns[][4] = {
-        {{"Callers", 14, true}, {"Deep Time", 16, false}, {"Count", 8, false}, {0}},
-        {{"Callees", 14, true}, {"Deep Time", 16, false}, {"Count", 8, false}, {0}},
+        {{"Callers", 14, BT_OF_LONG_TEXT},
+         {"Deep Time", 16, BT_OF_FIGURES},
+         {"Count", 8, BT_OF_FIGURES},
+         {0}},
+        {{"Callees", 14, BT_OF_LONG_TEXT},
+         {"Deep Time", 16, BT_OF_FIGURES},
+         {"Count", 8, BT_OF_FIGURES},
+         {0}},
     };
     static const struct bt_table_type types[] = {
         {"callers", columns[0], fill, true, WEIGHT, point_at, BT_WANTS_CALLERS},

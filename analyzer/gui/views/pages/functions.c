@@ -18,18 +18,18 @@ enum {
 };
 
 static const struct bt_table_column columns[] = {
-    [NAME] = {"Name", 22, true},
-    [DEEP] = {"Deep Time", 16, false},
-    [SHALLOW] = {"Shallow Time", 16, false},
-    [COUNT] = {"Count", 7, false},
-    [PER_CALL] = {"Time per Call", 11, false},
-    [MINIMUM] = {"Minimum", 8, false},
-    [MEDIAN] = {"Median", 8, false},
-    [P99] = {"99th", 8, false},
-    [MAXIMUM] = {"Maximum", 8, false},
-    [LOCATION] = {"Location", 10, true},
-    [BINARY] = {"Binary", 8, true},
-    [SAMPLES] = {"Samples", 8, false},
+    [NAME] = {"Name", 24, BT_OF_LONG_TEXT},
+    [DEEP] = {"Deep Time", 16, BT_OF_FIGURES},
+    [SHALLOW] = {"Shallow Time", 16, BT_OF_FIGURES},
+    [COUNT] = {"Count", 7, BT_OF_FIGURES},
+    [PER_CALL] = {"Time per Call", 11, BT_OF_FIGURES},
+    [MINIMUM] = {"Minimum", 8, BT_OF_FIGURES},
+    [MEDIAN] = {"Median", 8, BT_OF_FIGURES},
+    [P99] = {"99th", 8, BT_OF_FIGURES},
+    [MAXIMUM] = {"Maximum", 8, BT_OF_FIGURES},
+    [LOCATION] = {"Location", 12, BT_OF_LONG_TEXT},
+    [BINARY] = {"Binary", 15, BT_OF_TEXT},
+    [SAMPLES] = {"Samples", 8, BT_OF_FIGURES},
     {0},
 };
 

@@ -150,10 +150,10 @@ static void choose_folder(GtkWidget *page)
 static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_column columns[] = {
-        [DEEP] = {"Deep Time", 16, false},
-        [SHALLOW] = {"Shallow Time", 16, false},
-        [LINE] = {"Line", 5, false},
-        [TEXT] = {"Source", 40, true},
+        [DEEP] = {"Deep Time", 16, BT_OF_FIGURES},
+        [SHALLOW] = {"Shallow Time", 16, BT_OF_FIGURES},
+        [LINE] = {"Line", 5, BT_OF_FIGURES},
+        [TEXT] = {"Source", 40, BT_OF_LONG_TEXT},
         {0},
     };
     static const struct bt_table_type type = {.name = "source", .columns = columns, .fill = fill};

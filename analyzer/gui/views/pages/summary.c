@@ -44,12 +44,12 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_column columns[] = {
-        [NAME] = {"Thread", 10, true},
-        [NUMBER] = {"Id", 6, false},
-        [RUNNING] = {"Running", 8, false},
-        [PREEMPTED] = {"Preempted", 8, false},
-        [BLOCKED] = {"Blocked", 7, false},
-        [SWITCHES] = {"Switches", 7, false},
+        [NAME] = {"Thread", 10, BT_OF_LONG_TEXT},
+        [NUMBER] = {"Id", 6, BT_OF_FIGURES},
+        [RUNNING] = {"Running", 8, BT_OF_FIGURES},
+        [PREEMPTED] = {"Preempted", 8, BT_OF_FIGURES},
+        [BLOCKED] = {"Blocked", 7, BT_OF_FIGURES},
+        [SWITCHES] = {"Switches", 7, BT_OF_FIGURES},
         {0},
     };
     static const struct bt_table_type type = {

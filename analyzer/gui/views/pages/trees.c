@@ -20,12 +20,12 @@ enum {
 };
 
 static const struct bt_table_column columns[] = {
-    [NAME] = {"Name", 44, true},
-    [DEEP] = {"Deep Time", 16, false},
-    [SHALLOW] = {"Shallow Time", 16, false},
-    [COUNT] = {"Count", 8, false},
-    [BINARY] = {"Binary", 4, true},
-    [SAMPLES] = {"Samples", 8, false},
+    [NAME] = {"Name", 44, BT_OF_LONG_TEXT},
+    [DEEP] = {"Deep Time", 16, BT_OF_FIGURES},
+    [SHALLOW] = {"Shallow Time", 16, BT_OF_FIGURES},
+    [COUNT] = {"Count", 8, BT_OF_FIGURES},
+    [BINARY] = {"Binary", 15, BT_OF_TEXT},
+    [SAMPLES] = {"Samples", 8, BT_OF_FIGURES},
     {0},
 };
 
