@@ -257,7 +257,7 @@ BAD_FILES = {
     "cut-utf-16": (FOLDED.encode("utf-16")[:-1], "UTF-16LE text is cut short at byte"),
     "binary-tail": (b"a;b 1\n" * 20000 + b"\0", "binary data at byte 120000"),
     "other-json": (b'{"name": "package"}', "JSON, but no Chrome trace"),
-    "bad-json": (b'[{"ph": "X"},\n{"ph": X}]', "line 2, byte 21: the JSON is damaged"),
+    "bad-json": (b'[{"ph": "X"},\n{"ts": NaN}]', "line 2, byte 21: the JSON is damaged at `NaN"),
     "deep-json": (b"[{\"a\":" + b"[" * 2000, "deeper than the limit of 1000"),
     "late-json": (b'[{"ph":"i","ts":1.7e18}]', "is in microseconds"),
     "other-xml": (b'<?xml version="1.0"?>\n<svg/>', "line 2, column 1: it is not Backtrail's"),

@@ -207,6 +207,17 @@ static bool fail_at(const struct stream *stream, const struct bt_source *source,
     return bt_fail_within(stream->error, "%s", place);
 }
 
+static bool fail_parsing(const struct stream *stream, const struct bt_source *source, size_t index)
+{
+    unsigned char *cause = yajl_get_error(stream->parser, 0, NULL, 0);
+    const char *text = cause ? (const char *)cause : "",
+               *rest = (char *)source->piece.items + index;
+    bt_error_set(stream->error, "the JSON is damaged at `%.*s`: %.*s",
+                 (int)BT_MIN(strcspn(rest, "\r\n"), 16), rest, (int)strcspn(text, "\n"), text);
+    yajl_free_error(stream->parser, cause);
+    return fail_at(stream, source, index);
+}
+
 static bool parse_piece(struct stream *stream, const struct bt_source *source)
 {
     const bt_buffer *piece = &source->piece;
@@ -218,14 +229,8 @@ static bool parse_piece(struct stream *stream, const struct bt_source *source)
         if (status == yajl_status_client_canceled)
             return fail_at(stream, source, end);
         if (stream->depth != stream->part_depth || !stream->is_in_array || !end ||
-            piece->items[end - 1] != ']') {
-            unsigned char *cause = yajl_get_error(stream->parser, 0, NULL, 0);
-            const char *text = cause ? (const char *)cause : "";
-            bt_error_set(stream->error, "the JSON is damaged: %.*s", (int)strcspn(text, "\n"),
-                         text);
-            yajl_free_error(stream->parser, cause);
-            return fail_at(stream, source, end ? end - 1 : 0);
-        }
+            piece->items[end - 1] != ']')
+            return fail_parsing(stream, source, end ? end - 1 : 0);
         restart_in_array(stream);
         start = end - 1;
     }
