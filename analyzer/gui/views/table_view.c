@@ -148,9 +148,16 @@ static gboolean scroll_to_target(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock 
     double page = gtk_adjustment_get_page_size(adjustment);
     double height = row_height(table);
     double top = table->scroll_target * height, now = gtk_adjustment_get_value(adjustment);
-    if (top < now || top + height > now + page)
+    if (gtk_widget_get_mapped(widget) && (top < now || top + height > now + page))
         gtk_adjustment_set_value(adjustment, (int)((top - page / 2) / height + 1) * height);
     return G_SOURCE_REMOVE;
+}
+
+static void stop_scrolling(BtTableView *table)
+{
+    if (table->scroll_tick)
+        gtk_widget_remove_tick_callback(GTK_WIDGET(table), table->scroll_tick);
+    table->scroll_tick = 0;
 }
 
 void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there)
@@ -166,8 +173,8 @@ void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there)
     if (!is_shown || !scrolls_there)
         return;
     table->scroll_target = position;
-    if (!table->scroll_tick)
-        table->scroll_tick =
+    stop_scrolling(table);
+    table->scroll_tick =
             gtk_widget_add_tick_callback(GTK_WIDGET(table), scroll_to_target, NULL, NULL);
 }
 
@@ -175,12 +182,14 @@ void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there)
 
 static void reorder(BtTableView *table, size_t selected_row)
 {
+    /* GTK can scroll only among rows that have been laid out, so this comes first. */
+    stop_scrolling(table);
+    gtk_adjustment_set_value(adjustment_of(table), 0);
     bt_table_view_select(table, SIZE_MAX, false);
     bt_row_order_sort(&table->order);
     bt_row_order_filter(&table->order, table->filter, table->rows.open_share);
     show_order(table);
     bt_table_view_select(table, selected_row, false);
-    gtk_adjustment_set_value(adjustment_of(table), 0);
 }
 
 void bt_table_view_set_rows(BtTableView *table, struct bt_table_rows rows)
