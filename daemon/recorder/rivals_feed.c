@@ -6,17 +6,20 @@
 
 #include <math.h>
 
-/* A listing costs far more than reading the known processes' clocks, so it waits for a reason. */
-#define LISTING_INTERVAL (2 * BT_SECOND)
+/* Most processes sleep, and reading all their clocks ten times a second would cost more than the
+ * sampling does. They are read this often, and when preemption begins. */
+#define SLEEPER_INTERVAL BT_SECOND
 #define NOTABLE_PREEMPTION (5 * BT_MILLISECOND)
 
 enum {
     MOST_SHOWN = 3,
     LEAST_PERCENT = 10,
+    MOST_PIDS_TRIED = 1000, /* beyond which a listing of /proc is cheaper */
 };
 
 struct rival {
     pid_t pid;
+    clockid_t clock;
     int64_t cpu_time;
     int64_t increase;
 };
@@ -26,35 +29,51 @@ struct rivals {
     BT_ARRAY(struct rival) known;
     BT_ARRAY(struct bt_identity) shown;
     int64_t read_at;
-    int64_t listed_at;
+    int64_t all_read_at;
+    pid_t newest_pid;
+    bool was_preempted;
     int64_t preempted_time; /* the recording's, when last read */
 };
 
-/* A process that is new has spent all its CPU time since the listing before. */
-static void list_processes(struct rivals *rivals, int64_t now)
+/* A process that is new has spent all its CPU time since the search before. */
+static void find_new_processes(struct rivals *rivals)
 {
+    pid_t before = rivals->newest_pid, newest = bt_proc_newest_pid();
+    rivals->newest_pid = newest;
+    if (newest == before && before)
+        return;
     bt_pids pids = {0};
     struct bt_map known = {0};
-    bt_proc_list_processes(&pids);
-    bt_array_for_each(rival, &rivals->known)
-        bt_map_put(&known, (uint64_t)rival->pid, 1);
+    if (before && newest > before && newest - before <= MOST_PIDS_TRIED) {
+        for (pid_t pid = before + 1; pid <= newest; pid++)
+            bt_array_push(&pids, pid);
+    } else {
+        bt_proc_list_processes(&pids);
+        bt_array_for_each(rival, &rivals->known)
+            bt_map_put(&known, (uint64_t)rival->pid, 1);
+    }
     bt_array_for_each(pid, &pids) {
-        if (!bt_map_get(&known, (uint64_t)*pid))
-            bt_array_push(&rivals->known, (struct rival){.pid = *pid});
+        struct rival rival = {.pid = *pid, .increase = 1};
+        if (!bt_map_get(&known, (uint64_t)*pid) && clock_getcpuclockid(*pid, &rival.clock) == 0)
+            bt_array_push(&rivals->known, rival);
     }
     bt_map_deinit(&known);
     bt_array_deinit(&pids);
-    rivals->listed_at = now;
 }
 
-static void read_clocks(struct rivals *rivals)
+static void read_clocks(struct rivals *rivals, bool with_sleepers)
 {
     size_t kept = 0;
     bt_array_for_each(rival, &rivals->known) {
-        int64_t cpu_time = bt_proc_cpu_time(rival->pid);
-        if (cpu_time >= 0)
-            rivals->known.items[kept++] =
-                (struct rival){rival->pid, cpu_time, cpu_time - rival->cpu_time};
+        if (with_sleepers || rival->increase) {
+            struct timespec reading;
+            if (clock_gettime(rival->clock, &reading) != 0)
+                continue;
+            int64_t cpu_time = reading.tv_sec * BT_SECOND + reading.tv_nsec;
+            rival->increase = BT_MAX(cpu_time - rival->cpu_time, 0);
+            rival->cpu_time = cpu_time;
+        }
+        rivals->known.items[kept++] = *rival;
     }
     rivals->known.count = kept;
 }
@@ -64,9 +83,9 @@ static void *start(void *shared, struct bt_recording *recording)
     (void)shared;
     struct rivals *rivals = bt_new(struct rivals);
     rivals->recording = recording;
-    rivals->read_at = bt_now();
-    list_processes(rivals, rivals->read_at);
-    read_clocks(rivals);
+    rivals->read_at = rivals->all_read_at = bt_now();
+    find_new_processes(rivals);
+    read_clocks(rivals, true);
     return rivals;
 }
 
@@ -97,9 +116,8 @@ static void show_busiest(struct rivals *rivals, struct bt_range span)
         if (bt_find_process(rivals->recording, rival->pid) ||
             !bt_identify_foreign(rival->pid, rival->pid, &identity))
             continue;
-        /* For a process just found, the increase may be of a longer time than the span. */
-        if (rival->increase == rival->cpu_time)
-            percent = BT_MIN(percent, 100);
+        /* A sleeper's increase may be of a longer time than the span. */
+        percent = BT_MIN(percent, 100 * (double)rivals->recording->info.cpu_count);
         bt_recording_count(rivals->recording, &identity, "CPU load", "%", span, round(percent));
         bt_array_push(&rivals->shown, identity);
     }
@@ -126,9 +144,12 @@ static void read_rivals(struct rivals *rivals, int64_t now)
     bool was_preempted = preempted_time - rivals->preempted_time >= NOTABLE_PREEMPTION;
     rivals->read_at = now;
     rivals->preempted_time = preempted_time;
-    if (was_preempted || now - rivals->listed_at >= LISTING_INTERVAL)
-        list_processes(rivals, now);
-    read_clocks(rivals);
+    bool reads_all =
+        (was_preempted && !rivals->was_preempted) || now - rivals->all_read_at >= SLEEPER_INTERVAL;
+    rivals->was_preempted = was_preempted;
+    rivals->all_read_at = reads_all ? now : rivals->all_read_at;
+    find_new_processes(rivals);
+    read_clocks(rivals, reads_all);
     size_t earlier = rivals->shown.count;
     if (was_preempted)
         show_busiest(rivals, span);

@@ -68,6 +68,14 @@ void bt_proc_read_arguments(pid_t pid, bt_texts *arguments)
         bt_texts_add(arguments, text + start);
 }
 
+pid_t bt_proc_newest_pid(void)
+{
+    char text[128];
+    bt_file_read_small(text, sizeof text, "/proc/loadavg");
+    const char *last = strrchr(text, ' ');
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
 bool bt_proc_read_status(pid_t pid, pid_t tid, struct bt_proc_status *status)
 {
     /* Numbered as in proc(5). */

@@ -16,6 +16,9 @@ void bt_proc_list_threads(pid_t pid, bt_pids *tids);
 void bt_proc_list_family(pid_t pid, bt_pids *family);
 void bt_proc_read_arguments(pid_t pid, bt_texts *arguments);
 
+/* The id that was last given to a process or a thread; 0 when it is unknown. */
+pid_t bt_proc_newest_pid(void);
+
 struct bt_proc_status {
     char name[64];
     char state; /* R, S, D, T, Z... */
