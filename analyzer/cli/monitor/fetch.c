@@ -9,9 +9,37 @@
 
 #define AUTO_LISTING BT_CLEANUP(bt_listing_deinit) bt_listing
 
+/* How long a fetch that was cut waits for its target to come back; --follow waits for ever. */
+#define RETURN_PATIENCE (5 * BT_SECOND)
+
 enum {
-    RETRY_SECONDS = 2
+    RETRY_SECONDS = 1
 };
+
+struct fetch {
+    struct bt_call *call;
+    struct bt_client *client;
+    size_t names_done;
+
+    const struct bt_progress *shown;
+    uint64_t last_done;
+    bool has_advanced; /* on this connection */
+};
+
+static bool note_progress(void *context, uint64_t done, uint64_t total)
+{
+    struct fetch *fetch = context;
+    fetch->has_advanced |= done > fetch->last_done;
+    fetch->last_done = done;
+    return !fetch->shown || fetch->shown->report(fetch->shown->context, done, total);
+}
+
+static struct bt_progress begin_progress(struct fetch *fetch)
+{
+    fetch->shown = bt_terminal_progress("fetching");
+    fetch->last_done = UINT64_MAX;
+    return (struct bt_progress){note_progress, fetch};
+}
 
 static void print_path(const char *path)
 {
@@ -20,16 +48,17 @@ static void print_path(const char *path)
     fflush(stdout);
 }
 
-static bool fetch_to_file(const struct bt_call *call, struct bt_client *client,
-                          struct bt_error *error)
+static bool fetch_to_file(struct fetch *fetch, struct bt_error *error)
 {
-    const char *name = call->operands.items[0], *output = bt_option_text(call, "output");
+    const char *name = fetch->call->operands.items[0];
+    const char *output = bt_option_text(fetch->call, "output");
     struct stat status;
     BT_AUTO_FREE char *path = stat(output, &status) == 0 && S_ISDIR(status.st_mode)
                                   ? bt_format("%s/%s", output, name)
                                   : bt_copy_text(output);
-    if (bt_client_fetch_to(client, name, path, bt_option_given(call, "force"),
-                           bt_terminal_progress("fetching"), error)) {
+    struct bt_progress progress = begin_progress(fetch);
+    if (bt_client_fetch_to(fetch->client, name, path, bt_option_given(fetch->call, "force"),
+                           &progress, error)) {
         print_path(path);
         return true;
     }
@@ -38,30 +67,30 @@ static bool fetch_to_file(const struct bt_call *call, struct bt_client *client,
     return false;
 }
 
-static bool fetch_listed(struct bt_client *client, const struct bt_listed_capture *capture,
+static bool fetch_listed(struct fetch *fetch, const struct bt_listed_capture *capture,
                          struct bt_error *error)
 {
-    BT_AUTO_FREE char *path =
-        bt_client_fetch(client, capture, bt_terminal_progress("fetching"), error);
+    struct bt_progress progress = begin_progress(fetch);
+    BT_AUTO_FREE char *path = bt_client_fetch(fetch->client, capture, &progress, error);
     if (path)
         print_path(path);
     return path != NULL;
 }
 
-static bool fetch_named(const struct bt_call *call, struct bt_client *client,
-                        struct bt_error *error)
+static bool fetch_named(struct fetch *fetch, struct bt_error *error)
 {
     AUTO_LISTING listing = {0};
-    if (!bt_client_list(client, &listing, error))
+    if (!bt_client_list(fetch->client, &listing, error))
         return false;
-    bt_array_for_each(name, &call->operands) {
+    for (; fetch->names_done < fetch->call->operands.count; fetch->names_done++) {
+        const char *name = fetch->call->operands.items[fetch->names_done];
         size_t i = 0;
-        while (i < listing.count && strcmp(listing.items[i].name, *name) != 0)
+        while (i < listing.count && strcmp(listing.items[i].name, name) != 0)
             i++;
         if (i == listing.count)
             return bt_fail(
-                error, "there is no capture named '%s'; `backtrail list` shows their names", *name);
-        if (!fetch_listed(client, &listing.items[i], error))
+                error, "there is no capture named '%s'; `backtrail list` shows their names", name);
+        if (!fetch_listed(fetch, &listing.items[i], error))
             return false;
     }
     return true;
@@ -69,34 +98,35 @@ static bool fetch_named(const struct bt_call *call, struct bt_client *client,
 
 /* A capture that went away, or that cannot be read or is still changing, does not hold up the rest.
  * A copy that the user has deleted here is not brought back. */
-static bool fetch_new(struct bt_call *call, struct bt_client *client, struct bt_error *error)
+static bool fetch_new(struct fetch *fetch, struct bt_error *error)
 {
     AUTO_LISTING listing = {0};
-    if (!bt_client_list(client, &listing, error))
+    if (!bt_client_list(fetch->client, &listing, error))
         return false;
     bt_array_for_each(capture, &listing) {
-        if (bt_client_was_fetched(client, capture) || fetch_listed(client, capture, error))
+        if (bt_client_was_fetched(fetch->client, capture) || fetch_listed(fetch, capture, error))
             continue;
         if (error->code != 0 && error->code != ENOENT && error->code != EBADMSG)
             return false;
         bt_warn("skipped %s: %s", capture->name, error->message);
-        call->exit_status = EXIT_FAILURE;
+        fetch->call->exit_status = EXIT_FAILURE;
     }
     return true;
 }
 
-/* Returns only with an error. */
-static void follow_connection(struct bt_call *call, struct bt_client *client,
-                              struct bt_error *error)
+/* Ends only by failing. */
+static bool follow(struct fetch *fetch, struct bt_error *error)
 {
-    if (!bt_client_subscribe(client, error))
-        return;
+    if (!bt_client_subscribe(fetch->client, error))
+        return false;
+    bt_say("following %s; Ctrl+C stops", bt_client_target(fetch->client));
     struct bt_client_event event = {.kind = BT_CLIENT_CAPTURES_CHANGED};
     do {
         bt_save_deinit(&event.save);
-        if (event.kind == BT_CLIENT_CAPTURES_CHANGED && !fetch_new(call, client, error))
-            return;
-    } while (bt_client_wait(client, BT_FOR_EVER, &event, error));
+        if (event.kind == BT_CLIENT_CAPTURES_CHANGED && !fetch_new(fetch, error))
+            return false;
+    } while (bt_client_wait(fetch->client, BT_FOR_EVER, &event, error));
+    return false;
 }
 
 static bool is_passing(const struct bt_error *error)
@@ -104,20 +134,21 @@ static bool is_passing(const struct bt_error *error)
     return error->code == BT_CLIENT_LOST || error->code == BT_CLIENT_UNREACHABLE;
 }
 
-static bool follow(struct bt_call *call, struct bt_client *client, struct bt_error *error)
+/* `error` holds why the last connection ended. */
+static bool reconnect(struct fetch *fetch, bool for_ever, struct bt_error *error)
 {
-    for (bool has_complained = false;; sleep(RETRY_SECONDS)) {
-        if (bt_client_connect(client, error)) {
-            bt_say("following %s; Ctrl+C stops", bt_client_target(client));
-            has_complained = false;
-            follow_connection(call, client, error);
-        }
-        if (!is_passing(error))
+    bt_warn("%s; trying again", error->message);
+    int64_t deadline = for_ever ? BT_FOR_EVER : bt_now() + RETURN_PATIENCE;
+    /* A target that drops every connection at once must not be hammered. */
+    if (!fetch->has_advanced)
+        sleep(RETRY_SECONDS);
+    fetch->has_advanced = false;
+    while (!bt_client_connect(fetch->client, error)) {
+        if (!is_passing(error) || bt_now() >= deadline)
             return false;
-        if (!has_complained)
-            bt_warn("%s (trying again until it answers)", error->message);
-        has_complained = true;
+        sleep(RETRY_SECONDS);
     }
+    return true;
 }
 
 static bool check_usage(const struct bt_call *call, bool wants_all, struct bt_error *error)
@@ -134,24 +165,32 @@ static bool check_usage(const struct bt_call *call, bool wants_all, struct bt_er
     return true;
 }
 
-static bool fetch(struct bt_call *call, struct bt_error *error)
+static bool fetch_command(struct bt_call *call, struct bt_error *error)
 {
-    bool wants_all = bt_option_given(call, "all") || bt_option_given(call, "follow");
+    bool follows = bt_option_given(call, "follow");
+    bool wants_all = follows || bt_option_given(call, "all");
     if (!check_usage(call, wants_all, error))
         return false;
     BT_AUTO_CLIENT *client = bt_client_for_call(call, error);
-    if (client && bt_option_given(call, "follow"))
-        return follow(call, client, error);
-    if (!client || !bt_client_connect(client, error))
+    if (!client)
         return false;
+    bool (*work)(struct fetch *, struct bt_error *) = follows ? follow : fetch_new;
+    if (!wants_all)
+        work = bt_option_given(call, "output") ? fetch_to_file : fetch_named;
 
-    if (wants_all                         ? fetch_new(call, client, error)
-        : bt_option_given(call, "output") ? fetch_to_file(call, client, error)
-                                          : fetch_named(call, client, error))
-        return true;
-    if (error->code == BT_CLIENT_LOST)
-        bt_error_advise(error, "the same command goes on from where this one stopped");
-    return false;
+    struct fetch fetch = {.call = call, .client = client};
+    bool was_cut = false, is_connected = bt_client_connect(client, error);
+    while (!is_connected || !work(&fetch, error)) {
+        was_cut |= fetch.has_advanced;
+        if (!is_passing(error) || !(follows || fetch.has_advanced) ||
+            !reconnect(&fetch, follows, error)) {
+            if (was_cut && is_passing(error))
+                bt_error_advise(error, "the same command goes on from where this one stopped");
+            return false;
+        }
+        is_connected = true;
+    }
+    return true;
 }
 
 static const struct bt_option fetch_options[] = {
@@ -173,5 +212,5 @@ const struct bt_command bt_fetch_command = {
                "backtrail fetch --target 192.0.2.7 --follow",
     .options = {bt_target_options, fetch_options},
     .most_operands = BT_ANY_NUMBER,
-    .run = fetch,
+    .run = fetch_command,
 };
