@@ -65,6 +65,7 @@ static bool shut_down(struct bt_client *client, bool only_if_unused, struct bt_e
 {
     Bt__Wire__Shutdown shutdown = BT__WIRE__SHUTDOWN__INIT;
     shutdown.only_if_unused = only_if_unused;
+    shutdown.ignore_remembered_port = client->has_started_monitor;
     /* A monitor that is going already counts as lost. */
     if (!bt_client_order(client, BT_REQUEST(SHUTDOWN, .shutdown = &shutdown), error) &&
         (error->code != BT_CLIENT_LOST || !client->channel))
@@ -87,6 +88,5 @@ bool bt_client_shut_down(struct bt_client *client, struct bt_error *error)
 void bt_client_leave_no_monitor(struct bt_client *client)
 {
     struct bt_error still_in_use;
-    if (client->has_started_monitor)
-        shut_down(client, true, &still_in_use);
+    shut_down(client, true, &still_in_use);
 }

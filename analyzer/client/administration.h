@@ -32,6 +32,6 @@ bool bt_client_revoke(struct bt_client *client, const uint8_t fingerprint[32],
 /* Returns once the monitor has saved what it was saving, and has gone. */
 bool bt_client_shut_down(struct bt_client *client, struct bt_error *error);
 
-/* The same, but only for a monitor that this client started and that nobody else has come to use.
- */
+/* The same, but only for a monitor that would exit anyway once this client has left, or that this
+ * client started and that only a remembered port would keep. */
 void bt_client_leave_no_monitor(struct bt_client *client);

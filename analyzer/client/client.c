@@ -10,7 +10,7 @@
 #define LOCAL_PATIENCE (40 * BT_SECOND)
 
 enum {
-    EVENT_LIMIT = 4096,
+    EVENT_LIMIT = 256,
     FAILURE_TEXT_LIMIT = 900
 };
 

@@ -84,6 +84,7 @@ static bool open_partial(struct bt_download *download, struct bt_client *client,
                          struct bt_error *error)
 {
     const char *path = download->file.temporary_path;
+    client->awaited_id = 0;
     for (;;) {
         BT_AUTO_CLOSE int fd =
             open(path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);

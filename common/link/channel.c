@@ -17,6 +17,7 @@ enum {
     CONGESTED = 1 << 20,
     /* One busy peer must not keep the loop from the others. */
     ROUNDS_PER_WAKE_UP = 8,
+    MESSAGES_PER_ROUND = 16,
 };
 
 struct bt_channel {
@@ -162,7 +163,10 @@ static bool deliver(struct bt_channel *channel)
 {
     bt_buffer *incoming = &channel->incoming;
     bool moved = false;
+    int delivered = 0;
     while (is_alive(channel) && !channel->is_finishing && !is_congested(channel)) {
+        if (delivered == MESSAGES_PER_ROUND)
+            return true;
         uint64_t wanted = wanted_size(channel);
         if (wanted - LENGTH_SIZE > channel->message_limit) {
             struct bt_error error;
@@ -174,6 +178,7 @@ static bool deliver(struct bt_channel *channel)
         }
         if (incoming->count == wanted) {
             incoming->count = 0;
+            delivered++;
             channel->listener.message(channel->listener.context, incoming->items + LENGTH_SIZE,
                                       (size_t)wanted - LENGTH_SIZE);
             continue;

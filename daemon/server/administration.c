@@ -124,20 +124,18 @@ void bt_handle_revoke(struct bt_ticket ticket, const Bt__Wire__Request *request)
     bt_reply_done(ticket);
 }
 
-static bool is_unused(struct bt_server *server)
+static bool is_unused(struct bt_server *server, bool ignore_remembered_port)
 {
-    bt_recording_statuses recordings = {0};
-    bt_recorder_list(server->recorder, &recordings);
-    size_t count = recordings.count;
-    bt_array_deinit(&recordings);
-    return server->is_on_demand && !server->was_told_to_listen && count == 0 &&
+    bool listens = ignore_remembered_port ? server->was_told_to_listen : server->port.door != NULL;
+    return server->is_on_demand && !listens && !bt_server_is_recording(server) &&
            server->connections.count == 1;
 }
 
 void bt_handle_shutdown(struct bt_ticket ticket, const Bt__Wire__Request *request)
 {
     struct bt_connection *connection = ticket.connection;
-    if (request->shutdown->only_if_unused && !is_unused(connection->server)) {
+    if (request->shutdown->only_if_unused &&
+        !is_unused(connection->server, request->shutdown->ignore_remembered_port)) {
         bt_reply_failure(ticket, BT__WIRE__CAUSE__DENIED, "the monitor is still in use");
         return;
     }

@@ -126,6 +126,10 @@ static void on_broken(void *context, const struct bt_error *error)
     }
     if (error->code == EPROTO)
         bt_log_refusal("refused %s: %s", connection->label, error->message);
+    else if (!connection->is_local && !connection->is_dismissed && connection->version == 0 &&
+             SSL_is_init_finished(bt_channel_tls(connection->channel)))
+        bt_log_refusal("%s left without a hello, as an analyzer does that is not paired",
+                       connection->label);
     bt_connection_close(connection);
 }
 
@@ -183,8 +187,11 @@ void bt_connection_accept(struct bt_server *server, int socket,
         return;
     }
     struct bt_connection *connection = bt_new(struct bt_connection);
-    *connection = (struct bt_connection){
-        .server = server, .references = 1, .is_local = is_local, .address = bt_address_of(address)};
+    *connection = (struct bt_connection){.server = server,
+                                         .references = 1,
+                                         .is_local = is_local,
+                                         .pid = pid,
+                                         .address = bt_address_of(address)};
     connection->label =
         is_local ? bt_format("process %d", pid) : bt_copy_text(connection->address.host);
     uv_timer_init(server->loop, &connection->deadline);

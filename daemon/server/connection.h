@@ -12,6 +12,7 @@ struct bt_connection {
     int references;             /* the deadline's, and one for each reply that is owed */
 
     bool is_local;
+    pid_t pid;                 /* of a local peer */
     struct bt_address address; /* of a remote peer */
     uint8_t fingerprint[BT_FINGERPRINT_SIZE];
     char *name;  /* what it calls itself; printable */

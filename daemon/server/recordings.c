@@ -1,4 +1,5 @@
 /* The requests that start, stop, trigger and describe recordings. */
+#include "common/base/file.h"
 #include "common/launch/agent_environment.h"
 #include "common/launch/ending.h"
 #include "daemon/server/log.h"
@@ -168,8 +169,7 @@ void bt_handle_ended(struct bt_ticket ticket, const Bt__Wire__Request *request)
                                   on_saves_done, hold_on_heap(ticket));
         return;
     }
-    struct bt_error already_over;
-    bt_recorder_stop(connection->server->recorder, ending->pid, &already_over);
+    bt_recorder_cancel(connection->server->recorder, ending->pid);
     reply_with_saves(ticket, NULL, 0);
 }
 
@@ -242,6 +242,15 @@ void bt_handle_attach(struct bt_ticket ticket, const Bt__Wire__Request *request)
                     request->attach->options);
 }
 
+/* In a container that shares the home folder, the client's pids are other processes' here. */
+static bool is_child_of(pid_t pid, pid_t parent)
+{
+    char status[1024];
+    BT_AUTO_FREE char *line = bt_format("\nPPid:\t%d\n", parent);
+    return parent > 0 && bt_file_read_small(status, sizeof status, "/proc/%d/status", pid) &&
+           strstr(status, line);
+}
+
 void bt_handle_run(struct bt_ticket ticket, const Bt__Wire__Request *request)
 {
     const Bt__Wire__Run *run = request->run;
@@ -249,6 +258,12 @@ void bt_handle_run(struct bt_ticket ticket, const Bt__Wire__Request *request)
         (run->output_path.len > 0 && run->output_path.data[0] != '/')) {
         bt_reply_failure(ticket, BT__WIRE__CAUSE__MALFORMED,
                          "a connection runs one program, with a name and an absolute output path");
+        return;
+    }
+    if (!is_child_of(run->pid, ticket.connection->pid)) {
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
+                         "the monitor cannot see the program, which is in another pid namespace; "
+                         "start the container under `backtrail run`, or give it a HOME of its own");
         return;
     }
     AUTO_TEXTS arguments = {0};
@@ -290,8 +305,7 @@ static bool launch(struct bt_ticket ticket, const Bt__Wire__Launch *order, struc
         return false;
     }
     if (!bt_launcher_release(server->launcher, pid, error)) {
-        struct bt_error already_over;
-        bt_recorder_stop(server->recorder, pid, &already_over);
+        bt_recorder_cancel(server->recorder, pid);
         return false;
     }
 

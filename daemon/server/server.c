@@ -14,14 +14,19 @@ enum {
     IDLE_RETRY_MILLISECONDS = 100,
 };
 
+bool bt_server_is_recording(struct bt_server *server)
+{
+    bt_recording_statuses recordings = {0};
+    bt_recorder_list(server->recorder, &recordings);
+    bool is_recording = recordings.count > 0;
+    bt_array_deinit(&recordings);
+    return is_recording;
+}
+
 static void on_idle_timer(uv_timer_t *timer)
 {
     struct bt_server *server = timer->data;
-    bt_recording_statuses recordings = {0};
-    bt_recorder_list(server->recorder, &recordings);
-    bool is_needed = recordings.count > 0 || server->connections.count > 0 || server->port.door;
-    bt_array_deinit(&recordings);
-    if (is_needed)
+    if (server->connections.count > 0 || server->port.door || bt_server_is_recording(server))
         return;
     if (bt_recorder_is_idle(server->recorder))
         bt_server_stop(server, "there is nothing to record and no client");

@@ -29,6 +29,8 @@ struct bt_server {
     bool is_stopping;
 };
 
+bool bt_server_is_recording(struct bt_server *server);
+
 /* To be called when the server may have become idle. */
 void bt_server_check_idle(struct bt_server *server);
 

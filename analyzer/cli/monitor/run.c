@@ -23,7 +23,7 @@ struct run {
 
     pid_t pid;
     int wait_status;
-    bt_texts reported; /* a save may come both as an event and in a reply */
+    bt_texts reported; /* the names, failures and warnings that were said */
     size_t saved_count;
     struct bt_error
         failure; /* the last one of a save or of the monitor; else its message is empty */
@@ -56,14 +56,19 @@ static void summarise(const char *path)
            bt_show_size((uint64_t)status.st_size).text, info.sampler, path);
 }
 
-static void report_save(struct run *run, const struct bt_save *save)
+static bool is_new(struct run *run, const char *text)
 {
-    const char *outcome = save->name[0] ? save->name : save->failure;
-    if (run->reported.count > 0 && strcmp(bt_array_last(&run->reported), outcome) == 0)
+    if (bt_texts_contain(&run->reported, text))
+        return false;
+    bt_texts_add(&run->reported, text);
+    return true;
+}
+
+/* A save at the program's end comes both as an event and in the reply. */
+static void report_save(struct run *run, const struct bt_save *save, bool is_event)
+{
+    if (!is_new(run, save->name[0] ? save->name : save->failure) && !is_event)
         return;
-    if (save->name[0] && bt_texts_contain(&run->reported, outcome))
-        return;
-    bt_texts_add(&run->reported, outcome);
     if (!save->name[0]) {
         bt_error_set(&run->failure, "%s", save->failure);
         if (!run->output)
@@ -73,9 +78,8 @@ static void report_save(struct run *run, const struct bt_save *save)
 
     run->saved_count++;
     bt_array_for_each(warning, &save->warnings) {
-        if (!bt_texts_contain(&run->reported, *warning))
+        if (is_new(run, *warning))
             bt_warn("%s", *warning);
-        bt_texts_add(&run->reported, *warning);
     }
     if (run->output) {
         summarise(run->output);
@@ -95,7 +99,7 @@ static bool report_event(struct run *run, int64_t timeout, bool *was_there)
     if (!bt_client_wait(run->client, timeout, &event, &error))
         return false;
     if (event.kind == BT_CLIENT_SAVE)
-        report_save(run, &event.save);
+        report_save(run, &event.save, true);
     bt_save_deinit(&event.save);
     *was_there = event.kind != BT_CLIENT_NO_EVENT;
     return true;
@@ -162,7 +166,7 @@ static void follow(struct run *run)
     for (int empty = 0; empty < 2 && report_event(run, 0, &was_there);)
         empty += !was_there;
     bt_array_for_each(save, &saves)
-        report_save(run, save);
+        report_save(run, save, false);
 }
 
 static bool conclude(const struct run *run, struct bt_error *error)
@@ -220,6 +224,10 @@ static bool record_command(struct bt_call *call, struct bt_error *error)
         return bt_fail_usage(error, "name the file to save to, as in -o run.trail");
     if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
         return bt_fail(error, "cannot replace %s: it is not a regular file", output);
+    static const char *const needless[] = {"window", "after", "trigger-frame", "trigger-zone"};
+    for (size_t i = 0; i < BT_COUNT_OF(needless); i++)
+        if (bt_option_given(call, needless[i]))
+            bt_warn("--%s does nothing here, since the whole run is saved", needless[i]);
     return run_program(call, output, error);
 }
 
