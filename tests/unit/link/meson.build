@@ -1,0 +1,4 @@
+unit_tests += [
+  ['link_text', files('test_text.c'), link],
+  ['link_client', files('test_client.c'), client],
+]
