@@ -10,15 +10,15 @@
 
 static bool begins_path(const char *text, const char *at)
 {
-    bool follows_word = at > text && !strchr(AFTER_PATH "=:", at[-1]);
+    if (at > text && !strchr(AFTER_PATH "=:", at[-1]))
+        return false;
     const char *slash = at + BT_MIN(strspn(at, ".~"), 2);
     if (isalpha((unsigned char)*at) && bt_text_starts_with(at + 1, ":\\"))
         slash = at + 2;
     else if (*slash != '/')
         return false;
     /* A second slash tells a path from a unit such as "/s". */
-    size_t name_length = follows_word ? 0 : strcspn(slash + 1, AFTER_PATH "/\\");
-    return !follows_word && slash[1 + name_length] == *slash;
+    return slash[1 + strcspn(slash + 1, AFTER_PATH "/\\")] == *slash;
 }
 
 /* Where the file's own name begins. A folder's name may have a space in it. */

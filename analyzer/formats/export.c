@@ -3,6 +3,7 @@
 #include "analyzer/formats/exporter.h"
 #include "analyzer/formats/open.h"
 #include "analyzer/formats/subset.h"
+#include "analyzer/model/warnings.h"
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
@@ -126,8 +127,13 @@ static bool write_to(int fd, const struct job *job, struct bt_error *error)
     if (!bt_sink_init(&sink, fd, gzip, job->options->progress, error))
         return false;
     sink.step_count = prepared.event_count;
-    return job->format->write(prepared.items.items, job->count, job->options, &sink, error) &&
-           bt_sink_finish(&sink, error);
+    if (!job->format->write(prepared.items.items, job->count, job->options, &sink, error))
+        return false;
+    for (const struct bt_export_item *item = job->items; item < job->items + job->count; item++) {
+        if (atomic_load(&item->capture->found_bad_block))
+            bt_export_note(job->options, "%s: " BT_WARNING_BAD_BLOCK, item->capture->info.program);
+    }
+    return bt_sink_finish(&sink, error);
 }
 
 static bool write_in_place(const struct job *job, struct bt_error *error)

@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Real profiles shrink to a fiftieth at best, and gzip can make a thousandth of a long run. */
+#define FREELY_UNPACKED (INT64_C(128) << 20)
+#define HIGHEST_RATIO 200
+
 /* The longer marks come first, since UTF-32's begins like UTF-16's. */
 static const struct {
     const char *bytes;
@@ -45,6 +49,12 @@ static bool read_more(struct bt_source *source, bt_buffer *output, struct bt_err
         return false;
     }
     output->count += (size_t)got;
+    int64_t unpacked = gztell(source->file);
+    if (offset && unpacked > FREELY_UNPACKED && unpacked / offset > HIGHEST_RATIO)
+        return bt_fail(error,
+                       "by byte %" PRId64 " it unpacks to more than the limit of %d times its "
+                       "size; if it really is a profile, unpack it first",
+                       offset, HIGHEST_RATIO);
     return bt_progress_report(source->progress, (uint64_t)offset, source->file_size, error);
 }
 

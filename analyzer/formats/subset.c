@@ -1,6 +1,7 @@
 #include "analyzer/formats/subset.h"
 
 #include "analyzer/formats/details.h"
+#include "analyzer/model/warnings.h"
 #include "common/base/paths.h"
 #include "common/capture/scan.h"
 
@@ -247,6 +248,8 @@ struct bt_capture *bt_subset_copy(const struct bt_subset *subset, const struct b
     if (!visit_events(&copier, copy_event, error))
         return NULL;
     struct bt_capture *copy = copier.to;
+    if (atomic_load(&capture->found_bad_block))
+        bt_info_warn(&copy->info, BT_WARNING_BAD_BLOCK);
     copier.to = NULL;
     bt_capture_finish(copy);
     return copy;

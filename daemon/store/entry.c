@@ -3,9 +3,9 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/capture/labels.h"
+#include "common/capture/naming.h"
 #include "common/capture/reader.h"
 #include "common/capture/section.h"
-#include "daemon/store/naming.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "daemon/store/reconciler.h"
 
 #include "common/base/text.h"
+#include "common/capture/naming.h"
 #include "daemon/store/catalog.h"
-#include "daemon/store/naming.h"
 
 #include <dirent.h>
 #include <errno.h>

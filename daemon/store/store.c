@@ -4,8 +4,8 @@
 #include "common/base/paths.h"
 #include "common/base/text.h"
 #include "common/capture/labels.h"
+#include "common/capture/naming.h"
 #include "common/capture/writer.h"
-#include "daemon/store/naming.h"
 #include "daemon/store/reconciler.h"
 
 #include <errno.h>

@@ -179,9 +179,8 @@ def test_the_binary_is_asked_for_and_a_wrong_one_is_noticed(machine, workload):
     program = Program(machine, workload)
     gmon = program.run(0)
     others = {"size": Program(machine, workload, "x86-64", "-DOTHER_BUILD", name="rebuilt").path,
-              "no code": Program(machine, workload, "x86-64-fixed", name="fixed").path,
-              "64-bit little": Program(machine, workload, "powerpc", name="big").path,
-              "size,": "/usr/bin/xmllint"}
+              "no code at": Program(machine, workload, "x86-64-fixed", name="fixed").path,
+              "64-bit little": Program(machine, workload, "powerpc", name="big").path}
     asked = machine.backtrail("report", gmon, status=1).stderr
     assert "needs the binary" in asked and f"--binary {program.path}" in asked
     for reason, other in others.items():

@@ -216,7 +216,7 @@ def test_pprof_takes_the_default_type_and_the_first_line_as_the_leaf(machine):
 
 XML = """<?xml version="1.0"?>
 <backtrail version="1" colour="blue"><later><capture/></later>
- <capture><info program="../up" mood="new"><later text="x"/></info><later><stack id="9"/></later>
+ <capture><info program="../up" trigger="frame" mood="new"><later text="x"/></info><later><stack id="9"/></later>
   <functions><function id="7" name="caf&#233; \\x01" flags="later" weight="2"/></functions>
   <locations><location id="1" function="7"/></locations>
   <stacks><stack id="5" location="1"/></stacks>
@@ -236,8 +236,8 @@ def test_xml_from_a_later_version_opens_without_what_is_unknown(machine):
 def test_imports_get_names_of_their_own_within_the_folder(machine):
     paths = [machine.backtrail("import", write(machine, XML)).stdout.strip() for _ in range(2)]
     assert paths[1] == paths[0].replace(".trail", "-2.trail")
-    assert sorted(map(str, machine.captures.iterdir())) == sorted(paths)
-    assert [row["program"] for row in machine.json("list")] == ["../up"] * 2
+    assert sorted(map(str, machine.captures.glob("up-*.trail"))) == sorted(paths)
+    assert [(row["program"], row["kept"]) for row in machine.json("list")] == [("../up", True)] * 2
 
 
 def test_a_pipe_and_standard_input_open_like_files(machine):
@@ -261,7 +261,7 @@ BAD_FILES = {
     "deep-json": (b"[{\"a\":" + b"[" * 2000, "deeper than the limit of 1000"),
     "late-json": (b'[{"ph":"i","ts":1.7e18}]', "is in microseconds"),
     "other-xml": (b'<?xml version="1.0"?>\n<svg/>', "line 2, column 1: it is not Backtrail's"),
-    "cut-xml": (XML[:330].encode(), "the XML is cut short"),
+    "cut-xml": (XML[:350].encode(), "the XML is cut short"),
     "newer-xml": (XML.replace('"1" colour', '"2" colour').encode(), "version 2 of Backtrail's"),
     "dangling-xml": (XML.replace('location="1"', 'location="4"').encode(),
                      "line 6, column 11: location: there is no location 4"),
@@ -280,6 +280,11 @@ def test_a_bad_file_gets_the_cause_and_the_place(machine):
         assert result.stdout == "" and not (machine.home / "saved").exists()
     assert "no such file" in machine.backtrail("info", "absent", status=1).stderr
     assert "it is a folder" in machine.backtrail("info", ".", status=1).stderr
+
+
+def test_a_file_that_unpacks_without_end_is_refused(machine):
+    data = gzip.compress(b"<backtrail>") + gzip.compress(b" " * (1 << 20)) * 4000
+    assert "limit of 200 times" in machine.backtrail("info", write(machine, data), status=1).stderr
 
 
 def test_a_file_past_its_limit_is_refused_before_it_is_read(machine):

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define MOST_EVENTS 200000000
+#define MOST_EVENTS 100000000
 
 static uint32_t add_member_string(struct bt_trace *trace, const struct bt_json_value *object,
                                   const char *key)

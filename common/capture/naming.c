@@ -1,4 +1,4 @@
-#include "daemon/store/naming.h"
+#include "common/capture/naming.h"
 
 #include "common/base/clock.h"
 #include "common/base/paths.h"
