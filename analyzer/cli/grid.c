@@ -89,26 +89,42 @@ static void add_spaces(bt_buffer *line, size_t count)
     bt_buffer_add_format(line, "%*s", (int)count, "");
 }
 
-/* Appends as much of a cell as fits beside an ellipsis. Returns the columns that are left over. */
-static size_t add_cut(bt_buffer *line, const struct bt_grid_cell *cell, size_t width,
-                      bool keeps_end)
+/* `std::vector<int, std::allocator<int> >::size` as `std::vector<…>::size`. */
+static char *without_template_arguments(const char *text)
 {
-    const char *edge = cell->text;
-    size_t kept = keeps_end ? cell->width : 0;
-    if (keeps_end) {
-        while (kept >= width)
-            kept -= bt_character_width(bt_text_next_character(&edge));
-        bt_buffer_add_format(line, "…%s", edge);
-    } else {
-        for (const char *next = edge;; edge = next) {
-            size_t more = bt_character_width(bt_text_next_character(&next));
-            if (kept + more >= width)
-                break;
-            kept += more;
-        }
-        bt_buffer_add_format(line, "%.*s…", (int)(edge - cell->text), cell->text);
+    BT_AUTO_BUFFER brief = {0};
+    size_t depth = 0;
+    for (const char *next = text; *next; next++) {
+        if (*next == '>' && depth && !--depth)
+            bt_buffer_add_text(&brief, "…");
+        if (!depth)
+            bt_array_push(&brief, (uint8_t)*next);
+        depth += *next == '<';
     }
-    return width - kept - 1;
+    return bt_copy_text(depth ? text : bt_buffer_text(&brief));
+}
+
+/* Appends a cell in at most `width` columns, and returns how many it took. What tells names apart
+ * is at both their ends, so the middle goes. */
+static size_t add_cut(bt_buffer *line, const char *whole, size_t width, bool keeps_end)
+{
+    BT_AUTO_FREE char *text = without_template_arguments(whole);
+    size_t head_width = 0, tail_width = bt_text_width(text);
+    if (tail_width <= width) {
+        bt_buffer_add_text(line, text);
+        return tail_width;
+    }
+    const char *head_end = text, *tail = text;
+    for (const char *next = text; !keeps_end; head_end = next) {
+        size_t more = bt_character_width(bt_text_next_character(&next));
+        if (head_width + more > width * 3 / 5)
+            break;
+        head_width += more;
+    }
+    while (head_width + 1 + tail_width > width)
+        tail_width -= bt_character_width(bt_text_next_character(&tail));
+    bt_buffer_add_format(line, "%.*s…%s", (int)(head_end - text), text, tail);
+    return head_width + 1 + tail_width;
 }
 
 static void print_row(const struct bt_grid *grid, const struct bt_grid_cell *cells,
@@ -129,7 +145,7 @@ static void print_row(const struct bt_grid *grid, const struct bt_grid_cell *cel
         if (has_styles && cell->style)
             bt_buffer_add_text(&line, bt_style(stdout, cell->style));
         if (may_cut && cell->width > widths[i] && grid->columns[i].least_width)
-            padding = add_cut(&line, cell, widths[i], grid->columns[i].keeps_end);
+            padding = widths[i] - add_cut(&line, cell->text, widths[i], grid->columns[i].keeps_end);
         else
             bt_buffer_add_text(&line, cell->text);
         if (has_styles && cell->style)

@@ -168,6 +168,12 @@ def test_tables_fit_the_terminal_and_a_pipe_loses_nothing(machine, write, column
         assert all(name_ in machine.backtrail("report", name, *view).stdout for name_ in long_names)
 
 
+def test_a_long_name_loses_its_template_arguments_before_its_end(machine, write):
+    name = write("cpp.folded", f"main;std::map<{'a<int>, ' * 20}b>::operator[] 5\n")
+    text = machine.backtrail("report", name, env={"COLUMNS": "80"}).stdout
+    assert "std::map<…>::operator[]" in text
+
+
 def test_names_cannot_steer_a_terminal(machine, write):
     name = write("odd.folded", b'main;a\x1b[2J\x07"b\\%s\xe2\x80\xae 5\n')
     for arguments in (["report", name], ["report", name, "--tree"], ["diff", name, name]):
