@@ -4,6 +4,8 @@
 #include "analyzer/model/walk.h"
 #include "common/base/clock.h"
 
+#include <math.h>
+
 /* The two hooks of an instrumented call take some tens of nanoseconds. They outweigh the work when
  * calls are shorter than this, and follow each other more closely. */
 #define TINY_CALL BT_MICROSECOND
@@ -108,9 +110,10 @@ static void warn_of_distortion(const struct bt_capture *capture, bt_texts *warni
         bt_texts_add(&names, name);
     }
     bt_texts_deinit(&names);
-    bt_array_push(warnings, bt_format("times are distorted: %.0f%% of the instrumented calls take "
-                                      "under 1 µs, so measuring them costs more than their work%s",
-                                      100.0 * (double)tiny / (double)all, bt_buffer_text(&flag)));
+    bt_array_push(warnings,
+                  bt_format("times are distorted: %.0f%% of the instrumented calls take "
+                            "under 1 µs, so measuring them costs more than their work%s",
+                            floor(100.0 * (double)tiny / (double)all), bt_buffer_text(&flag)));
 }
 
 static void warn_of_marks(const struct bt_capture *capture, bt_texts *warnings)

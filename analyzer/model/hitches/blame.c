@@ -13,6 +13,17 @@ static uint32_t function_of(const struct bt_capture *capture, uint32_t stack)
     return bt_location_function(capture, bt_stack_at(capture, stack)->location);
 }
 
+static bool is_inlined(const struct bt_capture *capture, uint32_t stack)
+{
+    return bt_location_at(capture, bt_stack_at(capture, stack)->location)->flags &
+           BT_LOCATION_INLINED;
+}
+
+static bool is_folded(const struct bt_witnesses *witnesses, uint32_t stack)
+{
+    return witnesses->folds_inlined && is_inlined(witnesses->capture, stack);
+}
+
 static uint32_t depth_of(const struct bt_capture *capture, uint32_t stack)
 {
     uint32_t depth = 0;
@@ -41,7 +52,8 @@ static void sum_functions(const struct bt_witnesses *witnesses, const struct bt_
         uint32_t depth = depth_of(capture, entry->id);
         for (uint32_t stack = entry->id; stack; stack = parent_of(capture, stack), depth--) {
             uint32_t function = function_of(capture, stack);
-            if (!witnesses->is_own[function] || bt_map_get(&counted_for, function) == entry->id)
+            if (!witnesses->is_own[function] || is_folded(witnesses, stack) ||
+                bt_map_get(&counted_for, function) == entry->id)
                 continue;
             bt_map_put(&counted_for, function, entry->id);
             add_entry(functions, function, entry);
@@ -60,15 +72,15 @@ static uint32_t call_under(const struct bt_witnesses *witnesses, uint32_t stack,
     bool is_real = false;
     for (; stack; stack = parent_of(capture, stack)) {
         uint32_t frame = function_of(capture, stack);
+        if (is_folded(witnesses, stack))
+            continue;
         if (witnesses->is_own[frame])
             return frame == function ? call : 0;
-        uint32_t flags = bt_location_at(capture, bt_stack_at(capture, stack)->location)->flags;
-        bool is_inlined = flags & BT_LOCATION_INLINED;
         if (bt_function_row(capture, frame)->flags & BT_FUNCTION_PLACEHOLDER ||
-            (is_inlined && is_real))
+            (is_real && is_inlined(capture, stack)))
             continue;
         call = frame;
-        is_real = !is_inlined;
+        is_real = !is_inlined(capture, stack);
     }
     return function ? 0 : call;
 }

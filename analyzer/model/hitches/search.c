@@ -157,7 +157,7 @@ static void examine(struct search *search, struct window window, uint64_t number
             bt_array_push(&compared, *other);
     }
     struct bt_evidence evidence;
-    bt_evidence_init(&evidence, &search->witnesses, &compared, index);
+    bt_evidence_init(&evidence, &search->witnesses, subject->thread, &compared, index);
     struct bt_hitch hitch = {
         .number = number,
         .thread = subject->thread,
@@ -217,6 +217,7 @@ bool bt_hitches_init(struct bt_hitches *hitches, const struct bt_capture *captur
         search.options = *options;
     search.least_excess = search.options.zone ? LEAST_ZONE_EXCESS : LEAST_FRAME_EXCESS;
     bt_witnesses_init(&search.witnesses, capture);
+    search.witnesses.folds_inlined = selection->folds_inlined;
     bool is_whole =
         list_instances(&search, progress, error) && examine_all(&search, progress, error);
     bt_witnesses_deinit(&search.witnesses);

@@ -18,7 +18,7 @@ struct trial {
     struct bt_hitch *hitch;
     const struct bt_witnesses *witnesses;
     const struct bt_evidence *evidence;
-    struct bt_instance instance;
+    const struct bt_instance *instance;
     bt_buffer text;
 };
 
@@ -63,7 +63,6 @@ static void say_thread(struct trial *trial, const char *lead_in, uint32_t id)
     const struct bt_capture *capture = trial->witnesses->capture;
     const struct bt_thread *thread = bt_thread_at(capture, id);
     const char *name = bt_string_at(capture, thread->name);
-    trial->hitch->peer = id;
     if (thread->pid == bt_thread_at(capture, trial->hitch->thread)->pid)
         say(trial, "%sits own thread %s (tid %" PRId64 ")", lead_in, name, thread->tid);
     else
@@ -75,9 +74,10 @@ static void say_thread(struct trial *trial, const char *lead_in, uint32_t id)
 static bool say_busiest(struct trial *trial)
 {
     double percent;
-    uint32_t busiest = bt_witnesses_busiest(trial->witnesses, &trial->instance, &percent);
+    uint32_t busiest = bt_witnesses_busiest(trial->witnesses, trial->instance, &percent);
     if (percent < BUSY_PERCENT)
         return false;
+    trial->hitch->peer = busiest;
     say_thread(trial, "; the busiest other process was ", busiest);
     say(trial, ", with %s%% of a CPU", bt_show_fixed(percent, 0).text);
     return true;
@@ -87,7 +87,7 @@ static void explain_preemption(struct trial *trial, double excess)
 {
     const struct bt_ledger_entry *taker = bt_ledger_greatest(&trial->evidence->takers);
     if (taker && bt_excess(taker->time) > excess / 3)
-        say_thread(trial, " by ", taker->id);
+        say_thread(trial, " by ", trial->hitch->peer = taker->id);
     else if (!say_busiest(trial))
         say(trial, "; who took the CPU was not recorded");
 }
@@ -107,6 +107,29 @@ static bool explain_late_waking(struct trial *trial, struct bt_blame blame)
     return true;
 }
 
+/* A thread that waits is often waiting for another one's work. */
+static void say_other_side(struct trial *trial, double excess)
+{
+    const struct bt_evidence *evidence = trial->evidence;
+    const struct bt_ledger_entry *waker = bt_ledger_greatest(&evidence->wakers);
+    if (waker && bt_excess(waker->time) > excess / 2)
+        say_thread(trial, ", until woken by ", trial->hitch->peer = waker->id);
+
+    double sampled;
+    uint32_t sibling = bt_witnesses_busiest_sibling(trial->witnesses, trial->instance, &sampled);
+    if (sampled <= excess / 4)
+        return;
+    struct bt_evidence other;
+    bt_evidence_init(&other, trial->witnesses, sibling, evidence->instances, evidence->hitch);
+    struct bt_blame blame = bt_blame_find(trial->witnesses, &other.samples, sampled);
+    bt_evidence_deinit(&other);
+    if (!blame.function || bt_excess(blame.count) < LEAST_SAMPLES)
+        return;
+    say_thread(trial, "; meanwhile ", sibling);
+    say(trial, " was running in ");
+    say_place(trial, blame);
+}
+
 /* Zones have exact edges, so they can place time that nothing else saw. */
 static bool explain_by_zones(struct trial *trial, const char *noun, double excess)
 {
@@ -120,8 +143,8 @@ static bool explain_by_zones(struct trial *trial, const char *noun, double exces
 static void say_why_unplaced(struct trial *trial)
 {
     const struct bt_witnesses *witnesses = trial->witnesses;
-    if (bt_witnesses_saw(witnesses, BT_MARK_LOST_SAMPLES, &trial->instance) ||
-        bt_witnesses_saw(witnesses, BT_MARK_THROTTLED, &trial->instance))
+    if (bt_witnesses_saw(witnesses, BT_MARK_LOST_SAMPLES, trial->instance) ||
+        bt_witnesses_saw(witnesses, BT_MARK_THROTTLED, trial->instance))
         say(trial, "; samples were lost there, so the evidence is too thin to say more");
     else if (trial->hitch->cause == BT_CAUSE_BLOCKED)
         say(trial, "; the waits have no stacks, so the evidence is too thin to say where "
@@ -155,9 +178,8 @@ static void explain_own_time(struct trial *trial, const char *noun, double exces
 
     if (blame.function || blame.library_call) {
         convict(trial, " in ", blame);
-        const struct bt_ledger_entry *waker = bt_ledger_greatest(&evidence->wakers);
-        if (cause == BT_CAUSE_BLOCKED && waker && bt_excess(waker->time) > excess / 2)
-            say_thread(trial, ", until woken by ", waker->id);
+        if (cause == BT_CAUSE_BLOCKED && !strcasestr(name_of(trial, blame.library_call), "sleep"))
+            say_other_side(trial, excess);
         return;
     }
     if (cause != BT_CAUSE_UNKNOWN)
@@ -189,7 +211,7 @@ static enum bt_cause choose_cause(const int64_t *excess, int64_t least_excess)
 static void explain(struct trial *trial, const char *noun, int64_t least_excess)
 {
     struct bt_hitch *hitch = trial->hitch;
-    if (bt_witnesses_saw(trial->witnesses, BT_MARK_LOST_ZONES, &trial->instance)) {
+    if (bt_witnesses_saw(trial->witnesses, BT_MARK_LOST_ZONES, trial->instance)) {
         say(trial, "the agent's records were lost there, so it may really be several");
         return;
     }
@@ -221,7 +243,7 @@ void bt_verdict_give(struct bt_hitch *hitch, const struct bt_witnesses *witnesse
             excess > 0 ? (int64_t)BT_MIN(excess + 0.5, (double)hitch->duration) : 0;
     }
     struct trial trial = {hitch, witnesses, evidence,
-                          .instance = {.start = hitch->start, .duration = hitch->duration}};
+                          .instance = &evidence->instances->items[evidence->hitch]};
     say(&trial, "%s %" PRIu64 " %s %s (typical %s): ", noun, hitch->number,
         hitch->flags & BT_SPAN_UNFINISHED ? "had not ended after"
         : hitch->flags                    ? "took at least"

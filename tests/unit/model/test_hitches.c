@@ -9,6 +9,7 @@ struct game {
     uint32_t thread;
     uint32_t state_flags;
     bool has_no_states;
+    bool folds_inlined;
     double now;
     double frame_start;
     struct bt_hitches hitches;
@@ -66,6 +67,7 @@ static struct game begin(struct game game)
 static size_t search(struct game *game, struct bt_hitch_options options)
 {
     struct bt_selection selection = select_all(game->capture, NULL);
+    selection.folds_inlined = game->folds_inlined;
     bt_hitches_deinit(&game->hitches);
     assert_true(bt_hitches_init(&game->hitches, game->capture, &selection, &options, NULL, NULL));
     return game->hitches.found.count;
@@ -89,12 +91,13 @@ UNIT_TEST(a_lock_is_blamed_on_the_function_that_took_it)
 {
     AUTO_GAME game = begin((struct game){0});
     uint32_t loader = add_thread(game.capture, 101, "loader");
+    add_samples(game.capture, loader, game.now, 140, "stream;unpack;libc:inflate");
     spend(&game, BT_STATE_BLOCKED, 150,
           "main;wait_for_assets;+std:lock_guard;libc:___pthread_mutex_lock;libc:futex_wait", loader);
     spend(&game, BT_STATE_BLOCKED, 12, PACING, 0);
     expect(&game, BT_CAUSE_BLOCKED, "wait_for_assets",
            "frame 21 took 166 ms (typical 16.0 ms): 150 ms blocked in wait_for_assets > "
-           "pthread_mutex_lock, until woken by its own thread loader (tid 101)");
+           "pthread_mutex_lock, until woken by its own thread loader (tid 101); meanwhile its own thread loader (tid 101) was running in unpack > inflate");
 }
 
 UNIT_TEST(work_is_blamed_on_the_deepest_function_with_most_of_the_excess)
@@ -106,6 +109,16 @@ UNIT_TEST(work_is_blamed_on_the_deepest_function_with_most_of_the_excess)
     const struct bt_hitch *hitch =
         expect(&game, BT_CAUSE_CPU, "collect", "60.0 ms running in collect, called from rebuild");
     assert_near(hitch->excess[BT_CAUSE_BLOCKED], 0);
+}
+
+UNIT_TEST(an_inlined_function_is_blamed_unless_those_are_folded)
+{
+    AUTO_GAME game = begin((struct game){0});
+    work(&game, 50, "main;save;+checksum");
+    expect(&game, BT_CAUSE_CPU, "checksum", "running in checksum, called from save");
+    game.folds_inlined = true;
+    search(&game, (struct bt_hitch_options){0});
+    assert_string_equal(game.hitches.found.items[0].explanation, "50.0 ms running in save");
 }
 
 UNIT_TEST(work_that_every_frame_does_is_not_blamed)
@@ -298,6 +311,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_is_blamed_on_the_function_that_took_it),
         cmocka_unit_test(work_is_blamed_on_the_deepest_function_with_most_of_the_excess),
+        cmocka_unit_test(an_inlined_function_is_blamed_unless_those_are_folded),
         cmocka_unit_test(work_that_every_frame_does_is_not_blamed),
         cmocka_unit_test(extra_work_stays_the_cause_on_a_busy_machine),
         cmocka_unit_test(preemption_names_who_took_the_cpu),
