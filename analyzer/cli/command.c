@@ -112,12 +112,6 @@ void bt_call_deinit(struct bt_call *call)
     bt_array_deinit(&call->operands);
 }
 
-bool bt_fail_option(struct bt_error *error, const char *name)
-{
-    error->code = BT_WRONG_USAGE;
-    return bt_fail_within(error, "--%s", name);
-}
-
 static const struct bt_given_option *last_given(const struct bt_call *call, const char *name)
 {
     for (size_t i = call->options.count; i-- > 0;) {

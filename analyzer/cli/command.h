@@ -78,7 +78,11 @@ void bt_call_deinit(struct bt_call *call);
     (bt_error_set(error, __VA_ARGS__), (error)->code = BT_WRONG_USAGE, bt_failure())
 
 /* Makes the error of a parser such as bt_parse_size one of usage, about that option. False. */
-bool bt_fail_option(struct bt_error *error, const char *name);
+static inline bool bt_fail_option(struct bt_error *error, const char *name)
+{
+    error->code = BT_WRONG_USAGE;
+    return bt_fail_within(error, "--%s", name);
+}
 
 /* The last value that was given, "" for a flag, or NULL when the option is absent. */
 const char *bt_option_text(const struct bt_call *call, const char *name);

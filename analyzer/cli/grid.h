@@ -12,8 +12,8 @@
 
 struct bt_grid_column {
     const char *title;
-    bool is_number;     /* aligned to the right */
     size_t least_width; /* other columns go before it is cut below this; 0: never cut */
+    bool is_number;     /* aligned to the right */
     bool keeps_end;     /* cut from the front, as suits a path */
     unsigned drop_rank; /* when space is short, the highest rank goes first; 0 always stays */
     enum bt_style style;

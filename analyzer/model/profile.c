@@ -130,7 +130,8 @@ static bool gather_samples(struct gathering *gathering, uint32_t metric)
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_SAMPLES, metric);
     const struct bt_range *covered = gathering->covered.items;
     while (bt_walk_next_track(&walk)) {
-        struct coverage ahead = gathering->coverage[walk.track->thread];
+        struct coverage ahead =
+            covered ? gathering->coverage[walk.track->thread] : (struct coverage){0};
         for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
             struct sum *sum = &gathering->sums[event->stack];
             sum->self += event->value;

@@ -24,7 +24,7 @@ struct bt_shown bt_metric_show(const struct bt_capture *capture, uint32_t metric
     if (bt_metric_is_time(capture, metric))
         return bt_show_duration(weight);
     double size = fabs(weight);
-    if (size >= 0x1p63 || (size < 1000 && size != floor(size)))
+    if (!(size < 0x1p63) || (size < 1000 && size != floor(size)))
         return bt_show_fixed(weight, 2);
     bool is_bytes = strcmp(bt_metric_unit(capture, metric), "bytes") == 0;
     struct bt_shown shown = (is_bytes ? bt_show_size : bt_show_count)((uint64_t)round(size));

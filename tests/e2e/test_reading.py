@@ -59,7 +59,7 @@ def test_every_command_has_help_with_an_example_that_uses_its_own_options(machin
         explanation, examples = re.split(r"\nExamples?\n", text)
         assert f"backtrail {command}" in examples
         assert max(map(len, explanation.splitlines())) <= 80
-        for line in re.findall(rf"backtrail {command}\b(.*?)(?: -- | \| |$)", examples, re.MULTILINE):
+        for line in re.findall(rf"(?m)backtrail {command}\b(.*?)(?: -- | \| |$)", examples):
             for option in re.findall(r" (--[a-z-]+)", line):
                 assert option in explanation, (command, option)
     assert re.fullmatch(r"backtrail \d+\.\d+\.\d+\n", machine.backtrail("--version").stdout)

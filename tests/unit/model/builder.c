@@ -95,21 +95,23 @@ void add_zone(struct bt_capture *capture, uint32_t thread, double start, double 
     struct bt_track track = {BT_TRACK_ZONES, thread, .metric = metric_named(capture, "zones")};
     for (const char *c = frames; *c; c++)
         track.depth += *c == ';';
-    add_event(capture, track, start, duration, (struct bt_event){.stack = stack_of(capture, frames)});
+    add_event(capture, track, start, duration,
+              (struct bt_event){.stack = stack_of(capture, frames)});
 }
 
 void add_frame(struct bt_capture *capture, uint32_t thread, double start, double duration,
                uint32_t flags)
 {
-    add_event(capture, (struct bt_track){.kind = BT_TRACK_FRAMES, .thread = thread}, start, duration,
-              (struct bt_event){.flags = flags});
+    add_event(capture, (struct bt_track){.kind = BT_TRACK_FRAMES, .thread = thread}, start,
+              duration, (struct bt_event){.flags = flags});
 }
 
 void add_mark(struct bt_capture *capture, enum bt_mark mark, double start, double duration,
               double value)
 {
-    add_event(capture, (struct bt_track){.kind = BT_TRACK_MARKS}, start, duration,
-              (struct bt_event){.value = value, .text = bt_add_string(capture, "zones"), .mark = mark});
+    add_event(
+        capture, (struct bt_track){.kind = BT_TRACK_MARKS}, start, duration,
+        (struct bt_event){.value = value, .text = bt_add_string(capture, "zones"), .mark = mark});
 }
 
 struct bt_selection select_all(struct bt_capture *capture, const char *metric)
@@ -129,7 +131,8 @@ struct bt_profile profile_of(const struct bt_capture *capture, struct bt_selecti
     return profile;
 }
 
-struct bt_cost cost_of(const struct bt_profile *profile, enum bt_grouping grouping, const char *name)
+struct bt_cost cost_of(const struct bt_profile *profile, enum bt_grouping grouping,
+                       const char *name)
 {
     BT_AUTO_COSTS costs = {0};
     bt_costs_compute(profile, grouping, &costs);

@@ -51,7 +51,8 @@ UNIT_TEST(functions_and_stacks_are_matched_by_name)
 
     BT_AUTO_BUFFER text = {0};
     bt_array_for_each(change, &pair.diff.changes)
-        bt_buffer_add_format(&text, "%s %g>%g, ", change->name, change->before / MS, change->after / MS);
+        bt_buffer_add_format(&text, "%s %g>%g, ", change->name, change->before / MS,
+                             change->after / MS);
     assert_string_equal(bt_buffer_text(&text), "old 30>0, new 0>20, draw 10>15, main 0>0, ");
     text.count = 0;
     bt_array_for_each(node, &pair.diff.nodes)

@@ -23,7 +23,8 @@ static void game_deinit(struct game *game)
 
 #define AUTO_GAME BT_CLEANUP(game_deinit) struct game
 
-static void spend(struct game *game, uint32_t state, double length, const char *frames, uint32_t peer)
+static void spend(struct game *game, uint32_t state, double length, const char *frames,
+                  uint32_t peer)
 {
     struct bt_track track = {BT_TRACK_STATES, game->thread, metric_named(game->capture, "wait"),
                              .flags = game->state_flags};
@@ -83,7 +84,8 @@ static const struct bt_hitch *expect(struct game *game, enum bt_cause cause, con
     const struct bt_hitch *hitch = &game->hitches.found.items[0];
     assert_contains(hitch->sentence, words);
     assert_string_equal(bt_cause_names[hitch->cause], bt_cause_names[cause]);
-    assert_string_equal(hitch->function ? bt_function_name(game->capture, hitch->function) : "", function);
+    assert_string_equal(hitch->function ? bt_function_name(game->capture, hitch->function) : "",
+                        function);
     return hitch;
 }
 
@@ -93,11 +95,13 @@ UNIT_TEST(a_lock_is_blamed_on_the_function_that_took_it)
     uint32_t loader = add_thread(game.capture, 101, "loader");
     add_samples(game.capture, loader, game.now, 140, "stream;unpack;libc:inflate");
     spend(&game, BT_STATE_BLOCKED, 150,
-          "main;wait_for_assets;+std:lock_guard;libc:___pthread_mutex_lock;libc:futex_wait", loader);
+          "main;wait_for_assets;+std:lock_guard;libc:___pthread_mutex_lock;libc:futex_wait",
+          loader);
     spend(&game, BT_STATE_BLOCKED, 12, PACING, 0);
     expect(&game, BT_CAUSE_BLOCKED, "wait_for_assets",
            "frame 21 took 166 ms (typical 16.0 ms): 150 ms blocked in wait_for_assets > "
-           "pthread_mutex_lock, until woken by its own thread loader (tid 101); meanwhile its own thread loader (tid 101) was running in unpack > inflate");
+           "pthread_mutex_lock, until woken by its own thread loader (tid 101); meanwhile its own "
+           "thread loader (tid 101) was running in unpack > inflate");
 }
 
 UNIT_TEST(work_is_blamed_on_the_deepest_function_with_most_of_the_excess)
@@ -287,7 +291,8 @@ UNIT_TEST(jitter_and_a_change_of_pace_are_not_hitches)
     }
     assert_int_equal(search(&game, (struct bt_hitch_options){0}), 0);
     assert_int_equal(game.hitches.examined, 600);
-    assert_int_equal(search(&game, (struct bt_hitch_options){.longer_than = 20 * BT_MILLISECOND}), 300);
+    assert_int_equal(search(&game, (struct bt_hitch_options){.longer_than = 20 * BT_MILLISECOND}),
+                     300);
 }
 
 UNIT_TEST(a_slow_zone_is_placed_by_the_zones_within_it)
@@ -302,7 +307,8 @@ UNIT_TEST(a_slow_zone_is_placed_by_the_zones_within_it)
     }
     assert_int_equal(search(&game, (struct bt_hitch_options){.zone = "decode"}), 1);
     assert_int_equal(game.hitches.examined, 30);
-    assert_contains(game.hitches.found.items[0].sentence, "decode 8 took 9.00 ms (typical 1.00 ms)");
+    assert_contains(game.hitches.found.items[0].sentence,
+                    "decode 8 took 9.00 ms (typical 1.00 ms)");
     assert_contains(game.hitches.found.items[0].sentence, "within zone refill");
 }
 

@@ -70,8 +70,9 @@ UNIT_TEST(waits_are_clipped_and_all_unknown_stacks_are_one_row)
     add_state(capture, thread, BT_STATE_PREEMPTED, 10, 5, "");
     add_state(capture, thread, BT_STATE_BLOCKED, 15, 2, "");
     uint32_t unmapped = bt_add_named_frame(capture, 0, BT_NAME_UNKNOWN, BT_FUNCTION_PLACEHOLDER);
-    add_event(capture, *bt_track_at(capture, 1), 17, 9,
-              (struct bt_event){.stack = unmapped, .state = BT_STATE_BLOCKED | BT_STATE_UNFINISHED});
+    add_event(
+        capture, *bt_track_at(capture, 1), 17, 9,
+        (struct bt_event){.stack = unmapped, .state = BT_STATE_BLOCKED | BT_STATE_UNFINISHED});
 
     struct bt_selection selection = select_all(capture, "wait");
     selection.range = (struct bt_range){4 * BT_MILLISECOND, 20 * BT_MILLISECOND};
@@ -233,9 +234,11 @@ static bt_texts warnings_for_calls(double interval)
     BT_AUTO_CAPTURE *capture = bt_capture_create();
     struct bt_track track = {BT_TRACK_ZONES, add_thread(capture, 100, "main"),
                              .flags = BT_TRACK_INSTRUMENTED};
-    uint32_t stacks[] = {stack_of(capture, "clip"), stack_of(capture, "int Pixel::at<int, 3>(int)")};
+    uint32_t stacks[] = {stack_of(capture, "clip"),
+                         stack_of(capture, "int Pixel::at<int, 3>(int)")};
     for (int i = 0; i < 5000; i++)
-        add_event(capture, track, i * interval, 40e-6, (struct bt_event){.stack = stacks[i % 3 == 0]});
+        add_event(capture, track, i * interval, 40e-6,
+                  (struct bt_event){.stack = stacks[i % 3 == 0]});
     add_event(capture, track, 9000, 1, (struct bt_event){.stack = stack_of(capture, "encode")});
     bt_capture_finish(capture);
     bt_texts warnings = {0};

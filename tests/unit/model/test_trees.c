@@ -78,7 +78,8 @@ static void check_tree(const struct bt_profile *profile, const struct sample *sa
             part[direction == BT_TOP_DOWN ? at->depth - 1 : node->depth - at->depth] =
                 *bt_function_name(profile->capture, at->function);
         assert_near(node->total,
-                    weigh(samples, direction == BT_TOP_DOWN ? bt_text_starts_with : bt_text_ends_with,
+                    weigh(samples,
+                          direction == BT_TOP_DOWN ? bt_text_starts_with : bt_text_ends_with,
                           part));
         if (direction == BT_TOP_DOWN)
             assert_near(node->self, weigh(samples, equals, part));
@@ -202,7 +203,8 @@ UNIT_TEST(arcs_pass_time_up_by_calls_and_not_round_a_cycle)
     BT_AUTO_TREE tree;
     bt_tree_init(&tree, &profile, BT_TOP_DOWN);
     BT_AUTO_BUFFER text = {0};
-    for (const struct bt_node *node = tree.nodes.items + 1; node <= &bt_array_last(&tree.nodes); node++)
+    for (const struct bt_node *node = tree.nodes.items + 1; node <= &bt_array_last(&tree.nodes);
+         node++)
         bt_buffer_add_format(&text, "%u:%s=%g ", node->depth,
                              bt_function_name(capture, node->function), node->total / MS);
     assert_string_equal(bt_buffer_text(&text),
@@ -215,7 +217,8 @@ UNIT_TEST(a_tree_from_any_arcs_holds_all_the_time)
         BT_AUTO_CAPTURE *capture = bt_capture_create();
         uint32_t thread = add_thread(capture, 100, "main");
         for (int f = 0; f < 8; f++)
-            add_samples(capture, thread, f * 10, (int)random_below(&seed, 9), (char[]){(char)('a' + f), 0});
+            add_samples(capture, thread, f * 10, (int)random_below(&seed, 9),
+                        (char[]){(char)('a' + f), 0});
         for (uint64_t n = 1 + random_below(&seed, 14); n > 0; n--) {
             char caller[] = {(char)('a' + random_below(&seed, 8)), 0};
             char callee[] = {(char)('a' + random_below(&seed, 8)), 0};
