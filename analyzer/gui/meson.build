@@ -21,7 +21,7 @@ gui_dependencies = [base, capture, client, formats, model, symbols, gtk]
 subdir('views')
 
 gui_sources += import('gnome').compile_resources('resources', 'resources/analyzer.gresource.xml',
-  source_dir: ['resources', 'views'], c_name: 'bt')
+  source_dir: ['resources', 'views', '../../packaging/desktop'], c_name: 'bt')
 
 # Held to the API of Debian 12, so that what later versions deprecate compiles without warnings.
 pinned_api = [

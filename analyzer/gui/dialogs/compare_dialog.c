@@ -118,17 +118,30 @@ static GtkWidget *create_side(struct compare_dialog *compare, int side)
     return bt_row_new(choice, bt_button_new("Browse…", G_CALLBACK(browse), choice), NULL);
 }
 
+/* The last open capture other than `item`; of the same program, if there is one. */
+static BtCaptureItem *find_partner(GPtrArray *open, const BtCaptureItem *item)
+{
+    BtCaptureItem *partner = NULL;
+    for (guint i = open->len; i-- > 0;) {
+        BtCaptureItem *other = open->pdata[i];
+        if (other == item)
+            continue;
+        if (g_str_equal(other->listed.program, item->listed.program))
+            return other;
+        partner = partner ? partner : other;
+    }
+    return partner;
+}
+
 /* The capture in front and another open one, the older of them as Before. */
 static void choose_open_captures(struct compare_dialog *compare)
 {
     g_autoptr(GPtrArray) open = bt_workspace_captures(compare->workspace);
-    BtCaptureItem *after = bt_page_item(bt_workspace_current_page(compare->workspace));
-    BtCaptureItem *before = NULL;
-    for (guint i = open->len; i-- > 0 && !before;)
-        if (!after)
-            after = open->pdata[i];
-        else if (open->pdata[i] != after)
-            before = open->pdata[i];
+    if (!open->len)
+        return;
+    BtCaptureItem *in_front = bt_page_item(bt_workspace_current_page(compare->workspace));
+    BtCaptureItem *after = in_front ? in_front : open->pdata[open->len - 1];
+    BtCaptureItem *before = find_partner(open, after);
     choose(compare, compare->choices[BEFORE], before);
     choose(compare, compare->choices[AFTER], after);
     if (before && before->listed.created > after->listed.created)

@@ -24,7 +24,10 @@ static GtkWidget *create_keys(const char *accelerators)
         g_autofree char *text = gtk_accelerator_parse(*accelerator, &key, &modifiers)
                                     ? gtk_accelerator_get_label(key, modifiers)
                                     : g_strdup(*accelerator);
-        GtkWidget *cap = bt_label_new(text, "badge");
+        /* In the order in which the manual and the monitor write it. */
+        g_autoptr(GString) label = g_string_new(text);
+        g_string_replace(label, "Shift+Ctrl+", "Ctrl+Shift+", 1);
+        GtkWidget *cap = bt_label_new(label->str, "badge");
         gtk_widget_add_css_class(cap, "plain-badge");
         gtk_box_append(GTK_BOX(keys), cap);
     }

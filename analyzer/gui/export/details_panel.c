@@ -7,8 +7,8 @@
 
 enum {
     HOSTS,
-    FOLDERS,
     ARGUMENTS,
+    FOLDERS,
     MOST_SHOWN = 2000, /* of each kind, and of the metrics */
 };
 
@@ -18,8 +18,8 @@ static const struct {
     const char *title;
 } kinds[BT_DETAIL_KINDS] = {
     [HOSTS] = {BT_DETAIL_HOST, "_Host name", "Host names"},
-    [FOLDERS] = {BT_DETAIL_PATHS, "Pa_ths", "Folders of binaries and sources"},
     [ARGUMENTS] = {BT_DETAIL_ARGUMENTS, "Argument_s", "Arguments"},
+    [FOLDERS] = {BT_DETAIL_PATHS, "Pa_ths", "Folders of binaries and sources"},
 };
 
 struct survey {
@@ -58,6 +58,16 @@ static void survey_capture(struct survey *survey, const struct bt_capture *captu
     bt_array_deinit(&metrics);
 }
 
+/* The folders that give the most away come first: those in a home, then other absolute ones. */
+static int compare_folders(const void *a, const void *b)
+{
+    const char *first = *(char *const *)a, *second = *(char *const *)b;
+    int order = g_str_has_prefix(second, "/home/") - g_str_has_prefix(first, "/home/");
+    if (!order)
+        order = (*second == '/') - (*first == '/');
+    return order ? order : strcmp(first, second);
+}
+
 static bool run_survey(void *data, const struct bt_progress *progress, struct bt_error *error)
 {
     struct survey *survey = data;
@@ -69,10 +79,11 @@ static bool run_survey(void *data, const struct bt_progress *progress, struct bt
         survey_capture(survey, open->capture);
         bt_open_capture_unref(open);
     }
+    bt_array_sort(&survey->found[FOLDERS], compare_folders);
     return true;
 }
 
-static void show_everywhere(struct bt_details_panel *panel, const char *text)
+static void show_instead(struct bt_details_panel *panel, const char *text)
 {
     for (size_t kind = 0; kind < BT_DETAIL_KINDS; kind++)
         bt_label_show(panel->values[kind], kind ? "" : text);
@@ -87,7 +98,7 @@ static void finish_survey(void *data, const struct bt_error *error)
     bt_options_panel_offer_metrics(panel->options, &survey->metrics);
     if (error || !survey->items->len) {
         g_autofree char *why = bt_sentence(error ? error->message : "no capture is checked");
-        show_everywhere(panel, why);
+        show_instead(panel, why);
         return;
     }
     g_autoptr(GString) everything = g_string_new(NULL);
@@ -124,7 +135,7 @@ void bt_details_panel_survey(struct bt_details_panel *panel, GPtrArray *items)
         .work = run_survey, .finish = finish_survey, .destroy = destroy_survey};
     struct survey *survey = g_new(struct survey, 1);
     *survey = (struct survey){.panel = panel, .items = g_ptr_array_ref(items)};
-    show_everywhere(panel, "Reading…");
+    show_instead(panel, "Reading…");
     bt_job_start(&panel->survey, &type, survey);
 }
 
@@ -145,7 +156,8 @@ static GtkWidget *create_show_all(struct bt_details_panel *panel)
     GtkWidget *scrolled = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", text, "width-request",
                                        560, "height-request", 280, NULL);
     return g_object_new(GTK_TYPE_MENU_BUTTON, "label", "Sho_w All", "use-underline", TRUE,
-                        "popover", g_object_new(GTK_TYPE_POPOVER, "child", scrolled, NULL),
+                        "popover",
+                        g_object_new(GTK_TYPE_POPOVER, "child", scrolled, "has-arrow", FALSE, NULL),
                         "valign", GTK_ALIGN_CENTER, "direction", GTK_ARROW_UP, NULL);
 }
 

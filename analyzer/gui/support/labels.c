@@ -21,7 +21,9 @@ char *bt_screen_text(const char *bytes)
 char *bt_sentence(const char *message)
 {
     bool is_closed = !*message || strchr(".?", message[strlen(message) - 1]);
-    char *sentence = g_strconcat(message, is_closed ? "" : ".", NULL);
+    g_autofree char *closed = g_strconcat(message, is_closed ? "" : ".", NULL);
+    g_autoptr(GRegex) command = g_regex_new("`(backtrail[^`]*)`", G_REGEX_RAW, 0, NULL);
+    char *sentence = g_regex_replace(command, closed, -1, 0, "“\\1”", 0, NULL);
     if (sentence[strspn(sentence, "abcdefghijklmnopqrstuvwxyz")] == ' ')
         sentence[0] = g_ascii_toupper(sentence[0]);
     return sentence;

@@ -149,6 +149,8 @@ void bt_theme_init(GtkApplication *application)
     theme.application = application;
     add_style_sheet("/org/backtrail/Analyzer/window.css");
     add_style_sheet("/org/backtrail/Analyzer/views.css");
+    if (!gdk_display_is_composited(gdk_display_get_default()))
+        add_style_sheet("/org/backtrail/Analyzer/uncomposited.css");
     g_signal_connect(application, "window-added", G_CALLBACK(on_window_added), NULL);
     g_signal_connect_after(gtk_settings_get_default(), "notify::gtk-theme-name",
                            G_CALLBACK(notice_colours), NULL);

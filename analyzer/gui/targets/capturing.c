@@ -5,6 +5,8 @@
 #include "analyzer/gui/targets/request.h"
 
 #define WAS_LOST_KEY "bt-was-lost"
+/* A chord that is held down is one capture. X11 waits 660 ms before it repeats a key. */
+#define KEY_REPEAT_DELAY (700 * G_TIME_SPAN_MILLISECOND)
 
 struct trigger {
     struct bt_request request;
@@ -100,7 +102,11 @@ void bt_capture_now(struct bt_workspace *workspace)
 
 void bt_capture_by_hotkey(struct bt_workspace *workspace)
 {
-    capture(workspace, true);
+    static gint64 last_press;
+    gint64 now = g_get_monotonic_time();
+    if (now - last_press > KEY_REPEAT_DELAY)
+        capture(workspace, true);
+    last_press = now;
 }
 
 void bt_capturing_init(struct bt_workspace *workspace)

@@ -6,6 +6,7 @@
 #include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/support/preferences.h"
 #include "analyzer/gui/targets/request.h"
+#include "common/base/settings.h"
 #include "common/base/units.h"
 
 static const struct {
@@ -21,6 +22,7 @@ struct launch_dialog {
     struct bt_dialog dialog;
     struct bt_dialog *parent;
     BtTarget *target;
+    struct bt_settings settings; /* for what the form leaves open */
     GtkWidget *command;
     GtkWidget *folder;
     GtkWidget *environment;
@@ -73,7 +75,7 @@ static void remember_field(GtkWidget *field, const char *key)
 {
     bt_preference_set(key, GTK_IS_ENTRY(field)    ? gtk_editable_get_text(GTK_EDITABLE(field))
                            : bt_is_checked(field) ? "on"
-                                                  : "");
+                                                  : "off");
 }
 
 static void recall_field(GtkWidget *field, const char *key)
@@ -82,7 +84,7 @@ static void recall_field(GtkWidget *field, const char *key)
     if (*value && GTK_IS_ENTRY(field))
         bt_entry_set_path(field, value);
     else if (*value)
-        bt_set_checked(field, true);
+        bt_set_checked(field, g_str_equal(value, "on"));
 }
 
 /* ---- Reading the form. A field that is wrong gets the focus. ---- */
@@ -136,6 +138,7 @@ static bool read_form(struct launch_dialog *launch, struct order *order, struct 
     for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
         if (bt_is_checked(launch->rates[i]))
             options->rate = rates[i].rate;
+    bt_texts_deinit(&options->events);
     for (GtkWidget *event = gtk_widget_get_first_child(launch->events); event;
          event = gtk_widget_get_next_sibling(event))
         if (bt_is_checked(event))
@@ -175,7 +178,7 @@ static void finish(struct bt_request *request, const struct bt_error *error)
     bt_dialog_close(&launch->dialog);
 }
 
-static void deinit(struct bt_request *request)
+static void deinit_launch(struct bt_request *request)
 {
     struct launch *launch = (struct launch *)request;
     deinit_order(&launch->order);
@@ -184,10 +187,11 @@ static void deinit(struct bt_request *request)
 
 static void accept(struct bt_dialog *dialog)
 {
-    static const struct bt_request_type type = {sizeof(struct launch), perform, finish, deinit};
+    static const struct bt_request_type type = {sizeof(struct launch), perform, finish,
+                                                deinit_launch};
     struct launch_dialog *launch = (struct launch_dialog *)dialog;
     struct order order = {0};
-    bt_recording_options_init(&order.options);
+    bt_recording_options_copy(&order.options, &launch->settings.recording);
     struct bt_error error;
     if (!read_form(launch, &order, &error)) {
         bt_notice_show_error(dialog->notice, &error);
@@ -228,10 +232,10 @@ static void add_program_fields(struct launch_dialog *launch, GtkWidget *form)
                 launch->environment = bt_entry_new("environment", "NAME=VALUE …"));
 }
 
-static GtkWidget *create_check(const char *label, const char *name)
+static GtkWidget *create_check(const char *label, const char *name, bool checked)
 {
     return g_object_new(GTK_TYPE_CHECK_BUTTON, "label", label, "use-underline", TRUE, "name", name,
-                        NULL);
+                        "active", checked, NULL);
 }
 
 static GtkWidget *explained(GtkWidget *entry, const char *explanation)
@@ -242,31 +246,43 @@ static GtkWidget *explained(GtkWidget *entry, const char *explanation)
 
 static void add_tracing_fields(struct launch_dialog *launch, GtkWidget *form)
 {
+    const struct bt_recording_options *usual = &launch->settings.recording;
     bt_form_add_heading(form, "Tracing Options");
     GtkWidget *rate_row = bt_row_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(rates); i++) {
         g_autofree char *name = g_strdup_printf("rate-%" G_GINT64_FORMAT, rates[i].rate);
-        launch->rates[i] = create_check(rates[i].label, name);
+        launch->rates[i] = create_check(rates[i].label, name, false);
         if (i)
             g_object_set(launch->rates[i], "group", launch->rates[0], NULL);
-        bt_set_checked(launch->rates[i], rates[i].rate == BT_RATE_NORMAL);
+        bt_set_checked(launch->rates[i], rates[i].rate == usual->rate);
         gtk_box_append(GTK_BOX(rate_row), launch->rates[i]);
     }
     bt_form_add(form, "Rate", rate_row);
 
-    launch->window = bt_entry_new("window", "30s");
+    launch->window = bt_entry_new("window", bt_show_duration((double)usual->window).text);
     bt_form_add(form, "W_indow", explained(launch->window, "How far back a capture reaches"));
-    launch->slow_frame = bt_entry_new("slow-frame", "Off");
+    launch->slow_frame = bt_entry_new(
+        "slow-frame",
+        usual->trigger_frame ? bt_show_duration((double)usual->trigger_frame).text : "Off");
     bt_form_add(form, "_Slow Frame",
                 explained(launch->slow_frame, "Capture when a frame takes longer, such as 33ms"));
 
     launch->events = g_object_new(GTK_TYPE_GRID, "column-spacing", 8, NULL);
-    for (int i = 0; bt_event_names[i]; i++)
+    for (int i = 0; bt_event_names[i]; i++) {
+        const char *name = bt_event_names[i];
         gtk_grid_attach(GTK_GRID(launch->events),
-                        create_check(bt_event_names[i], bt_event_names[i]), i % 3, i / 3, 1, 1);
+                        create_check(name, name, bt_texts_contain(&usual->events, name)), i % 3,
+                        i / 3, 1, 1);
+    }
     bt_form_add(form, "Events", launch->events);
-    launch->save_on_exit = create_check("Capture when the program e_xits", "save-on-exit");
+    launch->save_on_exit =
+        create_check("Capture when the program e_xits", "save-on-exit", usual->save_on_exit);
     bt_form_add(form, "", launch->save_on_exit);
+}
+
+static void deinit_dialog(struct bt_dialog *dialog)
+{
+    bt_settings_deinit(&((struct launch_dialog *)dialog)->settings);
 }
 
 void bt_launch_dialog_show(struct bt_dialog *parent, BtTarget *target)
@@ -277,10 +293,14 @@ void bt_launch_dialog_show(struct bt_dialog *parent, BtTarget *target)
         .width = 660,
         .accept_label = "_Launch",
         .accept = accept,
+        .deinit = deinit_dialog,
     };
     struct launch_dialog *launch = bt_dialog_create(parent->window, &type);
     launch->parent = parent;
     launch->target = target;
+    struct bt_error error;
+    if (!bt_settings_init(&launch->settings, &error))
+        bt_notice_show_error(launch->dialog.notice, &error);
     GtkWidget *form = bt_form_new();
     bt_form_add(form, "Target", bt_label_new(bt_target_name(target), NULL));
     add_program_fields(launch, form);

@@ -137,7 +137,9 @@ static void follow_target(GtkWidget *widget, const BtTarget *target)
     gtk_widget_set_visible(gtk_widget_get_ancestor(panel->list, GTK_TYPE_SCROLLED_WINDOW),
                            count > 0);
     show_last_ending(panel, &target->status);
-    g_autofree char *advice = bt_sentence(advice_for(target));
+    g_autofree char *about =
+        g_strconcat(count && target->address ? "On the target: " : "", advice_for(target), NULL);
+    g_autofree char *advice = bt_sentence(about);
     bt_label_show(panel->advice, advice);
 
     bool is_connected = target->state == BT_TARGET_CONNECTED;
