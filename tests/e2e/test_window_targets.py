@@ -1,0 +1,301 @@
+"""The Open Trace Capture File dialog, with real monitors on this machine and across a network."""
+
+import os
+import re
+import signal
+
+import pytest
+
+from harness.display import Display
+from harness.machine import stop, wait_for
+from harness.trail import Trail
+from harness.window import Analyzer
+
+DIALOG = "Open Trace Capture File"
+
+
+@pytest.fixture(scope="module")
+def recorded(shared_machine, workload):
+    """The bytes of a short capture, and of a longer one."""
+    return [shared_machine.record(workload("split.c"), length, name=f"{length}.trail").read_bytes()
+            for length in (100, 600)]
+
+
+def store(machine, files):
+    """Copies captures into a machine's folder by hand."""
+    machine.run("mkdir", "-p", machine.captures)
+    for name, contents in files.items():
+        (machine.captures / name).write_bytes(contents)
+        machine.own(machine.captures / name)
+
+
+def listed(app, count):
+    """The rows of the list, once there are so many."""
+    app.wait(lambda screen: len(screen.first(name="captures").rows()) == count, f"{count} rows")
+    return app.screen().first(name="captures").table()
+
+
+def names(app, count):
+    return [row["Name"] for row in listed(app, count)]
+
+
+def wait_for_names(app, *wanted):
+    app.wait(lambda screen: tuple(row[0] for row in screen.first(name="captures").rows()) == wanted,
+             f"the list to be {wanted}")
+
+
+def test_this_machine_connect_double_click_and_a_second_capture(machine, display, recorded):
+    store(machine, {"older.trail": recorded[0], "newer.trail": recorded[1]})
+    with Analyzer(machine, display) as app:
+        app.find(title=DIALOG, active=True)
+        app.click(name="known-targets")
+        app.click(node="row", shows="<This Machine>")
+        app.wait_until_gone(node="popover")
+        app.click("Connect")
+        app.find("Connected")
+        newer, older = listed(app, 2)
+        assert list(newer) == ["Name", "Program", "Time", "Length", "Worst Frame", "Size",
+                               "Trigger", "Origin"]
+        assert (newer["Name"], older["Name"], newer["Program"]) == (
+            "newer.trail", "older.trail", "split")
+        expected = machine.json("list")[1]
+        assert newer["Trigger"] == expected["trigger"]
+        assert re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", newer["Time"])
+        number, unit = newer["Length"].split()
+        assert float(number) * {"s": 1e9, "ms": 1e6}[unit] == pytest.approx(
+            expected["duration_ns"], rel=0.01)
+        number, unit = newer["Size"].split()
+        assert float(number) * {"B": 1, "KiB": 1024}[unit] == pytest.approx(
+            len(recorded[1]), rel=0.01)
+
+        app.click("older.trail", times=2)
+        app.wait_for_capture("older.trail")
+        app.find("sixty")
+
+        app.menu("File", "Open…")
+        app.find(title=DIALOG, active=True)
+        app.click("newer.trail")
+        app.click("Open")
+        app.wait_for_capture("newer.trail")
+        assert app.tabs() == ["older.trail", "newer.trail"]
+
+
+def test_the_list_marks_sorts_searches_and_deletes_by_keyboard(machine, display, recorded):
+    hostile = os.fsdecode(b"z<i>&\xfe.trail")
+    store(machine, {"b.trail": recorded[0], hostile: recorded[1], "cut.trail": recorded[1][:-60],
+                    "future.trail": recorded[0][:12] + b"\x63\0\0\0 who knows"})
+    by_name = ["b.trail", "cut.trail damaged", "future.trail newer format", r"z<i>&\xfe.trail"]
+    with Analyzer(machine, display) as app:
+        assert sorted(names(app, 4)) == by_name
+        app.click("Name")
+        wait_for_names(app, *by_name)
+        app.click("b.trail", button=3)
+        app.click(node="modelbutton", shows="Sort By")
+        app.click(app.find(node="modelbutton", shows="Size").first("Size"))
+        wait_for_names(app, by_name[2], by_name[0], by_name[1], by_name[3])
+
+        app.key("ctrl+f")
+        app.type("nowhere")
+        app.find("Nothing matches")
+        app.key("ctrl+a")
+        app.type("SPLIT b.")
+        wait_for_names(app, "b.trail")
+        app.key("Return")
+        app.find(node="row", selected=True, focused=True)
+
+        app.key("shift+F10")
+        app.find("Keep Despite the Quota")
+        app.key("k")
+        wait_for_names(app, "b.trail kept")
+
+        app.key("ctrl+f", "Return")
+        app.find(node="row", selected=True, focused=True)
+        app.key("Delete")
+        app.find(title="Confirm", active=True, shows="Delete b.trail from this machine?")
+        app.key("Return")
+        app.find(title=DIALOG, active=True)
+        assert (machine.captures / "b.trail").exists(), "Return is Cancel"
+        app.key("Delete")
+        app.find(title="Confirm", active=True)
+        app.key("alt+d")
+        wait_for_names(app)
+        assert not (machine.captures / "b.trail").exists()
+
+        app.find(title=DIALOG, active=True)
+        app.key("ctrl+f", "Escape")
+        listed(app, 3)
+        app.key("Return", "End")
+        app.find(node="row", selected=True, focused=True, shows=by_name[3])
+        app.key("Tab")
+        app.find(node="button", shows="Launch…", focused=True)
+        app.key("alt+f", "Return")
+        app.wait_for_capture(r"z<i>&\xfe.trail")
+
+
+def test_a_hotkey_capture_appears_in_the_open_list(machine, display, workload):
+    games_screen = Display()
+    try:
+        with Analyzer(machine, display) as app:
+            app.find("No captures yet")
+            run = machine.spawn("backtrail", "run", "--", workload("split.c"), env=games_screen.env)
+            wait_for(lambda: "Ctrl+Shift+T" in run.output(), "the hotkey to be announced")
+            app.find(name="recording", shows="split")
+            machine.wait_until_held(0.2)
+            games_screen.xdotool("key", "ctrl+shift+t")
+            [row] = listed(app, 1)
+            assert (row["Program"], row["Trigger"]) == ("split", "hotkey")
+            app.find_text(f"Saved {row['Name']}")
+            app.click("Open It")
+            app.wait_for_capture(row["Name"])
+    finally:
+        games_screen.close()
+
+
+def test_launch_with_options_capture_and_stop(machine, display, workload):
+    with Analyzer(machine, display) as app:
+        app.click("Launch…")
+        app.find(title="Launch a Program", active=True)
+        app.fill("command", "no-such-program")
+        app.key("Return")
+        assert "no-such-program" in app.find(name="notice").texts()[0]
+        app.fill("command", f"sh -c '{workload('appetite.c')}; exec {workload('split.c')}'")
+        app.fill("window", "soon")
+        app.key("Return")
+        app.find_text("Window: ")
+        app.fill("window", "5s")
+        app.click("Low (100 Hz)")
+        app.click("page-faults")
+        app.click("Launch")
+
+        figures = app.find(re.compile(r"pid \d+ · ")).text
+        [recording] = machine.wait_until_held(0.3)
+        try:
+            pid, rate = re.match(r"pid (\d+) · \w+ at (\d+) Hz", figures).groups()
+            assert int(pid) == recording["pid"] and 90 <= int(rate) <= 110
+            app.click("Capture")
+            [row] = listed(app, 1)
+            assert row["Trigger"] == "rpc"
+            metrics = Trail(machine.captures / row["Name"]).metrics.values()
+            assert "page-faults" in [metric.name for metric in metrics]
+
+            # The monitor listens on this display too, and the two must make one capture.
+            app.click("Cancel")
+            app.find(title="Backtrail", active=True)
+            app.key("ctrl+shift+t")
+            app.find_text("Saved ")
+            app.key("ctrl+o")
+            app.click("Stop")
+            app.find_text("Nothing is being recorded")
+            assert [capture["trigger"] for capture in machine.json("list")] == ["rpc", "hotkey"]
+        finally:
+            os.kill(recording["pid"], signal.SIGKILL)
+        assert f"pid {pid}" in app.find_text("SIGKILL")
+
+        app.click("Launch…")
+        app.find(name="window", shows="5s")
+        app.find(node="checkbutton", shows="Low (100 Hz)", checked=True)
+
+
+@pytest.fixture
+def two_machines(make_machine, network):
+    target = make_machine(namespace=network.target.namespace)
+    return target, make_machine(namespace=network.analyzer.namespace, uid=target.uid - 1)
+
+
+def test_type_an_address_pair_connect_and_open(two_machines, network, display, recorded, workload):
+    target, analyzer = two_machines
+    address = network.target.address
+    store(target, {"far.trail": recorded[1]})
+    with Analyzer(analyzer, display) as app:
+        app.find("Connected")
+        app.click(name="target")
+        app.type(address)
+        app.click("Connect")
+        assert "--listen" in app.find_text("connection refused")
+
+        monitor = target.start_monitor("--listen")
+        code = target.backtrail("invite").stdout.strip()
+        app.click("Connect")
+        app.find(name="pairing-code", focused=True)
+        app.type(("B" if code[0] == "A" else "A") + code[1:])
+        app.key("Return")
+        assert "code" in app.find(name="notice").texts()[0]
+        assert not app.screen().first(name="captures").rows()
+        app.fill("pairing-code", code)
+        app.click("Pair")
+        app.find("Connected as a viewer")
+        app.click("Connect")
+        app.find("Connected as a viewer")
+
+        app.click("far.trail")
+        app.find(node="row", selected=True)
+        assert app.find("Delete…").disabled and app.find("Launch…").disabled
+        app.click("Open")
+        app.wait_for_capture("far.trail")
+        app.find("sixty")
+        assert (analyzer.captures / "far.trail").read_bytes() == recorded[1]
+
+        # The target has no keyboard: only the window can have made this capture.
+        run = target.spawn("backtrail", "run", "--", workload("split.c"))
+        target.wait_until_held(0.2)
+        app.key("ctrl+shift+t")
+        app.find_text("Saved split-")
+        [made] = [capture for capture in target.json("list") if capture["trigger"] == "hotkey"]
+        app.click("Open It")
+        app.wait_for_capture(made["name"])
+        stop(run)
+
+    stop(monitor)
+    with Analyzer(analyzer, display) as app:
+        app.find_text(f"reach {address}")
+        app.click(name="known-targets")
+        app.find(node="row", shows=address)
+        app.click(node="row", shows="<This Machine>")
+        assert {row["Name"]: row["Origin"] for row in listed(app, 2)} == {
+            "far.trail": address, made["name"]: address}
+        app.click("far.trail", times=2)
+        app.wait_for_capture("far.trail")
+
+
+def test_a_slow_copy_a_dead_target_and_a_lost_connection(two_machines, network, display, recorded):
+    target, analyzer = two_machines
+    address = network.target.address
+    big = recorded[1] + os.urandom(4 << 20)
+    store(target, {"big.trail": big})
+    monitor = target.start_monitor("--listen")
+    analyzer.backtrail("pair", address, target.backtrail("invite").stdout.strip())
+
+    with Analyzer(analyzer, display, "--target", address) as app:
+        listed(app, 1)
+        network.target.run("tc", "qdisc", "add", "dev", "cable", "root", "tbf", "rate", "2mbit",
+                           "burst", "16kb", "latency", "100ms")
+        app.click("big.trail", times=2)
+        app.find_text("Copying big.trail")
+        app.wait(lambda screen: 0 < screen.first(type="GtkProgressBar").percent < 100, "progress")
+        app.click("Cancel")
+        app.wait_until_gone(type="GtkProgressBar")
+        assert not list(analyzer.captures.glob("*.trail")) and not app.tabs()
+        network.target.run("tc", "qdisc", "delete", "dev", "cable", "root")
+        app.click("Open")
+        app.wait_for_capture("big.trail")
+        assert (analyzer.captures / "big.trail").read_bytes() == big
+
+        stop(monitor)
+        app.find_text(f"Lost the connection to {address}")
+        assert app.tabs() == ["big.trail"]
+        store(target, {"meanwhile.trail": recorded[0]})
+        monitor = target.start_monitor("--listen")
+        app.find_text(f"Connected to {address} again")
+        app.key("ctrl+o")
+        app.find("meanwhile.trail")
+
+        # It accepts connections, and answers nothing.
+        monitor.send_signal(signal.SIGSTOP)
+        try:
+            app.click("Connect")
+            app.find(name="connection", text="Connecting…")
+            app.click(name="known-targets")
+            app.click(node="row", shows="<This Machine>")
+            assert listed(app, 1)[0]["Origin"] == address
+        finally:
+            monitor.send_signal(signal.SIGCONT)
