@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-/* The graph's top, in typical frames. A longer frame fills the height, and its width tells. */
-#define TALLEST_FRAME 4
+/* The share of the frame-time graph that is linear, up to twice a typical frame. */
+#define LINEAR_SHARE 0.6
 #define SAMPLE_RADIUS 2.0
 /* Once samples lie this far apart, their boxes are paled: what is between them is a guess. */
 #define SPARSE_SAMPLE_PIXELS 40
@@ -54,29 +54,43 @@ static bool is_hitch(const BtScope *scope, const struct bt_event *frame)
                                            sizeof *scope->hitches.items, compare_starts);
 }
 
-static void draw_frame_budget(struct stroke *stroke, double top, double bottom)
+/* The rest is logarithmic up to the worst, so that one long load does not flatten all others. */
+static double frame_height(const struct stroke *stroke, double duration)
 {
-    static const int rates[] = {30, 60, 120, 240, 1000};
+    double knee = 2 * fmax((double)stroke->lane->typical, 1), room = stroke->row->height - 4;
+    double top = fmax(stroke->lane->maximum, 2 * knee);
+    if (duration <= knee)
+        return ceil(room * LINEAR_SHARE * duration / knee);
+    return ceil(room *
+                (LINEAR_SHARE + (1 - LINEAR_SHARE) * log(duration / knee) / log(top / knee)));
+}
+
+/* A line at the highest usual frame rate that a typical frame nearly keeps. */
+static void draw_frame_budget(struct stroke *stroke)
+{
+    static const int rates[] = {1000, 500, 240, 120, 60, 30, 15};
     for (size_t i = 0; i < G_N_ELEMENTS(rates); i++) {
-        double share = (double)BT_SECOND / rates[i] / top, y = round(bottom * (1 - share));
-        if (y < stroke->line - 2)
+        double budget = (double)BT_SECOND / rates[i];
+        if (budget < 0.8 * (double)stroke->lane->typical)
             continue;
-        if (share < 0.15)
+        if (budget > 2 * (double)stroke->lane->typical)
             return;
+        double y = stroke->row->height - 1 - frame_height(stroke, budget);
         double width = stroke->timeline->viewport.width;
         g_autofree char *text = g_strdup_printf("%d fps", rates[i]);
-        double text_width = bt_pen_text_width(stroke->pen, text);
-        bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_DIM_TEXT, 0.3F), 0, y, width, 1);
-        bt_pen_text(stroke->pen, BT_COLOUR_DIM_TEXT, text, width - text_width - 8,
-                    y - stroke->line + 1, text_width + 2, stroke->line);
+        double text_width = bt_pen_text_width(stroke->pen, text) + 8;
+        bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_TEXT, 0.3F), 0, y, width, 1);
+        bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.85F), width - text_width,
+                    y - stroke->line + 2, text_width, stroke->line - 2);
+        bt_pen_text(stroke->pen, BT_COLOUR_DIM_TEXT, text, width - text_width + 4,
+                    y - stroke->line + 1, text_width, stroke->line);
         return;
     }
 }
 
 static void draw_frames(struct stroke *stroke)
 {
-    double typical = fmax((double)stroke->lane->typical, 1), bottom = stroke->row->height - 1;
-    double top = fmax(fmin(stroke->lane->maximum, TALLEST_FRAME * typical), 2 * typical);
+    double bottom = stroke->row->height - 1;
     /* Hitches go last, so that no neighbour in the same pixel covers one. */
     for (int hitches = 0; hitches < 2; hitches++) {
         bt_array_for_each(bundle, &stroke->picture->events) {
@@ -84,21 +98,21 @@ static void draw_frames(struct stroke *stroke)
             if (is_hitch(stroke->timeline->scope, frame) != hitches)
                 continue;
             struct bt_extent extent = extent_of(stroke, bundle);
-            double height = ceil((bottom - 3) * fmin((double)frame->duration / top, 1));
+            double height = frame_height(stroke, (double)frame->duration);
             if (hitches && extent.width > 0)
                 extent.width = fmax(extent.width, 2);
             fill_bar(stroke, bt_colour(hitches ? BT_COLOUR_HITCH : BT_COLOUR_FRAME), extent,
                      bottom - height, height);
             bool is_inside = height > bottom - stroke->line;
             if (bundle->count == 1)
-                label_bar(stroke, is_inside ? BT_COLOUR_ON_STRONG : BT_COLOUR_DIM_TEXT,
+                label_bar(stroke, is_inside && hitches ? BT_COLOUR_ON_STRONG : BT_COLOUR_TEXT,
                           bt_show_duration((double)frame->duration).text, extent,
                           bottom - height - (is_inside ? 0 : stroke->line), stroke->line);
         }
     }
     /* Bars that are wide enough carry their own figures. */
-    if (typical / stroke->timeline->viewport.scale < 2 * stroke->line)
-        draw_frame_budget(stroke, top, bottom - 3);
+    if ((double)stroke->lane->typical / stroke->timeline->viewport.scale < 2 * stroke->line)
+        draw_frame_budget(stroke);
 }
 
 static void draw_one_state(struct stroke *stroke, const struct bt_event *span,

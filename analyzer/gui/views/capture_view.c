@@ -137,9 +137,8 @@ static GtkWidget *new_views(BtCaptureView *view)
 static GtkWidget *new_no_timeline_note(const struct bt_info *info)
 {
     g_autofree char *text =
-        g_strdup_printf("No timeline: %s%s says how much time went where, but not when.",
-                        *info->source_format ? "the " : "this file",
-                        *info->source_format ? info->source_format : "");
+        g_strdup_printf("No timeline: the %s format records where the time went, but not when.",
+                        *info->source_format ? info->source_format : "file's original");
     GtkWidget *note = bt_label_new(text, "no-timeline");
     gtk_label_set_ellipsize(GTK_LABEL(note), PANGO_ELLIPSIZE_END);
     return note;

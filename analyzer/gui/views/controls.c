@@ -63,6 +63,16 @@ gpointer bt_control(GtkWidget *widget, gpointer controller)
     return controller;
 }
 
+bool bt_release_focus(GtkWidget *widget)
+{
+    GtkRoot *root = gtk_widget_get_root(widget);
+    GtkWidget *focus = root ? gtk_root_get_focus(root) : NULL;
+    if (!focus || !gtk_widget_is_ancestor(focus, widget))
+        return false;
+    gtk_root_set_focus(root, NULL);
+    return true;
+}
+
 void bt_unparent_children(GtkWidget *widget)
 {
     for (GtkWidget *child; (child = gtk_widget_get_first_child(widget));)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gtk/gtk.h>
+#include <stdbool.h>
 
 /* A horizontal box with the look of a tab's bars. */
 GtkWidget *bt_bar_new(void);
@@ -25,6 +26,10 @@ GtkWidget *bt_search_entry_new(const char *name, const char *placeholder, GCallb
 
 /* Adds a controller to the widget, and returns the controller. */
 gpointer bt_control(GtkWidget *widget, gpointer controller);
+
+/* Takes the keyboard from whatever in the widget has it, and says whether anything did. GTK 4.8
+ * goes on sending keys to a focused widget that is removed, where they are lost. */
+bool bt_release_focus(GtkWidget *widget);
 
 /* For a `dispose`. */
 void bt_unparent_children(GtkWidget *widget);

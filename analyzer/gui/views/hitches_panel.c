@@ -82,6 +82,22 @@ static void set_up_row(G_GNUC_UNUSED BtHitchesPanel *panel, GtkListItem *item)
     gtk_list_item_set_child(item, row);
 }
 
+/* `(typical 16 ms)` is not bold, and goes to the next line as a whole. */
+static void show_title(GtkWidget *label, const char *title)
+{
+    bt_label_show(label, title);
+    const char *text = gtk_label_get_text(GTK_LABEL(label)), *aside = strrchr(text, '(');
+    g_autoptr(PangoAttrList) attributes = pango_attr_list_new();
+    PangoAttribute *looks[] = {pango_attr_weight_new(PANGO_WEIGHT_NORMAL),
+                               pango_attr_foreground_alpha_new(G_MAXUINT16 / 3 * 2),
+                               pango_attr_allow_breaks_new(FALSE)};
+    for (size_t i = 0; i < G_N_ELEMENTS(looks); i++) {
+        looks[i]->start_index = (guint)(aside ? (size_t)(aside - text) : strlen(text));
+        pango_attr_list_insert(attributes, looks[i]);
+    }
+    gtk_label_set_attributes(GTK_LABEL(label), attributes);
+}
+
 static void bind_row(BtHitchesPanel *panel, GtkListItem *item)
 {
     const struct bt_hitch *hitch = hitch_at(panel, gtk_list_item_get_position(item));
@@ -92,7 +108,7 @@ static void bind_row(BtHitchesPanel *panel, GtkListItem *item)
         heading[strlen(heading) - 1] = '\0';
     if (g_str_has_prefix(heading, "frame "))
         heading[0] = 'F';
-    bt_label_show(title, heading);
+    show_title(title, heading);
     bt_label_show(gtk_widget_get_next_sibling(title), hitch->explanation);
 
     GtkWidget *split = gtk_widget_get_last_child(row);
@@ -121,10 +137,8 @@ static void visit_selected(BtHitchesPanel *panel)
         return;
     BtScope *scope = panel->scope;
     const char *metric = hitch->cause == BT_CAUSE_BLOCKED ? "wait" : "cpu";
-    bt_scope_visit(scope, range_of(hitch), hitch->thread, bt_metric_find(scope->capture, metric));
-    struct bt_place place = {.has_function = hitch->function != BT_FUNCTION_UNKNOWN,
-                             .function = hitch->function};
-    bt_scope_point_at(scope, place, BT_WANTS_RANGE_SHOWN);
+    bt_scope_visit(scope, range_of(hitch), hitch->thread, bt_metric_find(scope->capture, metric),
+                   hitch->function);
 }
 
 static void select_quietly(BtHitchesPanel *panel, guint position)
@@ -225,6 +239,7 @@ static void take_hitches(void *data, G_GNUC_UNUSED const struct bt_error *error)
     struct finding *finding = data;
     BtHitchesPanel *panel = finding->panel;
     BtScope *scope = panel->scope;
+    bt_release_focus(panel->list);
     bt_positions_set_count(panel->positions, 0);
     bt_hitches_deinit(&panel->hitches);
     panel->hitches = finding->hitches;

@@ -121,11 +121,14 @@ static void end_visit(BtScope *scope)
     if (!scope->is_visiting)
         return;
     scope->is_visiting = false;
+    if (scope->place.function == scope->visited_function)
+        scope->place = (struct bt_place){0};
     bt_selection_deinit(&scope->selection);
     bt_selection_copy(&scope->selection, &scope->before_visit);
 }
 
-void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint32_t metric)
+void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint32_t metric,
+                    uint32_t function)
 {
     end_visit(scope);
     bt_selection_deinit(&scope->before_visit);
@@ -137,6 +140,9 @@ void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint
     if (thread && bt_row_count(scope->capture, BT_TABLE_THREADS) > 2)
         bt_selection_add_thread(&scope->selection, thread);
     note_new_selection(scope);
+    scope->visited_function = function;
+    bt_scope_point_at(scope, (struct bt_place){function != BT_FUNCTION_UNKNOWN, function, NULL, 0},
+                      BT_WANTS_RANGE_SHOWN);
 }
 
 void bt_scope_set_range(BtScope *scope, struct bt_range range)

@@ -55,6 +55,7 @@ struct _BtScope {
     struct bt_shared_profile *profile; /* the latest; NULL at first */
     struct bt_job *job;                /* not NULL while the profile is out of date */
     struct bt_selection before_visit;  /* while `is_visiting` */
+    uint32_t visited_function;
     bool is_visiting;
 
     struct bt_place place;
@@ -76,9 +77,11 @@ void bt_scope_set_range(BtScope *scope, struct bt_range range);
 void bt_scope_set_metric(BtScope *scope, uint32_t metric);
 bool bt_scope_thread_is_chosen(const BtScope *scope, uint32_t thread);
 void bt_scope_toggle_thread(BtScope *scope, uint32_t thread);
-/* Selects a range on one thread in the metric that explains it. The next range brings back the
- * threads and the metric from before, unless the user has chosen others meanwhile. */
-void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint32_t metric);
+/* Shows and selects a range on one thread, with the metric and the function that explain it. Any of
+ * the three may be 0. The next range brings back the threads and the metric from before, unless the
+ * user has chosen others meanwhile. */
+void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint32_t metric,
+                    uint32_t function);
 /* Goes back to all time and every thread. */
 void bt_scope_clear(BtScope *scope);
 

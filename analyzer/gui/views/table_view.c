@@ -83,7 +83,10 @@ static void on_scrolled(BtTableView *table)
 
 static void show_order(BtTableView *table)
 {
+    bool had_focus = bt_release_focus(table->view);
     bt_positions_set_count(table->positions, (guint)table->order.shown.count);
+    if (had_focus)
+        gtk_widget_grab_focus(GTK_WIDGET(table));
     GHashTableIter cells;
     g_hash_table_iter_init(&cells, table->cells);
     for (gpointer cell; g_hash_table_iter_next(&cells, &cell, NULL);)
@@ -170,12 +173,14 @@ void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there)
     gtk_single_selection_set_selected(table->selection,
                                       is_shown ? position : GTK_INVALID_LIST_POSITION);
     table->is_updating = false;
+    if (is_shown && gtk_widget_get_focus_child(GTK_WIDGET(table)))
+        gtk_widget_grab_focus(GTK_WIDGET(table));
     if (!is_shown || !scrolls_there)
         return;
     table->scroll_target = position;
     stop_scrolling(table);
     table->scroll_tick =
-            gtk_widget_add_tick_callback(GTK_WIDGET(table), scroll_to_target, NULL, NULL);
+        gtk_widget_add_tick_callback(GTK_WIDGET(table), scroll_to_target, NULL, NULL);
 }
 
 /* ---- Rows and their order. ---- */
@@ -458,7 +463,8 @@ static gboolean grab_focus(GtkWidget *widget)
         if (bt_cell_view_position(cell) == wanted)
             return gtk_widget_grab_focus(row);
     }
-    return gtk_widget_child_focus(table->view, GTK_DIR_TAB_FORWARD);
+    return table->order.shown.count && !gtk_widget_get_focus_child(widget) &&
+           gtk_widget_child_focus(table->view, GTK_DIR_TAB_FORWARD);
 }
 
 static void dispose(GObject *object)

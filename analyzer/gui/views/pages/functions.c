@@ -67,7 +67,7 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
         break;
     case PER_CALL:
         bt_cell_set_figure(cell, BT_FIGURE_WEIGHT, cost->total / (double)MAX(cost->calls, 1),
-                           cost->has_calls && cost->calls);
+                           cost->has_calls && cost->calls && cost->total > 0);
         cell->tooltip = "Deep time divided by the count";
         break;
     case LOCATION:

@@ -204,8 +204,8 @@ static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
     gtk_widget_set_visible(widgets->hint, !answer->path);
     gtk_widget_set_visible(GTK_WIDGET(widgets->table), answer->path != NULL);
     bt_hint_set(widgets->hint, "No source lines",
-                has_function ? "This function has no lines in the selection. Choose another in "
-                               "Functions, or build it with -g."
+                has_function ? "This function costs nothing in the selection, or it was built "
+                               "without -g. Choose another in Functions."
                              : "Nothing in the selection has debug information. Build with -g.");
 
     bt_table_view_set_title(widgets->table, DEEP, bt_page_deep_title(page));

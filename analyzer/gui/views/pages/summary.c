@@ -101,8 +101,10 @@ static void show(BtPage *page, unsigned changes)
 {
     struct widgets *widgets = page->widgets;
     const struct bt_overview *overview = page->answer;
-    if (changes & BT_CHANGED_PROFILE)
+    if (changes & BT_CHANGED_PROFILE) {
+        bt_release_focus(widgets->facts);
         gtk_scrolled_window_set_child(GTK_SCROLLED_WINDOW(widgets->facts), new_facts(overview));
+    }
     bool has_states = false;
     bt_array_for_each(times, &overview->threads)
         has_states |= times->has_states;
