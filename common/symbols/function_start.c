@@ -20,7 +20,8 @@ static bool x86_ends_in_return(const uint8_t *code, size_t size)
         end -= 2;
     if (end < 2 || code[end - 1] != 0xc3)
         return false;
-    /* That byte is common within instructions. Without padding, it needs vzeroupper, rep or a pop. */
+    /* That byte is common within instructions. Without padding, it needs vzeroupper, rep or a pop.
+     */
     uint8_t before = code[end - 2];
     if (end == size)
         return before == 0x77 || before == 0xf3 || before == 0x5b || before == 0x5d;
@@ -36,7 +37,8 @@ static bool aarch64_ends_in_return(const uint8_t *code, size_t size)
     return size >= 4 && memcmp(code + size - 4, "\xc0\x03\x5f\xd6", 4) == 0;
 }
 
-uint64_t bt_likely_function_start(unsigned machine, const uint8_t *code, size_t size, uint64_t start)
+uint64_t bt_likely_function_start(unsigned machine, const uint8_t *code, size_t size,
+                                  uint64_t start)
 {
     bool is_x86 = machine == EM_X86_64 || machine == EM_386;
     if (!is_x86 && machine != EM_AARCH64)

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* `code` holds `size` bytes from the virtual address `start` up to the place in question. Returns the
- * last likely start among them, or `start`. `machine` is an ELF header's. */
-uint64_t bt_likely_function_start(unsigned machine, const uint8_t *code, size_t size, uint64_t start);
+/* `code` holds `size` bytes from the virtual address `start` up to the place in question. Returns
+ * the last likely start among them, or `start`. `machine` is an ELF header's. */
+uint64_t bt_likely_function_start(unsigned machine, const uint8_t *code, size_t size,
+                                  uint64_t start);

@@ -218,8 +218,10 @@ static uint64_t key_of(const struct bt_mapping *mapping, const char *path, const
 }
 
 /* Whether a cached image with the mapping's key can stand for it. */
-static bool is_current(const struct bt_image *image)
+static bool is_current(const struct bt_image *image, const struct bt_mapping *mapping)
 {
+    if (image->kind == BT_IMAGE_UNREADABLE) /* another process may lead to the file */
+        return image->pid == mapping->pid;
     if (image->kind == BT_IMAGE_ANONYMOUS) /* unless the pid has been given out again */
         return image->references > 1;
     /* A copy from memory does not hold on to the inode, whose number may be another file's now. */
@@ -241,7 +243,7 @@ static struct bt_image *get(struct bt_image_cache *cache, const struct bt_mappin
     bt_array_for_each(entry, &cache->entries)
         if (entry->key == key)
             known = entry;
-    if (known && is_current(known->image))
+    if (known && is_current(known->image, mapping))
         return use(cache, known);
 
     BT_AUTO_IMAGE *image = create_image(mapping, path, build_id);

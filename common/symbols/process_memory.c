@@ -56,6 +56,13 @@ int bt_copy_vdso(const struct bt_mapping *mapping)
     return keep_if(copy_range(memory, mapping->start, mapping->length, file, 0), file);
 }
 
+static bool begins_like_elf(int memory, uint64_t address)
+{
+    char magic[SELFMAG];
+    return bt_file_read_at(memory, address, magic, sizeof magic) &&
+           memcmp(magic, ELFMAG, sizeof magic) == 0;
+}
+
 static bool forget_sections(int file)
 {
     union {
@@ -120,8 +127,10 @@ int bt_copy_mapped_file(const struct bt_mapping *mapping)
             map->is_writable || part->offset + part->length > MOST_FILE_BYTES)
             continue;
         /* lld maps the first page more than once, and the lowest is the first segment's. */
-        if (part->offset == 0 && !base)
+        if (!base && part->offset == 0 && begins_like_elf(memory, part->start))
             base = part->start;
+        if (!base)
+            continue;
         /* While a library loads, a mapping can reach past the end of its file. */
         copy_range(memory, part->start, part->length, file, part->offset);
     }

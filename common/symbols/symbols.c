@@ -117,8 +117,8 @@ static const char *keep_name(struct bt_symbols *symbols, char *name)
     return symbols->last_name = name;
 }
 
-/* The function that the unwind tables give. In code that they leave out, the likely one, which begins
- * no earlier than the end of the last thing known. */
+/* The function that the unwind tables give. In code that they leave out, the likely one, which
+ * begins no earlier than the end of the last thing known. */
 static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint64_t symbols_end)
 {
     struct bt_extent extent;

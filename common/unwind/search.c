@@ -16,7 +16,7 @@ struct search {
     struct bt_unwinder *unwinder;
     const struct bt_machine *machine;
     const struct bt_walk *walk;
-    const struct bt_rule *rule; /* NULL unless it lacks nothing but the frame pointer */
+    const struct bt_rule *rule; /* NULL unless it lacks nothing but the register that it rests on */
     const struct bt_frame *callee;
     uint64_t sp;
     uint64_t record_slot; /* the return address by the frame pointer; 0 when there is none */
@@ -102,6 +102,15 @@ static bool step_by_return(const struct search *search, struct bt_walk *walk, ui
     return bt_walk_step(search->unwinder, walk, &rule) == BT_STEP_DONE;
 }
 
+/* Steps by a rule that rests on sp, with sp put where the rule finds the slot. */
+static bool step_by_placing_sp(const struct search *search, struct bt_walk *walk, uint64_t slot)
+{
+    uint64_t sp = slot - (uint64_t)search->rule->pc.offset - (uint64_t)search->rule->cfa.offset;
+    bt_walk_set(walk, search->machine->sp, sp);
+    walk->is_sp_vague = false;
+    return sp >= search->sp && bt_walk_step(search->unwinder, walk, search->rule) == BT_STEP_DONE;
+}
+
 /* Walks on from the frame that a guess has just added, and takes all back unless that succeeds. */
 static bool try_out(struct search *search, struct bt_walk *walk, bool is_inferred)
 {
@@ -122,6 +131,8 @@ static bool try_out(struct search *search, struct bt_walk *walk, bool is_inferre
 static bool try_slot(struct search *search, struct candidate candidate)
 {
     struct bt_walk walk = *search->walk;
+    if (search->rule && search->rule->cfa.base == search->machine->sp)
+        return step_by_placing_sp(search, &walk, candidate.slot) && try_out(search, &walk, true);
     bool is_pointed_at = candidate.slot == search->record_slot;
     bool is_record = is_pointed_at || search->rule || search->machine->link != BT_NO_REGISTER;
     bool is_certain = is_pointed_at || (candidate.slot == search->sp && !walk.is_caller &&
@@ -207,15 +218,18 @@ bool bt_search(struct bt_unwinder *unwinder, struct bt_walk *walk, const struct 
     unsigned fp_number = machine->kept[0];
     bool knows_fp = bt_walk_knows(walk, fp_number);
     uint64_t fp = walk->registers.values[fp_number];
+    bool lacks_fp = rule->kind == BT_RULE_CALL && rule->cfa.base == fp_number;
+    bool lacks_sp =
+        rule->kind == BT_RULE_CALL && rule->cfa.base == machine->sp && walk->is_sp_vague;
     struct search search = {
         .unwinder = unwinder,
         .machine = machine,
         .walk = walk,
-        .rule = rule->kind == BT_RULE_CALL && rule->cfa.base == fp_number ? rule : NULL,
+        .rule = lacks_fp || lacks_sp ? rule : NULL,
         .callee = &unwinder->frames[unwinder->count - 1],
         .sp = walk->registers.values[machine->sp],
     };
-    if (knows_fp && fp >= search.sp && fp % machine->word_size == 0)
+    if (knows_fp && !lacks_sp && fp >= search.sp && fp % machine->word_size == 0)
         search.record_slot = fp + machine->word_size;
 
     /* The ABI ends a chain of records with 0. */

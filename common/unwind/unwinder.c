@@ -51,9 +51,10 @@ static enum bt_step find_cfa(const struct bt_unwinder *unwinder, const struct bt
     const struct bt_machine *machine = unwinder->machine;
     if (!walk->is_sp_vague || rule->cfa.base != machine->sp)
         return evaluate(unwinder, walk, rule->cfa, 0, cfa);
-    /* The frame pointer points at where this frame saved its caller's. */
+    /* If this frame has a record too, the frame pointer points at it. */
     struct bt_value saved = rule->kept[0];
-    if (saved.kind != BT_VALUE_LOADED || saved.base != BT_BASE_CFA || saved.offset >= 0 ||
+    if (saved.kind != BT_VALUE_LOADED || saved.base != BT_BASE_CFA ||
+        rule->pc.offset - (int64_t)saved.offset != machine->word_size ||
         !bt_walk_knows(walk, machine->kept[0]))
         return BT_STEP_FAILED;
     *cfa = walk->registers.values[machine->kept[0]] - (uint64_t)saved.offset;
@@ -167,7 +168,7 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_walk *
             continue;
         /* Within a guess, a rule that had all it needs and leads nowhere tells against the guess.
          */
-        if (walk->guesses && is_usable && bt_walk_knows(walk, rule.cfa.base))
+        if (walk->guesses && is_usable && bt_walk_knows(walk, rule.cfa.base) && !walk->is_sp_vague)
             break;
         enum bt_unwind_end end;
         if (bt_search(unwinder, walk, &rule, &end))

@@ -86,7 +86,8 @@ static bool moves_sp_otherwise(struct bt_cursor code, unsigned word_size)
  * all: the search checks the guess as it does any other. */
 uint32_t bt_x86_guess_frame_size(struct bt_cursor code, unsigned word_size)
 {
-    for (; bt_cursor_remaining(&code) > 0 && !moves_sp_otherwise(code, word_size); code.position++) {
+    for (; bt_cursor_remaining(&code) > 0 && !moves_sp_otherwise(code, word_size);
+         code.position++) {
         struct bt_cursor epilogue = code;
         int64_t size = skip_release(&epilogue, word_size);
         while (skip_pop(&epilogue, word_size))

@@ -32,6 +32,9 @@ static void limit_resources(void)
 #endif
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){most, most});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    sigset_t none; /* the thread that started us may have blocked them all */
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     prctl(PR_SET_NAME, "backtrail-names");
 }
 
@@ -122,6 +125,8 @@ static bool answer_request(open_images *images)
     BT_AUTO_FREE uint8_t *bytes = bt_allocate(request.size, 1);
     if (recv(BT_HELPER_SOCKET, bytes, request.size, MSG_WAITALL) != (ssize_t)request.size)
         return false;
+    alarm(2 *
+          BT_HELPER_PATIENCE_SECONDS); /* for when the monitor is not there to end a long loop */
     struct bt_cursor body = bt_cursor_over(bytes, request.size);
     struct bt_symbols *symbols = symbols_for(images, &request, fd, &body);
 
@@ -131,6 +136,7 @@ static bool answer_request(open_images *images)
         bt_symbols_resolve(symbols, bt_cursor_u64(&body), &resolved);
         add_resolved(&reply, &resolved);
     }
+    alarm(0);
     uint32_t size = (uint32_t)reply.count;
     return bt_file_write_all(BT_HELPER_SOCKET, &size, sizeof size) &&
            bt_file_write_all(BT_HELPER_SOCKET, reply.items, reply.count);

@@ -8,8 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PATIENCE_SECONDS 20
-
 /* Returns 0 or an errno value. */
 static int spawn(int socket, pid_t *pid)
 {
@@ -43,7 +41,7 @@ static bool start(struct bt_helper *helper, struct bt_error *error)
         return bt_fail_errno(error, failure, "cannot start the process that reads them");
     }
     helper->socket = ends[0];
-    struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+    struct timeval patience = {.tv_sec = BT_HELPER_PATIENCE_SECONDS};
     setsockopt(helper->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(helper->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     return true;
@@ -105,6 +103,7 @@ bool bt_helper_ask(struct bt_helper *helper, const struct bt_names_request *requ
     bool is_late = errno == EAGAIN;
     bt_helper_stop(helper);
     if (is_late)
-        return bt_fail_errno(error, ETIMEDOUT, "reading them took over %d s", PATIENCE_SECONDS);
+        return bt_fail_errno(error, ETIMEDOUT, "reading them took over %d s",
+                             BT_HELPER_PATIENCE_SECONDS);
     return bt_fail(error, "the process that reads them crashed or ran out of memory");
 }

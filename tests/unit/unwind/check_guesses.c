@@ -1,7 +1,8 @@
 /* check_guesses COUNT PROGRAM ARGUMENTS...: are the callers that the unwinder infers the real ones?
  *
- * Stops the program's first thread now and then. Where the caller has to be inferred, it single-steps
- * until the function returns, and so learns the truth. Prints "RIGHT WRONG". For x86-64.
+ * Stops the program's first thread now and then. Where the caller has to be inferred, it
+ * single-steps until the function returns, and so learns the truth. Prints "RIGHT WRONG". For
+ * x86-64.
  */
 #include "common/unwind/unwinder.h"
 
@@ -30,7 +31,8 @@ static uint64_t step_until_return(struct user_regs_struct saved)
     uint64_t first_sp = saved.rsp;
     for (int step = 0; step < MOST_STEPS; step++) {
         long code = ptrace(PTRACE_PEEKTEXT, child, saved.rip, NULL);
-        bool returns = ((code & 0xff) == 0xc3 || (code & 0xffff) == 0xc3f3) && saved.rsp >= first_sp;
+        bool returns =
+            ((code & 0xff) == 0xc3 || (code & 0xffff) == 0xc3f3) && saved.rsp >= first_sp;
         if (ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) != 0 || !wait_for_stop(&saved))
             return 0;
         if (returns)
@@ -50,8 +52,8 @@ static struct bt_unwound unwind(struct bt_unwinder *unwinder, const struct bt_ad
         0xffff,
         saved->rip,
         {saved->rax, saved->rdx, saved->rcx, saved->rbx, saved->rsi, saved->rdi, saved->rbp,
-         saved->rsp, saved->r8, saved->r9, saved->r10, saved->r11, saved->r12, saved->r13, saved->r14,
-         saved->r15},
+         saved->rsp, saved->r8, saved->r9, saved->r10, saved->r11, saved->r12, saved->r13,
+         saved->r14, saved->r15},
     };
     return bt_unwind(unwinder, space, &registers, stack, (size_t)BT_MAX(size, 0));
 }

@@ -167,7 +167,8 @@ UNIT_TEST(a_short_copy_is_reported_and_keeps_its_frames)
     assert_int_equal(whole.end, BT_UNWIND_COMPLETE);
     struct bt_frame *frames = bt_copy_bytes(whole.frames, whole.count * sizeof *frames);
     for (size_t size = 0;; size += 4) {
-        struct bt_unwound part = bt_unwind(trace.unwinder, &trace.space, &registers, (void *)sp, size);
+        struct bt_unwound part =
+            bt_unwind(trace.unwinder, &trace.space, &registers, (void *)sp, size);
         assert_int_equal(part.frames[part.count - 1].offset, frames[part.count - 1].offset);
         if (part.count == whole.count)
             break;
@@ -182,7 +183,8 @@ int main(int argc, char **argv)
     static char handler_stack[1 << 20];
     sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
     sigaction(SIGTRAP,
-              &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
+              &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+              NULL);
     write_generated_code(
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 

@@ -1,0 +1,248 @@
+"""Frames get the right names, or none: never another function's."""
+
+import os
+import platform
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.machine import IS_ROOT, PROJECT, wait_for
+
+
+def line_of(source, text):
+    lines = (PROJECT / "tests/workloads" / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+def copy_into(machine, path, name=None):
+    return machine.own(Path(shutil.copy(path, machine.home / (name or path.name))))
+
+
+def split_off_debug_file(machine, program, *options):
+    """Returns a stripped copy of the program, and its debug file in another folder."""
+    (machine.home / "symbols/deep").mkdir(parents=True)
+    debug = machine.home / "symbols/deep/any-name.dbg"
+    stripped = copy_into(machine, program)
+    subprocess.run(["objcopy", "--only-keep-debug", *options, program, debug], check=True)
+    subprocess.run(["strip", stripped], check=True)
+    return stripped, debug
+
+
+def own_functions(machine, capture, binary):
+    rows = machine.json("report", capture)["functions"]
+    return {row["function"]: row for row in rows if row["binary"] == binary}
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("c++", []), ("c++", ["-gdwarf-4", "-gz"]), ("c++", ["-gsplit-dwarf"]), ("clang++", [])])
+def test_a_function_is_one_row_whether_inlined_or_called(machine, workload, compiler, flags):
+    capture = machine.record(workload("inlined.cpp", *flags, compiler=compiler))
+    refine, smooth = "geometry::Mesh<float>::refine", "(anonymous namespace)::smooth"
+    rows = machine.json("report", capture)["functions"]
+    [refine_row] = [row for row in rows if "refine" in row["function"]]
+    [smooth_row] = [row for row in rows if "smooth" in row["function"]]
+    assert (refine_row["function"], smooth_row["function"]) == (refine, smooth)
+    assert refine_row["location"].endswith(f"inlined.cpp:{line_of('inlined.cpp', 'void refine')}")
+    assert smooth_row["total"] / refine_row["total"] == pytest.approx(2 / 3, abs=0.1)
+    below_main = {tuple(frames[frames.index("main") + 1:]) for frames, _ in machine.stacks(capture)
+                  if frames[-1] == refine}
+    assert below_main == {(smooth, refine), (refine,)}
+
+
+def test_stripped_code_is_grouped_by_function_and_takes_no_neighbours_name(machine, workload):
+    program = workload("split.c")
+    partly = copy_into(machine, program)
+    subprocess.run(["strip", "--keep-symbol=thirty", "--keep-symbol=main", partly], check=True)
+    listing = subprocess.run(["nm", program], check=True, text=True, stdout=subprocess.PIPE).stdout
+    address = {name: int(value, 16) for value, name in re.findall(r"(\w+) [tT] (\w+)", listing)}
+
+    functions, total = machine.functions(machine.record(partly, 400))
+    for name, share in ((f"split+{address['sixty']:#x}", 0.6), ("thirty", 0.3),
+                        (f"split+{address['ten']:#x}", 0.1)):
+        assert functions[name]["total"] / total == pytest.approx(share, abs=0.05)
+
+
+@pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=["build-id", "checksum"])
+def test_a_debug_link_is_followed_only_to_the_right_file(machine, workload, flags):
+    stripped, debug = split_off_debug_file(machine, workload("split.c", *flags))
+    subprocess.run(["objcopy", f"--add-gnu-debuglink={debug}", stripped], check=True)
+    (machine.home / ".debug").mkdir()
+    beside = Path(shutil.copy(debug, machine.home / ".debug"))
+    assert "split.c:" in machine.functions(machine.record(stripped, 100))[0]["sixty"]["location"]
+
+    shutil.copy(workload("split.c", "-O1", *flags), beside)
+    names = own_functions(machine, machine.record(stripped, 100, name="other.trail"), "split")
+    assert names and all(name.startswith("split+0x") for name in names)
+
+
+def test_mini_debug_info(machine, workload):
+    stripped, debug = split_off_debug_file(machine, workload("split.c"))
+    subprocess.run(["strip", "--strip-debug", debug], check=True)
+    subprocess.run(["xz", debug], check=True)
+    subprocess.run(["objcopy", f"--add-section=.gnu_debugdata={debug}.xz", stripped], check=True)
+    assert {"sixty", "thirty", "main"} <= set(machine.functions(machine.record(stripped, 100))[0])
+
+
+def test_libc_is_named_from_its_debug_package_by_its_public_names(machine):
+    program = "for _ in range(300000): bytearray(3000)"
+    names = own_functions(machine, machine.record("/usr/bin/python3", "-c", program), "libc.so.6")
+    assert {"malloc", "free", "_int_malloc"} <= set(names)
+    assert "malloc.c:" in names["_int_malloc"]["location"]
+    assert not {"__libc_malloc", "cfree", "__libc_free"} & set(names)
+
+
+class Loader:
+    """A program that has loaded `library.so`, and runs it on request."""
+
+    def __init__(self, machine, workload, *flags):
+        self.machine = machine
+        self.first, self.second = (
+            workload("plugin.c", "-shared", "-fPIC", f"-DWORK={name}_work", *flags,
+                     name="library.so")
+            for name in ("first", "other"))
+        self.library = copy_into(machine, self.first)
+        self.program = copy_into(machine, workload("loader.c"))
+        machine.start_monitor()
+        self.process = machine.spawn(self.program, self.library, stdin=subprocess.PIPE)
+        wait_for(lambda: "ready" in self.process.output(), "the library to load")
+
+    def attach(self):
+        self.machine.backtrail("attach", self.process.pid)
+
+    def run(self):
+        before = self.process.output().count("done")
+        os.write(self.process.stdin.fileno(), b"\n")
+        wait_for(lambda: self.process.output().count("done") > before, "the library to run")
+
+    def capture(self):
+        return self.machine.captures / self.machine.backtrail("trigger").stdout.strip()
+
+    def hottest_stack(self):
+        return max(self.machine.stacks(self.capture()), key=lambda row: row[1])[0]
+
+
+@pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=["build-id", "inode"])
+def test_a_library_that_is_replaced_keeps_its_own_names(machine, workload, flags):
+    loader = Loader(machine, workload, *flags)
+    loader.attach()
+    os.replace(copy_into(machine, loader.second, "new.so"), loader.library)
+    loader.run()
+    assert loader.hottest_stack()[-3:] == ["main", "plugin_run", "first_work"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-fuse-ld=lld"]], ids=["bfd", "lld"])
+def test_binaries_that_were_replaced_before_attaching_are_read_from_the_process(
+        machine, workload, flags):
+    loader = Loader(machine, workload, *flags)
+    os.replace(copy_into(machine, loader.second, "new.so"), loader.library)
+    loader.program.unlink()
+    loader.attach()
+    loader.run()
+    stack = loader.hottest_stack()
+    # Memory holds the exported names only.
+    assert stack[0] == "_start" and stack[-3:-1] == ["main", "plugin_run"]
+    assert stack[-1].startswith("library.so+0x")
+
+
+def test_a_library_that_is_overwritten_in_place_never_gives_wrong_names(machine, workload):
+    loader = Loader(machine, workload)
+    loader.attach()
+    loader.run()
+    loader.library.write_bytes(loader.second.read_bytes())
+    capture = loader.capture()
+    names = set(own_functions(machine, capture, "library.so"))
+    assert names and "other_work" not in names
+    assert "first_work" in names or "overwritten" in str(machine.json("info", capture)["warnings"])
+
+
+def helpers_of(monitor):
+    tasks = Path(f"/proc/{monitor}/task")
+    children = " ".join(path.read_text() for path in tasks.glob("*/children")).split()
+    return [int(pid) for pid in children
+            if Path(f"/proc/{pid}/comm").read_text() == "backtrail-names\n"]
+
+
+def test_the_helper_is_replaced_when_it_dies_and_leaves_when_nothing_is_recorded(machine, workload):
+    loader = Loader(machine, workload)
+    monitor = machine.status()["pid"]
+    loader.attach()
+    other = machine.backtrail("launch", "--", workload("split.c"), 100000).stdout.strip()
+    machine.wait_until_held(0.2, programs=2)
+    machine.backtrail("trigger")
+    machine.backtrail("detach", other)
+    os.kill(int(other), signal.SIGKILL)
+    [helper] = helpers_of(monitor)
+    os.kill(helper, signal.SIGKILL)
+    loader.run()
+    assert loader.hottest_stack()[-1] == "first_work"
+    machine.backtrail("detach", loader.process.pid)
+    wait_for(lambda: not Path(f"/proc/{monitor}/task").exists() or not helpers_of(monitor),
+             "the helper to leave")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86-64 code")
+def test_generated_code_is_named_from_its_map(machine, workload):
+    result = machine.backtrail("record", "-o", "jit.trail", "--", workload("jit.c"))
+    os.unlink(result.stdout.strip())
+    stacks = {tuple(frames[-2:]) for frames, count in machine.stacks("jit.trail") if count > 20}
+    assert stacks == {("main", "JS:*first script.js:1:2"), ("main", "second"),
+                      ("main", "[anonymous]")}
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="kernel stacks need root")
+def test_the_kernel_is_named_for_who_may_see_it(make_machine):
+    machine = make_machine(uid=0)
+    capture = machine.record("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100")
+    assert "vfs_read" in own_functions(machine, capture, "[kernel]")
+
+
+@pytest.mark.parametrize("flags", [[], ["-no-pie"], ["-fuse-ld=lld"], ["-fuse-ld=mold", "-no-pie"]],
+                         ids=lambda flags: "".join(flags) or "plain")
+def test_a_capture_of_a_stripped_program_is_named_later(machine, workload, flags):
+    stripped, _ = split_off_debug_file(machine, workload("inlined.cpp", *flags),
+                                       "--compress-debug-sections")
+    capture = machine.record(stripped)
+    assert all("+0x" in name for name in own_functions(machine, capture, "inlined"))
+    stripped.unlink()
+
+    result = machine.backtrail("symbolize", capture, "--debug-folder", "symbols",
+                               "-o", "named.trail")
+    assert f"named {stripped}" in result.stderr
+    stack = max(machine.stacks("named.trail"), key=lambda row: row[1])[0]
+    assert stack[0] == "_start" and stack[-1] == "geometry::Mesh<float>::refine"
+    functions, total = machine.functions("named.trail")
+    smooth = functions["(anonymous namespace)::smooth"]
+    assert smooth["total"] / total == pytest.approx(2 / 3, abs=0.1)
+    assert functions["main"]["location"].endswith(f"inlined.cpp:{line_of('inlined.cpp', 'main(')}")
+    before, after = machine.json("info", capture), machine.json("info", "named.trail")
+    assert [before[key] for key in ("samples", "duration_ns", "context_switches")] == [
+        after[key] for key in ("samples", "duration_ns", "context_switches")]
+
+    # A second time changes nothing, and an unstripped binary does as well as a debug file.
+    machine.backtrail("symbolize", "named.trail", "-d", workload("inlined.cpp", *flags),
+                      "-o", "again.trail")
+    assert sorted(machine.stacks("again.trail")) == sorted(machine.stacks("named.trail"))
+
+
+def test_symbolize_refuses_another_build_and_loses_nothing(machine, workload):
+    stripped, _ = split_off_debug_file(machine, workload("split.c"))
+    capture = machine.record(stripped, 50)
+    before = capture.read_bytes()
+
+    def fails(*arguments, status=1):
+        return machine.backtrail("symbolize", capture, *arguments, status=status).stderr
+
+    other = workload("split.c", "-O1").parent
+    message = fails("-d", other, "-o", "new.trail")
+    assert re.search(r"build id .* [0-9a-f]{40} for .*/split", message)
+    assert "no such file" in fails("-d", "absent", "-o", "new.trail")
+    assert "--debug-folder" in fails("-o", "new.trail", status=2)
+    assert "--force" in fails("-d", "symbols", "-o", capture)
+    assert capture.read_bytes() == before and not (machine.home / "new.trail").exists()
+
+    machine.backtrail("symbolize", capture, "-d", "symbols", "-o", capture, "--force")
+    assert "sixty" in machine.functions(capture)[0]

@@ -1,0 +1,121 @@
+#include "common/symbols/demangle.h"
+#include "common/symbols/function_start.h"
+#include "common/symbols/symbol_list.h"
+#include "common/symbols/symbols.h"
+#include "tests/unit/symbols/own_file.h"
+
+#include <elf.h>
+#include <fcntl.h>
+
+UNIT_TEST(names_are_demangled)
+{
+    static const char *const cases[][2] = {
+        {"_ZN4game5World6updateEf", "game::World::update"},
+        {"_ZN4game5World6updateEf.isra.0.cold", "game::World::update"},
+        {"_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector<int, std::allocator<int> >::push_back"},
+        {"_Znwm@plt", "operator new@plt"},
+        {"_ZN4core3ptr13drop_in_place17h0123456789abcdefE", "core::ptr::drop_in_place"},
+        {"_ZN5alloc3vec12Vec$LT$T$GT$4push17h0123456789abcdefE.llvm.123",
+         "alloc::vec::Vec<T>::push"},
+        {"_RNvNtCs1234_7mycrate6module4work", "mycrate::module::work"},
+        {"decode.constprop.3", "decode"},
+        {"main.part.two", "main.part.two"},
+        {"_Znot mangled", "_Znot mangled"},
+    };
+    for (size_t i = 0; i < BT_COUNT_OF(cases); i++) {
+        BT_AUTO_FREE char *name = bt_demangle(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+    }
+}
+
+static void append(const char *path, const char *text)
+{
+    BT_AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CREAT, 0600);
+    assert_true(bt_file_write_all(fd, text, strlen(text)));
+}
+
+UNIT_TEST(a_jit_map_is_read_as_it_grows_and_the_last_word_counts)
+{
+    SCRATCH_FILE *path = bt_format("/tmp/perf-%d.map", getpid());
+    unlink(path);
+    BT_AUTO_IMAGE *image = bt_image_create(BT_IMAGE_ANONYMOUS, "", NULL);
+    image->fd = open("/tmp", O_PATH);
+    image->inner_pid = getpid();
+    struct bt_symbol_list list = {0};
+
+    append(path, "1000 100 old one\r\njunk\n\n0x2000 0x10 with prefix\n1080 1");
+    bt_symbol_list_read_jit_map(&list, image);
+    assert_string_equal(bt_symbol_list_find(&list, 0x1080), "old one");
+    assert_string_equal(bt_symbol_list_find(&list, 0x200f), "with prefix");
+    assert_null(bt_symbol_list_find(&list, 0x2010));
+
+    append(path, "0 new\n");
+    bt_symbol_list_read_jit_map(&list, image);
+    assert_string_equal(bt_symbol_list_find(&list, 0x108f), "new");
+    bt_symbol_list_deinit(&list);
+
+    image->modified = INT64_MAX; /* the process began after the map was written */
+    bt_symbol_list_read_jit_map(&list, image);
+    assert_null(bt_symbol_list_find(&list, 0x1080));
+}
+
+UNIT_TEST(kernel_symbols_reach_to_the_next_and_hidden_ones_name_nothing)
+{
+    SCRATCH_FILE *path = scratch_file();
+    append(path, "0000000000000000 T hidden\nffffffff81000000 T first\nffffffff81000040 t second\n"
+                 "ffffffffc0000000 t of_a_module\t[ext4]\n");
+    struct bt_symbol_list list = {0};
+    bt_symbol_list_read_kernel(&list, path);
+    assert_string_equal(bt_symbol_list_find(&list, 0xffffffff8100003f), "first");
+    assert_string_equal(bt_symbol_list_find(&list, 0xffffffffc0000001), "of_a_module");
+    assert_null(bt_symbol_list_find(&list, 0xffffffffb0000000));
+    assert_null(bt_symbol_list_find(&list, 1));
+    bt_symbol_list_deinit(&list);
+}
+
+UNIT_TEST(bare_code_is_split_after_padded_returns)
+{
+    uint8_t code[64];
+    memset(code, 0x50, sizeof code);
+    memcpy(code + 11, (uint8_t[]){0xc3, 0x0f, 0x1f, 0x40, 0x00}, 5);
+    memcpy(code + 30, (uint8_t[]){0x89, 0xc3}, 2); /* mov %eax, %ebx */
+    assert_int_equal(bt_likely_function_start(EM_X86_64, code, 15, 0x1000), 0x1000);
+    assert_int_equal(bt_likely_function_start(EM_X86_64, code, 16, 0x1000), 0x1010);
+    assert_int_equal(bt_likely_function_start(EM_X86_64, code, 60, 0x1000), 0x1010);
+    assert_int_equal(bt_likely_function_start(EM_PPC, code, 60, 0x1000), 0x1000);
+}
+
+UNIT_TEST(every_function_is_found_from_first_byte_to_last)
+{
+    struct bt_error error;
+    BT_AUTO_IMAGE *image = bt_image_open("/proc/self/exe", &error);
+    struct bt_symbols *symbols = bt_symbols_open(image, NULL);
+    size_t count;
+    const struct bt_symbol *functions = bt_symbols_functions(symbols, &count);
+    assert_true(count > 50);
+    struct bt_resolved resolved;
+    for (const struct bt_symbol *symbol = functions; symbol < functions + count; symbol++) {
+        BT_AUTO_FREE char *name = bt_demangle(symbol->name);
+        bt_symbols_resolve_address(symbols, symbol->address, &resolved);
+        assert_string_equal(resolved.levels[0].function, name);
+        bt_symbols_resolve_address(symbols, symbol->address + symbol->size - 1, &resolved);
+        assert_string_equal(resolved.levels[0].function, name);
+        bt_symbols_resolve_address(symbols, symbol->address + symbol->size, &resolved);
+        bool has_neighbour =
+            symbol + 1 < functions + count && symbol[1].address <= symbol->address + symbol->size;
+        assert_true(has_neighbour || resolved.is_unnamed);
+    }
+    bt_symbols_close(symbols);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_are_demangled),
+        cmocka_unit_test(a_jit_map_is_read_as_it_grows_and_the_last_word_counts),
+        cmocka_unit_test(kernel_symbols_reach_to_the_next_and_hidden_ones_name_nothing),
+        cmocka_unit_test(bare_code_is_split_after_padded_returns),
+        cmocka_unit_test(every_function_is_found_from_first_byte_to_last),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
