@@ -132,17 +132,19 @@ def test_the_list_marks_sorts_searches_and_deletes_by_keyboard(machine, display,
         app.wait_for_capture(r"z<i>&\xfe.trail")
 
 
-def test_a_hotkey_capture_appears_in_the_open_list(machine, display, workload):
+def test_a_hotkey_capture_appears_in_the_open_list(machine, display, workload, recorded):
+    store(machine, {f"{number}.trail": recorded[0] for number in range(40)})
     games_screen = Display()
     try:
         with Analyzer(machine, display) as app:
-            app.find("No captures yet")
+            app.find(name="captures", shows="split")
             run = machine.spawn("backtrail", "run", "--", workload("split.c"), env=games_screen.env)
             wait_for(lambda: "Ctrl+Shift+T" in run.output(), "the hotkey to be announced")
             app.find(name="recording", shows="split")
             machine.wait_until_held(0.2)
             games_screen.xdotool("key", "ctrl+shift+t")
-            [row] = listed(app, 1)
+            app.find("hotkey")  # in sight, and not scrolled away above the others
+            row = app.screen().first(name="captures").table()[0]
             assert (row["Program"], row["Trigger"]) == ("split", "hotkey")
             app.find_text(f"Saved {row['Name']}")
             app.click("Open It")

@@ -35,7 +35,27 @@ static GtkColumnViewColumn *append_column(GtkColumnView *view, enum bt_capture_c
     return column;
 }
 
+static void scroll_to(GtkWidget *view, guint position)
+{
+    if (position <
+        g_list_model_get_n_items(G_LIST_MODEL(gtk_column_view_get_model(GTK_COLUMN_VIEW(view)))))
+        gtk_widget_activate_action(gtk_widget_get_last_child(view), "list.scroll-to-item", "u",
+                                   position);
+}
+
 /* ---- Rows to select ---- */
+
+static void scroll_to_top(GtkWidget *view)
+{
+    scroll_to(view, 0);
+}
+
+/* A list holds on to its first row, so a new capture would arrive above it, out of sight. */
+static void stay_at_top(GtkWidget *view)
+{
+    if (gtk_adjustment_get_value(gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(view))) <= 0)
+        scroll_to_top(view);
+}
 
 static void show_menu(struct bt_capture_table *table, GtkWidget *within_row, double x, double y)
 {
@@ -119,6 +139,11 @@ struct bt_capture_table *bt_capture_table_create(GListModel *items)
     g_object_set_data_full(G_OBJECT(table->widget), "table", table, g_free);
     add_columns_and_menu(table);
     gtk_column_view_set_model(table->view, table->selection);
+    g_signal_connect_object(table->selection, "items-changed", G_CALLBACK(stay_at_top), table->view,
+                            G_CONNECT_SWAPPED | G_CONNECT_AFTER);
+    g_signal_connect_object(gtk_column_view_get_sorter(table->view), "changed",
+                            G_CALLBACK(scroll_to_top), table->view,
+                            G_CONNECT_SWAPPED | G_CONNECT_AFTER);
     g_object_unref(table->selection);
     return table;
 }
@@ -162,8 +187,7 @@ static void on_items_changed(GtkWidget *view)
     for (guint i = 0; !list->is_touched && i < g_list_model_get_n_items(list->items); i++) {
         g_autoptr(BtCaptureItem) item = g_list_model_get_item(list->items, i);
         if (item->checked) {
-            gtk_widget_activate_action(gtk_widget_get_last_child(view), "list.scroll-to-item", "u",
-                                       i);
+            scroll_to(view, i);
             break;
         }
     }

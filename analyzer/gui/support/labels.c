@@ -21,9 +21,13 @@ char *bt_screen_text(const char *bytes)
 char *bt_sentence(const char *message)
 {
     bool is_closed = !*message || strchr(".?", message[strlen(message) - 1]);
-    g_autofree char *closed = g_strconcat(message, is_closed ? "" : ".", NULL);
-    g_autoptr(GRegex) command = g_regex_new("`(backtrail[^`]*)`", G_REGEX_RAW, 0, NULL);
-    char *sentence = g_regex_replace(command, closed, -1, 0, "“\\1”", 0, NULL);
+    char *sentence = g_strconcat(message, is_closed ? "" : ".", NULL);
+    /* Commands are quoted for a terminal. */
+    if (strstr(sentence, "`backtrail")) {
+        g_autofree char *plain = sentence;
+        g_autoptr(GRegex) command = g_regex_new("`([^`]*)`", G_REGEX_RAW, 0, NULL);
+        sentence = g_regex_replace(command, plain, -1, 0, "“\\1”", 0, NULL);
+    }
     if (sentence[strspn(sentence, "abcdefghijklmnopqrstuvwxyz")] == ' ')
         sentence[0] = g_ascii_toupper(sentence[0]);
     return sentence;

@@ -172,8 +172,10 @@ static void finish(struct bt_request *request, const struct bt_error *error)
         return;
     }
     const struct bt_started *started = &((struct launch *)request)->started;
-    bt_notice_show_outcome(launch->parent->notice, &started->notes, "Launched %s.",
-                           started->recording.program);
+    bt_notice_hide(launch->parent->notice);
+    if (started->notes.count)
+        bt_notice_show_outcome(launch->parent->notice, &started->notes, "Launched %s.",
+                               started->recording.program);
     visit_fields(launch, launch->dialog.contents, remember_field);
     bt_dialog_close(&launch->dialog);
 }

@@ -5,6 +5,7 @@
 #include "analyzer/gui/opening/opening.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/support/preferences.h"
 #include "analyzer/gui/targets/recordings_panel.h"
 #include "analyzer/gui/targets/target_bar.h"
@@ -261,6 +262,8 @@ void bt_open_dialog_show(struct bt_workspace *workspace)
         g_autofree char *last = bt_preference_get("target", "");
         bt_target_connect(target, *last ? last : NULL, NULL);
     }
+    if (target->state != BT_TARGET_LOST)
+        bt_notice_hide(workspace->notice);
     if (!workspace->open_dialog) {
         struct open_dialog *open = bt_dialog_create(workspace->window, &type);
         workspace->open_dialog = &open->dialog;
