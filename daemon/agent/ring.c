@@ -36,7 +36,7 @@ static const struct {
 };
 
 static struct pool {
-    _Atomic int64_t identity;
+    _Alignas(8) _Atomic int64_t identity;
     _Atomic int64_t retry_after;
     _Atomic uint32_t large_rings;
     _Atomic uint32_t count; /* no ring from here on was ever made */

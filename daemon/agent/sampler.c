@@ -25,6 +25,7 @@ static BT_PER_THREAD struct {
     bool has_timer;
     bool is_introduced;
     int timer;
+    pid_t tid; /* another in the child of a bare clone, where the rest is the parent's */
     uintptr_t stack_low, stack_high; /* all between them may be read */
     int64_t started;
     int64_t accounted; /* the CPU time that samples stand for so far */
@@ -33,11 +34,17 @@ static BT_PER_THREAD struct {
 
 static int64_t interval;
 static pthread_key_t at_thread_exit;
-static struct bt_wire_header *first_header;
 
 bool bt_sampler_is_on(void)
 {
     return interval && bt_rings_are_wanted(BT_WIRE_SAMPLES);
+}
+
+/* Through this one the monitor speaks to the whole process. NULL when there is none yet. */
+static struct bt_wire_header *first_header(void)
+{
+    const struct bt_ring *ring = bt_ring_at(0);
+    return ring ? ring->header : NULL;
 }
 
 static void stop_timer(void)
@@ -65,7 +72,7 @@ static size_t copy_foreign_stack(struct bt_ring *ring, uintptr_t sp, size_t size
     size_t first = size < to_end ? size : to_end;
     struct iovec to[] = {{ring->words + start, first}, {ring->words, size - first}};
     struct iovec from = {(void *)sp, size};
-    long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), to, 2L, &from, 1L, 0L);
+    long copied = syscall(SYS_process_vm_readv, own.tid, to, 2L, &from, 1L, 0L);
     size = copied > 0 ? (size_t)copied : 0;
     ring->head += (uint32_t)((size + 7) / 8);
     return size;
@@ -96,7 +103,8 @@ static void take_sample(const ucontext_t *context)
 {
     if (!own.has_timer)
         return;
-    if (!bt_sampler_is_on() || (first_header && first_header->is_closed)) {
+    const struct bt_wire_header *header = first_header();
+    if (!bt_sampler_is_on() || (header && header->is_closed)) {
         stop_timer();
         return;
     }
@@ -115,7 +123,7 @@ static void start_timer(void)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = BT_HIDDEN_SIGNAL};
     event.sigev_value.sival_int = BT_HIDDEN_SIGNAL_VALUE;
-    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+    event._sigev_un._tid = own.tid = (pid_t)syscall(SYS_gettid);
     if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &own.timer) != 0)
         return;
     own.accounted = bt_clock_ask_kernel(CLOCK_THREAD_CPUTIME_ID);
@@ -132,8 +140,7 @@ static void end_thread(void *unused)
 {
     (void)unused;
     BT_KEEP_ERRNO;
-    /* The ring's words are gone in the child of a bare clone. */
-    if (!own.has_timer || (own.ring && !own.ring->words))
+    if (!own.has_timer || own.tid != syscall(SYS_gettid))
         return;
     own.has_timer = false;
     atomic_signal_fence(memory_order_seq_cst);
@@ -153,7 +160,7 @@ static void start_process(void)
     int64_t cpu_time = bt_clock_ask_kernel(CLOCK_THREAD_CPUTIME_ID);
     int64_t now = bt_clock_ask_kernel(CLOCK_MONOTONIC);
     own.started = now - cpu_time;
-    first_header = prepare_ring(now) ? own.ring->header : NULL;
+    prepare_ring(now);
     start_timer();
 }
 
@@ -184,7 +191,6 @@ void bt_sampler_restart_in_child(void)
 {
     own.has_timer = own.is_introduced = false;
     own.ring = NULL;
-    first_header = NULL;
     if (bt_sampler_is_on())
         start_process();
 }
@@ -204,10 +210,11 @@ static bool has_written_addresses(void)
 void bt_sampler_end(void)
 {
     end_thread(NULL);
-    if (!first_header || !has_written_addresses())
+    const struct bt_wire_header *header = first_header();
+    if (!header || !bt_sampler_is_on() || !has_written_addresses())
         return;
     int64_t deadline = bt_clock_ask_kernel(CLOCK_MONOTONIC) + LONGEST_WAIT_AT_EXIT;
-    while (bt_sampler_is_on() && !first_header->knows_mappings && !first_header->is_closed &&
+    while (bt_sampler_is_on() && !header->knows_mappings && !header->is_closed &&
            bt_clock_ask_kernel(CLOCK_MONOTONIC) < deadline)
         syscall(SYS_nanosleep, (long[]){0, 200 * BT_MICROSECOND}, NULL);
 }

@@ -2,6 +2,7 @@
  * is refused. This file hands each ring to its recording's session, and paces the reading. */
 #include "daemon/recorder/agent_session.h"
 #include "daemon/recorder/feed.h"
+#include "daemon/recorder/timer_limits.h"
 #include "daemon/recorder/timer_sampler.h"
 #include "daemon/sources/procfs.h"
 

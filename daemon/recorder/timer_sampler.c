@@ -2,13 +2,11 @@
 
 #include "common/base/paths.h"
 #include "common/base/text.h"
-#include "common/launch/environment.h"
-#include "common/launch/program.h"
 #include "daemon/recorder/samples.h"
 #include "daemon/recorder/states.h"
+#include "daemon/recorder/timer_limits.h"
 #include "daemon/recorder/timer_states.h"
 
-#include <gelf.h>
 #include <unistd.h>
 
 #define POLL_INTERVAL (10 * BT_MILLISECOND)
@@ -21,22 +19,26 @@
 /* A process that has run this long without a word from an agent has none. */
 #define CPU_TIME_WITHOUT_AGENT (100 * BT_MILLISECOND)
 
+/* Lasts as long as any of its threads, for the main one may leave first. */
+struct polled_process {
+    pid_t pid;
+    pid_t tid; /* of a thread that lives, through which to ask about all */
+    size_t threads;
+    bool has_agent;
+    int64_t running_with_agent; /* the main thread's total when it last had one */
+    uint64_t library_size;
+    int64_t libraries_checked_at;
+    int64_t mappings_read_at;
+};
+
 struct polled_thread {
     struct bt_timer_sampler *timer;
-    pid_t pid;
+    struct polled_process *process;
     pid_t tid;
     uint64_t serial;
     int totals; /* a descriptor */
     struct bt_state_estimate estimate;
     int64_t missed_at; /* when it was found gone; it is ended once its last records are read */
-
-    /* Only a process's main thread has the rest. */
-    bool is_zombie;
-    bool has_agent;
-    int64_t running_with_agent; /* its total when it last had one */
-    uint64_t library_size;
-    int64_t libraries_checked_at;
-    int64_t mappings_read_at;
 };
 
 struct bt_timer_sampler {
@@ -44,6 +46,7 @@ struct bt_timer_sampler {
     struct bt_series cpu;
     BT_ARRAY(struct polled_thread *) threads;
     struct bt_map threads_by_serial;
+    struct bt_map processes; /* by pid */
     int64_t polled_at;
     int64_t listed_at;
 };
@@ -54,6 +57,11 @@ static struct polled_thread *polled(const struct bt_timer_sampler *timer,
                                     const struct bt_live_thread *thread)
 {
     return thread ? bt_map_get_pointer(&timer->threads_by_serial, thread->identity.serial) : NULL;
+}
+
+static struct polled_process *polled_process(const struct bt_timer_sampler *timer, pid_t pid)
+{
+    return bt_map_get_pointer(&timer->processes, (uint64_t)pid);
 }
 
 /* NULL once it has ended. */
@@ -75,10 +83,17 @@ static struct polled_thread *begin_polling(struct bt_timer_sampler *timer,
                                            const struct bt_live_thread *thread, int64_t started)
 {
     const struct bt_identity *identity = &thread->identity;
+    struct polled_process *process = polled_process(timer, identity->pid);
+    if (!process) {
+        process = bt_new(struct polled_process);
+        *process = (struct polled_process){identity->pid, .tid = identity->tid};
+        bt_map_put_pointer(&timer->processes, (uint64_t)process->pid, process);
+    }
+    process->threads++;
     struct polled_thread *polled = bt_new(struct polled_thread);
     *polled =
-        (struct polled_thread){timer, identity->pid, identity->tid, identity->serial,
-                               .totals = bt_schedule_totals_open(identity->pid, identity->tid)};
+        (struct polled_thread){timer, process, identity->tid, identity->serial,
+                               .totals = bt_schedule_totals_open(process->pid, identity->tid)};
     struct bt_schedule_totals totals = {0};
     if (!started) {
         bt_schedule_totals_read(polled->totals, &totals);
@@ -97,6 +112,10 @@ static struct polled_thread *begin_polling(struct bt_timer_sampler *timer,
 static void free_polled(struct polled_thread *polled)
 {
     bt_map_remove(&polled->timer->threads_by_serial, polled->serial);
+    if (!--polled->process->threads) {
+        bt_map_remove(&polled->timer->processes, (uint64_t)polled->process->pid);
+        free(polled->process);
+    }
     bt_close_pointer(&polled->totals);
     bt_estimate_deinit(&polled->estimate);
     free(polled);
@@ -109,11 +128,12 @@ struct bt_live_thread *bt_timer_meet_thread(struct bt_timer_sampler *timer, pid_
     struct bt_live_thread *thread = bt_find_thread(recording, tid);
     if (thread && (!thread->identity.end || thread->identity.end >= record->thread.started))
         return thread;
-    const struct bt_live_thread *main = bt_find_thread(recording, pid);
-    if (!main || tid == pid)
+    const struct polled_process *process = polled_process(timer, pid);
+    const struct bt_live_thread *sibling = bt_find_thread(recording, process ? process->tid : pid);
+    if (!sibling || tid == pid)
         return NULL;
     int64_t started = BT_MIN(record->thread.started, record->time);
-    thread = bt_fork_thread(recording, main, pid, tid, started);
+    thread = bt_fork_thread(recording, sibling, pid, tid, started);
     bt_rename_thread(recording, thread, record->thread.name);
     begin_polling(timer, thread, started);
     return thread;
@@ -122,46 +142,41 @@ struct bt_live_thread *bt_timer_meet_thread(struct bt_timer_sampler *timer, pid_
 /* ---- Mappings ---- */
 
 /* What is read counts only if the process that owns `ring` was still there afterwards. */
-static void read_mappings(struct bt_timer_sampler *timer, struct polled_thread *main,
+static void read_mappings(struct bt_timer_sampler *timer, struct polled_process *polled,
                           const struct bt_agent_ring *ring)
 {
-    struct bt_live_process *process = bt_find_process(timer->recording, main->pid);
+    struct bt_live_process *process = bt_find_process(timer->recording, polled->pid);
     struct bt_address_space space = {0};
-    main->mappings_read_at = bt_now();
+    polled->mappings_read_at = bt_now();
     if (process &&
-        bt_address_space_read(&space, timer->recording->images, main->pid, &(struct bt_error){0}) &&
+        bt_address_space_read(&space, timer->recording->images, polled->tid,
+                              &(struct bt_error){0}) &&
         space.regions.count && !(ring && bt_agent_ring_is_abandoned(ring)))
         bt_address_space_copy(&process->space, &space);
     bt_address_space_clear(&space);
 }
 
-static void note_library_size(struct bt_timer_sampler *timer, struct polled_thread *main,
+static void note_library_size(struct bt_timer_sampler *timer, struct polled_process *polled,
                               uint64_t size, const struct bt_agent_ring *ring)
 {
-    if (main && size != main->library_size) {
-        main->library_size = size;
-        read_mappings(timer, main, ring);
-    }
-}
-
-static struct polled_thread *main_thread(const struct bt_timer_sampler *timer, pid_t pid)
-{
-    return polled(timer, bt_find_thread(timer->recording, pid));
+    if (size != polled->library_size)
+        read_mappings(timer, polled, ring);
+    polled->library_size = size;
 }
 
 void bt_timer_check_mappings(struct bt_timer_sampler *timer, const struct bt_agent_process *process,
                              int64_t now)
 {
     const struct bt_agent_ring *ring = &process->streams.items[0]->ring;
-    struct polled_thread *main = main_thread(timer, process->pid);
+    struct polled_process *polled = polled_process(timer, process->pid);
     struct bt_task_status status;
-    if (!main || now - main->libraries_checked_at < POLL_INTERVAL / 2)
+    if (!polled || now - polled->libraries_checked_at < POLL_INTERVAL / 2)
         return;
-    main->libraries_checked_at = now;
-    if (bt_task_status_read(main->pid, main->tid, &status))
-        note_library_size(timer, main, status.library_size, ring);
-    if (now - main->mappings_read_at >= MAPPINGS_INTERVAL)
-        read_mappings(timer, main, ring);
+    polled->libraries_checked_at = now;
+    if (bt_task_status_read(polled->pid, polled->tid, &status))
+        note_library_size(timer, polled, status.library_size, ring);
+    if (now - polled->mappings_read_at >= MAPPINGS_INTERVAL)
+        read_mappings(timer, polled, ring);
 }
 
 /* ---- Processes ---- */
@@ -203,19 +218,20 @@ void bt_timer_meet_process(struct bt_timer_sampler *timer, const struct bt_agent
     if (!main->estimate.state)
         main->estimate.until = BT_MIN(main->estimate.until, time);
     take_exec(timer, thread, offer->hello.name, time);
-    main->has_agent = true;
-    read_mappings(timer, main, ring);
+    main->process->has_agent = true;
+    main->process->tid = offer->pid;
+    read_mappings(timer, main->process, ring);
     ring->header->knows_mappings = 1;
 }
 
 void bt_timer_lose_agent(struct bt_timer_sampler *timer, pid_t pid)
 {
-    struct polled_thread *main = main_thread(timer, pid);
+    struct polled_thread *main = polled(timer, bt_find_thread(timer->recording, pid));
     struct bt_schedule_totals totals;
     if (!main || !bt_schedule_totals_read(main->totals, &totals))
         return;
-    main->has_agent = false;
-    main->running_with_agent = totals.running;
+    main->process->has_agent = false;
+    main->process->running_with_agent = totals.running;
 }
 
 /* Finds the threads that only sleep, and the processes without an agent. */
@@ -223,15 +239,16 @@ static void list_newcomers(struct bt_timer_sampler *timer)
 {
     bt_pids tids = {0}, children = {0};
     for (size_t i = 0, count = timer->threads.count; i < count; i++) {
-        const struct polled_thread *main = timer->threads.items[i];
-        if (main->tid != main->pid)
+        const struct polled_thread *each = timer->threads.items[i];
+        pid_t pid = each->process->pid;
+        if (each->tid != each->process->tid || each->missed_at)
             continue;
         tids.count = 0;
-        bt_proc_list_threads(main->pid, &tids);
-        bt_task_list_children(main->pid, main->pid, &children);
+        bt_proc_list_threads(pid, &tids);
+        bt_task_list_children(pid, each->tid, &children);
         bt_array_for_each(tid, &tids) {
-            if (!bt_find_thread(timer->recording, *tid))
-                begin_polling(timer, bt_meet_thread(timer->recording, main->pid, *tid), 0);
+            if (*tid != pid && !bt_find_thread(timer->recording, *tid))
+                begin_polling(timer, bt_meet_thread(timer->recording, pid, *tid), 0);
         }
     }
     bt_array_for_each(child, &children) {
@@ -246,31 +263,24 @@ static void list_newcomers(struct bt_timer_sampler *timer)
 
 /* ---- Polling ---- */
 
-static void warn_of_no_agent(struct bt_recording *recording, const char *program)
-{
-    bt_info_warn(&recording->info,
-                 "%s cannot be sampled without perf: it does not load the agent, as no static or "
-                 "setuid program does. backtrail doctor says how to allow perf.",
-                 program);
-}
-
 static void take_status(struct polled_thread *polled, struct bt_live_thread *thread,
                         const struct bt_task_status *status, int64_t now)
 {
     struct bt_timer_sampler *timer = polled->timer;
-    bool lacks_agent = polled->tid == polled->pid && !polled->has_agent;
+    struct polled_process *process = polled->process;
+    bool lacks_agent = polled->tid == process->pid && !process->has_agent;
     if (strcmp(status->name, thread->identity.name) != 0) {
         if (lacks_agent)
             take_exec(timer, thread, status->name, now);
         else
             bt_rename_thread(timer->recording, thread, status->name);
     }
-    note_library_size(timer, main_thread(timer, polled->pid), status->library_size, NULL);
+    note_library_size(timer, process, status->library_size, NULL);
     if (lacks_agent && !thread->process->space.regions.count)
-        read_mappings(timer, polled, NULL);
+        read_mappings(timer, process, NULL);
     if (lacks_agent &&
-        polled->estimate.last.totals.running - polled->running_with_agent > CPU_TIME_WITHOUT_AGENT)
-        warn_of_no_agent(timer->recording, thread->process->name);
+        polled->estimate.last.totals.running - process->running_with_agent > CPU_TIME_WITHOUT_AGENT)
+        bt_timer_warn_of_no_agent(timer->recording, thread->process->name);
 }
 
 /* False when the thread has gone. */
@@ -278,22 +288,14 @@ static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thr
 {
     struct bt_schedule_totals totals = {0};
     bool has_totals = bt_schedule_totals_read(polled->totals, &totals);
-    if (has_totals && !polled->is_zombie && !bt_estimate_has_news(&polled->estimate, &totals)) {
+    if (has_totals && !bt_estimate_has_news(&polled->estimate, &totals)) {
         bt_estimate_idle(&polled->estimate, now);
         return true;
     }
     struct bt_task_status status;
-    if (!bt_task_status_read(polled->pid, polled->tid, &status))
+    if (!bt_task_status_read(polled->process->pid, polled->tid, &status) || status.state == 'Z' ||
+        status.state == 'X')
         return false;
-    /* A main thread that has left stands for its process for as long as the others run. */
-    polled->is_zombie = status.state == 'Z' || status.state == 'X';
-    if (polled->is_zombie) {
-        bool stands_for_process = polled->tid == polled->pid && status.threads > 1;
-        if (stands_for_process && thread->state)
-            bt_abandon_state(polled->timer->recording, thread,
-                             bt_estimate_end(&polled->estimate, now));
-        return stands_for_process;
-    }
     /* A kernel without schedstat leaves the states unknown. */
     if (has_totals)
         bt_estimate_poll(&polled->estimate,
@@ -330,6 +332,9 @@ int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgen
             free_polled(polled);
     }
     timer->threads.count = kept;
+    /* The oldest speaks for its process. */
+    while (kept-- > 0)
+        timer->threads.items[kept]->process->tid = timer->threads.items[kept]->tid;
     return now + interval;
 }
 
@@ -339,10 +344,10 @@ static void take_sample(struct bt_timer_sampler *timer, const struct bt_agent_st
                         struct bt_live_thread *thread, const struct bt_agent_record *record)
 {
     const struct bt_wire_sample *header = record->sample.header;
-    struct polled_thread *main = main_thread(timer, thread->identity.pid);
-    if (main && !bt_address_space_find(&thread->process->space, header->registers.pc) &&
-        bt_now() - main->mappings_read_at >= MAPPINGS_INTERVAL_WHEN_LOST)
-        read_mappings(timer, main, &stream->process->streams.items[0]->ring);
+    struct polled_process *process = polled_process(timer, thread->identity.pid);
+    if (process && !bt_address_space_find(&thread->process->space, header->registers.pc) &&
+        bt_now() - process->mappings_read_at >= MAPPINGS_INTERVAL_WHEN_LOST)
+        read_mappings(timer, process, &stream->process->streams.items[0]->ring);
     bt_add_sample(timer->recording, thread,
                   &(struct bt_sample){record->time, (double)header->weight, &timer->cpu,
                                       &header->registers, record->sample.stack,
@@ -368,64 +373,12 @@ void bt_timer_take(struct bt_timer_sampler *timer, struct bt_agent_stream *strea
 
 /* ---- Starting ---- */
 
-bool bt_timer_sampler_is_possible(const struct bt_recording *recording, struct bt_error *error)
-{
-    if (!recording->is_held)
-        return bt_fail(error, "the timer sampler cannot attach to a program that is already "
-                              "running; start it with backtrail run");
-    if (recording->options.no_agent)
-        return bt_fail(error, "the timer sampler needs the agent; leave out --no-agent");
-    return true;
-}
-
-/* The kernel looks at CPU-time timers only on its tick, which is this clock's resolution. */
-static int64_t highest_rate(void)
-{
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    return tick.tv_nsec > 0 ? (BT_SECOND + tick.tv_nsec / 2) / tick.tv_nsec : BT_RATE_LOW;
-}
-
-/* Whether the held process is about to run a program without a dynamic linker. */
-static bool is_static(const struct bt_recording *recording)
-{
-    bt_texts environment = {0};
-    bt_environment_add_process(&environment, recording->pid);
-    BT_AUTO_FREE char *folder = bt_format("/proc/%d/cwd", recording->pid);
-    BT_AUTO_FREE char *path =
-        bt_program_find(recording->info.arguments.items[0],
-                        bt_environment_get(&environment, "PATH"), folder, &(struct bt_error){0});
-    bt_texts_deinit(&environment);
-    BT_AUTO_IMAGE *image = path ? bt_image_open(path, &(struct bt_error){0}) : NULL;
-    Elf *elf = image ? elf_begin(image->fd, ELF_C_READ, NULL) : NULL;
-    bool has_linker = false;
-    GElf_Phdr segment;
-    for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++)
-        has_linker |= segment.p_type == PT_INTERP;
-    elf_end(elf);
-    return image && !has_linker;
-}
-
-static void warn_of_limits(struct bt_recording *recording)
-{
-    const struct bt_recording_options *options = &recording->options;
-    if (options->rate > BT_RATE_NORMAL && options->rate > recording->rate)
-        bt_info_warn(&recording->info,
-                     "The timer sampler takes at most %d samples a second, one for each tick of "
-                     "this kernel.",
-                     (int)recording->rate);
-    if (recording->info.arguments.count && is_static(recording))
-        warn_of_no_agent(recording, recording->info.program);
-    if (options->events.count || options->wait_stacks)
-        bt_info_warn(&recording->info, "--event and --wait-stacks need perf, and are left out.");
-}
-
 struct bt_timer_sampler *bt_timer_sampler_create(struct bt_recording *recording)
 {
     recording->sampler = "timer";
-    recording->rate = BT_MIN(recording->options.rate, highest_rate());
+    recording->rate = BT_MIN(recording->options.rate, bt_timer_highest_rate());
     recording->state_flags = BT_TRACK_ESTIMATED;
-    warn_of_limits(recording);
+    bt_timer_warn_of_limits(recording);
     struct bt_timer_sampler *timer = bt_new(struct bt_timer_sampler);
     timer->recording = recording;
     timer->cpu = bt_cpu_series(recording);
@@ -441,5 +394,6 @@ void bt_timer_sampler_destroy(struct bt_timer_sampler *timer)
         free_polled(*polled);
     bt_array_deinit(&timer->threads);
     bt_map_deinit(&timer->threads_by_serial);
+    bt_map_deinit(&timer->processes);
     free(timer);
 }

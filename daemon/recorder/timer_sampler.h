@@ -4,9 +4,6 @@
 
 #include "daemon/recorder/agent_session.h"
 
-/* Fails with the reason why not. */
-bool bt_timer_sampler_is_possible(const struct bt_recording *recording, struct bt_error *error);
-
 /* Makes itself the recording's sampler, and warns of what it cannot give. */
 struct bt_timer_sampler *bt_timer_sampler_create(struct bt_recording *recording);
 /* NULL is ignored. */

@@ -46,7 +46,6 @@ bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
     *status = (struct bt_task_status){
         .state = state[strlen(state_label)],
         .inner_tid = (pid_t)last_number(text, "\nNSpid:"),
-        .threads = last_number(text, "\nThreads:"),
         .sleeps = last_number(text, "\nvoluntary_ctxt_switches:"),
         .library_size = last_number(text, "\nVmLib:"),
     };

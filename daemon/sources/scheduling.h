@@ -19,7 +19,6 @@ struct bt_task_status {
     char name[16];
     char state;            /* R, S, D, T, Z... */
     pid_t inner_tid;       /* in its own PID namespace */
-    uint64_t threads;      /* of its process */
     uint64_t sleeps;       /* how often it has blocked */
     uint64_t library_size; /* changes with nearly every dlopen and dlclose */
 };

@@ -38,7 +38,7 @@ def test_stacks_of_a_program_that_we_did_not_write(refused):
 
 
 @pytest.mark.parametrize("scenario", ["blocks", "resets", "own-timers", "cancels", "c11",
-                                      "coroutine", "child", "main-leaves"])
+                                      "coroutine", "child", "bare-clone", "execs", "main-leaves"])
 def test_the_program_is_sampled_and_undisturbed(refused, workload, scenario):
     functions, _ = refused.functions(refused.record(workload("sampled.c"), scenario))
     assert functions["work"]["total"] == pytest.approx(300e6, rel=0.25)

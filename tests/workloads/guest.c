@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 static void mark(const char *name, int count)
 {
@@ -34,12 +33,6 @@ static void run_threads(int count)
         REQUIRE(pthread_create(&thread, NULL, mark_in_thread, "in thread") == 0);
         REQUIRE(pthread_join(thread, &result) == 0 && result);
     }
-}
-
-static void reap(pid_t child)
-{
-    int status;
-    REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
 }
 
 static void forks(void)

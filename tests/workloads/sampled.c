@@ -7,8 +7,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <threads.h>
 #include <ucontext.h>
 
@@ -144,8 +144,32 @@ static void child(void)
         work();
         _exit(0);
     }
-    int status;
-    REQUIRE(waitpid(pid, &status, 0) == pid && status == 0);
+    reap(pid);
+}
+
+/* As sandboxes make their children. No fork handler runs. */
+static void bare_clone(void)
+{
+    pid_t pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    if (pid == 0) {
+        run_thread(work_with_signals_blocked);
+        exit(0);
+    }
+    reap(pid);
+}
+
+/* A timer's signal that outlived an exec would kill the new program. */
+static void execs(void)
+{
+    for (int i = 0; i < 200; i++) {
+        pid_t pid = fork();
+        if (pid == 0) {
+            execle("/bin/true", "true", NULL, (char *[]){NULL});
+            _exit(1);
+        }
+        reap(pid);
+    }
+    work();
 }
 
 static void *work_and_exit(void *unused)
@@ -199,6 +223,8 @@ int main(int argc, char **argv)
         {"c11", c11},
         {"coroutine", coroutine},
         {"child", child},
+        {"bare-clone", bare_clone},
+        {"execs", execs},
         {"main-leaves", main_leaves},
         {"brief-threads", brief_threads},
         {"loads", loads},

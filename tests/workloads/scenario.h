@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,6 +25,12 @@ static inline void sleep_milliseconds(long milliseconds)
 {
     struct timespec length = {milliseconds / 1000, milliseconds % 1000 * 1000000};
     REQUIRE(nanosleep(&length, NULL) == 0);
+}
+
+static inline void reap(pid_t child)
+{
+    int status;
+    REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
 }
 
 /* Says so on standard output, then waits for a byte or the end of standard input. */

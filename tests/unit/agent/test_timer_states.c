@@ -1,0 +1,115 @@
+/* Estimated states, against a simulated thread whose true ones are known. */
+#include "tests/unit/unit.h"
+
+#include "common/base/clock.h"
+#include "daemon/recorder/timer_states.h"
+
+/* The simulation moves in these. */
+#define STEP (100 * BT_MICROSECOND)
+enum {
+    STEPS_A_TICK = 40,
+    STEPS_A_POLL = 103,
+};
+
+struct simulation {
+    struct bt_state_estimate estimate;
+    int64_t step;
+    struct bt_poll shown; /* what /proc would say */
+    int64_t truth[BT_STATE_BLOCKED + 1];
+
+    enum bt_state state;
+    int64_t since;
+    int64_t told[BT_STATE_BLOCKED + 1];
+    int64_t longest[BT_STATE_BLOCKED + 1];
+};
+
+static void enter(void *context, enum bt_state state, int64_t time)
+{
+    struct simulation *run = context;
+    assert_in_range(time, run->since, run->step * STEP);
+    run->told[run->state] += time - run->since;
+    run->longest[run->state] = BT_MAX(run->longest[run->state], time - run->since);
+    run->state = state;
+    run->since = time;
+}
+
+/* As in the kernel, a total moves when its span ends, and the running one on each tick too. */
+static void spend(struct simulation *run, enum bt_state state, int64_t steps)
+{
+    run->shown.is_runnable = state != BT_STATE_BLOCKED;
+    run->shown.sleeps += state == BT_STATE_BLOCKED;
+    while (steps-- > 0) {
+        run->truth[state] += STEP;
+        int64_t now = run->shown.time = ++run->step * STEP;
+        if (state == BT_STATE_RUNNING && run->step % STEPS_A_TICK == 0) {
+            run->shown.totals.running = run->truth[state];
+            bt_estimate_sight(&run->estimate, (struct bt_sighting){now, run->truth[state]});
+        }
+        if (run->step % STEPS_A_POLL)
+            continue;
+        if (bt_estimate_has_news(&run->estimate, &run->shown.totals))
+            bt_estimate_poll(&run->estimate, &run->shown);
+        else
+            bt_estimate_idle(&run->estimate, now);
+    }
+    run->shown.totals =
+        (struct bt_schedule_totals){run->truth[BT_STATE_RUNNING], run->truth[BT_STATE_PREEMPTED]};
+}
+
+static void play_frames(struct simulation *run, uint64_t *seed, int count)
+{
+    for (int i = 0; i < count; i++) {
+        spend(run, BT_STATE_PREEMPTED, (int64_t)random_below(seed, 20));
+        spend(run, BT_STATE_RUNNING, 5 + (int64_t)random_below(seed, 100));
+        spend(run, BT_STATE_BLOCKED, 5 + (int64_t)random_below(seed, 100));
+    }
+}
+
+static void finish(struct simulation *run)
+{
+    spend(run, BT_STATE_BLOCKED, STEPS_A_POLL);
+    enter(run, 0, run->step * STEP);
+    bt_estimate_deinit(&run->estimate);
+}
+
+static void assert_near(int64_t value, int64_t truth, int64_t slack)
+{
+    assert_in_range(value, truth - slack, truth + slack);
+}
+
+UNIT_TEST(the_sums_are_kept)
+{
+    for (uint64_t seed = 0; seed < 10000; seed += 1000) {
+        struct simulation run = {.estimate.listener = {enter, &run}};
+        play_frames(&run, &(uint64_t){seed}, 300);
+        finish(&run);
+        for (enum bt_state each = BT_STATE_RUNNING; each <= BT_STATE_BLOCKED; each++)
+            assert_near(run.told[each], run.truth[each], run.step * STEP / 50);
+    }
+}
+
+UNIT_TEST(a_long_span_is_found_to_within_two_polls)
+{
+    for (uint64_t seed = 0; seed < 10000;) {
+        for (enum bt_state kind = BT_STATE_RUNNING; kind <= BT_STATE_BLOCKED; kind++) {
+            struct simulation run = {.estimate.listener = {enter, &run}};
+            play_frames(&run, &seed, 10);
+            spend(&run, BT_STATE_RUNNING,
+                  5 * (int64_t)random_below(&seed, 2) + (kind == BT_STATE_BLOCKED));
+            spend(&run, kind, 1500);
+            spend(&run, BT_STATE_RUNNING, 5);
+            play_frames(&run, &seed, 10);
+            finish(&run);
+            assert_near(run.longest[kind], 1500 * STEP, STEP * 2 * STEPS_A_POLL);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_sums_are_kept),
+        cmocka_unit_test(a_long_span_is_found_to_within_two_polls),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
