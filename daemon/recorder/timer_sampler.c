@@ -241,13 +241,13 @@ static void list_newcomers(struct bt_timer_sampler *timer)
     for (size_t i = 0, count = timer->threads.count; i < count; i++) {
         const struct polled_thread *each = timer->threads.items[i];
         pid_t pid = each->process->pid;
-        if (each->tid != each->process->tid || each->missed_at)
+        if (each->tid != each->process->tid)
             continue;
         tids.count = 0;
         bt_proc_list_threads(pid, &tids);
         bt_task_list_children(pid, each->tid, &children);
         bt_array_for_each(tid, &tids) {
-            if (*tid != pid && !bt_find_thread(timer->recording, *tid))
+            if (*tid != pid && !polled(timer, bt_find_thread(timer->recording, *tid)))
                 begin_polling(timer, bt_meet_thread(timer->recording, pid, *tid), 0);
         }
     }
@@ -321,8 +321,12 @@ int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgen
     bt_array_for_each(each, &timer->threads) {
         struct polled_thread *polled = *each;
         struct bt_live_thread *thread = living(polled);
-        if (thread && !polled->missed_at && !poll_thread(polled, thread, now))
+        if (thread && !polled->missed_at && !poll_thread(polled, thread, now)) {
             polled->missed_at = now;
+            /* Its process may live on in threads that have not been met yet. */
+            if (polled->tid == polled->process->tid)
+                timer->listed_at = 0;
+        }
         if (thread && polled->missed_at && (is_urgent || polled->missed_at < now))
             bt_end_thread(timer->recording, thread,
                           bt_estimate_end(&polled->estimate, polled->missed_at));

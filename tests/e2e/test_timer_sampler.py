@@ -68,7 +68,8 @@ def test_the_time_of_brief_threads_is_accounted_for(refused, workload):
 
 def test_long_waits_have_lengths_and_stacks(refused, workload):
     output = refused.backtrail("record", "-o", "out.trail", "--", workload("known_waits.c")).stdout
-    truths = {name: int(end) - int(start) for name, start, end in map(str.split, output.splitlines())}
+    waits = map(str.split, output.splitlines())
+    truths = {name: int(end) - int(start) for name, start, end in waits}
     functions, _ = refused.functions("out.trail", "--metric", "wait")
     for name in ("take_a_nap", "wait_for_lock", "wait_for_data"):
         assert functions[name]["total"] == pytest.approx(truths[name], rel=0.3)
