@@ -10,6 +10,11 @@
 /* Two switch records this close together on one CPU are the two halves of one switch. */
 #define ONE_SWITCH (20 * BT_MICROSECOND)
 
+/* Stacks that need a larger copy are cut until a pass has seen one, so the first passes come fast.
+ */
+#define FIRST_MOMENTS (500 * BT_MILLISECOND)
+#define FIRST_PASS_INTERVAL (2 * BT_MILLISECOND)
+
 enum {
     MOST_FOREIGN_THREADS = 1024,
     /* In the flags at the start of a tracepoint's bytes. */
@@ -359,8 +364,10 @@ static void catch_up(struct bt_recording *recording, int64_t now)
 
 static void advance(void *shared, void *state, int64_t now)
 {
-    (void)shared;
+    struct bt_feed_context *context = ((struct perf_feed *)shared)->context;
     struct bt_perf_sampler *sampler = state;
+    if (now - sampler->recording->info.start < FIRST_MOMENTS)
+        context->next_pass = BT_MIN(context->next_pass, now + FIRST_PASS_INTERVAL);
     struct bt_range span = {sampler->counted_at, now};
     if (span.to - span.from < BT_COUNTER_INTERVAL)
         return;
