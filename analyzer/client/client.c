@@ -352,7 +352,7 @@ void bt_save_deinit(struct bt_save *save)
 bool bt_client_wait(struct bt_client *client, int64_t timeout, struct bt_client_event *event,
                     struct bt_error *error)
 {
-    *event = (struct bt_client_event){BT_CLIENT_NO_EVENT};
+    *event = (struct bt_client_event){.kind = BT_CLIENT_NO_EVENT};
     client->awaited_id = 0;
     int64_t now = bt_now(), deadline = timeout > BT_FOR_EVER - now ? BT_FOR_EVER : now + timeout;
     for (bool has_looked = false; client->events.count == 0; has_looked = true) {

@@ -147,7 +147,7 @@ def test_a_transfer_cut_ten_times_arrives_without_starting_again(cabled, network
         fetcher = analyzer.spawn("backtrail", "fetch", "--target", address, "big.trail")
         wait_for(lambda: partial_files(analyzer)
                  and partial_files(analyzer)[0].stat().st_size > sizes[-1]
-                 and not established(network.target), "the cut")
+                 and is_cut(network), "the cut")
         if cut < 9:
             fetcher.kill()
             fetcher.wait()
@@ -167,9 +167,14 @@ def test_a_transfer_cut_ten_times_arrives_without_starting_again(cabled, network
     assert received < 1.5 * CUT_TRANSFER_SIZE
 
 
-def established(host):
-    rows = Path(f"/proc/{host.holder.pid}/net/tcp6").read_text().splitlines()[1:]
-    return [row for row in rows if row.split()[3] == "01"]
+def is_cut(network):
+    """Whether the target's end is gone, and the analyzer has read all that reached it."""
+    def established(host, table):
+        rows = Path(f"/proc/{host.holder.pid}/net/{table}").read_text().splitlines()[1:]
+        return [row.split() for row in rows if row.split()[3] == "01"]
+
+    return not established(network.target, "tcp6") and all(
+        row[4].endswith(":00000000") for row in established(network.analyzer, "tcp"))
 
 
 def bytes_received(host):

@@ -84,15 +84,22 @@ def test_the_program_has_the_terminal_and_gets_ctrl_c_once(machine):
     assert run.output().count("got SIGINT") == 1
 
 
-def test_it_stops_and_continues_with_the_program(machine):
+@pytest.mark.parametrize("handler", ["-", "kill -STOP $$"])
+def test_it_stops_and_continues_with_the_program(machine, handler):
+    script = f"trap '{handler}' TSTP; echo ready; until [ -e over ]; do sleep 0.02; done; echo done"
     # In a group of its own within our session, as a shell would start it.
-    with subprocess.Popen(machine.command(["backtrail", "run", "--", "sh", "-c",
-                                           "kill -TSTP $$; echo continued"]),
+    with subprocess.Popen(machine.command(["backtrail", "run", "--", "sh", "-c", script]),
                           env=machine.env, cwd=machine.home, process_group=0, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
-        assert os.WSTOPSIG(os.waitpid(run.pid, os.WUNTRACED)[1]) == signal.SIGTSTP
-        run.send_signal(signal.SIGCONT)
-        assert run.communicate(timeout=PATIENCE)[0] == "continued\n"
+        try:
+            assert run.stdout.readline() == "ready\n"
+            run.send_signal(signal.SIGTSTP)
+            wait_for(lambda: process_state(run.pid) == "T", "the stop")
+            assert process_state(machine.status()["recordings"][0]["pid"]) == "T"
+        finally:
+            (machine.home / "over").touch()
+            run.send_signal(signal.SIGCONT)
+        assert run.communicate(timeout=PATIENCE)[0] == "done\n"
         assert run.returncode == 0
 
 

@@ -11,6 +11,7 @@ static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
                                 SIGUSR2, SIGALRM, SIGTSTP, SIGWINCH, SIGCONT};
 
 static volatile sig_atomic_t child;
+static volatile sig_atomic_t is_asked_to_stop;
 static struct bt_client *waiting_client;
 
 static void forward(int number, siginfo_t *info, void *context)
@@ -24,6 +25,8 @@ static void forward(int number, siginfo_t *info, void *context)
         is_from_process ? info->si_pid != child : number == SIGHUP && getsid(0) == getpid();
     if (child > 0 && is_only_ours)
         kill(child, number);
+    if (number == SIGTSTP || number == SIGCONT)
+        is_asked_to_stop = number == SIGTSTP;
     errno = saved_errno;
 }
 
@@ -70,10 +73,12 @@ void bt_program_forget(void)
         signal(forwarded[i], SIG_DFL);
 }
 
-/* Only for Ctrl+Z, and only once the child has put the terminal in order and stopped. A SIGSTOP is
- * not mirrored: whoever sent it will continue the child, and knows nothing of this process. */
+/* Only once the child has put the terminal in order and stopped. Some programs answer Ctrl+Z with a
+ * SIGSTOP of their own. Any other SIGSTOP is not mirrored: whoever sent it will continue the child,
+ * and knows nothing of this process. */
 static void stop_alike(void)
 {
+    is_asked_to_stop = false;
     signal(SIGTSTP, SIG_DFL);
     raise(SIGTSTP);
     start_forwarding(SIGTSTP);
@@ -87,7 +92,7 @@ bool bt_program_has_ended(bool block, int *wait_status)
             return false;
         if (changed > 0 && !WIFSTOPPED(*wait_status))
             break;
-        if (changed > 0 && WSTOPSIG(*wait_status) == SIGTSTP)
+        if (changed > 0 && (WSTOPSIG(*wait_status) == SIGTSTP || is_asked_to_stop))
             stop_alike();
         if (changed < 0 && errno != EINTR) {
             *wait_status = W_EXITCODE(EXIT_FAILURE, 0);
