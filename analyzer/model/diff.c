@@ -277,6 +277,7 @@ bool bt_diff_init(struct bt_diff *diff, const struct bt_profile *before,
     struct matcher matcher = {.sides = {{.profile = before}, {.profile = after}}};
     if (!choose_basis(diff, matcher.sides, error))
         return false;
+    bt_array_reserve(&matcher.matches, 1);
     add_functions(&matcher, 1);
     add_functions(&matcher, 0);
     list_changes(diff, &matcher);

@@ -209,3 +209,11 @@ def test_diff_compares_two_ranges_of_one_file_per_call(machine, trace):
                            "--to", "50ms", "--from", "70ms", "--to", "80ms")["functions"]
     assert [(c["function"], c["total_before"], c["total_after"]) for c in changes] == [
         ("refill", 0, 8_000_000), ("decode", 1_000_000, 9_000_000)]
+
+
+def test_the_gate_passes_two_recordings_of_the_same_work_and_fails_more_work(machine, workload):
+    first, second, longer = (machine.record(workload("split.c"), length, name=f"{number}.trail")
+                             for number, length in enumerate([300, 300, 600]))
+    machine.backtrail("diff", first, second, "--fail-above", "5")
+    assert "sixty" in machine.backtrail("diff", first, longer, "--fail-above", "5", status=1).stderr
+    machine.backtrail("diff", first, longer, "--per", "share", "--fail-above", "5")
