@@ -12,6 +12,7 @@ subdir('agent')
 subdir('store')
 subdir('triggers')
 subdir('model')
+subdir('timeline')
 subdir('formats')
 
 foreach row : unit_tests

@@ -153,10 +153,7 @@ GtkWidget *bt_capture_view_new(struct bt_open_capture *open)
         gtk_box_prepend(GTK_BOX(view->contents), new_no_timeline_note(&open->capture->info));
     } else {
         view->parts.timeline = BT_TIMELINE(bt_timeline_new(scope));
-        view->contents =
-            g_object_new(GTK_TYPE_PANED, "orientation", GTK_ORIENTATION_VERTICAL, "start-child",
-                         view->parts.timeline, "end-child", new_views(view), "shrink-start-child",
-                         FALSE, "shrink-end-child", FALSE, NULL);
+        view->contents = bt_split_new(view->parts.timeline, new_views(view));
     }
     gtk_widget_set_parent(view->contents, GTK_WIDGET(view));
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), view);

@@ -329,9 +329,7 @@ static GtkWidget *new_results(BtCompareView *view)
     };
     view->table = bt_table_view_new(&table, view);
     view->graph = bt_flame_graph_new(&graph, view);
-    return g_object_new(GTK_TYPE_PANED, "orientation", GTK_ORIENTATION_VERTICAL, "start-child",
-                        view->table, "end-child", view->graph, "shrink-start-child", FALSE,
-                        "shrink-end-child", FALSE, "visible", FALSE, NULL);
+    return bt_split_new(view->table, view->graph);
 }
 
 GtkWidget *bt_compare_view_new(struct bt_open_capture *before, struct bt_open_capture *after)
@@ -344,6 +342,7 @@ GtkWidget *bt_compare_view_new(struct bt_open_capture *before, struct bt_open_ca
     bt_pack(column, new_sides_bar(view));
     bt_pack(column, new_outcome_bar(view));
     view->results = bt_pack(column, new_results(view));
+    gtk_widget_set_visible(view->results, FALSE);
     view->hint = bt_pack(column, bt_hint_new(NULL, "", "Comparing…"));
     gtk_widget_set_vexpand(view->hint, TRUE);
     gtk_widget_set_parent(column, GTK_WIDGET(view));

@@ -57,6 +57,14 @@ GtkWidget *bt_search_entry_new(const char *name, const char *placeholder, GCallb
     return entry;
 }
 
+GtkWidget *bt_split_new(gpointer top, gpointer bottom)
+{
+    /* A narrow handle takes the clicks of whatever lies within ten pixels of it. */
+    return g_object_new(GTK_TYPE_PANED, "orientation", GTK_ORIENTATION_VERTICAL, "start-child", top,
+                        "end-child", bottom, "shrink-start-child", FALSE, "shrink-end-child", FALSE,
+                        "wide-handle", TRUE, NULL);
+}
+
 gpointer bt_control(GtkWidget *widget, gpointer controller)
 {
     gtk_widget_add_controller(widget, controller);

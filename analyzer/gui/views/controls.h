@@ -24,6 +24,9 @@ GtkWidget *bt_choice_new(const char *name, const char *tooltip, const char *cons
 GtkWidget *bt_search_entry_new(const char *name, const char *placeholder, GCallback callback,
                                gpointer data);
 
+/* One above the other, with a divider that can be dragged. */
+GtkWidget *bt_split_new(gpointer top, gpointer bottom);
+
 /* Adds a controller to the widget, and returns the controller. */
 gpointer bt_control(GtkWidget *widget, gpointer controller);
 

@@ -28,6 +28,8 @@ struct _BtFlameGraph {
     GtkWidget *reset;
     GtkAdjustment *down;
     int line;
+    double pointer_x;
+    double pointer_y;
 };
 
 G_DEFINE_FINAL_TYPE(BtFlameGraph, bt_flame_graph, GTK_TYPE_WIDGET)
@@ -181,7 +183,11 @@ static void want(GtkWidget *widget, G_GNUC_UNUSED const char *action, GVariant *
 
 static void on_motion(BtFlameGraph *graph, double x, double y)
 {
-    show_card(graph, node_at(graph, x, y), x, y);
+    /* GTK repeats the last motion after each layout, which would take the card from the keys. */
+    if (x != graph->pointer_x || y != graph->pointer_y)
+        show_card(graph, node_at(graph, x, y), x, y);
+    graph->pointer_x = x;
+    graph->pointer_y = y;
 }
 
 static void hide_card(BtFlameGraph *graph)

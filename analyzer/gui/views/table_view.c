@@ -9,6 +9,8 @@
 #include <math.h>
 
 #define CELL_PADDING 16
+/* Rows come heaviest first, so these hold the longest figures. */
+#define MEASURED_ROWS 2000
 
 struct column {
     BtTableView *table;
@@ -30,6 +32,7 @@ struct _BtTableView {
     GtkSingleSelection *selection;
     struct column *columns;
     size_t column_count;
+    int character_width;
     GHashTable *cells;
     bool is_updating;
     guint scroll_target; /* a position to centre once the rows have heights */
@@ -187,14 +190,37 @@ void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there)
 
 static void reorder(BtTableView *table, size_t selected_row)
 {
-    /* GTK can scroll only among rows that have been laid out, so this comes first. */
     stop_scrolling(table);
-    gtk_adjustment_set_value(adjustment_of(table), 0);
     bt_table_view_select(table, SIZE_MAX, false);
     bt_row_order_sort(&table->order);
     bt_row_order_filter(&table->order, table->filter, table->rows.open_share);
     show_order(table);
     bt_table_view_select(table, selected_row, false);
+    /* The adjustment can be set only among rows that have been laid out. */
+    if (table->order.shown.count)
+        gtk_widget_activate_action(gtk_widget_get_last_child(table->view), "list.scroll-to-item",
+                                   "u", 0);
+}
+
+/* Figures in a small unit are long, and a figure that is cut is a wrong one. */
+static void fit_column(BtTableView *table, struct column *column)
+{
+    struct bt_cell widest = {0};
+    for (size_t row = 0; row < MIN(table->order.count, MEASURED_ROWS); row++) {
+        struct bt_cell cell = {0};
+        table->order.fill(table->order.owner, row, column->index, &cell);
+        if (cell.figure && fabs(cell.number) >= fabs(widest.number))
+            widest = cell;
+    }
+    widest.notation = &table->rows.notation;
+    widest.share = 1;
+    g_autofree char *text = bt_cell_text(&widest);
+    int characters =
+        MAX(table->type->columns[column->index].characters, (int)g_utf8_strlen(text, -1));
+    int width = characters * table->character_width + CELL_PADDING;
+    if (width != column->width && gtk_column_view_column_get_visible(column->widget))
+        gtk_column_view_column_set_fixed_width(column->widget, width);
+    column->width = width;
 }
 
 void bt_table_view_set_rows(BtTableView *table, struct bt_table_rows rows)
@@ -203,6 +229,10 @@ void bt_table_view_set_rows(BtTableView *table, struct bt_table_rows rows)
     bt_replace_text(&table->filter, rows.filter);
     table->order.count = rows.count;
     table->order.nodes = rows.nodes;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->type->columns[i].kind == BT_OF_FIGURES)
+            fit_column(table, &table->columns[i]);
+    }
     reorder(table, SIZE_MAX);
 }
 
@@ -359,7 +389,7 @@ static gboolean on_key(BtTableView *table, guint key)
 
 /* ---- Construction. ---- */
 
-static void add_column(BtTableView *table, size_t index, int character_width)
+static void add_column(BtTableView *table, size_t index)
 {
     const struct bt_table_column *layout = &table->type->columns[index];
     struct column *column = &table->columns[index];
@@ -367,7 +397,7 @@ static void add_column(BtTableView *table, size_t index, int character_width)
     g_object_connect(factory, "swapped-signal::setup", set_up_cell, column, "swapped-signal::bind",
                      bind_cell, column, "swapped-signal::unbind", unbind_cell, column, NULL);
     *column = (struct column){table, index, gtk_column_view_column_new(layout->title, factory),
-                              layout->characters * character_width + CELL_PADDING};
+                              layout->characters * table->character_width + CELL_PADDING};
     g_object_set(column->widget, "resizable", TRUE, "expand", layout->kind == BT_OF_LONG_TEXT,
                  "fixed-width", column->width, NULL);
     if (table->type->can_sort) {
@@ -390,10 +420,9 @@ static void add_columns(BtTableView *table)
         table->column_count++;
     table->columns = bt_allocate(table->column_count, sizeof *table->columns);
     g_autoptr(PangoLayout) digits = gtk_widget_create_pango_layout(table->view, "0");
-    int character_width;
-    pango_layout_get_pixel_size(digits, &character_width, NULL);
+    pango_layout_get_pixel_size(digits, &table->character_width, NULL);
     for (size_t index = 0; index < table->column_count; index++)
-        add_column(table, index, character_width);
+        add_column(table, index);
     g_signal_connect_object(gtk_column_view_get_sorter(GTK_COLUMN_VIEW(table->view)), "changed",
                             G_CALLBACK(on_sorter_changed), table, G_CONNECT_SWAPPED);
     if (table->type->can_sort)

@@ -1,0 +1,54 @@
+"""Reads the inside of a capture's tab, through the driver in window.py."""
+
+import re
+
+INSTANT = r"(\d+)\.(\d{3}) (\d{3}) (\d{3}) s"
+
+
+def instants(text):
+    """The times in a text, in nanoseconds."""
+    return [int("".join(parts)) for parts in re.findall(INSTANT, text)]
+
+
+def figure(cell):
+    """The whole number that a cell begins with; 0 for a dash."""
+    return 0 if cell == "–" else int(cell.split()[0].replace(",", ""))
+
+
+def selection(screen):
+    return " ".join(screen.first(name="selection").texts())
+
+
+def wait_for_selection(app, pattern):
+    return app.wait(lambda screen: re.search(pattern, text := selection(screen)) and text,
+                    f"a selection like {pattern}")
+
+
+def wait_for_timeline(app, pattern="per division"):
+    """The timeline, once what it has drawn fits the pattern."""
+    return app.find(name="timeline", description=re.compile(pattern))
+
+
+def wait_for_table(app, name, condition, what):
+    """The table's rows, once `condition(rows)` holds."""
+    def ready(screen):
+        rows = screen.first(name=name).table()
+        return rows and condition(rows) and rows
+    return app.wait(ready, what)
+
+
+def wait_for_names(app, name, names, column="Name"):
+    return wait_for_table(app, name, lambda rows: [row[column] for row in rows] == names,
+                          f"the rows {names}")
+
+
+def scan_down(app, across, pattern):
+    """Moves down the timeline until the card beside the pointer fits. Returns (point, text)."""
+    timeline = wait_for_timeline(app)
+    x = timeline.point(across)[0]
+    for y in range(timeline.y + 30, timeline.y + timeline.height, 8):
+        app.hover((x, y))
+        app.screen()
+        if re.search(pattern, text := app.screen().first(name="timeline-card").text):
+            return (x, y), text
+    raise AssertionError(f"no card said {pattern}")
