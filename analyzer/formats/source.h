@@ -1,7 +1,7 @@
 /* The bytes of a file or pipe that is being opened, read strictly forwards.
  *
- * gzip is undone. Text with a byte order mark loses the mark, and comes as UTF-8. Progress is
- * reported as bytes are read. Messages do not name the file.
+ * gzip is undone, up to a limit on the ratio. Text with a byte order mark loses the mark, and comes
+ * as UTF-8. Progress is reported as bytes are read. Messages do not name the file.
  */
 #pragma once
 

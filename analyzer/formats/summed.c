@@ -26,5 +26,5 @@ bool bt_add_summed_samples(struct bt_capture *capture, uint32_t track, uint32_t 
     bool is_count = samples >= 0 && samples <= UINT32_MAX;
     struct bt_event event = {
         .value = weight, .stack = stack, .samples = is_count ? (uint32_t)round(samples) : 0};
-    return (!event.value && !event.samples) || bt_add_event(capture, track, &event, error);
+    return (event.value == 0 && !event.samples) || bt_add_event(capture, track, &event, error);
 }

@@ -118,7 +118,8 @@ def test_folded_stacks_say_what_was_not_sampled(machine):
     (machine.home / "kernel.xml").write_text("""<backtrail version="1"><capture>
         <info sampler="perf"/><threads><thread id="1"/></threads>
         <metrics><metric id="1" name="cpu" unit="ns" period="1000000"/></metrics><tracks>
-        <track id="1" kind="samples" thread="1" metric="1"><sample samples="1" weight="1e6"/></track>
+        <track id="1" kind="samples" thread="1" metric="1">
+         <sample samples="1" weight="1e6"/></track>
         <track id="2" kind="states" thread="1"><span duration="100000000" state="running"/></track>
         </tracks></capture></backtrail>""")
     result = machine.backtrail("export", "kernel.xml", "--format", "folded", "-o", "-")

@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from harness import trail
+from harness.machine import PROJECT
 
 
 def write(machine, data, name="input"):
@@ -216,7 +217,8 @@ def test_pprof_takes_the_default_type_and_the_first_line_as_the_leaf(machine):
 
 XML = """<?xml version="1.0"?>
 <backtrail version="1" colour="blue"><later><capture/></later>
- <capture><info program="../up" trigger="frame" mood="new"><later text="x"/></info><later><stack id="9"/></later>
+ <capture><info program="../up" trigger="frame" mood="new"><later text="x"/></info>
+  <later><stack id="9"/></later>
   <functions><function id="7" name="caf&#233; \\x01" flags="later" weight="2"/></functions>
   <locations><location id="1" function="7"/></locations>
   <stacks><stack id="5" location="1"/></stacks>
@@ -231,6 +233,17 @@ XML = """<?xml version="1.0"?>
 def test_xml_from_a_later_version_opens_without_what_is_unknown(machine):
     assert selves(machine, XML) == selves(machine, XML.encode("utf-16")) == {"café \x01": 8}
     assert "only a later Backtrail knows" in warnings_of(machine, XML)
+
+
+def test_version_1_of_the_xml_still_opens(machine):
+    frozen = (PROJECT / "tests/e2e/frozen/xml-1/captures.xml").read_bytes()
+    assert selves(machine, frozen) == {"draw<\t>": 2e6, "main": 2e6}
+    assert selves(machine, frozen, "--metric", "wait") == {"main": 6e6}
+    assert selves(machine, frozen, "--metric", "zones") == {"main": 3e6}
+    info = machine.json("info", "input", "--capture", "1")
+    assert [info[key] for key in ("duration_ns", "context_switches", "frames", "lost_samples")] == [
+        1e7, 1, 1, 3]
+    assert machine.functions("input", "--capture", "2")[0]["encode"]["calls"] == 24
 
 
 def test_imports_get_names_of_their_own_within_the_folder(machine):
@@ -264,7 +277,7 @@ BAD_FILES = {
     "cut-xml": (XML[:350].encode(), "the XML is cut short"),
     "newer-xml": (XML.replace('"1" colour', '"2" colour').encode(), "version 2 of Backtrail's"),
     "dangling-xml": (XML.replace('location="1"', 'location="4"').encode(),
-                     "line 6, column 11: location: there is no location 4"),
+                     "line 7, column 11: location: there is no location 4"),
     "entity-xml": (XML.replace("?>", '?><!DOCTYPE b [<!ENTITY e SYSTEM "secret">]>').encode(),
                    "entities and external resources are not loaded"),
     "deep-xml": (b"<backtrail>" + b"<a>" * 300, "deeper than the limit of 256"),

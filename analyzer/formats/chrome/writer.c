@@ -171,7 +171,7 @@ static void add_mark(struct writer *writer, const struct bt_event *event)
         bt_format("%s%s%s", kind ? kind : "", kind && *text ? ": " : "", text);
     begin_event(writer, "i", name, event->time);
     add_text(writer, "s", writer->track->thread ? "t" : "g");
-    if (event->value || event->duration)
+    if (event->value != 0 || event->duration)
         bt_buffer_add_format(writer->output, ",\"args\":{\"value\":%s,\"duration_ns\":%" PRId64 "}",
                              bt_show_exact(event->value).text, event->duration);
     end_object(writer);

@@ -73,7 +73,7 @@ static bool fold(struct folding *folding, const struct bt_export_item *item,
         stacks[i] =
             add_frame(folding, stacks[path->parent], bt_function_name(capture, path->function));
         bt_array_resize(&folding->counts, bt_row_count(folding->names, BT_TABLE_STACKS));
-        folding->counts.items[stacks[i]] += step ? path->self / step : (double)path->samples;
+        folding->counts.items[stacks[i]] += step > 0 ? path->self / step : (double)path->samples;
     }
     return true;
 }
@@ -93,14 +93,15 @@ static bool write_lines(const struct folding *folding, struct bt_sink *sink, str
     sink->step_count = folding->counts.count;
     for (uint32_t leaf = 1; ok && leaf < folding->counts.count; leaf++) {
         double count = folding->counts.items[leaf];
-        for (uint32_t stack = count ? leaf : 0; stack; stack = bt_stack_at(names, stack)->parent)
+        for (uint32_t stack = count != 0 ? leaf : 0; stack;
+             stack = bt_stack_at(names, stack)->parent)
             bt_array_push(&frames, bt_stack_at(names, stack)->location);
         while (frames.count) {
             uint32_t function = bt_location_at(names, frames.items[--frames.count])->function;
             bt_buffer_add_text(&sink->pending, bt_function_name(names, function));
             bt_array_push(&sink->pending, frames.count ? ';' : ' ');
         }
-        if (count)
+        if (count != 0)
             bt_buffer_add_format(&sink->pending, "%s\n", show_count(count).text);
         ok = bt_sink_step(sink, error);
     }

@@ -371,7 +371,7 @@ static double nanoseconds_in(const char *unit)
 
 static void add_metric(struct reader *reader, struct sample_type *type, uint32_t thread)
 {
-    bool is_time = nanoseconds_in(type->unit);
+    bool is_time = nanoseconds_in(type->unit) > 0;
     type->scale = is_time ? nanoseconds_in(type->unit) : 1;
     double period = (double)reader->scalars[FIELD(PERIOD)] * nanoseconds_in(reader->period_unit);
     if (is_time && strcmp(type->name, reader->period_type) == 0 && period < 0x1p62)
@@ -403,7 +403,7 @@ static bool add_metrics(struct reader *reader, struct bt_error *error)
         const struct sample_type *type = &reader->types.items[i];
         if (*wanted && strcmp(type->name, wanted) == 0)
             reader->default_type = i;
-        if (strcmp(type->name, "samples") == 0 && !nanoseconds_in(type->unit))
+        if (strcmp(type->name, "samples") == 0 && nanoseconds_in(type->unit) == 0)
             reader->counting_type = i;
     }
     uint32_t thread = bt_add_whole_program(reader->capture);

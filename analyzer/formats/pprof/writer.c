@@ -159,7 +159,7 @@ static bool write_samples(struct writer *writer, const struct bt_profile *profil
     double exact = 0, written = 0; /* values are whole, so the rounding is carried on */
     for (uint32_t leaf = 1; leaf < profile->paths.count; leaf++) {
         const struct bt_path *path = &profile->paths.items[leaf];
-        if (!path->self && !path->samples)
+        if (path->self == 0 && !path->samples)
             continue;
         exact += path->self;
         values[column] = (int64_t)fmax(-0x1p62, fmin(round(exact - written), 0x1p62));

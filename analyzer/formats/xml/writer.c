@@ -98,7 +98,7 @@ static bool write_events(const struct bt_capture *capture, uint32_t track, struc
         add_integer(output, "time", event->time);
         add_integer(output, "duration", event->duration);
         add_words(output, names->tag, names->tag_words, event->tag);
-        if (event->value)
+        if (event->value != 0)
             bt_buffer_add_format(output, " %s=\"%s\"", names->value,
                                  bt_show_exact(event->value).text);
         if (kind == BT_TRACK_MARKS)
