@@ -25,6 +25,7 @@ def test_settings_are_the_defaults(machine, display, workload, contents):
     assert " 101 Hz" in machine.backtrail("run", "--", "true").stderr
     assert len(list((machine.home / "my #1 captures").glob("true-*.trail"))) == 1
     assert machine.status()["listening"].startswith("127.0.0.1:")
+    assert "settings, line 3" in machine.backtrail("listen", "--off").stderr
 
     run = machine.spawn("backtrail", "run", "--rate", "normal", "--", workload("split.c"),
                         env=display.env)

@@ -3,6 +3,7 @@
 #include "analyzer/cli/monitor/options.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/client/administration.h"
+#include "common/base/settings.h"
 #include "common/base/units.h"
 #include "common/link/address.h"
 
@@ -32,6 +33,10 @@ static bool listen_command(struct bt_call *call, struct bt_error *error)
         bt_say("the network port is closed");
     else
         bt_say("listening on %s; `backtrail invite` lets an analyzer in", status.listening);
+    BT_AUTO_SETTINGS settings;
+    if (bt_settings_init(&settings, error) && settings.listen.text)
+        bt_warn("the next monitor will listen on %s all the same, as set in %s",
+                settings.listen.text, settings.listen.place);
     return true;
 }
 
