@@ -27,9 +27,10 @@ static void add(struct bt_symbol_table *table, struct bt_symbol_candidate candid
     /* mold's names for its PLT entries would hide ours. */
     if (!name || !*name || bt_text_ends_with(name, "$plt") || bt_text_ends_with(name, "$pltgot"))
         return;
+    candidate.is_obsolete |= bt_text_starts_with(name, "__GI_");
     const char *version = strchr(name + 1, '@');
     if (version) {
-        candidate.is_obsolete = version[1] != '@';
+        candidate.is_obsolete |= version[1] != '@';
         bt_array_push(&table->made_names, bt_format("%.*s", (int)(version - name), name));
         candidate.symbol.name = bt_array_last(&table->made_names);
     }

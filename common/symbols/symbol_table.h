@@ -13,7 +13,7 @@ struct bt_symbol_candidate {
     struct bt_symbol symbol;
     /* Where one without a size ends at the latest; 0 when its table leaves functions out. */
     uint64_t limit;
-    bool is_obsolete; /* kept for old programs, as `cfree` is */
+    bool is_obsolete; /* kept for old programs, as `cfree` is, or glibc's alias for its own calls */
     bool is_local;
 };
 

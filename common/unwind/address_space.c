@@ -23,7 +23,7 @@ void bt_address_space_copy(struct bt_address_space *child, const struct bt_addre
 
 static void insert(struct bt_address_space *space, size_t index, struct bt_region region)
 {
-    bt_array_resize(&space->regions, space->regions.count + 1);
+    bt_array_push(&space->regions, region);
     struct bt_region *place = &space->regions.items[index];
     memmove(place + 1, place, (space->regions.count - 1 - index) * sizeof *place);
     *place = region;

@@ -135,8 +135,9 @@ static bool try_slot(struct search *search, struct candidate candidate)
         return step_by_placing_sp(search, &walk, candidate.slot) && try_out(search, &walk, true);
     bool is_pointed_at = candidate.slot == search->record_slot;
     bool is_record = is_pointed_at || search->rule || search->machine->link != BT_NO_REGISTER;
-    bool is_certain = is_pointed_at || (candidate.slot == search->sp && !walk.is_caller &&
-                                        candidate.fit == BT_FIT_ADJACENT);
+    bool is_certain =
+        (is_pointed_at && candidate.fit != BT_FIT_ELSEWHERE) ||
+        (candidate.slot == search->sp && !walk.is_caller && candidate.fit == BT_FIT_ADJACENT);
     return (is_record ? step_by_record : step_by_return)(search, &walk, candidate.slot) &&
            try_out(search, &walk, !is_certain);
 }
@@ -147,12 +148,28 @@ static bool try_slot_if(struct search *search, uint64_t slot, bool (*is_good)(st
     return is_good(candidate) && try_slot(search, candidate);
 }
 
+static bool follows_call(struct candidate candidate)
+{
+    return candidate.fit != BT_FIT_NO_CALL;
+}
+
+/* Between `push %rbp` and `mov %rsp, %rbp`. */
+static bool try_half_made_record(struct search *search)
+{
+    const struct bt_machine *machine = search->machine;
+    uint64_t top;
+    return !search->walk->is_caller && bt_walk_knows(search->walk, machine->kept[0]) &&
+           bt_walk_load(search->unwinder, search->sp, &top) &&
+           top == search->walk->registers.values[machine->kept[0]] &&
+           try_slot_if(search, search->sp + machine->word_size, follows_call);
+}
+
 /* A function that has no frame, or has not made it yet. */
 static bool try_frameless(struct search *search)
 {
     const struct bt_machine *machine = search->machine;
     if (machine->link == BT_NO_REGISTER)
-        return try_slot_if(search, search->sp, is_likely);
+        return try_slot_if(search, search->sp, is_likely) || try_half_made_record(search);
     struct bt_walk walk = *search->walk;
     if (!bt_walk_knows(&walk, machine->link))
         return false;
@@ -177,9 +194,10 @@ static bool try_scanning(struct search *search)
             break;
         }
         struct candidate candidate = judge_address(search, slot, address);
-        if (is_likely(candidate) && try_slot(search, candidate))
+        bool is_due = (slot == search->record_slot ? is_conceivable : is_likely)(candidate);
+        if (is_due && try_slot(search, candidate))
             return true;
-        if (!is_likely(candidate) && candidate.has_rule && doubtful_count < MOST_DOUBTFUL_SLOTS)
+        if (!is_due && candidate.has_rule && doubtful_count < MOST_DOUBTFUL_SLOTS)
             doubtful[doubtful_count++] = candidate;
     }
     for (size_t i = 0; i < doubtful_count; i++)
@@ -204,7 +222,8 @@ static bool keeps_frame_pointer(const struct search *search)
 {
     struct candidate record = judge(search, search->record_slot);
     const struct bt_image *image = search->callee->image;
-    if (search->rule || record.fit == BT_FIT_ELSEWHERE)
+    /* Among code without rules, as in a JIT's runtime, calls often go by way of a jump. */
+    if (search->rule || (record.fit == BT_FIT_ELSEWHERE && record.has_rule))
         return false;
     if (search->walk->came_by_record || !image || image->kind != BT_IMAGE_ELF)
         return true;

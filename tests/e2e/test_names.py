@@ -193,6 +193,17 @@ def test_generated_code_is_named_from_its_map(machine, workload):
                       ("main", "[anonymous]")}
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86-64 code")
+def test_a_container_has_its_own_files_and_its_own_process_ids(machine, workload):
+    # Outside, that path is another program, and that map is not there.
+    container = ["bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--tmpfs", "/tmp",
+                 "--ro-bind", workload("jit.c"), "/usr/bin/tac"]
+    if machine.run(*container, "true", status=None).returncode:
+        pytest.skip("this user may not make containers")
+    capture = machine.record(*container, "/usr/bin/tac", options=["--no-agent"])
+    assert ["main", "second"] in [frames[-2:] for frames, _ in machine.stacks(capture)]
+
+
 @pytest.mark.skipif(not IS_ROOT, reason="kernel stacks need root")
 def test_the_kernel_is_named_for_who_may_see_it(make_machine):
     machine = make_machine(uid=0)

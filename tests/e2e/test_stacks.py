@@ -89,7 +89,7 @@ def test_codecs_have_whole_stacks(machine, video, codec):
 
 
 def test_llvmpipe_has_whole_stacks(machine, display):
-    capture = machine.record("glmark2", "-s", "400x300", "-b", "shading:duration=1",
+    capture = machine.record("glmark2", "-s", "400x300", "-b", "shading:nframes=200",
                              env={"DISPLAY": display.name, "LIBGL_ALWAYS_SOFTWARE": "1"})
     stacks = machine.stacks(capture)
     assert whole_share(stacks) >= 0.95

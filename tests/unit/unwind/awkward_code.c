@@ -115,9 +115,19 @@ void write_generated_code(void *place)
     generated = (void (*)(void (*)(void)))place;
 }
 
+/* Like a JIT's runtime, these call the generated code by way of a jump. */
+void dispatch(void (*)(void), void (*)(void (*)(void))),
+    runtime(void (*)(void), void (*)(void (*)(void)));
+
+__asm__(".text\n"
+        "dispatch: jmp *%rsi\n"
+        "runtime: push %rbp\n mov %rsp, %rbp\n call dispatch\n pop %rbp\n ret\n");
+
 void run_generated_code(void)
 {
     litter(8);
     generated(with_alloca);
+    dispatch(leaf, generated);
+    runtime(leaf, generated);
     KEEP(0);
 }

@@ -1,0 +1,74 @@
+#include "common/unwind/unwinder.h"
+#include "tests/unit/unit.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static struct bt_address_space space;
+static struct bt_unwinder *unwinder;
+static uintptr_t stack_end;
+
+/* Whatever the registers and the stack hold, the walk ends, and stays within the copy. */
+UNIT_TEST(nonsense_is_survived)
+{
+    uint64_t seed = 1;
+    for (int round = 0; round < 300; round++) {
+        size_t count = random_below(&seed, 512);
+        BT_AUTO_FREE uint64_t *stack = bt_allocate(count + 1, sizeof *stack);
+        struct bt_registers registers = {(uint32_t)random_below(&seed, 5), UINT32_MAX, 0, {0}};
+        for (size_t i = 0; i <= count; i++) {
+            const struct bt_region *code =
+                &space.regions.items[random_below(&seed, space.regions.count)];
+            registers.pc = code->start + random_below(&seed, code->end - code->start);
+            stack[i] = random_below(&seed, 2) ? registers.pc : 4096 + 8 * random_below(&seed, 512);
+        }
+        for (size_t i = 0; i < BT_REGISTER_COUNT; i++)
+            registers.values[i] = 4096 + 8 * random_below(&seed, 8);
+        struct bt_unwound unwound =
+            bt_unwind(unwinder, &space, &registers, stack, count * sizeof *stack);
+        assert_in_range(unwound.count, 1, BT_MOST_FRAMES);
+    }
+}
+
+UNIT_TEST(a_short_copy_is_reported_and_keeps_its_frames)
+{
+    ucontext_t context;
+    struct bt_registers registers;
+    getcontext(&context);
+    uintptr_t sp = bt_registers_from_context(&registers, &context);
+    BT_AUTO_CLOSE int memory = open("/proc/self/mem", O_RDONLY);
+    size_t whole_size = stack_end - sp;
+    BT_AUTO_FREE void *stack = bt_allocate(whole_size, 1);
+    assert_int_equal(pread(memory, stack, whole_size, (off_t)sp), whole_size);
+
+    struct bt_unwound whole = bt_unwind(unwinder, &space, &registers, stack, whole_size);
+    assert_int_equal(whole.end, BT_UNWIND_COMPLETE);
+    BT_AUTO_FREE struct bt_frame *frames =
+        bt_copy_bytes(whole.frames, whole.count * sizeof *frames);
+    for (size_t size = 0;; size += 4) {
+        struct bt_unwound part = bt_unwind(unwinder, &space, &registers, stack, size);
+        assert_int_equal(part.frames[part.count - 1].offset, frames[part.count - 1].offset);
+        if (part.count == whole.count)
+            break;
+        assert_int_equal(part.end, BT_UNWIND_COPY_ENDED);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    struct bt_error error;
+    struct bt_image_cache *cache = bt_image_cache_create();
+    unwinder = bt_unwinder_create();
+    stack_end = (uintptr_t)(argv + argc);
+    if (!bt_address_space_read(&space, cache, getpid(), &error))
+        return 1;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nonsense_is_survived),
+        cmocka_unit_test(a_short_copy_is_reported_and_keeps_its_frames),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    bt_unwinder_destroy(unwinder);
+    bt_address_space_clear(&space);
+    bt_image_cache_destroy(cache);
+    return failures;
+}
