@@ -166,6 +166,21 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
                  "the next frame")
         app.key("comma")
         wait_for_range(ranges[1])
+        app.key("w", "h", "ctrl+w")
+        app.wait_until_gone(type="BtCaptureView")
+
+
+def test_the_trigger_counters_and_cpus_are_drawn(machine, display, workload):
+    machine.spawn("backtrail", "run", "--", workload("split.c"))
+    machine.wait_until_held(0.5)
+    capture = machine.captures / machine.backtrail("trigger").stdout.strip()
+    machine.close()
+    with Analyzer(machine, display, capture) as app:
+        timeline = wait_for_timeline(app, r"split \d+ \(current\); Stacks; CPU \d+;.* Memory;")
+        app.hover((timeline.x + timeline.width - 2, timeline.y + 8))
+        app.find(name="timeline-card", text=re.compile("^Trigger\nrpc\nAt "))
+        scan_down(app, 0.6, r"^(Running on CPU \d|Preempted|\d+ states)")
+        scan_down(app, 0.6, "^Memory: [0-9.]+ [KM]iB")
 
 
 def test_hitches_of_a_chosen_zone(machine, display):
@@ -198,14 +213,12 @@ def test_search_steps_through_occurrences_among_hundreds_of_threads(machine, dis
         app.find("Not found")
 
 
-def test_names_with_markup_or_invalid_bytes_show_as_text(machine, display):
-    name = "<b>bold</b> &amp; \x1b[2J ‮ @"
+def test_names_with_markup_or_control_characters_show_as_text(machine, display):
+    name = "<b>bold</b> &amp; \x1b[2J \u202e @"
     trace = write_trace(machine.home / "names.json", [(1, name, 0, 1000), (1, "x" * 99999, 0, 900)],
                         [(1, name)])
-    xml = machine.home / "names.xml"
-    machine.backtrail("export", trace, "--format", "xml", "-o", xml)
     shown = re.compile(re.escape(r"<b>bold</b> &amp; \x1b[2J \xe2\x80\xae @"))
-    with Analyzer(machine, display, xml) as app:
+    with Analyzer(machine, display, trace) as app:
         wait_for_timeline(app, shown.pattern)
         scan_down(app, 0.5, shown)
         app.find(name="function-table", shows=shown)

@@ -196,3 +196,5 @@ def test_compare_shows_what_diff_prints(machine, display):
         app.find("In total: 4,710 → 5,500 (+16.8%)")
         app.pick("basis", "Per Frame")
         app.find_text("cannot be compared")
+        app.key("ctrl+w")
+        app.wait_for_capture("after.folded")

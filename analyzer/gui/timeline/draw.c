@@ -85,10 +85,12 @@ static void draw_header(struct scene *scene, const struct bt_lane_row *row, doub
         bt_pen_outline(pen, bt_colour(BT_COLOUR_ACCENT), 1, y + 1, timeline->header_width - 3,
                        row->height - 2);
 
-    /* The title of a tall lane stays in sight. */
+    /* The title of the topmost lane stays in sight, and names its thread, which is not. */
     double first_visible = timeline->ruler_height + timeline->rows.pinned_height;
-    if (row->levels > 2)
-        y = fmin(fmax(y, first_visible), y + row->height - 2 * line);
+    bool lacks_thread = is_nested && y <= first_visible;
+    if (is_nested)
+        y = fmin(fmax(y, first_visible), y + row->height - line);
+    BT_AUTO_FREE char *thread_title = bt_thread_title(timeline->scope->capture, lane->thread);
     double x = is_nested ? 1.9 * line : 1.1 * line;
     double height = is_thread ? row->height : row->levels ? line : line + 4;
     if (bt_rows_can_fold(&timeline->rows, row->lane))
@@ -101,8 +103,8 @@ static void draw_header(struct scene *scene, const struct bt_lane_row *row, doub
     }
     bt_pen_set_bold(pen, is_thread);
     pen->cut = PANGO_ELLIPSIZE_MIDDLE;
-    bt_pen_text(pen, is_nested ? BT_COLOUR_DIM_TEXT : BT_COLOUR_TEXT, lane->title, x, y, right - x,
-                height);
+    bt_pen_text(pen, is_nested ? BT_COLOUR_DIM_TEXT : BT_COLOUR_TEXT,
+                lacks_thread ? thread_title : lane->title, x, y, right - x, height);
     pen->cut = PANGO_ELLIPSIZE_END;
     bt_pen_set_bold(pen, false);
     g_autofree char *note = header_note(timeline, row);

@@ -2,7 +2,6 @@
 
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/views/pen.h"
-#include "analyzer/model/profile.h"
 #include "common/base/clock.h"
 #include "common/base/paths.h"
 
@@ -67,11 +66,11 @@ void bt_cell_set_figure(struct bt_cell *cell, enum bt_figure figure, double numb
         *cell = (struct bt_cell){.text = "–", .is_dim = true, .is_at_end = true};
 }
 
-void bt_cell_set_function(struct bt_cell *cell, const struct bt_capture *capture, uint32_t function,
+void bt_cell_set_function(struct bt_cell *cell, const struct bt_profile *profile, uint32_t function,
                           uint32_t flags)
 {
-    cell->text = cell->tooltip = bt_function_name(capture, function);
-    cell->swatch = bt_function_colour(capture, function);
+    cell->text = cell->tooltip = bt_function_name(profile->capture, function);
+    cell->swatch = bt_profile_colour(profile, function);
     cell->note = flags & BT_LOCATION_INFERRED  ? "inferred"
                  : flags & BT_LOCATION_INLINED ? "inlined"
                                                : NULL;

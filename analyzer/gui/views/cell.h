@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analyzer/gui/views/palette.h"
-#include "common/base/units.h"
+#include "analyzer/model/profile.h"
 
 enum bt_figure {
     BT_FIGURE_NONE,
@@ -59,7 +59,7 @@ void bt_cell_set_weight(struct bt_cell *cell, double weight, double whole);
 /* A dash when it is not known. */
 void bt_cell_set_figure(struct bt_cell *cell, enum bt_figure figure, double number, bool is_known);
 /* A function's name and kind of code; `flags` as in struct bt_cost. */
-void bt_cell_set_function(struct bt_cell *cell, const struct bt_capture *capture, uint32_t function,
+void bt_cell_set_function(struct bt_cell *cell, const struct bt_profile *profile, uint32_t function,
                           uint32_t flags);
 /* The last part of a path, with the whole as its tooltip. */
 void bt_cell_set_path(struct bt_cell *cell, const char *path, uint32_t line);

@@ -107,7 +107,7 @@ const struct bt_view_shortcut bt_capture_view_shortcuts[] = {
     {"Views", "<Control>l", "Filter by name"},
     {"Views", "<Alt>m <Alt>u", "Choose the metric or the unit"},
     {"Views", "Left Right", "Collapse or expand a call"},
-    {"Views", "Return", "Follow a row, or zoom the flame graph"},
+    {"Views", "Return", "Follow a row; zoom to a box"},
     {"Views", "<Shift>F10", "Source, callers and sorting"},
     {"Views", "<Control>c", "Copy the row"},
     {0},

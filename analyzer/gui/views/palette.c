@@ -2,7 +2,6 @@
 
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/theme.h"
-#include "analyzer/model/profile.h"
 
 #define SWATCH_SIZE 10
 
@@ -73,6 +72,13 @@ enum bt_colour bt_function_colour(const struct bt_capture *capture, uint32_t fun
     if (flags & BT_BINARY_KERNEL)
         return BT_COLOUR_KERNEL;
     return !row->binary || flags & BT_BINARY_EXECUTABLE ? BT_COLOUR_PROGRAM : BT_COLOUR_LIBRARY;
+}
+
+enum bt_colour bt_profile_colour(const struct bt_profile *profile, uint32_t function)
+{
+    if (profile->call_source == BT_CALLS_FROM_ZONES)
+        return BT_COLOUR_ZONE;
+    return bt_function_colour(profile->capture, function);
 }
 
 GdkRGBA bt_colour_varied(enum bt_colour colour, uint32_t function)

@@ -1,7 +1,7 @@
 /* What each colour means, in a light and in a dark theme, and the legends that say so. */
 #pragma once
 
-#include "common/capture/capture.h"
+#include "analyzer/model/profile.h"
 
 #include <gtk/gtk.h>
 
@@ -49,6 +49,8 @@ GdkRGBA bt_colour_between(GdkRGBA from, GdkRGBA to, float amount);
 
 /* Whose code a function is. Accepts the ids of analyzer/model/profile.h. */
 enum bt_colour bt_function_colour(const struct bt_capture *capture, uint32_t function);
+/* The same, unless the profile's functions are zones. */
+enum bt_colour bt_profile_colour(const struct bt_profile *profile, uint32_t function);
 /* A little lighter or darker, always the same for a function, to tell neighbours apart. */
 GdkRGBA bt_colour_varied(enum bt_colour colour, uint32_t function);
 

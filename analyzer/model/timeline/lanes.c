@@ -9,6 +9,7 @@
 /* The medians here only choose scales, so the first events are enough. */
 #define MEDIAN_EVENTS 4096
 #define DEEPEST_START_UP_FRAME 4
+#define HIGHEST_TID (1 << 22)
 
 typedef BT_ARRAY(int64_t) durations;
 
@@ -35,7 +36,8 @@ char *bt_thread_title(const struct bt_capture *capture, uint32_t thread)
     const char *name = bt_string_at(capture, row->name ? row->name : row->process);
     bt_buffer title = {0};
     bt_text_add_printable(&title, *name ? name : "Thread");
-    if (row->tid)
+    /* Importers number the threads that have no id outside the kernel's range. */
+    if (row->tid > 0 && row->tid <= HIGHEST_TID)
         bt_buffer_add_format(&title, " %" PRId64, row->tid);
     return bt_buffer_take_text(&title);
 }
@@ -144,11 +146,25 @@ static void add_frames_lane(struct bt_lanes *lanes, const struct placed_track *t
     bt_array_push(&lanes->lanes, lane);
 }
 
+/* With the name of its process, unless that is the one that the capture is about. */
+static char *counter_title(const struct bt_capture *capture, const struct bt_track *track)
+{
+    const struct bt_thread *thread = bt_thread_at(capture, track->thread);
+    const char *process = bt_string_at(capture, thread->process);
+    bt_buffer title = {0};
+    if (*process && thread->pid != capture->info.pid) {
+        bt_text_add_printable(&title, process);
+        bt_buffer_add_text(&title, ": ");
+    }
+    bt_text_add_printable(&title, bt_string_at(capture, track->name));
+    return bt_buffer_take_text(&title);
+}
+
 static void add_counter_lane(struct bt_lanes *lanes, const struct placed_track *track)
 {
     struct bt_lane lane = {
         .kind = BT_LANE_COUNTER,
-        .title = bt_text_printable(bt_string_at(lanes->capture, track->row.name)),
+        .title = counter_title(lanes->capture, &track->row),
         .track = track->id,
     };
     bt_array_for_each(block, &bt_track_events_at(lanes->capture, track->id)->blocks) {
@@ -296,9 +312,13 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     bt_array_sort(&tracks, compare_tracks);
     add_lanes_by_thread(lanes, &tracks);
     bt_derive_cpu_lanes(lanes);
-    bt_array_for_each(track, &tracks) {
-        if (track->row.kind == BT_TRACK_COUNTER)
-            add_counter_lane(lanes, track);
+    /* The program's own first, and then those of the processes that competed with it. */
+    for (uint32_t foreign = 0; foreign <= BT_THREAD_FOREIGN; foreign++) {
+        bt_array_for_each(track, &tracks) {
+            uint32_t flags = bt_thread_at(capture, track->row.thread)->flags;
+            if (track->row.kind == BT_TRACK_COUNTER && (flags & BT_THREAD_FOREIGN) == foreign)
+                add_counter_lane(lanes, track);
+        }
     }
     bt_array_deinit(&tracks);
     bt_derive_notices(lanes);

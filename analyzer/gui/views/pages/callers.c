@@ -33,7 +33,7 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
     const struct bt_edge *edge = &side->edges->items[row];
     const struct answer *answer = side->page->answer;
     if (column == NAME)
-        bt_cell_set_function(cell, side->page->scope->capture, edge->function, 0);
+        bt_cell_set_function(cell, side->page->question->profile, edge->function, 0);
     else if (column == WEIGHT)
         bt_cell_set_weight(cell, edge->weight, answer->calls.total);
     else

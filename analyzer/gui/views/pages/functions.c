@@ -52,7 +52,7 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
     switch (column) {
     case NAME:
         if (names_functions(page))
-            bt_cell_set_function(cell, profile->capture, cost->function, cost->flags);
+            bt_cell_set_function(cell, profile, cost->function, cost->flags);
         else
             *cell = (struct bt_cell){.text = bt_path_name(cost->name), .tooltip = cost->name};
         break;
@@ -134,6 +134,14 @@ static void choose_columns(BtPage *page, BtTableView *table)
                             calls == BT_CALLS_FROM_ARCS ? columns[PER_CALL].title : NULL);
     for (size_t column = MINIMUM; column <= MAXIMUM; column++)
         bt_table_view_set_title(table, column, has_spread ? columns[column].title : NULL);
+
+    /* Those columns need the room of the ones that zones leave empty. */
+    bool has_binaries = false;
+    bt_array_for_each(cost, (const bt_costs *)page->answer)
+        has_binaries |= *cost->binary != '\0';
+    bt_table_view_set_title(table, BINARY,
+                            has_binaries || !has_spread ? columns[BINARY].title : NULL);
+    bt_table_view_set_title(table, SAMPLES, has_spread ? NULL : columns[SAMPLES].title);
 }
 
 static void show(BtPage *page, unsigned changes)

@@ -20,7 +20,7 @@ enum {
 };
 
 static const struct bt_table_column columns[] = {
-    [NAME] = {"Name", 44, BT_OF_LONG_TEXT},
+    [NAME] = {"Name", 32, BT_OF_LONG_TEXT},
     [DEEP] = {"Deep Time", 16, BT_OF_FIGURES},
     [SHALLOW] = {"Shallow Time", 16, BT_OF_FIGURES},
     [COUNT] = {"Count", 8, BT_OF_FIGURES},
@@ -98,7 +98,7 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
     const struct bt_node *node = node_at(page, row);
     switch (column) {
     case NAME:
-        bt_cell_set_function(cell, profile->capture, node->function, node->flags);
+        bt_cell_set_function(cell, profile, node->function, node->flags);
         break;
     case DEEP:
     case SHALLOW:
@@ -158,9 +158,7 @@ static GdkRGBA colour_of(void *owner, uint32_t index)
     uint32_t function = node_at(page, index)->function;
     if (!index)
         return bt_colour(BT_COLOUR_SAME);
-    if (page->question->profile->call_source == BT_CALLS_FROM_ZONES)
-        return bt_colour_varied(BT_COLOUR_ZONE, function);
-    return bt_colour_varied(bt_function_colour(page->scope->capture, function), function);
+    return bt_colour_varied(bt_profile_colour(page->question->profile, function), function);
 }
 
 static void describe(void *owner, uint32_t index, GString *lines)
