@@ -1,5 +1,6 @@
 """No capture that was named is lost: a killed monitor, a full disk, a broken catalog, a quota."""
 
+import ctypes
 import os
 import random
 import select
@@ -14,6 +15,8 @@ import pytest
 from harness.machine import IS_ROOT, wait_for
 from harness.trail import Trail
 
+IN_CREATE = 0x100
+
 
 def names(machine):
     return [row["name"] for row in machine.json("list")]
@@ -26,31 +29,37 @@ def attach_to_idler(machine):
     return process
 
 
+def watch_for_new_files(folder):
+    libc = ctypes.CDLL(None)
+    watch = open(libc.inotify_init1(os.O_CLOEXEC), "rb", buffering=0)
+    assert libc.inotify_add_watch(watch.fileno(), bytes(folder), IN_CREATE) >= 0
+    return watch
+
+
 def test_the_monitor_is_killed_at_random_instants(machine):
-    """Two hundred times, at any point from the start of a trigger to twice its usual length."""
+    """Two hundred times, from the moment that a save creates its file until after its answer."""
     chance = random.Random(7)
     program = attach_to_idler(machine)
-    started = time.monotonic()
-    named = machine.backtrail("trigger").stdout.split()
-    usual = time.monotonic() - started
-    interrupted = set()
+    named, interrupted, longest_delay = [], set(), 0.004
     for _ in range(200):
-        with open(os.pidfd_open(machine.status()["pid"])) as monitor:
+        with open(os.pidfd_open(machine.status()["pid"])) as monitor, \
+                watch_for_new_files(machine.captures) as watch:
             trigger = machine.spawn("backtrail", "trigger", stdout=subprocess.PIPE, text=True)
-            time.sleep(chance.uniform(0, 2 * usual))
+            watch.read(4096)
+            time.sleep(longest_delay * chance.random() ** 3)
             signal.pidfd_send_signal(monitor.fileno(), signal.SIGKILL)
             select.select([monitor], [], [])
         interrupted.update(machine.captures.glob(".*.part"))
         printed = trigger.communicate()[0].split()
-        # Steers the instants to either side of the answer, whatever the machine's load.
-        usual *= 0.95 if printed else 1.05
+        # Keeps the instants on both sides of the answer, whatever the disk and the load.
+        longest_delay *= 0.9 if printed else 1.04
         named += printed
         machine.backtrail("attach", program.pid)
 
     listed = names(machine)
-    print(f"{len(named) - 1} of 200 triggers were answered, {len(interrupted)} saves were "
-          f"interrupted, and {len(listed)} captures are listed")
-    assert 20 < len(named) < 180
+    print(f"{len(named)} of 200 triggers were answered, {len(interrupted)} left half a file, and "
+          f"{len(listed)} captures are listed")
+    assert named and interrupted
     assert len(set(named)) == len(named) and set(named) <= set(listed)
     assert sorted(os.listdir(machine.captures)) == sorted(listed)
     for name in listed:
