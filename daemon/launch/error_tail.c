@@ -16,8 +16,8 @@
 
 struct bt_error_tail {
     uv_poll_t poll;
-    int pipe;     /* -1 once it is over */
-    int lifeline; /* never written to */
+    int pipe; /* open as long as `poll` is: closing that takes its number out of the loop's epoll */
+    int lifeline; /* never written to; -1 once the pipe is over */
     pid_t heir;
     bt_buffer kept;
 };
@@ -37,7 +37,6 @@ static pid_t start_heir(int pipe, int lifeline, struct bt_error *error)
 static void finish(struct bt_error_tail *tail)
 {
     uv_poll_stop(&tail->poll);
-    bt_close_pointer(&tail->pipe);
     bt_close_pointer(&tail->lifeline);
     kill(tail->heir, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(tail->heir, NULL, 0));
@@ -47,7 +46,7 @@ static void finish(struct bt_error_tail *tail)
 static void read_pipe(struct bt_error_tail *tail)
 {
     bt_buffer *kept = &tail->kept;
-    for (size_t total = 0; tail->pipe >= 0 && total <= PIPE_CAPACITY;) {
+    for (size_t total = 0; !bt_error_tail_is_over(tail) && total <= PIPE_CAPACITY;) {
         char bytes[4 * KEPT_BYTES];
         ssize_t got = read(tail->pipe, bytes, sizeof bytes);
         if (got == 0)
@@ -113,7 +112,7 @@ void bt_error_tail_close(struct bt_error_tail *tail)
 
 bool bt_error_tail_is_over(const struct bt_error_tail *tail)
 {
-    return tail->pipe < 0;
+    return tail->lifeline < 0;
 }
 
 void bt_error_tail_read(struct bt_error_tail *tail, char *text, size_t size)

@@ -106,6 +106,18 @@ def test_status_shows_how_it_ended_and_its_last_errors(machine, launch):
     assert "200000\n" in shown and "no \\x1b[2Jassets" in shown and "100000" not in shown
 
 
+def test_the_history_and_its_descriptors_are_bounded(machine, launch):
+    monitor = machine.start_monitor()
+    counts = []
+    for number in range(40):
+        launch("--no-agent", "--", "sh", "-c", f"echo error-{number}. >&2; exit 1")
+        wait_for(lambda: not machine.status()["recordings"], "the program to end")
+        counts.append(len(os.listdir(f"/proc/{monitor.pid}/fd")))
+    shown = machine.backtrail("status").stdout
+    assert [n for n in range(40) if f"error-{n}." in shown] == list(range(24, 40))
+    assert min(counts[-5:]) <= max(counts[17:22])
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_a_launched_program_outlives_the_monitor(machine, launch, ending):
     monitor = machine.start_monitor()
