@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 
 import pytest
@@ -35,6 +36,11 @@ def listed(app, count):
     return app.screen().first(name="captures").table()
 
 
+def quantity(text):
+    number, unit = text.split()
+    return float(number) * {"s": 1e9, "ms": 1e6, "µs": 1e3, "B": 1, "KiB": 1024}[unit]
+
+
 def names(app, count):
     return [row["Name"] for row in listed(app, count)]
 
@@ -61,12 +67,8 @@ def test_this_machine_connect_double_click_and_a_second_capture(machine, display
         expected = machine.json("list")[1]
         assert newer["Trigger"] == expected["trigger"]
         assert re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", newer["Time"])
-        number, unit = newer["Length"].split()
-        assert float(number) * {"s": 1e9, "ms": 1e6}[unit] == pytest.approx(
-            expected["duration_ns"], rel=0.01)
-        number, unit = newer["Size"].split()
-        assert float(number) * {"B": 1, "KiB": 1024}[unit] == pytest.approx(
-            len(recorded[1]), rel=0.01)
+        assert quantity(newer["Length"]) == pytest.approx(expected["duration_ns"], rel=0.01)
+        assert quantity(newer["Size"]) == pytest.approx(len(recorded[1]), rel=0.01)
 
         app.click("older.trail", times=2)
         app.wait_for_capture("older.trail")
@@ -132,20 +134,23 @@ def test_the_list_marks_sorts_searches_and_deletes_by_keyboard(machine, display,
         app.wait_for_capture(r"z<i>&\xfe.trail")
 
 
-def test_a_hotkey_capture_appears_in_the_open_list(machine, display, workload, recorded):
+def test_a_hotkey_capture_appears_in_the_open_list(machine, display, build_folder, recorded):
+    game = shutil.copy(build_folder / "docs/examples/backtrail-demo", machine.home / "game")
     store(machine, {f"{number}.trail": recorded[0] for number in range(40)})
     games_screen = Display()
     try:
         with Analyzer(machine, display) as app:
             app.find(name="captures", shows="split")
-            run = machine.spawn("backtrail", "run", "--", workload("split.c"), env=games_screen.env)
+            run = machine.spawn("backtrail", "run", "--", game, env=games_screen.env)
             wait_for(lambda: "Ctrl+Shift+T" in run.output(), "the hotkey to be announced")
-            app.find(name="recording", shows="split")
+            app.find(name="recording", shows="game")
             machine.wait_until_held(0.2)
             games_screen.xdotool("key", "ctrl+shift+t")
             app.find("hotkey")  # in sight, and not scrolled away above the others
             row = app.screen().first(name="captures").table()[0]
-            assert (row["Program"], row["Trigger"]) == ("split", "hotkey")
+            assert (row["Program"], row["Trigger"]) == ("game", "hotkey")
+            assert quantity(row["Worst Frame"]) == pytest.approx(
+                machine.json("list")[-1]["worst_frame_ns"], rel=0.01)
             app.find_text(f"Saved {row['Name']}")
             app.click("Open It")
             app.wait_for_capture(row["Name"])
@@ -237,11 +242,13 @@ def test_type_an_address_pair_connect_and_open(two_machines, network, display, r
         app.find("sixty")
         assert (analyzer.captures / "far.trail").read_bytes() == recorded[1]
 
-        # The target has no keyboard: only the window can have made this capture.
+        # The target has no keyboard: only the window can make this capture. The chord is held.
         run = target.spawn("backtrail", "run", "--", workload("split.c"))
         target.wait_until_held(0.2)
-        app.key("ctrl+shift+t")
+        display.xdotool("keydown", "ctrl+shift+t")
         app.find_text("Saved split-")
+        target.wait_until_held(1.5)
+        display.xdotool("keyup", "ctrl+shift+t")
         [made] = [capture for capture in target.json("list") if capture["trigger"] == "hotkey"]
         app.click("Open It")
         app.wait_for_capture(made["name"])
@@ -257,6 +264,14 @@ def test_type_an_address_pair_connect_and_open(two_machines, network, display, r
             "far.trail": address, made["name"]: address}
         app.click("far.trail", times=2)
         app.wait_for_capture("far.trail")
+
+        shutil.rmtree(target.home / ".config")
+        target.start_monitor("--listen")
+        app.key("ctrl+o")
+        app.click(name="known-targets")
+        app.click(node="row", shows=address)
+        assert "key" in app.find_text("backtrail revoke")
+        assert not app.screen().first(name="pairing-code"), "a changed key is a hard stop"
 
 
 def test_a_slow_copy_a_dead_target_and_a_lost_connection(two_machines, network, display, recorded):

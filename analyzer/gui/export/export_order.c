@@ -38,8 +38,8 @@ bool bt_export_order_run(const struct bt_export_order *order, const struct bt_pr
     size_t count = order->items->len;
     g_autoptr(GPtrArray) loaded =
         g_ptr_array_new_with_free_func((GDestroyNotify)bt_open_capture_unref);
-    g_autofree struct bt_selection *selections = g_new0(struct bt_selection, count);
-    g_autofree struct bt_export_item *items = g_new0(struct bt_export_item, count);
+    struct bt_selection *selections = g_new0(struct bt_selection, count);
+    struct bt_export_item *items = g_new0(struct bt_export_item, count);
     bool ready = true;
     for (size_t i = 0; ready && i < count; i++) {
         const BtCaptureItem *item = order->items->pdata[i];
@@ -58,5 +58,7 @@ bool bt_export_order_run(const struct bt_export_order *order, const struct bt_pr
     bool exported = ready && bt_export(order->format, items, count, &options, order->path, error);
     for (size_t i = 0; i < loaded->len; i++)
         bt_selection_deinit(&selections[i]);
+    g_free(selections);
+    g_free(items);
     return exported;
 }

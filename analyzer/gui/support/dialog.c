@@ -9,8 +9,8 @@ static gboolean release(G_GNUC_UNUSED gpointer window)
     return G_SOURCE_REMOVE;
 }
 
-/* However a window is destroyed, it is unrealized first, and that is before it drops its children.
- */
+/* However a window is destroyed, it is unrealized first, while it still has its children. It is
+ * kept until the main loop runs again, since the caller is often one of the dialog's handlers. */
 static void on_unrealize(struct bt_dialog *dialog)
 {
     g_clear_weak_pointer(&dialog->focus_before_job);

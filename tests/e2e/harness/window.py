@@ -243,14 +243,24 @@ class Analyzer:
         if not chooser.first(type="GtkFileChooserEntry", focused=True):
             self.key("ctrl+l")
         self.find(type="GtkFileChooserEntry", focused=True)
-        self.key("ctrl+a")
-        self.type(path)
-        self.find(str(path))
+
+        def typed(screen):
+            # The chooser completes names as they are typed, which can garble fast typing.
+            if screen.first(type="GtkFileChooserEntry").texts()[:1] == [str(path)]:
+                return True
+            self.key("ctrl+a")
+            self.type(path)
+            self.key("Delete")
+            return False
+        self.wait(typed, f"{path} to be typed")
 
         def accepted(screen):
             # The chooser ignores Return until it has read the folder.
-            if screen.first(type="GtkFileChooserDialog", active=True):
+            nonlocal pressed
+            chooser = screen.first(type="GtkFileChooserDialog")
+            if chooser.active and time.monotonic() - pressed > 1:
                 self.key("Return")
-                time.sleep(0.3)
-            return not screen.first(type="GtkFileChooserDialog")
+                pressed = time.monotonic()
+            return not chooser
+        pressed = 0
         self.wait(accepted, "the file chooser to close")
