@@ -263,12 +263,16 @@ static bool refuse(const struct renamer *renamer, const struct bt_renaming *rena
                    struct bt_error *error)
 {
     const struct bt_capture *capture = renamer->from;
-    const struct bt_binary *example = NULL;
+    const struct bt_binary *example = NULL; /* the one that the user most likely meant */
+    int best_rank = 0;
     for (uint32_t id = bt_row_count(capture, BT_TABLE_BINARIES); id-- > 1;) {
         const struct bt_binary *binary = bt_binary_at(capture, id);
         bool is_unnamed = bt_texts_contain(&renaming->unnamed, bt_string_at(capture, binary->path));
-        if (binary->build_id && (!example || is_unnamed))
+        int rank = 1 + 2 * is_unnamed + (binary->flags & BT_BINARY_EXECUTABLE ? 1 : 0);
+        if (binary->build_id && rank >= best_rank) {
             example = binary;
+            best_rank = rank;
+        }
     }
     if (!example)
         return bt_fail(error, "the capture has no build ids to match debug files by; link the "

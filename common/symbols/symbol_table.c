@@ -24,8 +24,9 @@ static bool is_function(const GElf_Sym *symbol)
 static void add(struct bt_symbol_table *table, struct bt_symbol_candidate candidate)
 {
     const char *name = candidate.symbol.name;
-    /* mold's names for its PLT entries would hide ours. */
-    if (!name || !*name || bt_text_ends_with(name, "$plt") || bt_text_ends_with(name, "$pltgot"))
+    /* ARM's `$x` marks code, and mold's names for its PLT entries would hide ours. */
+    if (!name || !*name || (*name == '$' && !candidate.symbol.size) ||
+        bt_text_ends_with(name, "$plt") || bt_text_ends_with(name, "$pltgot"))
         return;
     candidate.is_obsolete |= bt_text_starts_with(name, "__GI_");
     const char *version = strchr(name + 1, '@');
@@ -38,8 +39,9 @@ static void add(struct bt_symbol_table *table, struct bt_symbol_candidate candid
 }
 
 static void add_section(struct bt_symbol_table *table, Elf *elf, Elf_Scn *section,
-                        const GElf_Shdr *header, uint64_t address_mask)
+                        const GElf_Shdr *header, const GElf_Ehdr *file)
 {
+    uint64_t address_mask = file->e_machine == EM_ARM ? ~UINT64_C(1) : UINT64_MAX; /* Thumb's bit */
     GElf_Shdr other;
     Elf_Data *symbols = elf_getdata(section, NULL);
     Elf_Data *versions = header->sh_type == SHT_DYNSYM
@@ -48,9 +50,10 @@ static void add_section(struct bt_symbol_table *table, Elf *elf, Elf_Scn *sectio
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
         bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
-        /* Assemblers give no type unless told to. Local ones without a size are labels. */
-        bool is_untyped =
-            GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && (!is_local || symbol.st_size);
+        /* Assemblers give no type unless told to. Local ones without a size are labels, but
+         * for the dynamic loader's `_start`. */
+        bool is_untyped = GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE &&
+                          (!is_local || symbol.st_size || symbol.st_value == file->e_entry);
         if ((!is_function(&symbol) && !is_untyped) ||
             !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &other) ||
             !(other.sh_flags & SHF_EXECINSTR) || symbol.st_value - other.sh_addr >= other.sh_size)
@@ -72,12 +75,11 @@ void bt_symbol_table_add_sections(struct bt_symbol_table *table, Elf *elf)
     GElf_Ehdr file;
     if (!gelf_getehdr(elf, &file))
         return;
-    uint64_t address_mask = file.e_machine == EM_ARM ? ~UINT64_C(1) : UINT64_MAX; /* Thumb's bit */
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, &header) &&
             (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-            add_section(table, elf, section, &header, address_mask);
+            add_section(table, elf, section, &header, &file);
 }
 
 static Elf_Data *read_at_address(Elf *elf, const bt_segments *segments, uint64_t address,

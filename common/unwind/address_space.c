@@ -34,12 +34,13 @@ static void insert(struct bt_address_space *space, size_t index, struct bt_regio
 static size_t split_at(struct bt_address_space *space, uint64_t address)
 {
     size_t below = address ? bt_count_up_to(&space->regions, address - 1) : 0;
-    if (below > 0 && address < space->regions.items[below - 1].end) {
-        struct bt_region upper = space->regions.items[below - 1];
-        space->regions.items[below - 1].end = address;
+    const struct bt_region *across = bt_address_space_find(space, address);
+    if (across && across->start < address) {
+        struct bt_region upper = *across;
         upper.offset += address - upper.start;
         upper.start = address;
         insert(space, below, upper);
+        space->regions.items[below - 1].end = address;
     }
     return below;
 }

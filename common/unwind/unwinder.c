@@ -79,20 +79,24 @@ static void restore_kept(const struct bt_unwinder *unwinder, struct bt_walk *wal
 {
     const struct bt_machine *machine = unwinder->machine;
     uint64_t values[BT_MOST_KEPT] = {0};
-    uint32_t known = 0;
+    bool is_known[BT_MOST_KEPT] = {0};
     for (size_t i = 0; i < machine->kept_count; i++) {
-        struct bt_value value = rule->kept[i];
-        if (is_popped(unwinder, walk, value, cfa))
-            value = bt_value_sum(machine->kept[i], 0);
-        bool is_spent = machine->kept[i] == machine->link && rule->kind != BT_RULE_SIGNAL;
-        if (!is_spent && evaluate(unwinder, walk, value, cfa, &values[i]) == BT_STEP_DONE)
-            known |= 1U << machine->kept[i];
-        if (i == 0 && value.kind == BT_VALUE_LOADED)
+        unsigned number = machine->kept[i];
+        if (number == machine->link && rule->kind != BT_RULE_SIGNAL)
+            continue; /* the call overwrote it */
+        if (is_popped(unwinder, walk, rule->kept[i], cfa)) {
+            values[i] = walk->registers.values[number];
+            is_known[i] = walk->registers.known >> number & 1;
+            continue;
+        }
+        is_known[i] = evaluate(unwinder, walk, rule->kept[i], cfa, &values[i]) == BT_STEP_DONE;
+        if (i == 0 && rule->kept[i].kind == BT_VALUE_LOADED)
             walk->is_fp_suspect = false;
     }
+    walk->registers.known = 0;
     for (size_t i = 0; i < machine->kept_count; i++)
-        walk->registers.values[machine->kept[i]] = values[i];
-    walk->registers.known = known;
+        if (is_known[i])
+            bt_walk_set(walk, machine->kept[i], values[i]);
 }
 
 enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_walk *walk,

@@ -36,6 +36,8 @@ static inline bool bt_walk_knows(const struct bt_walk *walk, unsigned number)
 
 static inline void bt_walk_set(struct bt_walk *walk, unsigned number, uint64_t value)
 {
+    if (number >= BT_REGISTER_COUNT)
+        return;
     walk->registers.values[number] = value;
     walk->registers.known |= 1U << number;
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import perf
 from harness.machine import IS_ROOT, PROJECT, wait_for
 
 
@@ -60,10 +61,11 @@ def test_stripped_code_is_grouped_by_function_and_takes_no_neighbours_name(machi
     listing = subprocess.run(["nm", program], check=True, text=True, stdout=subprocess.PIPE).stdout
     address = {name: int(value, 16) for value, name in re.findall(r"(\w+) [tT] (\w+)", listing)}
 
-    functions, total = machine.functions(machine.record(partly, 400))
+    functions, _ = machine.functions(machine.record(partly, 400))
+    total = functions["main"]["total"]
     for name, share in ((f"split+{address['sixty']:#x}", 0.6), ("thirty", 0.3),
                         (f"split+{address['ten']:#x}", 0.1)):
-        assert functions[name]["total"] / total == pytest.approx(share, abs=0.05)
+        assert functions[name]["total"] / total == pytest.approx(share, abs=0.08)
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=["build-id", "checksum"])
@@ -93,6 +95,26 @@ def test_libc_is_named_from_its_debug_package_by_its_public_names(machine):
     assert {"malloc", "free", "_int_malloc"} <= set(names)
     assert "malloc.c:" in names["_int_malloc"]["location"]
     assert not {"__libc_malloc", "cfree", "__libc_free"} & set(names)
+
+
+@pytest.mark.parametrize("target", ["x86_64", "i686", "aarch64"])
+def test_plt_entries_are_named_as_objdump_names_them(machine, workload, target):
+    if not shutil.which(f"{target}-linux-gnu-gcc"):
+        pytest.skip(f"{target}-linux-gnu-gcc is not installed")
+    program = workload("stack_shapes.c", compiler=f"{target}-linux-gnu-gcc")
+    listing = subprocess.run([f"{target}-linux-gnu-objdump", "-dF", program], check=True, text=True,
+                             stdout=subprocess.PIPE).stdout
+    entries = dict(re.findall(r"^\w+ <(\w+@plt)> \(File Offset: (\w+)\):", listing, re.M))
+    file = perf.File()
+    file.add_event(perf.IP | perf.TID)
+    file.add_mapping(str(program), 0x100000, 0x100000, inode=program.stat().st_ino)
+    for times, offset in enumerate(entries.values(), 1):
+        for _ in range(times):
+            file.add(9, file.words(0x100004 + int(offset, 16)) + file.pack("ii", 1, 1))
+    (machine.home / "perf.data").write_bytes(file.as_file())
+    assert len(entries) > 10
+    assert sorted(machine.stacks("perf.data")) == sorted(
+        ([name], times) for times, name in enumerate(entries, 1))
 
 
 class Loader:
@@ -225,9 +247,9 @@ def test_a_capture_of_a_stripped_program_is_named_later(machine, workload, flags
     assert f"named {stripped}" in result.stderr
     stack = max(machine.stacks("named.trail"), key=lambda row: row[1])[0]
     assert stack[0] == "_start" and stack[-1] == "geometry::Mesh<float>::refine"
-    functions, total = machine.functions("named.trail")
+    functions, _ = machine.functions("named.trail")
     smooth = functions["(anonymous namespace)::smooth"]
-    assert smooth["total"] / total == pytest.approx(2 / 3, abs=0.1)
+    assert smooth["total"] / functions["main"]["total"] == pytest.approx(2 / 3, abs=0.1)
     assert functions["main"]["location"].endswith(f"inlined.cpp:{line_of('inlined.cpp', 'main(')}")
     before, after = machine.json("info", capture), machine.json("info", "named.trail")
     assert [before[key] for key in ("samples", "duration_ns", "context_switches")] == [

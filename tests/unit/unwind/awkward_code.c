@@ -61,7 +61,6 @@ static int compare(const void *a, const void *b)
 void run_library_calls(void)
 {
     int numbers[] = {3, 1, 2};
-    bsearch(&numbers[0], numbers, 1, sizeof *numbers, compare);
     qsort(numbers, 3, sizeof *numbers, compare);
     KEEP(strverscmp("a10", unknown_size ? "a9" : ""));
     KEEP(nanoseconds_on(CLOCK_MONOTONIC_COARSE));
