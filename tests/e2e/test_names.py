@@ -35,7 +35,8 @@ def split_off_debug_file(machine, program, *options):
 
 def own_functions(machine, capture, binary):
     rows = machine.json("report", capture)["functions"]
-    return {row["function"]: row for row in rows if row["binary"] == binary}
+    return {row["function"]: row for row in rows
+            if row["binary"] == binary and not row["function"].endswith("@plt")}
 
 
 @pytest.mark.parametrize("compiler, flags", [
