@@ -12,6 +12,7 @@
 #define POLL_INTERVAL (10 * BT_MILLISECOND)
 /* With many threads, polls come less often, so that their cost stays near 1% of a core. */
 #define POLL_INTERVAL_A_THREAD (200 * BT_MICROSECOND)
+#define LONGEST_READING (2 * BT_MILLISECOND)
 #define LISTING_INTERVAL (100 * BT_MILLISECOND)
 /* For what the size of the libraries does not show: generated code, or one swapped for its like. */
 #define MAPPINGS_INTERVAL BT_SECOND
@@ -286,6 +287,7 @@ static void take_status(struct polled_thread *polled, struct bt_live_thread *thr
 /* False when the thread has gone. */
 static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thread, int64_t now)
 {
+    int64_t read_at = bt_now();
     struct bt_schedule_totals totals = {0};
     bool has_totals = bt_schedule_totals_read(polled->totals, &totals);
     if (has_totals && !bt_estimate_has_news(&polled->estimate, &totals)) {
@@ -296,10 +298,13 @@ static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thr
     if (!bt_task_status_read(polled->process->pid, polled->tid, &status) || status.state == 'Z' ||
         status.state == 'X')
         return false;
+    /* The monitor lost its CPU in between, so the readings are not of one moment. */
+    if (bt_now() - read_at > LONGEST_READING)
+        return true;
     /* A kernel without schedstat leaves the states unknown. */
     if (has_totals)
         bt_estimate_poll(&polled->estimate,
-                         &(struct bt_poll){now, totals, status.sleeps, status.state == 'R'});
+                         &(struct bt_poll){read_at, totals, status.sleeps, status.state == 'R'});
     else
         polled->estimate.sightings.count = 0;
     take_status(polled, thread, &status, now);

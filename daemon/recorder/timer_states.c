@@ -76,7 +76,8 @@ bool bt_estimate_has_news(const struct bt_state_estimate *estimate,
 
 void bt_estimate_idle(struct bt_state_estimate *estimate, int64_t time)
 {
-    if (estimate->last.is_runnable && time - estimate->until > LONGEST_TICK)
+    if (estimate->last.is_runnable && estimate->state != BT_STATE_BLOCKED &&
+        time - estimate->until > LONGEST_TICK)
         enter(estimate, BT_STATE_PREEMPTED);
     estimate->last.time = time;
 }
@@ -92,37 +93,61 @@ static void lay_unbroken(struct bt_state_estimate *estimate, const struct bt_pol
     lay(estimate, BT_STATE_RUNNING, running);
 }
 
-static void lay_with_sleeps(struct bt_state_estimate *estimate, const struct bt_poll *poll)
+/* Lays out the sightings, which share the waiting with whatever else lies before `end`. */
+static void lay_sightings_before(struct bt_state_estimate *estimate, const struct bt_poll *poll,
+                                 struct bt_sighting end)
 {
-    struct bt_sighting end = {poll->time, poll->totals.running};
-    int64_t gaps = poll->time - estimate->until - running_until(estimate, end);
+    int64_t gaps = end.time - estimate->until - running_until(estimate, end);
     int64_t waiting = within(poll->totals.waiting - estimate->laid.waiting, gaps);
     lay_sightings(estimate, gaps > 0 ? (double)waiting / (double)gaps : 0, BT_STATE_BLOCKED);
+}
+
+/* A thread that is runnable may be in a long wait for a CPU, which the totals do not show yet and
+ * which would pass for sleep. So what follows its last sighting is left for a later poll. Without
+ * one, the poll before will do, since the thread has had a CPU after that. */
+static void lay_what_is_settled(struct bt_state_estimate *estimate, const struct bt_poll *poll)
+{
+    bool was_seen = estimate->sightings.count;
+    if (!was_seen && estimate->is_behind)
+        bt_estimate_sight(estimate,
+                          (struct bt_sighting){estimate->last.time, estimate->last.totals.running});
+    if (estimate->sightings.count)
+        lay_sightings_before(estimate, poll, bt_array_last(&estimate->sightings));
+    estimate->is_behind = !was_seen || poll->sleeps != estimate->last.sleeps;
+}
+
+static void lay_until_asleep(struct bt_state_estimate *estimate, const struct bt_poll *poll)
+{
+    estimate->is_behind = false;
+    struct bt_sighting end = {poll->time, poll->totals.running};
+    lay_sightings_before(estimate, poll, end);
 
     int64_t running = running_until(estimate, end), rest = poll->time - estimate->until - running;
-    waiting = within(poll->totals.waiting - estimate->laid.waiting, rest);
+    int64_t waiting = within(poll->totals.waiting - estimate->laid.waiting, rest);
     int64_t blocked = rest - waiting;
-    if (poll->is_runnable) {
-        lay(estimate, BT_STATE_BLOCKED, blocked);
-    } else if (estimate->state == BT_STATE_BLOCKED) {
+    if (estimate->state == BT_STATE_BLOCKED) {
         /* It woke, ran and slept again, some time since the last poll. */
         int64_t after = (poll->time - estimate->last.time - running) / 2;
         lay(estimate, BT_STATE_BLOCKED, blocked - within(after, blocked));
     }
     lay(estimate, BT_STATE_PREEMPTED, waiting);
     lay(estimate, BT_STATE_RUNNING, running);
-    enter(estimate, poll->is_runnable ? BT_STATE_RUNNING : BT_STATE_BLOCKED);
-    /* Waiting that found no place was taken for a sleep before it showed, and cannot be moved. */
+    enter(estimate, BT_STATE_BLOCKED);
+    /* Waiting that has found no place by now, such as that from before the recording, never will.
+     */
     estimate->laid.waiting = poll->totals.waiting;
 }
 
 void bt_estimate_poll(struct bt_state_estimate *estimate, const struct bt_poll *poll)
 {
     bt_array_sort(&estimate->sightings, by_time);
-    if (estimate->last.is_runnable && poll->is_runnable && poll->sleeps == estimate->last.sleeps)
+    if (estimate->last.is_runnable && poll->is_runnable && poll->sleeps == estimate->last.sleeps &&
+        !estimate->is_behind)
         lay_unbroken(estimate, poll);
+    else if (poll->is_runnable)
+        lay_what_is_settled(estimate, poll);
     else
-        lay_with_sleeps(estimate, poll);
+        lay_until_asleep(estimate, poll);
     /* A virtual machine's stolen time shows in no total, and is no reason to miss later waits. */
     estimate->laid.waiting = BT_MIN(estimate->laid.waiting, poll->totals.waiting);
     estimate->last = *poll;

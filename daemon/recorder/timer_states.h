@@ -36,6 +36,7 @@ struct bt_state_estimate {
     struct bt_schedule_totals laid; /* how much of the totals they hold */
     enum bt_state state;            /* the latest that the listener was told of */
     struct bt_poll last;
+    bool is_behind; /* a sleep from before that poll may not be laid out yet */
     BT_ARRAY(struct bt_sighting) sightings; /* since then */
 };
 

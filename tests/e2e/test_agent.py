@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from harness.machine import Machine
-from harness.marked import Dialogue, calls, header_flags
+from harness.marked import Dialogue, calls, header_flags, preloading
 
 either_sampler = pytest.mark.parametrize("sampler", ["perf", "timer"])
 
@@ -65,7 +65,7 @@ def test_rtld_next_stays_right_for_another_library(machine, workload, prefix, gu
     if how == "linked":
         guest = workload("guest.c", *header_flags(prefix), library)
     output, zones = record(machine, "perf", guest, "interposed",
-                           env={"LD_PRELOAD": str(library)} if how == "preloaded" else {})
+                           env=preloading(machine, library) if how == "preloaded" else {})
     assert (output, zones) == ("parent 1\ndone\n", {"plain": 10})
 
 

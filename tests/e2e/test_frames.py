@@ -7,6 +7,7 @@ import pytest
 
 from harness.display import Display
 from harness.machine import wait_for
+from harness.marked import preloading
 
 
 @pytest.fixture(scope="module")
@@ -18,10 +19,10 @@ def screen():
 
 
 @pytest.fixture
-def counted(screen, workload):
+def counted(machine, screen, workload):
     counter = workload("picture_counter.c", "-shared", "-fPIC")
-    return {**screen.env, "LD_PRELOAD": str(counter), "PICTURE_LIMIT": "10", "LP_NUM_THREADS": "1",
-            "SDL_AUDIODRIVER": "dummy"}
+    return {**screen.env, **preloading(machine, counter), "PICTURE_LIMIT": "10",
+            "LP_NUM_THREADS": "1", "SDL_AUDIODRIVER": "dummy"}
 
 
 def check_pictures(machine, output):

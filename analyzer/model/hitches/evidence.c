@@ -22,9 +22,19 @@ static void enter(struct bt_ledger *ledger, uint32_t id, const struct piece *pie
     add(&entry->count, piece, 1);
 }
 
-static void take_piece(struct bt_evidence *evidence, const struct bt_capture *capture,
-                       enum bt_track_kind kind, const struct piece *piece)
+/* A timer's sample weighs the CPU time since the one before, which for the first in a hitch may
+ * have been many frames ago. */
+static double weight_of(struct bt_evidence *evidence, const struct piece *piece, int64_t period)
 {
+    bool is_first = piece->unit.in_hitch > 0 && !evidence->has_samples;
+    evidence->has_samples |= is_first;
+    return is_first && period ? BT_MIN(piece->event->value, (double)period) : piece->event->value;
+}
+
+static void take_piece(struct bt_evidence *evidence, const struct bt_capture *capture,
+                       const struct bt_track *track, const struct piece *piece)
+{
+    enum bt_track_kind kind = track->kind;
     const struct bt_event *event = piece->event;
     double length = (double)(piece->range.to - piece->range.from);
     if (kind == BT_TRACK_ZONES) {
@@ -33,7 +43,8 @@ static void take_piece(struct bt_evidence *evidence, const struct bt_capture *ca
         return;
     }
     if (kind == BT_TRACK_SAMPLES) {
-        enter(&evidence->samples, event->stack, piece, event->value);
+        enter(&evidence->samples, event->stack, piece,
+              weight_of(evidence, piece, bt_metric_at(capture, track->metric)->period));
     } else if (bt_event_state(event) == BT_STATE_RUNNING) {
         add(&evidence->time[BT_CAUSE_CPU], piece, length);
     } else if (bt_event_state(event) == BT_STATE_PREEMPTED) {
@@ -78,7 +89,7 @@ static void read_track(struct bt_evidence *evidence, const struct bt_capture *ca
                 struct bt_range part = {BT_MAX(event->time, range.from),
                                         BT_MIN(bt_event_end(event), range.to)};
                 if (bt_event_in_range(event, range))
-                    take_piece(evidence, capture, bt_track_at(capture, track)->kind,
+                    take_piece(evidence, capture, bt_track_at(capture, track),
                                &(struct piece){event, part, unit_of(instances, i, hitch)});
             }
         }

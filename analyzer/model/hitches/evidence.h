@@ -22,6 +22,7 @@ struct bt_evidence {
     struct bt_ledger wakers;
     BT_ARRAY(struct bt_sighting) sightings; /* in order of time */
     bool has_states;
+    bool has_samples;
     bool is_estimated;
 };
 

@@ -21,6 +21,12 @@ def calls(machine, capture):
     return {row["function"]: row["calls"] for row in rows}
 
 
+def preloading(machine, library):
+    """An environment with the user's own preload, which a sanitized `backtrail` gets as well."""
+    options = "verify_asan_link_order=0:" + machine.env.get("ASAN_OPTIONS", "")
+    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": options}
+
+
 class Dialogue:
     """A program that says where it is, and waits to be told to go on (wait_for_test)."""
 

@@ -14,13 +14,15 @@ enum {
 struct simulation {
     struct bt_state_estimate estimate;
     int64_t step;
-    struct bt_poll shown; /* what /proc would say */
+    int64_t starved_until; /* the monitor does not poll before this step */
+    struct bt_poll shown;  /* what /proc would say */
     int64_t truth[BT_STATE_BLOCKED + 1];
 
     enum bt_state state;
     int64_t since;
     int64_t told[BT_STATE_BLOCKED + 1];
-    int64_t longest[BT_STATE_BLOCKED + 1];
+    struct bt_range watched;
+    int64_t told_in_watched[BT_STATE_BLOCKED + 1];
 };
 
 static void enter(void *context, enum bt_state state, int64_t time)
@@ -28,7 +30,8 @@ static void enter(void *context, enum bt_state state, int64_t time)
     struct simulation *run = context;
     assert_in_range(time, run->since, run->step * STEP);
     run->told[run->state] += time - run->since;
-    run->longest[run->state] = BT_MAX(run->longest[run->state], time - run->since);
+    run->told_in_watched[run->state] +=
+        BT_MAX(BT_MIN(time, run->watched.to) - BT_MAX(run->since, run->watched.from), 0);
     run->state = state;
     run->since = time;
 }
@@ -45,7 +48,7 @@ static void spend(struct simulation *run, enum bt_state state, int64_t steps)
             run->shown.totals.running = run->truth[state];
             bt_estimate_sight(&run->estimate, (struct bt_sighting){now, run->truth[state]});
         }
-        if (run->step % STEPS_A_POLL)
+        if (run->step % STEPS_A_POLL || run->step < run->starved_until)
             continue;
         if (bt_estimate_has_news(&run->estimate, &run->shown.totals))
             bt_estimate_poll(&run->estimate, &run->shown);
@@ -96,12 +99,28 @@ UNIT_TEST(a_long_span_is_found_to_within_two_polls)
             play_frames(&run, &seed, 10);
             spend(&run, BT_STATE_RUNNING,
                   5 * (int64_t)random_below(&seed, 2) + (kind == BT_STATE_BLOCKED));
+            run.watched = (struct bt_range){run.step * STEP, (run.step + 1500) * STEP};
             spend(&run, kind, 1500);
             spend(&run, BT_STATE_RUNNING, 5);
             play_frames(&run, &seed, 10);
             finish(&run);
-            assert_near(run.longest[kind], 1500 * STEP, STEP * 2 * STEPS_A_POLL);
+            assert_near(run.told_in_watched[kind], 1500 * STEP, STEP * 2 * STEPS_A_POLL);
         }
+    }
+}
+
+UNIT_TEST(a_wait_that_also_starves_the_monitor_is_no_sleep)
+{
+    for (uint64_t seed = 0; seed < 2000;) {
+        struct simulation run = {.estimate.listener = {enter, &run}};
+        play_frames(&run, &seed, 10);
+        run.starved_until = run.step + 1500 - STEPS_A_POLL;
+        spend(&run, BT_STATE_PREEMPTED, 1500);
+        spend(&run, BT_STATE_RUNNING, 5);
+        play_frames(&run, &seed, 10);
+        finish(&run);
+        assert_near(run.told[BT_STATE_PREEMPTED], run.truth[BT_STATE_PREEMPTED],
+                    STEP * 2 * STEPS_A_POLL);
     }
 }
 
@@ -110,6 +129,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sums_are_kept),
         cmocka_unit_test(a_long_span_is_found_to_within_two_polls),
+        cmocka_unit_test(a_wait_that_also_starves_the_monitor_is_no_sleep),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -254,6 +254,15 @@ UNIT_TEST(samples_and_wait_stacks_suffice_when_states_are_estimated_or_missing)
     spend(&misjudged, BT_STATE_BLOCKED, 60, "", 0);
     expect(&misjudged, BT_CAUSE_CPU, "save", "running in save");
 
+    AUTO_GAME crowded = begin((struct game){.state_flags = BT_TRACK_ESTIMATED});
+    play(&crowded, 1);
+    struct bt_track samples = {BT_TRACK_SAMPLES, crowded.thread,
+                               .metric = metric_named(crowded.capture, "cpu")};
+    add_event(crowded.capture, samples, crowded.now + 1, 0,
+              (struct bt_event){.value = 40 * MS, .samples = 1});
+    spend(&crowded, BT_STATE_PREEMPTED, 60, "", 0);
+    expect(&crowded, BT_CAUSE_PREEMPTED, "", "preempted");
+
     AUTO_GAME stateless = begin((struct game){.has_no_states = true});
     work(&stateless, 50, "main;save");
     expect(&stateless, BT_CAUSE_CPU, "save", "50.0 ms running in save");
