@@ -1,0 +1,112 @@
+"""Stock Debian kernels, an ordinary user, a real keyboard driver, suspend, and small targets."""
+
+import pytest
+
+from harness.machine import wait_for
+from harness.trail import MARKS, SAMPLES, Trail
+
+SUSPEND = 6
+ALLOW_PERF = "echo 2 >/proc/sys/kernel/perf_event_paranoid"
+ALLOW_KEYBOARDS = "chgrp input /dev/input/event* && chmod 660 /dev/input/event*"
+
+
+def fetch_newest(guest, host):
+    target = guest.pair(host)
+    name = host.json("list", *target)[-1]["name"]
+    host.backtrail("fetch", name, *target)
+    return host.captures / name
+
+
+def assert_split(host, capture, *options):
+    functions, total = host.functions(capture, *options)
+    shares = [100 * functions[name]["total"] / total for name in ("sixty", "thirty", "ten")]
+    stacks = [(stack, count) for stack, count in host.stacks(capture, *options)
+              if stack != ["[kernel or unsampled]"]]
+    whole = sum(count for stack, count in stacks if "_start" in stack[:2])
+    samples = sum(count for _, count in stacks)
+    print(f"shares {[round(share, 1) for share in shares]}, {whole:.0f} of {samples:.0f} whole")
+    assert shares == pytest.approx([60, 30, 10], abs=4)
+    assert whole >= 0.99 * samples
+
+
+def test_the_stock_kernel_records_an_ordinary_user(boot, machine):
+    guest = boot("amd64")
+    doctor = {row["name"]: row for row in guest.json("doctor")}
+    assert not doctor["perf"]["works"]
+    assert doctor["perf"]["unlock"] == "sudo sysctl kernel.perf_event_paranoid=2"
+    assert "every key" in doctor["hotkey_evdev"]["exposes"]
+    assert "backtrail trigger" in guest.record()
+    guest.wait_until_held(5)
+    guest.run("backtrail trigger")
+    capture = fetch_newest(guest, machine)
+    assert machine.json("info", capture)["sampler"] == "timer"
+    assert_split(machine, capture)
+
+
+def test_the_chord_is_heard_through_evdev(boot):
+    def press(keys, captures, hold=0.1):
+        # QEMU waits that long after each key goes down, and after each goes up.
+        guest.control(f"sendkey {keys} {hold * 1000:.0f}")
+        guest.run(f"sleep {2 * len(keys.split('-')) * hold + 1}")
+        wait_for(lambda: len(guest.json("list")) >= captures, "a capture")
+        assert [row["trigger"] for row in guest.json("list")] == ["hotkey"] * captures
+
+    def wait_for_status(text):
+        wait_for(lambda: text in guest.run("backtrail status"), text)
+
+    guest = boot("amd64", "-device", "qemu-xhci")
+    guest.as_root("echo input:x:104:user >>/etc/group")
+    assert "may not be read" in guest.record(program="sleep 1000")
+    guest.as_root(ALLOW_KEYBOARDS)
+    wait_for_status("press Ctrl+Shift+T")
+    press("ctrl-t", 0)
+    press("ctrl-alt-shift-t", 0)
+    press("ctrl-shift-t", 1, hold=1.5)
+
+    guest.as_root("echo serio0 >/sys/bus/serio/drivers/atkbd/unbind")
+    wait_for_status("no keyboard")
+    guest.control("device_add usb-kbd")
+    wait_for_status("may not be read")
+    guest.as_root(ALLOW_KEYBOARDS)
+    wait_for_status("press Ctrl+Shift+T")
+    press("ctrl_r-shift-t", 2)
+
+
+@pytest.mark.parametrize("sampler", ["timer", "perf"])
+def test_recording_goes_on_after_a_suspend(boot, machine, sampler):
+    guest = boot("amd64")
+    guest.as_root(ALLOW_PERF)
+    guest.record(f"--sampler {sampler}")
+    guest.wait_until_held(1)
+    asleep = guest.suspend(5)
+    guest.run("sleep 2 && backtrail trigger")
+    capture = fetch_newest(guest, machine)
+    trail = Trail(capture)
+    [mark] = [event for event in trail.select(MARKS) if event.tag == SUSPEND]
+    after = [event for event in trail.select(SAMPLES) if event.time > mark.time + mark.duration]
+    print(f"asleep {asleep:.2f} s, marked {mark.value / 1e9:.2f} s, {len(after)} samples after")
+    assert asleep > 2 and mark.value / 1e9 == pytest.approx(asleep, abs=0.2)
+    assert len(after) > 100
+
+
+@pytest.mark.parametrize("sampler", ["timer", "perf"])
+@pytest.mark.parametrize("architecture", ["i386", "arm64"])
+def test_a_small_targets_capture_is_read_on_the_host(boot, machine, architecture, sampler):
+    guest = boot(architecture)
+    if sampler == "perf":
+        guest.as_root(ALLOW_PERF)
+    guest.record()
+    guest.wait_until_held(5)
+    guest.run("backtrail trigger")
+    capture = fetch_newest(guest, machine)
+    assert machine.json("info", capture)["sampler"] == sampler
+    assert_split(machine, capture)
+
+
+def test_cycles_blame_the_right_functions(boot, machine):
+    guest = boot("arm64")
+    guest.as_root(ALLOW_PERF)
+    guest.record("--event cycles")
+    guest.wait_until_held(2)
+    guest.run("backtrail trigger")
+    assert_split(machine, fetch_newest(guest, machine), "--metric", "cycles")
