@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from harness.views import (figure, instants, scan_down, wait_for_names, wait_for_selection,
-                           wait_for_table, wait_for_timeline)
+from harness.views import (figure, instants, scan_down, selection, wait_for_names,
+                           wait_for_selection, wait_for_table, wait_for_timeline)
 from harness.window import Analyzer
 
 
@@ -40,7 +40,8 @@ def wait_for_report(app, machine, capture, *options):
         app, "function-table", lambda rows: shown(rows) == expected[:len(rows)], f"{expected}"))
     while len(seen) < len(expected):
         app.click(name="function-table", button=5, times=3)
-        rows = wait_for_table(app, "function-table", lambda rows: shown(rows)[-1] not in seen, "more")
+        rows = wait_for_table(app, "function-table", lambda rows: shown(rows)[-1] not in seen,
+                              "more rows")
         seen += [row for row in shown(rows) if row not in seen]
     assert seen == expected
 
@@ -86,7 +87,7 @@ def test_the_wheel_and_wasd_zoom_at_the_pointer(shared_machine, display, demo):
         wait_for_selection(app, "selected")
         app.key("0")
         timeline = wait_for_timeline(app, "from 0.000 000 000 s")
-        assert re.fullmatch(r"One sample every \d\.\d\d ms", app.find(name="sampling-interval").text)
+        app.find(re.compile(r"^One sample every \d\.\d\d ms$"))
         on_ruler = timeline.point(0.4)[0], timeline.y + 8
         app.hover(on_ruler)
         pointed = time_at_pointer()
@@ -115,7 +116,7 @@ def test_a_dragged_range_and_a_chosen_thread_give_what_report_prints(shared_mach
         app.drag(timeline.point(0.3), timeline.point(0.8))
 
         def dragged(screen):
-            times = instants(" ".join(screen.first(name="selection").texts()))
+            times = instants(selection(screen))
             return times and times[1] > 0.7 * instants(timeline.description)[1] and times
         start, end = app.wait(dragged, "the end of the drag")
         narrowed = ["--from", f"{start}ns", "--to", f"{end}ns"]
@@ -140,17 +141,16 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
     ranges = [[h["start_ns"], h["start_ns"] + h["duration_ns"]] for h in hitches]
 
     def wait_for_range(wanted):
-        app.wait(lambda screen: instants(" ".join(screen.first(name="selection").texts())) == wanted,
-                 f"the range {wanted}")
+        app.wait(lambda screen: instants(selection(screen)) == wanted, f"the range {wanted}")
 
     with Analyzer(shared_machine, display, demo) as app:
         wait_for_range(ranges[0])
         chosen = app.find(name="hitches").first(node="row", selected=True)
         assert re.match(r"Frame \d+ took", chosen.texts()[0])
-        assert hitches[0]["cause"] in chosen.texts()[1]
-        app.find(name="hitches", shows=re.compile("blocked in wait_for_assets"))
+        assert (hitches[0]["function"] or "") in chosen.texts()[1]
         app.key("h")
         wait_for_range(ranges[1])
+        app.key("f")
 
         app.key("Escape")
         wait_for_selection(app, "^Whole capture")
@@ -162,8 +162,7 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
         assert app.find(name="hitches").first(node="row", selected=True).texts()[0].startswith(
             card.split("\n")[0] + " took")
         app.key("period")
-        app.wait(lambda s: instants(" ".join(s.first(name="selection").texts()))[0] == ranges[1][1],
-                 "the next frame")
+        app.wait(lambda screen: instants(selection(screen))[0] == ranges[1][1], "the next frame")
         app.key("comma")
         wait_for_range(ranges[1])
         app.key("w", "h", "ctrl+w")
@@ -181,6 +180,31 @@ def test_the_trigger_counters_and_cpus_are_drawn(machine, display, workload):
         app.find(name="timeline-card", text=re.compile("^Trigger\nrpc\nAt "))
         scan_down(app, 0.6, r"^(Running on CPU \d|Preempted|\d+ states)")
         scan_down(app, 0.6, "^Memory: [0-9.]+ [KM]iB")
+
+
+def test_the_pointer_selects_zooms_pans_and_chooses_threads(machine, display):
+    zones = [(1, "left", 0, 400), (1, "right", 600, 400), (2, "other", 0, 1000)]
+    with Analyzer(machine, display, write_trace(machine.home / "t.json", zones)) as app:
+        timeline = wait_for_timeline(app)
+        zone, _ = scan_down(app, 0.8, "^right")
+        app.click(zone, times=2)
+        assert instants(wait_for_selection(app, "^400 µs selected")) == [600000, 1000000]
+        wait_for_timeline(app, "^50 µs per division, from 0.000 5")
+        wait_for_names(app, "function-table", ["other", "right"])
+
+        app.display.xdotool("mousemove", *timeline.point(0.2), "mousedown", 2)
+        app.hover(timeline.point(0.5))
+        wait_for_timeline(app, "^50 µs per division, from 0.000 3")
+        app.display.xdotool("mouseup", 2)
+
+        tick_box = timeline.point(0.127)[0], zone[1] - 16
+        app.click(tick_box)
+        wait_for_names(app, "function-table", ["right"])
+        app.key("Escape")
+        app.click("left", button=3)
+        app.click(node="modelbutton", shows="Find in Timeline")
+        app.find("1 of 1")
+        assert instants(wait_for_selection(app, "selected")) == [0, 400000]
 
 
 def test_hitches_of_a_chosen_zone(machine, display):

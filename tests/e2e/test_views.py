@@ -158,7 +158,8 @@ def test_gmon_shows_calls_time_per_call_and_the_call_graph(machine, display, wor
     with Analyzer(machine, display, capture) as app:
         app.find_text("No timeline: the gmon format")
         app.pick("unit", "ns")
-        rows = wait_for_table(app, "function-table", lambda rows: " ns" in rows[0]["Deep Time"], "ns")
+        rows = wait_for_table(app, "function-table", lambda rows: "ns" in rows[0]["Deep Time"],
+                              "nanoseconds")
         row = next(row for row in rows if row["Name"] == "sixty")
         assert row["Count"] == "10" and row["Location"].startswith("split.c:")
         assert figure(row["Time per Call"]) == round(sixty["total"] / 10)

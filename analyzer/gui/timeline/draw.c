@@ -122,7 +122,8 @@ static void draw_row(struct scene *scene, const struct bt_lane_row *row)
     draw_grid(scene, row->height);
     bt_timeline_draw_lane(timeline, pen, row);
     uint32_t thread = timeline->lanes->lanes.items[row->lane].thread;
-    if (thread && timeline->scope->selection.threads.count &&
+    /* The cause of a hitch is often on another thread, so a visit leaves those in view. */
+    if (thread && timeline->scope->selection.threads.count && !timeline->scope->is_visiting &&
         !bt_scope_thread_is_chosen(timeline->scope, thread))
         bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.35F), 0, 0,
                     timeline->viewport.width, row->height);
@@ -270,8 +271,10 @@ static void draw_selection(struct scene *scene)
     bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), extent.x, top - 2, extent.width, 2);
     bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), extent.x, top, 1, scene->height);
     bt_pen_fill(pen, bt_colour(BT_COLOUR_ACCENT), right - 1, top, 1, scene->height);
-    draw_flag(scene, BT_COLOUR_ACCENT, bt_show_duration((double)(range.to - range.from)).text,
-              extent.x + extent.width / 2);
+    /* The arrow tells a length from the ruler's times. */
+    g_autofree char *length =
+        g_strconcat("↔ ", bt_show_duration((double)(range.to - range.from)).text, NULL);
+    draw_flag(scene, BT_COLOUR_ACCENT, length, extent.x + extent.width / 2);
 }
 
 void bt_timeline_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer data)

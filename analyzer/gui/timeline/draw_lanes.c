@@ -132,7 +132,7 @@ static void draw_one_state(struct stroke *stroke, const struct bt_event *span,
 static void draw_states(struct stroke *stroke, double y, double height)
 {
     size_t width = (size_t)stroke->timeline->viewport.width + 1;
-    g_autofree double(*columns)[BT_STATE_BLOCKED + 1] = g_malloc0_n(width, sizeof *columns);
+    BT_AUTO_FREE double(*columns)[BT_STATE_BLOCKED + 1] = bt_allocate(width, sizeof *columns);
     const struct bt_viewport *viewport = &stroke->timeline->viewport;
     bt_array_for_each(bundle, &stroke->picture->events) {
         struct bt_extent extent = extent_of(stroke, bundle);

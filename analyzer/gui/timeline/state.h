@@ -39,18 +39,16 @@ struct _BtTimeline {
     size_t cursor; /* the lane that keys act on */
     GtkAdjustment *across;
     GtkAdjustment *down;
-    bool is_updating; /* controls are being set to the viewport, not moved by the user */
 
     struct bt_picture picture;
     struct bt_job *job;
-    bool picture_is_stale;
 
     GtkWidget *card;
     GtkWidget *crosshair;
-    bool has_pointer;
+
     double pointer_x;
     double pointer_y;
-    enum bt_drag drag;
+
     int64_t drag_time;  /* the end of the selection that stays, or the time being held */
     double drag_scroll; /* `down` when a pan began */
 
@@ -64,6 +62,11 @@ struct _BtTimeline {
     struct bt_job *search_job;
     struct bt_occurrences occurrences;
     size_t occurrence; /* from 1; 0 before the first step */
+
+    enum bt_drag drag;
+    bool has_pointer;
+    bool is_updating;      /* controls are being set to the viewport, not moved by the user */
+    bool picture_is_stale; /* the one being painted is */
     bool steps_when_found;
 };
 

@@ -185,6 +185,7 @@ static void size_allocate(GtkWidget *widget, int width, int height, int baseline
     BtCaptureView *view = BT_CAPTURE_VIEW(widget);
     if (view->parts.timeline && !view->has_been_laid_out) {
         gtk_paned_set_position(GTK_PANED(view->contents), (int)(height * TIMELINE_SHARE));
+        /* Moving the divider made the sizes stale, and GTK allocates only what is measured. */
         int minimum;
         gtk_widget_measure(view->contents, GTK_ORIENTATION_VERTICAL, -1, &minimum, NULL, NULL,
                            NULL);

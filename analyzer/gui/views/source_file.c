@@ -3,6 +3,7 @@
 #include "analyzer/gui/support/preferences.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,12 +66,13 @@ static char *decode(bt_buffer *bytes)
     return converted ? converted : g_utf8_make_valid(text, size);
 }
 
-static void split_lines(const char *text, bt_texts *lines)
+/* False when there are too many. */
+static bool split_lines(const char *text, bt_texts *lines)
 {
     if (g_str_has_prefix(text, "\xef\xbb\xbf"))
         text += 3;
     g_autoptr(GString) line = g_string_new(NULL);
-    while (*text) {
+    while (*text && lines->count < BT_MOST_SOURCE_LINES) {
         g_string_truncate(line, 0);
         for (; *text && *text != '\n' && *text != '\r'; text++) {
             if (*text == '\t')
@@ -82,6 +84,7 @@ static void split_lines(const char *text, bt_texts *lines)
         text += *text == '\n';
         bt_texts_add(lines, line->str);
     }
+    return !*text;
 }
 
 bool bt_source_file_read(struct bt_source_file *file, const char *path, const char *folders,
@@ -103,8 +106,11 @@ bool bt_source_file_read(struct bt_source_file *file, const char *path, const ch
         return false;
     file->modified = MIN(status.st_mtim.tv_sec, INT64_MAX / BT_SECOND) * BT_SECOND;
     g_autofree char *text = decode(&bytes);
-    split_lines(text, &file->lines);
-    return true;
+    if (split_lines(text, &file->lines))
+        return true;
+    bt_texts_deinit(&file->lines);
+    return bt_fail(error, "%s has more than %s lines", file->path,
+                   bt_show_count(BT_MOST_SOURCE_LINES).text);
 }
 
 void bt_source_file_deinit(struct bt_source_file *file)

@@ -4,6 +4,7 @@
 #include "common/base/buffer.h"
 
 #define BT_LARGEST_SOURCE_FILE (32 << 20)
+#define BT_MOST_SOURCE_LINES 1000000
 
 /* The folders that the user has pointed out, the latest first and one a line. They are remembered
  * between runs. UI thread; free with g_free. */

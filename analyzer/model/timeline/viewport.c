@@ -9,6 +9,8 @@
 
 #define DIVISION_PIXELS 100.0
 #define NARROWEST_DIVISION_PIXELS 80.0
+/* From here up, `5.05 s` reads better than `1,050 ms` after `4 s +`. */
+#define FINEST_IN_SECONDS (10 * BT_MILLISECOND)
 #define COARSEST_DIVISION INT64_C(1000000000000000000)
 
 static const struct unit {
@@ -151,18 +153,19 @@ struct bt_ruler bt_viewport_ruler(const struct bt_viewport *viewport)
     struct bt_ruler ruler = {.division = bt_viewport_division(viewport)};
     int64_t left = viewport->start - viewport->whole.from;
     ruler.first = left - left % ruler.division;
-    if (ruler.division < 100 * BT_MILLISECOND)
+    if (ruler.division < FINEST_IN_SECONDS)
         ruler.base = ruler.first - ruler.first % (unit_for(ruler.division)->size * 1000);
     return ruler;
 }
 
 struct bt_shown bt_ruler_label(const struct bt_ruler *ruler, int64_t tick)
 {
-    if (ruler->division < 100 * BT_MILLISECOND || ruler->division >= BT_SECOND)
+    if (ruler->division < FINEST_IN_SECONDS || ruler->division >= BT_SECOND)
         return show_in(tick - ruler->base, unit_for(ruler->division));
+    bool in_tenths = ruler->division >= BT_SECOND / 10;
     struct bt_shown shown;
-    snprintf(shown.text, sizeof shown.text, "%" PRId64 ".%d s", tick / BT_SECOND,
-             (int)(tick % BT_SECOND / (100 * BT_MILLISECOND)));
+    snprintf(shown.text, sizeof shown.text, "%" PRId64 ".%0*d s", tick / BT_SECOND,
+             in_tenths ? 1 : 2, (int)(tick % BT_SECOND / (BT_SECOND / (in_tenths ? 10 : 100))));
     return shown;
 }
 

@@ -30,6 +30,7 @@ static uint32_t add_random_track(struct bt_capture *capture, uint32_t kind, uint
 static bt_events all_events(const struct bt_capture *capture, uint32_t track)
 {
     bt_events events = {0};
+    bt_array_reserve(&events, 1);
     BT_AUTO_SCAN scan = bt_scan_track(capture, track, BT_ALL_TIME);
     for (const struct bt_event *event; (event = bt_scan_next(&scan));)
         bt_array_push(&events, *event);
@@ -51,7 +52,7 @@ static size_t check_bundle(const struct bt_bundle *bundle, uint32_t kind, const 
     assert_true(bundle->minimum == truth.minimum && bundle->maximum == truth.maximum);
     assert_true(bundle->last == bt_array_last(&part).value);
     assert_in_range(bundle->chief_index, first, first + part.count - 1);
-    assert_int_equal(bundle->chief.time, events->items[bundle->chief_index].time);
+    assert_int_equal(bundle->chief.time, part.items[bundle->chief_index - first].time);
     int64_t blocked = 0;
     bt_array_for_each(event, &part)
         blocked +=

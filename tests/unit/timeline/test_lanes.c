@@ -150,8 +150,9 @@ UNIT_TEST(events_at_both_ends_of_time_are_painted)
 {
     BT_AUTO_CAPTURE *capture = bt_capture_create();
     uint32_t thread = add_thread(capture, 100, "game"), stack = stack_of(capture, "main");
+    uint32_t name = bt_add_string(capture, "io");
     for (uint32_t kind = BT_TRACK_SAMPLES; kind < BT_TRACK_KIND_END; kind++) {
-        uint32_t track = bt_add_track(capture, (struct bt_track){kind, .thread = thread});
+        uint32_t track = bt_add_track(capture, (struct bt_track){kind, thread, .name = name});
         struct bt_event first = {-BT_TIME_LIMIT, BT_TIME_LIMIT, 1e300, .stack = stack, .tag = 1};
         struct bt_event last = {BT_TIME_LIMIT, 0, -1e300, .stack = stack, .tag = 1};
         assert_true(bt_add_event(capture, track, &first, &error) &&
@@ -163,7 +164,7 @@ UNIT_TEST(events_at_both_ends_of_time_are_painted)
         bt_array_push(&picture.lanes, (struct bt_lane_picture){.lane = lane, .levels = 8});
     struct bt_painter *painter = bt_painter_create(lanes);
     bt_paint(painter, &picture);
-    assert_titles(lanes, "Frame time;game 100;Marks;Zones;Stacks;;");
+    assert_titles(lanes, "Frame time;game 100;Marks;io;Stacks;game: io;");
     bt_array_for_each(lane, &picture.lanes)
         assert_int_equal(lane->events.count + (lane->events.count ? 0 : lane->boxes.count), 2);
     bt_picture_deinit(&picture);

@@ -66,6 +66,7 @@ UNIT_TEST(the_ruler_goes_from_seconds_to_nanoseconds)
     } cases[] = {
         {2 * BT_SECOND, "", "12 s"},
         {100 * BT_MILLISECOND, "", "12.3 s"},
+        {20 * BT_MILLISECOND, "", "12.34 s"},
         {5 * BT_MILLISECOND, "12 s +", "345 ms"},
         {BT_MICROSECOND, "12.345 s +", "678 µs"},
         {100, "12.345 678 s +", "900 ns"},

@@ -175,8 +175,8 @@ static void state_doubts(BtPage *page)
     GtkWidget *notice = ((struct widgets *)page->widgets)->notice;
     const struct bt_info *info = &page->scope->capture->info;
     /* Only where it was built does a file's date say anything: a copy is as new as the copying. */
-    bool is_newer = answer->was_read && !strcmp(answer->file.path, answer->path) && info->created &&
-                    answer->file.modified > info->created;
+    bool is_newer = answer->path && answer->was_read && !strcmp(answer->file.path, answer->path) &&
+                    info->created && answer->file.modified > info->created;
     if (answer->path && !answer->was_read && answer->error.code == ENOENT)
         bt_notice_show(notice, BT_NOTICE_WARNING,
                        "Where are the sources? %s is not at that path on this machine. Choose the "
