@@ -33,9 +33,10 @@ static bool count_samples(struct survey *survey)
 {
     BT_AUTO_WALK walk = walk_tracks(survey, BT_TRACK_SAMPLES);
     while (bt_walk_next_track(&walk)) {
-        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
-            times_of(survey, &walk)->samples += event->samples;
-            survey->overview->samples += event->samples;
+        for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
+            uint64_t samples = (uint64_t)share.tag * share.events;
+            times_of(survey, &walk)->samples += samples;
+            survey->overview->samples += samples;
         }
     }
     return !walk.is_cancelled;
@@ -47,48 +48,33 @@ static bool count_states(struct survey *survey)
     while (bt_walk_next_track(&walk)) {
         bool is_estimated = walk.track->flags & BT_TRACK_ESTIMATED;
         int64_t in_state[BT_STATE_MASK + 1] = {0};
-        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
+        for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
             struct bt_thread_times *times = times_of(survey, &walk);
-            in_state[bt_event_state(event)] += bt_event_overlap(event, walk.scan.range);
+            in_state[share.tag & BT_STATE_MASK] += share.duration;
             times->running = in_state[BT_STATE_RUNNING];
             times->preempted = in_state[BT_STATE_PREEMPTED];
             times->blocked = in_state[BT_STATE_BLOCKED];
             times->has_states = true;
             times->is_estimated = is_estimated;
-            bool switched = !is_estimated && event->state == BT_STATE_RUNNING &&
-                            bt_event_end(event) <= walk.scan.range.to;
-            times->switches += switched;
-            survey->overview->context_switches += switched;
+            if (!is_estimated && share.tag == BT_STATE_RUNNING && share.end <= walk.scan.range.to) {
+                times->switches += share.events;
+                survey->overview->context_switches += share.events;
+            }
         }
     }
     return !walk.is_cancelled;
 }
 
-/* From the blocks' summaries, since there may be hundreds of millions. */
-static void count_zones(struct survey *survey)
+static bool count_zones(struct survey *survey)
 {
-    struct bt_range range = survey->selection->range;
-    bt_events zones = {0};
     BT_AUTO_WALK walk = walk_tracks(survey, BT_TRACK_ZONES);
     while (bt_walk_next_track(&walk)) {
-        const struct bt_track_events *events = bt_track_events_at(survey->capture, walk.scan.track);
-        uint64_t count = 0;
-        for (size_t i = bt_first_block_reaching(events, range.from);
-             i < events->blocks.count && events->blocks.items[i].summary.start < range.to; i++) {
-            const struct bt_summary *summary = &events->blocks.items[i].summary;
-            if (summary->start >= range.from && summary->end < range.to) {
-                count += summary->count;
-                continue;
-            }
-            bt_read_block(survey->capture, walk.scan.track, i, &zones);
-            bt_array_for_each(zone, &zones)
-                count += bt_event_in_range(zone, range);
+        for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
+            times_of(survey, &walk)->zones += share.events;
+            survey->overview->zones += share.events;
         }
-        if (count)
-            times_of(survey, &walk)->zones += count;
-        survey->overview->zones += count;
     }
-    bt_array_deinit(&zones);
+    return !walk.is_cancelled;
 }
 
 static bool count_frames(struct survey *survey)
@@ -250,9 +236,9 @@ bool bt_overview_init(struct bt_overview *overview, const struct bt_capture *cap
     uint32_t thread_count = bt_row_count(capture, BT_TABLE_THREADS);
     BT_AUTO_FREE struct bt_thread_times *times = bt_allocate(thread_count, sizeof *times);
     struct survey survey = {overview, capture, selection, progress, error, .times = times};
-    if (!count_samples(&survey) || !count_states(&survey) || !count_frames(&survey))
+    if (!count_samples(&survey) || !count_states(&survey) || !count_zones(&survey) ||
+        !count_frames(&survey))
         return false;
-    count_zones(&survey);
     count_gaps(&survey);
     for (uint32_t thread = 1; thread < thread_count; thread++) {
         if (times[thread].thread)

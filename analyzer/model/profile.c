@@ -94,6 +94,7 @@ struct gathering {
     /* Where states are known, running time can be held against the samples. */
     BT_ARRAY(struct bt_range) covered;
     struct coverage *coverage; /* by thread */
+    struct coverage ahead;     /* of the samples in hand */
     double unsampled;
 };
 
@@ -104,20 +105,31 @@ static struct bt_walk walk_tracks(struct gathering *gathering, enum bt_track_kin
                         gathering->progress, gathering->error);
 }
 
+/* Sums do not say where the gaps are. */
+static bool has_no_gaps(const struct bt_summary *block, const bt_sums *sums, void *context)
+{
+    (void)context;
+    int64_t known = 0;
+    bt_array_for_each(sum, sums)
+        known += sum->amount;
+    return known == block->end - block->start;
+}
+
 static bool gather_running_time(struct gathering *gathering)
 {
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_STATES, BT_ANY_METRIC);
+    walk.accepts_sums = has_no_gaps;
     while (bt_walk_next_track(&walk)) {
         if (bt_thread_at(walk.scan.capture, walk.track->thread)->flags & BT_THREAD_FOREIGN)
             continue;
         size_t first = gathering->covered.count;
-        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
-            if (bt_event_state(event) == BT_STATE_RUNNING)
-                gathering->unsampled += (double)bt_event_overlap(event, walk.scan.range);
+        for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
+            if ((share.tag & BT_STATE_MASK) == BT_STATE_RUNNING)
+                gathering->unsampled += (double)share.duration;
             if (gathering->covered.count == first ||
-                bt_array_last(&gathering->covered).to != event->time)
-                bt_array_push(&gathering->covered, (struct bt_range){.from = event->time});
-            bt_array_last(&gathering->covered).to = bt_event_end(event);
+                bt_array_last(&gathering->covered).to < share.start)
+                bt_array_push(&gathering->covered, (struct bt_range){.from = share.start});
+            bt_array_last(&gathering->covered).to = share.end;
         }
         gathering->coverage[walk.track->thread] =
             (struct coverage){first, gathering->covered.count};
@@ -125,24 +137,42 @@ static bool gather_running_time(struct gathering *gathering)
     return !walk.is_cancelled;
 }
 
+/* The first of the current thread's covered ranges that reaches `time`, or NULL. */
+static inline const struct bt_range *covered_from(struct gathering *gathering, int64_t time)
+{
+    struct coverage *ahead = &gathering->ahead;
+    while (ahead->first < ahead->end && gathering->covered.items[ahead->first].to < time)
+        ahead->first++;
+    return ahead->first < ahead->end ? &gathering->covered.items[ahead->first] : NULL;
+}
+
+static bool is_covered_alike(const struct bt_summary *block, const bt_sums *sums, void *gathering)
+{
+    (void)sums;
+    const struct bt_range *covered = covered_from(gathering, block->start);
+    return !covered || covered->from > block->end ||
+           (covered->from <= block->start && covered->to >= block->end);
+}
+
 static bool gather_samples(struct gathering *gathering, uint32_t metric)
 {
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_SAMPLES, metric);
-    const struct bt_range *covered = gathering->covered.items;
+    walk.accepts_sums = is_covered_alike;
+    walk.context = gathering;
+    double unsampled = gathering->unsampled;
     while (bt_walk_next_track(&walk)) {
-        struct coverage ahead =
-            covered ? gathering->coverage[walk.track->thread] : (struct coverage){0};
-        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
-            struct sum *sum = &gathering->sums[event->stack];
-            sum->self += event->value;
-            sum->samples += event->samples;
-            sum->occurs |= event->value != 0 || event->samples;
-            while (ahead.first < ahead.end && covered[ahead.first].to < event->time)
-                ahead.first++;
-            if (ahead.first < ahead.end && covered[ahead.first].from <= event->time)
-                gathering->unsampled -= event->value;
+        gathering->ahead = gathering->coverage[walk.track->thread];
+        for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
+            struct sum *sum = &gathering->sums[share.stack];
+            sum->self += share.weight;
+            sum->samples += (uint64_t)share.tag * share.events;
+            sum->occurs |= share.weight != 0 || share.tag;
+            const struct bt_range *covered = covered_from(gathering, share.start);
+            if (covered && covered->from <= share.start)
+                unsampled -= share.weight;
         }
     }
+    gathering->unsampled = unsampled;
     return !walk.is_cancelled;
 }
 
@@ -150,12 +180,12 @@ static bool gather_waits(struct gathering *gathering, uint32_t metric)
 {
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_STATES, metric);
     while (bt_walk_next_track(&walk)) {
-        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
-            if (bt_event_state(event) != BT_STATE_BLOCKED)
+        for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
+            if ((share.tag & BT_STATE_MASK) != BT_STATE_BLOCKED)
                 continue;
-            struct sum *sum = &gathering->sums[event->stack];
-            sum->self += (double)bt_event_overlap(event, walk.scan.range);
-            sum->samples++;
+            struct sum *sum = &gathering->sums[share.stack];
+            sum->self += (double)share.duration;
+            sum->samples += share.events;
             sum->occurs = true;
         }
     }
@@ -167,10 +197,10 @@ static bool gather_zones(struct gathering *gathering, uint32_t metric)
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_ZONES, metric);
     while (bt_walk_next_track(&walk)) {
         gathering->profile->call_source = BT_CALLS_FROM_ZONES;
-        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
-            struct sum *sum = &gathering->sums[event->stack];
-            sum->in_zones += (double)bt_event_overlap(event, walk.scan.range);
-            sum->calls++;
+        for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
+            struct sum *sum = &gathering->sums[share.stack];
+            sum->in_zones += (double)share.duration;
+            sum->calls += share.events;
             sum->occurs = true;
         }
     }

@@ -37,23 +37,54 @@ bool bt_walk_next_track(struct bt_walk *walk)
         id++;
     if (id >= end || walk->is_cancelled)
         return false;
-    bt_scan_deinit(&walk->scan);
+    bt_events room = walk->scan.decoded;
+    room.count = walk->sums.count = 0;
     walk->scan = bt_scan_track(capture, id, walk->selection->range);
+    walk->scan.decoded = room;
     walk->track = bt_track_at(capture, id);
     return true;
 }
 
+/* False when the walk has been cancelled. */
+static bool advance(struct bt_walk *walk, uint64_t events)
+{
+    if (walk->done >= walk->next_report) {
+        walk->next_report = walk->done + EVENTS_BETWEEN_REPORTS;
+        walk->is_cancelled =
+            !bt_progress_report(walk->progress, walk->done, walk->total, walk->error);
+    }
+    walk->done += events;
+    return !walk->is_cancelled;
+}
+
 const struct bt_event *bt_walk_next_event(struct bt_walk *walk)
 {
-    if (walk->done++ % EVENTS_BETWEEN_REPORTS == 0 &&
-        !bt_progress_report(walk->progress, walk->done, walk->total, walk->error)) {
-        walk->is_cancelled = true;
-        return NULL;
+    return advance(walk, 1) ? bt_scan_next(&walk->scan) : NULL;
+}
+
+bool bt_walk_next_block(struct bt_walk *walk)
+{
+    struct bt_scan *scan = &walk->scan;
+    const struct bt_track_events *events = bt_track_events_at(scan->capture, scan->track);
+    if (scan->next_block == events->blocks.count)
+        return false;
+    const struct bt_block *block = &events->blocks.items[scan->next_block];
+    if (block->summary.start >= scan->range.to || !advance(walk, block->summary.count))
+        return false;
+    walk->summed = &block->summary;
+    walk->next_sum = scan->next_event = scan->decoded.count = 0;
+    if (block->summary.start < scan->range.from || block->summary.end >= scan->range.to ||
+        !bt_read_sums(scan->capture, scan->track, block, &walk->sums) ||
+        (walk->accepts_sums && !walk->accepts_sums(&block->summary, &walk->sums, walk->context))) {
+        walk->sums.count = 0;
+        bt_read_block(scan->capture, scan->track, scan->next_block, &scan->decoded);
     }
-    return bt_scan_next(&walk->scan);
+    scan->next_block++;
+    return true;
 }
 
 void bt_walk_deinit(struct bt_walk *walk)
 {
     bt_scan_deinit(&walk->scan);
+    bt_array_deinit(&walk->sums);
 }

@@ -23,6 +23,7 @@ struct bt_block {
     int64_t reach; /* the latest end in this block or any before it on the track */
     const uint8_t *bytes;
     uint32_t size;
+    uint16_t digest_size; /* in a loaded file, of the section that follows (digest.h); or 0 */
     bool owns_bytes;
 };
 

@@ -16,6 +16,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* No event starts or ends further from 0, so the difference of any two times fits in 64 bits. */
@@ -40,6 +41,12 @@ enum bt_track_kind {
     BT_TRACK_MARKS,
     BT_TRACK_KIND_END,
 };
+
+/* Whether the events of such a track never overlap. */
+static inline bool bt_kind_is_exclusive(uint32_t kind)
+{
+    return kind == BT_TRACK_STATES || kind == BT_TRACK_ZONES || kind == BT_TRACK_FRAMES;
+}
 
 enum bt_state {
     BT_STATE_RUNNING = 1,

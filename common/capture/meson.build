@@ -1,6 +1,6 @@
 capture_dependencies = [base, capture_proto, zstd, zlib]
 capture = declare_dependency(dependencies: capture_dependencies,
   link_with: static_library('capture',
-    'block.c', 'capture.c', 'columns.c', 'info.c', 'labels.c', 'naming.c', 'peek.c', 'reader.c',
-    'rows.c', 'scan.c', 'section.c', 'writer.c',
+    'block.c', 'capture.c', 'columns.c', 'digest_reader.c', 'digest_writer.c', 'info.c',
+    'labels.c', 'naming.c', 'peek.c', 'reader.c', 'rows.c', 'scan.c', 'section.c', 'writer.c',
     dependencies: capture_dependencies))

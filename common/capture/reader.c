@@ -127,6 +127,16 @@ static bool read_events(struct reader *reader, struct bt_cursor *payload, size_t
     return true;
 }
 
+/* A digest belongs to the events section that ends where it begins. It is checked when used. */
+static void read_digest(struct reader *reader, const struct bt_cursor *payload)
+{
+    if (!reader->blocks.count || payload->size > UINT16_MAX)
+        return;
+    struct bt_block *block = &bt_array_last(&reader->blocks).block;
+    if (block->bytes + block->size == payload->bytes - BT_SECTION_HEADER_SIZE)
+        block->digest_size = (uint16_t)payload->size;
+}
+
 static void take_summary(struct found_block *found, const struct bt_columns *index, size_t row)
 {
     struct bt_summary summary = {
@@ -178,6 +188,9 @@ static bool read_section(struct reader *reader, uint32_t type, struct bt_cursor 
         return read_table(reader, payload);
     case BT_SECTION_EVENTS:
         return read_events(reader, payload, offset);
+    case BT_SECTION_DIGEST:
+        read_digest(reader, payload);
+        return true;
     case BT_SECTION_INDEX:
         return read_index(reader, payload);
     case BT_SECTION_END:
@@ -232,7 +245,8 @@ static void adopt_blocks(struct reader *reader)
     bt_array_for_each(found, &reader->blocks) {
         int64_t *earliest = &capture->events.items[found->track].earliest_next;
         if (trusts_index && found->has_summary && found->block.summary.start >= *earliest) {
-            *earliest = found->block.summary.start;
+            bool is_exclusive = bt_kind_is_exclusive(bt_track_at(capture, found->track)->kind);
+            *earliest = is_exclusive ? found->block.summary.end : found->block.summary.start;
         } else if (bt_check_block(capture, found->track, &found->block, earliest, &events)) {
             found->block.summary = bt_summarize(&events);
         } else {

@@ -22,6 +22,7 @@ enum bt_section_type {
     BT_SECTION_EVENTS,
     BT_SECTION_INDEX,
     BT_SECTION_END,
+    BT_SECTION_DIGEST,
 };
 
 /* The end section holds three offsets: its own, the index's and the final info's. */

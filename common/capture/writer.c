@@ -2,6 +2,8 @@
 
 #include "common/base/file.h"
 #include "common/capture/columns.h"
+#include "common/capture/digest.h"
+#include "common/capture/scan.h"
 #include "common/capture/section.h"
 
 #include <errno.h>
@@ -10,6 +12,9 @@ enum {
     BYTES_PER_WRITE = 1 << 20,
     STRING_BYTES_PER_SECTION = 1 << 20,
     LONGEST_STRING = BT_MOST_UNPACKED_BYTES - 2 * STRING_BYTES_PER_SECTION,
+    /* Fewer events decode in some milliseconds, so digests would only take up room. */
+    MOST_EVENTS_WITHOUT_DIGESTS = 1000000,
+    LEAST_EVENTS_IN_A_DIGEST = 128,
 };
 
 struct index_row {
@@ -24,6 +29,10 @@ struct bt_writer {
     bt_buffer payload;
     uint32_t next_row[BT_TABLE_END];
     BT_ARRAY(struct index_row) index;
+    uint64_t events; /* written, or about to be */
+    bool digests_all;
+    bool met_fraction;
+    bt_events decoded;
 };
 
 struct bt_writer *bt_writer_create(int fd)
@@ -42,7 +51,13 @@ void bt_writer_destroy(struct bt_writer *writer)
     bt_buffer_deinit(&writer->unwritten);
     bt_buffer_deinit(&writer->payload);
     bt_array_deinit(&writer->index);
+    bt_array_deinit(&writer->decoded);
     free(writer);
+}
+
+void bt_writer_digest_all(struct bt_writer *writer)
+{
+    writer->digests_all = true;
 }
 
 static uint64_t position(const struct bt_writer *writer)
@@ -147,6 +162,30 @@ static void write_block(struct bt_writer *writer, uint32_t track, const struct b
     end_section(writer, BT_SECTION_EVENTS);
 }
 
+static void write_digest(struct bt_writer *writer, const struct bt_capture *capture, uint32_t track,
+                         size_t index)
+{
+    uint32_t kind = bt_track_at(capture, track)->kind;
+    /* Once a total holds a fraction, the order of adding to it decides how it is rounded. */
+    bool can_be_summed = kind == BT_TRACK_SAMPLES
+                             ? !writer->met_fraction
+                             : kind == BT_TRACK_STATES || kind == BT_TRACK_ZONES;
+    if (!can_be_summed)
+        return;
+    bt_read_block(capture, track, index, &writer->decoded);
+    if (!writer->decoded.count)
+        return;
+    if (!bt_digest_add_sums(&writer->payload, kind, &writer->decoded)) {
+        writer->met_fraction = true;
+        return;
+    }
+    if (kind == BT_TRACK_ZONES)
+        bt_digest_add_outlines(&writer->payload, &writer->decoded);
+    if (writer->digests_all || writer->decoded.count >= LEAST_EVENTS_IN_A_DIGEST)
+        end_section(writer, BT_SECTION_DIGEST);
+    writer->payload.count = 0;
+}
+
 static void write_new(struct bt_writer *writer, const struct bt_capture *capture)
 {
     if (!position(writer)) {
@@ -164,9 +203,15 @@ static void write_new(struct bt_writer *writer, const struct bt_capture *capture
             end_section(writer, BT_SECTION_TABLE);
         }
     }
+    bt_array_for_each(events, &capture->events)
+        writer->events += events->count;
     for (uint32_t track = 1; track < capture->events.count; track++) {
-        bt_array_for_each(block, &capture->events.items[track].blocks)
-            write_block(writer, track, block);
+        const struct bt_track_events *events = bt_track_events_at(capture, track);
+        for (size_t i = 0; i < events->blocks.count; i++) {
+            write_block(writer, track, &events->blocks.items[i]);
+            if (writer->digests_all || writer->events > MOST_EVENTS_WITHOUT_DIGESTS)
+                write_digest(writer, capture, track, i);
+        }
     }
 }
 

@@ -15,6 +15,9 @@ struct bt_writer;
 struct bt_writer *bt_writer_create(int fd) BT_RETURNS_NONNULL;
 void bt_writer_destroy(struct bt_writer *writer);
 
+/* Stores digests (digest.h) however small the file is. Otherwise only a large one has them. */
+void bt_writer_digest_all(struct bt_writer *writer);
+
 /* Writes the rows and events that were added since the last call, and frees those events. What has
  * been written can be salvaged, should the file never be finished. */
 bool bt_writer_spool(struct bt_writer *writer, struct bt_capture *capture, struct bt_error *error);
