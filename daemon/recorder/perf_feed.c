@@ -247,6 +247,14 @@ static void take_news(struct bt_perf_source *source, int cpu, const struct bt_pe
             bt_rename_thread(recording, thread, record->name);
         break;
     case PERF_RECORD_EXIT:
+        /* The kernel takes its events off such a program during the exec, and calls that an exit.
+         */
+        if (thread->process->awaits_program && !sampler->lost_news)
+            bt_info_warn(
+                &recording->info,
+                "%s and the programs that it starts are not recorded: the kernel hides one "
+                "that is set-user-id, has file capabilities or is not readable.",
+                thread->process->name);
         bt_end_thread(recording, thread, record->time);
         break;
     default:

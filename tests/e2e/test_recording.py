@@ -172,6 +172,16 @@ def test_a_capture_needs_no_binaries(machine, make_machine, workload):
     assert machine.json("report", second)["functions"][0]["function"] == "sixty"
 
 
+@pytest.mark.parametrize("starter", [[], ["sh", "-c", '"$@"; true', "sh"]])
+def test_a_program_that_the_kernel_hides_is_named(machine, starter):
+    hidden = machine.home / "hidden"
+    shutil.copy("/bin/true", hidden)
+    assert machine.json("info", machine.record(*starter, hidden))["warnings"] == []
+    hidden.chmod(0o111)
+    [warning] = machine.json("info", machine.record(*starter, hidden))["warnings"]
+    assert warning.startswith("hidden and the programs that it starts are not recorded")
+
+
 def test_a_crash_is_saved(machine, workload):
     machine.backtrail("run", "--", workload("appetite.c"), "crash", status=-signal.SIGSEGV)
     [listed] = machine.json("list")
