@@ -3,8 +3,10 @@
 #include "common/launch/ending.h"
 #include "daemon/recorder/drain.h"
 #include "daemon/recorder/lifecycle.h"
+#include "daemon/sources/procfs.h"
 
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 struct bt_recorder {
     struct bt_recorder_listener listener;
@@ -217,6 +219,24 @@ void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *tr
     bt_drain_call(recorder->drain, trigger_saves, &errand);
 }
 
+/* A launcher that leaves the real program in the background would pass for a very short run. */
+static void warn_of_survivor(struct bt_recording *recording)
+{
+    size_t position = 0;
+    for (const struct bt_live_process *process;
+         (process = bt_next_process(recording, &position));) {
+        struct bt_proc_status status;
+        if (!process->live_threads || !bt_proc_read_status(process->pid, 0, &status) ||
+            status.state == 'Z')
+            continue;
+        bt_info_warn(&recording->info,
+                     "%s (pid %d) was still running when the command ended, and the rest of it is "
+                     "not recorded; have the command wait for it, or use backtrail run.",
+                     process->name, process->pid);
+        return;
+    }
+}
+
 static void take_ending(struct bt_drain *drain, struct bt_recording *recording,
                         const struct errand *errand)
 {
@@ -229,6 +249,8 @@ static void take_ending(struct bt_drain *drain, struct bt_recording *recording,
     recording->has_crashed = errand->wait_status != -1 && bt_ending_is_crash(errand->wait_status);
     bt_replace_text(&recording->info.ending, bt_show_ending(errand->wait_status).text);
     if (recording->outlet->spool) {
+        if (errand->wait_status != -1 && WIFEXITED(errand->wait_status))
+            warn_of_survivor(recording);
         bt_drain_stop(drain, recording, errand->batch);
         return;
     }

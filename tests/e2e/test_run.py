@@ -186,6 +186,16 @@ def test_record_leaves_no_monitor_for_a_remembered_port(machine):
     assert machine.status() is None
 
 
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+def test_record_names_a_child_that_outlives_the_command(machine, sampler):
+    record = ["record", "--sampler", sampler, "-o", "out.trail", "--", "sh", "-c"]
+    assert "still running" not in machine.backtrail(*record, "sleep 0.1 & wait").stderr
+    result = machine.backtrail(
+        *record, "mkfifo up; sh -c 'echo > up; exec sleep 600' >&- 2>&- & read x < up; echo $!")
+    os.kill(int(result.stdout), signal.SIGKILL)
+    assert f"(pid {int(result.stdout)}) was still running" in result.stderr
+
+
 def test_record_saves_when_it_is_interrupted(machine):
     run, _ = start(machine, "sleep", "600", verb=["record", "-o", "out.trail"])
     run.send_signal(signal.SIGINT)
