@@ -37,7 +37,8 @@ void bt_help_print_overview(FILE *stream)
     }
     print_heading(stream, "Example");
     fputs("  backtrail run -- ./game        # then press Ctrl+Shift+T after a stutter\n"
-          "  backtrail hitches ~/.local/share/backtrail/captures/game-*.trail\n\n"
+          "  backtrail list\n"
+          "  backtrail hitches game-20260301-140509.trail\n\n"
           "'backtrail COMMAND --help' explains a command. '--version' prints the version.\n",
           stream);
 }

@@ -68,8 +68,9 @@ static bool open_file(const struct bt_call *call, const char *path, bool wants_a
 
     size_t first = captures->count;
     struct bt_capture *only = NULL;
-    bool is_open = wants_all ? bt_open_captures(path, &options, captures, error)
-                             : (only = bt_open_capture(path, &options, error)) != NULL;
+    BT_AUTO_FREE char *file = bt_path_or_capture(path);
+    bool is_open = wants_all ? bt_open_captures(file, &options, captures, error)
+                             : (only = bt_open_capture(file, &options, error)) != NULL;
     bt_terminal_clear_progress();
     if (!is_open && error->code == BT_NEEDS_BINARY && !options.binary)
         advise_binary(path, error);

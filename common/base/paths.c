@@ -1,6 +1,7 @@
 #include "common/base/paths.h"
 
 #include "common/base/settings.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -54,14 +55,29 @@ char *bt_path_of(enum bt_folder folder, const char *name, struct bt_error *error
     return base ? bt_format("%s/%s", base, name) : NULL;
 }
 
-char *bt_path_captures(struct bt_error *error)
+static char *captures_folder(struct bt_error *error)
 {
     BT_AUTO_SETTINGS settings;
     if (!bt_settings_init(&settings, error))
         return NULL;
-    BT_AUTO_FREE char *path = settings.captures ? bt_copy_text(settings.captures)
-                                                : bt_path_of(BT_FOLDER_DATA, "captures", error);
+    return settings.captures ? bt_copy_text(settings.captures)
+                             : bt_path_of(BT_FOLDER_DATA, "captures", error);
+}
+
+char *bt_path_captures(struct bt_error *error)
+{
+    BT_AUTO_FREE char *path = captures_folder(error);
     return path && bt_path_make_folders(path, error) ? bt_copy_text(path) : NULL;
+}
+
+char *bt_path_or_capture(const char *path)
+{
+    struct stat status;
+    if (strchr(path, '/') || !bt_text_ends_with(path, ".trail") || lstat(path, &status) == 0)
+        return bt_copy_text(path);
+    BT_AUTO_FREE char *folder = captures_folder(&(struct bt_error){0});
+    BT_AUTO_FREE char *capture = folder ? bt_format("%s/%s", folder, path) : NULL;
+    return bt_copy_text(capture && lstat(capture, &status) == 0 ? capture : path);
 }
 
 bool bt_path_make_folders(const char *path, struct bt_error *error)

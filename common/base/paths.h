@@ -24,6 +24,10 @@ char *bt_path_of(enum bt_folder folder, const char *name, struct bt_error *error
  * on failure. */
 char *bt_path_captures(struct bt_error *error);
 
+/* `path` itself, unless it is the bare name of one of this machine's captures and of no file in the
+ * current folder: then that capture's path. */
+char *bt_path_or_capture(const char *path);
+
 /* Like `mkdir -p`, with mode 0700. */
 bool bt_path_make_folders(const char *path, struct bt_error *error);
 

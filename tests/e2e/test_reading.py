@@ -117,6 +117,16 @@ def test_report_and_info_give_the_promised_json(machine, profile):
                          "frames", "sampler"}
 
 
+def test_a_listed_name_opens_like_a_path_but_a_file_here_comes_first(machine, profile, write):
+    assert "no such file" in machine.backtrail("report", "none.trail", status=1).stderr
+    assert not machine.captures.exists()
+    name = os.path.basename(machine.backtrail("import", profile).stdout.strip())
+    assert machine.json("report", name)["total"] == 1000
+    assert sum(count for _, count in machine.stacks(name)) == 1000
+    machine.backtrail("report", f"./{name}", status=1)
+    assert machine.json("report", write(name, "other 7\n"))["total"] == 7
+
+
 def test_trees_and_callers(machine, profile):
     assert machine.backtrail("report", profile, "--tree").stdout.splitlines()[3:] == [
         "1,000  100.0              main",
