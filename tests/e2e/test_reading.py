@@ -214,6 +214,11 @@ def test_diff_orders_by_change_and_gates_on_more_than_noise(machine, profile, wr
     assert "noise" in machine.backtrail("diff", profile, noisy, "--fail-above", "10").stdout
 
 
+def test_diff_says_when_it_compares_different_metrics(machine, profile, trace):
+    assert "compares 'samples' with 'zones'" in machine.backtrail("diff", profile, trace).stderr
+    assert machine.backtrail("diff", trace, trace).stderr == ""
+
+
 def test_diff_compares_two_ranges_of_one_file_per_call(machine, trace):
     changes = machine.json("diff", trace, trace, "--per", "call", "--thread", "1", "--from", "0",
                            "--to", "50ms", "--from", "70ms", "--to", "80ms")["functions"]

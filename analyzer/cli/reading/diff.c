@@ -218,6 +218,12 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
         !bt_profile_init(&after_profile, after.capture, &after.selection, progress, error) ||
         !bt_diff_init(&comparison.diff, &before_profile, &after_profile, basis, error))
         return false;
+    const char *metric_before = bt_metric_name(before.capture, before.selection.metric);
+    const char *metric_after = bt_metric_name(after.capture, after.selection.metric);
+    if (before.selection.metric && after.selection.metric &&
+        strcmp(metric_before, metric_after) != 0)
+        bt_warn("the files have no metric in common, so this compares '%s' with '%s'",
+                metric_before, metric_after);
     if (basis == BT_BASIS_AUTO && comparison.diff.basis == BT_BASIS_SHARE)
         bt_warn("the files measure in different units, so only their shares are compared");
 
