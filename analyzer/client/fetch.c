@@ -28,13 +28,14 @@ bool bt_client_fetch_to(struct bt_client *client, const char *name, const char *
     BT_AUTO_FREE char *folder = bt_path_folder(path);
     if (stat(folder, &status) != 0)
         return bt_fail_errno(error, errno, "cannot create %s", path);
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return bt_fail(error, "cannot replace %s: it is not a regular file", path);
+    BT_AUTO_FREE char *target = bt_path_to_replace(path, error);
+    if (!target)
+        return false;
 
     AUTO_DOWNLOAD download;
     return bt_download_receive(&download, client, name, progress, error) &&
-           (bt_download_is_at(&download, path) ||
-            bt_download_commit(&download, path, replace, error));
+           (bt_download_is_at(&download, target) ||
+            bt_download_commit(&download, target, replace, error));
 }
 
 static ProtobufCBinaryData index_key(const struct bt_client *client,

@@ -125,3 +125,15 @@ char *bt_path_absolute(const char *path)
     BT_AUTO_FREE char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
     return here ? bt_format("%s/%s", here, path) : bt_copy_text(path);
 }
+
+char *bt_path_to_replace(const char *path, struct bt_error *error)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return bt_path_absolute(path);
+    BT_AUTO_FREE char *target = realpath(path, NULL);
+    if (target && stat(target, &status) == 0 && S_ISREG(status.st_mode))
+        return bt_copy_text(target);
+    bt_error_set(error, "cannot replace %s: it is not a regular file", path);
+    return NULL;
+}

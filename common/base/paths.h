@@ -41,3 +41,8 @@ const char *bt_path_name(const char *path);
 char *bt_path_folder(const char *path);
 /* `path` from the root, with links left as they are. */
 char *bt_path_absolute(const char *path);
+
+/* The absolute path to rename a new file to, so that it takes the place of `path`: a link stays,
+ * and the file behind it is replaced. NULL when something is there that is, or leads to, no regular
+ * file. */
+char *bt_path_to_replace(const char *path, struct bt_error *error);

@@ -80,6 +80,11 @@ def test_a_copy_replaces_nothing_unasked(pairing):
     fetch(analyzer, address, "a.trail", "-o", path, "--force")
     assert path.read_bytes() == theirs
 
+    path.write_bytes(ours)
+    (analyzer.home / "link").symlink_to(path)
+    fetch(analyzer, address, "a.trail", "-o", "link", "--force")
+    assert (analyzer.home / "link").is_symlink() and path.read_bytes() == theirs
+
 
 @pytest.mark.parametrize("size", [0, 1, 256 << 10, (256 << 10) + 1])
 def test_a_copy_goes_to_another_file_system(pairing, size):

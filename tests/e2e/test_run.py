@@ -203,6 +203,16 @@ def test_record_saves_when_it_is_interrupted(machine):
     assert machine.json("info", "out.trail")["duration_ns"] > 0
 
 
+def test_record_replaces_the_file_behind_a_link_and_never_the_link(machine):
+    machine.run("sh", "-c", "ln -s /proc/self/fd/1 stdout; ln -s nowhere dangling; "
+                            "backtrail record -o stdout true > real.trail")
+    assert machine.json("info", "real.trail")["program"] == "true"
+    for link in ("stdout", "dangling"):
+        assert "not a regular file" in machine.backtrail("record", "-o", link, "true",
+                                                         status=1).stderr
+        assert (machine.home / link).is_symlink()
+
+
 def test_record_refuses_a_bad_place_before_the_program_runs(machine):
     for output in ("missing/out.trail", "/dev/null", "."):
         result = machine.backtrail("record", "-o", output, "--", "touch", "ran", status=1)

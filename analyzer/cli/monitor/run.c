@@ -19,7 +19,8 @@ struct run {
     struct bt_client *client;
     struct bt_recording_options options;
     bt_texts arguments;
-    const char *output; /* for `record`, as it was typed; else NULL */
+    const char *output;  /* for `record`, as it was typed; else NULL */
+    char *output_target; /* the same for the monitor, which has another folder and other streams */
 
     pid_t pid;
     int wait_status;
@@ -35,6 +36,7 @@ static void run_deinit(struct run *run)
         bt_client_leave_no_monitor(run->client);
     bt_client_destroy(run->client);
     bt_recording_options_deinit(&run->options);
+    free(run->output_target);
     bt_texts_deinit(&run->arguments);
     bt_texts_deinit(&run->reported);
 }
@@ -119,10 +121,9 @@ static bool start(struct run *run, struct bt_error *error)
         return false;
     run->pid = child.pid;
 
-    BT_AUTO_FREE char *output = run->output ? bt_path_absolute(run->output) : NULL;
     BT_CLEANUP(bt_started_deinit) struct bt_started started;
-    if (!bt_client_run(run->client, run->pid, &run->arguments, &run->options, output, &started,
-                       error)) {
+    if (!bt_client_run(run->client, run->pid, &run->arguments, &run->options, run->output_target,
+                       &started, error)) {
         bt_child_abandon(&child);
         return false;
     }
@@ -194,6 +195,8 @@ static bool supervise(const struct bt_call *call, const char *output, int *wait_
     bt_read_program(call, &run.arguments);
     if (!bt_read_recording_options(call, &run.options, error))
         return false;
+    if (output && !(run.output_target = bt_path_to_replace(output, error)))
+        return false;
     run.client = bt_connect_for_call(call, error);
     if (!run.client || !start(&run, error))
         return false;
@@ -219,11 +222,8 @@ static bool run_command(struct bt_call *call, struct bt_error *error)
 static bool record_command(struct bt_call *call, struct bt_error *error)
 {
     const char *output = bt_option_text(call, "output");
-    struct stat status;
     if (!output || !output[0] || strcmp(output, "-") == 0)
         return bt_fail_usage(error, "name the file to save to, as in -o run.trail");
-    if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
-        return bt_fail(error, "cannot replace %s: it is not a regular file", output);
     static const char *const needless[] = {"window", "after", "trigger-frame", "trigger-zone"};
     for (size_t i = 0; i < BT_COUNT_OF(needless); i++)
         if (bt_option_given(call, needless[i]))
