@@ -3,6 +3,7 @@
 #include "analyzer/cli/terminal.h"
 #include "analyzer/model/warnings.h"
 #include "common/base/paths.h"
+#include "common/base/text.h"
 
 #define MOST_THREADS_NAMED 8
 
@@ -40,8 +41,8 @@ static void advise_binary(const char *path, struct bt_error *error)
 {
     bt_texts likely = {0};
     bt_suggest_binaries(path, &likely);
-    bt_error_advise(error, "%s --binary %s", likely.count ? "try" : "name the program with",
-                    likely.count ? likely.items[0] : "EXECUTABLE");
+    BT_AUTO_FREE char *word = bt_text_shell_word(likely.count ? likely.items[0] : "EXECUTABLE");
+    bt_error_advise(error, "%s --binary %s", likely.count ? "try" : "name the program with", word);
     bt_texts_deinit(&likely);
 }
 

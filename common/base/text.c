@@ -69,6 +69,22 @@ void bt_text_add_json(bt_buffer *output, const char *text)
     bt_array_push(output, '"');
 }
 
+char *bt_text_shell_word(const char *text)
+{
+    bool needs_quotes = !*text || strpbrk(text, " \t\n!\"#$&'()*;<>?[\\]^`{|}~");
+    if (!needs_quotes)
+        return bt_copy_text(text);
+    bt_buffer word = {0};
+    bt_array_push(&word, '\'');
+    for (; *text; text++) {
+        if (*text == '\'')
+            bt_buffer_add_text(&word, "'\\'");
+        bt_buffer_add(&word, text, 1);
+    }
+    bt_array_push(&word, '\'');
+    return bt_buffer_take_text(&word);
+}
+
 bool bt_text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

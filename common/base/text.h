@@ -21,5 +21,9 @@ char *bt_text_printable(const char *text);
 /* Appends a JSON string with its quotes. Invalid bytes become U+FFFD. */
 void bt_text_add_json(bt_buffer *output, const char *text);
 
+/* As one word of a command for the user to paste, as a new string: quoted where a shell needs it.
+ */
+char *bt_text_shell_word(const char *text);
+
 bool bt_text_starts_with(const char *text, const char *prefix);
 bool bt_text_ends_with(const char *text, const char *suffix);

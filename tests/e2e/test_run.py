@@ -176,6 +176,11 @@ def test_record_sums_up_and_leaves_no_monitor(machine):
     assert machine.json("info", "a.trail")["duration_ns"] > 0
 
 
+def test_the_command_that_record_suggests_can_be_pasted(machine):
+    said = machine.backtrail("record", "-o", "Bob's run; $1 *.trail", "true").stderr
+    machine.run("sh", "-c", re.search(r"read it with `(.*)`", said)[1])
+
+
 def test_record_leaves_no_monitor_for_a_remembered_port(machine):
     machine.backtrail("listen", "127.0.0.1:0")
     running = machine.status()["pid"]

@@ -5,6 +5,7 @@
 #include "analyzer/cli/terminal.h"
 #include "analyzer/client/administration.h"
 #include "common/base/paths.h"
+#include "common/base/text.h"
 #include "common/capture/reader.h"
 #include "common/launch/agent_environment.h"
 #include "common/launch/child.h"
@@ -53,9 +54,10 @@ static void summarise(const char *path)
         bt_say("saved %s", path);
         return;
     }
+    BT_AUTO_FREE char *word = bt_text_shell_word(path);
     bt_say("saved %s of %s to %s (%s, %s sampler); read it with `backtrail report %s`",
            bt_show_duration((double)(info.end - info.start)).text, info.program, path,
-           bt_show_size((uint64_t)status.st_size).text, info.sampler, path);
+           bt_show_size((uint64_t)status.st_size).text, info.sampler, word);
 }
 
 static bool is_new(struct run *run, const char *text)
