@@ -156,26 +156,36 @@ static void say_why_unplaced(struct trial *trial)
         say(trial, "; the thread's state was not recorded, so the evidence is too thin to say why");
 }
 
+/* A frame's own figure for this call can be under half of the excess, when the rest is preemption.
+ */
+static bool is_present_call(const struct trial *trial, uint32_t function)
+{
+    const char *name = name_of(trial, function);
+    return strcmp(name, "glXSwapBuffers") == 0 || bt_text_starts_with(name, "eglSwapBuffers") ||
+           strcmp(name, "vkQueuePresentKHR") == 0;
+}
+
 static void explain_own_time(struct trial *trial, const char *noun, double excess)
 {
     const struct bt_evidence *evidence = trial->evidence;
     enum bt_cause cause = trial->hitch->cause;
     double whole_excess = (double)(trial->hitch->duration - trial->hitch->typical);
-    if (bt_excess(evidence->presenting) > BT_MAX(whole_excess, excess) / 2) {
-        say(trial, " in the present call, so look to the GPU, its driver or the compositor");
-        return;
-    }
     struct bt_blame blame = {0};
     if (cause == BT_CAUSE_BLOCKED) {
         blame = bt_blame_find(trial->witnesses, &evidence->waits, excess);
-        if (explain_late_waking(trial, blame))
-            return;
     } else if (cause == BT_CAUSE_CPU) {
         blame = bt_blame_find(trial->witnesses, &evidence->samples, excess);
         if (bt_excess(blame.count) < LEAST_SAMPLES)
             blame = (struct bt_blame){0};
     }
 
+    if (bt_excess(evidence->presenting) > BT_MAX(whole_excess, excess) / 2 ||
+        is_present_call(trial, blame.library_call)) {
+        say(trial, " in the present call, so look to the GPU, its driver or the compositor");
+        return;
+    }
+    if (cause == BT_CAUSE_BLOCKED && explain_late_waking(trial, blame))
+        return;
     if (blame.function || blame.library_call) {
         convict(trial, " in ", blame);
         if (cause == BT_CAUSE_BLOCKED && !strcasestr(name_of(trial, blame.library_call), "sleep"))

@@ -241,6 +241,11 @@ UNIT_TEST(time_in_the_present_call_is_not_the_programs_own)
               game.frame_start, 64, (struct bt_event){.value = 60 * MS});
     game.frame_start = game.now;
     expect(&game, BT_CAUSE_BLOCKED, "", "blocked in the present call");
+
+    AUTO_GAME crowded = begin((struct game){0});
+    spend(&crowded, BT_STATE_PREEMPTED, 40, "", 0);
+    spend(&crowded, BT_STATE_BLOCKED, 60, "main;draw;libc:glXSwapBuffers", 0);
+    expect(&crowded, BT_CAUSE_BLOCKED, "", "blocked in the present call");
 }
 
 UNIT_TEST(samples_and_wait_stacks_suffice_when_states_are_estimated_or_missing)
