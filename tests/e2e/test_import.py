@@ -173,6 +173,19 @@ def test_samples_of_the_format_and_of_v8(machine):
     assert machine.json("info", "input")["duration_ns"] == 900000
 
 
+def test_a_cpuprofile_of_node(machine):
+    def node(number, name, *children):
+        return {"id": number, "callFrame": {"functionName": name}, "children": children}
+    profile = {"nodes": [node(3, "tick"), node(1, "(root)", 2), node(2, "", 3, 4), node(4, "draw")],
+               "startTime": 70, "endTime": 3200, "samples": [3, 4, 3, 3],
+               "timeDeltas": [100, 1000, 2000]}
+    assert sorted(machine.stacks(write(machine, profile))) == [
+        (["(root)", "(anonymous)", "draw"], 1), (["(root)", "(anonymous)", "tick"], 2)]
+    info = machine.json("info", "input")
+    assert info["duration_ns"] == 3_000_000
+    assert info["warnings"] == ["events without a usable time are left out: 1"]
+
+
 def test_a_cut_trace_gives_what_is_whole_and_says_where_it_ends(machine):
     text = json.dumps({"traceEvents": [SLICES[0], event("X", "cut", 5, dur=1)]}, indent=0)[:-12]
     assert selves(machine, text) == {"inner": 3000}

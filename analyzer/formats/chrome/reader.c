@@ -158,20 +158,26 @@ static void take_event(struct bt_trace *trace, const struct bt_json_value *event
     }
 }
 
-static bool take_part(void *context, const char *section, const struct bt_json_value *part,
-                      struct bt_error *error)
+static void take_trace_part(struct bt_trace *trace, const char *section,
+                            const struct bt_json_value *part)
 {
-    struct bt_trace *trace = context;
     int64_t time;
-    if (!part->is_container)
-        return true;
     if (!*section || strcmp(section, "traceEvents") == 0)
         take_event(trace, part);
     else if (strcmp(section, "stackFrames") == 0)
         bt_trace_take_frame(trace, part);
     else if (strcmp(section, "samples") == 0 && read_event_time(trace, part, &time))
         bt_trace_take_sample(trace, part, time);
-    if (trace->slices.count + trace->points.count > MOST_EVENTS)
+}
+
+static bool take_part(void *context, const char *section, const struct bt_json_value *part,
+                      struct bt_error *error)
+{
+    struct bt_trace *trace = context;
+    if (!bt_trace_take_profile_part(trace, section, part) && part->is_container)
+        take_trace_part(trace, section, part);
+    size_t listed = BT_MAX(trace->listed_frames.count, trace->listed_steps.count);
+    if (trace->slices.count + trace->points.count + listed > MOST_EVENTS)
         return bt_fail(error, "it has more than the limit of %s events",
                        bt_show_count(MOST_EVENTS).text);
     return bt_import_is_within_limits(trace->capture, error) &&
@@ -202,6 +208,7 @@ static bool read_chrome(struct bt_reading *reading, struct bt_error *error)
     BT_AUTO_FREE char *cut_at = NULL;
     if (!bt_json_stream(&reading->source, take_part, &trace, &cut_at, error))
         return false;
+    bt_trace_add_listed_samples(&trace);
     if (!trace.slices.count && !trace.points.count &&
         (cut_at || trace.untimed || !trace.events_seen))
         return fail_on_nothing(&trace, &reading->source, cut_at, error);

@@ -85,16 +85,59 @@ void bt_trace_take_sample(struct bt_trace *trace, const struct bt_json_value *sa
     add_sample(trace, sample, time, bt_member_text(sample, "name"), "");
 }
 
-static void define_v8_nodes(struct bt_trace *trace, const char *scope,
-                            const struct bt_json_value *nodes)
+/* A node names its parent in a trace, and its children in a .cpuprofile. */
+static void define_v8_node(struct bt_trace *trace, const char *scope,
+                           const struct bt_json_value *node)
 {
-    bt_json_for_each(node, nodes)
+    uint32_t key = frame_key(trace, scope, bt_member_text(node, "id"));
+    uint32_t parent = frame_key(trace, scope, bt_member_text(node, "parent"));
+    if (!key)
+        return;
+    define_frame(trace, key, bt_member_text(bt_json_member(node, "callFrame"), "functionName"),
+                 parent ? parent : trace->entries.items[key].parent);
+    const struct bt_json_value *children = bt_json_member(node, "children");
+    bt_json_for_each(child, children)
     {
-        uint32_t key = frame_key(trace, scope, bt_member_text(node, "id"));
-        uint32_t parent = frame_key(trace, scope, bt_member_text(node, "parent"));
-        if (key)
-            define_frame(trace, key,
-                         bt_member_text(bt_json_member(node, "callFrame"), "functionName"), parent);
+        uint32_t child_key = frame_key(trace, scope, child->text);
+        if (child_key)
+            trace->entries.items[child_key].parent = key;
+    }
+}
+
+bool bt_trace_take_profile_part(struct bt_trace *trace, const char *section,
+                                const struct bt_json_value *part)
+{
+    int64_t step;
+    if (part->is_container && strcmp(section, "nodes") == 0)
+        define_v8_node(trace, "cpuprofile", part);
+    else if (!part->is_container && strcmp(section, "samples") == 0)
+        bt_array_push(&trace->listed_frames, frame_key(trace, "cpuprofile", part->text));
+    else if (strcmp(section, "timeDeltas") == 0)
+        bt_array_push(&trace->listed_steps, bt_trace_read_time(part->text, &step) ? step : 0);
+    else
+        return false;
+    return true;
+}
+
+void bt_trace_add_listed_samples(struct bt_trace *trace)
+{
+    static const struct bt_json_value no_ids = {.key = "", .text = "", .size = 1};
+    int64_t time = 0;
+    uint32_t track = 0;
+    for (size_t i = 0; i < trace->listed_frames.count; i++) {
+        if (i >= trace->listed_steps.count ||
+            llabs(time + trace->listed_steps.items[i]) > BT_TIME_LIMIT) {
+            trace->untimed++;
+            continue;
+        }
+        time += trace->listed_steps.items[i];
+        if (!track)
+            track = bt_add_samples_track(trace->capture, bt_trace_thread(trace, &no_ids), "samples",
+                                         "count", 0);
+        bt_trace_add_point(
+            trace, (struct bt_trace_point){.track = track,
+                                           .frame = trace->listed_frames.items[i],
+                                           .event = {.time = time, .value = 1, .samples = 1}});
     }
 }
 
@@ -112,7 +155,8 @@ static void take_v8_event(struct bt_trace *trace, const struct bt_json_value *ev
         trace->entries.items[key] = (struct bt_trace_entry){.thread = thread, .time = time};
     }
     const struct bt_json_value *profile = bt_json_member(data, "cpuProfile");
-    define_v8_nodes(trace, scope, bt_json_member(profile, "nodes"));
+    const struct bt_json_value *nodes = bt_json_member(profile, "nodes");
+    bt_json_for_each(node, nodes) define_v8_node(trace, scope, node);
 
     const struct bt_json_value *samples = bt_json_member(profile, "samples");
     const struct bt_json_value *steps = bt_json_member(data, "timeDeltas"), *step = steps + 1;

@@ -14,6 +14,8 @@ void bt_trace_deinit(struct bt_trace *trace)
     bt_buffer_deinit(&trace->key_text);
     bt_array_deinit(&trace->slices);
     bt_array_deinit(&trace->points);
+    bt_array_deinit(&trace->listed_frames);
+    bt_array_deinit(&trace->listed_steps);
 }
 
 uint32_t bt_trace_key(struct bt_trace *trace, const char *const *texts)

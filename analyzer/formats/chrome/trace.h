@@ -32,6 +32,10 @@ struct bt_trace {
     bt_buffer key_text;
     bt_slices slices;
     BT_ARRAY(struct bt_trace_point) points;
+    /* A .cpuprofile's two lists: each sample's frame, as a key, and its time since the one before.
+     */
+    BT_ARRAY(uint32_t) listed_frames;
+    BT_ARRAY(int64_t) listed_steps;
     int64_t end;
     uint64_t events_seen;
     uint64_t untimed; /* left out for want of a usable time */
@@ -73,6 +77,12 @@ void bt_trace_take_sample(struct bt_trace *trace, const struct bt_json_value *sa
 /* An event of the phase P: a sample, or a part of one of V8's profiles. */
 void bt_trace_take_sample_event(struct bt_trace *trace, const struct bt_json_value *event,
                                 int64_t time);
+
+/* An item of a .cpuprofile's `nodes`, `samples` or `timeDeltas`; false for any other part. */
+bool bt_trace_take_profile_part(struct bt_trace *trace, const char *section,
+                                const struct bt_json_value *part);
+/* Makes samples of those, once all are read. */
+void bt_trace_add_listed_samples(struct bt_trace *trace);
 
 /* The stack that ends in the frame with this key, once all frames are known. */
 uint32_t bt_trace_stack(struct bt_trace *trace, uint32_t frame);
