@@ -14,10 +14,21 @@ import time
 import traceback
 from pathlib import Path
 
+import game
+import marking
+import recording
 import transfer
 from frame import Bench, Missing
 
 ROWS = {
+    "cpu": recording.monitor_cpu,
+    "slowdown": recording.slowdown,
+    "lost": recording.lost_samples,
+    "memory": recording.memory,
+    "size": recording.file_size,
+    "trigger": game.trigger,
+    "zone": marking.zone,
+    "call": marking.call,
     "transfer": transfer.loopback,
 }
 
@@ -52,7 +63,7 @@ def describe(figure):
         verdict = {True: "reached", False: "NOT REACHED", None: "not judged"}[figure.is_reached]
         goal = f"{'ratio ' if figure.goal.of_peer else ''}{bound}: {verdict}"
     ours = f"{number(figure.ours)} {figure.unit}"
-    return f"  {figure.what:<44} {ours:<16} {peer:<36} {goal}".rstrip()
+    return f"  {figure.what:<42} {ours:<20} {peer:<36} {goal}".rstrip()
 
 
 def measure(bench, name):

@@ -1,0 +1,47 @@
+"""Saving a capture of a real game while it plays."""
+
+import contextlib
+import time
+
+from frame import Figure, at_most, median, require
+from harness import trail
+from harness.display import Display
+
+GAME = "/usr/games/neverball"
+# Two spans in which nothing is saved differ by about this much.
+NOISE = 1.1
+
+
+def longest_frame(frames, start, end):
+    return max(f.duration for f in frames if f.time < end and f.time + f.duration > start) / 1e6
+
+
+def trigger(bench):
+    """From `backtrail trigger` to the file on disk, for 30 s of Neverball."""
+    require(GAME, "Xvfb")
+    machine = bench.machine()
+    machine.run("mkdir", ".neverball")
+    settings = machine.home / ".neverball/neverballrc"
+    settings.write_text("fullscreen 0\nwidth 320\nheight 240\n")
+    machine.own(settings)
+    with contextlib.closing(Display()) as display:
+        machine.spawn("backtrail", "run", "--", GAME, env=display.env)
+        machine.wait_until_held(30)
+        saves = []
+        for _ in range(bench.rounds or 11):
+            time.sleep(1)
+            start = time.monotonic_ns()
+            machine.backtrail("trigger")
+            saves.append((start, time.monotonic_ns()))
+        time.sleep(0.5)
+        capture = machine.captures / machine.backtrail("trigger").stdout.strip()
+    # The last capture has the frames of the earlier saves, on the same clock.
+    frames = trail.Trail(capture).select(trail.FRAMES)
+    saves = [(start, end) for start, end in saves if start - (end - start) > frames[0].time]
+    times = [(end - start) / 1e6 for start, end in saves]
+    yield Figure("trigger to file", median(times), "ms", at_most(250))
+    yield Figure("trigger to file, the slowest", max(times), "ms")
+    yield Figure("longest frame during a save",
+                 median([longest_frame(frames, start, end) for start, end in saves]), "ms",
+                 at_most(NOISE, of_peer=True), "just before",
+                 median([longest_frame(frames, 2 * start - end, start) for start, end in saves]))

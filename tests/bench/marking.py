@@ -1,0 +1,68 @@
+"""What a zone and an instrumented call cost the program."""
+
+import shutil
+
+import peers
+from frame import Figure, at_most, is_installed, under
+
+SOURCE = "tests/bench/marks.c"
+
+
+def timed(result):
+    steps, time = result.stdout.split()
+    return {"steps": int(steps), "ns": float(time)}
+
+
+def recorded(machine, program, pace):
+    result = timed(machine.backtrail("record", "-o", "out.trail", "--", program, pace))
+    info = machine.json("info", "out.trail")
+    assert info["zones"] + info["lost_zones"] == result["steps"], (info, result)
+    return {**result, "lost": 100 * info["lost_zones"] / result["steps"],
+            "bytes": (machine.home / "out.trail").stat().st_size / info["zones"]}
+
+
+def zone(bench):
+    """One zone, in bursts of 5 million a second, with the monitor draining."""
+    machine = bench.machine()
+    program = bench.compile(SOURCE, "-DZONES", name="zones")
+    counter = bench.compile(SOURCE, "-DCOUNTER", name="counter")
+    conda = peers.conda_prefix(bench)
+    tracy = conda and bench.compile(
+        SOURCE, "-DTRACY_ENABLE", f"-I{conda}/include/tracy", f"-L{conda}/lib", "-lTracyClient",
+        f"-Wl,-rpath,{conda}/lib", name="tracy", compiler="c++")
+    # Tracy's client listens and broadcasts, so it gets a network of its own, with nothing in it.
+    # Without a server it queues its events in memory.
+    results = bench.alternate(
+        5, ours=lambda: recorded(machine, program, "bursts"),
+        flood=lambda: recorded(machine, program, "flood"),
+        unrecorded=lambda: timed(machine.run(program, "flood")),
+        counter=lambda: timed(machine.run(counter, "flood")),
+        tracy=tracy and (lambda: timed(machine.run("unshare", "--user", "--net", tracy, "bursts"))))
+    ours = results["ours"]
+    yield Figure("recorded", ours["ns"], "ns", at_most(1.5, of_peer=True), "two counter reads",
+                 results["counter"]["ns"])
+    yield Figure("recorded", ours["ns"], "ns", None, "Tracy", tracy and results["tracy"]["ns"])
+    yield Figure("lost", ours["lost"], "%", at_most(0))
+    yield Figure("lost, with no pause between 5 million", results["flood"]["lost"], "%")
+    yield Figure("not recorded", results["unrecorded"]["ns"], "ns", under(2))
+
+
+def call(bench):
+    """One call under -finstrument-functions, 5 million times without a pause."""
+    machine = bench.machine()
+    program = bench.compile(SOURCE, "-finstrument-functions", name="calls")
+
+    def uftrace():
+        result = timed(machine.run("uftrace", "record", "--no-libcall", "--no-event", "-d", "trace",
+                                   program, "flood"))
+        size = sum(path.stat().st_size for path in (machine.home / "trace").iterdir())
+        shutil.rmtree(machine.home / "trace")
+        return {**result, "bytes": size / result["steps"]}
+
+    results = bench.alternate(5, ours=lambda: recorded(machine, program, "flood"),
+                              uftrace=is_installed("uftrace") and uftrace)
+    ours, theirs = results["ours"], results["uftrace"] or {}
+    yield Figure("time", ours["ns"], "ns", at_most(0.5, of_peer=True), "uftrace", theirs.get("ns"))
+    yield Figure("size", ours["bytes"], "bytes", at_most(0.25, of_peer=True), "uftrace",
+                 theirs.get("bytes"))
+    yield Figure("lost", ours["lost"], "%", at_most(0))

@@ -1,0 +1,182 @@
+"""What sampling costs: the monitor's time and memory, the program's time, samples and bytes."""
+
+import gzip
+import itertools
+import json
+import os
+import re
+import shlex
+import time
+
+import peers
+import usage
+from frame import Figure, at_most, is_installed, require, under
+from harness.machine import stop, wait_for
+
+
+def sqlite3(size):
+    """Sorts, groups and indexes. Each unit of size takes about a second."""
+    return ["sqlite3", ":memory:", size * (
+        "create table t as with recursive c(x) as (select 1 union all select x + 1 from c "
+        "where x < 600000) select x, x * x % 1009 as y, printf('%x', x * 7919) as z from c;"
+        "create index i on t(z); select count(*) from (select y, max(z) from t group by y);"
+        "drop table t;")]
+
+
+def python3(size):
+    """Recurses through C, so that stacks are deep. Each unit of size takes about a second."""
+    return ["python3", "-c", f"""
+import json, re
+def fibonacci(n):
+    return n if n < 2 else sum(map(fibonacci, (n - 1, n - 2)))
+for _ in range({size} * 8):
+    fibonacci(26)
+    re.findall(r"(\\d+), ", json.dumps(sorted(range(200000), key=str)))
+"""]
+
+
+REAL_PROGRAMS = (sqlite3, python3)
+ENDLESS = 200
+
+
+def perf_record(rate, *options):
+    # New kernels refuse an ordinary user call chains that do not leave the kernel out.
+    return ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", rate, "--user-callchains",
+            "--call-graph", "dwarf,32768", "--switch-events", *options, "-o", "perf.data", "--"]
+
+
+def perf_counts(machine):
+    """The samples in perf.data, and those that perf says it lost."""
+    text = machine.run("perf", "report", "-i", "perf.data", "--stats").stdout
+    by_event = text[text.index("cpu-clock:u stats"):]
+    lost = re.search(r"LOST_SAMPLES events:\s+(\d+)", by_event)
+    return int(re.search(r" SAMPLE events:\s+(\d+)", by_event)[1]), int(lost[1]) if lost else 0
+
+
+def monitor_cpu(bench):
+    """The monitor and its helpers, for each busy thread at 1 kHz."""
+    require("sqlite3")
+    machine = bench.machine()
+    monitor = machine.start_monitor()
+
+    def share(program):
+        before = usage.cpu_seconds(*usage.family(monitor.pid))
+        run = machine.spawn("backtrail", "run", "--", *program(ENDLESS))
+        recording, = machine.wait_until_held(2)
+        ours = [*usage.family(monitor.pid), run.pid]
+        first = usage.cpu_seconds(*ours), usage.cpu_seconds(recording["pid"])
+        time.sleep(3)
+        last = usage.cpu_seconds(*ours), usage.cpu_seconds(recording["pid"])
+        stop(run)
+        wait_for(lambda: not machine.status()["recordings"] and len(usage.family(monitor.pid)) == 1,
+                 "the recording and the helpers to end")
+        return {"steady": 100 * (last[0] - first[0]) / (last[1] - first[1]),
+                "start": 1000 * (first[0] - before)}
+
+    shares = bench.alternate(3, **{p.__name__: lambda p=p: share(p) for p in REAL_PROGRAMS})
+    for name, result in shares.items():
+        yield Figure(name, result["steady"], "% of a core", at_most(1))
+        yield Figure(f"{name}, once, in the first 2 s", result["start"], "ms")
+
+    time.sleep(1)
+    before = usage.wake_ups(*usage.family(monitor.pid))
+    time.sleep(3)
+    yield Figure("wake-ups in 3 s with nothing recorded",
+                 usage.wake_ups(*usage.family(monitor.pid)) - before, "", at_most(0))
+
+
+def slowdown(bench):
+    """The program's slowdown at 1 kHz, by its own clock."""
+    machine = bench.machine()
+    program = bench.compile("tests/bench/fixed_work.c")
+    for kind in ("computing", "switching"):
+        def seconds(*launcher):
+            return float(machine.run(*launcher, program, kind).stdout)
+
+        times = bench.alternate(
+            9, alone=seconds, ours=lambda: seconds("backtrail", "run", "--"),
+            perf=is_installed("perf") and (lambda: seconds(*perf_record(997))))
+        ours, perf = (times[name] and 100 * (times[name] / times["alone"] - 1)
+                      for name in ("ours", "perf"))
+        yield Figure(kind, ours, "% slower", at_most(1, of_peer=True), "perf", perf)
+
+
+def lost_samples(bench):
+    """Samples lost at 10 kHz, with sqlite3 and python3 on every core."""
+    require("sqlite3")
+    machine = bench.machine()
+    programs = itertools.islice(itertools.cycle(REAL_PROGRAMS), len(os.sched_getaffinity(0)))
+    command = ["sh", "-c", "".join(f"{shlex.join(p(3))} & " for p in programs) + "wait"]
+
+    def ours():
+        info = machine.json("info", machine.record(*command, options=["--rate", "high"]))
+        assert not any("lowered" in warning for warning in info["warnings"]), info["warnings"]
+        return 100 * info["lost_samples"] / (info["samples"] + info["lost_samples"])
+
+    def perf():
+        machine.run(*perf_record(10007, "-z"), *command)
+        samples, lost = perf_counts(machine)
+        return 100 * lost / (samples + lost)
+
+    shares = bench.alternate(3, ours=ours, perf=is_installed("perf") and perf)
+    yield Figure("lost", shares["ours"], "%", under(0.1), "perf -z", shares["perf"])
+
+
+def file_size(bench):
+    """File size at 1 kHz, with whole stacks and names."""
+    require("sqlite3")
+    machine = bench.machine()
+    conda = peers.conda_prefix(bench)
+    for program in REAL_PROGRAMS:
+        command = program(5)
+
+        def ours():
+            capture = machine.record(*command)
+            return capture.stat().st_size / machine.json("info", capture)["samples"]
+
+        def perf():
+            machine.run(*perf_record(997, "-z"), *command)
+            return (machine.home / "perf.data").stat().st_size / perf_counts(machine)[0]
+
+        def samply():
+            profile = machine.home / "profile.json.gz"
+            machine.run(conda / "bin/samply", "record", "--save-only", "--rate", "997",
+                        "-o", profile, "--", *command)
+            threads = json.loads(gzip.decompress(profile.read_bytes()))["threads"]
+            return profile.stat().st_size / sum(t["samples"]["length"] for t in threads)
+
+        sizes = bench.alternate(1, ours=ours, perf=is_installed("perf") and perf,
+                                samply=conda and samply)
+        yield Figure(program.__name__, sizes["ours"], "bytes a sample",
+                     at_most(1 / 40, of_peer=True), "perf -z", sizes["perf"])
+        yield Figure(program.__name__, sizes["ours"], "bytes a sample", under(1, of_peer=True),
+                     "samply", sizes["samply"])
+
+
+def memory(bench):
+    """The monitor's private memory with one recording, once its ring has wrapped."""
+    flood = [bench.compile("tests/bench/marks.c", "-DZONES"), "endless"]
+    options = {(): 48, ("--memory", "8M"): 16}
+
+    def start(command, chosen):
+        machine = bench.machine()
+        monitor = machine.start_monitor()
+        return monitor, machine.spawn("backtrail", "run", *chosen, "--", *command)
+
+    def figures(what, chosen, monitor, run):
+        assert run.poll() is None, run.output()
+        own, *helpers = usage.family(monitor.pid)
+        what = " ".join((what, *chosen))
+        yield Figure(what, usage.private_megabytes(own), "MB", at_most(options[chosen]))
+        yield Figure(f"{what}: its helpers", usage.private_megabytes(*helpers), "MB")
+        stop(run)
+
+    # Memory does not depend on having the CPU alone, so these share the wait for the window.
+    started = {chosen: start(python3(ENDLESS), chosen) for chosen in options}
+    time.sleep(33)
+    for chosen, processes in started.items():
+        yield from figures("python3", chosen, *processes)
+    for chosen in options:
+        processes = start(flood, chosen)
+        time.sleep(6)
+        yield from figures("a flood of zones", chosen, *processes)
