@@ -19,15 +19,21 @@ void bt_buffer_add_format(bt_buffer *buffer, const char *format, ...) BT_PRINTF(
 void bt_buffer_add_integer(bt_buffer *buffer, uint64_t value, size_t size);
 void bt_buffer_add_double(bt_buffer *buffer, double value);
 
-/* Unsigned LEB128. */
-static inline void bt_buffer_add_varint(bt_buffer *buffer, uint64_t value)
+#define BT_LONGEST_VARINT 10
+
+/* Unsigned LEB128, into room that is known to be there. Returns its end. */
+static inline uint8_t *bt_put_varint(uint8_t *next, uint64_t value)
 {
-    bt_array_reserve(buffer, buffer->count + 10);
-    uint8_t *next = buffer->items + buffer->count;
     for (; value >= 0x80; value >>= 7)
         *next++ = (uint8_t)(value | 0x80);
     *next++ = (uint8_t)value;
-    buffer->count = (size_t)(next - buffer->items);
+    return next;
+}
+
+static inline void bt_buffer_add_varint(bt_buffer *buffer, uint64_t value)
+{
+    bt_array_reserve(buffer, buffer->count + BT_LONGEST_VARINT);
+    buffer->count = (size_t)(bt_put_varint(buffer->items + buffer->count, value) - buffer->items);
 }
 
 /* Folds the sign into the lowest bit, so that small negative numbers make short varints. */

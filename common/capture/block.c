@@ -35,22 +35,27 @@ struct bt_block bt_block_encode(const bt_events *events)
 {
     BT_AUTO_COLUMNS columns;
     bt_columns_init(&columns, COLUMN_COUNT, events->count);
+    int64_t *gaps = bt_columns_at(&columns, GAP), *durations = bt_columns_at(&columns, DURATION);
+    int64_t *references = bt_columns_at(&columns, REFERENCE);
     int64_t previous_end = 0;
-    for (size_t i = 0; i < events->count; i++) {
-        const struct bt_event *event = &events->items[i];
-        bt_columns_at(&columns, GAP)[i] = event->time - previous_end;
-        bt_columns_at(&columns, DURATION)[i] = event->duration;
-        if (fabs(event->value) < 0x1p62 && (double)(int64_t)event->value == event->value)
-            bt_columns_at(&columns, WHOLE_VALUE)[i] = (int64_t)event->value;
+    for (size_t i = 0, count = events->count; i < count; i++) {
+        struct bt_event event = events->items[i];
+        gaps[i] = event.time - previous_end;
+        durations[i] = event.duration;
+        references[i] = event.reference;
+        previous_end = bt_event_end(&event);
+        /* Zones, by far the most common events, have nothing else. */
+        if (!bt_double_to_bits(event.value) && !event.tag && !event.peer)
+            continue;
+        if (fabs(event.value) < 0x1p62 && (double)(int64_t)event.value == event.value)
+            bt_columns_at(&columns, WHOLE_VALUE)[i] = (int64_t)event.value;
         else
-            bt_columns_at(&columns, VALUE_BITS)[i] = bt_double_to_bits(event->value);
-        bt_columns_at(&columns, REFERENCE)[i] = event->reference;
-        bt_columns_at(&columns, TAG)[i] = event->tag;
-        bt_columns_at(&columns, PEER)[i] = event->peer;
-        previous_end = bt_event_end(event);
+            bt_columns_at(&columns, VALUE_BITS)[i] = bt_double_to_bits(event.value);
+        bt_columns_at(&columns, TAG)[i] = event.tag;
+        bt_columns_at(&columns, PEER)[i] = event.peer;
     }
     BT_AUTO_BUFFER encoded = {0};
-    bt_columns_encode(&columns, &encoded);
+    bt_columns_encode_quickly(&columns, &encoded);
     return (struct bt_block){
         .summary = bt_summarize(events),
         .bytes = bt_copy_bytes(encoded.items, encoded.count),

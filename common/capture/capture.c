@@ -1,7 +1,5 @@
 #include "common/capture/capture.h"
 
-#include <math.h>
-
 struct bt_capture *bt_capture_create(void)
 {
     struct bt_capture *capture = bt_new(struct bt_capture);
@@ -104,11 +102,6 @@ uint32_t bt_add_string(struct bt_capture *capture, const char *text)
     return text ? bt_add_row(capture, BT_TABLE_STRINGS, &text) : 0;
 }
 
-static bool is_time(int64_t time)
-{
-    return time >= -BT_TIME_LIMIT && time <= BT_TIME_LIMIT;
-}
-
 bool bt_row_is_valid(const struct bt_capture *capture, enum bt_table_id table, uint32_t id,
                      const void *row)
 {
@@ -118,7 +111,7 @@ bool bt_row_is_valid(const struct bt_capture *capture, enum bt_table_id table, u
             return false;
     }
     const struct bt_thread *thread = row;
-    return table != BT_TABLE_THREADS || (is_time(thread->start) && is_time(thread->end));
+    return table != BT_TABLE_THREADS || (bt_is_time(thread->start) && bt_is_time(thread->end));
 }
 
 uint32_t bt_add_named_frame(struct bt_capture *capture, uint32_t parent, const char *name,
@@ -127,24 +120,6 @@ uint32_t bt_add_named_frame(struct bt_capture *capture, uint32_t parent, const c
     struct bt_function function = {.name = bt_add_string(capture, name), .flags = function_flags};
     struct bt_location location = {.function = bt_add_function(capture, function)};
     return bt_add_stack(capture, (struct bt_stack){parent, bt_add_location(capture, location)});
-}
-
-const char *bt_event_fault(const struct bt_capture *capture, uint32_t kind,
-                           const struct bt_event *event, int64_t *earliest)
-{
-    if (!is_time(event->time) || event->duration < 0 ||
-        event->duration > BT_TIME_LIMIT - event->time)
-        return "an event's time is out of range";
-    if (event->time < *earliest)
-        return "an event begins before the one in front of it";
-    if (!isfinite(event->value))
-        return "an event's value is not a number";
-    enum bt_table_id referred = kind == BT_TRACK_MARKS ? BT_TABLE_STRINGS : BT_TABLE_STACKS;
-    if (event->reference >= bt_row_count(capture, referred) ||
-        event->peer >= bt_row_count(capture, BT_TABLE_THREADS))
-        return "an event refers to a row that is not there";
-    *earliest = bt_kind_is_exclusive(kind) ? bt_event_end(event) : event->time;
-    return NULL;
 }
 
 void bt_add_block(struct bt_capture *capture, uint32_t track, struct bt_block block)
@@ -168,34 +143,20 @@ void bt_drop_blocks(struct bt_capture *capture, uint32_t track)
     events->count = 0;
 }
 
-static void seal_track(struct bt_capture *capture, uint32_t track)
+void bt_seal_track(struct bt_capture *capture, uint32_t track)
 {
     bt_events *unsealed = &capture->events.items[track].unsealed;
     if (unsealed->count)
         bt_add_block(capture, track, bt_block_encode(unsealed));
-    bt_array_deinit(unsealed);
-}
-
-bool bt_add_event(struct bt_capture *capture, uint32_t track, const struct bt_event *event,
-                  struct bt_error *error)
-{
-    if (!track || track >= capture->events.count)
-        return bt_fail(error, "an event is on a track that is not there");
-    struct bt_track_events *events = &capture->events.items[track];
-    const char *fault =
-        bt_event_fault(capture, bt_track_at(capture, track)->kind, event, &events->earliest_next);
-    if (fault)
-        return bt_fail(error, "%s", fault);
-    bt_array_push(&events->unsealed, *event);
-    if (events->unsealed.count == BT_BLOCK_EVENTS)
-        seal_track(capture, track);
-    return true;
+    unsealed->count = 0;
 }
 
 void bt_capture_seal(struct bt_capture *capture)
 {
-    for (uint32_t track = 1; track < capture->events.count; track++)
-        seal_track(capture, track);
+    for (uint32_t track = 1; track < capture->events.count; track++) {
+        bt_seal_track(capture, track);
+        bt_array_deinit(&capture->events.items[track].unsealed);
+    }
 }
 
 void bt_capture_finish(struct bt_capture *capture)

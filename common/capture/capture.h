@@ -12,6 +12,7 @@
 #include "common/capture/info.h"
 #include "common/capture/rows.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 struct bt_table {
@@ -109,9 +110,47 @@ BT_TYPED_ROWS(arc, BT_TABLE_ARCS, bt_append_row)
 uint32_t bt_add_named_frame(struct bt_capture *capture, uint32_t parent, const char *name,
                             uint32_t function_flags);
 
-/* Appends to a track. Fails, adding nothing, when the event breaks a rule of event.h. */
-bool bt_add_event(struct bt_capture *capture, uint32_t track, const struct bt_event *event,
-                  struct bt_error *error);
+/* The rule of event.h that the event breaks, or NULL. Moves `*earliest` on past a good event. */
+static inline const char *bt_event_fault(const struct bt_capture *capture, uint32_t kind,
+                                         const struct bt_event *event, int64_t *earliest)
+{
+    if (!bt_is_time(event->time) || event->duration < 0 ||
+        event->duration > BT_TIME_LIMIT - event->time)
+        return "an event's time is out of range";
+    if (event->time < *earliest)
+        return "an event begins before the one in front of it";
+    if (!isfinite(event->value))
+        return "an event's value is not a number";
+    enum bt_table_id referred = kind == BT_TRACK_MARKS ? BT_TABLE_STRINGS : BT_TABLE_STACKS;
+    if (event->reference >= bt_row_count(capture, referred) ||
+        event->peer >= bt_row_count(capture, BT_TABLE_THREADS))
+        return "an event refers to a row that is not there";
+    bool is_exclusive =
+        kind == BT_TRACK_STATES || kind == BT_TRACK_ZONES || kind == BT_TRACK_FRAMES;
+    *earliest = is_exclusive ? bt_event_end(event) : event->time;
+    return NULL;
+}
+
+/* Makes a block of the events that a track has been given since its last one. */
+void bt_seal_track(struct bt_capture *capture, uint32_t track);
+
+/* Appends to a track. Fails, adding nothing, when the event breaks a rule of event.h. Inline, since
+ * the recorder adds tens of millions a second. */
+static inline bool bt_add_event(struct bt_capture *capture, uint32_t track,
+                                const struct bt_event *event, struct bt_error *error)
+{
+    if (!track || track >= capture->events.count)
+        return bt_fail(error, "an event is on a track that is not there");
+    struct bt_track_events *events = &capture->events.items[track];
+    const char *fault =
+        bt_event_fault(capture, bt_track_at(capture, track)->kind, event, &events->earliest_next);
+    if (fault)
+        return bt_fail(error, "%s", fault);
+    bt_array_push(&events->unsealed, *event);
+    if (events->unsealed.count == BT_BLOCK_EVENTS)
+        bt_seal_track(capture, track);
+    return true;
+}
 
 /* Makes every event so far visible to scans and to the writer. More may be added afterwards. */
 void bt_capture_seal(struct bt_capture *capture);
@@ -121,10 +160,6 @@ void bt_capture_seal(struct bt_capture *capture);
 void bt_capture_finish(struct bt_capture *capture);
 
 /* ---- For the modules of this folder. ---- */
-
-/* The rule of event.h that the event breaks, or NULL. Moves `*earliest` on past a good event. */
-const char *bt_event_fault(const struct bt_capture *capture, uint32_t kind,
-                           const struct bt_event *event, int64_t *earliest);
 
 /* Appends a block that has its summary. */
 void bt_add_block(struct bt_capture *capture, uint32_t track, struct bt_block block);

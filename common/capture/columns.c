@@ -12,8 +12,17 @@ enum coding {
 };
 
 enum {
-    COMPRESSION_LEVEL = 3
+    ROWS_TRIED = 256
 };
+
+struct effort {
+    int level;
+    int shortest_match; /* 0 for the level's own */
+};
+
+static const struct effort usual = {3, 0};
+/* Times are noise, in which short matches cost more time, and more bytes, than they save. */
+static const struct effort quick = {1, 7};
 
 /* Setting up a zstd context costs more than a small block does, so each thread keeps its own. */
 struct contexts {
@@ -50,16 +59,24 @@ static struct contexts *thread_contexts(void)
     return contexts;
 }
 
-void bt_compress(const bt_buffer *input, bt_buffer *output)
+static void compress(const bt_buffer *input, struct effort effort, bt_buffer *output)
 {
+    ZSTD_CCtx *context = thread_contexts()->compress;
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort.level);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, effort.shortest_match);
     size_t room = ZSTD_compressBound(input->count);
     bt_array_reserve(output, output->count + room);
-    size_t size = ZSTD_compressCCtx(thread_contexts()->compress, output->items + output->count,
-                                    room, input->items, input->count, COMPRESSION_LEVEL);
+    size_t size =
+        ZSTD_compress2(context, output->items + output->count, room, input->items, input->count);
     /* With that much room, only an allocation can have failed. */
     if (ZSTD_isError(size))
         bt_out_of_memory();
     output->count += size;
+}
+
+void bt_compress(const bt_buffer *input, bt_buffer *output)
+{
+    compress(input, usual, output);
 }
 
 bool bt_decompress(const uint8_t *bytes, size_t size, bt_buffer *output)
@@ -100,30 +117,50 @@ static unsigned significant_bits(int64_t value)
 
 static enum coding choose_coding(const int64_t *values, size_t rows)
 {
+    if (rows && memcmp(values, values + 1, (rows - 1) * sizeof *values) == 0)
+        return CONSTANT;
+    /* Either coding is right, so some rows are enough. An odd step does not beat with a pattern
+     * of two or four, such as running and blocked. */
     size_t plain_bits = 0, delta_bits = 0;
-    bool is_constant = rows > 0;
-    for (size_t i = 1; i < rows; i++) {
-        is_constant &= values[i] == values[0];
+    for (size_t i = 1; i < rows; i += rows / ROWS_TRIED | 1) {
         plain_bits += significant_bits(values[i]);
         delta_bits += significant_bits(difference(values[i], values[i - 1]));
     }
     /* Ids repeat, which zstd finds more easily than their differences: those must win clearly. */
-    return is_constant ? CONSTANT : delta_bits * 4 < plain_bits * 3 ? DELTA : PLAIN;
+    return delta_bits * 4 < plain_bits * 3 ? DELTA : PLAIN;
+}
+
+static void add_column(bt_buffer *raw, const int64_t *values, size_t rows)
+{
+    enum coding coding = choose_coding(values, rows);
+    size_t count = coding == CONSTANT ? 1 : rows;
+    bt_array_reserve(raw, raw->count + (count + 1) * BT_LONGEST_VARINT);
+    uint8_t *next = bt_put_varint(raw->items + raw->count, coding);
+    int64_t previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = values[i];
+        next = bt_put_varint(next, bt_zigzag(difference(value, previous)));
+        previous = coding == DELTA ? value : 0;
+    }
+    raw->count = (size_t)(next - raw->items);
+}
+
+static void encode(const struct bt_columns *columns, struct effort effort, bt_buffer *output)
+{
+    BT_AUTO_BUFFER raw = {0};
+    for (size_t column = 0; column < columns->count; column++)
+        add_column(&raw, bt_columns_at(columns, column), columns->rows);
+    compress(&raw, effort, output);
 }
 
 void bt_columns_encode(const struct bt_columns *columns, bt_buffer *output)
 {
-    BT_AUTO_BUFFER raw = {0};
-    for (size_t column = 0; column < columns->count; column++) {
-        const int64_t *values = bt_columns_at(columns, column);
-        enum coding coding = choose_coding(values, columns->rows);
-        bt_buffer_add_varint(&raw, coding);
-        for (size_t i = 0; i < (coding == CONSTANT ? 1 : columns->rows); i++) {
-            int64_t previous = coding == DELTA && i ? values[i - 1] : 0;
-            bt_buffer_add_varint(&raw, bt_zigzag(difference(values[i], previous)));
-        }
-    }
-    bt_compress(&raw, output);
+    encode(columns, usual, output);
+}
+
+void bt_columns_encode_quickly(const struct bt_columns *columns, bt_buffer *output)
+{
+    encode(columns, quick, output);
 }
 
 bool bt_columns_decode(const uint8_t *bytes, size_t size, struct bt_columns *columns)

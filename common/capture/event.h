@@ -91,6 +91,11 @@ struct bt_event {
     uint32_t peer; /* a thread: who ended a wait, or took the CPU; 0 when unknown */
 };
 
+static inline bool bt_is_time(int64_t time)
+{
+    return time >= -BT_TIME_LIMIT && time <= BT_TIME_LIMIT;
+}
+
 static inline int64_t bt_event_end(const struct bt_event *event)
 {
     return event->time + event->duration;

@@ -147,6 +147,7 @@ static bool read_stream(struct bt_agent_stream *stream, struct bt_agent_batch *b
         stream->thread = thread->identity;
     if (stream->process->session->timer)
         bt_timer_check_mappings(stream->process->session->timer, stream->process, until);
+    stream->zones.reading++;
     /* At most once around, so that no program can keep the drain here with records dated back. */
     struct reading reading = {stream, until};
     for (size_t total = 0, words; total < stream->ring.capacity; total += words) {

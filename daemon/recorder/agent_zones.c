@@ -3,7 +3,17 @@
 #include "daemon/recorder/agent_session.h"
 
 enum {
-    MOST_FIRST_NAMES = 4096
+    MOST_FIRST_NAMES = 4096,
+    KNOWN_CALLS = 256,
+};
+
+/* The stack that a call had when it was last seen. */
+struct bt_known_call {
+    uint64_t address;
+    uint64_t chunk_serial;
+    uint64_t reading;
+    uint32_t parent;
+    uint32_t stack;
 };
 
 /* ---- Names ---- */
@@ -90,9 +100,18 @@ static uint32_t push_name(struct bt_chunk *chunk, uint32_t parent, struct bt_zon
     return name->stack;
 }
 
-static uint32_t push_call(const struct bt_agent_stream *stream, struct bt_chunk *chunk,
-                          uint32_t parent, const struct bt_zone_level *level)
+static uint32_t push_call(struct bt_agent_stream *stream, struct bt_chunk *chunk, uint32_t parent,
+                          size_t depth)
 {
+    const struct bt_zone_level *level = &stream->zones.levels.items[depth];
+    if (!stream->zones.known_calls)
+        stream->zones.known_calls = bt_allocate(KNOWN_CALLS, sizeof *stream->zones.known_calls);
+    struct bt_known_call *known =
+        &stream->zones.known_calls[(level->address / 16 + (uint64_t)parent * 31) % KNOWN_CALLS];
+    if (known->address == level->address && known->parent == parent &&
+        known->chunk_serial == chunk->serial && known->reading == stream->zones.reading)
+        return known->stack;
+
     const struct bt_live_process *process =
         bt_find_process(stream->process->session->recording, stream->process->pid);
     struct bt_frame frame = {0};
@@ -100,10 +119,13 @@ static uint32_t push_call(const struct bt_agent_stream *stream, struct bt_chunk 
         frame = bt_frame_at(level->start < process->exec_time ? &process->former_space
                                                               : &process->space,
                             level->address, false);
-    return bt_chunk_push(chunk, parent, frame.image, frame.offset, BT_LOCATION_ENTRY);
+    *known = (struct bt_known_call){
+        level->address, chunk->serial, stream->zones.reading, parent,
+        bt_chunk_push(chunk, parent, depth, frame.image, frame.offset, BT_LOCATION_ENTRY)};
+    return known->stack;
 }
 
-static uint32_t stack_at(const struct bt_agent_stream *stream, struct bt_chunk *chunk, size_t depth)
+static uint32_t stack_at(struct bt_agent_stream *stream, struct bt_chunk *chunk, size_t depth)
 {
     struct bt_zone_level *levels = stream->zones.levels.items;
     size_t next = depth + 1;
@@ -113,7 +135,7 @@ static uint32_t stack_at(const struct bt_agent_stream *stream, struct bt_chunk *
         struct bt_zone_level *level = &levels[next];
         uint32_t parent = next ? levels[next - 1].stack : 0;
         level->stack = level->name ? push_name(chunk, parent, level->name)
-                                   : push_call(stream, chunk, parent, level);
+                                   : push_call(stream, chunk, parent, next);
         level->stack_serial = chunk->serial;
     }
     return levels[depth].stack;
@@ -140,7 +162,9 @@ static void add_zone(struct bt_agent_stream *stream, struct bt_chunk *chunk, siz
 
 /* ---- The stack of open zones ---- */
 
-void bt_zones_enter(struct bt_agent_stream *stream, const struct bt_agent_record *record)
+/* This and bt_zones_leave run tens of millions of times a second. */
+__attribute__((flatten)) void bt_zones_enter(struct bt_agent_stream *stream,
+                                             const struct bt_agent_record *record)
 {
     struct bt_zone_stack *zones = &stream->zones;
     bool is_call = record->type == BT_WIRE_CALL;
@@ -183,7 +207,7 @@ static void close_innermost(struct bt_agent_stream *stream, int64_t time, uint32
     bt_zone_name_release(level->name);
 }
 
-void bt_zones_leave(struct bt_agent_stream *stream, int64_t time)
+__attribute__((flatten)) void bt_zones_leave(struct bt_agent_stream *stream, int64_t time)
 {
     if (stream->zones.excess)
         stream->zones.excess--;
@@ -215,6 +239,7 @@ void bt_zones_deinit(struct bt_agent_stream *stream)
     while (stream->zones.depth)
         bt_zone_name_release(stream->zones.levels.items[--stream->zones.depth].name);
     bt_array_deinit(&stream->zones.levels);
+    free(stream->zones.known_calls);
     bt_array_for_each(name, &stream->names)
         bt_zone_name_release(*name);
     bt_array_deinit(&stream->names);

@@ -40,7 +40,9 @@ struct bt_zone_level {
 struct bt_zone_stack {
     BT_ARRAY(struct bt_zone_level) levels;
     size_t depth;
-    size_t excess; /* zones beyond the deepest level */
+    size_t excess;                     /* zones beyond the deepest level */
+    struct bt_known_call *known_calls; /* a cache; NULL until the first call */
+    uint64_t reading;                  /* raise it whenever the mappings may have changed */
 };
 
 void bt_zones_fill_slot(struct bt_agent_stream *stream, const struct bt_agent_record *record);

@@ -29,6 +29,7 @@ static void drop_maps(struct bt_chunk *chunk)
     bt_map_deinit(&chunk->functions_by_image);
     bt_map_deinit(&chunk->threads_by_serial);
     bt_map_deinit(&chunk->stacks_by_address);
+    bt_array_deinit(&chunk->recent);
 }
 
 void bt_chunk_release(struct bt_chunk *chunk)
@@ -86,6 +87,16 @@ uint32_t bt_chunk_track(struct bt_chunk *chunk, const struct bt_identity *thread
                                  });
 }
 
+uint32_t bt_chunk_track_again(struct bt_chunk *chunk, const struct bt_identity *thread,
+                              const struct bt_series *series, struct bt_track_memo *memo)
+{
+    if (memo->chunk_serial != chunk->serial || memo->revision != thread->revision ||
+        memo->metric != series->metric)
+        *memo = (struct bt_track_memo){chunk->serial, thread->revision,
+                                       bt_chunk_track(chunk, thread, series), series->metric};
+    return memo->track;
+}
+
 static uint32_t function_of(struct bt_chunk *chunk, struct bt_image *image)
 {
     uint32_t function = (uint32_t)bt_map_get(&chunk->functions_by_image, (uintptr_t)image);
@@ -118,8 +129,8 @@ static bool is_address(uint64_t stack_id, const void *context)
            address->chunk->images.items[binary] == address->image;
 }
 
-uint32_t bt_chunk_push(struct bt_chunk *chunk, uint32_t parent, struct bt_image *image,
-                       uint64_t offset, uint32_t location_flags)
+static uint32_t find_stack(struct bt_chunk *chunk, uint32_t parent, struct bt_image *image,
+                           uint64_t offset, uint32_t location_flags)
 {
     if (!image)
         return bt_add_named_frame(chunk->capture, parent, BT_NAME_UNKNOWN, BT_FUNCTION_PLACEHOLDER);
@@ -141,11 +152,19 @@ uint32_t bt_chunk_push(struct bt_chunk *chunk, uint32_t parent, struct bt_image 
     return stack;
 }
 
-void bt_chunk_add(struct bt_chunk *chunk, uint32_t track, const struct bt_event *event)
+/* One stack mostly begins as the last one did. The tables are out of the CPU's cache after each
+ * sleep of the drain, and this short array is read in order. */
+uint32_t bt_chunk_push(struct bt_chunk *chunk, uint32_t parent, size_t depth,
+                       struct bt_image *image, uint64_t offset, uint32_t location_flags)
 {
-    struct bt_error ignored;
-    chunk->events++;
-    chunk->refused_events += !bt_add_event(chunk->capture, track, event, &ignored);
+    if (depth >= chunk->recent.count)
+        bt_array_resize(&chunk->recent, depth + 1);
+    struct bt_chunk_level *level = &chunk->recent.items[depth];
+    if (!level->stack || level->parent != parent || level->image != image ||
+        level->offset != offset || level->flags != location_flags)
+        *level = (struct bt_chunk_level){image, offset, parent, location_flags,
+                                         find_stack(chunk, parent, image, offset, location_flags)};
+    return level->stack;
 }
 
 static size_t map_size(const struct bt_map *map)
@@ -163,7 +182,7 @@ size_t bt_chunk_size(const struct bt_chunk *chunk)
     size_t size = sizeof *chunk + sizeof *capture + ARRAY_SIZE(chunk->images) +
                   ARRAY_SIZE(chunk->threads) + ARRAY_SIZE(capture->events) +
                   map_size(&chunk->functions_by_image) + map_size(&chunk->threads_by_serial) +
-                  map_size(&chunk->stacks_by_address);
+                  map_size(&chunk->stacks_by_address) + ARRAY_SIZE(chunk->recent);
     for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++)
         size += capture->tables[table].capacity * bt_schemas[table].row_size +
                 map_size(&capture->tables[table].by_content);

@@ -43,6 +43,15 @@ struct bt_chunk_thread {
     uint32_t revision;
 };
 
+/* One level of a stack, and the id of the stack up to it. */
+struct bt_chunk_level {
+    const struct bt_image *image;
+    uint64_t offset;
+    uint32_t parent;
+    uint32_t flags;
+    uint32_t stack;
+};
+
 struct bt_chunk {
     atomic_uint references;
     uint64_t serial; /* ids into `capture` may be cached for as long as this stays the same */
@@ -58,6 +67,7 @@ struct bt_chunk {
     struct bt_map functions_by_image;
     struct bt_map threads_by_serial;
     struct bt_map stacks_by_address;
+    BT_ARRAY(struct bt_chunk_level) recent; /* by depth: what was last pushed there */
 };
 
 typedef BT_ARRAY(struct bt_chunk *) bt_chunks;
@@ -73,13 +83,32 @@ uint32_t bt_chunk_thread(struct bt_chunk *chunk, const struct bt_identity *threa
 uint32_t bt_chunk_track(struct bt_chunk *chunk, const struct bt_identity *thread,
                         const struct bt_series *series);
 
-/* The stack `parent` with one more address. Without an image, that is `[unknown]`. For a frame that
- * has only a name, use bt_add_named_frame on the chunk's capture. */
-uint32_t bt_chunk_push(struct bt_chunk *chunk, uint32_t parent, struct bt_image *image,
-                       uint64_t offset, uint32_t location_flags);
+/* What bt_chunk_track last gave for one thread. All zeros is ready. */
+struct bt_track_memo {
+    uint64_t chunk_serial;
+    uint32_t revision;
+    uint32_t track;
+    const char *metric;
+};
+
+/* The same, and far quicker when nothing has changed. For series that differ in nothing but their
+ * metric, which is a static string. */
+uint32_t bt_chunk_track_again(struct bt_chunk *chunk, const struct bt_identity *thread,
+                              const struct bt_series *series, struct bt_track_memo *memo);
+
+/* The stack `parent` with one more address, which is at `depth`. Without an image, that is
+ * `[unknown]`. For a frame that has only a name, use bt_add_named_frame on the chunk's capture. */
+uint32_t bt_chunk_push(struct bt_chunk *chunk, uint32_t parent, size_t depth,
+                       struct bt_image *image, uint64_t offset, uint32_t location_flags);
 
 /* An event that breaks the rules of event.h is left out, counted, and warned of in the capture. */
-void bt_chunk_add(struct bt_chunk *chunk, uint32_t track, const struct bt_event *event);
+static inline void bt_chunk_add(struct bt_chunk *chunk, uint32_t track,
+                                const struct bt_event *event)
+{
+    struct bt_error ignored;
+    chunk->events++;
+    chunk->refused_events += !bt_add_event(chunk->capture, track, event, &ignored);
+}
 
 /* Bytes of memory. Takes time in proportion to the tracks, until the chunk is sealed. */
 size_t bt_chunk_size(const struct bt_chunk *chunk);

@@ -40,9 +40,11 @@ struct bt_live_thread {
     bool
         wait_is_confirmed; /* the thread was asleep at `wait_read_at`, in whichever wait that was */
     int64_t wait_read_at;  /* when the stack was read, or that was tried; 0 for not yet */
+    int64_t woken_at;      /* when its last blocked span ended */
     int64_t seen_asleep_at;
     int64_t seen_awake_at; /* when it was found waiting only for a CPU; 0 for not */
 
+    struct bt_track_memo samples_track, states_track;
     uint64_t faulted_in; /* see samples.c */
 };
 

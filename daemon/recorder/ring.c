@@ -5,8 +5,11 @@
 enum {
     CHUNKS_IN_MEMORY = 16, /* at least, so that dropping one drops little */
     LARGEST_CHUNK = 8 << 20,
-    EVENTS_BETWEEN_MEASURES = 64,
 };
+
+/* A sample can add a whole deep stack to a chunk; a zone adds a level at most. */
+static const unsigned events_between_measures[BT_LANE_COUNT] = {
+    [BT_LANE_MAIN] = 64, [BT_LANE_STATES] = 64, [BT_LANE_ZONES] = 256};
 
 static void drop_oldest(struct bt_lane *lane)
 {
@@ -50,7 +53,6 @@ static void seal(struct bt_ring *ring, struct bt_lane *lane)
     if (!chunk)
         return;
     lane->open = NULL;
-    lane->events_when_measured = 0;
     bt_chunk_seal(chunk);
     if (!ring->on_sealed(ring->context, chunk))
         return;
@@ -59,19 +61,16 @@ static void seal(struct bt_ring *ring, struct bt_lane *lane)
     fit_in_memory(ring);
 }
 
-struct bt_chunk *bt_ring_chunk(struct bt_ring *ring, enum bt_lane_id lane_id)
+struct bt_chunk *bt_ring_make_room(struct bt_ring *ring, enum bt_lane_id lane_id)
 {
     struct bt_lane *lane = &ring->lanes[lane_id];
-    struct bt_chunk *open = lane->open;
-    /* Measuring walks the tracks, so the more there are, the less often it is done. */
-    if (open && open->events - lane->events_when_measured >=
-                    EVENTS_BETWEEN_MEASURES + open->capture->events.count / 4) {
-        lane->events_when_measured = open->events;
-        if (bt_chunk_size(open) > chunk_limit(ring))
-            seal(ring, lane);
-    }
+    if (lane->open && bt_chunk_size(lane->open) > chunk_limit(ring))
+        seal(ring, lane);
     if (!lane->open)
         lane->open = bt_chunk_create(ring->now);
+    /* Measuring walks the tracks, so the more there are, the less often it is done. */
+    lane->measured_until = lane->open->events + events_between_measures[lane_id] +
+                           lane->open->capture->events.count / 4;
     return lane->open;
 }
 

@@ -17,8 +17,8 @@ enum bt_lane_id {
 
 struct bt_lane {
     struct bt_chunk *open;
-    uint64_t events_when_measured;
-    bt_chunks sealed; /* oldest first */
+    uint64_t measured_until; /* with fewer events than this, the open chunk is taken to fit */
+    bt_chunks sealed;        /* oldest first */
     size_t sealed_size;
     int64_t whole_from; /* what ended up to this time may have been dropped */
 };
@@ -35,9 +35,17 @@ struct bt_ring {
 
 void bt_ring_deinit(struct bt_ring *ring);
 
+/* Seals the lane's open chunk if it is full, and returns one that is not. */
+struct bt_chunk *bt_ring_make_room(struct bt_ring *ring, enum bt_lane_id lane);
+
 /* The chunk for a lane's next event. Add an event when it ends, and take the chunk anew for each:
  * this may seal the one before. */
-struct bt_chunk *bt_ring_chunk(struct bt_ring *ring, enum bt_lane_id lane);
+static inline struct bt_chunk *bt_ring_chunk(struct bt_ring *ring, enum bt_lane_id lane)
+{
+    struct bt_chunk *open = ring->lanes[lane].open;
+    return open && open->events < ring->lanes[lane].measured_until ? open
+                                                                   : bt_ring_make_room(ring, lane);
+}
 
 /* Seals chunks that are a second old or full, and drops those that are no longer needed. */
 void bt_ring_advance(struct bt_ring *ring, int64_t now);

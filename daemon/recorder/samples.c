@@ -20,21 +20,23 @@ uint32_t bt_push_frames(struct bt_chunk *chunk, const struct bt_frame *frames, s
     uint32_t stack = 0;
     if (!is_whole)
         stack = bt_add_named_frame(chunk->capture, 0, BT_NAME_TRUNCATED, BT_FUNCTION_PLACEHOLDER);
-    while (count--)
-        stack = bt_chunk_push(chunk, stack, frames[count].image, frames[count].offset,
-                              frames[count].is_inferred ? BT_LOCATION_INFERRED : 0);
+    for (size_t depth = 0; depth < count; depth++) {
+        const struct bt_frame *frame = &frames[count - 1 - depth];
+        stack = bt_chunk_push(chunk, stack, depth, frame->image, frame->offset,
+                              frame->is_inferred ? BT_LOCATION_INFERRED : 0);
+    }
     return stack;
 }
 
 static uint32_t push_kernel_frames(struct bt_recording *recording, struct bt_chunk *chunk,
-                                   uint32_t stack, const struct bt_sample *sample)
+                                   uint32_t stack, size_t depth, const struct bt_sample *sample)
 {
     for (size_t i = sample->kernel_frame_count; i--;) {
         uint64_t address = sample->kernel_frames[i];
         if (address >= (uint64_t)PERF_CONTEXT_MAX)
             continue;
         bool is_leaf = i == 0 || sample->kernel_frames[i - 1] >= (uint64_t)PERF_CONTEXT_MAX;
-        stack = bt_chunk_push(chunk, stack, bt_image_cache_kernel(recording->images),
+        stack = bt_chunk_push(chunk, stack, depth++, bt_image_cache_kernel(recording->images),
                               is_leaf ? address : address - 1, 0);
     }
     return stack;
@@ -52,8 +54,10 @@ enum bt_unwind_end bt_add_sample(struct bt_recording *recording, struct bt_live_
         event.stack =
             bt_push_frames(chunk, unwound.frames, unwound.count, unwound.end == BT_UNWIND_COMPLETE);
     }
-    event.stack = push_kernel_frames(recording, chunk, event.stack, sample);
-    bt_chunk_add(chunk, bt_chunk_track(chunk, &thread->identity, sample->series), &event);
+    event.stack = push_kernel_frames(recording, chunk, event.stack, unwound.count, sample);
+    uint32_t track =
+        bt_chunk_track_again(chunk, &thread->identity, sample->series, &thread->samples_track);
+    bt_chunk_add(chunk, track, &event);
     return unwound.end;
 }
 

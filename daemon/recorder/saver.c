@@ -7,6 +7,11 @@
 #include "daemon/store/store.h"
 
 #include <malloc.h>
+#include <sys/resource.h>
+
+enum {
+    WRITER_NICENESS = 5
+};
 
 struct queue {
     struct bt_job *first, *last;
@@ -185,6 +190,9 @@ static struct bt_job *wait_for_job(struct bt_saver *saver)
 static void *run(void *argument)
 {
     struct bt_saver *saver = argument;
+    /* This thread alone, and the helper that it starts. Both can wait; the program and the drain
+     * cannot. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + WRITER_NICENESS);
     for (struct bt_job *job; (job = wait_for_job(saver));) {
         do_job(saver, job);
         if (!comes_back(job)) {

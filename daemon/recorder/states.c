@@ -23,7 +23,7 @@ void bt_set_wait_stack(struct bt_live_thread *thread, const struct bt_unwound *u
     thread->wait_read_at = read_at;
 }
 
-static void add_span(const struct bt_recording *recording, const struct bt_live_thread *thread,
+static void add_span(const struct bt_recording *recording, struct bt_live_thread *thread,
                      struct bt_chunk *chunk, int64_t end, uint32_t flags)
 {
     struct bt_series series = {
@@ -43,7 +43,8 @@ static void add_span(const struct bt_recording *recording, const struct bt_live_
         (thread->wait_read_at <= end || flags))
         event.stack = bt_push_frames(chunk, thread->wait_frames.items, thread->wait_frames.count,
                                      thread->wait_is_whole);
-    bt_chunk_add(chunk, bt_chunk_track(chunk, &thread->identity, &series), &event);
+    uint32_t track = bt_chunk_track_again(chunk, &thread->identity, &series, &thread->states_track);
+    bt_chunk_add(chunk, track, &event);
 }
 
 static void change_state(struct bt_recording *recording, struct bt_live_thread *thread,
@@ -51,6 +52,8 @@ static void change_state(struct bt_recording *recording, struct bt_live_thread *
 {
     if (thread->state)
         add_span(recording, thread, bt_ring_chunk(&recording->ring, BT_LANE_STATES), time, flags);
+    if (thread->state == BT_STATE_BLOCKED)
+        thread->woken_at = time;
     if (thread->state == BT_STATE_PREEMPTED)
         recording->preempted_time += BT_MAX(time - thread->since, 0);
     /* A stack and a taker are learnt just before the switch away, so they outlive that one. A
@@ -97,7 +100,7 @@ void bt_abandon_state(struct bt_recording *recording, struct bt_live_thread *thr
 void bt_add_open_states(struct bt_recording *recording, struct bt_chunk *chunk, int64_t now)
 {
     size_t position = 0;
-    for (const struct bt_live_thread *thread; (thread = bt_next_thread(recording, &position));) {
+    for (struct bt_live_thread *thread; (thread = bt_next_thread(recording, &position));) {
         if (thread->state)
             add_span(recording, thread, chunk, now, BT_STATE_UNFINISHED);
         else if (!thread->identity.end)

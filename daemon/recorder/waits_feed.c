@@ -143,7 +143,10 @@ static void find_waits(struct waits *waits, int64_t now)
             thread->seen_awake_at = 0;
         bt_confirm_waking(waits->recording, thread, now);
         bool is_blocked = thread->state == BT_STATE_BLOCKED;
-        bool may_be_blocked = is_blocked || (has_switches && now - thread->since < JUST_WOKEN);
+        /* The monitor's own waking may have switched a thread, which says nothing of its waits. */
+        bool was_just_woken =
+            now - thread->since < JUST_WOKEN && now - thread->woken_at < YOUNG_WAIT;
+        bool may_be_blocked = is_blocked || (has_switches && was_just_woken);
         if (may_be_blocked && !thread->wait_read_at)
             bt_array_push(&waits->unread, thread);
         else if (is_blocked && has_switches && now - thread->since < WATCHED_WAIT)

@@ -72,21 +72,9 @@ static bool parse_payload(struct bt_cursor *payload, struct bt_agent_record *rec
     }
 }
 
-size_t bt_agent_record_parse(const uint64_t *words, size_t count, int64_t now,
-                             struct bt_agent_record *record)
+size_t bt_agent_record_parse_payload(const uint64_t *words, size_t count,
+                                     struct bt_agent_record *record)
 {
-    record->type = bt_wire_type_of(words[0]);
-    record->slot = bt_wire_slot_of(words[0]);
-    int64_t time = bt_wire_time_of(words[0], now);
-    record->time = BT_MAX(time, 1);
-    if (record->type == BT_WIRE_ZONE || record->type == BT_WIRE_LEAVE)
-        return 1;
-    if (count < 2)
-        return BT_AGENT_RECORD_CUT;
-    if (record->type == BT_WIRE_CALL) {
-        record->address = words[1];
-        return 2;
-    }
     if (words[1] > (BT_AGENT_LONGEST_RECORD - 2) * sizeof *words)
         return BT_AGENT_RECORD_DAMAGED;
     size_t size = bt_wire_words((uint32_t)words[1]);

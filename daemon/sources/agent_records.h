@@ -39,8 +39,26 @@ struct bt_agent_record {
 #define BT_AGENT_RECORD_CUT 0
 #define BT_AGENT_RECORD_DAMAGED SIZE_MAX
 
+/* The rest of bt_agent_record_parse, for the types that are too rare to be worth inlining. */
+size_t bt_agent_record_parse_payload(const uint64_t *words, size_t count,
+                                     struct bt_agent_record *record);
+
 /* Parses the record at the start of `count` words, at least one, which nobody else can write to.
  * Returns how many it takes, or one of the two results above. Its time is taken to be near `now`;
  * durations and CPU times are never negative, nor longer than a century. */
-size_t bt_agent_record_parse(const uint64_t *words, size_t count, int64_t now,
-                             struct bt_agent_record *record);
+static inline size_t bt_agent_record_parse(const uint64_t *words, size_t count, int64_t now,
+                                           struct bt_agent_record *record)
+{
+    record->type = bt_wire_type_of(words[0]);
+    record->slot = bt_wire_slot_of(words[0]);
+    int64_t time = bt_wire_time_of(words[0], now);
+    record->time = time > 0 ? time : 1;
+    if (record->type == BT_WIRE_ZONE || record->type == BT_WIRE_LEAVE)
+        return 1;
+    if (count < 2)
+        return BT_AGENT_RECORD_CUT;
+    if (record->type != BT_WIRE_CALL)
+        return bt_agent_record_parse_payload(words, count, record);
+    record->address = words[1];
+    return 2;
+}

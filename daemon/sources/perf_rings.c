@@ -85,7 +85,9 @@ static enum outcome map_rings(struct bt_perf_rings *rings, struct bt_error *erro
         struct perf_event_attr owner = bt_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
         owner.disabled = 1;
         owner.watermark = 1;
-        owner.wakeup_watermark = (uint32_t)(rings->size / 2);
+        /* At 1 kHz a quarter still takes longer than a pass does to come; at 10 kHz the rest is 10
+         * ms. */
+        owner.wakeup_watermark = (uint32_t)(rings->size / 4);
         int fd = bt_perf_open(&owner, 0, cpu);
         if (fd < 0 && errno == ENODEV)
             continue; /* offline */

@@ -11,6 +11,7 @@ import shutil
 import statistics
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Optional
 
 from harness.machine import PROJECT, Machine
@@ -71,6 +72,10 @@ def is_installed(program):
     return shutil.which(program, path="/usr/bin:/bin") is not None
 
 
+def paranoid_level():
+    return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
 def require(*programs):
     for program in programs:
         if not is_installed(program):
@@ -90,9 +95,9 @@ class Bench:
         subprocess.run(["meson", "install", "-C", self.build_folder, "--no-rebuild", "--quiet",
                         "--destdir", scratch / "installed"], check=True)
 
-    def machine(self):
+    def machine(self, **options):
         """A new home folder, which lasts until the end of the row."""
-        self.machines.append(Machine(self.prefix, next(self.homes)))
+        self.machines.append(Machine(self.prefix, next(self.homes), **options))
         return self.machines[-1]
 
     def end_row(self):

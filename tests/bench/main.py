@@ -18,7 +18,7 @@ import game
 import marking
 import recording
 import transfer
-from frame import Bench, Missing
+from frame import Bench, Missing, paranoid_level
 
 ROWS = {
     "cpu": recording.monitor_cpu,
@@ -40,9 +40,9 @@ def title(row):
 def hardware():
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    paranoid = Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip()
     return (f"{len(os.sched_getaffinity(0))} CPUs ({model[1] if model else platform.machine()}), "
-            f"{memory:.0f} GiB, Linux {platform.release()}, perf_event_paranoid {paranoid}")
+            f"{memory:.0f} GiB, Linux {platform.release()}, "
+            f"perf_event_paranoid {paranoid_level()}")
 
 
 def number(value):

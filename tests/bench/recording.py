@@ -10,7 +10,7 @@ import time
 
 import peers
 import usage
-from frame import Figure, at_most, is_installed, require, under
+from frame import Figure, at_most, is_installed, paranoid_level, require, under
 from harness.machine import stop, wait_for
 
 
@@ -127,6 +127,9 @@ def file_size(bench):
     require("sqlite3")
     machine = bench.machine()
     conda = peers.conda_prefix(bench)
+    if conda and paranoid_level() > 1:
+        print("  samply refuses an ordinary user unless kernel.perf_event_paranoid is 1 or lower")
+        conda = None
     for program in REAL_PROGRAMS:
         command = program(5)
 

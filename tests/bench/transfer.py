@@ -2,7 +2,6 @@
 
 import filecmp
 import os
-import pwd
 import socket
 import time
 
@@ -12,9 +11,19 @@ from harness.machine import wait_for
 
 SSHD = "/usr/sbin/sshd"
 SIZE = 1 << 30
+UNUSED_UID = 60999
 
 
-def start_sshd(machine):
+def invent_user(machine):
+    """The environment in which the machine's user is a throw-away account, `bench`."""
+    home, uid = machine.home, machine.uid
+    (home / "passwd").write_text(f"bench:x:{uid}:{uid}::{home}:/bin/sh\n")
+    (home / "group").write_text(f"bench:x:{uid}:\n")
+    return {"LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_PASSWD": str(home / "passwd"),
+            "NSS_WRAPPER_GROUP": str(home / "group")}
+
+
+def start_sshd(machine, user):
     """Serves the machine's user on loopback, with throw-away keys. Returns an scp command."""
     for key in ("host_key", "user_key"):
         machine.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
@@ -26,28 +35,31 @@ def start_sshd(machine):
         f"ListenAddress 127.0.0.1:{port}\nHostKey {home}/host_key\nPidFile none\nStrictModes no\n"
         f"AuthorizedKeysFile {home}/user_key.pub\nAuthenticationMethods publickey\n"
         "Subsystem sftp internal-sftp\n")
-    server = machine.spawn(SSHD, "-D", "-e", "-f", home / "sshd_config")
+    server = machine.spawn(SSHD, "-D", "-e", "-f", home / "sshd_config", env=user)
     wait_for(lambda: "listening" in server.output() or server.poll() is not None, "sshd")
     assert server.poll() is None, server.output()
     # AES-GCM is the faster of OpenSSH's ciphers on a CPU with AES instructions, and is ours too.
     return ["scp", "-q", "-F", "none", "-P", port, "-i", home / "user_key",
             "-c", "aes128-gcm@openssh.com", "-o", f"UserKnownHostsFile={home}/known_hosts",
-            "-o", "BatchMode=yes", "-o", f"User={pwd.getpwuid(machine.uid).pw_name}"]
+            "-o", "BatchMode=yes", "-o", "User=bench"]
 
 
 def loopback(bench):
     """1 GiB over loopback, until it is safe on disk."""
-    target, analyzer = bench.machine(), bench.machine()
+    target, analyzer = bench.machine(uid=UNUSED_UID), bench.machine(uid=UNUSED_UID)
     address = link.pair(analyzer, target)
     original = link.put_file(target, "large.trail", SIZE)
     copy = analyzer.home / "copy"
-    scp = start_sshd(target) if is_installed(SSHD) and is_installed("scp") else None
+    user = invent_user(target)
+    has_scp = (is_installed(SSHD) and is_installed("scp")
+               and not target.run("true", env=user).stderr)
+    scp = has_scp and start_sshd(target, user)
 
-    def timed(*commands):
+    def timed(*commands, env=None):
         os.sync()
         started = time.monotonic()
         for command in commands:
-            analyzer.run(*command)
+            analyzer.run(*command, env=env)
         seconds = time.monotonic() - started
         assert filecmp.cmp(original, copy, shallow=False)
         copy.unlink()
@@ -56,7 +68,8 @@ def loopback(bench):
     seconds = bench.alternate(
         5, ours=lambda: timed(["backtrail", "fetch", "--target", address, original.name,
                                "-o", copy]),
-        scp=scp and (lambda: timed([*scp, f"127.0.0.1:{original}", copy], ["sync", copy])),
+        scp=scp and (lambda: timed([*scp, f"127.0.0.1:{original}", copy], ["sync", copy],
+                                   env=user)),
         disk=lambda: timed(["dd", f"if={original}", f"of={copy}", "bs=1M", "conv=fsync"]))
     yield Figure("fetch", seconds["ours"], "s", under(1, of_peer=True), "scp and sync",
                  seconds["scp"])
