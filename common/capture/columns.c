@@ -2,8 +2,11 @@
 
 #include "common/base/cursor.h"
 
+#include <endian.h>
 #include <pthread.h>
 #include <zstd.h>
+
+#define BATCH_BYTES 64
 
 enum coding {
     CONSTANT, /* one value for all rows */
@@ -163,25 +166,72 @@ void bt_columns_encode_quickly(const struct bt_columns *columns, bt_buffer *outp
     encode(columns, quick, output);
 }
 
+/* A varint of `size` bytes, at most 8, that begins a word. */
+static inline uint64_t varint_in_word(uint64_t word, size_t size)
+{
+    word &= UINT64_MAX >> (64 - 8 * size);
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+}
+
+static inline uint64_t word_at(const uint8_t *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
+}
+
+/* Reads the short varints that end in the next 64 bytes, and returns how many. Finding all their
+ * ends first avoids a branch on each one's length, which no processor predicts. */
+static size_t read_batch(struct bt_cursor *cursor, int64_t *values)
+{
+    const uint8_t *bytes = cursor->bytes + cursor->position;
+    uint64_t ends = 0;
+    for (size_t i = 0; i < BATCH_BYTES; i += 8)
+        ends |= ((~word_at(bytes + i) & 0x8080808080808080) * 0x0002040810204081 >> 56) << i;
+    size_t count = 0, start = 0;
+    for (; ends; ends &= ends - 1) {
+        size_t end = (size_t)__builtin_ctzll(ends) + 1;
+        if (end - start > 8)
+            break;
+        values[count++] = bt_unzigzag(varint_in_word(word_at(bytes + start), end - start));
+        start = end;
+    }
+    cursor->position += start;
+    return count;
+}
+
+static void read_values(struct bt_cursor *cursor, int64_t *values, size_t rows)
+{
+    for (size_t done = 0; done < rows;) {
+        bool has_room =
+            rows - done >= BATCH_BYTES && bt_cursor_remaining(cursor) >= BATCH_BYTES + 8;
+        size_t count = has_room ? read_batch(cursor, values + done) : 0;
+        if (!count)
+            values[done++] = bt_unzigzag(bt_cursor_varint(cursor));
+        done += count;
+    }
+}
+
 bool bt_columns_decode(const uint8_t *bytes, size_t size, struct bt_columns *columns)
 {
     BT_AUTO_BUFFER raw = {0};
     if (!bt_decompress(bytes, size, &raw))
         return false;
     struct bt_cursor cursor = bt_cursor_over(raw.items, raw.count);
+    size_t rows = columns->rows;
     for (size_t column = 0; column < columns->count && bt_cursor_remaining(&cursor); column++) {
         int64_t *values = bt_columns_at(columns, column);
         uint64_t coding = bt_cursor_varint(&cursor), sum = 0;
         if (coding == CONSTANT) {
             int64_t value = bt_unzigzag(bt_cursor_varint(&cursor));
-            for (size_t i = 0; value && i < columns->rows; i++)
+            for (size_t i = 0; value && i < rows; i++)
                 values[i] = value;
         } else if (coding == PLAIN || coding == DELTA) {
-            for (size_t i = 0; i < columns->rows; i++) {
-                sum =
-                    (coding == DELTA ? sum : 0) + (uint64_t)bt_unzigzag(bt_cursor_varint(&cursor));
-                values[i] = (int64_t)sum;
-            }
+            read_values(&cursor, values, rows);
+            for (size_t i = 0; coding == DELTA && i < rows; i++)
+                values[i] = (int64_t)(sum += (uint64_t)values[i]);
         } else {
             return false;
         }
