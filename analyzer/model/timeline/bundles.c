@@ -1,15 +1,27 @@
 #include "analyzer/model/timeline/bundles.h"
 
+#include "common/capture/digest.h"
 #include "common/capture/scan.h"
 
-#define RUN_EVENTS 64
+#include <math.h>
+
 /* At 160 KiB each, enough for a screen of tracks. */
 #define DECODED_BLOCKS 256
+/* A block's finest layer has a bundle for about so many events. That bounds both the memory of
+ * layers and the events that a pixel can ask to be decoded. */
+#define EVENTS_PER_BUNDLE 10
+#define LAYER_RATIO 4
 
-struct block_bundles {
+/* A block's bundles at one grain, from which those of coarser pictures are merged. */
+struct layer {
+    int64_t widest; /* of the bundles that hold several events */
+    bt_bundles bundles;
+};
+
+struct block_layers {
     uint64_t first_index;
-    struct bt_bundle whole;
-    bt_bundles runs; /* empty until the block has been decoded once */
+    bool is_made;
+    BT_ARRAY(struct layer) layers; /* the finest first */
 };
 
 struct decoded_block {
@@ -21,12 +33,14 @@ struct decoded_block {
 
 struct bt_bundler {
     const struct bt_capture *capture;
-    struct block_bundles **tracks; /* by track id and block; NULL until a track is asked for */
+    struct block_layers **tracks; /* by track id and block; NULL until a track is asked for */
     struct decoded_block decoded[DECODED_BLOCKS];
     uint64_t uses;
+    bt_outline outline;
+    bt_bundles unfitted; /* a layer while it is made */
 };
 
-/* One call of bt_bundle_track. */
+/* Bundling at one grain, for a picture or a layer. */
 struct walk {
     struct bt_bundler *bundler;
     uint32_t track;
@@ -49,12 +63,17 @@ void bt_bundler_destroy(struct bt_bundler *bundler)
 {
     for (uint32_t track = 1; track < bt_row_count(bundler->capture, BT_TABLE_TRACKS); track++) {
         size_t count = bt_track_events_at(bundler->capture, track)->blocks.count;
-        for (size_t block = 0; bundler->tracks[track] && block < count; block++)
-            bt_array_deinit(&bundler->tracks[track][block].runs);
+        for (size_t block = 0; bundler->tracks[track] && block < count; block++) {
+            bt_array_for_each(layer, &bundler->tracks[track][block].layers)
+                bt_array_deinit(&layer->bundles);
+            bt_array_deinit(&bundler->tracks[track][block].layers);
+        }
         free(bundler->tracks[track]);
     }
     for (size_t i = 0; i < DECODED_BLOCKS; i++)
         bt_array_deinit(&bundler->decoded[i].events);
+    bt_array_deinit(&bundler->outline);
+    bt_array_deinit(&bundler->unfitted);
     free(bundler->tracks);
     free(bundler);
 }
@@ -76,11 +95,11 @@ static const bt_events *decode(struct bt_bundler *bundler, uint32_t track, size_
     return &slot->events;
 }
 
-static struct block_bundles *blocks_of(struct bt_bundler *bundler, uint32_t track)
+static struct block_layers *blocks_of(struct bt_bundler *bundler, uint32_t track)
 {
     if (!bundler->tracks[track]) {
         const struct bt_track_events *events = bt_track_events_at(bundler->capture, track);
-        struct block_bundles *blocks = bt_allocate(events->blocks.count + 1, sizeof *blocks);
+        struct block_layers *blocks = bt_allocate(events->blocks.count + 1, sizeof *blocks);
         for (size_t i = 0; i < events->blocks.count; i++)
             blocks[i + 1].first_index =
                 blocks[i].first_index + events->blocks.items[i].summary.count;
@@ -89,142 +108,10 @@ static struct block_bundles *blocks_of(struct bt_bundler *bundler, uint32_t trac
     return bundler->tracks[track];
 }
 
-static struct bt_bundle bundle_of_event(uint32_t kind, const struct bt_event *event, uint64_t index)
+static struct walk begin_walk(struct bt_bundler *bundler, uint32_t track, struct bt_range range,
+                              int64_t grain, bt_bundles *bundles)
 {
-    struct bt_bundle bundle = {
-        .start = event->time,
-        .end = bt_event_end(event),
-        .count = 1,
-        .chief = *event,
-        .chief_index = index,
-        .minimum = event->value,
-        .maximum = event->value,
-        .last = event->value,
-    };
-    uint32_t state = event->state & BT_STATE_MASK;
-    if (kind == BT_TRACK_STATES && state <= BT_STATE_BLOCKED)
-        bundle.in_state[state] = event->duration;
-    return bundle;
-}
-
-static struct bt_bundle bundle_of_summary(const struct bt_summary *summary)
-{
-    return (struct bt_bundle){
-        .start = summary->start,
-        .end = summary->end,
-        .count = summary->count,
-        .chief = {.time = summary->start, .duration = summary->longest},
-    };
-}
-
-/* Always taking the first sample of a pixel would show only what a thread does on waking. */
-static bool takes_over(const struct bt_bundle *bundle, const struct bt_bundle *later)
-{
-    if (later->chief.duration != bundle->chief.duration)
-        return later->chief.duration > bundle->chief.duration;
-    return bt_hash_combine(later->chief_index, 1) % (bundle->count + later->count) < later->count;
-}
-
-static void merge(struct bt_bundle *bundle, const struct bt_bundle *later)
-{
-    if (!bundle->count) {
-        *bundle = *later;
-        return;
-    }
-    if (takes_over(bundle, later)) {
-        bundle->chief = later->chief;
-        bundle->chief_index = later->chief_index;
-    }
-    bundle->end = BT_MAX(bundle->end, later->end);
-    bundle->count += later->count;
-    bundle->minimum = BT_MIN(bundle->minimum, later->minimum);
-    bundle->maximum = BT_MAX(bundle->maximum, later->maximum);
-    bundle->last = later->last;
-    for (size_t state = 0; state < BT_COUNT_OF(bundle->in_state); state++)
-        bundle->in_state[state] += later->in_state[state];
-}
-
-static void summarize_runs(uint32_t kind, const bt_events *events, struct block_bundles *block)
-{
-    bt_array_resize(&block->runs, (events->count + RUN_EVENTS - 1) / RUN_EVENTS);
-    for (size_t i = 0; i < events->count; i++) {
-        struct bt_bundle one = bundle_of_event(kind, &events->items[i], block->first_index + i);
-        merge(&block->runs.items[i / RUN_EVENTS], &one);
-    }
-    bt_array_for_each(run, &block->runs)
-        merge(&block->whole, run);
-}
-
-static bool touches(const struct walk *walk, int64_t start, int64_t end)
-{
-    return start < walk->range.to && end >= walk->range.from;
-}
-
-static bool is_narrow(const struct walk *walk, int64_t start, int64_t end)
-{
-    return end - start < walk->grain;
-}
-
-/* The grid is fixed to the clock, not to the range, so that bundles keep still while panning. */
-static void emit(struct walk *walk, const struct bt_bundle *bundle)
-{
-    bool narrow = is_narrow(walk, bundle->start, bundle->end);
-    if (narrow && bundle->start < walk->open_until) {
-        merge(&bt_array_last(walk->bundles), bundle);
-        return;
-    }
-    bt_array_push(walk->bundles, *bundle);
-    int64_t into_cell = bundle->start % walk->grain;
-    int64_t cell_end = bundle->start - into_cell + (into_cell < 0 ? 0 : walk->grain);
-    walk->open_until = narrow ? cell_end : INT64_MIN;
-}
-
-static void walk_runs(struct walk *walk, size_t index, const struct block_bundles *block)
-{
-    const bt_events *events = NULL;
-    for (size_t r = 0; r < block->runs.count; r++) {
-        const struct bt_bundle *run = &block->runs.items[r];
-        if (!touches(walk, run->start, run->end))
-            continue;
-        if (is_narrow(walk, run->start, run->end)) {
-            emit(walk, run);
-            continue;
-        }
-        events = events ? events : decode(walk->bundler, walk->track, index);
-        for (size_t i = r * RUN_EVENTS; i < BT_MIN((r + 1) * RUN_EVENTS, events->count); i++) {
-            const struct bt_event *event = &events->items[i];
-            if (!touches(walk, event->time, bt_event_end(event)))
-                continue;
-            struct bt_bundle one = bundle_of_event(walk->kind, event, block->first_index + i);
-            emit(walk, &one);
-        }
-    }
-}
-
-static void walk_block(struct walk *walk, size_t index, const struct bt_summary *summary)
-{
-    struct block_bundles *block = &blocks_of(walk->bundler, walk->track)[index];
-    bool narrow = is_narrow(walk, summary->start, summary->end);
-    /* Only zones come in such numbers that decoding each block once would delay the picture. */
-    if (narrow && walk->kind == BT_TRACK_ZONES && summary->count > RUN_EVENTS) {
-        struct bt_bundle whole = bundle_of_summary(summary);
-        emit(walk, &whole);
-        return;
-    }
-    if (!block->runs.count)
-        summarize_runs(walk->kind, decode(walk->bundler, walk->track, index), block);
-    if (narrow && block->whole.count)
-        emit(walk, &block->whole);
-    else
-        walk_runs(walk, index, block);
-}
-
-void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range range,
-                     int64_t grain, bt_bundles *bundles)
-{
-    if (!track)
-        return;
-    struct walk walk = {
+    return (struct walk){
         .bundler = bundler,
         .track = track,
         .kind = bt_track_at(bundler->capture, track)->kind,
@@ -233,13 +120,179 @@ void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range
         .bundles = bundles,
         .open_until = INT64_MIN,
     };
+}
+
+static bool touches(const struct walk *walk, int64_t start, int64_t end)
+{
+    return start < walk->range.to && end >= walk->range.from;
+}
+
+/* The bundle that takes what lasts from `start` to `end`; in a new one, `count` is 0. The grid is
+ * fixed to the clock, not to the range, so that bundles keep still while panning. */
+static inline struct bt_bundle *bundle_for(struct walk *walk, int64_t start, int64_t end)
+{
+    static const struct bt_bundle empty = {
+        .chief.duration = -1, .minimum = INFINITY, .maximum = -INFINITY};
+    bool is_narrow = end - start < walk->grain;
+    if (is_narrow && start < walk->open_until) {
+        struct bt_bundle *open = &bt_array_last(walk->bundles);
+        open->end = BT_MAX(open->end, end);
+        return open;
+    }
+    walk->open_until = INT64_MIN;
+    if (is_narrow) {
+        int64_t into_cell = start % walk->grain;
+        walk->open_until = start - into_cell + (into_cell < 0 ? 0 : walk->grain);
+    }
+    bt_array_reserve(walk->bundles, walk->bundles->count + 1);
+    struct bt_bundle *bundle = &walk->bundles->items[walk->bundles->count++];
+    *bundle = empty;
+    bundle->start = start;
+    bundle->end = end;
+    return bundle;
+}
+
+/* Counts in `count` events, whose chief takes over if it is longer. Among equals it does so by
+ * lot: always taking the first sample of a pixel would show only what a thread does on waking. */
+static inline void admit(struct bt_bundle *bundle, const struct bt_event *chief, uint64_t index,
+                         uint64_t count)
+{
+    bundle->count += count;
+    if (chief->duration > bundle->chief.duration ||
+        (chief->duration == bundle->chief.duration &&
+         ((bt_hash_combine(index, 1) >> 40) * bundle->count >> 24) < count)) {
+        bundle->chief = *chief;
+        bundle->chief_index = index;
+    }
+}
+
+static void walk_events(struct walk *walk, const bt_events *events, uint64_t first_index)
+{
+    for (size_t i = 0; i < events->count && events->items[i].time < walk->range.to; i++) {
+        const struct bt_event *event = &events->items[i];
+        if (bt_event_end(event) < walk->range.from)
+            continue;
+        struct bt_bundle *bundle = bundle_for(walk, event->time, bt_event_end(event));
+        admit(bundle, event, first_index + i, 1);
+        bundle->minimum = BT_MIN(bundle->minimum, event->value);
+        bundle->maximum = BT_MAX(bundle->maximum, event->value);
+        bundle->last = event->value;
+        uint32_t state = event->state & BT_STATE_MASK;
+        if (walk->kind == BT_TRACK_STATES && state <= BT_STATE_BLOCKED)
+            bundle->in_state[state] += event->duration;
+    }
+}
+
+static void walk_layer(struct walk *walk, const struct layer *layer)
+{
+    bt_array_for_each(part, &layer->bundles) {
+        if (!touches(walk, part->start, part->end))
+            continue;
+        struct bt_bundle *bundle = bundle_for(walk, part->start, part->end);
+        admit(bundle, &part->chief, part->chief_index, part->count);
+        bundle->minimum = BT_MIN(bundle->minimum, part->minimum);
+        bundle->maximum = BT_MAX(bundle->maximum, part->maximum);
+        bundle->last = part->last;
+        for (size_t state = 0; state < BT_COUNT_OF(bundle->in_state); state++)
+            bundle->in_state[state] += part->in_state[state];
+    }
+}
+
+static bool walk_outline(struct walk *walk, const struct bt_block *block)
+{
+    bt_outline *outline = &walk->bundler->outline;
+    if (!bt_read_outline(walk->bundler->capture, block, walk->grain, outline))
+        return false;
+    bt_array_for_each(stretch, outline) {
+        if (!touches(walk, stretch->start, stretch->end))
+            continue;
+        struct bt_event longest = {stretch->start, stretch->longest, .stack = stretch->stack,
+                                   .flags = stretch->flags};
+        admit(bundle_for(walk, stretch->start, stretch->end), &longest, 0, stretch->count);
+    }
+    return true;
+}
+
+static struct layer fit_layer(const bt_bundles *bundles)
+{
+    struct layer layer = {.bundles = {.count = bundles->count, .capacity = bundles->count}};
+    layer.bundles.items = bt_copy_bytes(bundles->items, bundles->count * sizeof *bundles->items);
+    bt_array_for_each(bundle, bundles) {
+        if (bundle->count > 1)
+            layer.widest = BT_MAX(layer.widest, bundle->end - bundle->start);
+    }
+    return layer;
+}
+
+static const struct block_layers *layers_of(struct bt_bundler *bundler, uint32_t track,
+                                            size_t index)
+{
+    struct block_layers *block = &blocks_of(bundler, track)[index];
+    const struct bt_summary *summary =
+        &bt_track_events_at(bundler->capture, track)->blocks.items[index].summary;
+    if (block->is_made)
+        return block;
+    block->is_made = true;
+    for (uint32_t cells = summary->count / EVENTS_PER_BUNDLE; cells > 1; cells /= LAYER_RATIO) {
+        bundler->unfitted.count = 0;
+        struct walk walk = begin_walk(bundler, track, BT_ALL_TIME,
+                                      (summary->end - summary->start) / cells, &bundler->unfitted);
+        if (block->layers.count)
+            walk_layer(&walk, &bt_array_last(&block->layers));
+        else
+            walk_events(&walk, decode(bundler, track, index), block->first_index);
+        bt_array_push(&block->layers, fit_layer(&bundler->unfitted));
+    }
+    return block;
+}
+
+/* Zones come in such numbers that layers would take too long to make: their files have outlines. */
+static bool has_layers(const struct bt_capture *capture, uint32_t track,
+                       const struct bt_block *block)
+{
+    return bt_track_at(capture, track)->kind != BT_TRACK_ZONES || !block->digest_size;
+}
+
+static void walk_block(struct walk *walk, size_t index, const struct bt_block *block)
+{
+    struct bt_bundler *bundler = walk->bundler;
+    if (has_layers(bundler->capture, walk->track, block)) {
+        const struct block_layers *made = layers_of(bundler, walk->track, index);
+        for (size_t i = made->layers.count; i-- > 0;) {
+            if (made->layers.items[i].widest < walk->grain) {
+                walk_layer(walk, &made->layers.items[i]);
+                return;
+            }
+        }
+    } else if (walk_outline(walk, block)) {
+        return;
+    }
+    walk_events(walk, decode(bundler, walk->track, index),
+                blocks_of(bundler, walk->track)[index].first_index);
+}
+
+void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range range,
+                     int64_t grain, bt_bundles *bundles)
+{
+    if (!track)
+        return;
+    struct walk walk = begin_walk(bundler, track, range, grain, bundles);
     const struct bt_track_events *events = bt_track_events_at(bundler->capture, track);
     for (size_t i = bt_first_block_reaching(events, range.from); i < events->blocks.count; i++) {
-        const struct bt_summary *summary = &events->blocks.items[i].summary;
-        if (summary->start >= range.to)
+        const struct bt_block *block = &events->blocks.items[i];
+        if (block->summary.start >= range.to)
             break;
-        if (touches(&walk, summary->start, summary->end))
-            walk_block(&walk, i, summary);
+        if (touches(&walk, block->summary.start, block->summary.end))
+            walk_block(&walk, i, block);
+    }
+}
+
+void bt_bundler_prepare(struct bt_bundler *bundler, uint32_t track)
+{
+    const struct bt_track_events *events = bt_track_events_at(bundler->capture, track);
+    for (size_t i = 0; i < events->blocks.count; i++) {
+        if (has_layers(bundler->capture, track, &events->blocks.items[i]))
+            layers_of(bundler, track, i);
     }
 }
 

@@ -1,8 +1,9 @@
 /* A track's events at the resolution of a screen.
  *
  * Events that fall within one pixel are merged into a bundle, an exact summary of them, so that
- * drawing costs by the pixel and a 1 µs spike stays visible in an hour. The bundles of whole blocks
- * and of runs within them are kept, and so are the blocks that were decoded last.
+ * drawing costs by the pixel and a 1 µs spike stays visible in an hour. Each block's bundles are
+ * kept at a few grains, and so are the blocks that were decoded last. The zones of a large file
+ * come from its outlines instead (digest.h), so their bundles may be many pixels wide.
  */
 #pragma once
 
@@ -13,7 +14,7 @@ struct bt_bundle {
     int64_t end;
     uint64_t count;
     /* The longest event, which is the only one when `count` is 1. Among points, one drawn evenly.
-     * For a whole block of zones, only its duration is known. */
+     * Of several zones, only its duration, stack and flags are known, and nothing below. */
     struct bt_event chief;
     uint64_t chief_index; /* on its track, from 0 */
     double minimum;       /* value */
@@ -34,6 +35,9 @@ void bt_bundler_destroy(struct bt_bundler *bundler);
  * each `grain` ns. A span of `grain` or longer is always alone in its bundle. */
 void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range range,
                      int64_t grain, bt_bundles *bundles);
+
+/* Does now what would otherwise delay the first picture that shows the track. */
+void bt_bundler_prepare(struct bt_bundler *bundler, uint32_t track);
 
 /* The time of the last event that starts at or before `time`; `time` itself when there is none. */
 int64_t bt_bundler_previous_time(struct bt_bundler *bundler, uint32_t track, int64_t time);

@@ -2,6 +2,7 @@
 
 #include "analyzer/model/timeline/derived.h"
 #include "common/base/text.h"
+#include "common/capture/digest.h"
 #include "common/capture/scan.h"
 
 #include <inttypes.h>
@@ -125,9 +126,21 @@ static uint32_t deepest_level(const struct bt_lanes *lanes, uint32_t track)
     if (!track)
         return 0;
     uint32_t deepest = 0;
-    BT_AUTO_SCAN scan = bt_scan_track(lanes->capture, track, BT_ALL_TIME);
-    for (const struct bt_event *event; (event = bt_scan_next(&scan));)
-        deepest = BT_MAX(deepest, lanes->stack_levels[event->stack]);
+    bt_sums sums = {0};
+    bt_events events = {0};
+    const struct bt_track_events *all = bt_track_events_at(lanes->capture, track);
+    for (size_t i = 0; i < all->blocks.count; i++) {
+        if (bt_read_sums(lanes->capture, track, &all->blocks.items[i], &sums)) {
+            bt_array_for_each(sum, &sums)
+                deepest = BT_MAX(deepest, lanes->stack_levels[sum->stack]);
+            continue;
+        }
+        bt_read_block(lanes->capture, track, i, &events);
+        bt_array_for_each(event, &events)
+            deepest = BT_MAX(deepest, lanes->stack_levels[event->stack]);
+    }
+    bt_array_deinit(&sums);
+    bt_array_deinit(&events);
     return deepest;
 }
 
