@@ -184,6 +184,9 @@ void bt_recording_take_capture(struct bt_recording *recording, const struct bt_w
     job->info.created = bt_clock_read(CLOCK_REALTIME);
     job->info.end = now;
     job->info.start = window_start(recording, job->trigger_time);
+    if (recording->screen_locked_until > job->info.start)
+        bt_info_warn(&job->info, "The screen was locked during this capture, and a desktop may "
+                                 "slow down or stop the frames that nobody sees.");
     recording->outlet->saves_under_way++;
     bt_saver_submit(recording->saver, job);
 }

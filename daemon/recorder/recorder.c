@@ -303,6 +303,20 @@ void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid)
     bt_drain_call(recorder->drain, stop, &(struct errand){.pid = pid, .cancels = true});
 }
 
+static void note_screen(struct bt_drain *drain, void *is_locked)
+{
+    const struct bt_feed_context *context = bt_drain_context(drain);
+    bt_array_for_each(recording, &context->recordings) {
+        int64_t *until = &(*recording)->screen_locked_until;
+        *until = *(bool *)is_locked ? INT64_MAX : BT_MIN(*until, context->now);
+    }
+}
+
+void bt_recorder_note_screen(struct bt_recorder *recorder, bool is_locked)
+{
+    bt_drain_call(recorder->drain, note_screen, &is_locked);
+}
+
 static void list(struct bt_drain *drain, void *argument)
 {
     const struct bt_feed_context *context = bt_drain_context(drain);

@@ -91,6 +91,9 @@ bool bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, struct bt_error *
 /* The same for a held program that could not be started: its output file is left as it was. */
 void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid);
 
+/* Tells the present recordings whether the screen is locked, for their captures to warn of. */
+void bt_recorder_note_screen(struct bt_recorder *recorder, bool is_locked);
+
 typedef BT_ARRAY(struct bt_recording_status) bt_recording_statuses;
 
 /* Appends the recordings, oldest first. */

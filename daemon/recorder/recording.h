@@ -79,6 +79,8 @@ struct bt_recording {
     struct bt_identity first_thread; /* what is measured for the program as a whole goes by it */
     bool name_follows_exec;          /* `env A=1 game` is named game */
 
+    int64_t screen_locked_until; /* INT64_MAX while it is */
+
     bool is_held;
     bool awaits_ending; /* its parent has yet to say how the program ended */
     bool is_cancelled;

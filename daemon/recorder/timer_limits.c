@@ -54,6 +54,10 @@ static bool is_static(const struct bt_recording *recording)
 void bt_timer_warn_of_limits(struct bt_recording *recording)
 {
     const struct bt_recording_options *options = &recording->options;
+    if (options->sampler == BT_SAMPLER_AUTO)
+        bt_info_warn(&recording->info,
+                     "Samples come from a timer and thread states are estimated, since %s",
+                     recording->refusal.message);
     if (options->rate > BT_RATE_NORMAL && options->rate > recording->rate)
         bt_info_warn(&recording->info,
                      "The timer sampler takes at most %d samples a second, one for each tick of "

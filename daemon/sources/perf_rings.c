@@ -52,7 +52,7 @@ void bt_perf_explain_refusal(int code, struct bt_error *error)
                                "sudo sysctl kernel.perf_event_paranoid=2");
     else if (code == EPERM || code == EACCES || code == ENOSYS)
         bt_error_advise(error,
-                        "kernel.perf_event_paranoid=2 or lower allows it and is set, so a "
+                        "`sysctl kernel.perf_event_paranoid=2` allows it and is in force, so a "
                         "container or sandbox forbids it (for Docker, add --cap-add PERFMON)");
 }
 

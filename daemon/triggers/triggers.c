@@ -42,6 +42,7 @@ struct bt_triggers {
     BT_ARRAY(struct question) questions; /* oldest first */
     uv_timer_t answering;
     int64_t last_claim;
+    struct bt_listener *screen_lock; /* while something is recorded on a display */
 };
 
 static struct recording *find(const struct bt_triggers *triggers, pid_t pid)
@@ -199,6 +200,24 @@ static struct place *join_place(struct bt_triggers *triggers, bt_texts *variable
     return place;
 }
 
+static void on_lock_changed(void *context)
+{
+    const struct bt_triggers *triggers = context;
+    const struct bt_listener_state *state = bt_listener_state(triggers->screen_lock);
+    bt_recorder_note_screen(triggers->recorder, state->stage == BT_LISTENER_READY &&
+                                                    strcmp(state->text, "locked") == 0);
+}
+
+static void watch_screen_lock(struct bt_triggers *triggers)
+{
+    const char *variable = "DBUS_SYSTEM_BUS_ADDRESS";
+    BT_CLEANUP(bt_texts_deinit) bt_texts environment = {0};
+    bt_environment_set(&environment, variable, getenv(variable));
+    triggers->screen_lock = bt_listener_start(
+        triggers->answering.loop, "lock", BT_DEFAULT_CHORD, &environment,
+        &(struct bt_listener_callbacks){.changed = on_lock_changed, .context = triggers});
+}
+
 void bt_triggers_add(struct bt_triggers *triggers, pid_t pid, const bt_texts *environment,
                      bt_hotkey_ready *ready, void *context)
 {
@@ -210,6 +229,11 @@ void bt_triggers_add(struct bt_triggers *triggers, pid_t pid, const bt_texts *en
     bt_triggers_remove(triggers, pid);
     bt_array_push(&triggers->recordings,
                   (struct recording){pid, join_place(triggers, &variables), LONG_AGO});
+    if (!triggers->screen_lock &&
+        bt_desktop_has_display(bt_array_last(&triggers->recordings).place->desktop))
+        watch_screen_lock(triggers);
+    else if (triggers->screen_lock)
+        on_lock_changed(triggers);
     if (ready)
         bt_array_push(&triggers->questions,
                       (struct question){pid, bt_now() + READY_PATIENCE, ready, context});
@@ -224,6 +248,10 @@ void bt_triggers_remove(struct bt_triggers *triggers, pid_t pid)
     struct place *place = removed->place;
     bt_array_remove(&triggers->recordings, (size_t)(removed - triggers->recordings.items), 1);
     answer_soon(triggers);
+    if (!triggers->recordings.count) {
+        bt_listener_stop(triggers->screen_lock);
+        triggers->screen_lock = NULL;
+    }
     bt_array_for_each(recording, &triggers->recordings) {
         if (recording->place == place)
             return;

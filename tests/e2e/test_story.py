@@ -63,9 +63,16 @@ def first_capture(scratch, build_folder):
     return paths
 
 
-def test_the_quickstart_explains_the_demo(machine, first_capture):
-    output = machine.run(*first_capture).stdout
-    [listed] = machine.json("list")
-    hitches = machine.json("hitches", machine.captures / listed["name"])
-    worst = max(hitches, key=lambda hitch: hitch["duration_ns"])
-    assert worst["function"] and worst["function"] in output
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+def test_the_quickstart_explains_the_demo(machine, workload, first_capture, sampler):
+    refusal = [workload("without_perf.c")] if sampler == "timer" else []
+    result = machine.run(*refusal, *first_capture)
+    assert f"the {sampler} sampler" in result.stderr
+    assert ("perf_event_paranoid" in result.stderr) == (sampler == "timer")
+    assert "blocked in wait_for_assets > pthread_mutex_lock" in " ".join(result.stdout.split())
+
+
+def test_the_quickstart_ends_in_the_window(machine, display, first_capture):
+    machine.spawn(*first_capture, env=display.env)
+    wait_for(lambda: display.xdotool("search", "--name", "backtrail-demo-", check=False),
+             "the window")

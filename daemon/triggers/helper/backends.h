@@ -11,6 +11,9 @@ bt_listen bt_x11_listen, bt_portal_listen, bt_evdev_listen;
 /* Reports that the portal is there, without the dialog that binding a shortcut may open. */
 bt_listen bt_portal_check;
 
+/* Hears no chord: it reports itself ready as "locked" or "unlocked", at each change. */
+bt_listen bt_screen_lock_listen;
+
 /* The texts are plain, valid UTF-8. */
 void bt_notification_show(const char *title, const char *body, bool is_failure);
 

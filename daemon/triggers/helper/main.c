@@ -1,6 +1,6 @@
 /* backtrail-desktop: all that the monitor does with X11, D-Bus, keyboards and sound.
  *
- *     backtrail-desktop listen x11|portal|evdev CHORD
+ *     backtrail-desktop listen x11|portal|evdev|lock CHORD
  *     backtrail-desktop check x11|portal|evdev          (for `backtrail doctor`: one report)
  *     backtrail-desktop announce [sound],[notification] saved|failed PROGRAM TEXT
  *
@@ -29,6 +29,7 @@ static const struct {
 #endif
 #if BT_HAS_BUS
     {"portal", bt_portal_listen, bt_portal_check},
+    {"lock", bt_screen_lock_listen, bt_screen_lock_listen},
 #endif
 #if BT_HAS_EVDEV
     {"evdev", bt_evdev_listen, bt_evdev_listen},

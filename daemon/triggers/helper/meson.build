@@ -2,7 +2,7 @@
 helper_parts = [
   ['X11', ['x11.c', 'x11_windows.c'],
     ['xcb', 'xcb-res', 'xcb-xinput', 'xcb-xkb', 'xkbcommon', 'xkbcommon-x11']],
-  ['BUS', ['notification.c', 'portal.c'], ['libsystemd']],
+  ['BUS', ['notification.c', 'portal.c', 'screen_lock.c'], ['libsystemd']],
   ['EVDEV', ['evdev.c'], ['libevdev']],
 ]
 

@@ -43,6 +43,7 @@ class Machine:
         self.uid = uid if IS_ROOT else os.geteuid()
         self.captures = home / ".local/share/backtrail/captures"
         self.env = {"HOME": str(home), "PATH": f"{prefix}/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.env["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={home}/bus"  # and not the host's
         self.env.update({k: v for k, v in os.environ.items() if k.endswith("SAN_OPTIONS")})
         self.processes = []
         home.mkdir()
