@@ -90,14 +90,14 @@ struct reading {
     size_t processes;
 };
 
-static void read_process(struct account *account, struct reading *reading)
+static void read_process(struct account *account, pid_t proc_id, struct reading *reading)
 {
     struct bt_proc_status status;
     struct bt_proc_io io = {0};
     int64_t cpu_time = bt_proc_cpu_time(account->pid);
-    if (cpu_time < 0 || !bt_proc_read_status(account->pid, 0, &status))
+    if (cpu_time < 0 || !bt_proc_read_status(proc_id, 0, &status))
         return;
-    bt_proc_read_io(account->pid, &io);
+    bt_proc_read_io(proc_id, &io);
     const uint64_t totals[TOTAL_COUNT] = {
         (uint64_t)(cpu_time + status.children_cpu_time),
         status.faults,
@@ -123,7 +123,8 @@ static struct reading read_all(struct counters *counters)
     for (const struct bt_live_process *process;
          (process = bt_next_process(counters->recording, &position));) {
         if (process->live_threads)
-            read_process(account_of(counters, process), &reading);
+            read_process(account_of(counters, process), bt_proc_id_of(counters->recording, process),
+                         &reading);
     }
     return reading;
 }

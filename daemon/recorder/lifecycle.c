@@ -72,11 +72,13 @@ static void meet_threads(struct bt_recording *recording)
         tids.count = 0;
         bt_proc_list_threads(*pid, &tids);
         bt_array_for_each(tid, &tids) {
-            struct bt_live_thread *thread = bt_meet_thread(recording, *pid, *tid);
             struct bt_proc_status status;
+            /* No news would ever tell of a zombie's end. */
+            if (!bt_proc_read_status(*pid, *tid, &status) || status.state == 'Z')
+                continue;
+            struct bt_live_thread *thread = bt_meet_thread(recording, *pid, *tid);
             /* One that sleeps from now until the trigger is never seen to switch. */
-            if (!recording->is_held && bt_proc_read_status(*pid, *tid, &status) &&
-                status.state != 'R')
+            if (!recording->is_held && status.state != 'R')
                 bt_enter_state(recording, thread, BT_STATE_BLOCKED, status.cpu, bt_now());
         }
     }

@@ -365,8 +365,8 @@ static void catch_up(struct bt_recording *recording, int64_t now)
     size_t position = 0;
     for (struct bt_live_process *process; (process = bt_next_process(recording, &position));) {
         if (process->live_threads)
-            bt_address_space_read(&process->space, recording->images, process->pid,
-                                  &(struct bt_error){0});
+            bt_address_space_read(&process->space, recording->images,
+                                  bt_proc_id_of(recording, process), &(struct bt_error){0});
     }
 }
 

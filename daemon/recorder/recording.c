@@ -21,6 +21,18 @@ struct bt_live_process *bt_next_process(const struct bt_recording *recording, si
     return entry ? (void *)(uintptr_t)entry->value : NULL;
 }
 
+pid_t bt_proc_id_of(const struct bt_recording *recording, const struct bt_live_process *process)
+{
+    const struct bt_live_thread *thread = bt_find_thread(recording, process->pid);
+    if (thread && !thread->identity.end)
+        return process->pid;
+    for (size_t position = 0; (thread = bt_next_thread(recording, &position));) {
+        if (thread->process == process && !thread->identity.end)
+            return thread->identity.tid;
+    }
+    return process->pid;
+}
+
 /* Enters a change in the main lane, which outlasts the others. */
 static void revise(struct bt_recording *recording, struct bt_live_thread *thread)
 {
@@ -99,7 +111,8 @@ struct bt_live_thread *bt_meet_thread(struct bt_recording *recording, pid_t pid,
     if (!process || !process->live_threads) {
         bt_proc_read_status(pid, 0, &status);
         process = add_process(recording, pid, status.parent, status.name);
-        bt_address_space_read(&process->space, recording->images, pid, &(struct bt_error){0});
+        bt_address_space_read(&process->space, recording->images, status.state == 'Z' ? tid : pid,
+                              &(struct bt_error){0});
     }
     bt_proc_read_status(pid, tid, &status);
     return add_thread(recording, process, tid, status.name, 0);

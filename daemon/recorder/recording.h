@@ -109,6 +109,10 @@ static inline struct bt_live_process *bt_find_process(const struct bt_recording 
 struct bt_live_thread *bt_next_thread(const struct bt_recording *recording, size_t *position);
 struct bt_live_process *bt_next_process(const struct bt_recording *recording, size_t *position);
 
+/* The id under which /proc shows a living process's memory. That is its pid, until the first thread
+ * has ended; then it is another thread's. */
+pid_t bt_proc_id_of(const struct bt_recording *recording, const struct bt_live_process *process);
+
 /* A living thread. When its birth was not seen, it is added, with its name and its process's
  * mappings from /proc. */
 struct bt_live_thread *bt_meet_thread(struct bt_recording *recording, pid_t pid,

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -148,6 +149,23 @@ def test_counters_and_page_faults(machine, workload):
     assert integral("CPU load") / 100 == pytest.approx(machine.functions(path)[1] / 1e9, rel=0.1)
     functions, _ = machine.functions(path, "--metric", "page-faults")
     assert functions["touch_pages"]["self"] == pytest.approx(16384, rel=0.02)
+
+
+@pytest.mark.parametrize("attaches", [False, True])
+def test_a_program_whose_main_thread_has_ended(machine, workload, attaches):
+    starter = [] if attaches else ["backtrail", "run", "--"]
+    program = machine.spawn(*starter, workload("leaderless.c"), stdin=subprocess.PIPE)
+    wait_for(lambda: "alone" in program.output(), "the main thread to end")
+    if attaches:
+        machine.backtrail("attach", program.pid)
+    machine.wait_until_held(1)
+    path = machine.captures / machine.backtrail("trigger").stdout.strip()
+    functions, total = machine.functions(path)
+    assert functions["carry_on"]["total"] > total / 2
+    memory = Trail(path).select(trail.COUNTER, name="Memory")
+    assert len(memory) >= 3 and memory[-1].value > 0
+    if attaches:
+        assert len(machine.json("info", path)["threads"]) == 1
 
 
 def test_a_hardware_event_is_a_metric_or_a_warning(machine, workload):
