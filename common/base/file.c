@@ -3,8 +3,10 @@
 #include "common/base/clock.h"
 #include "common/base/map.h"
 #include "common/base/paths.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -109,7 +111,7 @@ bool bt_new_file_init(struct bt_new_file *file, const char *folder, mode_t mode,
     }
 }
 
-static bool rename_without_replacing(const char *from, const char *to)
+bool bt_file_rename_new(const char *from, const char *to)
 {
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
         return true;
@@ -134,7 +136,7 @@ bool bt_new_file_commit(struct bt_new_file *file, const char *path, bool replace
     if (fsync(file->fd) != 0)
         return bt_fail_errno(error, errno, "cannot write %s to disk", path);
     if (replace ? rename(file->temporary_path, path) != 0
-                : !rename_without_replacing(file->temporary_path, path))
+                : !bt_file_rename_new(file->temporary_path, path))
         return bt_fail_errno(error, errno, "cannot create %s", path);
     free(file->temporary_path);
     file->temporary_path = NULL;
@@ -150,6 +152,19 @@ void bt_new_file_deinit(struct bt_new_file *file)
     free(file->temporary_path);
     file->temporary_path = NULL;
     bt_close_pointer(&file->fd);
+}
+
+void bt_new_files_list(const char *folder, pid_t writer, bt_texts *paths)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    BT_AUTO_FREE char *prefix = bt_format(".backtrail-%d-", writer);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (bt_text_starts_with(entry->d_name, prefix) && bt_text_ends_with(entry->d_name, ".part"))
+            bt_array_push(paths, bt_format("%s/%s", folder, entry->d_name));
+    }
+    closedir(listing);
 }
 
 bool bt_file_save(const char *path, const void *bytes, size_t size, mode_t mode, bool replace,

@@ -19,6 +19,9 @@ bool bt_file_read_small(char *text, size_t size, const char *path_format, ...) B
 bool bt_file_write_all(int fd, const void *bytes, size_t size);
 bool bt_file_read_at(int fd, uint64_t offset, void *bytes, size_t size);
 
+/* Fails with errno set, to EEXIST when the name is taken. */
+bool bt_file_rename_new(const char *from, const char *to);
+
 /* A file that gets its name only once it is whole and on disk. Until then it is a hidden
  * `.backtrail-PID-RANDOM.part` in the same folder. */
 struct bt_new_file {
@@ -41,3 +44,6 @@ void bt_new_file_deinit(struct bt_new_file *file);
 /* All three steps, for contents that are in memory. */
 bool bt_file_save(const char *path, const void *bytes, size_t size, mode_t mode, bool replace,
                   struct bt_error *error);
+
+/* Appends the paths of the new files in `folder` that a process has not committed. */
+void bt_new_files_list(const char *folder, pid_t writer, bt_texts *paths);

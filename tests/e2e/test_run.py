@@ -136,6 +136,22 @@ def test_the_program_outlives_the_monitor(machine, verb, status):
     assert run.returncode == status
     assert ("out.trail was not saved" in run.output()) == (status == 1)
     assert machine.json("list") == []
+    assert list(machine.home.glob("*.part")) == []
+
+
+def test_record_keeps_what_a_dead_monitor_had_written(machine):
+    run, _ = start(machine, "sh", "-c", "while [ ! -e done ]; do sleep 0.05; done",
+                   verb=["record", "-o", "out.trail"])
+    [hidden] = machine.home.glob("*.part")
+    wait_for(lambda: "samples" in machine.backtrail("info", "--json", hidden, status=None).stdout,
+             "the first write")
+    os.kill(machine.status()["pid"], signal.SIGKILL)
+    wait_for(lambda: "runs on unrecorded" in run.output(), "the warning")
+    (machine.home / "done").touch()
+    assert run.wait(PATIENCE) == 1
+    assert f"the start of the run is in {machine.home}/out.trail.partial" in run.output()
+    assert machine.json("info", "out.trail.partial")["duration_ns"] > 3e9
+    assert not hidden.exists()
 
 
 def test_the_recording_outlives_run(machine):

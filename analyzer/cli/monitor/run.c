@@ -2,6 +2,7 @@
 #include "analyzer/cli/monitor/commands.h"
 #include "analyzer/cli/monitor/options.h"
 #include "analyzer/cli/monitor/program.h"
+#include "analyzer/cli/monitor/salvage.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/client/administration.h"
 #include "common/base/paths.h"
@@ -145,8 +146,17 @@ static bool start(struct run *run, struct bt_error *error)
     return false;
 }
 
+static void salvage(struct run *run, pid_t monitor)
+{
+    BT_AUTO_FREE char *partial =
+        run->output ? bt_salvage_record(run->output_target, monitor, run->pid) : NULL;
+    if (partial)
+        bt_error_advise(&run->failure, "the start of the run is in %s", partial);
+}
+
 static void follow(struct run *run)
 {
+    pid_t monitor = bt_client_monitor_pid(run->client);
     bool was_there;
     while (!bt_program_has_ended(false, &run->wait_status)) {
         if (report_event(run, BT_FOR_EVER, &was_there))
@@ -155,6 +165,8 @@ static void follow(struct run *run)
                 bt_path_name(run->arguments.items[0]));
         bt_error_set(&run->failure, "the monitor went away before the program ended");
         bt_program_has_ended(true, &run->wait_status);
+        if (!run->saved_count)
+            salvage(run, monitor);
         return;
     }
 
