@@ -129,8 +129,13 @@ char *bt_path_absolute(const char *path)
 char *bt_path_to_replace(const char *path, struct bt_error *error)
 {
     struct stat status;
+    BT_AUTO_FREE char *absolute = bt_path_absolute(path);
+    if (absolute[0] != '/') {
+        bt_error_set(error, "cannot create %s: the current folder has been removed", path);
+        return NULL;
+    }
     if (lstat(path, &status) != 0)
-        return bt_path_absolute(path);
+        return bt_copy_text(absolute);
     BT_AUTO_FREE char *target = realpath(path, NULL);
     if (target && stat(target, &status) == 0 && S_ISREG(status.st_mode))
         return bt_copy_text(target);

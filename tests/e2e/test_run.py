@@ -239,6 +239,9 @@ def test_record_refuses_a_bad_place_before_the_program_runs(machine):
         result = machine.backtrail("record", "-o", output, "--", "touch", "ran", status=1)
         assert output.split("/")[0] in result.stderr
     assert not (machine.home / "ran").exists()
+    result = machine.run("sh", "-c", "mkdir gone; cd gone; rmdir ../gone; "
+                                     "backtrail record -o out.trail true", status=1)
+    assert "the current folder has been removed" in result.stderr
 
 
 @pytest.mark.parametrize("arguments, message", [
