@@ -146,7 +146,15 @@ static inline bool bt_add_event(struct bt_capture *capture, uint32_t track,
         bt_event_fault(capture, bt_track_at(capture, track)->kind, event, &events->earliest_next);
     if (fault)
         return bt_fail(error, "%s", fault);
-    bt_array_push(&events->unsealed, *event);
+    /* Field by field: wide loads of a struct that was just written in parts stall for 10 ns. */
+    bt_array_reserve(&events->unsealed, events->unsealed.count + 1);
+    struct bt_event *added = &events->unsealed.items[events->unsealed.count++];
+    added->time = event->time;
+    added->duration = event->duration;
+    added->value = event->value;
+    added->reference = event->reference;
+    added->tag = event->tag;
+    added->peer = event->peer;
     if (events->unsealed.count == BT_BLOCK_EVENTS)
         bt_seal_track(capture, track);
     return true;

@@ -35,6 +35,12 @@ struct account {
     pid_t pid;
     pid_t parent;
     uint64_t counted[TOTAL_COUNT];
+    struct bt_proc_file status, io;
+    pid_t files_of;
+};
+
+enum {
+    MOST_WITH_OPEN_FILES = 32
 };
 
 struct counters {
@@ -51,11 +57,17 @@ static struct account *account_of(struct counters *counters, const struct bt_liv
     uint64_t found = bt_map_get(&counters->accounts_by_serial, process->serial);
     if (!found) {
         bt_array_push(&counters->accounts,
-                      (struct account){process->serial, process->pid, process->parent, {0}});
+                      (struct account){process->serial, process->pid, .parent = process->parent});
         found = counters->accounts.count;
         bt_map_put(&counters->accounts_by_serial, process->serial, found);
     }
     return &counters->accounts.items[found - 1];
+}
+
+static void close_files(struct account *account)
+{
+    bt_proc_file_deinit(&account->status);
+    bt_proc_file_deinit(&account->io);
 }
 
 /* Hands the accounts of processes that have ended to their parents. */
@@ -71,6 +83,7 @@ static void close_accounts(struct counters *counters)
         uint64_t heir = parent ? bt_map_get(&counters->accounts_by_serial, parent->serial) : 0;
         for (size_t total = 0; heir && total < TOTAL_COUNT; total++)
             counters->accounts.items[heir - 1].counted[total] += account.counted[total];
+        close_files(&counters->accounts.items[i]);
         counters->accounts.items[i].serial = 0;
     }
     size_t kept = 0;
@@ -92,12 +105,15 @@ struct reading {
 
 static void read_process(struct account *account, pid_t proc_id, struct reading *reading)
 {
+    if (account->files_of != proc_id)
+        close_files(account);
+    account->files_of = proc_id;
     struct bt_proc_status status;
     struct bt_proc_io io = {0};
     int64_t cpu_time = bt_proc_cpu_time(account->pid);
-    if (cpu_time < 0 || !bt_proc_read_status(proc_id, 0, &status))
+    if (cpu_time < 0 || !bt_proc_poll_status(&account->status, proc_id, &status))
         return;
-    bt_proc_read_io(proc_id, &io);
+    bt_proc_read_io(&account->io, proc_id, &io);
     const uint64_t totals[TOTAL_COUNT] = {
         (uint64_t)(cpu_time + status.children_cpu_time),
         status.faults,
@@ -122,9 +138,12 @@ static struct reading read_all(struct counters *counters)
     size_t position = 0;
     for (const struct bt_live_process *process;
          (process = bt_next_process(counters->recording, &position));) {
-        if (process->live_threads)
-            read_process(account_of(counters, process), bt_proc_id_of(counters->recording, process),
-                         &reading);
+        if (!process->live_threads)
+            continue;
+        struct account *account = account_of(counters, process);
+        read_process(account, bt_proc_id_of(counters->recording, process), &reading);
+        if (account - counters->accounts.items >= MOST_WITH_OPEN_FILES)
+            close_files(account);
     }
     return reading;
 }
@@ -143,6 +162,8 @@ static void stop(void *shared, void *state)
 {
     (void)shared;
     struct counters *counters = state;
+    bt_array_for_each(account, &counters->accounts)
+        close_files(account);
     bt_array_deinit(&counters->accounts);
     bt_map_deinit(&counters->accounts_by_serial);
     free(counters);

@@ -25,6 +25,7 @@ static const struct {
 struct machine {
     struct bt_recording *recording;
     int64_t load_read_at;
+    struct bt_proc_file ticks_file;
     uint64_t busy_ticks, total_ticks;
     int64_t sensors_read_at;
     int64_t time_asleep;
@@ -58,7 +59,7 @@ static void *start(void *shared, struct bt_recording *recording)
     machine->recording = recording;
     machine->load_read_at = machine->sensors_read_at = machine->awake_at = bt_now();
     machine->time_asleep = time_asleep();
-    bt_proc_read_machine_ticks(&machine->busy_ticks, &machine->total_ticks);
+    bt_proc_read_machine_ticks(&machine->ticks_file, &machine->busy_ticks, &machine->total_ticks);
     check_governor(recording);
     return machine;
 }
@@ -66,7 +67,9 @@ static void *start(void *shared, struct bt_recording *recording)
 static void stop(void *shared, void *state)
 {
     (void)shared;
-    free(state);
+    struct machine *machine = state;
+    bt_proc_file_deinit(&machine->ticks_file);
+    free(machine);
 }
 
 static void read_load(struct machine *machine, int64_t now)
@@ -74,7 +77,7 @@ static void read_load(struct machine *machine, int64_t now)
     uint64_t busy, total;
     struct bt_range span = {machine->load_read_at, now};
     machine->load_read_at = now;
-    if (!bt_proc_read_machine_ticks(&busy, &total))
+    if (!bt_proc_read_machine_ticks(&machine->ticks_file, &busy, &total))
         return;
     if (total > machine->total_ticks && busy >= machine->busy_ticks) {
         double share =

@@ -31,6 +31,7 @@ struct rivals {
     int64_t read_at;
     int64_t all_read_at;
     pid_t newest_pid;
+    struct bt_proc_file newest_pid_file;
     bool was_preempted;
     int64_t preempted_time; /* the recording's, when last read */
 };
@@ -38,7 +39,7 @@ struct rivals {
 /* A process that is new has spent all its CPU time since the search before. */
 static void find_new_processes(struct rivals *rivals)
 {
-    pid_t before = rivals->newest_pid, newest = bt_proc_newest_pid();
+    pid_t before = rivals->newest_pid, newest = bt_proc_newest_pid(&rivals->newest_pid_file);
     rivals->newest_pid = newest;
     if (newest == before && before)
         return;
@@ -95,6 +96,7 @@ static void stop(void *shared, void *state)
     struct rivals *rivals = state;
     bt_array_deinit(&rivals->known);
     bt_array_deinit(&rivals->shown);
+    bt_proc_file_deinit(&rivals->newest_pid_file);
     free(rivals);
 }
 

@@ -5,12 +5,14 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum {
-    LARGEST_LIST = 8 << 20
+    LARGEST_LIST = 8 << 20,
+    LONGEST_STATUS = 1024,
 };
 
 static void list_numbers(const char *folder, bt_pids *numbers)
@@ -68,15 +70,42 @@ void bt_proc_read_arguments(pid_t pid, bt_texts *arguments)
         bt_texts_add(arguments, text + start);
 }
 
-pid_t bt_proc_newest_pid(void)
+void bt_proc_file_deinit(struct bt_proc_file *file)
+{
+    if (file->is_open)
+        close(file->fd);
+    file->is_open = false;
+}
+
+/* `path` is looked at only when the file is not open yet. */
+static bool read_file(struct bt_proc_file *file, const char *path, char *text, size_t size)
+{
+    if (!file->is_open)
+        file->fd = open(path, O_RDONLY | O_CLOEXEC);
+    file->is_open = file->fd >= 0;
+    ssize_t got = file->is_open ? TEMP_FAILURE_RETRY(pread(file->fd, text, size - 1, 0)) : -1;
+    text[got < 0 ? 0 : got] = 0;
+    return got >= 0;
+}
+
+static bool read_process_file(struct bt_proc_file *file, pid_t pid, const char *name, char *text,
+                              size_t size)
+{
+    char path[64] = "";
+    if (!file->is_open)
+        snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return read_file(file, path, text, size);
+}
+
+pid_t bt_proc_newest_pid(struct bt_proc_file *file)
 {
     char text[128];
-    bt_file_read_small(text, sizeof text, "/proc/loadavg");
+    read_file(file, "/proc/loadavg", text, sizeof text);
     const char *last = strrchr(text, ' ');
     return last ? (pid_t)strtol(last, NULL, 10) : 0;
 }
 
-bool bt_proc_read_status(pid_t pid, pid_t tid, struct bt_proc_status *status)
+static bool parse_status(char *text, struct bt_proc_status *status)
 {
     /* Numbered as in proc(5). */
     enum {
@@ -90,10 +119,6 @@ bool bt_proc_read_status(pid_t pid, pid_t tid, struct bt_proc_status *status)
         RESIDENT_PAGES = 24,
         PROCESSOR = 39,
     };
-    char text[1024];
-    if (tid ? !bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid)
-            : !bt_file_read_small(text, sizeof text, "/proc/%d/stat", pid))
-        return false;
     /* The name may itself hold spaces and parentheses. */
     char *name = strchr(text, '('), *name_end = strrchr(text, ')');
     if (!name || !name_end || name_end < name || strlen(name_end) < 4)
@@ -117,16 +142,30 @@ bool bt_proc_read_status(pid_t pid, pid_t tid, struct bt_proc_status *status)
     return true;
 }
 
+bool bt_proc_read_status(pid_t pid, pid_t tid, struct bt_proc_status *status)
+{
+    char text[LONGEST_STATUS];
+    return (tid ? bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid)
+                : bt_file_read_small(text, sizeof text, "/proc/%d/stat", pid)) &&
+           parse_status(text, status);
+}
+
+bool bt_proc_poll_status(struct bt_proc_file *file, pid_t pid, struct bt_proc_status *status)
+{
+    char text[LONGEST_STATUS];
+    return read_process_file(file, pid, "stat", text, sizeof text) && parse_status(text, status);
+}
+
 static uint64_t number_after(const char *text, const char *label)
 {
     const char *found = strstr(text, label);
     return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
-bool bt_proc_read_io(pid_t pid, struct bt_proc_io *io)
+bool bt_proc_read_io(struct bt_proc_file *file, pid_t pid, struct bt_proc_io *io)
 {
     char text[512];
-    if (!bt_file_read_small(text, sizeof text, "/proc/%d/io", pid))
+    if (!read_process_file(file, pid, "io", text, sizeof text))
         return false;
     *io = (struct bt_proc_io){
         number_after(text, "rchar:"),
@@ -166,7 +205,7 @@ size_t bt_proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size
     return got < 0 ? 0 : (size_t)got;
 }
 
-bool bt_proc_read_machine_ticks(uint64_t *busy, uint64_t *total)
+bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint64_t *total)
 {
     enum {
         IDLE = 3,
@@ -174,7 +213,7 @@ bool bt_proc_read_machine_ticks(uint64_t *busy, uint64_t *total)
         COUNTED_FIELDS = 8 /* the guest times repeat the user's */
     };
     char text[256];
-    if (!bt_file_read_small(text, sizeof text, "/proc/stat") || strncmp(text, "cpu ", 4) != 0)
+    if (!read_file(file, "/proc/stat", text, sizeof text) || strncmp(text, "cpu ", 4) != 0)
         return false;
     *busy = *total = 0;
     char *next = text + 4;

@@ -16,8 +16,17 @@ void bt_proc_list_threads(pid_t pid, bt_pids *tids);
 void bt_proc_list_family(pid_t pid, bt_pids *family);
 void bt_proc_read_arguments(pid_t pid, bt_texts *arguments);
 
+/* Opening a file of /proc costs more than reading it, so one that is polled stays open. All zeros
+ * is ready. Always give it to the same function, with the same pid. */
+struct bt_proc_file {
+    int fd;
+    bool is_open;
+};
+
+void bt_proc_file_deinit(struct bt_proc_file *file);
+
 /* The id that was last given to a process or a thread; 0 when it is unknown. */
-pid_t bt_proc_newest_pid(void);
+pid_t bt_proc_newest_pid(struct bt_proc_file *file);
 
 struct bt_proc_status {
     char name[64];
@@ -31,6 +40,7 @@ struct bt_proc_status {
 
 /* Of one thread; with `tid` 0, of the whole process. */
 bool bt_proc_read_status(pid_t pid, pid_t tid, struct bt_proc_status *status);
+bool bt_proc_poll_status(struct bt_proc_file *file, pid_t pid, struct bt_proc_status *status);
 
 /* Bytes so far, with those of the children that it has waited for. */
 struct bt_proc_io {
@@ -38,7 +48,7 @@ struct bt_proc_io {
     uint64_t disk_read, disk_written; /* to and from storage */
 };
 
-bool bt_proc_read_io(pid_t pid, struct bt_proc_io *io);
+bool bt_proc_read_io(struct bt_proc_file *file, pid_t pid, struct bt_proc_io *io);
 
 /* The ns that all threads of any process have run, or -1. Far cheaper than a file. */
 int64_t bt_proc_cpu_time(pid_t pid);
@@ -57,7 +67,7 @@ enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64
 size_t bt_proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
 
 /* Clock ticks, summed over the CPUs since boot. */
-bool bt_proc_read_machine_ticks(uint64_t *busy, uint64_t *total);
+bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint64_t *total);
 
 /* The processor's model, or "". The caller frees it. */
 char *bt_proc_processor_name(void);

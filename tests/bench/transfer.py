@@ -26,7 +26,7 @@ def invent_user(machine):
 def start_sshd(machine, user):
     """Serves the machine's user on loopback, with throw-away keys. Returns an scp command."""
     for key in ("host_key", "user_key"):
-        machine.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+        machine.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key, env=user)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     home = machine.home
@@ -56,6 +56,8 @@ def loopback(bench):
     scp = has_scp and start_sshd(target, user)
 
     def timed(*commands, env=None):
+        # Or the monitor would remember its SHA-256 from the round before.
+        os.utime(original)
         os.sync()
         started = time.monotonic()
         for command in commands:
