@@ -15,8 +15,9 @@ enum {
     ROOM = 128 << 10,
     /* Above this backlog no request is read, since its reply could only add to it. */
     CONGESTED = 1 << 20,
-    /* One busy peer must not keep the loop from the others. */
-    ROUNDS_PER_WAKE_UP = 8,
+    /* One busy peer must not keep the loop from the others. And with more than about one chunk of
+     * a file at a time, malloc would hand their memory back to the kernel after each wake-up. */
+    ROUNDS_PER_WAKE_UP = 2,
     MESSAGES_PER_ROUND = 16,
 };
 

@@ -11,6 +11,8 @@
 enum {
     SMALLEST_RING = 128 << 10, /* twice the largest record */
     MOST_CPUS = 8192,
+    /* The tail shares a cache line with the head, which the program's CPU writes at each switch. */
+    RELEASE_STEP = 16 << 10,
     /* With the fields that bt_perf_attributes asks for, a sample starts with id, thread and time,
      * and any other record ends with thread, time and id. */
     TIME_IN_SAMPLE = sizeof(struct perf_event_header) + 16,
@@ -157,6 +159,13 @@ static const struct perf_event_header *whole_record(struct bt_perf_rings *rings,
     return (const void *)rings->unwrapped.items;
 }
 
+static void release(struct bt_perf_ring *ring)
+{
+    if (ring->released != ring->tail)
+        __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+    ring->released = ring->tail;
+}
+
 void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
                         void (*take)(void *context, const struct bt_perf_ring *ring,
                                      const struct perf_event_header *record),
@@ -175,12 +184,15 @@ void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
                 oldest = ring;
         }
         if (!oldest)
-            return;
+            break;
         const struct perf_event_header *record = whole_record(rings, oldest);
         take(context, oldest, record);
         oldest->previous_time = oldest->next_time;
         oldest->tail += record->size;
-        __atomic_store_n(&oldest->control->data_tail, oldest->tail, __ATOMIC_RELEASE);
+        if (oldest->tail - oldest->released >= RELEASE_STEP)
+            release(oldest);
         peek(rings, oldest);
     }
+    bt_array_for_each(ring, &rings->each)
+        release(ring);
 }

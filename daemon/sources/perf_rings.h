@@ -12,6 +12,7 @@ struct bt_perf_ring {
     const uint8_t *data;
     uint64_t head;
     uint64_t tail;
+    uint64_t released;     /* the tail as the kernel knows it */
     int64_t next_time;     /* of the record at `tail`; INT64_MAX when there is none */
     int64_t previous_time; /* of the record read last */
 };

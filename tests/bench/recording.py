@@ -181,5 +181,5 @@ def memory(bench):
         yield from figures("python3", chosen, *processes)
     for chosen in options:
         processes = start(flood, chosen)
-        time.sleep(6)
+        wait_for(lambda: usage.cpu_seconds(*usage.family(processes[1].pid)) > 6, "the flood")
         yield from figures("a flood of zones", chosen, *processes)

@@ -56,8 +56,6 @@ def loopback(bench):
     scp = has_scp and start_sshd(target, user)
 
     def timed(*commands, env=None):
-        # Or the monitor would remember its SHA-256 from the round before.
-        os.utime(original)
         os.sync()
         started = time.monotonic()
         for command in commands:
@@ -67,12 +65,19 @@ def loopback(bench):
         copy.unlink()
         return seconds
 
+    def fetch_twice():
+        # The monitor remembers a file's SHA-256 until the file changes.
+        os.utime(original)
+        command = ["backtrail", "fetch", "--target", address, original.name, "-o", copy]
+        return {"first": timed(command), "again": timed(command)}
+
+    def copy_with_scp():
+        return timed([*scp, f"127.0.0.1:{original}", copy], ["sync", copy], env=user)
+
     seconds = bench.alternate(
-        5, ours=lambda: timed(["backtrail", "fetch", "--target", address, original.name,
-                               "-o", copy]),
-        scp=scp and (lambda: timed([*scp, f"127.0.0.1:{original}", copy], ["sync", copy],
-                                   env=user)),
+        3, ours=fetch_twice, scp=scp and copy_with_scp,
         disk=lambda: timed(["dd", f"if={original}", f"of={copy}", "bs=1M", "conv=fsync"]))
-    yield Figure("fetch", seconds["ours"], "s", under(1, of_peer=True), "scp and sync",
-                 seconds["scp"])
-    yield Figure("fetch", seconds["ours"], "s", None, "a local copy and sync", seconds["disk"])
+    first, again = seconds["ours"]["first"], seconds["ours"]["again"]
+    yield Figure("fetch", first, "s", under(1, of_peer=True), "scp and sync", seconds["scp"])
+    yield Figure("fetch", first, "s", None, "a local copy and sync", seconds["disk"])
+    yield Figure("fetch again", again, "s", None, "scp and sync", seconds["scp"])

@@ -34,6 +34,6 @@ def wake_ups(*pids):
 
 
 def private_megabytes(*pids):
-    """Pages that no other process maps, with the kernel's sample buffers."""
+    """Pages that no other process maps. The kernel's sample buffers are not among them."""
     return sum(fields(Path(f"/proc/{pid}/smaps_rollup"), "Private_Clean|Private_Dirty")
                for pid in pids) * 1024 / 1e6
