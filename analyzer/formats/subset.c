@@ -1,6 +1,7 @@
 #include "analyzer/formats/subset.h"
 
 #include "analyzer/formats/details.h"
+#include "analyzer/model/hitches/own_code.h"
 #include "analyzer/model/warnings.h"
 #include "common/base/paths.h"
 #include "common/capture/scan.h"
@@ -185,6 +186,8 @@ static void mark_what_rows_need(struct copier *copier)
 /* Rows are appended, not merged: two functions stay two when only their folders told them apart. */
 static void copy_rows(struct copier *copier, enum bt_table_id table)
 {
+    bool loses_origins = table == BT_TABLE_FUNCTIONS && copier->subset->leave_out & BT_DETAIL_PATHS;
+    BT_AUTO_FREE bool *is_own = loses_origins ? bt_own_code_find(copier->from) : NULL;
     copier->ids[table][0] = 0;
     for (uint32_t id = 1; id < bt_row_count(copier->from, table); id++) {
         if (!copier->ids[table][id])
@@ -198,6 +201,8 @@ static void copy_rows(struct copier *copier, enum bt_table_id table)
             else if (column->refers_to)
                 bt_column_set(column, &row, copier->ids[column->refers_to][old]);
         }
+        if (is_own && !is_own[id] && !(row.function.flags & BT_FUNCTION_PLACEHOLDER))
+            row.function.flags |= BT_FUNCTION_SYSTEM;
         copier->ids[table][id] = bt_append_row(copier->to, table, &row);
     }
 }

@@ -39,6 +39,8 @@ struct bt_binary {
 enum bt_function_flag {
     BT_FUNCTION_UNNAMED = 1,     /* no symbol covers it: the name is `binary+0xSTART` */
     BT_FUNCTION_PLACEHOLDER = 2, /* not code: `[truncated]`, `[unknown]` */
+    /* Not the program's own. Set only where the folders that tell so were left out. */
+    BT_FUNCTION_SYSTEM = 4,
 };
 
 struct bt_function {

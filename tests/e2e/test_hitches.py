@@ -55,6 +55,10 @@ def test_planted_hitches_get_the_right_cause_and_function(machine, play):
     if IS_ROOT:
         assert "rival (pid" in text
 
+    for name in ("shared.trail", "shared.xml"):
+        machine.backtrail("export", capture, "--leave-out", "all", "-o", name)
+        assert machine.json("hitches", name) == list(found.values())
+
     # The options that the command suggests lead to the culprit.
     text = machine.backtrail("hitches", capture, "--to", f"{found[10]['start_ns'] + 1000}ns").stdout
     assert "rebuild_navmesh" in machine.backtrail("report", capture,

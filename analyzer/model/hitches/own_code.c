@@ -56,7 +56,7 @@ bool *bt_own_code_find(const struct bt_capture *capture)
         const struct bt_function *function = bt_function_at(capture, id);
         is_own[id] = binaries[function->binary].is_own &&
                      (function->file || !binaries[function->binary].needs_sources) &&
-                     !(function->flags & BT_FUNCTION_PLACEHOLDER) &&
+                     !(function->flags & (BT_FUNCTION_PLACEHOLDER | BT_FUNCTION_SYSTEM)) &&
                      !matches_any(runtime_sources, bt_string_at(capture, function->file)) &&
                      !matches_any(runtime_names, bt_string_at(capture, function->name));
     }
