@@ -113,6 +113,8 @@ void bt_drain_stop(struct bt_drain *drain, struct bt_recording *recording, struc
 {
     bt_drain_take_wanted(drain, recording, INT64_MAX);
     if (recording->outlet->spool && !recording->is_cancelled) {
+        if (recording->awaits_ending && !recording->ended)
+            bt_info_warn(&recording->info, "The recording was stopped before the program ended.");
         const char *trigger = recording->has_crashed ? "crash" : "exit";
         take_capture(drain, recording,
                      &(struct bt_wanted_save){trigger, drain->context.now, 0, batch});

@@ -249,7 +249,7 @@ static void take_ending(struct bt_drain *drain, struct bt_recording *recording,
     recording->has_crashed = errand->wait_status != -1 && bt_ending_is_crash(errand->wait_status);
     bt_replace_text(&recording->info.ending, bt_show_ending(errand->wait_status).text);
     if (recording->outlet->spool) {
-        if (errand->wait_status != -1 && WIFEXITED(errand->wait_status))
+        if (errand->wait_status == -1 || WIFEXITED(errand->wait_status))
             warn_of_survivor(recording);
         bt_drain_stop(drain, recording, errand->batch);
         return;

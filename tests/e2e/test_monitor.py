@@ -130,7 +130,9 @@ def test_sigterm_completes_a_whole_run_and_spares_the_program(machine):
     monitor.terminate()
     assert monitor.wait(PATIENCE) == 0
     assert "unclean" not in monitor.output()
-    assert machine.json("info", "out.trail")["duration_ns"] >= 0.1e9
+    info = machine.json("info", "out.trail")
+    assert info["duration_ns"] >= 0.1e9
+    assert "The recording was stopped before the program ended." in info["warnings"]
     wait_for(lambda: "runs on unrecorded" in record.output(), "the warning")
     assert "to out.trail" in record.output()
     assert process_state(recording["pid"])
