@@ -123,13 +123,13 @@ static void on_saves_done(void *context, const struct bt_saved *results, size_t 
 }
 
 /* With pid 0, any recording. */
-static bool has_ring(struct bt_recorder *recorder, pid_t pid)
+static bool has_recording(struct bt_recorder *recorder, pid_t pid, bool is_spooling)
 {
     bt_recording_statuses recordings = {0};
     bt_recorder_list(recorder, &recordings);
     bool found = false;
     bt_array_for_each(recording, &recordings)
-        found |= !recording->is_spooling && (pid == 0 || recording->pid == pid);
+        found |= recording->is_spooling == is_spooling && (pid == 0 || recording->pid == pid);
     bt_array_deinit(&recordings);
     return found;
 }
@@ -138,11 +138,16 @@ void bt_handle_trigger(struct bt_ticket ticket, const Bt__Wire__Request *request
 {
     struct bt_server *server = ticket.connection->server;
     const Bt__Wire__Trigger *trigger = request->trigger;
-    if (!has_ring(server->recorder, 0))
+    bool has_ring = has_recording(server->recorder, trigger->pid, false);
+    if (!has_ring && has_recording(server->recorder, trigger->pid, true))
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
+                         "`backtrail record` saves once, at the end, and takes no trigger; start "
+                         "the program with `backtrail run`");
+    else if (!has_ring && !has_recording(server->recorder, 0, false))
         bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
                          "nothing is being recorded; start a program with `backtrail run`, "
                          "`launch` or `attach`");
-    else if (!has_ring(server->recorder, trigger->pid))
+    else if (!has_ring)
         bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
                          "no recording has the pid %d; `backtrail status` lists them",
                          trigger->pid);

@@ -127,6 +127,7 @@ def test_sigterm_completes_a_whole_run_and_spares_the_program(machine):
     monitor = machine.start_monitor()
     record = machine.spawn("backtrail", "record", "-o", "out.trail", "--", "sleep", "600")
     recording, = machine.wait_until_held(0.1)
+    assert "takes no trigger" in machine.backtrail("trigger", status=1).stderr
     monitor.terminate()
     assert monitor.wait(PATIENCE) == 0
     assert "unclean" not in monitor.output()
