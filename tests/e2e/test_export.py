@@ -251,6 +251,11 @@ def test_devices_and_pipes_are_written_in_place(machine, capture):
                                                 status=1).stderr
 
 
+def test_an_extension_picks_the_format_in_any_case(machine, capture):
+    machine.backtrail("export", capture, "-o", "TABLE.CSV")
+    assert (machine.home / "TABLE.CSV").read_text("utf-8-sig").startswith("Name,")
+
+
 def test_wrong_usage_writes_nothing(machine, capture):
     for arguments in ([], ["-o", "x", "--format", "doc"], ["-o", "x.svg", capture],
                       ["-o", "x.xml", "--unit", "us"]):

@@ -5,7 +5,6 @@
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/terminal.h"
 #include "common/base/paths.h"
-#include "common/base/text.h"
 
 #include <unistd.h>
 
@@ -88,13 +87,19 @@ static void show_details(const char *name, const struct bt_capture *capture)
         bt_print_line("             %s", folders.items[i]);
 }
 
+static bool has_extension(const char *path, const char *extension)
+{
+    size_t length = strlen(path), extension_length = strlen(extension);
+    return length >= extension_length && !strcasecmp(path + length - extension_length, extension);
+}
+
 static const struct bt_exporter *choose_format(const struct bt_call *call, const char *path)
 {
     if (bt_option_given(call, "format"))
         return bt_find_exporter(bt_option_text(call, "format"));
     for (const struct bt_exporter *const *format = bt_exporters; *format; format++) {
         BT_AUTO_FREE char *gzipped = bt_format("%s.gz", (*format)->extension);
-        if (bt_text_ends_with(path, (*format)->extension) || bt_text_ends_with(path, gzipped))
+        if (has_extension(path, (*format)->extension) || has_extension(path, gzipped))
             return *format;
     }
     return bt_exporters[0];
