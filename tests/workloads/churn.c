@@ -1,7 +1,9 @@
-/* Starts threads and programs for ever, beside one thread that was named once and only sleeps. */
+/* Starts threads and programs for ever, beside one thread that was named once and only sleeps.
+ * `churn MILLISECONDS` rests so long after each pair. */
 #include "tests/workloads/spin.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,8 +25,9 @@ SEPARATE static void steady_work(void)
     SPIN_MICROSECONDS(1500);
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    useconds_t rest = count > 1 ? 1000 * (useconds_t)strtoul(arguments[1], NULL, 10) : 0;
     pthread_t thread;
     pthread_create(&thread, NULL, sleep_for_ever, NULL);
     for (;;) {
@@ -37,5 +40,7 @@ int main(void)
             _exit(1);
         }
         waitpid(child, NULL, 0);
+        if (rest)
+            usleep(rest);
     }
 }
