@@ -23,6 +23,10 @@ add_project_arguments(
     '-Wstrict-prototypes', '-Wundef', '-Wvla', '-fstack-protector-strong'),
   language: 'c')
 
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 libm = cc.find_library('m')
 threads = dependency('threads')
 libdw = dependency('libdw', include_type: 'system')
@@ -64,4 +68,5 @@ subdir('packaging')
 
 if get_option('tests')
   subdir('tests/unit')
+  subdir('tests/fuzz')
 endif

@@ -9,7 +9,9 @@
 
 /* Up to this many events, every block is decoded and checked as the file loads. Above it that would
  * delay the first picture, so the index's summaries are trusted, and blocks checked when used. */
+#ifndef MOST_EVENTS_CHECKED_AT_ONCE
 #define MOST_EVENTS_CHECKED_AT_ONCE 2000000
+#endif
 
 /* Tables may take this much memory, plus so many times the file's size. */
 #define TABLE_ALLOWANCE (UINT64_C(256) << 20)

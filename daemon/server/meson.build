@@ -1,6 +1,9 @@
+# Apart, since the protocol's fuzzer takes these without the rest.
+server_request_files = files('administration.c', 'admission.c', 'captures.c', 'connection.c',
+  'log.c', 'recordings.c', 'requests.c', 'transfer.c', 'trust.c')
+
 server_dependencies = [base, link, launch, launcher, recorder, store, triggers]
 server = declare_dependency(dependencies: server_dependencies,
   link_with: static_library('server',
-    'administration.c', 'admission.c', 'captures.c', 'connection.c', 'door.c', 'log.c', 'port.c',
-    'recordings.c', 'requests.c', 'server.c', 'transfer.c', 'trust.c',
+    'door.c', 'port.c', 'server.c', server_request_files,
     dependencies: server_dependencies))

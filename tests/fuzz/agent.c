@@ -1,0 +1,161 @@
+/* The agent's ring, from shared memory to a finished capture. An input is the ring's words. The
+ * first of them says which sampler runs, and where in the ring the others lie. */
+#include "daemon/recorder/assembly.h"
+#include "daemon/recorder/timer_sampler.h"
+#include "tests/fuzz/target.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define WORDS BT_WIRE_FEWEST_WORDS
+#define RING_SIZE (BT_WIRE_HEADER_SIZE + WORDS * sizeof(uint64_t))
+#define NOW (INT64_C(1) << 46)
+#define START (NOW - 10 * BT_SECOND)
+/* Above the kernel's highest, so that /proc has nothing to say. */
+#define PID 0x500000
+
+static struct bt_agent_batch batch;
+static struct bt_image_cache *images;
+static struct bt_unwinder *unwinder;
+static struct bt_names *names;
+
+/* The clock stands still, so that an input means the same on every run. */
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time); // NOLINT: the linker's name
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time)  // NOLINT
+{
+    (void)clock;
+    *time = (struct timespec){NOW / BT_SECOND, NOW % BT_SECOND};
+    return 0;
+}
+
+static void add_record(bt_buffer *seed, enum bt_wire_type type, const void *payload, size_t size)
+{
+    int64_t time = START + (int64_t)seed->count * BT_MILLISECOND;
+    bt_buffer_add_integer(seed, bt_wire_opening(type, 1, time), 8);
+    if (type > BT_WIRE_LEAVE)
+        bt_buffer_add_integer(seed, size, 8);
+    bt_buffer_add(seed, payload, size);
+    bt_array_resize(seed, (seed->count + 7) / 8 * 8);
+}
+
+#define ADD_RECORD(seed, type, ...) add_record(seed, type, &(__VA_ARGS__), sizeof(__VA_ARGS__))
+
+static void prepare(fuzz_seeds *seeds)
+{
+    images = bt_image_cache_create();
+    unwinder = bt_unwinder_create();
+    names = bt_names_create();
+    for (uint64_t has_timer = 0; has_timer < 2; has_timer++) {
+        bt_buffer seed = {0};
+        bt_buffer_add_integer(&seed, (uint64_t)(WORDS - 9) << 32 | has_timer, 8);
+        ADD_RECORD(&seed, BT_WIRE_THREAD, (struct bt_wire_thread){PID, START, "render"});
+        ADD_RECORD(&seed, BT_WIRE_NAME, (char[24]){"\7\0\0\0\0\0\0\0decode\0\0a.c"});
+        for (int64_t i = 0; i < 2; i++) {
+            add_record(&seed, BT_WIRE_ZONE, NULL, 0);
+            ADD_RECORD(&seed, BT_WIRE_CALL, (uint64_t){0x401000});
+            add_record(&seed, BT_WIRE_LEAVE, NULL, 0);
+            ADD_RECORD(&seed, BT_WIRE_COUNTER, (double){1.5});
+            ADD_RECORD(&seed, BT_WIRE_MARK, "level");
+            ADD_RECORD(&seed, BT_WIRE_FRAME, (struct bt_wire_frame){i * 1000 - 1, 10, i * 500});
+            ADD_RECORD(&seed, BT_WIRE_SAMPLE,
+                       (struct bt_wire_sample){1000, i * 1000, {.architecture = 1, .known = 0xff}});
+        }
+        ADD_RECORD(&seed, BT_WIRE_THREAD_END, (struct bt_wire_cpu_time){5000});
+        bt_array_push(seeds, seed);
+    }
+}
+
+static void write_ring(int memfd, uint32_t position, const uint8_t *words, size_t count)
+{
+    char *memory = mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+    FUZZ_REQUIRE(memory != MAP_FAILED, "a memfd can be mapped");
+    for (size_t i = 0; i < count; i++)
+        memcpy(memory + BT_WIRE_HEADER_SIZE + (position + i) % WORDS * 8, words + i * 8, 8);
+    struct bt_wire_header *header = (void *)memory;
+    header->tail = position;
+    header->head = position + (uint32_t)count;
+    header->lost = header->triggers = position % 3;
+    munmap(memory, RING_SIZE);
+}
+
+static bool keep_chunk(void *context, struct bt_chunk *chunk)
+{
+    (void)context, (void)chunk;
+    return true;
+}
+
+static void assemble(struct bt_recording *recording, struct bt_chunk *tail)
+{
+    bt_chunks chunks = {0};
+    bt_ring_seal(&recording->ring);
+    bt_ring_pin(&recording->ring, &chunks);
+    bt_chunk_seal(tail);
+    bt_array_push(&chunks, tail);
+    struct bt_assembly assembly;
+    bt_assembly_init(&assembly, names,
+                     &(struct bt_series){.kind = BT_TRACK_SAMPLES, .metric = "cpu", .unit = "ns"});
+    bt_array_for_each(chunk, &chunks) {
+        bt_assembly_add(&assembly, *chunk);
+        bt_chunk_release(*chunk);
+    }
+    bt_assembly_finish(&assembly, &recording->info);
+    bt_assembly_deinit(&assembly);
+    bt_array_deinit(&chunks);
+}
+
+static bool run(const uint8_t *bytes, size_t size)
+{
+    uint64_t setting;
+    if (size < sizeof setting)
+        return false;
+    memcpy(&setting, bytes, sizeof setting);
+    struct bt_recording recording = {
+        .pid = PID,
+        .ring = {.memory = 1 << 20, .on_sealed = keep_chunk},
+        .options = {.rate = 1000, .trigger_frame = 1, .trigger_zone = {"decode", 1}},
+        .images = images,
+        .unwinder = unwinder,
+    };
+    bt_info_init(&recording.info);
+    recording.info.start = START;
+    recording.first_thread = bt_meet_thread(&recording, PID, PID)->identity;
+    struct bt_agent_session *session = bt_agent_session_create(&recording);
+    if (setting & 1)
+        session->timer = bt_timer_sampler_create(&recording);
+
+    BT_AUTO_CLOSE int memfd = memfd_create("ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    FUZZ_REQUIRE(ftruncate(memfd, RING_SIZE) == 0 &&
+                     fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK) == 0 && flock(memfd, LOCK_EX) == 0,
+                 "a memfd can be made");
+    struct bt_agent_offer offer = {PID, {BT_WIRE_VERSION, BT_WIRE_MARKS, .pid = PID}, memfd};
+    bt_agent_session_accept(session, &offer, &batch, START);
+    struct bt_agent_ring *ring = &session->processes.items[0]->streams.items[0]->ring;
+    ring->tail = (uint32_t)(setting >> 32);
+    write_ring(memfd, ring->tail, bytes + sizeof setting, size / 8 - 1);
+    bt_agent_session_read(session, &batch, NOW, INT64_MAX);
+    bool is_whole = !bt_agent_ring_backlog(ring) && !ring->is_damaged;
+    if (session->timer)
+        bt_timer_poll(session->timer, NOW, true);
+
+    /* Either a trigger finds the program running, or it ends first. */
+    if (setting & 2) {
+        flock(memfd, LOCK_UN);
+        bt_agent_session_read(session, &batch, NOW, INT64_MAX);
+    }
+    struct bt_chunk *tail = bt_chunk_create(NOW);
+    bt_agent_session_add_open(session, tail, NOW);
+    assemble(&recording, tail);
+
+    bt_agent_session_destroy(session);
+    bt_forget_threads(&recording, INT64_MAX);
+    bt_map_deinit(&recording.threads);
+    bt_map_deinit(&recording.processes);
+    bt_ring_deinit(&recording.ring);
+    bt_info_deinit(&recording.info);
+    bt_array_deinit(&recording.wanted);
+    return is_whole;
+}
+
+const struct fuzz_target fuzz_target = {prepare, run};

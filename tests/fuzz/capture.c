@@ -1,0 +1,92 @@
+/* The .trail reader. Hardly a changed file gets past the checksums and zstd, so an input that does
+ * not begin like a capture is a recipe for one. It gives for each section
+ *
+ *     type (1 byte), size of the plain part (2), size of the part to compress (2), and both parts.
+ */
+#include "common/capture/columns.h"
+#include "common/capture/reader.h"
+#include "common/capture/section.h"
+#include "tests/fuzz/captures.h"
+
+#include <fcntl.h>
+
+static void add_part(bt_buffer *part, struct bt_cursor *recipe, size_t size)
+{
+    size = BT_MIN(size, bt_cursor_remaining(recipe));
+    bt_buffer_add(part, bt_cursor_bytes(recipe, size), size);
+}
+
+static void follow_recipe(struct bt_cursor recipe, bt_buffer *file)
+{
+    bt_buffer_add(file, BT_FILE_MAGIC, BT_FILE_MAGIC_SIZE);
+    bt_buffer_add_integer(file, BT_FORMAT_VERSION, 4);
+    while (bt_cursor_remaining(&recipe) >= 5) {
+        enum bt_section_type type = bt_cursor_u8(&recipe);
+        size_t plain_size = bt_cursor_u16(&recipe), packed_size = bt_cursor_u16(&recipe);
+        BT_AUTO_BUFFER payload = {0};
+        BT_AUTO_BUFFER unpacked = {0};
+        if (type == BT_SECTION_END)
+            bt_buffer_add_integer(&payload, file->count, 8);
+        add_part(&payload, &recipe, plain_size);
+        add_part(&unpacked, &recipe, packed_size);
+        if (unpacked.count)
+            bt_compress(&unpacked, &payload);
+        bt_section_add(file, type, &payload);
+    }
+}
+
+static bt_buffer recipe_for(const bt_buffer *file)
+{
+    static const int varints_before_zstd[BT_SECTION_END + 1] = {
+        [BT_SECTION_TABLE] = 3, [BT_SECTION_EVENTS] = 2, [BT_SECTION_INDEX] = 1};
+    bt_buffer recipe = {0};
+    struct bt_cursor cursor = bt_cursor_over(file->items, file->count);
+    bt_cursor_bytes(&cursor, BT_FILE_HEADER_SIZE);
+    for (struct bt_section section; bt_section_read_header(&cursor, &section);) {
+        struct bt_cursor payload = bt_cursor_slice(&cursor, section.size);
+        BT_AUTO_BUFFER unpacked = {0};
+        for (int i = 0; i < varints_before_zstd[section.type]; i++)
+            bt_cursor_varint(&payload);
+        size_t from = section.type == BT_SECTION_END ? 8 : 0;
+        size_t to = payload.position ? payload.position : payload.size;
+        if (to < payload.size)
+            FUZZ_REQUIRE(bt_decompress(payload.bytes + to, payload.size - to, &unpacked), "a seed");
+        bt_buffer_add_integer(&recipe, section.type, 1);
+        bt_buffer_add_integer(&recipe, to - from, 2);
+        bt_buffer_add_integer(&recipe, unpacked.count, 2);
+        bt_buffer_add(&recipe, payload.bytes + from, to - from);
+        bt_buffer_add(&recipe, unpacked.items, unpacked.count);
+    }
+    return recipe;
+}
+
+static void prepare(fuzz_seeds *seeds)
+{
+    fuzz_add_exports(seeds, "trail");
+    for (size_t i = 0, files = seeds->count; i < files; i++)
+        bt_array_push(seeds, recipe_for(&seeds->items[i]));
+}
+
+static void peek(const bt_buffer *file)
+{
+    BT_AUTO_FREE char *path = fuzz_path("listed");
+    fuzz_write(path, file->items, file->count);
+    BT_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct bt_info info;
+    bt_info_init(&info);
+    bt_capture_peek(fd, &(struct bt_file_heading){0}, &info, &(struct bt_error){0});
+    bt_info_deinit(&info);
+}
+
+static bool run(const uint8_t *bytes, size_t size)
+{
+    BT_AUTO_BUFFER file = {0};
+    if (bt_is_trail(bytes, size))
+        bt_buffer_add(&file, bytes, size);
+    else
+        follow_recipe(bt_cursor_over(bytes, size), &file);
+    peek(&file);
+    return fuzz_open_and_use(file.items, file.count, NULL);
+}
+
+const struct fuzz_target fuzz_target = {prepare, run};

@@ -1,0 +1,12 @@
+/* What the targets that read files share: a capture to make seeds of, and what users then do. */
+#pragma once
+
+#include "analyzer/formats/open.h"
+#include "tests/fuzz/target.h"
+
+/* Appends exports of a small capture that has every kind of row and track. */
+void fuzz_add_exports(fuzz_seeds *seeds, const char *format);
+
+/* Opens the bytes as a file, and puts what loads through the queries, the timeline and one of the
+ * exporters, which the size chooses. Returns whether it loaded. */
+bool fuzz_open_and_use(const uint8_t *bytes, size_t size, const struct bt_open_options *options);

@@ -1,0 +1,50 @@
+/* A binary that a recorded program may map: its headers, symbols, unwind tables and code. DWARF is
+ * left out, since libdw reads that, and for the monitor in a process of its own. */
+#include "common/symbols/symbols.h"
+#include "common/unwind/unwinder.h"
+#include "tests/fuzz/target.h"
+
+enum {
+    LOADED_AT = 0x400000,
+    STACK_AT = 0x70000000,
+    PLACES = 16,
+    PLACES_APART = 37,
+};
+
+static void prepare(fuzz_seeds *seeds)
+{
+    fuzz_add_seed_file(seeds, SAMPLE_PROGRAM);
+}
+
+static bool run(const uint8_t *bytes, size_t size)
+{
+    BT_AUTO_FREE char *path = fuzz_path("program");
+    fuzz_write(path, bytes, size);
+    BT_AUTO_IMAGE *image = bt_image_open(path, &(struct bt_error){0});
+    if (!image)
+        return false;
+    BT_CLEANUP(bt_address_space_clear) struct bt_address_space space = {0};
+    bt_address_space_place(&space, LOADED_AT, size, 0, image);
+    uint64_t stack[PLACES], entry = 0;
+    bt_segments_offset_of(&image->segments, image->entry, &entry);
+    for (uint64_t i = 0; i < PLACES; i++)
+        stack[i] = LOADED_AT + entry + (i - 4) * PLACES_APART;
+
+    struct bt_unwinder *unwinder = bt_unwinder_create();
+    struct bt_symbols *symbols =
+        bt_symbols_open(image, &(struct bt_symbols_options){.without_dwarf = true});
+    for (size_t i = 0; i < PLACES; i++) {
+        struct bt_registers registers;
+        bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(&space), STACK_AT,
+                                    stack[i]);
+        bt_unwind(unwinder, &space, &registers, stack, sizeof stack);
+        struct bt_resolved resolved;
+        bt_symbols_resolve(symbols, stack[i] - LOADED_AT, &resolved);
+        FUZZ_REQUIRE(resolved.count >= 1, "resolved.h promises it");
+    }
+    bt_symbols_close(symbols);
+    bt_unwinder_destroy(unwinder);
+    return true;
+}
+
+const struct fuzz_target fuzz_target = {prepare, run};

@@ -1,0 +1,172 @@
+/* One connection to the monitor, over real TLS on a socket pair: framing, admission, requests and
+ * transfers from a real store. An input's first byte gives the grant, and the rest is the stream.
+ */
+#include "common/base/cursor.h"
+#include "daemon/server/connection.h"
+#include "tests/fuzz/stand_ins.h"
+#include "tests/fuzz/target.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static uv_loop_t loop;
+static struct bt_store *store;
+static SSL_CTX *target_tls, *analyzer_tls;
+
+static void add_request(bt_buffer *seed, Bt__Wire__Request__BodyCase kind, void *body)
+{
+    Bt__Wire__Request request = BT__WIRE__REQUEST__INIT;
+    request.id = seed->count;
+    request.body_case = kind;
+    request.hello = body; /* a union */
+    size_t size = bt__wire__request__get_packed_size(&request);
+    bt_buffer_add_integer(seed, size, 4);
+    bt_array_reserve(seed, seed->count + size);
+    seed->count += bt__wire__request__pack(&request, seed->items + seed->count);
+}
+
+/* By the descriptor, so that a request or a field that is added later is seeded too. Every number
+ * is `number`, and every text is a capture's name that will also do as a variable. */
+static void *make_message(const ProtobufCMessageDescriptor *descriptor, uint8_t number)
+{
+    char *message = bt_allocate(1, descriptor->sizeof_message);
+    protobuf_c_message_init(descriptor, message);
+    for (unsigned i = 0; i < descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &descriptor->fields[i];
+        void *value = message + field->offset;
+        if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+            *(size_t *)(message + field->quantifier_offset) = 1;
+            value = *(void **)value = bt_new(ProtobufCBinaryData);
+        }
+        if (field->type == PROTOBUF_C_TYPE_BYTES)
+            *(ProtobufCBinaryData *)value = bt_wire_bytes(bt_copy_text("a=b.trail"));
+        else if (field->type != PROTOBUF_C_TYPE_MESSAGE)
+            *(uint8_t *)value = field->type == PROTOBUF_C_TYPE_INT32 ? STAND_IN_PID : number;
+        else if (number)
+            *(void **)value = make_message(field->descriptor, 0);
+    }
+    return message;
+}
+
+static void add_seed(fuzz_seeds *seeds, Bt__Wire__Grant grant, const ProtobufCFieldDescriptor *kind)
+{
+    bt_buffer seed = {0};
+    bt_buffer_add_integer(&seed, grant, 1);
+    void *hello = make_message(&bt__wire__hello__descriptor, BT_PROTOCOL_NEWEST);
+    add_request(&seed, BT__WIRE__REQUEST__BODY_HELLO, hello);
+    protobuf_c_message_free_unpacked(hello, NULL);
+    for (uint8_t number = 0; number < 2; number++) {
+        void *body = make_message(kind->descriptor, number);
+        add_request(&seed, kind->id, body);
+        protobuf_c_message_free_unpacked(body, NULL);
+    }
+    bt_array_push(seeds, seed);
+}
+
+static void prepare(fuzz_seeds *seeds)
+{
+    struct bt_error error;
+    signal(SIGPIPE, SIG_IGN);
+    uv_loop_init(&loop);
+    store = bt_store_open(&(struct bt_store_options){0}, &error);
+    target_tls = bt_identity_for_network(BT_ROLE_TARGET, &error);
+    analyzer_tls = bt_identity_for_network(BT_ROLE_ANALYZER, &error);
+    FUZZ_REQUIRE(store && target_tls && analyzer_tls, error.message);
+    BT_AUTO_FREE char *path = bt_format("%s/a=b.trail", bt_store_folder(store));
+    fuzz_write(path, "damaged", 7);
+    for (unsigned i = 1; i < bt__wire__request__descriptor.n_fields; i++) {
+        add_seed(seeds, BT__WIRE__GRANT__LOCAL, &bt__wire__request__descriptor.fields[i]);
+        add_seed(seeds, i % BT__WIRE__GRANT__LOCAL, &bt__wire__request__descriptor.fields[i]);
+    }
+}
+
+/* Lets the monitor do all that it can, and appends what it has said. */
+static void converse(SSL *analyzer, bt_buffer *replies)
+{
+    for (bool has_moved = true; has_moved;) {
+        uv_run(&loop, UV_RUN_NOWAIT);
+        stand_ins_call_back();
+        uv_run(&loop, loop.active_reqs.count ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+        has_moved = loop.active_reqs.count;
+        char piece[4096];
+        for (size_t count; SSL_read_ex(analyzer, piece, sizeof piece, &count); has_moved = true)
+            bt_buffer_add(replies, piece, count);
+    }
+}
+
+/* Returns whether there was a welcome. */
+static bool check_replies(const bt_buffer *replies)
+{
+    bool was_welcomed = false;
+    struct bt_cursor cursor = bt_cursor_over(replies->items, replies->count);
+    while (bt_cursor_remaining(&cursor)) {
+        struct bt_cursor message = bt_cursor_slice(&cursor, bt_cursor_u32(&cursor));
+        if (cursor.failed)
+            break;
+        Bt__Wire__Reply *reply = bt__wire__reply__unpack(NULL, message.size, message.bytes);
+        FUZZ_REQUIRE(reply, "the monitor sends only replies");
+        Bt__Wire__Reply__BodyCase kind = reply->body_case;
+        was_welcomed |= kind == BT__WIRE__REPLY__BODY_WELCOME;
+        FUZZ_REQUIRE(stand_in_grant != BT__WIRE__GRANT__NONE ||
+                         kind == BT__WIRE__REPLY__BODY_WELCOME ||
+                         kind == BT__WIRE__REPLY__BODY_FAILURE,
+                     "a stranger learns nothing");
+        FUZZ_REQUIRE(
+            stand_in_grant == BT__WIRE__GRANT__LOCAL ||
+                (kind != BT__WIRE__REPLY__BODY_INVITATION && kind != BT__WIRE__REPLY__BODY_PEERS),
+            "no remote peer administers");
+        bt__wire__reply__free_unpacked(reply, NULL);
+    }
+    return was_welcomed;
+}
+
+/* A shutdown keeps a copy of the socket for as long as the process lasts. */
+static void close_copies(ino_t socket)
+{
+    struct stat status;
+    for (int fd = 0; fd < 256; fd++) {
+        if (fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) && status.st_ino == socket)
+            close(fd);
+    }
+}
+
+static bool run(const uint8_t *bytes, size_t size)
+{
+    int ends[2];
+    struct stat monitor_end;
+    if (size < 2)
+        return false;
+    stand_in_grant = bytes[0] % (BT__WIRE__GRANT__LOCAL + 1);
+    FUZZ_REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0 &&
+                     fstat(ends[0], &monitor_end) == 0,
+                 "no descriptor leaks");
+    struct bt_server server = {.loop = &loop, .store = store, .name = "me@target"};
+    struct sockaddr_storage address = {
+        .ss_family = stand_in_grant == BT__WIRE__GRANT__LOCAL ? AF_UNIX : AF_INET};
+    bt_connection_accept(&server, ends[0], &address, target_tls);
+
+    SSL *analyzer = SSL_new(analyzer_tls);
+    SSL_set_fd(analyzer, ends[1]);
+    while (SSL_connect(analyzer) != 1)
+        uv_run(&loop, UV_RUN_NOWAIT);
+    BT_AUTO_BUFFER replies = {0};
+    SSL_write(analyzer, bytes + 1, (int)size - 1);
+    /* Some analyzers hang up while their requests are under way. */
+    if (bytes[0] & 0x80)
+        uv_run(&loop, UV_RUN_NOWAIT);
+    else
+        converse(analyzer, &replies);
+    SSL_free(analyzer);
+    close(ends[1]);
+
+    while (server.connections.count)
+        uv_run(&loop, UV_RUN_ONCE);
+    stand_ins_call_back();
+    uv_run(&loop, UV_RUN_DEFAULT);
+    bt_array_deinit(&server.connections);
+    if (server.is_stopping)
+        close_copies(monitor_end.st_ino);
+    return check_replies(&replies);
+}
+
+const struct fuzz_target fuzz_target = {prepare, run};

@@ -1,0 +1,201 @@
+#include "tests/fuzz/stand_ins.h"
+
+#include "daemon/server/state.h"
+#include "tests/fuzz/target.h"
+
+#define NEED(grant) FUZZ_REQUIRE(stand_in_grant >= BT__WIRE__GRANT__##grant, __func__)
+
+Bt__Wire__Grant stand_in_grant;
+
+struct callback {
+    bt_saves_done *saves_done;
+    bt_hotkey_ready *hotkey_ready;
+    void *context;
+};
+
+static BT_ARRAY(struct callback) due;
+static const struct bt_recording_status recording = {STAND_IN_PID, "game", .sampler = "perf"};
+static const struct bt_hotkey_status no_hotkey = {.backend = ""};
+
+void stand_ins_call_back(void)
+{
+    static const struct bt_saved saved = {STAND_IN_PID, "game", "rpc", .name = "game.trail"};
+    bt_array_for_each(callback, &due) {
+        if (callback->saves_done)
+            callback->saves_done(callback->context, &saved, 1);
+        if (callback->hotkey_ready)
+            callback->hotkey_ready(callback->context, &no_hotkey);
+    }
+    due.count = 0;
+}
+
+/* The signatures are the real parts'. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter,
+ * bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+
+bool __wrap_bt_trust_grant_of(const uint8_t *key, Bt__Wire__Grant *grant, struct bt_error *error);
+bool __wrap_bt_trust_grant_of(const uint8_t *key, Bt__Wire__Grant *grant, struct bt_error *error)
+{
+    *grant = stand_in_grant;
+    return true;
+}
+
+bool __wrap_bt_store_delete(struct bt_store *store, const char *name, struct bt_error *error);
+bool __wrap_bt_store_delete(struct bt_store *store, const char *name, struct bt_error *error)
+{
+    NEED(CONTROL);
+    return true;
+}
+
+/* ---- The recorder ---- */
+
+bool bt_recorder_start(struct bt_recorder *recorder, const struct bt_recording_request *request,
+                       struct bt_recording_status *status, bt_texts *notes, struct bt_error *error)
+{
+    NEED(CONTROL);
+    if (request->output_path)
+        NEED(LOCAL);
+    FUZZ_REQUIRE(bt_recording_options_check(request->options, error), error->message);
+    *status = recording;
+    bt_texts_add(notes, "a note");
+    return request->pid == STAND_IN_PID || bt_fail(error, "no such process");
+}
+
+void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *trigger,
+                         bt_saves_done *done, void *context)
+{
+    NEED(VIEW);
+    bt_array_push(&due, (struct callback){.saves_done = done, .context = context});
+}
+
+void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait_status,
+                               bt_saves_done *done, void *context)
+{
+    NEED(LOCAL);
+    bt_array_push(&due, (struct callback){.saves_done = done, .context = context});
+}
+
+bool bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, struct bt_error *error)
+{
+    NEED(CONTROL);
+    return pid == STAND_IN_PID || bt_fail(error, "it is not recorded");
+}
+
+void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid)
+{
+    NEED(CONTROL);
+}
+
+void bt_recorder_list(struct bt_recorder *recorder, bt_recording_statuses *statuses)
+{
+    NEED(VIEW);
+    bt_array_push(statuses, recording);
+}
+
+/* ---- The launcher ---- */
+
+bool bt_launch_environment(const bt_texts *changes, bt_texts *environment, bt_texts *notes,
+                           struct bt_error *error)
+{
+    NEED(CONTROL);
+    bt_array_for_each(change, changes) {
+        if (!strchr(*change, '='))
+            return bt_fail(error, "not NAME=VALUE");
+        bt_texts_add(environment, *change);
+    }
+    return true;
+}
+
+pid_t bt_launcher_hold(struct bt_launcher *launcher, const bt_texts *arguments,
+                       const bt_texts *environment, const char *folder, struct bt_error *error)
+{
+    NEED(CONTROL);
+    return STAND_IN_PID + (*folder != 0);
+}
+
+bool bt_launcher_release(struct bt_launcher *launcher, pid_t pid, struct bt_error *error)
+{
+    return true;
+}
+
+void bt_launcher_abandon(struct bt_launcher *launcher, pid_t pid)
+{
+}
+
+void bt_launcher_list(const struct bt_launcher *launcher, bt_launches *launches)
+{
+    bt_array_push(launches, (struct bt_launched){STAND_IN_PID, "game", .ended = 1});
+}
+
+/* ---- The hotkey ---- */
+
+void bt_triggers_add(struct bt_triggers *triggers, pid_t pid, const bt_texts *environment,
+                     bt_hotkey_ready *ready, void *context)
+{
+    bt_array_push(&due, (struct callback){.hotkey_ready = ready, .context = context});
+}
+
+void bt_triggers_status(const struct bt_triggers *triggers, pid_t pid,
+                        struct bt_hotkey_status *status)
+{
+    *status = no_hotkey;
+}
+
+bool bt_triggers_claim_press(struct bt_triggers *triggers)
+{
+    return due.count == 0;
+}
+
+/* ---- The port ---- */
+
+bool bt_port_open(struct bt_server *server, const char *text, struct bt_error *error)
+{
+    NEED(LOCAL);
+    return bt_address_parse(text, &(struct bt_address){0}, error);
+}
+
+void bt_port_close(struct bt_server *server)
+{
+    NEED(LOCAL);
+}
+
+bool bt_port_remember(const struct bt_server *server, const char *text, struct bt_error *error)
+{
+    return true;
+}
+
+void bt_port_log(const struct bt_server *server)
+{
+}
+
+/* ---- The server as a whole ---- */
+
+bool bt_server_is_recording(struct bt_server *server)
+{
+    return true;
+}
+
+void bt_server_check_idle(struct bt_server *server)
+{
+}
+
+void bt_server_announce(struct bt_server *server, Bt__Wire__Event__BodyCase kind)
+{
+}
+
+Bt__Wire__Save bt_wire_from_saved(const struct bt_saved *saved)
+{
+    Bt__Wire__Save save = BT__WIRE__SAVE__INIT;
+    save.name = bt_wire_bytes(saved->name);
+    return save;
+}
+
+void bt_server_stop(struct bt_server *server, const char *reason)
+{
+    NEED(LOCAL);
+    server->is_stopping = true;
+}
+
+/* NOLINTEND(misc-unused-parameters, readability-non-const-parameter, bugprone-reserved-identifier,
+ * cert-dcl37-c, cert-dcl51-cpp) */

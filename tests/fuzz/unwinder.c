@@ -1,0 +1,75 @@
+/* The unwinder, with any registers and stack, over the code of libc and of a small program. An
+ * input is a struct bt_registers, then the stack. */
+#include "common/unwind/unwinder.h"
+#include "common/base/map.h"
+#include "tests/fuzz/target.h"
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+
+enum {
+    REGION_SIZE = 16 << 20,
+    STACK_AT = 0x70000000,
+    SEEDS_A_REGION = 12,
+    SEED_STACK_WORDS = 32,
+};
+
+static struct bt_address_space space;
+static struct bt_unwinder *unwinder;
+
+static uint64_t any_code_address(const struct bt_region *region, uint64_t choice)
+{
+    const struct bt_segment *segment = region->image->segments.items;
+    while (!segment->is_code)
+        segment++;
+    return region->start + segment->offset + bt_hash_combine(1, choice) % segment->size;
+}
+
+static bt_buffer make_seed(const struct bt_region *region, uint64_t choice)
+{
+    struct bt_registers registers = {
+        .architecture = (uint32_t)(1 + choice % (BT_ARCHITECTURE_END - 1)),
+        .known = UINT32_MAX,
+        .pc = any_code_address(region, choice),
+    };
+    for (size_t i = 0; i < BT_REGISTER_COUNT; i++)
+        registers.values[i] = STACK_AT + 8 * i;
+    bt_buffer seed = {0};
+    bt_buffer_add(&seed, &registers, sizeof registers);
+    for (uint64_t i = 0; i < SEED_STACK_WORDS; i++)
+        bt_buffer_add_integer(
+            &seed, i % 2 ? any_code_address(region, choice << 8 | i) : STACK_AT + 8 * (i + 12), 8);
+    return seed;
+}
+
+static void prepare(fuzz_seeds *seeds)
+{
+    Dl_info libc;
+    FUZZ_REQUIRE(dladdr(gnu_get_libc_version(), &libc), "libc is loaded");
+    const char *paths[] = {SAMPLE_PROGRAM, libc.dli_fname};
+    for (size_t i = 0; i < BT_COUNT_OF(paths); i++) {
+        struct bt_error error;
+        BT_AUTO_IMAGE *image = bt_image_open(paths[i], &error);
+        FUZZ_REQUIRE(image, error.message);
+        bt_address_space_place(&space, (i + 1) * REGION_SIZE, REGION_SIZE, 0, image);
+        for (uint64_t choice = 0; choice < SEEDS_A_REGION; choice++)
+            bt_array_push(seeds, make_seed(&space.regions.items[i], choice));
+    }
+    BT_AUTO_IMAGE *generated = bt_image_create(BT_IMAGE_ANONYMOUS, BT_PATH_ANONYMOUS, NULL);
+    bt_address_space_place(&space, UINT64_C(3) * REGION_SIZE, REGION_SIZE, 0, generated);
+    unwinder = bt_unwinder_create();
+}
+
+static bool run(const uint8_t *bytes, size_t size)
+{
+    struct bt_registers registers;
+    if (size < sizeof registers)
+        return false;
+    memcpy(&registers, bytes, sizeof registers);
+    struct bt_unwound unwound =
+        bt_unwind(unwinder, &space, &registers, bytes + sizeof registers, size - sizeof registers);
+    FUZZ_REQUIRE(unwound.count >= 1 && unwound.count <= BT_MOST_FRAMES, "unwinder.h promises it");
+    return unwound.frames[0].image != NULL;
+}
+
+const struct fuzz_target fuzz_target = {prepare, run};
