@@ -35,9 +35,14 @@ static bool find_entries_by_section(struct bt_frame_tables *tables)
 /* .eh_frame_hdr is a version, three encodings, and then where the entries are. */
 static bool find_entries_by_segment(struct bt_frame_tables *tables, const struct bt_image *image)
 {
+    /* On this path libdw reads the whole file in, and libelf then never frees the sections that it
+     * had read before. So that comes first, on a new handle. */
+    elf_end(tables->elf);
+    tables->elf = bt_elf_begin(image->fd, ELF_C_READ);
     GElf_Phdr header;
     if (image->size > MOST_COPIED_BYTES ||
-        !bt_elf_find_segment(tables->elf, PT_GNU_EH_FRAME, &header))
+        !bt_elf_find_segment(tables->elf, PT_GNU_EH_FRAME, &header) ||
+        !elf_rawfile(tables->elf, NULL))
         return false;
     Elf_Data *start = elf_getdata_rawchunk(tables->elf, (int64_t)header.p_offset, 8, ELF_T_BYTE);
     if (!start || ((const uint8_t *)start->d_buf)[1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
