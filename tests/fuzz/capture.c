@@ -6,6 +6,7 @@
 #include "common/capture/columns.h"
 #include "common/capture/reader.h"
 #include "common/capture/section.h"
+#include "common/capture/writer.h"
 #include "tests/fuzz/captures.h"
 
 #include <fcntl.h>
@@ -37,7 +38,7 @@ static void follow_recipe(struct bt_cursor recipe, bt_buffer *file)
 
 static bt_buffer recipe_for(const bt_buffer *file)
 {
-    static const int varints_before_zstd[BT_SECTION_END + 1] = {
+    static const int varints_before_zstd[BT_SECTION_DIGEST + 1] = {
         [BT_SECTION_TABLE] = 3, [BT_SECTION_EVENTS] = 2, [BT_SECTION_INDEX] = 1};
     bt_buffer recipe = {0};
     struct bt_cursor cursor = bt_cursor_over(file->items, file->count);
@@ -60,9 +61,25 @@ static bt_buffer recipe_for(const bt_buffer *file)
     return recipe;
 }
 
+static void add_with_digests(fuzz_seeds *seeds)
+{
+    struct bt_error error;
+    bt_buffer first = {0};
+    bt_buffer_add(&first, seeds->items[0].items, seeds->items[0].count);
+    BT_AUTO_CAPTURE *capture = bt_capture_parse(&first, NULL, &error);
+    BT_AUTO_FREE char *path = fuzz_path("digested");
+    BT_AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    struct bt_writer *writer = bt_writer_create(fd);
+    bt_writer_digest_all(writer);
+    FUZZ_REQUIRE(capture && bt_writer_finish(writer, capture, &error), error.message);
+    bt_writer_destroy(writer);
+    fuzz_add_seed_file(seeds, path);
+}
+
 static void prepare(fuzz_seeds *seeds)
 {
     fuzz_add_exports(seeds, "trail");
+    add_with_digests(seeds);
     for (size_t i = 0, files = seeds->count; i < files; i++)
         bt_array_push(seeds, recipe_for(&seeds->items[i]));
 }

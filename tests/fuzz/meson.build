@@ -22,7 +22,7 @@ fuzz_targets = [
     declare_dependency(dependencies: recorder, link_args: '-Wl,--wrap=clock_gettime')],
   ['protocol', ['protocol.c', 'stand_ins.c', server_request_files],
     declare_dependency(dependencies: [launch, link, store],
-      link_args: ['-Wl,--wrap=bt_trust_grant_of', '-Wl,--wrap=bt_store_delete'])],
+      link_args: '-Wl,--wrap=bt_identity_of_peer,--wrap=bt_trust_grant_of,--wrap=bt_store_delete')],
 ]
 foreach format : ['xml', 'chrome', 'pprof', 'folded']
   fuzz_targets += [[format, 'imported.c', declare_dependency(dependencies: fuzz_files,

@@ -1,4 +1,4 @@
-/* One connection to the monitor, over real TLS on a socket pair: framing, admission, requests and
+/* One connection to the monitor, over TLS on a socket pair: framing, admission, requests and
  * transfers from a real store. An input's first byte gives the grant, and the rest is the stream.
  */
 #include "common/base/cursor.h"
@@ -63,15 +63,43 @@ static void add_seed(fuzz_seeds *seeds, Bt__Wire__Grant grant, const ProtobufCFi
     bt_array_push(seeds, seed);
 }
 
+static unsigned give_target_key(SSL *tls, const char *name, unsigned char *key, unsigned room)
+{
+    (void)tls, (void)name, (void)room;
+    *key = 1;
+    return 1;
+}
+
+static unsigned give_analyzer_key(SSL *tls, const char *hint, char *name, unsigned name_room,
+                                  unsigned char *key, unsigned room)
+{
+    (void)hint, (void)name_room;
+    *name = 0;
+    return give_target_key(tls, name, key, room);
+}
+
+/* With a shared key, since the real handshake would take nearly all of the fuzzer's time. */
+static SSL_CTX *make_tls(const SSL_METHOD *method)
+{
+    SSL_CTX *tls = SSL_CTX_new(method);
+    SSL_CTX_set_max_proto_version(tls, TLS1_2_VERSION);
+    SSL_CTX_set_cipher_list(tls, "PSK-AES128-GCM-SHA256");
+    SSL_CTX_set_options(tls, SSL_OP_NO_TICKET);
+    SSL_CTX_set_session_cache_mode(tls, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_psk_server_callback(tls, give_target_key);
+    SSL_CTX_set_psk_client_callback(tls, give_analyzer_key);
+    return tls;
+}
+
 static void prepare(fuzz_seeds *seeds)
 {
     struct bt_error error;
     signal(SIGPIPE, SIG_IGN);
     uv_loop_init(&loop);
     store = bt_store_open(&(struct bt_store_options){0}, &error);
-    target_tls = bt_identity_for_network(BT_ROLE_TARGET, &error);
-    analyzer_tls = bt_identity_for_network(BT_ROLE_ANALYZER, &error);
-    FUZZ_REQUIRE(store && target_tls && analyzer_tls, error.message);
+    FUZZ_REQUIRE(store, error.message);
+    target_tls = make_tls(TLS_server_method());
+    analyzer_tls = make_tls(TLS_client_method());
     BT_AUTO_FREE char *path = bt_format("%s/a=b.trail", bt_store_folder(store));
     fuzz_write(path, "damaged", 7);
     for (unsigned i = 1; i < bt__wire__request__descriptor.n_fields; i++) {
@@ -147,8 +175,10 @@ static bool run(const uint8_t *bytes, size_t size)
 
     SSL *analyzer = SSL_new(analyzer_tls);
     SSL_set_fd(analyzer, ends[1]);
-    while (SSL_connect(analyzer) != 1)
+    while (SSL_connect(analyzer) != 1) {
+        FUZZ_REQUIRE(server.connections.count, "the handshake succeeds");
         uv_run(&loop, UV_RUN_NOWAIT);
+    }
     BT_AUTO_BUFFER replies = {0};
     SSL_write(analyzer, bytes + 1, (int)size - 1);
     /* Some analyzers hang up while their requests are under way. */

@@ -1,5 +1,6 @@
 #include "tests/fuzz/stand_ins.h"
 
+#include "common/link/identity.h"
 #include "daemon/server/state.h"
 #include "tests/fuzz/target.h"
 
@@ -33,6 +34,12 @@ void stand_ins_call_back(void)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter,
  * bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+
+bool __wrap_bt_identity_of_peer(const SSL *tls, uint8_t *fingerprint);
+bool __wrap_bt_identity_of_peer(const SSL *tls, uint8_t *fingerprint)
+{
+    return true;
+}
 
 bool __wrap_bt_trust_grant_of(const uint8_t *key, Bt__Wire__Grant *grant, struct bt_error *error);
 bool __wrap_bt_trust_grant_of(const uint8_t *key, Bt__Wire__Grant *grant, struct bt_error *error)
