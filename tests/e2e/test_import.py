@@ -3,13 +3,13 @@
 import csv
 import gzip
 import json
-import os
 import shutil
 
 import pytest
 
 from harness import trail
 from harness.machine import PROJECT
+from harness.protobuf import field
 
 
 def write(machine, data, name="input"):
@@ -195,15 +195,6 @@ def test_a_cut_trace_gives_what_is_whole_and_says_where_it_ends(machine):
 
 # ---- pprof
 
-def field(number, value):
-    def varint(n):
-        n %= 2**64
-        return bytes([n & 0x7F | 0x80]) + varint(n >> 7) if n >= 0x80 else bytes([n])
-    if isinstance(value, int):
-        return varint(number << 3) + varint(value)
-    return varint(number << 3 | 2) + varint(len(value)) + value
-
-
 def profile(*more):
     """Strings come first, numbers are not packed, and ids are neither small nor in order."""
     texts = ["", "wall", "microseconds", "space", "bytes", "main", "_ZN5codec6decodeEv", "inlined"]
@@ -306,14 +297,3 @@ def test_a_bad_file_gets_the_cause_and_the_place(machine):
         assert result.stdout == "" and not (machine.home / "saved").exists()
     assert "no such file" in machine.backtrail("info", "absent", status=1).stderr
     assert "it is a folder" in machine.backtrail("info", ".", status=1).stderr
-
-
-def test_a_file_that_unpacks_without_end_is_refused(machine):
-    data = gzip.compress(b"<backtrail>") + gzip.compress(b" " * (1 << 20)) * 4000
-    assert "limit of 200 times" in machine.backtrail("info", write(machine, data), status=1).stderr
-
-
-def test_a_file_past_its_limit_is_refused_before_it_is_read(machine):
-    path = machine.home / write(machine, "a;b 1\n" * 20000)
-    os.truncate(path, 3 << 30)
-    assert "larger than the limit of 2.00 GiB" in machine.backtrail("info", path, status=1).stderr

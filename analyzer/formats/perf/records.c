@@ -8,6 +8,9 @@
 #define RECORD_HEADER_SIZE 8
 #define MOST_QUEUED_BYTES (512 << 20)
 #define MOST_UNPACKED_BYTES (UINT64_C(64) << 30)
+/* Real records differ in their times, so each takes some bytes however well it packs. */
+#define FREE_RECORDS 1000000
+#define MOST_RECORDS_A_BYTE 4
 #define PROGRESS_INTERVAL (1 << 20)
 
 struct queued {
@@ -32,6 +35,7 @@ struct stream {
     ZSTD_DStream *unpacker;
     bt_buffer unpacked;
     uint64_t unpacked_in_all;
+    uint64_t unpacked_records;
 };
 
 static void stream_deinit(struct stream *stream)
@@ -146,7 +150,7 @@ static bool take_unpacked(struct stream *stream, const struct bt_perf_record *pa
     bytes.big_endian = packed->body.big_endian;
     struct bt_perf_record record = {.place = packed->place};
     enum split split;
-    while ((split = split_record(&bytes, &record)) == SPLIT_WHOLE)
+    for (; (split = split_record(&bytes, &record)) == SPLIT_WHOLE; stream->unpacked_records++)
         if (!take(stream, &record, error))
             return false;
     bt_array_remove(&stream->unpacked, 0, bytes.position);
@@ -178,8 +182,12 @@ static bool unpack(struct stream *stream, const struct bt_perf_record *record,
         }
         stream->unpacked.count += output.pos;
         if ((stream->unpacked_in_all += output.pos) > MOST_UNPACKED_BYTES)
-            return bt_fail(error, "it unpacks to more than %d GiB",
+            return bt_fail(error, "it unpacks to more than the limit of %d GiB",
                            (int)(MOST_UNPACKED_BYTES >> 30));
+        if (stream->unpacked_records >
+            FREE_RECORDS + (uint64_t)stream->header->records.size * MOST_RECORDS_A_BYTE)
+            return bt_fail(error, "it unpacks to more than the limit of %d records for each byte",
+                           MOST_RECORDS_A_BYTE);
         if (!take_unpacked(stream, record, error))
             return false;
     } while (input.pos < input.size || output.pos == output.size);
