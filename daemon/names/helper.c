@@ -1,6 +1,7 @@
 /* The helper process's side: it answers requests until the monitor closes the socket. */
 #include "common/base/cursor.h"
 #include "common/base/file.h"
+#include "common/base/sanitized.h"
 #include "common/symbols/symbols.h"
 #include "daemon/names/messages.h"
 #include "daemon/names/names.h"
@@ -27,9 +28,9 @@ static void limit_resources(void)
     /* Half of a small device's memory, so that the helper gives up before the program is killed. */
     uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     rlim_t most = (rlim_t)BT_MIN(memory / 2, MOST_MEMORY);
-#ifndef __SANITIZE_ADDRESS__ /* whose shadow memory counts as data */
-    setrlimit(RLIMIT_DATA, &(struct rlimit){most, most});
-#endif
+    /* A sanitizer's shadow memory counts as data. */
+    if (!BT_SANITIZED)
+        setrlimit(RLIMIT_DATA, &(struct rlimit){most, most});
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){most, most});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     sigset_t none; /* the thread that started us may have blocked them all */

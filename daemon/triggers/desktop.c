@@ -1,5 +1,6 @@
 #include "daemon/triggers/desktop.h"
 
+#include "common/base/sanitized.h"
 #include "common/base/text.h"
 #include "common/launch/environment.h"
 
@@ -113,6 +114,10 @@ struct bt_desktop *bt_desktop_create(uv_loop_t *loop, bt_texts *variables, const
     *variables = (bt_texts){0};
     bt_desktop_variables(&desktop->variables, &desktop->environment);
     bt_environment_set(&desktop->environment, "PATH", getenv("PATH"));
+    if (BT_SANITIZED) {
+        bt_environment_set(&desktop->environment, "ASAN_OPTIONS", getenv("ASAN_OPTIONS"));
+        bt_environment_set(&desktop->environment, "TSAN_OPTIONS", getenv("TSAN_OPTIONS"));
+    }
     settle(desktop);
     return desktop;
 }

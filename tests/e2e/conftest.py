@@ -13,6 +13,15 @@ import pytest
 from harness.display import Display
 from harness.machine import IS_ROOT, PROJECT, Machine
 from harness.network import Network
+from harness.sanitizers import take_reports
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_reports():
+    """Ends after the test's machines, so it sees what their monitors report as they exit."""
+    yield
+    if reports := take_reports():
+        pytest.fail("\n".join(reports), pytrace=False)
 
 
 @pytest.fixture(scope="session")
