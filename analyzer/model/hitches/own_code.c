@@ -1,12 +1,19 @@
 #include "analyzer/model/hitches/own_code.h"
 
+#include "common/base/paths.h"
+
 #include <fnmatch.h>
 
 /* These are shell patterns in which `*` also matches a slash. */
 static const char *const system_libraries[] = {
-    "/lib/*",          "/lib32/*",       "/lib64/*",          "/usr/lib*",        "/run/host/*",
-    "/nix/store/*",    "\\[*",           "*/steam-runtime/*", "*/libc.so*",       "*/libm.so*",
-    "*/libstdc++.so*", "*/libgcc_s.so*", "*/ld-linux*",       "*/libbacktrail-*", NULL,
+    "/lib/*",       "/lib32/*", "/lib64/*",          "/usr/lib*", "/run/host/*",
+    "/nix/store/*", "\\[*",     "*/steam-runtime/*", NULL,
+};
+
+/* Wherever they lie, and also in a capture whose folders were left out. */
+static const char *const system_library_names[] = {
+    "libc.so*",     "libm.so*",  "libpthread.so*", "libstdc++.so*",
+    "libgcc_s.so*", "ld-linux*", "libbacktrail-*", NULL,
 };
 
 static const char *const runtime_sources[] = {
@@ -29,9 +36,10 @@ static bool matches_any(const char *const *patterns, const char *text)
 
 static bool is_own_binary(const struct bt_capture *capture, const struct bt_binary *binary)
 {
+    const char *path = bt_string_at(capture, binary->path);
     return binary->flags & BT_BINARY_EXECUTABLE ||
-           !(binary->flags & BT_BINARY_KERNEL ||
-             matches_any(system_libraries, bt_string_at(capture, binary->path)));
+           !(binary->flags & BT_BINARY_KERNEL || matches_any(system_libraries, path) ||
+             matches_any(system_library_names, bt_path_name(path)));
 }
 
 bool *bt_own_code_find(const struct bt_capture *capture)
