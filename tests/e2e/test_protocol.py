@@ -12,6 +12,7 @@ import pytest
 from harness import wire
 from harness.link import invite, listen, monitor_log, put_file, resident_bytes
 from harness.machine import wait_for
+from harness.sanitizers import IS_SANITIZED
 from harness.wire import cause, pb
 
 # Each request with the least grant that may send it. None of these changes anything.
@@ -244,7 +245,7 @@ def test_stalled_clients_cost_bounded_memory_and_delay_no_trigger(target):
     growth = resident_bytes(target.pid) - before
     print(f"trigger answered in {time.monotonic() - start:.3f} s; {growth >> 20} MiB more")
     assert (target.machine.captures / save.name.decode()).is_file()
-    if not any(name.endswith("SAN_OPTIONS") for name in os.environ):
+    if not IS_SANITIZED:  # which holds on to freed memory
         assert growth < 40 * (2 << 20)
 
     descriptors = len(os.listdir(f"/proc/{target.pid}/fd"))

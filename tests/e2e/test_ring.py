@@ -8,6 +8,7 @@ import pytest
 
 from harness import trail
 from harness.machine import wait_for
+from harness.sanitizers import not_sanitized
 from harness.trail import Trail
 
 
@@ -25,6 +26,7 @@ def footprint(pid):
     return int(status["RssAnon"].split()[0]) << 10, len(os.listdir(f"/proc/{pid}/fd"))
 
 
+@not_sanitized("freed memory is held back")
 def test_after_many_wraps_the_capture_is_whole_and_memory_flat(machine, workload):
     monitor = machine.start_monitor()
     machine.spawn("backtrail", "run", "--window", "300ms", "--memory", "2M", "--",
