@@ -148,6 +148,8 @@ BOMBS = {
     "json-events": lambda: gzip_bomb("[", SLICE.encode() + b"},"),
     "folded": lambda: gzip_bomb("a 1\n", b"a;b 1\n"),
     "pprof": lambda: gzip_bomb(pprof(), field(6, b"")),
+    "pprof-inlining": lambda: pprof(pprof_location(1, 1024),
+                                    field(2, field(1, b"\1" * 100_000) + field(2, 1))),
     "trail-gzip": lambda: gzip_bomb(TRAIL_HEADER, b"\0"),
     "trail-tables": trail_bomb,
     "perf-zstd": perf_bomb,

@@ -14,6 +14,9 @@
 #define LARGEST_MESSAGE (1U << 20) /* a stack of some 300,000 frames */
 #define MOST_SAMPLE_TYPES 256
 #define MOST_INLINED 1024
+/* Without these, each byte of a sample could ask for MOST_INLINED frames. */
+#define FREE_FRAMES 4000000
+#define MOST_FRAMES_A_BYTE 16
 #define FIELD(name) PPROF__PROFILE_FIELD__PROFILE_##name
 
 static const struct {
@@ -50,6 +53,7 @@ struct reader {
     struct bt_capture *capture;
     const struct bt_progress *progress;
     bt_buffer file;
+    uint64_t frames_in_samples;
     bt_texts strings;
     bool lacks_string; /* an index was past the table */
     uint64_t scalars[FIELD(DOC_URL) + 1];
@@ -258,8 +262,14 @@ static bool take_sample(struct reader *reader, const void *message, struct bt_er
         uint64_t index = bt_map_get(&reader->frames_by_id, sample->location_id[i]);
         if (!index)
             return fail_missing("location", sample->location_id[i], error);
-        for (const uint32_t *frame = &reader->frames.items[index - 1]; *frame; frame++)
+        for (const uint32_t *frame = &reader->frames.items[index - 1]; *frame; frame++) {
             stack = bt_add_stack(reader->capture, (struct bt_stack){stack, *frame});
+            reader->frames_in_samples++;
+        }
+        if (reader->frames_in_samples >
+            FREE_FRAMES + (uint64_t)reader->file.count * MOST_FRAMES_A_BYTE)
+            return bt_fail(error, "inlining makes more than the limit of %d frames for each byte",
+                           MOST_FRAMES_A_BYTE);
         if (!bt_import_is_within_limits(reader->capture, error))
             return false;
     }
