@@ -1,12 +1,22 @@
-"""What the tests need to know when tests/sanitize runs them."""
+"""What the tests need when tests/sanitize runs them. As a program, this fails on any report."""
 
 import os
+import re
+import sys
 from pathlib import Path
 
 import pytest
 
 REPORTS = os.environ.get("BACKTRAIL_REPORTS")
 IS_SANITIZED = REPORTS is not None
+
+# TSan tracks descriptors by number, but sees neither openat nor libuv's close, which is a raw system
+# call. So it takes a number that was given out again for a descriptor that two threads share.
+NOT_FINDINGS = re.compile(r"^={18}\n(?:(?!={18}).*\n)*?  Location is file descriptor .*\n"
+                          r"(?:(?!={18}).*\n)*={18}\n|^ThreadSanitizer: reported \d+ warnings$",
+                          re.MULTILINE)
+
+_taken = {}
 
 
 def not_sanitized(reason):
@@ -18,6 +28,14 @@ def take_reports():
     """The reports that any process has written since the last call."""
     texts = []
     for path in Path(REPORTS).glob("report.*") if IS_SANITIZED else ():
-        texts.append(f"{path.name}:\n{path.read_text(errors='replace')}")
-        path.unlink()
+        text = path.read_text(errors="replace")
+        # A process that lives on keeps its file open, so what was read is remembered instead.
+        reports = NOT_FINDINGS.sub("", text).strip()
+        if reports != _taken.get(path, ""):
+            texts.append(f"{path.name}:\n{reports}")
+        _taken[path] = reports
     return texts
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(take_reports()) or 0)
