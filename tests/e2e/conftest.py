@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,6 +15,13 @@ from harness.display import Display
 from harness.machine import IS_ROOT, PROJECT, Machine
 from harness.network import Network
 from harness.sanitizers import take_reports
+
+
+@pytest.fixture(scope="session", autouse=True)
+def usual_signals():
+    """A shell ignores these in a background job, and the programs under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

@@ -131,5 +131,6 @@ class Machine:
     def close(self):
         for process in reversed(self.processes):
             stop(process)
+        self.namespace = None  # which may be gone already, and the monitor's socket is a file
         if (self.prefix / "bin/backtrail-monitor").exists():
             self.backtrail("shutdown", status=None)
