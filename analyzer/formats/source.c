@@ -98,7 +98,7 @@ static bool take_byte_order_mark(struct bt_source *source, struct bt_error *erro
 bool bt_source_init(struct bt_source *source, const char *path, const struct bt_progress *progress,
                     struct bt_error *error)
 {
-    *source = (struct bt_source){.progress = progress, .piece_is_new = true};
+    *source = (struct bt_source){.plain_fd = -1, .progress = progress, .piece_is_new = true};
     BT_AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                   : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat status;
@@ -109,12 +109,15 @@ bool bt_source_init(struct bt_source *source, const char *path, const struct bt_
     if (S_ISREG(status.st_mode)) {
         source->file_size = (uint64_t)status.st_size;
         source->modified = status.st_mtim.tv_sec * BT_SECOND + status.st_mtim.tv_nsec;
+        source->plain_fd = lseek(fd, 0, SEEK_CUR) == 0 ? fd : -1;
     }
     source->file = bt_allocated(gzdopen(fd, "rb"));
     fd = -1;
     if (!read_more(source, &source->piece, error) || !take_byte_order_mark(source, error))
         return false;
     source->is_gzipped = !gzdirect(source->file);
+    if (source->is_gzipped || source->encoding)
+        source->plain_fd = -1;
     bt_buffer_text(&source->piece);
     return true;
 }

@@ -16,6 +16,7 @@
 
 struct bt_source {
     gzFile file;
+    int plain_fd;       /* of `file`, when the bytes given out are just a regular file's; or -1 */
     uint64_t file_size; /* 0 for a pipe */
     int64_t modified;   /* ns since 1970; 0 for a pipe */
     const struct bt_progress *progress;

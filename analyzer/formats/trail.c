@@ -4,14 +4,30 @@
 #include "common/capture/reader.h"
 #include "common/capture/writer.h"
 
-#define LARGEST_FILE (UINT64_C(16) << 30)
+#include <fcntl.h>
+
+#define LARGEST_FILE BT_MIN(UINT64_C(16) << 30, SIZE_MAX / 4)
+/* Filling fresh memory with a larger file would take longer than all else before the first picture.
+ */
+#define LARGEST_FILE_IN_MEMORY (32U << 20)
+
+static struct bt_capture *parse(struct bt_source *source, struct bt_error *error)
+{
+    if (!bt_source_check_size(source, LARGEST_FILE, error))
+        return NULL;
+    bool is_large = source->plain_fd >= 0 && source->file_size > LARGEST_FILE_IN_MEMORY;
+    int fd = is_large ? fcntl(source->plain_fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (fd >= 0)
+        return bt_capture_parse_in_place(fd, (size_t)source->file_size, source->progress, error);
+    BT_AUTO_BUFFER file = {0};
+    return bt_source_read_all(source, LARGEST_FILE, &file, error)
+               ? bt_capture_parse(&file, source->progress, error)
+               : NULL;
+}
 
 static bool read_trail(struct bt_reading *reading, struct bt_error *error)
 {
-    BT_AUTO_BUFFER file = {0};
-    if (!bt_source_read_all(&reading->source, LARGEST_FILE, &file, error))
-        return false;
-    struct bt_capture *capture = bt_capture_parse(&file, reading->options->progress, error);
+    struct bt_capture *capture = parse(&reading->source, error);
     if (capture)
         bt_array_push(&reading->captures, capture);
     return capture;

@@ -64,12 +64,12 @@ struct bt_block bt_block_encode(const bt_events *events)
     };
 }
 
-bool bt_block_decode(const struct bt_block *block, bt_events *events)
+bool bt_block_decode(const struct bt_block *block, const uint8_t *bytes, bt_events *events)
 {
     BT_AUTO_COLUMNS columns;
     bt_columns_init(&columns, COLUMN_COUNT, block->summary.count);
     events->count = 0;
-    if (!bt_columns_decode(block->bytes, block->size, &columns))
+    if (!bt_columns_decode(bytes, block->size, &columns))
         return false;
     bt_array_reserve(events, columns.rows);
     uint64_t previous_end = 0, all_ids = 0;

@@ -21,9 +21,13 @@ struct bt_summary {
 struct bt_block {
     struct bt_summary summary;
     int64_t reach; /* the latest end in this block or any before it on the track */
-    const uint8_t *bytes;
+    union {
+        const uint8_t *bytes; /* when it owns them */
+        size_t offset; /* else, of them in the capture's `loaded`, or of their section in `fd` */
+    };
+    size_t digest_offset; /* in the capture's `loaded` */
     uint32_t size;
-    uint16_t digest_size; /* in a loaded file, of the section that follows (digest.h); or 0 */
+    uint16_t digest_size; /* 0 when it has no digest (digest.h) */
     bool owns_bytes;
 };
 
@@ -35,4 +39,4 @@ struct bt_block bt_block_encode(const bt_events *events);
 
 /* Replaces `events` with the block's `summary.count` events, which are not yet checked against the
  * rules of event.h: use scan.h for that. False when the bytes are malformed. */
-bool bt_block_decode(const struct bt_block *block, bt_events *events);
+bool bt_block_decode(const struct bt_block *block, const uint8_t *bytes, bt_events *events);

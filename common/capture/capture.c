@@ -3,6 +3,7 @@
 struct bt_capture *bt_capture_create(void)
 {
     struct bt_capture *capture = bt_new(struct bt_capture);
+    capture->fd = -1;
     bt_info_init(&capture->info);
     bt_replace_text(&capture->info.writer, "backtrail " BT_VERSION);
     union bt_row none;
@@ -27,7 +28,8 @@ void bt_capture_destroy(struct bt_capture *capture)
         free(capture->tables[table].rows);
         bt_map_deinit(&capture->tables[table].by_content);
     }
-    bt_buffer_deinit(&capture->file);
+    bt_buffer_deinit(&capture->loaded);
+    bt_close_pointer(&capture->fd);
     bt_info_deinit(&capture->info);
     free(capture);
 }

@@ -35,7 +35,10 @@ struct bt_capture {
     struct bt_info info;
     struct bt_table tables[BT_TABLE_END];
     BT_ARRAY(struct bt_track_events) events; /* by track id */
-    bt_buffer file;                          /* what the blocks of a loaded capture point into */
+    /* The whole file that the capture came from; or only its digests, while the events stay in the
+     * file that is open as `fd`. That is -1 otherwise. */
+    bt_buffer loaded;
+    int fd;
     /* Set by a scan that met a block that does not decode, and left it out. Only the blocks of a
      * very large file are not checked as it loads. */
     atomic_bool found_bad_block;

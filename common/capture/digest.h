@@ -33,9 +33,10 @@ struct bt_stretch {
 
 typedef BT_ARRAY(struct bt_stretch) bt_outline;
 
-/* Replaces `outline` with a block of zones in few stretches. No stretch holds a gap of `grain` or
- * longer, and a zone of that length is alone in its own. */
-bool bt_read_outline(const struct bt_capture *capture, const struct bt_block *block, int64_t grain,
+/* Replaces `outline` with a block of zones in few stretches. No stretch holds a gap of `*grain` or
+ * longer, and a zone of that length is alone in its own. Lowers `*grain` to the finest of which
+ * that is true. */
+bool bt_read_outline(const struct bt_capture *capture, const struct bt_block *block, int64_t *grain,
                      bt_outline *outline);
 
 /* ---- For the writer. ---- */

@@ -1,13 +1,13 @@
 #include "common/capture/digest.h"
-#include "common/capture/section.h"
+
+#include "common/base/cursor.h"
 
 /* The least bytes of a row, in either kind of part. */
 #define LEAST_ROW_SIZE 4
 
-static struct bt_cursor digest_of(const struct bt_block *block)
+static struct bt_cursor digest_of(const struct bt_capture *capture, const struct bt_block *block)
 {
-    return bt_cursor_over(block->digest_size ? block->bytes + block->size + BT_SECTION_HEADER_SIZE
-                                             : NULL,
+    return bt_cursor_over(block->digest_size ? capture->loaded.items + block->digest_offset : NULL,
                           block->digest_size);
 }
 
@@ -24,10 +24,37 @@ static bool next_part(struct bt_cursor *digest, enum bt_digest_part wanted, stru
     return false;
 }
 
+struct sum_row {
+    uint64_t step; /* from the stack before */
+    uint64_t tag;
+    uint64_t events;
+    uint64_t excess;
+};
+
+/* Samples make rows by the million, nearly all of them a step of one or two bytes and three single
+ * bytes. Those are read without a branch on their length. */
+static inline struct sum_row read_sum_row(struct bt_cursor *part)
+{
+    if (bt_cursor_remaining(part) > LEAST_ROW_SIZE) {
+        const uint8_t *step = part->bytes + part->position;
+        unsigned is_long = step[0] >> 7, high = step[1] * is_long;
+        const uint8_t *rest = step + 1 + is_long;
+        if ((high | rest[0] | rest[1] | rest[2]) < 0x80) {
+            part->position += LEAST_ROW_SIZE + is_long;
+            return (struct sum_row){(step[0] & 0x7fU) | high << 7, rest[0], rest[1], rest[2]};
+        }
+    }
+    struct sum_row row = {.step = bt_cursor_varint(part)};
+    row.tag = bt_cursor_varint(part);
+    row.events = bt_cursor_varint(part);
+    row.excess = bt_cursor_varint(part);
+    return row;
+}
+
 bool bt_read_sums(const struct bt_capture *capture, uint32_t track, const struct bt_block *block,
                   bt_sums *sums)
 {
-    struct bt_cursor digest = digest_of(block), part;
+    struct bt_cursor digest = digest_of(capture, block), part;
     if (!next_part(&digest, BT_DIGEST_SUMS, &part))
         return false;
     bool is_weight = bt_track_at(capture, track)->kind == BT_TRACK_SAMPLES;
@@ -38,16 +65,16 @@ bool bt_read_sums(const struct bt_capture *capture, uint32_t track, const struct
     bt_array_reserve(sums, part.size / LEAST_ROW_SIZE);
     struct bt_sum *next = sums->items;
     while (events_left) {
-        stack += bt_cursor_varint(&part);
-        uint64_t tag = bt_cursor_varint(&part), events = bt_cursor_varint(&part);
-        uint64_t amount = events * least + bt_cursor_varint(&part);
-        if (part.failed || stack >= stacks || tag > UINT32_MAX || !events || events > events_left ||
-            amount > amount_left)
+        struct sum_row row = read_sum_row(&part);
+        uint64_t amount = row.events * least + row.excess;
+        stack += row.step;
+        if (part.failed || stack >= stacks || row.tag > UINT32_MAX || !row.events ||
+            row.events > events_left || amount > amount_left)
             return false;
-        events_left -= events;
+        events_left -= row.events;
         amount_left -= amount;
-        *next++ =
-            (struct bt_sum){(uint32_t)stack, (uint32_t)tag, (uint32_t)events, (int64_t)amount};
+        *next++ = (struct bt_sum){(uint32_t)stack, (uint32_t)row.tag, (uint32_t)row.events,
+                                  (int64_t)amount};
     }
     sums->count = (size_t)(next - sums->items);
     return true;
@@ -80,13 +107,16 @@ static bool read_stretches(const struct bt_capture *capture, const struct bt_sum
     return true;
 }
 
-bool bt_read_outline(const struct bt_capture *capture, const struct bt_block *block, int64_t grain,
+bool bt_read_outline(const struct bt_capture *capture, const struct bt_block *block, int64_t *grain,
                      bt_outline *outline)
 {
-    struct bt_cursor digest = digest_of(block), part;
+    struct bt_cursor digest = digest_of(capture, block), part;
     while (next_part(&digest, BT_DIGEST_OUTLINE, &part)) {
-        if (bt_cursor_varint(&part) <= (uint64_t)grain)
+        uint64_t finest = bt_cursor_varint(&part);
+        if (finest <= (uint64_t)*grain) {
+            *grain = (int64_t)finest;
             return read_stretches(capture, &block->summary, part, outline);
+        }
     }
     return false;
 }

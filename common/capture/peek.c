@@ -4,24 +4,10 @@
 
 #include <sys/stat.h>
 
-/* Replaces `payload` with that of the section at `offset`, if it is intact and of that type. */
-static bool read_section_at(int fd, uint64_t offset, enum bt_section_type type, bt_buffer *payload)
-{
-    uint8_t header[BT_SECTION_HEADER_SIZE];
-    struct bt_cursor cursor = bt_cursor_over(header, sizeof header);
-    struct bt_section section;
-    if (!bt_file_read_at(fd, offset, header, sizeof header) ||
-        !bt_section_read_header(&cursor, &section) || section.type != type)
-        return false;
-    bt_array_resize(payload, section.size);
-    return bt_file_read_at(fd, offset + sizeof header, payload->items, section.size) &&
-           bt_section_is_intact(&section, payload->items);
-}
-
 static bool read_info_at(int fd, uint64_t offset, struct bt_info *info)
 {
     BT_AUTO_BUFFER payload = {0};
-    return read_section_at(fd, offset, BT_SECTION_INFO, &payload) &&
+    return bt_section_read_at(fd, offset, BT_SECTION_INFO, &payload) &&
            bt_info_unpack(payload.items, payload.count, info);
 }
 
@@ -34,7 +20,7 @@ static uint64_t find_final_info(int fd)
     if (fstat(fd, &status) != 0 || status.st_size < end_size)
         return 0;
     uint64_t offset = (uint64_t)(status.st_size - end_size);
-    if (!read_section_at(fd, offset, BT_SECTION_END, &payload))
+    if (!bt_section_read_at(fd, offset, BT_SECTION_END, &payload))
         return 0;
     struct bt_cursor cursor = bt_cursor_over(payload.items, payload.count);
     if (bt_cursor_u64(&cursor) != offset)

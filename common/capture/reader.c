@@ -1,5 +1,6 @@
 #include "common/capture/reader.h"
 
+#include "common/base/file.h"
 #include "common/base/units.h"
 #include "common/capture/columns.h"
 #include "common/capture/scan.h"
@@ -17,8 +18,12 @@
 #define TABLE_ALLOWANCE (UINT64_C(256) << 20)
 #define TABLE_GROWTH 64
 
+/* Of a file that is not in memory, this much is read at a time: it stays in the CPU's cache. */
+#define WINDOW_SIZE (256U << 10)
+
 struct found_block {
     size_t offset;
+    size_t end;
     uint32_t track;
     bool has_summary;
     struct bt_block block;
@@ -26,6 +31,10 @@ struct found_block {
 
 struct reader {
     struct bt_capture *capture;
+    size_t file_size;
+    bt_buffer window;
+    size_t window_offset;
+    int failure; /* the errno of a read */
     BT_ARRAY(struct found_block) blocks;
     size_t blocks_indexed;
     uint64_t events;
@@ -40,6 +49,29 @@ bool bt_is_trail(const uint8_t *bytes, size_t size)
 {
     /* The start alone, so that a file mangled as text is still told what happened to it. */
     return size >= 6 && memcmp(bytes, BT_FILE_MAGIC, 6) == 0;
+}
+
+/* The file from `offset` on: at least `wanted` bytes, unless it ends first or cannot be read. They
+ * hold until the next call. */
+static struct bt_cursor bytes_at(struct reader *reader, size_t offset, size_t wanted)
+{
+    size_t left = reader->file_size - offset;
+    if (reader->capture->fd < 0)
+        return bt_cursor_over(left ? reader->capture->loaded.items + offset : NULL, left);
+    bt_buffer *window = &reader->window;
+    if (!window->count || offset < reader->window_offset ||
+        offset - reader->window_offset + BT_MIN(wanted, left) > window->count) {
+        size_t size = BT_MIN(BT_MAX(wanted, WINDOW_SIZE), left);
+        bt_array_reserve(window, size);
+        if (!bt_file_read_at(reader->capture->fd, offset, window->items, size)) {
+            reader->failure = errno;
+            size = 0;
+        }
+        window->count = size;
+        reader->window_offset = offset;
+    }
+    size_t skipped = offset - reader->window_offset;
+    return bt_cursor_over(window->items + skipped, window->count - skipped);
 }
 
 static void note_damage(struct reader *reader, size_t offset)
@@ -119,24 +151,31 @@ static bool read_events(struct reader *reader, struct bt_cursor *payload, size_t
     if (payload->failed || !track || track >= reader->capture->events.count || !count ||
         count > BT_BLOCK_EVENTS)
         return false;
+    size_t start = offset + BT_SECTION_HEADER_SIZE;
     struct bt_block block = {
         .summary.count = (uint32_t)count,
-        .bytes = payload->bytes + payload->position,
+        .offset = reader->capture->fd < 0 ? start + payload->position : offset,
         .size = (uint32_t)bt_cursor_remaining(payload),
     };
-    bt_array_push(&reader->blocks, (struct found_block){offset, (uint32_t)track, false, block});
+    bt_array_push(&reader->blocks, (struct found_block){offset, start + payload->size,
+                                                        (uint32_t)track, false, block});
     reader->events += count;
     return true;
 }
 
 /* A digest belongs to the events section that ends where it begins. It is checked when used. */
-static void read_digest(struct reader *reader, const struct bt_cursor *payload)
+static void read_digest(struct reader *reader, const struct bt_cursor *payload, size_t offset)
 {
-    if (!reader->blocks.count || payload->size > UINT16_MAX)
+    if (!reader->blocks.count || bt_array_last(&reader->blocks).end != offset ||
+        payload->size > UINT16_MAX)
         return;
     struct bt_block *block = &bt_array_last(&reader->blocks).block;
-    if (block->bytes + block->size == payload->bytes - BT_SECTION_HEADER_SIZE)
-        block->digest_size = (uint16_t)payload->size;
+    block->digest_size = (uint16_t)payload->size;
+    block->digest_offset = offset + BT_SECTION_HEADER_SIZE;
+    if (reader->capture->fd >= 0) {
+        block->digest_offset = reader->capture->loaded.count;
+        bt_buffer_add(&reader->capture->loaded, payload->bytes, payload->size);
+    }
 }
 
 static void take_summary(struct found_block *found, const struct bt_columns *index, size_t row)
@@ -191,7 +230,7 @@ static bool read_section(struct reader *reader, uint32_t type, struct bt_cursor 
     case BT_SECTION_EVENTS:
         return read_events(reader, payload, offset);
     case BT_SECTION_DIGEST:
-        read_digest(reader, payload);
+        read_digest(reader, payload, offset);
         return true;
     case BT_SECTION_INDEX:
         return read_index(reader, payload);
@@ -204,25 +243,34 @@ static bool read_section(struct reader *reader, uint32_t type, struct bt_cursor 
 }
 
 /* The next place after `offset` where a section may begin. */
-static size_t next_marker(const bt_buffer *file, size_t offset)
+static size_t next_marker(struct reader *reader, size_t offset)
 {
-    const uint8_t *found =
-        memmem(file->items + offset + 1, file->count - offset - 1, BT_SECTION_MARKER, 4);
-    return found ? (size_t)(found - file->items) : file->count;
+    const size_t size = strlen(BT_SECTION_MARKER);
+    for (offset++;;) {
+        struct bt_cursor rest = bytes_at(reader, offset, size);
+        if (rest.size < size)
+            return reader->file_size;
+        const uint8_t *found = memmem(rest.bytes, rest.size, BT_SECTION_MARKER, size);
+        if (found)
+            return offset + (size_t)(found - rest.bytes);
+        offset += rest.size - (size - 1);
+    }
 }
 
 static bool read_sections(struct reader *reader, const struct bt_progress *progress,
                           struct bt_error *error)
 {
-    const bt_buffer *file = &reader->capture->file;
     size_t offset = BT_FILE_HEADER_SIZE;
-    while (offset < file->count && !reader->has_end) {
-        if (!bt_progress_report(progress, offset, file->count, error))
+    while (offset < reader->file_size && !reader->has_end) {
+        if (!bt_progress_report(progress, offset, reader->file_size, error))
             return false;
-        struct bt_cursor cursor = bt_cursor_over(file->items + offset, file->count - offset);
+        struct bt_cursor cursor = bytes_at(reader, offset, BT_SECTION_HEADER_SIZE);
         struct bt_section section;
         bool is_header = bt_section_read_header(&cursor, &section);
-        struct bt_cursor payload = bt_cursor_slice(&cursor, is_header ? section.size : 0);
+        size_t size = is_header ? section.size : 0;
+        cursor = bytes_at(reader, offset, BT_SECTION_HEADER_SIZE + size);
+        bt_cursor_bytes(&cursor, BT_SECTION_HEADER_SIZE);
+        struct bt_cursor payload = bt_cursor_slice(&cursor, size);
         if (cursor.failed)
             return true;
         if (!is_header || !bt_section_is_intact(&section, payload.bytes) ||
@@ -232,9 +280,9 @@ static bool read_sections(struct reader *reader, const struct bt_progress *progr
             return bt_fail(error,
                            "its tables unpack to more than the limit of %s plus %d times its size",
                            bt_show_size(TABLE_ALLOWANCE).text, TABLE_GROWTH);
-        offset = is_header ? offset + cursor.position : next_marker(file, offset);
+        offset = is_header ? offset + cursor.position : next_marker(reader, offset);
     }
-    if (offset < file->count)
+    if (offset < reader->file_size)
         note_damage(reader, offset);
     return true;
 }
@@ -272,24 +320,24 @@ static bool judge(struct reader *reader, struct bt_error *error)
     BT_AUTO_FREE char *fault = reader->damaged_parts
                                    ? bt_format("damaged at byte %zu%s", reader->first_damage,
                                                reader->has_end ? "" : ", and its end is missing")
-                                   : bt_format("cut short at byte %zu", capture->file.count);
+                                   : bt_format("cut short at byte %zu", reader->file_size);
     if (!reader->events)
         return bt_fail(error, "the capture is %s, and none of its events can be saved", fault);
     bt_info_warn(&capture->info, "The file is %s: only its intact parts are shown.", fault);
     return true;
 }
 
-static bool read_header(const bt_buffer *file, struct bt_error *error)
+static bool read_header(struct bt_cursor file, struct bt_error *error)
 {
-    if (!bt_is_trail(file->items, file->count))
+    if (!bt_is_trail(file.bytes, file.size))
         return bt_fail(error, "not a Backtrail capture");
-    if (file->count < BT_FILE_HEADER_SIZE)
-        return bt_fail(error, "the capture is cut short at byte %zu, in its header", file->count);
-    if (memcmp(file->items, BT_FILE_MAGIC, BT_FILE_MAGIC_SIZE) != 0)
+    if (file.size < BT_FILE_HEADER_SIZE)
+        return bt_fail(error, "the capture is cut short at byte %zu, in its header", file.size);
+    if (memcmp(file.bytes, BT_FILE_MAGIC, BT_FILE_MAGIC_SIZE) != 0)
         return bt_fail(error,
                        "the capture's header is damaged, as when line endings are converted; "
                        "copy it again as a binary file");
-    struct bt_cursor cursor = bt_cursor_over(file->items + BT_FILE_MAGIC_SIZE, 4);
+    struct bt_cursor cursor = bt_cursor_over(file.bytes + BT_FILE_MAGIC_SIZE, 4);
     uint32_t version = bt_cursor_u32(&cursor);
     if (version == BT_FORMAT_VERSION)
         return true;
@@ -303,26 +351,46 @@ static bool read_header(const bt_buffer *file, struct bt_error *error)
     return false;
 }
 
-struct bt_capture *bt_capture_parse(bt_buffer *file, const struct bt_progress *progress,
-                                    struct bt_error *error)
+static struct bt_capture *read_file(struct bt_capture *capture, size_t size,
+                                    const struct bt_progress *progress, struct bt_error *error)
 {
     struct reader reader = {
-        .capture = bt_capture_create(),
-        .table_bytes_left = (int64_t)(TABLE_ALLOWANCE + (uint64_t)file->count * TABLE_GROWTH),
+        .capture = capture,
+        .file_size = size,
+        .table_bytes_left = (int64_t)(TABLE_ALLOWANCE + (uint64_t)size * TABLE_GROWTH),
     };
-    reader.capture->file = *file;
-    *file = (bt_buffer){0};
-
-    bool ok = read_header(&reader.capture->file, error) && read_sections(&reader, progress, error);
+    bool ok = read_header(bytes_at(&reader, 0, BT_FILE_HEADER_SIZE), error) &&
+              read_sections(&reader, progress, error);
+    if (reader.failure)
+        ok = bt_fail_errno(error, reader.failure, "cannot read the capture");
     if (ok) {
         adopt_blocks(&reader);
         ok = judge(&reader, error);
     }
     bt_array_deinit(&reader.blocks);
+    bt_buffer_deinit(&reader.window);
     if (!ok) {
-        bt_capture_destroy(reader.capture);
+        bt_capture_destroy(capture);
         return NULL;
     }
-    bt_capture_finish(reader.capture);
-    return reader.capture;
+    bt_capture_finish(capture);
+    return capture;
+}
+
+struct bt_capture *bt_capture_parse(bt_buffer *file, const struct bt_progress *progress,
+                                    struct bt_error *error)
+{
+    struct bt_capture *capture = bt_capture_create();
+    capture->loaded = *file;
+    *file = (bt_buffer){0};
+    return read_file(capture, capture->loaded.count, progress, error);
+}
+
+struct bt_capture *bt_capture_parse_in_place(int fd, size_t size,
+                                             const struct bt_progress *progress,
+                                             struct bt_error *error)
+{
+    struct bt_capture *capture = bt_capture_create();
+    capture->fd = fd;
+    return read_file(capture, size, progress, error);
 }

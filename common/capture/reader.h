@@ -13,6 +13,12 @@ bool bt_is_trail(const uint8_t *bytes, size_t size);
 struct bt_capture *bt_capture_parse(bt_buffer *file, const struct bt_progress *progress,
                                     struct bt_error *error);
 
+/* The same for a regular file of `size` bytes, whose descriptor it takes over. The events stay in
+ * the file, and are read and checked again each time that they are decoded. */
+struct bt_capture *bt_capture_parse_in_place(int fd, size_t size,
+                                             const struct bt_progress *progress,
+                                             struct bt_error *error);
+
 /* What a listing needs, from a few small reads. */
 struct bt_file_heading {
     uint32_t format_version; /* may be above BT_FORMAT_VERSION, and then `info` may stay empty */

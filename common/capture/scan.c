@@ -1,5 +1,7 @@
 #include "common/capture/scan.h"
 
+#include "common/capture/section.h"
+
 size_t bt_first_block_reaching(const struct bt_track_events *events, int64_t time)
 {
     size_t low = 0, high = events->blocks.count;
@@ -13,10 +15,23 @@ size_t bt_first_block_reaching(const struct bt_track_events *events, int64_t tim
     return low;
 }
 
+const uint8_t *bt_block_bytes(const struct bt_capture *capture, const struct bt_block *block,
+                              bt_buffer *room)
+{
+    if (block->owns_bytes)
+        return block->bytes;
+    if (capture->fd < 0)
+        return capture->loaded.items + block->offset;
+    bool is_intact = bt_section_read_at(capture->fd, block->offset, BT_SECTION_EVENTS, room);
+    return is_intact && room->count >= block->size ? room->items + room->count - block->size : NULL;
+}
+
 bool bt_check_block(const struct bt_capture *capture, uint32_t track, const struct bt_block *block,
                     int64_t *earliest, bt_events *events)
 {
-    if (!bt_block_decode(block, events))
+    BT_AUTO_BUFFER room = {0};
+    const uint8_t *bytes = bt_block_bytes(capture, block, &room);
+    if (!bytes || !bt_block_decode(block, bytes, events))
         return false;
     uint32_t kind = bt_track_at(capture, track)->kind;
     int64_t next = *earliest;

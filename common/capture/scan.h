@@ -54,6 +54,10 @@ size_t bt_first_block_reaching(const struct bt_track_events *events, int64_t tim
 void bt_read_block(const struct bt_capture *capture, uint32_t track, size_t index,
                    bt_events *events);
 
+/* A block's `size` bytes, which may be put in `room`. NULL when its file has since been damaged. */
+const uint8_t *bt_block_bytes(const struct bt_capture *capture, const struct bt_block *block,
+                              bt_buffer *room);
+
 /* Decodes a block and checks it against the rules of event.h, as bt_event_fault does. */
 bool bt_check_block(const struct bt_capture *capture, uint32_t track, const struct bt_block *block,
                     int64_t *earliest, bt_events *events);

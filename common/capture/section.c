@@ -1,5 +1,7 @@
 #include "common/capture/section.h"
 
+#include "common/base/file.h"
+
 #include <zlib.h>
 
 enum {
@@ -37,4 +39,17 @@ bool bt_section_read_header(struct bt_cursor *cursor, struct bt_section *section
 bool bt_section_is_intact(const struct bt_section *section, const uint8_t *payload)
 {
     return checksum(payload, section->size) == section->checksum;
+}
+
+bool bt_section_read_at(int fd, uint64_t offset, enum bt_section_type type, bt_buffer *payload)
+{
+    uint8_t header[BT_SECTION_HEADER_SIZE];
+    struct bt_cursor cursor = bt_cursor_over(header, sizeof header);
+    struct bt_section section;
+    if (!bt_file_read_at(fd, offset, header, sizeof header) ||
+        !bt_section_read_header(&cursor, &section) || section.type != type)
+        return false;
+    bt_array_resize(payload, section.size);
+    return bt_file_read_at(fd, offset + sizeof header, payload->items, section.size) &&
+           bt_section_is_intact(&section, payload->items);
 }

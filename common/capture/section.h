@@ -54,3 +54,6 @@ bool bt_section_read_header(struct bt_cursor *cursor, struct bt_section *section
 
 /* Whether `section->size` bytes are the payload that the header was written for. */
 bool bt_section_is_intact(const struct bt_section *section, const uint8_t *payload);
+
+/* Replaces `payload` with that of the section at `offset`, if it is intact and of that type. */
+bool bt_section_read_at(int fd, uint64_t offset, enum bt_section_type type, bt_buffer *payload);

@@ -142,8 +142,15 @@ static void write_rows(struct bt_writer *writer, const struct bt_capture *captur
     bt_columns_encode(&columns, &writer->payload);
 }
 
-static void write_block(struct bt_writer *writer, uint32_t track, const struct bt_block *block)
+static void write_block(struct bt_writer *writer, const struct bt_capture *capture, uint32_t track,
+                        const struct bt_block *block)
 {
+    BT_AUTO_BUFFER room = {0};
+    const uint8_t *bytes = bt_block_bytes(capture, block, &room);
+    if (!bytes) {
+        writer->failure = writer->failure ? writer->failure : EIO;
+        return;
+    }
     const struct bt_summary *summary = &block->summary;
     struct index_row row = {{
         [BT_INDEX_OFFSET] = (int64_t)position(writer),
@@ -158,7 +165,7 @@ static void write_block(struct bt_writer *writer, uint32_t track, const struct b
     bt_array_push(&writer->index, row);
     bt_buffer_add_varint(&writer->payload, track);
     bt_buffer_add_varint(&writer->payload, summary->count);
-    bt_buffer_add(&writer->payload, block->bytes, block->size);
+    bt_buffer_add(&writer->payload, bytes, block->size);
     end_section(writer, BT_SECTION_EVENTS);
 }
 
@@ -208,7 +215,7 @@ static void write_new(struct bt_writer *writer, const struct bt_capture *capture
     for (uint32_t track = 1; track < capture->events.count; track++) {
         const struct bt_track_events *events = bt_track_events_at(capture, track);
         for (size_t i = 0; i < events->blocks.count; i++) {
-            write_block(writer, track, &events->blocks.items[i]);
+            write_block(writer, capture, track, &events->blocks.items[i]);
             if (writer->digests_all || writer->events > MOST_EVENTS_WITHOUT_DIGESTS)
                 write_digest(writer, capture, track, i);
         }

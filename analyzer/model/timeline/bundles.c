@@ -22,6 +22,9 @@ struct block_layers {
     uint64_t first_index;
     bool is_made;
     BT_ARRAY(struct layer) layers; /* the finest first */
+    /* Zones: the whole block, for grains from this on, so that a wide picture reads no digests. */
+    int64_t whole_grain;
+    struct bt_stretch whole;
 };
 
 struct decoded_block {
@@ -131,7 +134,8 @@ static bool touches(const struct walk *walk, int64_t start, int64_t end)
  * fixed to the clock, not to the range, so that bundles keep still while panning. */
 static inline struct bt_bundle *bundle_for(struct walk *walk, int64_t start, int64_t end)
 {
-    static const struct bt_bundle empty = {
+    static const struct bt_bundle no_states = {.chief.duration = -1};
+    static const struct bt_bundle no_values = {
         .chief.duration = -1, .minimum = INFINITY, .maximum = -INFINITY};
     bool is_narrow = end - start < walk->grain;
     if (is_narrow && start < walk->open_until) {
@@ -146,7 +150,7 @@ static inline struct bt_bundle *bundle_for(struct walk *walk, int64_t start, int
     }
     bt_array_reserve(walk->bundles, walk->bundles->count + 1);
     struct bt_bundle *bundle = &walk->bundles->items[walk->bundles->count++];
-    *bundle = empty;
+    memcpy(bundle, walk->kind == BT_TRACK_STATES ? &no_states : &no_values, sizeof *bundle);
     bundle->start = start;
     bundle->end = end;
     return bundle;
@@ -166,6 +170,13 @@ static inline void admit(struct bt_bundle *bundle, const struct bt_event *chief,
     }
 }
 
+static void admit_values(struct bt_bundle *bundle, double minimum, double maximum, double last)
+{
+    bundle->minimum = BT_MIN(bundle->minimum, minimum);
+    bundle->maximum = BT_MAX(bundle->maximum, maximum);
+    bundle->last = last;
+}
+
 static void walk_events(struct walk *walk, const bt_events *events, uint64_t first_index)
 {
     for (size_t i = 0; i < events->count && events->items[i].time < walk->range.to; i++) {
@@ -174,11 +185,10 @@ static void walk_events(struct walk *walk, const bt_events *events, uint64_t fir
             continue;
         struct bt_bundle *bundle = bundle_for(walk, event->time, bt_event_end(event));
         admit(bundle, event, first_index + i, 1);
-        bundle->minimum = BT_MIN(bundle->minimum, event->value);
-        bundle->maximum = BT_MAX(bundle->maximum, event->value);
-        bundle->last = event->value;
         uint32_t state = event->state & BT_STATE_MASK;
-        if (walk->kind == BT_TRACK_STATES && state <= BT_STATE_BLOCKED)
+        if (walk->kind != BT_TRACK_STATES)
+            admit_values(bundle, event->value, event->value, event->value);
+        else if (state <= BT_STATE_BLOCKED)
             bundle->in_state[state] += event->duration;
     }
 }
@@ -190,26 +200,31 @@ static void walk_layer(struct walk *walk, const struct layer *layer)
             continue;
         struct bt_bundle *bundle = bundle_for(walk, part->start, part->end);
         admit(bundle, &part->chief, part->chief_index, part->count);
-        bundle->minimum = BT_MIN(bundle->minimum, part->minimum);
-        bundle->maximum = BT_MAX(bundle->maximum, part->maximum);
-        bundle->last = part->last;
+        if (walk->kind != BT_TRACK_STATES) {
+            admit_values(bundle, part->minimum, part->maximum, part->last);
+            continue;
+        }
         for (size_t state = 0; state < BT_COUNT_OF(bundle->in_state); state++)
             bundle->in_state[state] += part->in_state[state];
     }
 }
 
+static void walk_stretch(struct walk *walk, const struct bt_stretch *stretch)
+{
+    if (!touches(walk, stretch->start, stretch->end))
+        return;
+    struct bt_event longest = {stretch->start, stretch->longest, .stack = stretch->stack,
+                               .flags = stretch->flags};
+    admit(bundle_for(walk, stretch->start, stretch->end), &longest, 0, stretch->count);
+}
+
 static bool walk_outline(struct walk *walk, const struct bt_block *block)
 {
     bt_outline *outline = &walk->bundler->outline;
-    if (!bt_read_outline(walk->bundler->capture, block, walk->grain, outline))
+    if (!bt_read_outline(walk->bundler->capture, block, &(int64_t){walk->grain}, outline))
         return false;
-    bt_array_for_each(stretch, outline) {
-        if (!touches(walk, stretch->start, stretch->end))
-            continue;
-        struct bt_event longest = {stretch->start, stretch->longest, .stack = stretch->stack,
-                                   .flags = stretch->flags};
-        admit(bundle_for(walk, stretch->start, stretch->end), &longest, 0, stretch->count);
-    }
+    bt_array_for_each(stretch, outline)
+        walk_stretch(walk, stretch);
     return true;
 }
 
@@ -224,51 +239,56 @@ static struct layer fit_layer(const bt_bundles *bundles)
     return layer;
 }
 
-static const struct block_layers *layers_of(struct bt_bundler *bundler, uint32_t track,
-                                            size_t index)
+static void make_layers(struct bt_bundler *bundler, uint32_t track, size_t index,
+                        const struct bt_summary *summary, struct block_layers *made)
 {
-    struct block_layers *block = &blocks_of(bundler, track)[index];
-    const struct bt_summary *summary =
-        &bt_track_events_at(bundler->capture, track)->blocks.items[index].summary;
-    if (block->is_made)
-        return block;
-    block->is_made = true;
     for (uint32_t cells = summary->count / EVENTS_PER_BUNDLE; cells > 1; cells /= LAYER_RATIO) {
         bundler->unfitted.count = 0;
         struct walk walk = begin_walk(bundler, track, BT_ALL_TIME,
                                       (summary->end - summary->start) / cells, &bundler->unfitted);
-        if (block->layers.count)
-            walk_layer(&walk, &bt_array_last(&block->layers));
+        if (made->layers.count)
+            walk_layer(&walk, &bt_array_last(&made->layers));
         else
-            walk_events(&walk, decode(bundler, track, index), block->first_index);
-        bt_array_push(&block->layers, fit_layer(&bundler->unfitted));
+            walk_events(&walk, decode(bundler, track, index), made->first_index);
+        bt_array_push(&made->layers, fit_layer(&bundler->unfitted));
     }
-    return block;
 }
 
-/* Zones come in such numbers that layers would take too long to make: their files have outlines. */
-static bool has_layers(const struct bt_capture *capture, uint32_t track,
-                       const struct bt_block *block)
+static const struct block_layers *layers_of(struct bt_bundler *bundler, uint32_t track,
+                                            size_t index)
 {
-    return bt_track_at(capture, track)->kind != BT_TRACK_ZONES || !block->digest_size;
+    struct block_layers *made = &blocks_of(bundler, track)[index];
+    if (made->is_made)
+        return made;
+    made->is_made = true;
+    const struct bt_capture *capture = bundler->capture;
+    const struct bt_block *block = &bt_track_events_at(capture, track)->blocks.items[index];
+    made->whole_grain = INT64_MAX;
+    /* Zones come in such numbers that layers would take too long to make. */
+    if (bt_track_at(capture, track)->kind != BT_TRACK_ZONES ||
+        !bt_read_outline(capture, block, &made->whole_grain, &bundler->outline))
+        make_layers(bundler, track, index, &block->summary, made);
+    else if (bundler->outline.count == 1)
+        made->whole = bundler->outline.items[0];
+    return made;
 }
 
+/* From the coarsest form of the block that is fine enough. */
 static void walk_block(struct walk *walk, size_t index, const struct bt_block *block)
 {
-    struct bt_bundler *bundler = walk->bundler;
-    if (has_layers(bundler->capture, walk->track, block)) {
-        const struct block_layers *made = layers_of(bundler, walk->track, index);
-        for (size_t i = made->layers.count; i-- > 0;) {
-            if (made->layers.items[i].widest < walk->grain) {
-                walk_layer(walk, &made->layers.items[i]);
-                return;
-            }
-        }
-    } else if (walk_outline(walk, block)) {
+    const struct block_layers *made = layers_of(walk->bundler, walk->track, index);
+    if (made->whole.count && made->whole_grain <= walk->grain) {
+        walk_stretch(walk, &made->whole);
         return;
     }
-    walk_events(walk, decode(bundler, walk->track, index),
-                blocks_of(bundler, walk->track)[index].first_index);
+    for (size_t i = made->layers.count; i-- > 0;) {
+        if (made->layers.items[i].widest < walk->grain) {
+            walk_layer(walk, &made->layers.items[i]);
+            return;
+        }
+    }
+    if (walk->kind != BT_TRACK_ZONES || !walk_outline(walk, block))
+        walk_events(walk, decode(walk->bundler, walk->track, index), made->first_index);
 }
 
 void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range range,
@@ -290,10 +310,8 @@ void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range
 void bt_bundler_prepare(struct bt_bundler *bundler, uint32_t track)
 {
     const struct bt_track_events *events = bt_track_events_at(bundler->capture, track);
-    for (size_t i = 0; i < events->blocks.count; i++) {
-        if (has_layers(bundler->capture, track, &events->blocks.items[i]))
-            layers_of(bundler, track, i);
-    }
+    for (size_t i = 0; i < events->blocks.count; i++)
+        layers_of(bundler, track, i);
 }
 
 int64_t bt_bundler_previous_time(struct bt_bundler *bundler, uint32_t track, int64_t time)

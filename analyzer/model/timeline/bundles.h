@@ -17,10 +17,14 @@ struct bt_bundle {
      * Of several zones, only its duration, stack and flags are known, and nothing below. */
     struct bt_event chief;
     uint64_t chief_index; /* on its track, from 0 */
-    double minimum;       /* value */
-    double maximum;
-    double last;
-    int64_t in_state[BT_STATE_BLOCKED + 1]; /* on a track of states: the time in each */
+    union {
+        int64_t in_state[BT_STATE_BLOCKED + 1]; /* on a track of states: the time in each */
+        struct {                                /* on any other: values */
+            double minimum;
+            double maximum;
+            double last;
+        };
+    };
 };
 
 typedef BT_ARRAY(struct bt_bundle) bt_bundles;

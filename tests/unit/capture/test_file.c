@@ -1,5 +1,6 @@
 /* A capture survives the file unchanged, and damage never passes unnoticed. */
 #include "common/base/file.h"
+#include "common/capture/columns.h"
 #include "common/capture/reader.h"
 #include "common/capture/scan.h"
 #include "common/capture/section.h"
@@ -62,10 +63,29 @@ static bt_buffer file_of(struct bt_capture *capture)
     return contents_of(fd);
 }
 
+static struct bt_capture *parse_in_place(const uint8_t *bytes, size_t size)
+{
+    int fd = memfd_create("capture", 0);
+    assert_true(bt_file_write_all(fd, bytes, size));
+    return bt_capture_parse_in_place(fd, size, NULL, &error);
+}
+
+/* Checks on the way that a file which is left in place gives the same verdict. */
 static struct bt_capture *parse_copy(const uint8_t *bytes, size_t size)
 {
+    BT_AUTO_CAPTURE *in_place = parse_in_place(bytes, size);
     bt_buffer copy = {bt_copy_bytes(bytes, size), size, size};
-    return bt_capture_parse(&copy, NULL, &error);
+    struct bt_capture *capture = bt_capture_parse(&copy, NULL, &error);
+    assert_int_equal(!capture, !in_place);
+    if (!capture || !in_place)
+        return capture;
+    assert_int_equal(in_place->info.warnings.count, capture->info.warnings.count);
+    for (size_t i = 0; i < capture->info.warnings.count; i++)
+        assert_string_equal(in_place->info.warnings.items[i], capture->info.warnings.items[i]);
+    assert_int_equal(in_place->events.count, capture->events.count);
+    for (size_t track = 1; track < capture->events.count; track++)
+        assert_int_equal(in_place->events.items[track].count, capture->events.items[track].count);
+    return capture;
 }
 
 static void assert_same(const struct bt_capture *a, const struct bt_capture *b)
@@ -97,6 +117,11 @@ UNIT_TEST(captures_come_back_the_same)
     for (size_t i = 0; i < BT_COUNT_OF(counts); i++) {
         BT_AUTO_CAPTURE *capture = generate(i, counts[i]);
         bt_buffer file = file_of(capture);
+        BT_AUTO_CAPTURE *in_place = parse_in_place(file.items, file.count);
+        assert_same(capture, in_place);
+        BT_AUTO_BUFFER again = file_of(in_place);
+        assert_int_equal(again.count, file.count);
+        assert_memory_equal(again.items, file.items, file.count);
         BT_AUTO_CAPTURE *loaded = bt_capture_parse(&file, NULL, &error);
         assert_same(capture, loaded);
         assert_int_equal(loaded->info.start, capture->info.start);
@@ -207,6 +232,57 @@ UNIT_TEST(a_large_file_is_read_from_its_summaries)
     assert_false(loaded->found_bad_block);
 }
 
+UNIT_TEST(a_file_that_changes_while_it_is_open_gives_no_wrong_events)
+{
+    BT_AUTO_CAPTURE *capture = generate(1, 100);
+    BT_AUTO_BUFFER file = file_of(capture);
+    for (int is_cut = 0; is_cut <= 1; is_cut++) {
+        BT_AUTO_CAPTURE *open = parse_in_place(file.items, file.count);
+        size_t middle = bt_track_events_at(open, 1)->blocks.items->offset + 100;
+        uint8_t flipped = file.items[middle] ^ 1;
+        assert_true(is_cut ? ftruncate(open->fd, (off_t)middle) == 0
+                           : pwrite(open->fd, &flipped, 1, (off_t)middle) == 1);
+        BT_AUTO_SCAN scan = bt_scan_track(open, 1, BT_ALL_TIME);
+        assert_null(bt_scan_next(&scan));
+        assert_true(open->found_bad_block);
+        BT_AUTO_CLOSE int copy = memfd_create("copy", 0);
+        assert_false(bt_capture_write(open, copy, &error));
+    }
+}
+
+UNIT_TEST(the_next_section_is_found_after_any_length_of_noise)
+{
+    BT_AUTO_CAPTURE *capture = generate(1, 3);
+    BT_AUTO_BUFFER file = file_of(capture);
+    /* Around the end of what is read at a time. */
+    for (size_t noise = (256 << 10) - 24; noise < (256 << 10) + 8; noise++) {
+        BT_AUTO_BUFFER noisy = {0};
+        bt_buffer_add(&noisy, file.items, BT_FILE_HEADER_SIZE);
+        bt_array_resize(&noisy, noisy.count + noise);
+        bt_buffer_add(&noisy, file.items + BT_FILE_HEADER_SIZE, file.count - BT_FILE_HEADER_SIZE);
+        BT_AUTO_CAPTURE *salvaged = parse_in_place(noisy.items, noisy.count);
+        assert_string_equal(salvaged->info.program, capture->info.program);
+    }
+}
+
+UNIT_TEST(columns_keep_values_of_every_length)
+{
+    uint64_t seed = 1;
+    for (unsigned most_bits = 1; most_bits <= 64; most_bits++) {
+        BT_AUTO_COLUMNS written;
+        BT_AUTO_COLUMNS read;
+        bt_columns_init(&written, 2, 300 + most_bits);
+        bt_columns_init(&read, written.count, written.rows);
+        for (size_t i = 0; i < written.count * written.rows; i++)
+            written.values[i] = bt_unzigzag(random_below(&seed, UINT64_MAX) >>
+                                            (63 - random_below(&seed, most_bits)));
+        BT_AUTO_BUFFER bytes = {0};
+        bt_columns_encode(&written, &bytes);
+        assert_true(bt_columns_decode(bytes.items, bytes.count, &read));
+        assert_memory_equal(read.values, written.values, written.count * written.rows * 8);
+    }
+}
+
 UNIT_TEST(events_that_break_the_rules_are_refused)
 {
     BT_AUTO_CAPTURE *capture = generate(6, 0);
@@ -234,6 +310,9 @@ int main(void)
         cmocka_unit_test(unknown_sections_are_skipped_and_newer_versions_named),
         cmocka_unit_test(a_scan_gives_exactly_the_events_in_its_range),
         cmocka_unit_test(a_large_file_is_read_from_its_summaries),
+        cmocka_unit_test(a_file_that_changes_while_it_is_open_gives_no_wrong_events),
+        cmocka_unit_test(the_next_section_is_found_after_any_length_of_noise),
+        cmocka_unit_test(columns_keep_values_of_every_length),
         cmocka_unit_test(events_that_break_the_rules_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

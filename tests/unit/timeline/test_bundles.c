@@ -49,14 +49,16 @@ static size_t check_bundle(const struct bt_bundle *bundle, uint32_t kind, const 
     assert_int_equal(bundle->chief.duration, truth.longest);
     if (kind == BT_TRACK_ZONES)
         return first + part.count;
-    assert_true(bundle->minimum == truth.minimum && bundle->maximum == truth.maximum);
-    assert_true(bundle->last == bt_array_last(&part).value);
     assert_in_range(bundle->chief_index, first, first + part.count - 1);
     assert_int_equal(bundle->chief.time, part.items[bundle->chief_index - first].time);
+    if (kind != BT_TRACK_STATES) {
+        assert_true(bundle->minimum == truth.minimum && bundle->maximum == truth.maximum);
+        assert_true(bundle->last == bt_array_last(&part).value);
+        return first + part.count;
+    }
     int64_t blocked = 0;
     bt_array_for_each(event, &part)
-        blocked +=
-            kind == BT_TRACK_STATES && event->state == BT_STATE_BLOCKED ? event->duration : 0;
+        blocked += event->state == BT_STATE_BLOCKED ? event->duration : 0;
     assert_int_equal(bundle->in_state[BT_STATE_BLOCKED], blocked);
     return first + part.count;
 }

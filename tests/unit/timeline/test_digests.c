@@ -1,11 +1,9 @@
 /* A file's digests give exactly the answers that its events give, and bad ones do no harm. */
 #include "analyzer/model/overview.h"
 #include "analyzer/model/timeline/bundles.h"
-#include "common/base/file.h"
 #include "common/capture/digest.h"
 #include "common/capture/reader.h"
 #include "common/capture/scan.h"
-#include "common/capture/section.h"
 #include "common/capture/writer.h"
 #include "tests/unit/model/builder.h"
 
@@ -74,10 +72,8 @@ static struct bt_capture *random_capture(uint64_t seed, uint64_t events)
 
 static struct bt_capture *load(int fd)
 {
-    bt_buffer file = {0};
-    bt_array_resize(&file, (size_t)lseek(fd, 0, SEEK_END));
-    assert_true(bt_file_read_at(fd, 0, file.items, file.count));
-    struct bt_capture *loaded = bt_capture_parse(&file, NULL, &error);
+    struct bt_capture *loaded =
+        bt_capture_parse_in_place(dup(fd), (size_t)lseek(fd, 0, SEEK_END), NULL, &error);
     assert_non_null(loaded);
     assert_int_equal(loaded->info.warnings.count, 0);
     return loaded;
@@ -212,7 +208,7 @@ static int read_digest(const struct bt_capture *capture, uint32_t track,
     bt_sums sums = {0};
     bt_outline outline = {0};
     bool has_sums = bt_read_sums(capture, track, block, &sums);
-    bool has_outline = bt_read_outline(capture, block, grain, &outline);
+    bool has_outline = bt_read_outline(capture, block, &grain, &outline);
     uint64_t events = 0;
     int64_t end = block->summary.start;
     bt_array_for_each(sum, &sums) {
@@ -240,7 +236,7 @@ UNIT_TEST(a_malformed_digest_is_refused_or_harmless)
     for (uint32_t track = 1; track <= 3; track++) {
         const struct bt_block *block = bt_track_events_at(loaded, track)->blocks.items;
         assert_int_equal(read_digest(loaded, track, block, BT_SECOND), track == 3 ? 2 : 1);
-        uint8_t *digest = (uint8_t *)block->bytes + block->size + BT_SECTION_HEADER_SIZE;
+        uint8_t *digest = loaded->loaded.items + block->digest_offset;
         for (size_t i = 0; i < block->digest_size * BT_COUNT_OF(wrong); i++) {
             uint8_t *byte = &digest[i / BT_COUNT_OF(wrong)], right = *byte;
             *byte = wrong[i % BT_COUNT_OF(wrong)];
