@@ -69,15 +69,17 @@ void bt_paths_arrange(bt_paths *paths)
     *paths = (bt_paths){arranged, count, count};
 }
 
-/* What has been gathered for one stack of the capture. */
-struct sum {
+/* What has been gathered for one stack of the capture. These are small and apart, since a wide
+ * selection adds to them millions of times in no order that a cache would like. */
+struct own_sum {
     double self;
-    double in_zones; /* with their children */
-    double in_children;
     uint64_t samples;
+};
+
+struct zone_sum {
+    double time; /* with their children */
+    double in_children;
     uint64_t calls;
-    uint32_t path;
-    bool occurs;
 };
 
 /* Which of the `covered` ranges are one thread's. */
@@ -90,7 +92,8 @@ struct gathering {
     struct bt_profile *profile;
     const struct bt_progress *progress;
     struct bt_error *error;
-    struct sum *sums; /* by stack */
+    struct own_sum *own;    /* by stack */
+    struct zone_sum *zones; /* by stack; NULL while there are none */
     /* Where states are known, running time can be held against the samples. */
     BT_ARRAY(struct bt_range) covered;
     struct coverage *coverage; /* by thread */
@@ -163,10 +166,9 @@ static bool gather_samples(struct gathering *gathering, uint32_t metric)
     while (bt_walk_next_track(&walk)) {
         gathering->ahead = gathering->coverage[walk.track->thread];
         for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
-            struct sum *sum = &gathering->sums[share.stack];
+            struct own_sum *sum = &gathering->own[share.stack];
             sum->self += share.weight;
             sum->samples += (uint64_t)share.tag * share.events;
-            sum->occurs |= share.weight != 0 || share.tag;
             const struct bt_range *covered = covered_from(gathering, share.start);
             if (covered && covered->from <= share.start)
                 unsampled -= share.weight;
@@ -183,10 +185,8 @@ static bool gather_waits(struct gathering *gathering, uint32_t metric)
         for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
             if ((share.tag & BT_STATE_MASK) != BT_STATE_BLOCKED)
                 continue;
-            struct sum *sum = &gathering->sums[share.stack];
-            sum->self += (double)share.duration;
-            sum->samples += share.events;
-            sum->occurs = true;
+            gathering->own[share.stack].self += (double)share.duration;
+            gathering->own[share.stack].samples += share.events;
         }
     }
     return !walk.is_cancelled;
@@ -197,61 +197,80 @@ static bool gather_zones(struct gathering *gathering, uint32_t metric)
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_ZONES, metric);
     while (bt_walk_next_track(&walk)) {
         gathering->profile->call_source = BT_CALLS_FROM_ZONES;
+        if (!gathering->zones)
+            gathering->zones = bt_allocate(bt_row_count(walk.scan.capture, BT_TABLE_STACKS),
+                                           sizeof *gathering->zones);
         for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
-            struct sum *sum = &gathering->sums[share.stack];
-            sum->in_zones += (double)share.duration;
-            sum->calls += share.events;
-            sum->occurs = true;
+            gathering->zones[share.stack].time += (double)share.duration;
+            gathering->zones[share.stack].calls += share.events;
         }
     }
     return !walk.is_cancelled;
 }
 
-/* Takes children's time out of their zones, and marks the callers of what occurs. */
-static void pass_upwards(const struct bt_capture *capture, struct sum *sums)
+/* Takes children's time out of their zones. Sets `occurs`, by stack, for what was met and for its
+ * callers, and returns for how many. */
+static size_t pass_upwards(struct gathering *gathering, uint32_t *occurs)
 {
+    const struct bt_capture *capture = gathering->profile->capture;
+    struct zone_sum *zones = gathering->zones;
+    size_t count = 0;
     for (uint32_t id = bt_row_count(capture, BT_TABLE_STACKS); id-- > 0;) {
-        struct sum *sum = &sums[id], *parent = &sums[bt_stack_at(capture, id)->parent];
+        struct own_sum *own = &gathering->own[id];
+        if (!occurs[id] && own->self == 0 && !own->samples && !(zones && zones[id].calls))
+            continue;
+        uint32_t parent = bt_stack_at(capture, id)->parent;
+        occurs[id] = true;
+        count++;
+        if (parent)
+            occurs[parent] = true;
+        if (!zones)
+            continue;
         /* Children outweigh their zone when that was lost. */
-        double in_zones = BT_MAX(sum->in_zones, sum->in_children);
-        sum->self += in_zones - sum->in_children;
-        if (parent != sums) {
-            parent->in_children += in_zones;
-            parent->occurs |= sum->occurs;
-        }
+        double time = BT_MAX(zones[id].time, zones[id].in_children);
+        own->self += time - zones[id].in_children;
+        if (parent)
+            zones[parent].in_children += time;
     }
+    return count;
 }
 
-static void make_paths(struct bt_profile *profile, struct sum *sums, double unsampled)
+static void make_paths(struct gathering *gathering)
 {
+    struct bt_profile *profile = gathering->profile;
     const struct bt_capture *capture = profile->capture;
+    /* By stack: first whether it occurs, and then its path. */
+    BT_AUTO_FREE uint32_t *places =
+        bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *places);
     bt_paths *paths = &profile->paths;
+    size_t most = pass_upwards(gathering, places) + 2;
+    bt_array_reserve(paths, most);
     bt_array_push(paths, (struct bt_path){0});
     for (uint32_t id = 0; id < bt_row_count(capture, BT_TABLE_STACKS); id++) {
-        struct sum *sum = &sums[id];
-        if (!sum->occurs)
+        if (!places[id])
             continue;
         const struct bt_stack *stack = bt_stack_at(capture, id);
-        uint32_t parent = stack->parent ? sums[stack->parent].path : 0;
+        uint32_t parent = stack->parent ? places[stack->parent] : 0;
         if (parent && profile->selection.folds_inlined &&
             bt_location_at(capture, stack->location)->flags & BT_LOCATION_INLINED) {
-            sum->path = parent;
+            places[id] = parent;
         } else {
-            sum->path = (uint32_t)paths->count;
+            places[id] = (uint32_t)paths->count;
             bt_array_push(paths, (struct bt_path){
                                      .parent = parent,
                                      .location = stack->location,
                                      .function = bt_location_function(capture, stack->location),
-                                     .calls = sum->calls,
+                                     .calls = gathering->zones ? gathering->zones[id].calls : 0,
                                  });
         }
-        paths->items[sum->path].self += sum->self;
-        paths->items[sum->path].samples += sum->samples;
-        profile->samples += sum->samples;
+        const struct own_sum *own = &gathering->own[id];
+        paths->items[places[id]].self += own->self;
+        paths->items[places[id]].samples += own->samples;
+        profile->samples += own->samples;
     }
-    if (unsampled >= 1)
-        bt_array_push(paths,
-                      (struct bt_path){.function = BT_FUNCTION_UNSAMPLED, .self = unsampled});
+    if (gathering->unsampled >= 1)
+        bt_array_push(paths, (struct bt_path){.function = BT_FUNCTION_UNSAMPLED,
+                                              .self = gathering->unsampled});
     bt_paths_arrange(paths);
     profile->total = paths->items[0].total;
 }
@@ -267,20 +286,19 @@ bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *captur
     if (is_cpu && bt_row_count(capture, BT_TABLE_ARCS) > 1)
         profile->call_source = BT_CALLS_FROM_ARCS;
 
-    BT_AUTO_FREE struct sum *sums =
-        bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *sums);
+    BT_AUTO_FREE struct own_sum *own =
+        bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *own);
     BT_AUTO_FREE struct coverage *coverage =
         bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof *coverage);
-    struct gathering gathering = {profile, progress, error, sums, .coverage = coverage};
+    struct gathering gathering = {profile, progress, error, own, .coverage = coverage};
     bool is_whole = (!is_cpu || gather_running_time(&gathering)) &&
                     gather_samples(&gathering, metric) && gather_waits(&gathering, metric) &&
                     gather_zones(&gathering, metric);
     bt_array_deinit(&gathering.covered);
-    if (!is_whole)
-        return false;
-    pass_upwards(capture, sums);
-    make_paths(profile, sums, gathering.unsampled);
-    return true;
+    if (is_whole)
+        make_paths(&gathering);
+    free(gathering.zones);
+    return is_whole;
 }
 
 void bt_profile_deinit(struct bt_profile *profile)

@@ -23,6 +23,11 @@ static uint32_t read_path(struct chart *chart, uint32_t stack)
 {
     const struct bt_capture *capture = chart->lanes->capture;
     uint32_t depth = chart->lanes->stack_levels[stack];
+    /* A lane mostly shows few of a stack's levels, and each step up may miss the cache. */
+    while (depth && (depth - 1) / BT_SHORTCUT_LEVELS * BT_SHORTCUT_LEVELS >= chart->levels) {
+        depth = (depth - 1) / BT_SHORTCUT_LEVELS * BT_SHORTCUT_LEVELS;
+        stack = chart->lanes->stack_shortcuts[stack];
+    }
     for (uint32_t level = depth; level--; stack = bt_stack_at(capture, stack)->parent) {
         if (level < chart->levels)
             chart->path[level] =

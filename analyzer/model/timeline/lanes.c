@@ -70,6 +70,17 @@ static uint32_t *find_stack_levels(const struct bt_capture *capture)
     return levels;
 }
 
+static uint32_t *find_stack_shortcuts(const struct bt_capture *capture, const uint32_t *levels)
+{
+    uint32_t count = bt_row_count(capture, BT_TABLE_STACKS);
+    uint32_t *shortcuts = bt_allocate(count, sizeof *shortcuts);
+    for (uint32_t id = 1; id < count; id++) {
+        uint32_t parent = bt_stack_at(capture, id)->parent;
+        shortcuts[id] = levels[parent] % BT_SHORTCUT_LEVELS ? shortcuts[parent] : parent;
+    }
+    return shortcuts;
+}
+
 static int compare_durations(const void *a, const void *b)
 {
     return BT_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
@@ -305,6 +316,7 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     lanes->whole.from = capture->info.start;
     lanes->whole.to = BT_MAX(capture->info.end, capture->info.start + 1);
     lanes->stack_levels = find_stack_levels(capture);
+    lanes->stack_shortcuts = find_stack_shortcuts(capture, lanes->stack_levels);
     lanes->derived = bt_capture_create();
 
     placed_tracks tracks = {0};
@@ -350,5 +362,6 @@ void bt_lanes_destroy(struct bt_lanes *lanes)
     bt_array_deinit(&lanes->lanes);
     bt_capture_destroy(lanes->derived);
     free(lanes->stack_levels);
+    free(lanes->stack_shortcuts);
     free(lanes);
 }

@@ -1,10 +1,13 @@
 /* What a capture's timeline consists of: its lanes, in the order in which they are shown.
  *
- * Building one reads every sample and state once. Afterwards any thread may read it.
+ * Building one reads every state once, and every sample or its sum. Afterwards any thread may read
+ * it.
  */
 #pragma once
 
 #include "common/capture/capture.h"
+
+#define BT_SHORTCUT_LEVELS 8
 
 enum bt_lane_kind {
     BT_LANE_FRAMES,
@@ -41,6 +44,8 @@ struct bt_lanes {
     /* By stack: the row of its leaf in a flame chart, from 1. The C library's start-up code, which
      * is at the root of every stack, has 0 and takes no row. */
     uint32_t *stack_levels;
+    /* By stack: the nearest above it whose level is a multiple of BT_SHORTCUT_LEVELS. */
+    uint32_t *stack_shortcuts;
     /* Events put in another order. For each CPU, a track of spans whose value is the thread. For
      * each kind of mark but the program's own, a track of them all: `notices[kind]`, or 0. */
     struct bt_capture *derived;
