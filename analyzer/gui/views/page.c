@@ -58,12 +58,15 @@ static void stop_greying(BtPage *page)
     gtk_widget_remove_css_class(GTK_WIDGET(page), "out-of-date");
 }
 
+static void ask(BtPage *page, bool is_repeated);
+
 static void take_answer(void *data, G_GNUC_UNUSED const struct bt_error *error)
 {
     struct bt_asking *asking = data, *before = asking->page->shown;
     BtPage *page = asking->page;
     page->shown = bt_copy_bytes(asking, sizeof *asking);
     *asking = (struct bt_asking){0};
+    page->is_outdated = false;
     page->question = &page->shown->question;
     page->answer = page->shown->answer;
     page->type->show(page, BT_CHANGED_PROFILE);
@@ -82,9 +85,11 @@ static void take_answer(void *data, G_GNUC_UNUSED const struct bt_error *error)
         gtk_widget_has_focus(gtk_widget_get_ancestor(GTK_WIDGET(page), GTK_TYPE_NOTEBOOK)))
         gtk_widget_grab_focus(GTK_WIDGET(page));
     page->wants_focus = false;
+    if (page->type->is_draft && page->type->is_draft(page->question) && !page->scope->job)
+        ask(page, true);
 }
 
-static void ask(BtPage *page)
+static void ask(BtPage *page, bool is_repeated)
 {
     static const struct bt_job_type type = {
         .work = compute, .finish = take_answer, .destroy = destroy_asking};
@@ -94,9 +99,11 @@ static void ask(BtPage *page)
         .page = page,
         .type = page->type,
         .shared = bt_shared_profile_ref(scope->profile),
-        .question = {&scope->profile->profile, scope->place, scope->grouping, bt_source_folders()},
+        .question = {&scope->profile->profile, scope->place, scope->grouping, bt_source_folders(),
+                     is_repeated},
         .answer = bt_allocate(1, page->type->answer_size),
     };
+    page->is_outdated = !is_repeated;
     bt_job_start(&page->job, &type, asking);
 }
 
@@ -115,10 +122,10 @@ static void on_scope_changed(BtPage *page, unsigned changes)
     changes = page->missed;
     page->missed = 0;
     if (changes & (BT_CHANGED_PROFILE | page->type->asks_on) && page->scope->profile)
-        ask(page);
+        ask(page, false);
     else if (changes & page->type->shows_on && page->answer)
         page->type->show(page, changes);
-    if ((page->job || page->scope->job) && !page->slow_timer)
+    if ((page->is_outdated || page->scope->job) && !page->slow_timer)
         page->slow_timer = g_timeout_add_once(SLOW_MS, grey_out, page);
 }
 

@@ -17,6 +17,7 @@ struct bt_question {
     struct bt_place place;
     enum bt_grouping grouping;
     char *source_folders;
+    bool is_repeated; /* the first answer was a draft */
 };
 
 struct bt_page_type {
@@ -32,6 +33,9 @@ struct bt_page_type {
     /* On a worker thread. The answer starts zeroed. Fails only when it is cancelled. */
     bool (*compute)(const struct bt_question *question, void *answer,
                     const struct bt_progress *progress, struct bt_error *error);
+    /* Optional: whether the first answer lacks what is slow to compute. It is then shown, and the
+     * question is asked again. */
+    bool (*is_draft)(const struct bt_question *question);
     /* Also of an answer that is zeroed or half made. */
     void (*clear)(void *answer);
     /* `changes` has BT_CHANGED_PROFILE whenever the answer is new. */
@@ -52,7 +56,8 @@ struct _BtPage {
 
     struct bt_asking *shown;
     struct bt_job *job;
-    unsigned missed; /* changes that came while it was out of sight */
+    bool is_outdated; /* the job answers a newer question than the one shown */
+    unsigned missed;  /* changes that came while it was out of sight */
     guint slow_timer;
     bool wants_focus;
     GtkWidget *contents;

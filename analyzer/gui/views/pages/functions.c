@@ -2,6 +2,9 @@
 #include "analyzer/gui/views/page.h"
 #include "common/base/paths.h"
 
+/* Percentiles read every zone. Of more than these, they are filled in after the rest is shown. */
+#define MOST_ZONES_TIMED_AT_ONCE 500000
+
 enum {
     NAME,
     DEEP,
@@ -111,11 +114,20 @@ static GtkWidget *build(BtPage *page)
     return GTK_WIDGET(widgets->table);
 }
 
+static bool is_draft(const struct bt_question *question)
+{
+    uint64_t zones = 0;
+    bt_array_for_each(path, &question->profile->paths)
+        zones += path->calls;
+    return !question->is_repeated && question->grouping == BT_BY_FUNCTION &&
+           zones > MOST_ZONES_TIMED_AT_ONCE;
+}
+
 static bool compute(const struct bt_question *question, void *answer,
                     const struct bt_progress *progress, struct bt_error *error)
 {
     bt_costs_compute(question->profile, question->grouping, answer);
-    return question->grouping != BT_BY_FUNCTION ||
+    return question->grouping != BT_BY_FUNCTION || is_draft(question) ||
            bt_costs_add_durations(question->profile, answer, progress, error);
 }
 
@@ -169,6 +181,7 @@ const struct bt_page_type bt_functions_page = {
     .widgets_size = sizeof(struct widgets),
     .build = build,
     .compute = compute,
+    .is_draft = is_draft,
     .clear = clear,
     .show = show,
 };
