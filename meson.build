@@ -69,4 +69,5 @@ subdir('packaging')
 if get_option('tests')
   subdir('tests/unit')
   subdir('tests/fuzz')
+  subdir('tests/bench')
 endif

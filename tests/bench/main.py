@@ -14,6 +14,7 @@ import time
 import traceback
 from pathlib import Path
 
+import analysis
 import game
 import marking
 import recording
@@ -30,6 +31,10 @@ ROWS = {
     "zone": marking.zone,
     "call": marking.call,
     "transfer": transfer.loopback,
+    "table": analysis.table,
+    "huge": analysis.huge,
+    "window": analysis.window,
+    "tenfold": analysis.tenfold,
 }
 
 
