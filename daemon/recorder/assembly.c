@@ -3,6 +3,10 @@
 #include "common/base/units.h"
 #include "common/capture/scan.h"
 
+enum {
+    MOST_REMEMBERED_LEVELS = 90000
+};
+
 /* One chunk on its way in. Rows are carried over when an event first needs them. */
 struct joining {
     struct bt_assembly *assembly;
@@ -28,6 +32,7 @@ void bt_assembly_init(struct bt_assembly *assembly, struct bt_names *names,
 void bt_assembly_deinit(struct bt_assembly *assembly)
 {
     bt_capture_destroy(assembly->capture);
+    bt_map_deinit(&assembly->stacks_by_address);
     bt_map_deinit(&assembly->threads_by_serial);
     bt_array_deinit(&assembly->threads);
     *assembly = (struct bt_assembly){0};
@@ -54,15 +59,33 @@ static uint32_t carry_string(const struct joining *joining, uint32_t id)
     return id ? bt_add_string(joining->to, bt_string_at(joining->from, id)) : 0;
 }
 
+/* Most levels of a chunk's stacks were in the chunks before it, and naming one takes some ten
+ * lookups. Generated code is named anew for each chunk, since its name may come late. */
+static uint32_t carry_address(const struct joining *joining, uint32_t parent,
+                              struct bt_code_address address, uint32_t location_flags)
+{
+    struct bt_assembly *assembly = joining->assembly;
+    uint64_t key = bt_hash_combine(bt_hash_combine(1, address.image->serial), address.offset);
+    key = bt_hash_combine(key, bt_map_pair(parent, location_flags));
+    uint32_t stack = (uint32_t)bt_map_get(&assembly->stacks_by_address, key);
+    if (stack)
+        return stack;
+    unsigned flags = (location_flags & BT_LOCATION_INFERRED ? BT_NAMES_INFERRED : 0) |
+                     (location_flags & BT_LOCATION_ENTRY ? BT_NAMES_OUTER_ONLY : 0);
+    stack = bt_names_add_frames(assembly->names, joining->to, parent, address, flags);
+    if (assembly->stacks_by_address.count == MOST_REMEMBERED_LEVELS)
+        bt_map_clear(&assembly->stacks_by_address);
+    if (address.image->kind != BT_IMAGE_ANONYMOUS)
+        bt_map_put(&assembly->stacks_by_address, key, stack);
+    return stack;
+}
+
 static uint32_t carry_frame(const struct joining *joining, uint32_t parent, uint32_t location_id)
 {
     struct bt_location location = *bt_location_at(joining->from, location_id);
     struct bt_code_address address = address_of(joining->chunk, location_id);
-    if (address.image) {
-        unsigned flags = (location.flags & BT_LOCATION_INFERRED ? BT_NAMES_INFERRED : 0) |
-                         (location.flags & BT_LOCATION_ENTRY ? BT_NAMES_OUTER_ONLY : 0);
-        return bt_names_add_frames(joining->assembly->names, joining->to, parent, address, flags);
-    }
+    if (address.image)
+        return carry_address(joining, parent, address, location.flags);
     struct bt_function function = *bt_function_at(joining->from, location.function);
     function.name = carry_string(joining, function.name);
     function.file = carry_string(joining, function.file);

@@ -17,6 +17,7 @@ struct bt_assembly {
     /* Events are clipped to this, by the kind of their track. At first it is all time. */
     struct bt_range ranges[BT_TRACK_KIND_END];
 
+    struct bt_map stacks_by_address; /* a cache, by image, offset, flags and parent */
     struct bt_map threads_by_serial;
     BT_ARRAY(struct bt_assembled_thread) threads;
     uint64_t refused_events;

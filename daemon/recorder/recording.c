@@ -224,7 +224,10 @@ void bt_forget_threads(struct bt_recording *recording, int64_t time)
 bool bt_identify_foreign(pid_t pid, pid_t tid, struct bt_identity *identity)
 {
     struct bt_proc_status thread, process;
-    if (!bt_proc_read_status(pid, tid, &thread) || !bt_proc_read_status(pid, pid, &process))
+    if (!bt_proc_read_status(pid, tid, &thread))
+        return false;
+    process = thread;
+    if (tid != pid && !bt_proc_read_status(pid, pid, &process))
         return false;
     *identity = (struct bt_identity){.flags = BT_THREAD_FOREIGN, .pid = pid, .tid = tid};
     SET_NAME(identity->name, thread.name);

@@ -38,6 +38,7 @@ def trigger(bench):
     # The last capture has the frames of the earlier saves, on the same clock.
     frames = trail.Trail(capture).select(trail.FRAMES)
     saves = [(start, end) for start, end in saves if start - (end - start) > frames[0].time]
+    assert sum(f.time > saves[0][0] for f in frames) > len(saves), "the game stood still"
     times = [(end - start) / 1e6 for start, end in saves]
     yield Figure("trigger to file", median(times), "ms", at_most(250))
     yield Figure("trigger to file, the slowest", max(times), "ms")

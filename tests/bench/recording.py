@@ -131,7 +131,7 @@ def file_size(bench):
         print("  samply refuses an ordinary user unless kernel.perf_event_paranoid is 1 or lower")
         conda = None
     for program in REAL_PROGRAMS:
-        command = program(5)
+        command = program(12)
 
         def ours():
             capture = machine.record(*command)
