@@ -16,7 +16,12 @@ gui_sources = files(
   'targets/capturing.c', 'targets/launch_dialog.c', 'targets/open_dialog.c',
   'targets/recordings_panel.c', 'targets/request.c', 'targets/target.c', 'targets/target_bar.c',
   'targets/transfers.c')
-gui_dependencies = [base, capture, client, formats, model, symbols, gtk]
+
+# Linked whole, so that a name that the window shares with a library is an error.
+gui_dependencies = [gtk]
+foreach library : [base, capture, client, formats, link, model, symbols, timeline_model, unwind]
+  gui_dependencies += library.as_link_whole()
+endforeach
 
 subdir('views')
 

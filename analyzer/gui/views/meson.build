@@ -1,5 +1,3 @@
-gui_dependencies += [model, timeline_model]
-
 views_sources = files(
   'capture_view.c', 'cell.c', 'compare_view.c', 'controls.c', 'flame_graph.c', 'hitches_panel.c',
   'hover_card.c', 'keys.c', 'open_capture.c', 'page.c', 'palette.c', 'pen.c', 'positions.c',
