@@ -90,15 +90,33 @@ static void wait_for_jobs(int status)
         _exit(status);
 }
 
+/* In the C locale, GTK cannot give X11 a title that is not ASCII, and leaves the old one there. */
+static void choose_locale(void)
+{
+    gtk_disable_setlocale();
+    setlocale(LC_ALL, "");
+    if (g_str_equal(setlocale(LC_CTYPE, NULL), "C"))
+        setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+/* Screen readers are reached through the session bus, and GTK warns where there is none. */
+static void allow_for_no_bus(void)
+{
+    g_autofree char *bus = g_dbus_address_get_for_bus_sync(G_BUS_TYPE_SESSION, NULL, NULL);
+    if (!bus && !g_getenv("AT_SPI_BUS_ADDRESS"))
+        g_setenv("GTK_A11Y", "none", FALSE);
+}
+
 int main(int argc, char **argv)
 {
-    setlocale(LC_ALL, "");
+    choose_locale();
     if (!parse_arguments(&argc, &argv))
         return WRONG_USAGE;
     if (arguments.version) {
         g_print("backtrail-analyzer %s\n", BT_VERSION);
         return EXIT_SUCCESS;
     }
+    allow_for_no_bus();
     if (!gtk_init_check()) {
         g_printerr("backtrail-analyzer: cannot open a display; run it on a desktop, or read the "
                    "file with `backtrail report FILE`\n");

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from harness.bus import SessionBus
-from harness.machine import PROJECT, wait_for
-from harness.window import Analyzer
+from harness.machine import PATIENCE, PROJECT, wait_for
+from harness.window import Analyzer, require_window
 
 STACKS = "main;decode 30\nmain;draw 10\n"
 
@@ -157,9 +157,18 @@ def test_the_shortcuts_are_listed_and_a_chosen_theme_is_remembered(machine, disp
         app.wait(lambda screen: not is_dark(screen), "the light theme")
 
 
+def test_a_bare_x_server_without_a_locale_or_a_bus(machine, display):
+    require_window(machine)
+    bare = {**display.env, "LANG": "", "PATH": f"{machine.prefix}/bin", "GSK_RENDERER": "cairo",
+            "GDK_DEBUG": "gl-disable"}
+    process = machine.spawn("backtrail-analyzer", write(machine, "café.folded"), env=bare)
+    wait_for(lambda: display.xdotool("search", "--name", "caf.*folded", check=False), "the title")
+    process.terminate()
+    assert (process.wait(PATIENCE), process.output()) == (0, "")
+
+
 def test_the_command_line(machine):
-    if not (machine.prefix / "bin/backtrail-analyzer").exists():
-        pytest.skip("the analyzer was built without its window")
+    require_window(machine)
     assert "Example" in machine.run("backtrail-analyzer", "--help").stdout
     assert machine.run("backtrail-analyzer", "--version").stdout.startswith("backtrail-analyzer ")
     assert "--help" in machine.run("backtrail-analyzer", "--nonsense", status=2).stderr

@@ -88,10 +88,14 @@ class Widget:
 NOTHING = Widget({"children": []})
 
 
+def require_window(machine):
+    if not (machine.prefix / "bin/backtrail-analyzer").exists():
+        pytest.skip("the analyzer was built without its window")
+
+
 class Analyzer:
     def __init__(self, machine, display, *arguments, env=None):
-        if not (machine.prefix / "bin/backtrail-analyzer").exists():
-            pytest.skip("the analyzer was built without its window")
+        require_window(machine)
         self.machine, self.display = machine, display
         self.folder = machine.home / f"window-{len(machine.processes)}"
         (self.folder / "gtk-4.0").mkdir(parents=True)
