@@ -130,9 +130,8 @@ void bt_actions_add(struct bt_workspace *workspace)
 void bt_actions_update(struct bt_workspace *workspace)
 {
     GtkWidget *page = bt_workspace_current_page(workspace);
-    const bool allowed[] = {[ALWAYS] = true,
-                            [WITH_A_TAB] = page != NULL,
-                            [WITH_A_CAPTURE] = bt_page_item(page) != NULL};
+    const bool allowed[] = {
+        [ALWAYS] = true, [WITH_A_TAB] = page != NULL, [WITH_A_CAPTURE] = bt_tab_item(page) != NULL};
     for (const struct action *row = actions; row < actions + G_N_ELEMENTS(actions); row++) {
         GAction *action = g_action_map_lookup_action(map_of(workspace, row), bare_name(row));
         g_simple_action_set_enabled(G_SIMPLE_ACTION(action), allowed[row->when]);

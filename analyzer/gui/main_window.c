@@ -10,7 +10,7 @@
 
 static void follow_tabs(struct bt_workspace *workspace)
 {
-    const char *name = bt_page_title(bt_workspace_current_page(workspace));
+    const char *name = bt_tab_title(bt_workspace_current_page(workspace));
     g_autofree char *title = name ? g_strdup_printf("%s – Backtrail", name) : g_strdup("Backtrail");
     gtk_window_set_title(workspace->window, title);
     gtk_widget_set_visible(GTK_WIDGET(workspace->tabs), name != NULL);

@@ -15,15 +15,23 @@ gui_sources = files(
   'support/notice.c', 'support/output_field.c', 'support/preferences.c', 'support/theme.c',
   'targets/capturing.c', 'targets/launch_dialog.c', 'targets/open_dialog.c',
   'targets/recordings_panel.c', 'targets/request.c', 'targets/target.c', 'targets/target_bar.c',
-  'targets/transfers.c')
+  'targets/transfers.c',
+  'timeline/commands.c', 'timeline/draw.c', 'timeline/draw_lanes.c', 'timeline/pointed.c',
+  'timeline/pointer.c', 'timeline/rows.c', 'timeline/search.c', 'timeline/timeline.c',
+  'timeline/toolbar.c', 'timeline/wording.c',
+  'views/capture_view.c', 'views/cell.c', 'views/compare_view.c', 'views/controls.c',
+  'views/flame_graph.c', 'views/hitches_panel.c', 'views/hover_card.c', 'views/keys.c',
+  'views/open_capture.c', 'views/page.c', 'views/palette.c', 'views/pen.c', 'views/place_menu.c',
+  'views/positions.c', 'views/row_order.c', 'views/scope.c', 'views/selection_bar.c',
+  'views/source_file.c', 'views/table_view.c',
+  'views/pages/callers.c', 'views/pages/functions.c', 'views/pages/source.c',
+  'views/pages/summary.c', 'views/pages/trees.c')
 
 # Linked whole, so that a name that the window shares with a library is an error.
 gui_dependencies = [gtk]
 foreach library : [base, capture, client, formats, link, model, symbols, timeline_model, unwind]
   gui_dependencies += library.as_link_whole()
 endforeach
-
-subdir('views')
 
 gui_sources += import('gnome').compile_resources('resources', 'resources/analyzer.gresource.xml',
   source_dir: ['resources', 'views', '../../packaging/desktop'], c_name: 'bt')
@@ -35,7 +43,7 @@ pinned_api = [
   '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74']
 
-executable('backtrail-analyzer', gui_sources, views_sources,
+executable('backtrail-analyzer', gui_sources,
   c_args: pinned_api, dependencies: gui_dependencies, install: true)
 
 if get_option('tests')

@@ -4,12 +4,12 @@
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/views/capture_view.h"
 
-const char *bt_page_title(GtkWidget *page)
+const char *bt_tab_title(GtkWidget *page)
 {
     return page ? g_object_get_data(G_OBJECT(page), "bt-title") : NULL;
 }
 
-BtCaptureItem *bt_page_item(GtkWidget *page)
+BtCaptureItem *bt_tab_item(GtkWidget *page)
 {
     return page ? g_object_get_data(G_OBJECT(page), "bt-item") : NULL;
 }
@@ -52,7 +52,7 @@ static GtkWidget *create_tab(GtkWidget *page, const char *title)
     int characters = (int)g_utf8_strlen(title, -1);
     if (characters > 36)
         g_object_set(label, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, "width-chars", 36, NULL);
-    BtCaptureItem *item = bt_page_item(page);
+    BtCaptureItem *item = bt_tab_item(page);
     bt_tooltip_set(label, item && item->path ? item->path : title);
 
     GtkWidget *close = bt_button_new("", G_CALLBACK(close_page), page);
@@ -119,7 +119,7 @@ GPtrArray *bt_workspace_captures(const struct bt_workspace *workspace)
 {
     GPtrArray *items = g_ptr_array_new_with_free_func(g_object_unref);
     for (int i = 0; i < gtk_notebook_get_n_pages(workspace->tabs); i++) {
-        BtCaptureItem *item = bt_page_item(gtk_notebook_get_nth_page(workspace->tabs, i));
+        BtCaptureItem *item = bt_tab_item(gtk_notebook_get_nth_page(workspace->tabs, i));
         if (item)
             g_ptr_array_add(items, g_object_ref(item));
     }

@@ -34,5 +34,5 @@ GtkWidget *bt_workspace_current_page(const struct bt_workspace *workspace);
 GPtrArray *bt_workspace_captures(const struct bt_workspace *workspace);
 
 /* Both accept NULL, and give NULL for it. The item is NULL unless the page shows a capture. */
-const char *bt_page_title(GtkWidget *page);
-BtCaptureItem *bt_page_item(GtkWidget *page);
+const char *bt_tab_title(GtkWidget *page);
+BtCaptureItem *bt_tab_item(GtkWidget *page);

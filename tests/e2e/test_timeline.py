@@ -1,5 +1,6 @@
 """The timeline in the real window: zoom, hover, selection, threads, search, frames and hitches."""
 
+import csv
 import json
 import re
 import shutil
@@ -44,6 +45,7 @@ def wait_for_report(app, machine, capture, *options):
                               "more rows")
         seen += [row for row in shown(rows) if row not in seen]
     assert seen == expected
+    return seen
 
 
 def test_zooming_to_a_microsecond_shows_a_zone_of_250_ns_in_an_hour(machine, display):
@@ -130,8 +132,18 @@ def test_a_dragged_range_and_a_chosen_thread_give_what_report_prints(shared_mach
         wait_for_selection(app, "on loader")
         wait_for_report(app, shared_machine, demo, *narrowed, "--thread", "loader")
         app.pick("metric", "wait")
-        wait_for_report(app, shared_machine, demo, *narrowed, "--thread", "loader",
-                        "--metric", "wait")
+        shown = wait_for_report(app, shared_machine, demo, *narrowed, "--thread", "loader",
+                                "--metric", "wait")
+
+        app.key("ctrl+e")
+        app.click(re.compile("CSV"))
+        app.click("Only the tab's selection")
+        app.click(node="button", shows="Export")
+        app.find_text("Exported ")
+        with open(shared_machine.home / "demo.csv", encoding="utf-8-sig") as table:
+            assert [(row["Name"], round(float(row["Deep Time (ms)"]) * 1e6))
+                    for row in csv.DictReader(table)] == [row[:2] for row in shown]
+        app.wait_for_capture("demo.trail")
         app.click(name="clear-selection")
         wait_for_report(app, shared_machine, demo, "--metric", "wait")
 

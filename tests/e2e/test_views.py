@@ -78,7 +78,7 @@ def test_trees_callers_and_the_flame_graph_by_keyboard_alone(machine, display):
         app.key("alt+1")
         app.find(name="function-table", focused=True)
         app.key("shift+F10")
-        app.find(node="modelbutton", shows="Copy Row")
+        assert "Find in Timeline" not in app.find(node="popover", shows="Copy Row").texts()
         app.key("Escape")
         app.wait_until_gone(node="popover")
         app.key("ctrl+w")

@@ -139,7 +139,7 @@ static void choose_open_captures(struct compare_dialog *compare)
     g_autoptr(GPtrArray) open = bt_workspace_captures(compare->workspace);
     if (!open->len)
         return;
-    BtCaptureItem *in_front = bt_page_item(bt_workspace_current_page(compare->workspace));
+    BtCaptureItem *in_front = bt_tab_item(bt_workspace_current_page(compare->workspace));
     BtCaptureItem *after = in_front ? in_front : open->pdata[open->len - 1];
     BtCaptureItem *before = find_partner(open, after);
     choose(compare, compare->choices[BEFORE], before);

@@ -149,7 +149,7 @@ void bt_names_dialog_show(struct bt_workspace *workspace)
     };
     struct names_dialog *names = bt_dialog_create(workspace->window, &type);
     names->workspace = workspace;
-    names->item = g_object_ref(bt_page_item(bt_workspace_current_page(workspace)));
+    names->item = g_object_ref(bt_tab_item(bt_workspace_current_page(workspace)));
     names->folder = bt_entry_new("debug-folder", "Searched with all the folders in it");
     g_autofree char *last = bt_preference_get("debug-folder", "");
     bt_entry_set_path(names->folder, last);

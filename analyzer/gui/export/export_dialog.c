@@ -17,6 +17,8 @@ struct export_dialog {
     struct bt_options_panel options;
     struct bt_details_panel details;
     struct bt_output_field output;
+    const BtCaptureItem *narrowed; /* in front, and with `selection` short of the whole; or NULL */
+    struct bt_selection selection;
 };
 
 struct attempt {
@@ -66,6 +68,8 @@ static void on_checks_changed(void *context)
     struct export_dialog *export = context;
     g_autoptr(GPtrArray) checked = bt_checked_items(export->captures.items);
     gtk_widget_set_sensitive(export->dialog.accept, checked->len > 0);
+    bt_options_panel_offer_selection(&export->options,
+                                     checked->len == 1 && checked->pdata[0] == export->narrowed);
     bt_details_panel_survey(&export->details, checked);
     offer_output(export);
 }
@@ -117,6 +121,7 @@ static bool read_form(struct export_dialog *export, struct bt_export_order *orde
     order->items = bt_checked_items(export->captures.items);
     if (!bt_options_panel_read(&export->options, order, error))
         return false;
+    bt_selection_copy(&order->selection, &export->selection);
     if (!order->items->len)
         return bt_fail(error, "check the captures to export");
     if (order->items->len > 1 && !order->format->takes_several)
@@ -154,15 +159,21 @@ static void check(struct export_dialog *export, BtCaptureItem *item)
 static void check_capture_in_front(struct export_dialog *export)
 {
     GtkWidget *page = bt_workspace_current_page(export->workspace);
-    BtCaptureItem *item = bt_page_item(page);
+    BtCaptureItem *item = bt_tab_item(page);
     if (!item)
         return;
     g_object_set(item, "checked", TRUE, NULL);
-    struct bt_range range;
-    int64_t start = item->open->capture->info.start;
-    if (bt_capture_view_get_range(BT_CAPTURE_VIEW(page), &range))
-        bt_options_panel_offer_range(&export->options,
-                                     (struct bt_range){range.from - start, range.to - start});
+    struct bt_selection *selection = &export->selection;
+    bt_selection_copy(selection, bt_capture_view_selection(BT_CAPTURE_VIEW(page)));
+    const struct bt_capture *capture = item->open->capture;
+    struct bt_range range = selection->range;
+    bool has_range = range.to != BT_ALL_TIME.to;
+    if (has_range)
+        bt_options_panel_offer_range(
+            &export->options,
+            (struct bt_range){range.from - capture->info.start, range.to - capture->info.start});
+    if (has_range || selection->threads.count || selection->metric != bt_metric_default(capture))
+        export->narrowed = item;
 }
 
 static void deinit(struct bt_dialog *dialog)
@@ -170,6 +181,7 @@ static void deinit(struct bt_dialog *dialog)
     struct export_dialog *export = (struct export_dialog *)dialog;
     bt_details_panel_deinit(&export->details);
     bt_output_field_deinit(&export->output);
+    bt_selection_deinit(&export->selection);
     bt_local_captures_deinit(&export->captures);
 }
 

@@ -7,6 +7,7 @@ void bt_export_order_deinit(struct bt_export_order *order)
 {
     g_clear_pointer(&order->items, g_ptr_array_unref);
     g_clear_pointer(&order->metric, g_free);
+    bt_selection_deinit(&order->selection);
     g_clear_pointer(&order->path, g_free);
 }
 
@@ -47,14 +48,17 @@ bool bt_export_order_run(const struct bt_export_order *order, const struct bt_pr
         if (!(ready = open != NULL))
             break;
         g_ptr_array_add(loaded, open);
-        bt_selection_init(&selections[i], open->capture);
+        if (order->has_selection)
+            bt_selection_copy(&selections[i], &order->selection);
+        else
+            bt_selection_init(&selections[i], open->capture);
         items[i] = (struct bt_export_item){open->capture, item->listed.name, &selections[i]};
         ready = narrow(&selections[i], order, open, error);
     }
 
     struct bt_export_options options = order->options;
     options.progress = progress;
-    options.only_metric = order->metric != NULL;
+    options.only_metric = order->metric || (order->has_selection && !order->format->keeps_events);
     bool exported = ready && bt_export(order->format, items, count, &options, order->path, error);
     for (size_t i = 0; i < loaded->len; i++)
         bt_selection_deinit(&selections[i]);

@@ -11,6 +11,8 @@ struct bt_export_order {
     struct bt_export_options options;
     char *metric;          /* NULL for each capture's default */
     struct bt_range range; /* from each capture's start; a `to` of 0 is the end */
+    bool has_selection;    /* of the only item; it stands in for the metric and the range */
+    struct bt_selection selection;
     char *path;
 };
 

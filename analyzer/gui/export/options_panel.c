@@ -14,7 +14,11 @@ static void enable_what_applies(struct bt_options_panel *panel)
     bool is_csv = g_str_equal(panel->format->name, "csv");
     gtk_widget_set_sensitive(panel->header, is_csv);
     gtk_widget_set_sensitive(panel->unit, is_csv);
-    gtk_widget_set_sensitive(panel->metric, !panel->format->keeps_events);
+    bool as_selected = bt_is_checked(panel->as_selected);
+    gtk_widget_set_sensitive(panel->metric, !panel->format->keeps_events && !as_selected);
+    gtk_widget_set_sensitive(panel->limited, !as_selected);
+    if (as_selected)
+        bt_set_checked(panel->limited, false);
 }
 
 static void on_format_toggled(struct bt_options_panel *panel, GtkWidget *button)
@@ -76,10 +80,14 @@ void bt_options_panel_init(struct bt_options_panel *panel, void (*format_changed
         .header = gtk_check_button_new_with_mnemonic("_Generate header row"),
         .unit = create_units(),
         .metric = gtk_drop_down_new_from_strings((const char *[]){"Default", NULL}),
+        .as_selected = gtk_check_button_new_with_mnemonic("Only the tab's se_lection"),
         .limited = gtk_check_button_new_with_mnemonic("Only a time _range"),
     };
     bt_set_checked(panel->header, true);
     gtk_widget_set_name(panel->metric, "metric");
+    gtk_widget_set_tooltip_text(panel->as_selected,
+                                "The range, the threads and the metric that its views show");
+    g_signal_connect_swapped(panel->as_selected, "toggled", G_CALLBACK(enable_what_applies), panel);
     panel->from = create_bound(panel, "from", "The start");
     panel->to = create_bound(panel, "to", "The end");
     enable_what_applies(panel);
@@ -89,7 +97,8 @@ void bt_options_panel_init(struct bt_options_panel *panel, void (*format_changed
     gtk_grid_attach(GTK_GRID(form), panel->header, 0, 0, 2, 1);
     bt_form_add(form, "Time _unit", panel->unit);
     bt_form_add(form, "_Metric", panel->metric);
-    gtk_grid_attach(GTK_GRID(form), panel->limited, 0, 3, 2, 1);
+    gtk_grid_attach(GTK_GRID(form), panel->as_selected, 0, 3, 2, 1);
+    gtk_grid_attach(GTK_GRID(form), panel->limited, 0, 4, 2, 1);
     bt_form_add(form, "From", panel->from);
     bt_form_add(form, "To", panel->to);
 
@@ -116,6 +125,13 @@ void bt_options_panel_offer_range(struct bt_options_panel *panel, struct bt_rang
 {
     set_exact_time(panel->from, from_start.from);
     set_exact_time(panel->to, from_start.to);
+}
+
+void bt_options_panel_offer_selection(struct bt_options_panel *panel, bool is_offered)
+{
+    gtk_widget_set_sensitive(panel->as_selected, is_offered);
+    if (!is_offered)
+        bt_set_checked(panel->as_selected, false);
 }
 
 /* NULL for the default. */
@@ -160,6 +176,9 @@ bool bt_options_panel_read(const struct bt_options_panel *panel, struct bt_expor
     order->format = panel->format;
     order->options.no_header = !bt_is_checked(panel->header);
     order->options.unit = &bt_time_units[gtk_drop_down_get_selected(GTK_DROP_DOWN(panel->unit))];
+    order->has_selection = bt_is_checked(panel->as_selected);
+    if (order->has_selection)
+        return true;
     order->metric = panel->format->keeps_events ? NULL : g_strdup(chosen_metric(panel));
     return !bt_is_checked(panel->limited) || read_range(panel, &order->range, error);
 }

@@ -95,3 +95,10 @@ void bt_accessible_name_set(GtkWidget *widget, const char *bytes)
     g_autofree char *text = bt_screen_text(bytes);
     gtk_accessible_update_property(GTK_ACCESSIBLE(widget), GTK_ACCESSIBLE_PROPERTY_LABEL, text, -1);
 }
+
+void bt_accessible_description_set(GtkWidget *widget, const char *bytes)
+{
+    g_autofree char *text = bt_screen_text(bytes);
+    gtk_accessible_update_property(GTK_ACCESSIBLE(widget), GTK_ACCESSIBLE_PROPERTY_DESCRIPTION,
+                                   text, -1);
+}

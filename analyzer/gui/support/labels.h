@@ -31,3 +31,5 @@ void bt_hint_set(GtkWidget *hint, const char *title, const char *advice);
 
 /* Names a widget that has no visible label, for screen readers. */
 void bt_accessible_name_set(GtkWidget *widget, const char *bytes);
+/* What they say of a widget that draws itself. */
+void bt_accessible_description_set(GtkWidget *widget, const char *bytes);

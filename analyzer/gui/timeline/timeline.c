@@ -96,7 +96,7 @@ static void describe(BtTimeline *timeline)
     bt_array_for_each(picture, &timeline->picture.lanes)
         g_string_append_printf(text, " %s%s;", timeline->lanes->lanes.items[picture->lane].title,
                                picture->lane == timeline->cursor ? " (current)" : "");
-    bt_describe(timeline->canvas, text->str);
+    bt_accessible_description_set(timeline->canvas, text->str);
 }
 
 static bool paint(void *data, G_GNUC_UNUSED const struct bt_progress *progress,

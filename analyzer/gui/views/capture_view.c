@@ -161,15 +161,9 @@ GtkWidget *bt_capture_view_new(struct bt_open_capture *open)
     return GTK_WIDGET(view);
 }
 
-struct bt_open_capture *bt_capture_view_get_capture(BtCaptureView *view)
+const struct bt_selection *bt_capture_view_selection(BtCaptureView *view)
 {
-    return view->parts.scope->open;
-}
-
-bool bt_capture_view_get_range(BtCaptureView *view, struct bt_range *range)
-{
-    *range = view->parts.scope->selection.range;
-    return bt_scope_has_range(view->parts.scope);
+    return &view->parts.scope->selection;
 }
 
 static void measure(GtkWidget *widget, GtkOrientation orientation, G_GNUC_UNUSED int for_size,

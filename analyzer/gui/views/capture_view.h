@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/gui/views/open_capture.h"
+#include "analyzer/model/selection.h"
 
 #include <gtk/gtk.h>
 
@@ -11,15 +12,12 @@ G_DECLARE_FINAL_TYPE(BtCaptureView, bt_capture_view, BT, CAPTURE_VIEW, GtkWidget
 /* Takes a reference of its own. Returns at once: the contents are computed on other threads. */
 GtkWidget *bt_capture_view_new(struct bt_open_capture *open);
 
-/* The view keeps the reference. */
-struct bt_open_capture *bt_capture_view_get_capture(BtCaptureView *view);
-
-/* The selected range on the events' clock. False, and BT_ALL_TIME, when none is selected. */
-bool bt_capture_view_get_range(BtCaptureView *view, struct bt_range *range);
+/* What the views are about now. */
+const struct bt_selection *bt_capture_view_selection(BtCaptureView *view);
 
 struct bt_view_shortcut {
     const char *group;
-    const char *accelerator; /* as GtkShortcutsShortcut takes it */
+    const char *accelerator; /* alternatives, separated by spaces */
     const char *title;
 };
 

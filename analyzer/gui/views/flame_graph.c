@@ -5,7 +5,7 @@
 #include "analyzer/gui/views/controls.h"
 #include "analyzer/gui/views/hover_card.h"
 #include "analyzer/gui/views/pen.h"
-#include "analyzer/gui/views/table_view.h"
+#include "analyzer/gui/views/place_menu.h"
 
 #include <math.h>
 
@@ -140,7 +140,7 @@ static void update(BtFlameGraph *graph)
     g_string_printf(text, "Zoomed to %s. Current: %s. ", flame_at(graph, graph->zoomed).name,
                     flame_at(graph, graph->current).name);
     graph->type->describe(graph->owner, graph->current, text);
-    bt_describe(graph->canvas, g_strdelimit(text->str, "\n", ' '));
+    bt_accessible_description_set(graph->canvas, g_strdelimit(text->str, "\n", ' '));
 }
 
 static void show_card(BtFlameGraph *graph, uint32_t node, double x, double y)
@@ -170,7 +170,7 @@ static void open_menu(BtFlameGraph *graph, double x, double y)
     if (!graph->current || !graph->type->point_at)
         return;
     g_autoptr(GMenu) menu = g_menu_new();
-    bt_menu_add_requests(menu, "flame");
+    bt_place_menu_add(menu, GTK_WIDGET(graph), "flame.want");
     bt_menu_pop_up(GTK_WIDGET(graph), G_MENU_MODEL(menu), x, y);
 }
 

@@ -52,10 +52,3 @@ void bt_hover_card_show(GtkWidget *card, const char *title, const char *lines, d
     graphene_point_init(g_object_get_data(G_OBJECT(card), "point"), (float)x, (float)y);
     gtk_widget_set_visible(card, TRUE);
 }
-
-void bt_describe(GtkWidget *widget, const char *text)
-{
-    g_autofree char *shown = bt_screen_text(text);
-    gtk_accessible_update_property(GTK_ACCESSIBLE(widget), GTK_ACCESSIBLE_PROPERTY_DESCRIPTION,
-                                   shown, -1);
-}

@@ -8,6 +8,3 @@ GtkWidget *bt_hover_card_add(GtkOverlay *overlay, const char *name);
 
 /* Shows a title over lines of text, beside a point of the overlay. Both may be any bytes. */
 void bt_hover_card_show(GtkWidget *card, const char *title, const char *lines, double x, double y);
-
-/* Sets what a screen reader says of a drawn widget. `text` may be any bytes. */
-void bt_describe(GtkWidget *widget, const char *text);

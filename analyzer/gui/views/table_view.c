@@ -3,8 +3,8 @@
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/views/place_menu.h"
 #include "analyzer/gui/views/positions.h"
-#include "analyzer/gui/views/scope.h"
 
 #include <math.h>
 
@@ -294,22 +294,6 @@ void bt_table_view_set_title(BtTableView *table, size_t index, const char *title
 
 /* ---- The menu, the pointer and keys. ---- */
 
-void bt_menu_add_requests(GMenu *menu, const char *prefix)
-{
-    static const struct {
-        const char *label;
-        unsigned wanted;
-    } requests[] = {
-        {"Show C_allers and Callees", BT_WANTS_CALLERS},
-        {"Show _Source", BT_WANTS_SOURCE},
-        {"_Find in Timeline", BT_WANTS_OCCURRENCES},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
-        g_autofree char *action = g_strdup_printf("%s.want(uint32 %u)", prefix, requests[i].wanted);
-        g_menu_append(menu, requests[i].label, action);
-    }
-}
-
 static void open_menu(BtTableView *table, double x, double y)
 {
     g_autoptr(GMenu) menu = g_menu_new();
@@ -317,7 +301,7 @@ static void open_menu(BtTableView *table, double x, double y)
     uint32_t row;
     if (get_selected_row(table, &row)) {
         if (table->type->point_at)
-            bt_menu_add_requests(menu, "table");
+            bt_place_menu_add(menu, GTK_WIDGET(table), "table.want");
         g_menu_append(menu, "_Copy Row", "table.copy");
     }
     for (size_t i = 0; i < table->column_count; i++) {

@@ -49,6 +49,3 @@ void bt_table_view_set_title(BtTableView *table, size_t column, const char *titl
 
 /* Does not call `point_at`. A row that is not shown selects nothing. */
 void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there);
-
-/* Adds the items that ask for a function's other views, as `PREFIX.want` with a request. */
-void bt_menu_add_requests(GMenu *menu, const char *prefix);
