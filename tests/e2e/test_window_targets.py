@@ -134,6 +134,29 @@ def test_the_list_marks_sorts_searches_and_deletes_by_keyboard(machine, display,
         app.wait_for_capture(r"z<i>&\xfe.trail")
 
 
+def test_a_long_list_is_sorted_and_searched_by_and_by(machine, display, recorded):
+    store(machine, {"0000.trail": recorded[0]})
+    for number in range(1, 2500):
+        os.link(machine.captures / "0000.trail", machine.captures / f"{number:04}.trail")
+
+    def wait_for_first(name):
+        app.wait(lambda screen: screen.first(name="captures").first(node="cell").first(name), name)
+
+    with Analyzer(machine, display) as app:
+        app.find(name="captures", shows="split")
+        app.click("Name")
+        wait_for_first("0000.trail")
+        app.click(app.find("Name").point(3))  # elsewhere, or it would be a double click
+        wait_for_first("2499.trail")
+        app.key("ctrl+f")
+        app.type("0007.")
+        app.key("Return")
+        app.find(node="row", selected=True, focused=True, shows="0007.trail")
+        wait_for_names(app, "0007.trail")
+        app.key("ctrl+f", "x")
+        app.find("Nothing matches")
+
+
 def test_a_hotkey_capture_appears_in_the_open_list(machine, display, build_folder, recorded):
     game = shutil.copy(build_folder / "docs/examples/backtrail-demo", machine.home / "game")
     store(machine, {f"{number}.trail": recorded[0] for number in range(40)})

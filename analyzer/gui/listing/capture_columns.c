@@ -146,7 +146,7 @@ GtkListItem *bt_capture_row_of(GtkWidget *widget)
     return NULL;
 }
 
-bool bt_capture_item_is_found(const BtCaptureItem *item, const char *search)
+static gboolean has_all_words(gpointer item, gpointer words)
 {
     g_autoptr(GString) line = g_string_new(badge_of(item) ? badge_of(item)->text : "");
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
@@ -156,10 +156,18 @@ bool bt_capture_item_is_found(const BtCaptureItem *item, const char *search)
     }
     g_autofree char *shown = g_utf8_make_valid(line->str, -1);
     g_autofree char *folded = g_utf8_casefold(shown, -1);
-    g_autofree char *wanted = g_utf8_casefold(search, -1);
-    g_auto(GStrv) words = g_strsplit(wanted, " ", -1);
     for (char **word = words; *word; word++)
         if (!strstr(folded, *word))
-            return false;
-    return true;
+            return FALSE;
+    return TRUE;
+}
+
+void bt_capture_filter_set_search(GtkFilter *filter, const char *search)
+{
+    g_autofree char *folded = g_utf8_casefold(search, -1);
+    if (*search)
+        gtk_custom_filter_set_filter_func(GTK_CUSTOM_FILTER(filter), has_all_words,
+                                          g_strsplit(folded, " ", -1), (GDestroyNotify)g_strfreev);
+    else
+        gtk_custom_filter_set_filter_func(GTK_CUSTOM_FILTER(filter), NULL, NULL, NULL);
 }

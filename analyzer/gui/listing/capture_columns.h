@@ -24,5 +24,6 @@ GtkSorter *bt_capture_sorter_new(enum bt_capture_column column);
 /* The list item whose cell or row holds this widget, or NULL. */
 GtkListItem *bt_capture_row_of(GtkWidget *widget);
 
-/* Whether each word of `search` is in one of the item's columns, in any case. */
-bool bt_capture_item_is_found(const BtCaptureItem *item, const char *search);
+/* Makes a GtkCustomFilter keep the items that have each word of `search` in a column, in any case.
+ */
+void bt_capture_filter_set_search(GtkFilter *filter, const char *search);

@@ -3,6 +3,9 @@
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 
+/* A longer list is sorted and searched a little at a time, between frames. */
+#define MOST_ROWS_AT_ONCE 2000
+
 static void add_key(GtkWidget *widget, const char *trigger, GtkShortcutFunc pressed, void *data)
 {
     bt_key_add(widget, trigger, gtk_callback_action_new(pressed, data, NULL));
@@ -122,13 +125,30 @@ static void add_columns_and_menu(struct bt_capture_table *table)
     add_key(GTK_WIDGET(table->view), "Menu|<Shift>F10", on_menu_key, table);
 }
 
+static void choose_pace(GListModel *items, G_GNUC_UNUSED guint position,
+                        G_GNUC_UNUSED guint removed, G_GNUC_UNUSED guint added,
+                        GtkFilterListModel *found)
+{
+    /* Never back: that would finish the work in the middle of a change. */
+    if (g_list_model_get_n_items(items) <= MOST_ROWS_AT_ONCE)
+        return;
+    gtk_sort_list_model_set_incremental(GTK_SORT_LIST_MODEL(gtk_filter_list_model_get_model(found)),
+                                        TRUE);
+    gtk_filter_list_model_set_incremental(found, TRUE);
+}
+
 struct bt_capture_table *bt_capture_table_create(GListModel *items)
 {
     struct bt_capture_table *table = g_new(struct bt_capture_table, 1);
     table->view = GTK_COLUMN_VIEW(gtk_column_view_new(NULL));
-    GtkSortListModel *sorted = gtk_sort_list_model_new(
-        g_object_ref(items), g_object_ref(gtk_column_view_get_sorter(table->view)));
-    table->selection = GTK_SELECTION_MODEL(gtk_multi_selection_new(G_LIST_MODEL(sorted)));
+    GtkSortListModel *sorted =
+        gtk_sort_list_model_new(NULL, g_object_ref(gtk_column_view_get_sorter(table->view)));
+    table->found = gtk_filter_list_model_new(G_LIST_MODEL(sorted),
+                                             GTK_FILTER(gtk_custom_filter_new(NULL, NULL, NULL)));
+    table->selection = GTK_SELECTION_MODEL(gtk_multi_selection_new(G_LIST_MODEL(table->found)));
+    /* Connected before the sorting is, so that it comes first. */
+    g_signal_connect_object(items, "items-changed", G_CALLBACK(choose_pace), table->found, 0);
+    choose_pace(items, 0, 0, 0, table->found);
 
     table->hint = bt_hint_new(NULL, "", "");
     gtk_widget_set_can_target(table->hint, FALSE);
@@ -138,6 +158,7 @@ struct bt_capture_table *bt_capture_table_create(GListModel *items)
     table->widget = bt_column_new(overlay, NULL);
     g_object_set_data_full(G_OBJECT(table->widget), "table", table, g_free);
     add_columns_and_menu(table);
+    gtk_sort_list_model_set_model(sorted, items);
     gtk_column_view_set_model(table->view, table->selection);
     g_signal_connect_object(table->selection, "items-changed", G_CALLBACK(stay_at_top), table->view,
                             G_CONNECT_SWAPPED | G_CONNECT_AFTER);
@@ -146,6 +167,15 @@ struct bt_capture_table *bt_capture_table_create(GListModel *items)
                             G_CONNECT_SWAPPED | G_CONNECT_AFTER);
     g_object_unref(table->selection);
     return table;
+}
+
+void bt_capture_table_search(struct bt_capture_table *table, const char *text)
+{
+    GObject *filter = G_OBJECT(gtk_filter_list_model_get_filter(table->found));
+    if (g_strcmp0(g_object_get_data(filter, "search"), text) == 0)
+        return;
+    g_object_set_data_full(filter, "search", g_strdup(text), g_free);
+    bt_capture_filter_set_search(GTK_FILTER(filter), text);
 }
 
 GPtrArray *bt_capture_table_selected(const struct bt_capture_table *table)

@@ -7,13 +7,17 @@
 struct bt_capture_table {
     GtkWidget *widget; /* to be placed */
     GtkColumnView *view;
-    GtkSelectionModel *selection; /* over the items as they are sorted */
+    GtkFilterListModel *found;    /* the items, sorted and searched; a long list fills by and by */
+    GtkSelectionModel *selection; /* over those */
     GtkWidget *hint;              /* over the table while it has no rows */
     GMenu *menu;                  /* of a row; it has "Sort By", and the caller may prepend more */
 };
 
 /* Newest first. The struct goes with its widget. */
 struct bt_capture_table *bt_capture_table_create(GListModel *items);
+
+/* Keeps the rows that have every word of the text. */
+void bt_capture_table_search(struct bt_capture_table *table, const char *text);
 
 /* The selected items, from the top. The array holds references. */
 GPtrArray *bt_capture_table_selected(const struct bt_capture_table *table);

@@ -27,7 +27,7 @@ struct open_dialog {
     struct bt_workspace *workspace;
     BtTarget *target;
     GtkWidget *search;
-    GtkFilter *filter;
+    bool awaits_first_match;
     struct bt_capture_table *table;
     GSimpleActionGroup *actions;
     GPtrArray *doomed; /* what the user is being asked about */
@@ -113,7 +113,9 @@ static void show_hint(struct open_dialog *open)
 {
     GtkWidget *hint = open->table->hint;
     gtk_widget_set_visible(hint, !g_list_model_get_n_items(G_LIST_MODEL(open->table->selection)));
-    if (g_list_model_get_n_items(G_LIST_MODEL(open->target->captures)))
+    if (gtk_filter_list_model_get_pending(open->table->found))
+        bt_hint_set(hint, "Searching…", "");
+    else if (g_list_model_get_n_items(G_LIST_MODEL(open->target->captures)))
         bt_hint_set(hint, "Nothing matches", "Every word of the search has to be in the row.");
     else if (open->target->state == BT_TARGET_CONNECTED)
         bt_hint_set(hint, "No captures yet",
@@ -142,22 +144,35 @@ static void update(struct open_dialog *open)
     g_simple_action_set_state(action_of(open, "keep"), g_variant_new_boolean(all_kept));
 }
 
-static gboolean matches_search(gpointer item, gpointer search)
+static void go_to_awaited_match(struct open_dialog *open)
 {
-    const char *words = gtk_editable_get_text(search);
-    return !*words || bt_capture_item_is_found(item, words);
+    if (!open->awaits_first_match ||
+        !g_list_model_get_n_items(G_LIST_MODEL(open->table->selection)))
+        return;
+    open->awaits_first_match = false;
+    gtk_selection_model_select_item(open->table->selection, 0, TRUE);
+    gtk_widget_child_focus(GTK_WIDGET(open->table->view), GTK_DIR_TAB_FORWARD);
+}
+
+/* This comes before the table has heard of the new rows, so it must not touch them. */
+static void on_search_advanced(struct open_dialog *open)
+{
+    show_hint(open);
+    open->awaits_first_match &= gtk_filter_list_model_get_pending(open->table->found) ||
+                                g_list_model_get_n_items(G_LIST_MODEL(open->table->found));
 }
 
 static void on_search_changed(struct open_dialog *open)
 {
-    gtk_filter_changed(open->filter, GTK_FILTER_CHANGE_DIFFERENT);
+    bt_capture_table_search(open->table, gtk_editable_get_text(GTK_EDITABLE(open->search)));
 }
 
 static void go_to_first_match(struct open_dialog *open)
 {
     on_search_changed(open);
-    gtk_selection_model_select_item(open->table->selection, 0, TRUE);
-    gtk_widget_child_focus(GTK_WIDGET(open->table->view), GTK_DIR_TAB_FORWARD);
+    open->awaits_first_match = true;
+    go_to_awaited_match(open);
+    on_search_advanced(open);
 }
 
 static void stop_search(struct open_dialog *open)
@@ -216,10 +231,8 @@ static void add_list(struct open_dialog *open)
     bt_key_add(GTK_WIDGET(open->dialog.window), "<Control>f",
                gtk_callback_action_new(focus_search, open->search, NULL));
 
-    open->filter = GTK_FILTER(gtk_custom_filter_new(matches_search, open->search, NULL));
-    g_autoptr(GtkFilterListModel) found =
-        gtk_filter_list_model_new(g_object_ref(G_LIST_MODEL(open->target->captures)), open->filter);
-    struct bt_capture_table *table = open->table = bt_capture_table_create(G_LIST_MODEL(found));
+    struct bt_capture_table *table = open->table =
+        bt_capture_table_create(G_LIST_MODEL(open->target->captures));
     GMenu *menu = gtk_application_get_menu_by_id(gtk_window_get_application(open->dialog.window),
                                                  "capture-menu");
     g_menu_prepend_section(table->menu, NULL, G_MENU_MODEL(menu));
@@ -227,6 +240,9 @@ static void add_list(struct open_dialog *open)
     g_signal_connect_swapped(table->view, "activate", G_CALLBACK(open_activated), open);
     g_signal_connect_swapped(table->selection, "selection-changed", G_CALLBACK(update), open);
     g_signal_connect_swapped(table->selection, "items-changed", G_CALLBACK(update), open);
+    g_signal_connect_swapped(table->found, "notify::pending", G_CALLBACK(on_search_advanced), open);
+    g_signal_connect_swapped(table->selection, "items-changed", G_CALLBACK(go_to_awaited_match),
+                             open);
 
     GtkWidget *heading = bt_heading_new("Trace Capture _Files", GTK_WIDGET(table->view));
     g_object_set(heading, "hexpand", TRUE, "yalign", 0.8, NULL);
@@ -242,6 +258,7 @@ static void deinit(struct bt_dialog *dialog)
     open->workspace->open_dialog = NULL;
     g_signal_handlers_disconnect_by_data(open->target, open);
     g_signal_handlers_disconnect_by_data(open->table->selection, open);
+    g_signal_handlers_disconnect_by_data(open->table->found, open);
     g_clear_pointer(&open->doomed, g_ptr_array_unref);
 }
 

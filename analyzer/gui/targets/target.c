@@ -1,6 +1,5 @@
 #include "analyzer/gui/targets/target.h"
 
-#include "analyzer/gui/listing/capture_item.h"
 #include "common/base/paths.h"
 
 enum {
@@ -20,11 +19,10 @@ struct step {
     } kind;
     char *code;
     int64_t patience;
+    GPtrArray *before; /* the captures as they were listed */
 
     struct bt_client_event event;
-    bool has_listing;
-    bt_listing listing;
-    char *folder; /* of the listed files, when they are on this machine */
+    GPtrArray *items; /* NULL when they have not changed */
     struct bt_monitor_status status;
 };
 
@@ -40,6 +38,18 @@ static bool connect_client(struct step *step, struct bt_error *error)
     return bt_client_connect(step->client, error);
 }
 
+static bool list_captures(struct step *step, struct bt_error *error)
+{
+    BT_AUTO_FREE char *folder = NULL;
+    if (!bt_client_target(step->client) && !(folder = bt_path_captures(error)))
+        return false;
+    BT_CLEANUP(bt_listing_deinit) bt_listing listing = {0};
+    if (!bt_client_list(step->client, &listing, error))
+        return false;
+    step->items = bt_items_of_listing(&listing, folder, step->before);
+    return true;
+}
+
 static bool take_step(void *data, G_GNUC_UNUSED const struct bt_progress *progress,
                       struct bt_error *error)
 {
@@ -50,49 +60,9 @@ static bool take_step(void *data, G_GNUC_UNUSED const struct bt_progress *progre
     } else if (!connect_client(step, error) || !bt_client_subscribe(step->client, error)) {
         return false;
     }
-    step->has_listing = step->kind != STEP_WAIT || step->event.kind == BT_CLIENT_CAPTURES_CHANGED;
-    if (step->has_listing && !bt_client_list(step->client, &step->listing, error))
-        return false;
-    if (step->has_listing && !bt_client_target(step->client) &&
-        !(step->folder = bt_path_captures(error)))
-        return false;
-    return bt_client_status(step->client, &step->status, error);
-}
-
-/* Items that have not changed stay, so that a table keeps its selection and its place. */
-static void merge_listing(GListStore *store, const bt_listing *listing, const char *folder)
-{
-    g_autoptr(GHashTable) unseen = g_hash_table_new(g_str_hash, g_str_equal);
-    bt_array_for_each(listed, listing)
-        g_hash_table_insert(unseen, listed->name, listed);
-
-    guint stale = 0;
-    for (guint i = g_list_model_get_n_items(G_LIST_MODEL(store)); i-- > 0;) {
-        g_autoptr(BtCaptureItem) item = g_list_model_get_item(G_LIST_MODEL(store), i);
-        const struct bt_listed_capture *listed = g_hash_table_lookup(unseen, item->listed.name);
-        if (!listed || !bt_capture_item_matches(item, listed)) {
-            stale++;
-            continue;
-        }
-        g_hash_table_remove(unseen, item->listed.name);
-        if (stale)
-            g_list_store_splice(store, i + 1, stale, NULL, 0);
-        stale = 0;
-    }
-    if (stale)
-        g_list_store_splice(store, 0, stale, NULL, 0);
-
-    g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_object_unref);
-    bt_array_for_each(listed, listing) {
-        if (!g_hash_table_remove(unseen, listed->name))
-            continue;
-        BtCaptureItem *item = bt_capture_item_new(listed);
-        item->path = folder ? g_build_filename(folder, listed->name, NULL) : NULL;
-        g_ptr_array_add(added, item);
-    }
-    if (added->len)
-        g_list_store_splice(store, g_list_model_get_n_items(G_LIST_MODEL(store)), 0, added->pdata,
-                            added->len);
+    bool needs_listing = step->kind != STEP_WAIT || step->event.kind == BT_CLIENT_CAPTURES_CHANGED;
+    return (!needs_listing || list_captures(step, error)) &&
+           bt_client_status(step->client, &step->status, error);
 }
 
 static void set_state(BtTarget *target, enum bt_target_state state,
@@ -143,7 +113,7 @@ static void finish_step(void *data, const struct bt_error *error)
         if (state == BT_TARGET_LOST)
             target->retry_timer = g_timeout_add(RETRY_PERIOD_MS, retry, target);
         else
-            g_list_store_remove_all(target->captures);
+            bt_capture_list_replace(target->captures, NULL);
         set_state(target, state, NULL);
         return;
     }
@@ -153,14 +123,14 @@ static void finish_step(void *data, const struct bt_error *error)
         target->address = g_strdup(bt_client_target(step->client));
     }
     target->may_control = bt_client_may_control(step->client);
+    if (step->items)
+        bt_capture_list_replace(target->captures, step->items);
     /* How much a recording holds changes without an event. */
     start_step(target, (struct step){
                            .kind = STEP_WAIT,
                            .client = g_steal_pointer(&step->client),
                            .patience = step->status.recordings.count ? BT_SECOND : BT_FOR_EVER,
                        });
-    if (step->has_listing)
-        merge_listing(target->captures, &step->listing, step->folder);
     set_state(target, BT_TARGET_CONNECTED, &step->status);
     if (step->event.kind == BT_CLIENT_SAVE)
         g_signal_emit_by_name(target, "saved", &step->event.save);
@@ -177,8 +147,8 @@ static void destroy_step(void *data)
     bt_client_destroy(step->client);
     g_free(step->code);
     bt_save_deinit(&step->event.save);
-    bt_listing_deinit(&step->listing);
-    free(step->folder);
+    g_ptr_array_unref(step->before);
+    g_clear_pointer(&step->items, g_ptr_array_unref);
     bt_monitor_status_deinit(&step->status);
     g_free(step);
 }
@@ -190,13 +160,14 @@ static void start_step(BtTarget *target, struct step step)
                                             .finish = finish_step,
                                             .destroy = destroy_step};
     step.target = target;
+    step.before = bt_capture_list_items(target->captures);
     bt_job_start(&target->watch, &type, g_memdup2(&step, sizeof step));
 }
 
 void bt_target_connect(BtTarget *target, const char *address, const char *code)
 {
     if (g_strcmp0(address, target->address) != 0) {
-        g_list_store_remove_all(target->captures);
+        bt_capture_list_replace(target->captures, NULL);
         g_free(target->address);
         target->address = g_strdup(address);
     }
@@ -242,7 +213,7 @@ static void bt_target_class_init(BtTargetClass *class)
 
 static void bt_target_init(BtTarget *target)
 {
-    target->captures = g_list_store_new(BT_TYPE_CAPTURE_ITEM);
+    target->captures = g_object_new(BT_TYPE_CAPTURE_LIST, NULL);
 }
 
 BtTarget *bt_target_new(void)

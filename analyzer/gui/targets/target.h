@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analyzer/client/recordings.h"
+#include "analyzer/gui/listing/capture_list.h"
 #include "analyzer/gui/support/job.h"
 
 #define BT_THIS_MACHINE "<This Machine>"
@@ -32,7 +33,7 @@ struct _BtTarget {
     enum bt_target_state state;
     struct bt_error problem;
     bool may_control;
-    GListStore *captures;            /* of BtCaptureItem, in no order */
+    BtCaptureList *captures;
     struct bt_monitor_status status; /* zeroed unless connected */
 
     struct bt_job *watch;
