@@ -90,7 +90,15 @@ def test_a_hundred_thousand_functions_make_few_rows(machine, display):
     with Analyzer(machine, display, write(machine.home / "large.folded", stacks)) as app:
         rows = wait_for_table(app, "function-table", lambda rows: True, "the table")
         assert rows[0]["Name"] == r"f100000\xff" and len(rows) < 300
-        app.key("ctrl+l")
+        app.click("Name")
+        by_name = [name[:-1] + r"\xff" for name in sorted(f"f{n}~" for n in range(1, 100001))]
+        for text in ("", "777"):
+            app.key("ctrl+l")
+            app.type(text)
+            top = [name for name in by_name if text in name][:15]
+            wait_for_table(app, "function-table",
+                           lambda rows: [row["Name"] for row in rows[:15]] == top, f"{top}")
+        app.key("ctrl+a")
         app.type("f31415")
         wait_for_names(app, "function-table", [r"f31415\xff"])
 

@@ -162,12 +162,18 @@ static bool compare(void *data, const struct bt_progress *progress, struct bt_er
            bt_diff_init(&job->diff, &before, &after, job->basis, error);
 }
 
-static void show_rows(BtCompareView *view)
+static void show_rows(BtCompareView *view, bool are_same)
 {
     const char *filter = gtk_editable_get_text(GTK_EDITABLE(view->filter));
-    bt_table_view_set_rows(view->table, (struct bt_table_rows){view->diff.changes.count,
-                                                               .notation = view->notation, filter});
+    bt_table_view_set_rows(view->table,
+                           (struct bt_table_rows){view->diff.changes.count,
+                                                  .notation = view->notation, filter, are_same});
     bt_flame_graph_set_filter(view->graph, filter);
+}
+
+static void on_filter_typed(BtCompareView *view)
+{
+    show_rows(view, true);
 }
 
 static void show_outcome(BtCompareView *view)
@@ -206,7 +212,7 @@ static void take_diff(void *data, const struct bt_error *error)
         show_outcome(view);
     }
     bt_flame_graph_set_nodes(view->graph, view->diff.nodes.count);
-    show_rows(view);
+    show_rows(view, false);
     gtk_widget_set_visible(view->hint, error != NULL);
     gtk_widget_set_visible(view->results, !error);
 }
@@ -304,7 +310,7 @@ static GtkWidget *new_outcome_bar(BtCompareView *view)
                                    bt_choice_new("basis", "What the figures are divided by", bases,
                                                  G_CALLBACK(start_comparing), view));
     view->filter =
-        bt_pack(bar, bt_search_entry_new("filter", "Filter", G_CALLBACK(show_rows), view));
+        bt_pack(bar, bt_search_entry_new("filter", "Filter", G_CALLBACK(on_filter_typed), view));
     return bar;
 }
 

@@ -69,7 +69,9 @@ static void take_answer(void *data, G_GNUC_UNUSED const struct bt_error *error)
     page->is_outdated = false;
     page->question = &page->shown->question;
     page->answer = page->shown->answer;
+    page->is_answer_new = true;
     page->type->show(page, BT_CHANGED_PROFILE);
+    page->is_answer_new = false;
     destroy_asking(before);
 
     const struct bt_profile *profile = page->question->profile;
@@ -142,6 +144,7 @@ struct bt_table_rows bt_page_rows(const BtPage *page, size_t count)
         .count = count,
         .notation = {profile->capture, profile->selection.metric, page->scope->unit, false},
         .filter = page->scope->filter,
+        .are_same = !page->is_answer_new,
     };
 }
 

@@ -56,8 +56,9 @@ struct _BtPage {
 
     struct bt_asking *shown;
     struct bt_job *job;
-    bool is_outdated; /* the job answers a newer question than the one shown */
-    unsigned missed;  /* changes that came while it was out of sight */
+    bool is_outdated;   /* the job answers a newer question than the one shown */
+    bool is_answer_new; /* during its first `show` */
+    unsigned missed;    /* changes that came while it was out of sight */
     guint slow_timer;
     bool wants_focus;
     GtkWidget *contents;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-struct key {
+struct bt_sort_key {
     double number;
     const char *text;
     uint32_t line;
@@ -12,7 +12,8 @@ struct key {
 void bt_row_order_deinit(struct bt_row_order *order)
 {
     bt_array_deinit(&order->shown);
-    bt_array_deinit(&order->sorted);
+    free(order->filter);
+    bt_array_deinit(&order->keys);
     bt_array_deinit(&order->passes);
     bt_array_deinit(&order->expanded);
 }
@@ -26,7 +27,7 @@ static struct bt_cell cell_at(const struct bt_row_order *order, size_t row, size
 
 static int compare_keys(const void *a, const void *b, void *is_reversed)
 {
-    const struct key *x = a, *y = b;
+    const struct bt_sort_key *x = a, *y = b;
     int sign = BT_COMPARE(y->number, x->number);
     if (!sign && x->text != y->text)
         sign = g_ascii_strcasecmp(x->text, y->text);
@@ -37,30 +38,72 @@ static int compare_keys(const void *a, const void *b, void *is_reversed)
     return *(bool *)is_reversed ? -sign : sign;
 }
 
-void bt_row_order_sort(struct bt_row_order *order)
+static void enter(struct bt_row_order *order, enum bt_order_stage stage)
 {
-    BT_AUTO_FREE struct key *keys = bt_allocate(order->count, sizeof *keys);
-    bool is_sorted = order->is_sorted && !order->nodes;
-    for (uint32_t row = 0; row < order->count; row++) {
+    order->stage = stage;
+    order->done = 0;
+    order->run = BT_ROWS_IN_A_STEP;
+}
+
+void bt_row_order_restart(struct bt_row_order *order, enum bt_order_stage stage)
+{
+    if (stage <= order->stage)
+        enter(order, order->nodes ? BT_ORDER_FILTERING : stage);
+}
+
+static void sort_some(struct bt_row_order *order)
+{
+    size_t first = order->done;
+    order->done = MIN(first + BT_ROWS_IN_A_STEP, order->count);
+    bt_array_reserve(&order->keys, order->count);
+    order->keys.count = order->done;
+    for (size_t row = first; row < order->done; row++) {
         struct bt_cell cell =
-            is_sorted ? cell_at(order, row, order->sort_column) : (struct bt_cell){0};
-        keys[row] = (struct key){cell.sorts_by_size ? fabs(cell.number) : cell.number,
-                                 cell.text ? cell.text : "", cell.line, row};
+            order->is_sorted ? cell_at(order, row, order->sort_column) : (struct bt_cell){0};
+        order->keys.items[row] =
+            (struct bt_sort_key){cell.sorts_by_size ? fabs(cell.number) : cell.number,
+                                 cell.text ? cell.text : "", cell.line, (uint32_t)row};
     }
-    if (is_sorted)
-        qsort_r(keys, order->count, sizeof *keys, compare_keys, &order->is_reversed);
-    bt_array_resize(&order->sorted, order->count);
-    for (size_t i = 0; i < order->count; i++)
-        order->sorted.items[i] = keys[i].row;
+    qsort_r(order->keys.items + first, order->done - first, sizeof *order->keys.items, compare_keys,
+            &order->is_reversed);
+    if (order->done == order->count)
+        enter(order, BT_ORDER_MERGING);
+}
+
+static void merge(struct bt_row_order *order, size_t from, size_t middle, size_t to)
+{
+    struct bt_sort_key *keys = order->keys.items;
+    if (middle >= to || compare_keys(&keys[middle - 1], &keys[middle], &order->is_reversed) < 0)
+        return;
+    size_t left_count = middle - from;
+    BT_AUTO_FREE struct bt_sort_key *left = bt_copy_bytes(&keys[from], left_count * sizeof *keys);
+    for (size_t i = 0; i < left_count; from++) {
+        bool takes_right =
+            middle < to && compare_keys(&keys[middle], &left[i], &order->is_reversed) < 0;
+        keys[from] = takes_right ? keys[middle++] : left[i++];
+    }
+}
+
+static void merge_next_runs(struct bt_row_order *order)
+{
+    size_t from = order->done;
+    order->done = MIN(from + 2 * order->run, order->count);
+    merge(order, from, from + order->run, order->done);
+    if (order->done < order->count)
+        return;
+    order->done = 0;
+    order->run *= 2;
+    if (order->run >= order->count)
+        enter(order, BT_ORDER_FILTERING);
 }
 
 static void list_shown(struct bt_row_order *order)
 {
     order->shown.count = 0;
     if (!order->nodes) {
-        bt_array_for_each(row, &order->sorted) {
-            if (order->passes.items[*row])
-                bt_array_push(&order->shown, *row);
+        bt_array_for_each(key, &order->keys) {
+            if (order->passes.items[key->row])
+                bt_array_push(&order->shown, key->row);
         }
         return;
     }
@@ -72,16 +115,16 @@ static void list_shown(struct bt_row_order *order)
     }
 }
 
-static void filter_tree(struct bt_row_order *order, const char *text, double open_share)
+static void filter_tree(struct bt_row_order *order)
 {
     const struct bt_node *nodes = order->nodes;
     bool *passes = order->passes.items;
     order->expanded.count = 0;
     bt_array_resize(&order->expanded, order->count);
     bool *expanded = order->expanded.items;
-    if (!*text) {
+    if (!*order->filter) {
         for (size_t node = 1; node < order->count; node++)
-            expanded[node] = nodes[node].total >= open_share * nodes[0].total;
+            expanded[node] = nodes[node].total >= order->open_share * nodes[0].total;
         return;
     }
     for (size_t node = order->count; node-- > 1;)
@@ -93,17 +136,33 @@ static void filter_tree(struct bt_row_order *order, const char *text, double ope
         passes[node] |= expanded[node];
 }
 
-void bt_row_order_filter(struct bt_row_order *order, const char *text, double open_share)
+static void filter_some(struct bt_row_order *order)
 {
-    order->passes.count = 0;
+    const char *text = order->filter;
+    size_t first = order->done;
+    order->done = MIN(first + BT_ROWS_IN_A_STEP, order->count);
     bt_array_resize(&order->passes, order->count);
-    for (size_t row = order->nodes ? 1 : 0; row < order->count; row++) {
-        const char *name = *text ? cell_at(order, row, 0).text : "";
-        order->passes.items[row] = name && strcasestr(name, text);
+    for (size_t row = first; row < order->done; row++) {
+        bool is_root = order->nodes && !row;
+        const char *name = *text && !is_root ? cell_at(order, row, 0).text : "";
+        order->passes.items[row] = !is_root && name && strcasestr(name, text);
     }
+    if (order->done < order->count)
+        return;
     if (order->nodes)
-        filter_tree(order, text, open_share);
+        filter_tree(order);
     list_shown(order);
+    enter(order, BT_ORDER_READY);
+}
+
+void bt_row_order_step(struct bt_row_order *order)
+{
+    static void (*const steps[BT_ORDER_READY])(struct bt_row_order *) = {
+        [BT_ORDER_SORTING] = sort_some,
+        [BT_ORDER_MERGING] = merge_next_runs,
+        [BT_ORDER_FILTERING] = filter_some,
+    };
+    steps[order->stage](order);
 }
 
 void bt_row_order_set_expanded(struct bt_row_order *order, uint32_t node, bool expanded)

@@ -11,6 +11,9 @@
 #define CELL_PADDING 16
 /* Rows come heaviest first, so these hold the longest figures. */
 #define MEASURED_ROWS 2000
+/* How long rows are sorted and filtered before the window gets a turn. */
+#define ORDERING_TURN (20 * G_TIME_SPAN_MILLISECOND)
+#define OUT_OF_DATE_OPACITY 0.45
 
 struct column {
     BtTableView *table;
@@ -23,8 +26,10 @@ struct _BtTableView {
     GtkWidget parent;
     const struct bt_table_type *type;
     struct bt_row_order order;
-    struct bt_table_rows rows;
-    char *filter;
+    struct bt_notation notation;
+    guint ordering;    /* an idle source, while the order is not ready */
+    size_t wanted_row; /* to select once it is */
+    bool wants_scrolling;
 
     GtkWidget *view;
     GtkWidget *hint;
@@ -51,7 +56,7 @@ static void fill_cell(GtkWidget *widget, guint position, size_t column, struct b
         return;
     uint32_t row = order->shown.items[position];
     order->fill(order->owner, row, column, cell);
-    cell->notation = &table->rows.notation;
+    cell->notation = &table->notation;
     if (!order->nodes || column)
         return;
     cell->depth = order->nodes[row].depth;
@@ -84,19 +89,25 @@ static void on_scrolled(BtTableView *table)
         bt_cell_view_catch_up(cell);
 }
 
+static void redraw_cells(BtTableView *table)
+{
+    GHashTableIter cells;
+    g_hash_table_iter_init(&cells, table->cells);
+    for (gpointer cell; g_hash_table_iter_next(&cells, &cell, NULL);)
+        gtk_widget_queue_draw(cell);
+}
+
 static void show_order(BtTableView *table)
 {
     bool had_focus = bt_release_focus(table->view);
     bt_positions_set_count(table->positions, (guint)table->order.shown.count);
     if (had_focus)
         gtk_widget_grab_focus(GTK_WIDGET(table));
-    GHashTableIter cells;
-    g_hash_table_iter_init(&cells, table->cells);
-    for (gpointer cell; g_hash_table_iter_next(&cells, &cell, NULL);)
-        gtk_widget_queue_draw(cell);
+    redraw_cells(table);
     gtk_widget_set_visible(table->hint, !table->order.shown.count);
-    bt_label_show(table->hint,
-                  table->order.count && *table->filter ? "Nothing matches the filter" : "None");
+    bt_label_show(table->hint, table->order.count && *table->order.filter
+                                   ? "Nothing matches the filter"
+                                   : "None");
 }
 
 /* ---- Selection. ---- */
@@ -168,6 +179,11 @@ static void stop_scrolling(BtTableView *table)
 
 void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there)
 {
+    if (table->ordering) {
+        table->wanted_row = row;
+        table->wants_scrolling = scrolls_there;
+        return;
+    }
     guint position = 0;
     while (position < table->order.shown.count && table->order.shown.items[position] != row)
         position++;
@@ -188,18 +204,58 @@ void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there)
 
 /* ---- Rows and their order. ---- */
 
-static void reorder(BtTableView *table, size_t selected_row)
+/* Returns whether the order is ready. That of a few rows always is. */
+static bool work_on_order(struct bt_row_order *order)
 {
-    stop_scrolling(table);
+    gint64 deadline = g_get_monotonic_time() + ORDERING_TURN;
+    do
+        bt_row_order_step(order);
+    while (order->stage != BT_ORDER_READY &&
+           (order->count <= BT_ROWS_IN_A_STEP || g_get_monotonic_time() < deadline));
+    return order->stage == BT_ORDER_READY;
+}
+
+static void show_new_order(BtTableView *table)
+{
+    gtk_widget_set_opacity(table->view, 1);
     bt_table_view_select(table, SIZE_MAX, false);
-    bt_row_order_sort(&table->order);
-    bt_row_order_filter(&table->order, table->filter, table->rows.open_share);
     show_order(table);
-    bt_table_view_select(table, selected_row, false);
+    bt_table_view_select(table, table->wanted_row, table->wants_scrolling);
     /* The adjustment can be set only among rows that have been laid out. */
     if (table->order.shown.count)
         gtk_widget_activate_action(gtk_widget_get_last_child(table->view), "list.scroll-to-item",
                                    "u", 0);
+}
+
+static gboolean go_on_ordering(gpointer data)
+{
+    BtTableView *table = data;
+    /* The rows of a closed tab are gone, even while something holds on to its widgets. */
+    bool is_open = gtk_widget_get_root(data);
+    if (is_open && !work_on_order(&table->order))
+        return G_SOURCE_CONTINUE;
+    table->ordering = 0;
+    if (is_open)
+        show_new_order(table);
+    return G_SOURCE_REMOVE;
+}
+
+static void reorder(BtTableView *table, enum bt_order_stage from, size_t selected_row)
+{
+    stop_scrolling(table);
+    g_clear_handle_id(&table->ordering, g_source_remove);
+    table->wanted_row = selected_row;
+    table->wants_scrolling = false;
+    bt_row_order_restart(&table->order, from);
+    if (work_on_order(&table->order)) {
+        show_new_order(table);
+        return;
+    }
+    table->ordering = g_idle_add(go_on_ordering, table);
+    gtk_widget_set_opacity(table->view, OUT_OF_DATE_OPACITY);
+    gtk_widget_set_visible(table->hint, !table->order.shown.count);
+    bt_label_show(table->hint, "Putting the rows in order…");
+    redraw_cells(table);
 }
 
 /* Figures in a small unit are long, and a figure that is cut is a wrong one. */
@@ -212,7 +268,7 @@ static void fit_column(BtTableView *table, struct column *column)
         if (cell.figure && fabs(cell.number) >= fabs(widest.number))
             widest = cell;
     }
-    widest.notation = &table->rows.notation;
+    widest.notation = &table->notation;
     widest.share = 1;
     g_autofree char *text = bt_cell_text(&widest);
     int characters =
@@ -225,15 +281,24 @@ static void fit_column(BtTableView *table, struct column *column)
 
 void bt_table_view_set_rows(BtTableView *table, struct bt_table_rows rows)
 {
-    table->rows = rows;
-    bt_replace_text(&table->filter, rows.filter);
-    table->order.count = rows.count;
-    table->order.nodes = rows.nodes;
+    struct bt_row_order *order = &table->order;
+    const char *filter = rows.filter ? rows.filter : "";
+    bool keeps_order = rows.are_same && g_str_equal(filter, order->filter);
+    table->notation = rows.notation;
+    bt_replace_text(&order->filter, filter);
+    order->count = rows.count;
+    order->nodes = rows.nodes;
+    order->open_share = rows.open_share;
+    if (!rows.are_same)
+        order->shown.count = 0;
     for (size_t i = 0; i < table->column_count; i++) {
         if (table->type->columns[i].kind == BT_OF_FIGURES)
             fit_column(table, &table->columns[i]);
     }
-    reorder(table, SIZE_MAX);
+    if (keeps_order)
+        redraw_cells(table);
+    else
+        reorder(table, rows.are_same ? BT_ORDER_FILTERING : BT_ORDER_SORTING, SIZE_MAX);
 }
 
 /* GTK 4.8 does not say which column sorts, or which way. So each column's sorter notes that it
@@ -261,7 +326,7 @@ static void on_sorter_changed(BtTableView *table)
         return;
     }
     uint32_t row;
-    reorder(table, get_selected_row(table, &row) ? row : SIZE_MAX);
+    reorder(table, BT_ORDER_SORTING, get_selected_row(table, &row) ? row : SIZE_MAX);
 }
 
 static void sort_by(BtTableView *table, size_t column, bool is_reversed)
@@ -433,8 +498,8 @@ BtTableView *bt_table_view_new(const struct bt_table_type *type, void *owner)
     BtTableView *table = g_object_new(BT_TYPE_TABLE_VIEW, "name", type->name, "hexpand", TRUE,
                                       "vexpand", TRUE, NULL);
     table->type = type;
-    table->order = (struct bt_row_order){.fill = type->fill, .owner = owner};
-    table->filter = bt_copy_text("");
+    table->order =
+        (struct bt_row_order){.fill = type->fill, .owner = owner, .filter = bt_copy_text("")};
     table->cells = g_hash_table_new(NULL, NULL);
     table->positions = g_object_new(BT_TYPE_POSITIONS, NULL);
     table->selection = gtk_single_selection_new(G_LIST_MODEL(table->positions));
@@ -485,6 +550,7 @@ static void dispose(GObject *object)
     BtTableView *table = BT_TABLE_VIEW(object);
     table->is_updating = true;
     table->order.shown.count = 0;
+    g_clear_handle_id(&table->ordering, g_source_remove);
     if (table->view)
         g_signal_handlers_disconnect_by_data(
             gtk_column_view_get_sorter(GTK_COLUMN_VIEW(table->view)), table);
@@ -499,7 +565,6 @@ static void finalize(GObject *object)
     bt_row_order_deinit(&table->order);
     g_hash_table_unref(table->cells);
     free(table->columns);
-    free(table->filter);
     G_OBJECT_CLASS(bt_table_view_parent_class)->finalize(object);
 }
 

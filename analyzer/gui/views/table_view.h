@@ -36,12 +36,14 @@ BtTableView *bt_table_view_new(const struct bt_table_type *type, void *owner);
 struct bt_table_rows {
     size_t count;
     const struct bt_node *nodes; /* for a tree; they must last until the next call */
-    double open_share;           /* see bt_row_order_filter */
+    double open_share;           /* as in struct bt_row_order */
     struct bt_notation notation;
     const char *filter; /* may be NULL */
+    bool are_same;      /* as at the last call, but for the notation and the filter */
 };
 
-/* Keeps the sorting. No row is selected afterwards. */
+/* Keeps the sorting. Other rows or another filter unselect, and scroll to the top. Very many rows
+ * appear a moment later. */
 void bt_table_view_set_rows(BtTableView *table, struct bt_table_rows rows);
 
 /* A NULL title hides the column. */

@@ -213,6 +213,8 @@ static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
     struct bt_table_rows rows = bt_page_rows(page, answer->lines.count);
     rows.filter = NULL;
     bt_table_view_set_rows(widgets->table, rows);
+    if (rows.are_same)
+        return;
     size_t row = 0;
     while (row < answer->lines.count && answer->lines.items[row].number != answer->first_shown)
         row++;
