@@ -216,7 +216,7 @@ def test_compare_an_open_capture_with_a_file(machine, display):
         app.choose_file(machine.home / "before.folded")
         app.find(name="before", shows="before.folded")
         app.click(node="button", shows="Compare")
-        app.find(title="before.folded → after.folded – Backtrail", active=True)
+        app.find(title="before.folded ↔ after.folded – Backtrail", active=True)
         app.find("newcomer")
 
 

@@ -44,7 +44,8 @@ static void finish(void *data, const struct bt_error *error)
         return;
     }
     struct bt_open_capture *before = loading->loaded[BEFORE], *after = loading->loaded[AFTER];
-    g_autofree char *title = g_strdup_printf("%s → %s", before->name, after->name);
+    /* No arrow one way, since the tab can swap them. */
+    g_autofree char *title = g_strdup_printf("%s ↔ %s", before->name, after->name);
     bt_dialog_close(&compare->dialog);
     bt_workspace_add_tab(compare->workspace, bt_compare_view_new(before, after), title, NULL);
 }
@@ -112,7 +113,8 @@ static GtkWidget *create_side(struct compare_dialog *compare, int side)
     GtkWidget *choice = gtk_drop_down_new(
         g_object_ref(compare->captures.items),
         gtk_cclosure_expression_new(G_TYPE_STRING, NULL, 0, NULL, G_CALLBACK(name_of), NULL, NULL));
-    g_object_set(choice, "name", side == BEFORE ? "before" : "after", "hexpand", TRUE, NULL);
+    g_object_set(choice, "name", side == BEFORE ? "before" : "after", "hexpand", TRUE,
+                 "enable-search", TRUE, NULL);
     g_object_set_data(G_OBJECT(choice), "compare", compare);
     compare->choices[side] = GTK_DROP_DOWN(choice);
     return bt_row_new(choice, bt_button_new("Browse…", G_CALLBACK(browse), choice), NULL);

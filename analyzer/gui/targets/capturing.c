@@ -5,8 +5,9 @@
 #include "analyzer/gui/targets/request.h"
 
 #define WAS_LOST_KEY "bt-was-lost"
-/* A chord that is held down is one capture. X11 waits 660 ms before it repeats a key. */
-#define KEY_REPEAT_DELAY (700 * G_TIME_SPAN_MILLISECOND)
+/* A chord that is held down is one capture. X11 waits 660 ms before it repeats a key, and a busy
+ * window hears of that later still. */
+#define KEY_REPEAT_DELAY (1500 * G_TIME_SPAN_MILLISECOND)
 
 struct trigger {
     struct bt_request request;

@@ -9,7 +9,8 @@
 #include "common/base/units.h"
 
 enum {
-    MOST_ROWS = 64
+    MOST_ROWS = 64,
+    ROWS_IN_SIGHT = 3,
 };
 
 struct row {
@@ -134,8 +135,10 @@ static void follow_target(GtkWidget *widget, const BtTarget *target)
         if (row->widget)
             gtk_widget_set_visible(row->widget, i < count);
     }
-    gtk_widget_set_visible(gtk_widget_get_ancestor(panel->list, GTK_TYPE_SCROLLED_WINDOW),
-                           count > 0);
+    /* A scroll bar is taller than one row, so it is there only when needed. */
+    g_object_set(gtk_widget_get_ancestor(panel->list, GTK_TYPE_SCROLLED_WINDOW), "visible",
+                 count > 0, "vscrollbar-policy",
+                 count > ROWS_IN_SIGHT ? GTK_POLICY_ALWAYS : GTK_POLICY_EXTERNAL, NULL);
     show_last_ending(panel, &target->status);
     g_autofree char *about =
         g_strconcat(count && target->address ? "On the target: " : "", advice_for(target), NULL);
@@ -163,10 +166,10 @@ GtkWidget *bt_recordings_panel_new(struct bt_workspace *workspace, struct bt_dia
     panel->ending = bt_label_new("", NULL);
     g_object_set(panel->ending, "ellipsize", PANGO_ELLIPSIZE_END, "max-width-chars", 40, NULL);
 
-    GtkWidget *scrolled =
-        g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", panel->list, "hscrollbar-policy",
-                     GTK_POLICY_NEVER, "vscrollbar-policy", GTK_POLICY_EXTERNAL,
-                     "max-content-height", 90, "propagate-natural-height", TRUE, NULL);
+    GtkWidget *scrolled = g_object_new(
+        GTK_TYPE_SCROLLED_WINDOW, "child", panel->list, "hscrollbar-policy", GTK_POLICY_NEVER,
+        "vscrollbar-policy", GTK_POLICY_EXTERNAL, "max-content-height", 90,
+        "propagate-natural-height", TRUE, "overlay-scrolling", FALSE, NULL);
     GtkWidget *text = bt_column_new(bt_heading_new("Recording", NULL), scrolled, panel->ending,
                                     panel->advice, NULL);
     g_object_set(text, "spacing", 3, "hexpand", TRUE, "margin-end", 12, NULL);

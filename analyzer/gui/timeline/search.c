@@ -61,7 +61,7 @@ static void destroy_searching(void *data)
 }
 
 /* The entry reports a change only after a pause, so a step has to look for one itself. */
-static void search_if_changed(BtTimeline *timeline)
+void bt_timeline_search_if_changed(BtTimeline *timeline)
 {
     static const struct bt_job_type type = {
         .work = find, .finish = take_occurrences, .destroy = destroy_searching};
@@ -97,7 +97,7 @@ static size_t next_occurrence(const BtTimeline *timeline, int direction)
 
 void bt_timeline_step_occurrence(BtTimeline *timeline, int direction)
 {
-    search_if_changed(timeline);
+    bt_timeline_search_if_changed(timeline);
     timeline->steps_when_found = timeline->search_job != NULL;
     if (!timeline->occurrences.found.count)
         return;
@@ -152,8 +152,9 @@ void bt_timeline_search_add_to(BtTimeline *timeline, GtkWidget *bar)
 {
     timeline->search_count = bt_pack(bar, bt_label_new(NULL, "dim-label"));
     gtk_widget_set_name(timeline->search_count, "search-count");
-    timeline->search = bt_pack(bar, bt_search_entry_new("search", "Find a function or zone",
-                                                        G_CALLBACK(search_if_changed), timeline));
+    timeline->search =
+        bt_pack(bar, bt_search_entry_new("search", "Find a function or zone",
+                                         G_CALLBACK(bt_timeline_search_if_changed), timeline));
     GtkWidget *previous = bt_pack(bar, bt_icon_button_new("go-previous-symbolic", "search-previous",
                                                           "Previous Occurrence (Shift+F3)"));
     GtkWidget *next =

@@ -93,6 +93,7 @@ GtkWidget *bt_timeline_toolbar_new(BtTimeline *timeline);
 void bt_timeline_toolbar_update(BtTimeline *timeline);
 
 void bt_timeline_search_add_to(BtTimeline *timeline, GtkWidget *bar);
+void bt_timeline_search_if_changed(BtTimeline *timeline);
 void bt_timeline_search_for(BtTimeline *timeline, const char *text);
 
 void bt_timeline_zoom_to_division(BtTimeline *timeline, int64_t division);

@@ -308,6 +308,7 @@ static void take_lanes(void *data, G_GNUC_UNUSED const struct bt_error *error)
     bt_rows_init(&timeline->rows, timeline->lanes, timeline->rows.line);
     add_legend(timeline);
     bt_timeline_refresh(timeline);
+    bt_timeline_search_if_changed(timeline);
 }
 
 static GtkWidget *new_scrollbar(BtTimeline *timeline, GtkOrientation orientation,

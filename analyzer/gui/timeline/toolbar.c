@@ -100,13 +100,26 @@ GtkWidget *bt_timeline_toolbar_new(BtTimeline *timeline)
     return bar;
 }
 
+static bool has_polled_states(const struct bt_lanes *lanes)
+{
+    bt_array_for_each(lane, &lanes->lanes) {
+        if (lane->kind == BT_LANE_THREAD && lane->track &&
+            bt_track_at(lanes->capture, lane->track)->flags & BT_TRACK_ESTIMATED)
+            return true;
+    }
+    return false;
+}
+
 static void state_interval(BtTimeline *timeline, int64_t division)
 {
     int64_t interval = timeline->lanes->sampling_interval;
-    g_autofree char *text = g_strdup_printf(
-        "One sample every %s%s", bt_show_duration((double)interval).text,
-        division < interval ? ": stacks are estimates here; states, zones and frames are exact"
-                            : "");
+    const char *caveat = "";
+    if (division < interval)
+        caveat = has_polled_states(timeline->lanes)
+                     ? ": stacks and states are estimates here; zones and frames are exact"
+                     : ": stacks are estimates here; states, zones and frames are exact";
+    g_autofree char *text =
+        g_strdup_printf("One sample every %s%s", bt_show_duration((double)interval).text, caveat);
     gtk_label_set_text(GTK_LABEL(timeline->interval), interval ? text : "No samples");
 }
 

@@ -45,10 +45,12 @@ def wait_for_names(app, name, names, column="Name"):
 def scan_down(app, across, pattern):
     """Moves down the timeline until the card beside the pointer fits. Returns (point, text)."""
     timeline = wait_for_timeline(app)
-    x = timeline.point(across)[0]
-    for y in range(timeline.y + 30, timeline.y + timeline.height, 8):
+    for step, y in enumerate(range(timeline.y + 30, timeline.y + timeline.height, 8)):
+        # The crosshair tells when the window has seen the pointer, if that moves sideways too.
+        x = timeline.point(across)[0] + step % 2
         app.hover((x, y))
-        app.screen()
-        if re.search(pattern, text := app.screen().first(name="timeline-card").text):
+        screen = app.wait(lambda screen: screen.first(classes=re.compile("crosshair")).x == x
+                          and screen, "the crosshair")
+        if re.search(pattern, text := screen.first(name="timeline-card").text):
             return (x, y), text
     raise AssertionError(f"no card said {pattern}")
