@@ -36,13 +36,14 @@ struct bt_hitch {
 struct bt_hitches {
     BT_ARRAY(struct bt_hitch) found; /* in order of time */
     size_t worst;                    /* the index of the longest, when there is any */
-    uint64_t examined;               /* frames or instances; 0 when the capture has none */
+    uint64_t examined;               /* instances, or frames that ended or are hitches */
     int64_t median;                  /* their duration */
 };
 
 struct bt_hitch_options {
     const char *zone;    /* a zone's name; NULL for frames */
     int64_t longer_than; /* all that take longer are hitches; 0 compares each with its neighbours */
+    enum bt_cause cause; /* keeps only the hitches that have it; BT_CAUSE_UNKNOWN keeps all */
 };
 
 /* Finds those that touch the selection's range, on its threads. `options` may be NULL. Call

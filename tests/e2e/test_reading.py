@@ -160,6 +160,8 @@ def test_zones_by_range_and_thread(machine, trace):
     assert "within zone refill" in hitch["sentence"]
     assert "did you mean 'decode'?" in machine.backtrail("hitches", trace, "--zone", "decoed",
                                                          status=1).stderr
+    for command in (["hitches", "--zone", "decode"], ["info"]):
+        assert "does nothing here" in machine.backtrail(*command, trace, "--metric=zones").stderr
     result = machine.backtrail("hitches", trace, "--json")
     assert json.loads(result.stdout) == [] and "no frames" in result.stderr
 

@@ -127,7 +127,7 @@ static void query(const struct bt_capture *capture, struct bt_selection *selecti
     bt_overview_init(&overview, capture, selection, NULL, &error);
     bt_overview_deinit(&overview);
     struct bt_hitches hitches;
-    struct bt_hitch_options options = {choice % 5 ? NULL : "draw", choice % 3 == 0};
+    struct bt_hitch_options options = {choice % 5 ? NULL : "draw", .longer_than = choice % 3 == 0};
     bt_hitches_init(&hitches, capture, selection, &options, NULL, &error);
     bt_hitches_deinit(&hitches);
     bt_ids metrics = {0};

@@ -68,15 +68,18 @@ static bool *choose_longest(struct bt_hitches *hitches, size_t limit)
 }
 
 static void print_hitches(const struct bt_input *input, const struct bt_hitches *hitches,
-                          const bool *is_chosen, const char *zone, size_t limit)
+                          const bool *is_chosen, const struct bt_hitch_options *options,
+                          size_t limit)
 {
     const struct bt_capture *capture = input->capture;
+    const char *zone = options->zone;
     size_t count = hitches->found.count;
-    bt_print_line("%s hitch%s in %s%s%s, whose median is %s",
-                  count ? bt_show_count(count).text : "No", count == 1 ? "" : "es",
-                  bt_show_counted(hitches->examined, zone ? "instance" : "frame").text,
-                  zone ? " of " : "", zone ? zone : "",
-                  bt_show_duration((double)hitches->median).text);
+    bt_print_line(
+        "%s %s%shitch%s in %s%s%s, whose median is %s", count ? bt_show_count(count).text : "No",
+        options->cause ? bt_cause_names[options->cause] : "", options->cause ? " " : "",
+        count == 1 ? "" : "es",
+        bt_show_counted(hitches->examined, zone ? "instance" : "frame").text, zone ? " of " : "",
+        zone ? zone : "", bt_show_duration((double)hitches->median).text);
     if (!count)
         return;
     putchar('\n');
@@ -123,6 +126,20 @@ static bool fail_on_zone(const struct bt_input *input, const char *zone, struct 
     return false;
 }
 
+/* The cause of the hitches whose excess --metric measures; BT_CAUSE_UNKNOWN for all. */
+static enum bt_cause choose_cause(const struct bt_call *call, const struct bt_input *input)
+{
+    if (!bt_option_given(call, "metric"))
+        return BT_CAUSE_UNKNOWN;
+    const char *metric = bt_metric_name(input->capture, input->selection.metric);
+    if (strcmp(metric, "cpu") == 0)
+        return BT_CAUSE_CPU;
+    if (strcmp(metric, "wait") == 0)
+        return BT_CAUSE_BLOCKED;
+    bt_warn("--metric %s does nothing here; cpu and wait keep the hitches of that cause", metric);
+    return BT_CAUSE_UNKNOWN;
+}
+
 static bool run_hitches(struct bt_call *call, struct bt_error *error)
 {
     size_t limit;
@@ -131,8 +148,10 @@ static bool run_hitches(struct bt_call *call, struct bt_error *error)
     BT_CLEANUP(bt_hitches_deinit) struct bt_hitches hitches = {0};
     if (!bt_read_limit(call, &limit, error) ||
         !bt_option_duration(call, "longer-than", &options.longer_than, error) ||
-        !bt_input_open(&input, call, call->operands.items[0], error) ||
-        !bt_hitches_init(&hitches, input.capture, &input.selection, &options,
+        !bt_input_open(&input, call, call->operands.items[0], error))
+        return false;
+    options.cause = choose_cause(call, &input);
+    if (!bt_hitches_init(&hitches, input.capture, &input.selection, &options,
                          bt_terminal_progress("Looking for hitches"), error))
         return false;
     if (!hitches.examined && options.zone)
@@ -151,7 +170,7 @@ static bool run_hitches(struct bt_call *call, struct bt_error *error)
         }
         bt_json_end_array(&json);
     } else if (hitches.examined) {
-        print_hitches(&input, &hitches, is_chosen, options.zone, limit);
+        print_hitches(&input, &hitches, is_chosen, &options, limit);
     }
     return true;
 }
@@ -162,7 +181,7 @@ const struct bt_command bt_hitches_command = {
     .summary = "find the frames that were far slower than their neighbours, and say why",
     .details = "The time over a typical frame is split into running, blocked and preempted, and "
                "traced to the deepest function of the program's own that holds most of it. "
-               "--limit keeps the longest.",
+               "--metric cpu or wait keeps those of that cause, and --limit the longest.",
     .example = "backtrail hitches game.trail\n"
                "backtrail hitches encoder.trail --zone encode_slice --longer-than 5ms",
     .options = {hitch_options, bt_limit_options, bt_selection_options, bt_file_options,

@@ -138,6 +138,8 @@ static bool run_info(struct bt_call *call, struct bt_error *error)
                           bt_terminal_progress("Counting"), error))
         return false;
     bt_terminal_clear_progress();
+    if (bt_option_given(call, "metric"))
+        bt_warn("--metric does nothing here, since the counts are of all metrics");
     if (bt_option_given(call, "json")) {
         write_json(input.capture, &overview);
         return true;

@@ -168,7 +168,10 @@ static void examine(struct search *search, struct window window, uint64_t number
     };
     const char *noun = search->options.zone ? search->options.zone : "frame";
     bt_verdict_give(&hitch, &search->witnesses, &evidence, noun, least_excess);
-    bt_array_push(&search->hitches->found, hitch);
+    if (!search->options.cause || hitch.cause == search->options.cause)
+        bt_array_push(&search->hitches->found, hitch);
+    else
+        free(hitch.sentence);
     bt_evidence_deinit(&evidence);
     bt_array_deinit(&compared);
 }
@@ -188,12 +191,16 @@ static bool examine_all(struct search *search, const struct bt_progress *progres
         struct bt_event span = {.time = instances[i].start, .duration = instances[i].duration};
         if (!bt_event_in_range(&span, search->selection->range))
             continue;
-        search->hitches->examined++;
         if (!instances[i].flags)
             bt_tally_add(&durations, span.duration);
         struct window window = {&instances[i - BT_MIN(i - first, NEIGHBOURS)], &instances[i],
                                 &instances[BT_MIN(i + 1 + NEIGHBOURS, end)]};
+        size_t found_before = search->hitches->found.count;
         examine(search, window, i - first + 1);
+        /* The time since the last present is no frame yet, unless it is a hitch already. */
+        search->hitches->examined += search->options.zone ||
+                                     !(instances[i].flags & BT_SPAN_UNFINISHED) ||
+                                     search->hitches->found.count > found_before;
         is_wanted = i % 256 || bt_progress_report(progress, i, count, error);
     }
     search->hitches->median = bt_tally_spread(&durations).median;

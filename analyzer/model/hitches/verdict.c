@@ -1,6 +1,7 @@
 #include "analyzer/model/hitches/verdict.h"
 
 #include "analyzer/model/hitches/blame.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 
 #include <inttypes.h>
@@ -9,6 +10,8 @@
 #define BUSY_PERCENT 25
 /* Extra work on a busy machine brings preemption with it, up to about this many times as much. */
 #define PREEMPTION_PER_WORK 10
+/* Two of the recorder's polls, which would have found a woken thread waiting for a CPU. */
+#define LATEST_WAKING (40 * BT_MILLISECOND)
 
 const char *const bt_cause_names[BT_CAUSE_END] = {"unknown", "cpu", "blocked", "preempted"};
 static const char *const doings[BT_CAUSE_END] = {"unaccounted for", "running", "blocked",
@@ -92,18 +95,23 @@ static void explain_preemption(struct trial *trial, double excess)
         say(trial, "; who took the CPU was not recorded");
 }
 
-/* A wait lasts until the thread runs again. So when the sleep that paces every frame overruns, the
- * program either asked for that or found no CPU free, and its code cannot be blamed. */
-static bool explain_late_waking(struct trial *trial, struct bt_blame blame)
+/* A wait lasts until the thread runs again. So when the sleep that paces every frame overruns a
+ * little, the program may have asked for that or found no CPU free, and its code is not blamed. */
+static bool explain_usual_sleep(struct trial *trial, struct bt_blame blame, double excess)
 {
     const struct bt_ledger_entry *wait = bt_ledger_greatest(&trial->evidence->waits);
     if (!wait || wait->count.usual == 0 || wait->count.in_hitch > 1 + wait->count.usual ||
         !strcasestr(name_of(trial, blame.library_call), "sleep"))
         return false;
+    if (excess >= LATEST_WAKING) {
+        convict(trial, " in its usual sleep, ", blame);
+        return true;
+    }
     say(trial, " in its usual sleep, ");
     say_place(trial, blame);
     say(trial, ", which was asked to be longer or ended late");
-    trial->hitch->cause = say_busiest(trial) ? BT_CAUSE_PREEMPTED : BT_CAUSE_UNKNOWN;
+    if (say_busiest(trial))
+        trial->hitch->cause = BT_CAUSE_PREEMPTED;
     return true;
 }
 
@@ -184,7 +192,7 @@ static void explain_own_time(struct trial *trial, const char *noun, double exces
         say(trial, " in the present call, so look to the GPU, its driver or the compositor");
         return;
     }
-    if (cause == BT_CAUSE_BLOCKED && explain_late_waking(trial, blame))
+    if (cause == BT_CAUSE_BLOCKED && explain_usual_sleep(trial, blame, excess))
         return;
     if (blame.function || blame.library_call) {
         convict(trial, " in ", blame);

@@ -178,9 +178,26 @@ UNIT_TEST(waking_late_from_the_usual_sleep_is_not_the_programs_fault)
         if (is_busy)
             add_load(&game, 200, "compiler", 300, 500);
         spend(&game, BT_STATE_BLOCKED, 50, PACING, 0);
-        expect(&game, is_busy ? BT_CAUSE_PREEMPTED : BT_CAUSE_UNKNOWN, "",
+        expect(&game, is_busy ? BT_CAUSE_PREEMPTED : BT_CAUSE_BLOCKED, "",
                "38.0 ms blocked in its usual sleep, pace > nanosleep");
     }
+}
+
+UNIT_TEST(the_usual_sleep_is_blamed_when_no_late_waking_could_be_so_long)
+{
+    AUTO_GAME game = begin((struct game){0});
+    add_load(&game, 200, "compiler", 300, 500);
+    spend(&game, BT_STATE_BLOCKED, 112, PACING, 0);
+    expect(&game, BT_CAUSE_BLOCKED, "pace", "100 ms blocked in its usual sleep, pace > nanosleep");
+}
+
+UNIT_TEST(hitches_can_be_narrowed_to_one_cause)
+{
+    AUTO_GAME game = begin((struct game){0});
+    work(&game, 50, "main;save");
+    expect(&game, BT_CAUSE_CPU, "save", "running in save");
+    assert_int_equal(search(&game, (struct bt_hitch_options){.cause = BT_CAUSE_BLOCKED}), 0);
+    assert_int_equal(search(&game, (struct bt_hitch_options){.cause = BT_CAUSE_CPU}), 1);
 }
 
 UNIT_TEST(another_sleep_is_the_programs_fault)
@@ -290,8 +307,10 @@ UNIT_TEST(a_frame_that_never_ends_is_a_hitch_and_shutting_down_is_not)
     end_frame(&game, BT_SPAN_UNFINISHED);
     assert_int_equal(search(&game, (struct bt_hitch_options){0}), 1);
     assert_contains(game.hitches.found.items[0].sentence, "had not ended after 304 ms");
+    assert_int_equal(game.hitches.examined, 21);
     bt_replace_text(&game.capture->info.ending, "exited with status 0");
     assert_int_equal(search(&game, (struct bt_hitch_options){0}), 0);
+    assert_int_equal(game.hitches.examined, 20);
 }
 
 UNIT_TEST(jitter_and_a_change_of_pace_are_not_hitches)
@@ -337,6 +356,8 @@ int main(void)
         cmocka_unit_test(preemption_names_who_took_the_cpu),
         cmocka_unit_test(preemption_falls_back_on_the_process_that_was_busiest_then),
         cmocka_unit_test(waking_late_from_the_usual_sleep_is_not_the_programs_fault),
+        cmocka_unit_test(the_usual_sleep_is_blamed_when_no_late_waking_could_be_so_long),
+        cmocka_unit_test(hitches_can_be_narrowed_to_one_cause),
         cmocka_unit_test(another_sleep_is_the_programs_fault),
         cmocka_unit_test(time_without_stacks_is_placed_by_the_few_stacks_within_it),
         cmocka_unit_test(thin_evidence_names_no_function),
