@@ -213,7 +213,25 @@ def test_diff_orders_by_change_and_gates_on_more_than_noise(machine, profile, wr
     machine.backtrail("diff", profile, slower, "--fail-above", "150")
     machine.backtrail("diff", slower, profile, "--fail-above", "10")
     noisy = write("noisy.folded", STACKS.replace("100", "125"))
-    assert "noise" in machine.backtrail("diff", profile, noisy, "--fail-above", "10").stdout
+    result = machine.backtrail("diff", profile, noisy, "--fail-above", "10")
+    assert "+25.0%?" in result.stdout and result.stderr == ""
+
+
+def test_diff_does_not_deny_a_change_that_has_too_few_samples(machine, write):
+    slow, quick = write("slow.folded", "main 100\n"), write("quick.folded", "main 59\n")
+    text = machine.backtrail("diff", slow, quick).stdout
+    assert "(-41.0%, too few samples to be sure)" in text and "-41.0%?" in text
+    assert "passes only" in machine.backtrail("diff", quick, slow, "--fail-above", "10").stderr
+    assert "few" not in machine.backtrail("diff", slow, slow).stdout
+
+
+def test_diff_keeps_the_chosen_event_when_the_files_spell_it_differently(machine, write):
+    def sampled(name, cycles):
+        return write(name, json.dumps({"samples": [{"name": "faults", "ts": 1, "weight": 3},
+                                                   {"name": cycles, "ts": 2, "weight": 500}]}))
+    diff = machine.json("diff", sampled("a", "cycles:u"), sampled("b", "cycles:P"),
+                        "--metric", "cycles")
+    assert (diff["metric"], diff["before"], diff["after"]) == ("cycles:P", 500, 500)
 
 
 def test_diff_says_when_it_compares_different_metrics(machine, profile, trace):

@@ -119,23 +119,24 @@ static struct bt_shown show_growth(const struct bt_change *change)
     return shown;
 }
 
-static bool is_noise(const struct bt_change *change)
+/* Such a change may be real: the samples are only too few to show it. */
+static bool is_unsure(const struct bt_change *change)
 {
-    return change->noise > 0 && fabs(change->after - change->before) <= change->noise;
+    return change->after != change->before && fabs(change->after - change->before) <= change->noise;
 }
 
 static void add_change(struct bt_grid *grid, const struct comparison *comparison,
                        const struct bt_change *change)
 {
     double growth = change->after - change->before;
-    enum bt_style style = is_noise(change) || growth == 0 ? BT_STYLE_DIM
-                          : growth > 0                    ? BT_STYLE_RED
-                                                          : BT_STYLE_GREEN;
+    enum bt_style style = is_unsure(change) || growth == 0 ? BT_STYLE_DIM
+                          : growth > 0                     ? BT_STYLE_RED
+                                                           : BT_STYLE_GREEN;
     bt_grid_add_text(grid, show_figure(comparison, change->before).text);
     bt_grid_add_text(grid, show_figure(comparison, change->after).text);
     bt_grid_add(grid, "%s%s", growth > 0 ? "+" : "", show_figure(comparison, growth).text);
     bt_grid_set_style(grid, style);
-    bt_grid_add_text(grid, is_noise(change) ? "noise" : show_growth(change).text);
+    bt_grid_add(grid, "%s%s", show_growth(change).text, is_unsure(change) ? "?" : " ");
     bt_grid_set_style(grid, style);
     bt_cells_add_count(grid, change->calls_before);
     bt_cells_add_count(grid, change->calls_after);
@@ -169,17 +170,22 @@ static void print_table(const struct comparison *comparison)
         bt_print_line(
             "%s: from %s to %s (%s%s)%s", metric, show_figure(comparison, diff->whole.before).text,
             show_figure(comparison, diff->whole.after).text, show_growth(&diff->whole).text,
-            is_noise(&diff->whole) ? ", within sampling noise" : "", notes[diff->basis]);
+            is_unsure(&diff->whole) ? ", too few samples to be sure" : "", notes[diff->basis]);
     putchar('\n');
 
     BT_AUTO_GRID grid = {.columns = columns, .column_count = BT_COUNT_OF(columns)};
     size_t count = 0;
+    bool has_unsure = false;
     bt_array_for_each(change, &diff->changes) {
-        if ((change->before != 0 || change->after != 0) && count++ < comparison->limit)
-            add_change(&grid, comparison, change);
+        if ((change->before == 0 && change->after == 0) || count++ >= comparison->limit)
+            continue;
+        add_change(&grid, comparison, change);
+        has_unsure |= is_unsure(change);
     }
     bt_grid_print(&grid);
     bt_print_omitted(count, comparison->limit);
+    if (has_unsure)
+        puts("? Too few samples to tell this change from noise; a longer recording has more.");
 }
 
 static bool pass_gate(const struct comparison *comparison, struct bt_error *error)
@@ -194,6 +200,13 @@ static bool pass_gate(const struct comparison *comparison, struct bt_error *erro
             bt_buffer_add_format(&list, "%s%s (%s)", list.count ? ", " : "", change->name,
                                  show_growth(change).text);
     }
+    const struct bt_change *whole = &diff->whole;
+    if (!list.count && comparison->fail_above >= 0 && diff->basis != BT_BASIS_PER_CALL &&
+        diff->basis != BT_BASIS_SHARE &&
+        whole->after - whole->before > fabs(whole->before) * comparison->fail_above / 100)
+        bt_warn("the total's growth (%s) passes only because there are too few samples to be sure "
+                "of it",
+                show_growth(whole).text);
     return !list.count ||
            bt_fail(error, "grew by more than %g%%: %s%s", comparison->fail_above,
                    bt_buffer_text(&list), count > MOST_REGRESSIONS_NAMED ? " and more" : "");
@@ -210,7 +223,8 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
         !bt_option_percent(call, "fail-above", &comparison.fail_above, error) ||
         !open_side(&before, call, 0, error) || !open_side(&after, call, 1, error))
         return false;
-    bt_diff_match_metrics(before.capture, &before.selection, after.capture, &after.selection);
+    if (!bt_option_given(call, "metric"))
+        bt_diff_match_metrics(before.capture, &before.selection, after.capture, &after.selection);
 
     const struct bt_progress *progress = bt_terminal_progress("Adding up");
     enum bt_basis basis = (enum bt_basis)bt_option_choice(call, "per", BT_BASIS_AUTO);
@@ -220,10 +234,9 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
         return false;
     const char *metric_before = bt_metric_name(before.capture, before.selection.metric);
     const char *metric_after = bt_metric_name(after.capture, after.selection.metric);
-    if (before.selection.metric && after.selection.metric &&
-        strcmp(metric_before, metric_after) != 0)
-        bt_warn("the files have no metric in common, so this compares '%s' with '%s'",
-                metric_before, metric_after);
+    if (strcmp(metric_before, metric_after) != 0)
+        bt_warn("the files' metrics differ: this compares '%s' with '%s'", metric_before,
+                metric_after);
     if (basis == BT_BASIS_AUTO && comparison.diff.basis == BT_BASIS_SHARE)
         bt_warn("the files measure in different units, so only their shares are compared");
 
