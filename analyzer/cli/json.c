@@ -95,6 +95,11 @@ void bt_json_text(struct bt_json *json, const char *key, const char *text)
     end_value(json);
 }
 
+void bt_json_text_or_null(struct bt_json *json, const char *key, const char *text)
+{
+    bt_json_text(json, key, *text ? text : NULL);
+}
+
 void bt_json_integer(struct bt_json *json, const char *key, int64_t value)
 {
     begin_value(json, key);

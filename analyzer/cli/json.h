@@ -22,6 +22,8 @@ void bt_json_end_array(struct bt_json *json);
 
 /* NULL is written as null. */
 void bt_json_text(struct bt_json *json, const char *key, const char *text);
+/* So is "". */
+void bt_json_text_or_null(struct bt_json *json, const char *key, const char *text);
 void bt_json_integer(struct bt_json *json, const char *key, int64_t value);
 /* A whole number has no point. What is not finite is written as null. */
 void bt_json_number(struct bt_json *json, const char *key, double value);

@@ -115,12 +115,14 @@ def test_report_and_info_give_the_promised_json(machine, profile):
     assert (info["samples"], info["metrics"], info["warnings"]) == (1000, ["samples"], [])
     assert set(info) >= {"duration_ns", "lost_samples", "context_switches", "zones", "lost_zones",
                          "frames", "sampler"}
+    assert [info[key] for key in ("pid", "host", "trigger", "ending")] == [None] * 4
 
 
 def test_a_listed_name_opens_like_a_path_but_a_file_here_comes_first(machine, profile, write):
     assert "no such file" in machine.backtrail("report", "none.trail", status=1).stderr
     assert not machine.captures.exists()
     name = os.path.basename(machine.backtrail("import", profile).stdout.strip())
+    assert [(row["name"], row["trigger"]) for row in machine.json("list")] == [(name, None)]
     assert machine.json("report", name)["total"] == 1000
     assert sum(count for _, count in machine.stacks(name)) == 1000
     machine.backtrail("report", f"./{name}", status=1)

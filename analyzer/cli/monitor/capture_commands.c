@@ -30,7 +30,7 @@ static void write_json(const bt_listing *listing)
         bt_json_integer(&json, "created_ns", capture->created);
         bt_json_text(&json, "program", capture->program);
         bt_json_integer(&json, "duration_ns", capture->duration);
-        bt_json_text(&json, "trigger", capture->trigger);
+        bt_json_text_or_null(&json, "trigger", capture->trigger);
         if (capture->worst_frame)
             bt_json_integer(&json, "worst_frame_ns", capture->worst_frame);
         else
@@ -38,7 +38,7 @@ static void write_json(const bt_listing *listing)
         bt_json_integer(&json, "format_version", capture->format_version);
         bt_json_boolean(&json, "damaged", capture->is_damaged);
         bt_json_boolean(&json, "kept", capture->is_kept);
-        bt_json_text(&json, "origin", capture->origin[0] ? capture->origin : NULL);
+        bt_json_text_or_null(&json, "origin", capture->origin);
         bt_json_end_object(&json);
     }
     bt_json_end_array(&json);

@@ -7,11 +7,6 @@
 
 #include <sys/wait.h>
 
-static const char *or_null(const char *text)
-{
-    return text[0] ? text : NULL;
-}
-
 static void write_recording(struct bt_json *json, const struct bt_listed_recording *recording)
 {
     bt_json_begin_object(json, NULL);
@@ -23,8 +18,8 @@ static void write_recording(struct bt_json *json, const struct bt_listed_recordi
     bt_json_integer(json, "memory", (int64_t)recording->memory);
     bt_json_integer(json, "captures", (int64_t)recording->captures);
     bt_json_boolean(json, "whole_run", recording->is_spooling);
-    bt_json_text(json, "hotkey", or_null(recording->hotkey_backend));
-    bt_json_text(json, "hotkey_advice", or_null(recording->hotkey));
+    bt_json_text_or_null(json, "hotkey", recording->hotkey_backend);
+    bt_json_text_or_null(json, "hotkey_advice", recording->hotkey);
     bt_json_end_object(json);
 }
 
@@ -33,7 +28,7 @@ static void write_launch(struct bt_json *json, const struct bt_listed_launch *la
     bt_json_begin_object(json, NULL);
     bt_json_integer(json, "pid", launch->pid);
     bt_json_text(json, "program", launch->program);
-    bt_json_text(json, "ending", or_null(launch->ending));
+    bt_json_text_or_null(json, "ending", launch->ending);
     if (launch->ending[0] && WIFEXITED(launch->wait_status))
         bt_json_integer(json, "exit_status", WEXITSTATUS(launch->wait_status));
     else
@@ -47,7 +42,7 @@ static void write_json(const struct bt_monitor_status *status)
     struct bt_json json = {0};
     bt_json_begin_object(&json, NULL);
     bt_json_integer(&json, "pid", status->pid);
-    bt_json_text(&json, "listening", or_null(status->listening));
+    bt_json_text_or_null(&json, "listening", status->listening);
     bt_json_begin_array(&json, "recordings");
     bt_array_for_each(recording, &status->recordings)
         write_recording(&json, recording);

@@ -55,11 +55,11 @@ static void write_json(const struct bt_capture *capture, const struct bt_overvie
     bt_json_count(&json, "frame_worst_ns", (uint64_t)frames->maximum, frames->count);
     bt_json_text(&json, "sampler", info->sampler);
     bt_json_text(&json, "program", info->program);
-    bt_json_integer(&json, "pid", info->pid);
-    bt_json_text(&json, "host", info->host);
-    bt_json_text(&json, "architecture", info->architecture);
-    bt_json_text(&json, "trigger", info->trigger);
-    bt_json_text(&json, "ending", info->ending);
+    bt_json_count(&json, "pid", (uint64_t)info->pid, info->pid > 0);
+    bt_json_text_or_null(&json, "host", info->host);
+    bt_json_text_or_null(&json, "architecture", info->architecture);
+    bt_json_text_or_null(&json, "trigger", info->trigger);
+    bt_json_text_or_null(&json, "ending", info->ending);
     write_texts(&json, "arguments", &info->arguments);
 
     bt_ids metrics = {0};
