@@ -217,6 +217,22 @@ def test_pprof_takes_the_default_type_and_the_first_line_as_the_leaf(machine):
     assert (report["metric"], report["unit"], report["total"]) == ("wall", "ns", 3000)
 
 
+def test_pprof_says_what_it_does_not_apply(machine):
+    def labelled(label):
+        return profile(field(2, field(1, 3) + field(2, 1) + field(2, 1) + field(3, label)))
+    assert warnings_of(machine, labelled(field(1, 4) + field(3, 4096))) == ""
+    assert "labels such as 'space'" in warnings_of(machine, labelled(field(1, 3) + field(2, 5)))
+    assert "drop_frames" in warnings_of(machine, profile(field(7, 5)))
+
+
+def test_a_pprof_export_says_that_it_rounds_and_keeps_the_total(machine):
+    for weight, total, rounds in (("0.4", 2, True), ("4", 20, False)):
+        write(machine, "".join(f"main;{name} {weight}\n" for name in "abcde"))
+        notes = machine.backtrail("export", "input", "-o", "out.pb.gz", "--force").stderr
+        assert ("are rounded" in notes) == rounds
+        assert machine.json("report", "out.pb.gz")["total"] == total
+
+
 # ---- Every format
 
 XML = """<?xml version="1.0"?>

@@ -54,6 +54,7 @@ struct reader {
     const struct bt_progress *progress;
     bt_buffer file;
     uint64_t frames_in_samples;
+    const char *label; /* the key of the first one with a text; NULL while there is none */
     bt_texts strings;
     bool lacks_string; /* an index was past the table */
     uint64_t scalars[FIELD(DOC_URL) + 1];
@@ -257,6 +258,11 @@ static bool take_sample(struct reader *reader, const void *message, struct bt_er
     if (sample->n_value != reader->types.count)
         return bt_fail(error, "it has %zu values for %zu sample types", sample->n_value,
                        reader->types.count);
+    /* Those with a number, such as the size of an allocation, set no group of samples apart. */
+    for (size_t i = 0; i < sample->n_label && !reader->label; i++) {
+        if (sample->label[i]->str)
+            reader->label = text_at(reader, sample->label[i]->key);
+    }
     uint32_t stack = 0;
     for (size_t i = sample->n_location_id; i-- > 0;) {
         uint64_t index = bt_map_get(&reader->frames_by_id, sample->location_id[i]);
@@ -422,6 +428,19 @@ static bool add_metrics(struct reader *reader, struct bt_error *error)
     return true;
 }
 
+static void warn_of_differences_from_pprof(const struct reader *reader)
+{
+    struct bt_info *info = &reader->capture->info;
+    if (reader->label)
+        bt_info_warn(info,
+                     "labels such as '%.64s' are left out, so samples are added up whatever theirs "
+                     "are; `pprof -proto -tagfocus` selects by label",
+                     reader->label);
+    if (reader->scalars[FIELD(DROP_FRAMES)])
+        bt_info_warn(info, "the frames that it asks pprof to hide (drop_frames) are shown, so "
+                           "their callers may have less Self than in pprof");
+}
+
 static bool read_pprof(struct bt_reading *reading, struct bt_error *error)
 {
     BT_CLEANUP(reader_deinit)
@@ -441,7 +460,10 @@ static bool read_pprof(struct bt_reading *reading, struct bt_error *error)
     uint64_t time = reader.scalars[FIELD(TIME)], duration = reader.scalars[FIELD(DURATION)];
     info->created = time <= BT_TIME_LIMIT ? (int64_t)time : 0;
     info->end = duration <= BT_TIME_LIMIT ? (int64_t)duration : 0;
-    return add_metrics(&reader, error) && run_pass(&reader, &sample_pass, error);
+    if (!add_metrics(&reader, error) || !run_pass(&reader, &sample_pass, error))
+        return false;
+    warn_of_differences_from_pprof(&reader);
+    return true;
 }
 
 const struct bt_importer bt_pprof_importer = {

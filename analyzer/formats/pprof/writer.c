@@ -178,6 +178,18 @@ static bool write_samples(struct writer *writer, const struct bt_profile *profil
     return true;
 }
 
+/* A part of a nanosecond is no loss. */
+static bool has_fractions(const struct bt_profile *profile)
+{
+    if (bt_metric_is_time(profile->capture, profile->selection.metric))
+        return false;
+    bt_array_for_each(path, &profile->paths) {
+        if (path->self != round(path->self))
+            return true;
+    }
+    return false;
+}
+
 static void write_heading(struct writer *writer, const struct bt_selection *selection)
 {
     const struct bt_capture *capture = writer->capture;
@@ -230,6 +242,11 @@ static bool write_pprof(const struct bt_export_item *item, size_t count,
         if (!bt_profile_init(&profile, item->capture, &selection, options->progress, error) ||
             !write_samples(&writer, &profile, writer.first_value + i, counts_samples, error))
             return false;
+        if (has_fractions(&profile))
+            bt_export_note(options,
+                           "pprof holds only whole numbers, so the weights of %s are rounded; "
+                           "their total is kept",
+                           bt_metric_name(item->capture, selection.metric));
     }
     for (uint32_t id = 0; id < bt_row_count(writer.texts, BT_TABLE_STRINGS); id++) {
         const char *text = bt_string_at(writer.texts, id);
