@@ -186,6 +186,14 @@ def test_a_cpuprofile_of_node(machine):
     assert info["warnings"] == ["events without a usable time are left out: 1"]
 
 
+def test_anonymous_javascript_is_told_apart_by_its_place(machine):
+    nodes = [{"id": line, "callFrame": {"functionName": "", "url": "file:///app/a.js",
+                                        "lineNumber": line}} for line in (0, 7)]
+    write(machine, {"nodes": nodes, "samples": [7, 0, 7], "timeDeltas": [1, 1, 1]})
+    assert [(row["location"], row["self"]) for row in machine.json("report", "input")["functions"]
+            ] == [("/app/a.js:8", 2), ("/app/a.js:1", 1)]
+
+
 def test_a_cut_trace_gives_what_is_whole_and_says_where_it_ends(machine):
     text = json.dumps({"traceEvents": [SLICES[0], event("X", "cut", 5, dur=1)]}, indent=0)[:-12]
     assert selves(machine, text) == {"inner": 3000}

@@ -2,15 +2,28 @@
 #include "analyzer/formats/chrome/trace.h"
 #include "analyzer/formats/importer.h"
 #include "analyzer/formats/summed.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 
 #include <math.h>
 
 #define BEING_RESOLVED UINT32_MAX
 
-static void define_frame(struct bt_trace *trace, uint32_t key, const char *name, uint32_t parent)
+static double number_or(const struct bt_json_value *object, const char *key, double absent)
 {
-    trace->entries.items[key].name = bt_add_string(trace->capture, *name ? name : "(anonymous)");
+    const char *text = bt_member_text(object, key), *end;
+    double number = bt_read_double(text, &end);
+    return end > text && !*end && fabs(number) < 1e30 ? number : absent;
+}
+
+/* `function` brings the file and the line, where they are known. */
+static void define_frame(struct bt_trace *trace, uint32_t key, const char *name,
+                         struct bt_function function, uint32_t parent)
+{
+    function.name = bt_add_string(trace->capture, *name ? name : "(anonymous)");
+    function.flags = bt_placeholder_flags(name);
+    struct bt_location location = {.function = bt_add_function(trace->capture, function)};
+    trace->entries.items[key].location = bt_add_location(trace->capture, location);
     trace->entries.items[key].parent = parent;
 }
 
@@ -25,7 +38,7 @@ void bt_trace_take_frame(struct bt_trace *trace, const struct bt_json_value *fra
     uint32_t parent = frame_key(trace, "", bt_member_text(frame, "parent"));
     if (*frame->key)
         define_frame(trace, frame_key(trace, "", frame->key), bt_member_text(frame, "name"),
-                     parent);
+                     (struct bt_function){0}, parent);
 }
 
 uint32_t bt_trace_stack(struct bt_trace *trace, uint32_t frame)
@@ -41,20 +54,14 @@ uint32_t bt_trace_stack(struct bt_trace *trace, uint32_t frame)
         stack = bt_add_named_frame(trace->capture, 0, BT_NAME_TRUNCATED, BT_FUNCTION_PLACEHOLDER);
     while (unresolved.count) {
         struct bt_trace_entry *entry = &entries[unresolved.items[--unresolved.count]];
-        const char *name =
-            entry->name ? bt_string_at(trace->capture, entry->name) : BT_NAME_UNKNOWN;
-        stack = bt_add_named_frame(trace->capture, stack, name, bt_placeholder_flags(name));
+        stack = entry->location
+                    ? bt_add_stack(trace->capture, (struct bt_stack){stack, entry->location})
+                    : bt_add_named_frame(trace->capture, stack, BT_NAME_UNKNOWN,
+                                         BT_FUNCTION_PLACEHOLDER);
         entry->stack = stack;
     }
     bt_array_deinit(&unresolved);
     return stack;
-}
-
-static double number_or(const struct bt_json_value *object, const char *key, double absent)
-{
-    const char *text = bt_member_text(object, key), *end;
-    double number = bt_read_double(text, &end);
-    return end > text && !*end && fabs(number) < 1e30 ? number : absent;
 }
 
 /* Its stack is the id of a frame, or a list of addresses from the root, or only the event's name.
@@ -85,6 +92,17 @@ void bt_trace_take_sample(struct bt_trace *trace, const struct bt_json_value *sa
     add_sample(trace, sample, time, bt_member_text(sample, "name"), "");
 }
 
+/* Much JavaScript is anonymous, and only its place tells one function from another. */
+static struct bt_function place_of(struct bt_trace *trace, const struct bt_json_value *call_frame)
+{
+    const char *url = bt_member_text(call_frame, "url");
+    double line = number_or(call_frame, "lineNumber", -1) + 1;
+    url += bt_text_starts_with(url, "file:///") ? strlen("file://") : 0;
+    return (struct bt_function){.file = bt_add_string(trace->capture, url),
+                                .line =
+                                    *url && line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0};
+}
+
 /* A node names its parent in a trace, and its children in a .cpuprofile. */
 static void define_v8_node(struct bt_trace *trace, const char *scope,
                            const struct bt_json_value *node)
@@ -93,8 +111,9 @@ static void define_v8_node(struct bt_trace *trace, const char *scope,
     uint32_t parent = frame_key(trace, scope, bt_member_text(node, "parent"));
     if (!key)
         return;
-    define_frame(trace, key, bt_member_text(bt_json_member(node, "callFrame"), "functionName"),
-                 parent ? parent : trace->entries.items[key].parent);
+    const struct bt_json_value *call_frame = bt_json_member(node, "callFrame");
+    define_frame(trace, key, bt_member_text(call_frame, "functionName"),
+                 place_of(trace, call_frame), parent ? parent : trace->entries.items[key].parent);
     const struct bt_json_value *children = bt_json_member(node, "children");
     bt_json_for_each(child, children)
     {

@@ -18,11 +18,12 @@ struct bt_trace_point {
 
 /* What is known about the thing that a key names. */
 struct bt_trace_entry {
-    uint32_t name;   /* string: a process's, a thread's or a stack frame's */
-    uint32_t thread; /* a thread's row, a process's first thread, or a V8 profile's thread */
-    uint32_t parent; /* key: a thread's process, or a stack frame's caller */
-    uint32_t stack;  /* a stack frame's, once it is resolved */
-    int64_t time;    /* of a V8 profile's last sample */
+    uint32_t name;     /* string: a process's or a thread's */
+    uint32_t location; /* a stack frame's, once it is defined */
+    uint32_t thread;   /* a thread's row, a process's first thread, or a V8 profile's thread */
+    uint32_t parent;   /* key: a thread's process, or a stack frame's caller */
+    uint32_t stack;    /* a stack frame's, once it is resolved */
+    int64_t time;      /* of a V8 profile's last sample */
 };
 
 struct bt_trace {
