@@ -3,6 +3,7 @@
 #include "analyzer/formats/perf/records.h"
 #include "analyzer/formats/perf/stacks.h"
 #include "analyzer/formats/perf/threads.h"
+#include "analyzer/model/selection.h"
 #include "common/base/clock.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
@@ -50,21 +51,13 @@ static int64_t time_of(const struct import *import, const struct bt_perf_record 
 
 /* ---- Samples ---- */
 
-static bool has_metric_named(const struct bt_capture *capture, const char *name)
-{
-    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_METRICS); id++)
-        if (strcmp(bt_string_at(capture, bt_metric_at(capture, id)->name), name) == 0)
-            return true;
-    return false;
-}
-
 static uint32_t metric_of(struct import *import, struct bt_perf_event *event)
 {
     struct bt_capture *capture = import->capture;
     if (event->metric)
         return event->metric;
     bool is_clock = event->type == PERF_TYPE_SOFTWARE && event->config <= PERF_COUNT_SW_TASK_CLOCK;
-    BT_AUTO_FREE char *name = is_clock && !has_metric_named(capture, "cpu")
+    BT_AUTO_FREE char *name = is_clock && !bt_metric_find(capture, "cpu")
                                   ? bt_copy_text("cpu")
                                   : bt_perf_event_name(event);
     struct bt_metric metric = {.name = bt_add_string(capture, name)};
@@ -73,10 +66,8 @@ static uint32_t metric_of(struct import *import, struct bt_perf_event *event)
         metric.period =
             event->has_frequency ? BT_SECOND / (int64_t)event->period : (int64_t)event->period;
     /* A hybrid CPU's two kinds of core can give two events of one name, which are one metric. */
-    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_METRICS); id++)
-        if (bt_metric_at(capture, id)->name == metric.name)
-            return event->metric = id;
-    return event->metric = bt_add_metric(capture, metric);
+    uint32_t namesake = bt_metric_find(capture, name);
+    return event->metric = namesake ? namesake : bt_add_metric(capture, metric);
 }
 
 static bool add_sample(struct import *import, struct bt_perf_thread *thread,
@@ -338,9 +329,8 @@ static bool finish(struct import *import, struct bt_error *error)
     info->lost_samples = BT_MAX(info->lost_samples, import->lost_by_final_count);
     describe_program(import);
     bt_array_for_each(event, &import->header.events.list)
-        if (event->metric && !*info->default_metric && !has_metric_named(capture, "cpu"))
-            bt_replace_text(&info->default_metric,
-                            bt_string_at(capture, bt_metric_at(capture, event->metric)->name));
+        if (event->metric && !*info->default_metric && !bt_metric_find(capture, "cpu"))
+            bt_replace_text(&info->default_metric, bt_metric_name(capture, event->metric));
     if (import->strays)
         bt_info_warn(info, "%" PRIu64 " samples of events that it does not describe are left out",
                      import->strays);

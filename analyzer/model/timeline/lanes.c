@@ -1,5 +1,7 @@
 #include "analyzer/model/timeline/lanes.h"
 
+#include "analyzer/model/selection.h"
+#include "analyzer/model/spread.h"
 #include "analyzer/model/timeline/derived.h"
 #include "common/base/text.h"
 #include "common/capture/digest.h"
@@ -11,8 +13,6 @@
 #define MEDIAN_EVENTS 4096
 #define DEEPEST_START_UP_FRAME 4
 #define HIGHEST_TID (1 << 22)
-
-typedef BT_ARRAY(int64_t) durations;
 
 /* A track, with what decides its place. */
 struct placed_track {
@@ -81,31 +81,24 @@ static uint32_t *find_stack_shortcuts(const struct bt_capture *capture, const ui
     return shortcuts;
 }
 
-static int compare_durations(const void *a, const void *b)
-{
-    return BT_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* Empties the array. */
-static int64_t take_median(durations *values)
+static int64_t take_median(bt_durations *values)
 {
-    bt_array_sort(values, compare_durations);
-    int64_t median = values->count ? values->items[values->count / 2] : 0;
+    int64_t median = bt_spread_of(values).median;
     bt_array_deinit(values);
     return median;
 }
 
 static bool weighs_time(const struct bt_capture *capture, uint32_t track)
 {
-    uint32_t unit = bt_metric_at(capture, bt_track_at(capture, track)->metric)->unit;
-    return !strcmp(bt_string_at(capture, unit), "ns");
+    return bt_metric_is_time(capture, bt_track_at(capture, track)->metric);
 }
 
 /* A nominal rate can be far off: the timer sampler gets no more than the kernel's tick. */
 static int64_t measure_interval(const struct bt_capture *capture, uint32_t track)
 {
     bool by_weight = weighs_time(capture, track);
-    durations intervals = {0};
+    bt_durations intervals = {0};
     int64_t previous = INT64_MAX;
     BT_AUTO_SCAN scan = bt_scan_track(capture, track, BT_ALL_TIME);
     for (const struct bt_event *event;
@@ -161,7 +154,7 @@ static void add_frames_lane(struct bt_lanes *lanes, const struct placed_track *t
         .kind = BT_LANE_FRAMES, .title = bt_copy_text("Frame time"), .track = track->id};
     bt_array_for_each(block, &bt_track_events_at(lanes->capture, track->id)->blocks)
         lane.maximum = BT_MAX(lane.maximum, (double)block->summary.longest);
-    durations frames = {0};
+    bt_durations frames = {0};
     BT_AUTO_SCAN scan = bt_scan_track(lanes->capture, track->id, BT_ALL_TIME);
     for (const struct bt_event *event;
          frames.count < MEDIAN_EVENTS && (event = bt_scan_next(&scan));)
