@@ -123,6 +123,9 @@ static bool write_to(int fd, const struct job *job, struct bt_error *error)
     }
     bool gzip =
         job->format->is_binary ? job->format->is_gzipped : bt_text_ends_with(job->path, ".gz");
+    if (!gzip && bt_text_ends_with(job->path, ".gz"))
+        bt_export_note(job->options, "%s is not gzipped, since its format is compressed already",
+                       job->path);
     BT_CLEANUP(bt_sink_deinit) struct bt_sink sink;
     if (!bt_sink_init(&sink, fd, gzip, job->options->progress, error))
         return false;

@@ -3,6 +3,9 @@
  *     backtrail record -o demo.trail -- backtrail-demo --seconds 6
  *     backtrail hitches demo.trail
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for pthread_setname_np */
+#endif
 #include <backtrail.h>
 
 #include <math.h>

@@ -256,6 +256,11 @@ def test_an_extension_picks_the_format_in_any_case(machine, capture):
     assert (machine.home / "TABLE.CSV").read_text("utf-8-sig").startswith("Name,")
 
 
+def test_a_name_that_promises_another_format_gets_a_message(machine, capture):
+    assert "gets XML" in machine.backtrail("export", capture, "-o", "run.pprof").stderr
+    assert "not gzipped" in machine.backtrail("export", capture, "-o", "run.trail.gz").stderr
+
+
 def test_wrong_usage_writes_nothing(machine, capture):
     for arguments in ([], ["-o", "x", "--format", "doc"], ["-o", "x.svg", capture],
                       ["-o", "x.xml", "--unit", "us"]):

@@ -4,7 +4,7 @@
 #include "analyzer/cli/terminal.h"
 #include "common/base/text.h"
 
-#define TITLE_WIDTH 22
+#define TITLE_WIDTH 23
 #define INDENT (sizeof "yes  " - 1 + TITLE_WIDTH)
 #define WIDEST 100
 

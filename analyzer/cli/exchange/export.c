@@ -102,6 +102,9 @@ static const struct bt_exporter *choose_format(const struct bt_call *call, const
         if (has_extension(path, (*format)->extension) || has_extension(path, gzipped))
             return *format;
     }
+    if (strchr(bt_path_name(path), '.'))
+        bt_warn("the extension of %s names no format, so it gets XML; --format chooses another",
+                path);
     return bt_exporters[0];
 }
 
