@@ -150,13 +150,6 @@ bool bt_option_duration(const struct bt_call *call, const char *name, int64_t *v
     return !text || bt_parse_duration(text, value, error) || bt_fail_option(error, name);
 }
 
-bool bt_option_size(const struct bt_call *call, const char *name, uint64_t *value,
-                    struct bt_error *error)
-{
-    const char *text = bt_option_text(call, name);
-    return !text || bt_parse_size(text, value, error) || bt_fail_option(error, name);
-}
-
 bool bt_option_percent(const struct bt_call *call, const char *name, double *value,
                        struct bt_error *error)
 {

@@ -101,8 +101,6 @@ size_t bt_option_choice(const struct bt_call *call, const char *name, size_t abs
 /* These leave `*value` as it is when the option is absent. */
 bool bt_option_duration(const struct bt_call *call, const char *name, int64_t *value,
                         struct bt_error *error);
-bool bt_option_size(const struct bt_call *call, const char *name, uint64_t *value,
-                    struct bt_error *error);
 /* `5`, `2.5%`; never negative. */
 bool bt_option_percent(const struct bt_call *call, const char *name, double *value,
                        struct bt_error *error);

@@ -133,7 +133,7 @@ void bt_source_deinit(struct bt_source *source)
     *source = (struct bt_source){0};
 }
 
-bool bt_source_next_large(struct bt_source *source, uint64_t size, struct bt_error *error)
+bool bt_source_next(struct bt_source *source, uint64_t size, struct bt_error *error)
 {
     if (source->piece_is_new) {
         source->piece_is_new = false;
@@ -150,11 +150,6 @@ bool bt_source_next_large(struct bt_source *source, uint64_t size, struct bt_err
         return false;
     bt_buffer_text(&source->piece);
     return true;
-}
-
-bool bt_source_next(struct bt_source *source, struct bt_error *error)
-{
-    return bt_source_next_large(source, 0, error);
 }
 
 bool bt_source_check_size(const struct bt_source *source, uint64_t limit, struct bt_error *error)
@@ -175,7 +170,7 @@ bool bt_source_read_all(struct bt_source *source, uint64_t limit, bt_buffer *con
         return false;
     bt_array_reserve(contents, contents->count + (size_t)source->file_size + 1);
     do {
-        if (!bt_source_next(source, error) || !bt_source_check_size(source, limit, error))
+        if (!bt_source_next(source, 0, error) || !bt_source_check_size(source, limit, error))
             return false;
         bt_buffer_add(contents, source->piece.items, source->piece.count);
     } while (source->piece.count);

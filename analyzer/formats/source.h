@@ -34,12 +34,10 @@ bool bt_source_init(struct bt_source *source, const char *path, const struct bt_
                     struct bt_error *error);
 void bt_source_deinit(struct bt_source *source);
 
-/* Moves `piece` on, starting with the head. It is empty at the end, and always followed by a 0. */
-bool bt_source_next(struct bt_source *source, struct bt_error *error);
-
-/* The same, with at least `size` bytes unless the end comes first. A parser that starts over on an
- * unfinished token passes that token's size, which keeps its cost linear. */
-bool bt_source_next_large(struct bt_source *source, uint64_t size, struct bt_error *error);
+/* Moves `piece` on, starting with the head. It is empty at the end, and always followed by a 0.
+ * After the head it has at least `size` bytes, unless the end comes first. A parser that starts
+ * over on an unfinished token passes that token's size, which keeps its cost linear. */
+bool bt_source_next(struct bt_source *source, uint64_t size, struct bt_error *error);
 
 /* Appends all the rest. More than `limit` bytes fail with the code EFBIG. */
 bool bt_source_read_all(struct bt_source *source, uint64_t limit, bt_buffer *contents,

@@ -240,7 +240,7 @@ static bool feed(struct stream *stream, struct bt_source *source, char **cut_at,
                  struct bt_error *error)
 {
     for (;;) {
-        if (!bt_source_next_large(source, stream->unparsed, error) ||
+        if (!bt_source_next(source, stream->unparsed, error) ||
             !bt_source_check_size(source, LARGEST_FILE, error))
             return false;
         if (!source->piece.count)

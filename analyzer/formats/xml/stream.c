@@ -97,7 +97,7 @@ static bool feed(struct stream *stream, struct bt_source *source, struct bt_erro
 {
     const bt_buffer *piece = &source->piece;
     do {
-        if (!bt_source_next_large(source, stream->unparsed, error) ||
+        if (!bt_source_next(source, stream->unparsed, error) ||
             !bt_source_check_size(source, LARGEST_FILE, error))
             return false;
         stream->unparsed += piece->count;
