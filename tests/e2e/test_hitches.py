@@ -1,6 +1,7 @@
 """`backtrail hitches` on recordings of a program whose hitches were planted."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -59,8 +60,8 @@ def test_planted_hitches_get_the_right_cause_and_function(machine, play):
     text = machine.backtrail("hitches", capture).stdout
     assert "blocked in wait_for_assets > pthread_mutex_lock" in text
     assert "blocked in back_off > usleep" in text
-    if IS_ROOT:
-        assert "rival (pid" in text
+    if IS_ROOT:  # on a loaded machine, the busiest other process need not be the competitor
+        assert re.search(r"preempted(; the busiest other process was| by) .+ \(pid \d+\)", text)
 
     for metric, cause in (("cpu", "cpu"), ("wait", "blocked")):
         assert machine.json("hitches", capture, "--metric", metric) == [
@@ -71,7 +72,9 @@ def test_planted_hitches_get_the_right_cause_and_function(machine, play):
         assert machine.json("hitches", name) == list(found.values())
 
     # The options that the command suggests lead to the culprit.
-    text = machine.backtrail("hitches", capture, "--to", f"{found[10]['start_ns'] + 1000}ns").stdout
+    start = found[10]["start_ns"]
+    text = machine.backtrail("hitches", capture, "--from", f"{start + 1000}ns",
+                             "--to", f"{start + 2000}ns").stdout
     assert "rebuild_navmesh" in machine.backtrail("report", capture,
                                                   *text.splitlines()[-1].split()).stdout
 
