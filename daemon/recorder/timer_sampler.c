@@ -19,6 +19,7 @@
 #define MAPPINGS_INTERVAL_WHEN_LOST (50 * BT_MILLISECOND)
 /* A process that has run this long without a word from an agent has none. */
 #define CPU_TIME_WITHOUT_AGENT (100 * BT_MILLISECOND)
+#define KERNEL_NAME_LENGTH 15
 
 /* Lasts as long as any of its threads, for the main one may leave first. */
 struct polled_process {
@@ -182,11 +183,11 @@ void bt_timer_check_mappings(struct bt_timer_sampler *timer, const struct bt_age
 
 /* ---- Processes ---- */
 
-/* The kernel cuts a name to 15 bytes, and the program's file has the rest. */
+/* The kernel cuts a name short, and the program's file has the rest. */
 static char *whole_name(pid_t pid, const char *name)
 {
     BT_AUTO_FREE char *link = bt_format("/proc/%d/exe", pid);
-    BT_AUTO_FREE char *path = strlen(name) == 15 ? realpath(link, NULL) : NULL;
+    BT_AUTO_FREE char *path = strlen(name) == KERNEL_NAME_LENGTH ? realpath(link, NULL) : NULL;
     return bt_copy_text(path && bt_text_starts_with(bt_path_name(path), name) ? bt_path_name(path)
                                                                               : name);
 }
@@ -270,7 +271,11 @@ static void take_status(struct polled_thread *polled, struct bt_live_thread *thr
     struct bt_timer_sampler *timer = polled->timer;
     struct polled_process *process = polled->process;
     bool lacks_agent = polled->tid == process->pid && !process->has_agent;
-    if (strcmp(status->name, thread->identity.name) != 0) {
+    /* An exec changes the name a moment before the agent's ring is let go, so a poll in between has
+     * taken it for a renaming. A process that is exiting has no libraries. */
+    bool missed_exec = lacks_agent && process->running_with_agent && status->library_size &&
+                       strncmp(status->name, thread->process->name, KERNEL_NAME_LENGTH) != 0;
+    if (missed_exec || strcmp(status->name, thread->identity.name) != 0) {
         if (lacks_agent)
             take_exec(timer, thread, status->name, now);
         else

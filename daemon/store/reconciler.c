@@ -8,9 +8,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/inotify.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Entries in one transaction, and so the most that a save waits for. */
@@ -168,6 +170,17 @@ static void check_known_files(struct bt_reconciler *reconciler, bt_entries *batc
     bt_array_deinit(&page);
 }
 
+/* Also when nobody has reaped it yet, as is usual just after a monitor was killed. */
+static bool has_ended(pid_t pid)
+{
+    struct pollfd process = {(int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN};
+    if (process.fd < 0)
+        return kill(pid, 0) != 0 && errno == ESRCH;
+    bool is_zombie = poll(&process, 1, 0) > 0;
+    close(process.fd);
+    return is_zombie;
+}
+
 /* The name of a bt_new_file says which process writes it. Its age settles a reused pid. */
 static void remove_if_abandoned(DIR *folder, const char *name)
 {
@@ -178,8 +191,7 @@ static void remove_if_abandoned(DIR *folder, const char *name)
     long writer = strtol(name + strlen(TEMPORARY_PREFIX), NULL, 10);
     if (writer <= 0 || writer > INT_MAX)
         return;
-    if ((kill((pid_t)writer, 0) != 0 && errno == ESRCH) ||
-        status.st_mtime < time(NULL) - SECONDS_UNTIL_ABANDONED)
+    if (has_ended((pid_t)writer) || status.st_mtime < time(NULL) - SECONDS_UNTIL_ABANDONED)
         unlinkat(dirfd(folder), name, 0);
 }
 

@@ -85,11 +85,6 @@ static void time_pictures(struct bt_painter *painter, const struct bt_lanes *lan
         for (int pan = 1; pan <= PANS; pan++)
             bt_array_push(&pans,
                           time_picture(painter, lanes, 0, from + pan * grain * WIDTH / 8, grain));
-        if (getenv("DBG"))
-            fprintf(stderr, "%ld: %.2f %.2f(%zu) %.2f\n", grain,
-                    (double)zooms.items[zooms.count - 2] / 1e6,
-                    (double)zooms.items[zooms.count - 1] / 1e6, lane,
-                    (double)bt_array_last(&pans) / 1e6); // DBG
     }
     print_spread("zoom", &zooms);
     print_spread("pan", &pans);

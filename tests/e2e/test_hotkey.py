@@ -6,13 +6,12 @@ import signal
 import struct
 import time
 import wave
-from pathlib import Path
 
 import pytest
 
 from harness.bus import SessionBus
 from harness.display import Display
-from harness.machine import stop, wait_for
+from harness.machine import children, stop, wait_for
 
 # X key codes, by their places on a US keyboard. Key names would make xdotool change the layout.
 CTRL, SHIFT, ALT, T, K, CAPS_LOCK, NUM_LOCK, F12 = "37", "50", "64", "28", "45", "66", "77", "96"
@@ -52,16 +51,7 @@ def assert_saves(machine, act, program="sleep"):
 
 
 def helpers(machine):
-    children = Path(f"/proc/{machine.status()['pid']}/task").glob("*/children")
-    pids = [pid for path in children for pid in path.read_text().split()]
-    return [pid for pid in pids if process_name(pid) == "backtrail-deskt\n"]
-
-
-def process_name(pid):
-    try:
-        return Path(f"/proc/{pid}/comm").read_text()
-    except OSError:
-        return None
+    return children(machine.status()["pid"], "backtrail-deskt")
 
 
 def test_only_the_chord_saves_and_the_locks_do_not_matter(machine, display):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import perf
-from harness.machine import IS_ROOT, PROJECT, wait_for
+from harness.machine import IS_ROOT, PROJECT, children, wait_for
 
 
 def line_of(source, text):
@@ -182,13 +182,6 @@ def test_a_library_that_is_overwritten_in_place_never_gives_wrong_names(machine,
     assert "first_work" in names or "overwritten" in str(machine.json("info", capture)["warnings"])
 
 
-def helpers_of(monitor):
-    tasks = Path(f"/proc/{monitor}/task")
-    children = " ".join(path.read_text() for path in tasks.glob("*/children")).split()
-    return [int(pid) for pid in children
-            if Path(f"/proc/{pid}/comm").read_text() == "backtrail-names\n"]
-
-
 def test_the_helper_is_replaced_when_it_dies_and_leaves_when_nothing_is_recorded(machine, workload):
     loader = Loader(machine, workload)
     monitor = machine.status()["pid"]
@@ -198,13 +191,12 @@ def test_the_helper_is_replaced_when_it_dies_and_leaves_when_nothing_is_recorded
     machine.backtrail("trigger")
     machine.backtrail("detach", other)
     os.kill(int(other), signal.SIGKILL)
-    [helper] = helpers_of(monitor)
+    [helper] = children(monitor, "backtrail-names")
     os.kill(helper, signal.SIGKILL)
     loader.run()
     assert loader.hottest_stack()[-1] == "first_work"
     machine.backtrail("detach", loader.process.pid)
-    wait_for(lambda: not Path(f"/proc/{monitor}/task").exists() or not helpers_of(monitor),
-             "the helper to leave")
+    wait_for(lambda: not children(monitor, "backtrail-names"), "the helper to leave")
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86-64 code")

@@ -35,6 +35,11 @@ def stop(process):
             pass
 
 
+def children(parent, name):
+    found = subprocess.run(["pgrep", "-x", "-P", str(parent), name], stdout=subprocess.PIPE)
+    return list(map(int, found.stdout.split()))
+
+
 class Machine:
     def __init__(self, prefix, home, namespace=None, uid=NOBODY):
         self.prefix = prefix
