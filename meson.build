@@ -29,6 +29,7 @@ endif
 
 libm = cc.find_library('m')
 threads = dependency('threads')
+libdeflate = dependency('libdeflate', include_type: 'system')
 libdw = dependency('libdw', include_type: 'system')
 libelf = dependency('libelf', include_type: 'system')
 libuv = dependency('libuv', include_type: 'system')

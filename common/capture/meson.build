@@ -1,4 +1,4 @@
-capture_dependencies = [base, capture_proto, zstd, zlib]
+capture_dependencies = [base, capture_proto, libdeflate, zstd]
 capture = declare_dependency(dependencies: capture_dependencies,
   link_with: static_library('capture',
     'block.c', 'capture.c', 'columns.c', 'digest_reader.c', 'digest_writer.c', 'info.c',

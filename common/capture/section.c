@@ -2,15 +2,16 @@
 
 #include "common/base/file.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 enum {
     CHECKED_HEADER_SIZE = BT_SECTION_HEADER_SIZE - 4
 };
 
+/* The same CRC as zlib's, several times faster: opening a capture checks all of it. */
 static uint32_t checksum(const uint8_t *bytes, size_t size)
 {
-    return (uint32_t)crc32_z(0, bytes, size);
+    return libdeflate_crc32(0, bytes, size);
 }
 
 void bt_section_add(bt_buffer *output, enum bt_section_type type, const bt_buffer *payload)

@@ -1,5 +1,6 @@
 #include "analyzer/model/timeline/bundles.h"
 
+#include "analyzer/model/timeline/parallel.h"
 #include "common/capture/digest.h"
 #include "common/capture/scan.h"
 
@@ -34,13 +35,19 @@ struct decoded_block {
     bt_events events;
 };
 
+/* What making layers needs for a moment, so one for each thread. */
+struct room {
+    bt_events events;
+    bt_outline outline;
+    bt_bundles unfitted;
+};
+
 struct bt_bundler {
     const struct bt_capture *capture;
     struct block_layers **tracks; /* by track id and block; NULL until a track is asked for */
     struct decoded_block decoded[DECODED_BLOCKS];
     uint64_t uses;
-    bt_outline outline;
-    bt_bundles unfitted; /* a layer while it is made */
+    struct room room;
 };
 
 /* Bundling at one grain, for a picture or a layer. */
@@ -62,6 +69,13 @@ struct bt_bundler *bt_bundler_create(const struct bt_capture *capture)
     return bundler;
 }
 
+static void room_deinit(struct room *room)
+{
+    bt_array_deinit(&room->events);
+    bt_array_deinit(&room->outline);
+    bt_array_deinit(&room->unfitted);
+}
+
 void bt_bundler_destroy(struct bt_bundler *bundler)
 {
     for (uint32_t track = 1; track < bt_row_count(bundler->capture, BT_TABLE_TRACKS); track++) {
@@ -75,8 +89,7 @@ void bt_bundler_destroy(struct bt_bundler *bundler)
     }
     for (size_t i = 0; i < DECODED_BLOCKS; i++)
         bt_array_deinit(&bundler->decoded[i].events);
-    bt_array_deinit(&bundler->outline);
-    bt_array_deinit(&bundler->unfitted);
+    room_deinit(&bundler->room);
     free(bundler->tracks);
     free(bundler);
 }
@@ -220,7 +233,7 @@ static void walk_stretch(struct walk *walk, const struct bt_stretch *stretch)
 
 static bool walk_outline(struct walk *walk, const struct bt_block *block)
 {
-    bt_outline *outline = &walk->bundler->outline;
+    bt_outline *outline = &walk->bundler->room.outline;
     if (!bt_read_outline(walk->bundler->capture, block, &(int64_t){walk->grain}, outline))
         return false;
     bt_array_for_each(stretch, outline)
@@ -240,22 +253,25 @@ static struct layer fit_layer(const bt_bundles *bundles)
 }
 
 static void make_layers(struct bt_bundler *bundler, uint32_t track, size_t index,
-                        const struct bt_summary *summary, struct block_layers *made)
+                        const struct bt_summary *summary, struct room *room,
+                        struct block_layers *made)
 {
     for (uint32_t cells = summary->count / EVENTS_PER_BUNDLE; cells > 1; cells /= LAYER_RATIO) {
-        bundler->unfitted.count = 0;
+        room->unfitted.count = 0;
         struct walk walk = begin_walk(bundler, track, BT_ALL_TIME,
-                                      (summary->end - summary->start) / cells, &bundler->unfitted);
-        if (made->layers.count)
+                                      (summary->end - summary->start) / cells, &room->unfitted);
+        if (made->layers.count) {
             walk_layer(&walk, &bt_array_last(&made->layers));
-        else
-            walk_events(&walk, decode(bundler, track, index), made->first_index);
-        bt_array_push(&made->layers, fit_layer(&bundler->unfitted));
+        } else {
+            bt_read_block(bundler->capture, track, index, &room->events);
+            walk_events(&walk, &room->events, made->first_index);
+        }
+        bt_array_push(&made->layers, fit_layer(&room->unfitted));
     }
 }
 
 static const struct block_layers *layers_of(struct bt_bundler *bundler, uint32_t track,
-                                            size_t index)
+                                            size_t index, struct room *room)
 {
     struct block_layers *made = &blocks_of(bundler, track)[index];
     if (made->is_made)
@@ -266,17 +282,18 @@ static const struct block_layers *layers_of(struct bt_bundler *bundler, uint32_t
     made->whole_grain = INT64_MAX;
     /* Zones come in such numbers that layers would take too long to make. */
     if (bt_track_at(capture, track)->kind != BT_TRACK_ZONES ||
-        !bt_read_outline(capture, block, &made->whole_grain, &bundler->outline))
-        make_layers(bundler, track, index, &block->summary, made);
-    else if (bundler->outline.count == 1)
-        made->whole = bundler->outline.items[0];
+        !bt_read_outline(capture, block, &made->whole_grain, &room->outline))
+        make_layers(bundler, track, index, &block->summary, room, made);
+    else if (room->outline.count == 1)
+        made->whole = room->outline.items[0];
     return made;
 }
 
 /* From the coarsest form of the block that is fine enough. */
 static void walk_block(struct walk *walk, size_t index, const struct bt_block *block)
 {
-    const struct block_layers *made = layers_of(walk->bundler, walk->track, index);
+    const struct block_layers *made =
+        layers_of(walk->bundler, walk->track, index, &walk->bundler->room);
     if (made->whole.count && made->whole_grain <= walk->grain) {
         walk_stretch(walk, &made->whole);
         return;
@@ -307,11 +324,18 @@ void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range
     }
 }
 
-void bt_bundler_prepare(struct bt_bundler *bundler, uint32_t track)
+static void prepare_track(void *context, size_t index)
 {
-    const struct bt_track_events *events = bt_track_events_at(bundler->capture, track);
-    for (size_t i = 0; i < events->blocks.count; i++)
-        layers_of(bundler, track, i);
+    struct bt_bundler *bundler = context;
+    uint32_t track = (uint32_t)index + 1;
+    BT_CLEANUP(room_deinit) struct room room = {0};
+    for (size_t i = 0; i < bt_track_events_at(bundler->capture, track)->blocks.count; i++)
+        layers_of(bundler, track, i, &room);
+}
+
+void bt_bundler_prepare(struct bt_bundler *bundler)
+{
+    bt_run_in_parallel(bt_row_count(bundler->capture, BT_TABLE_TRACKS) - 1, prepare_track, bundler);
 }
 
 int64_t bt_bundler_previous_time(struct bt_bundler *bundler, uint32_t track, int64_t time)

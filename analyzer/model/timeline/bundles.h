@@ -40,8 +40,8 @@ void bt_bundler_destroy(struct bt_bundler *bundler);
 void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range range,
                      int64_t grain, bt_bundles *bundles);
 
-/* Does now what would otherwise delay the first picture that shows the track. */
-void bt_bundler_prepare(struct bt_bundler *bundler, uint32_t track);
+/* Does now what would otherwise delay the first picture that shows each track. */
+void bt_bundler_prepare(struct bt_bundler *bundler);
 
 /* The time of the last event that starts at or before `time`; `time` itself when there is none. */
 int64_t bt_bundler_previous_time(struct bt_bundler *bundler, uint32_t track, int64_t time);

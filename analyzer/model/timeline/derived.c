@@ -1,5 +1,6 @@
 #include "analyzer/model/timeline/derived.h"
 
+#include "analyzer/model/timeline/parallel.h"
 #include "common/capture/scan.h"
 
 /* The kernel's own limit. */
@@ -10,11 +11,17 @@ static int compare_times(const void *a, const void *b)
     return BT_COMPARE(((const struct bt_event *)a)->time, ((const struct bt_event *)b)->time);
 }
 
-/* Empties `events`. A track of marks lets spans overlap, as those of an import may. */
-static uint32_t add_sorted_track(struct bt_capture *derived, bt_events *events)
+/* A track of marks lets spans overlap, as those of an import may. */
+static uint32_t add_track(struct bt_capture *derived)
 {
     struct bt_track row = {.kind = BT_TRACK_MARKS, .depth = bt_row_count(derived, BT_TABLE_TRACKS)};
-    uint32_t track = bt_add_track(derived, row);
+    return bt_add_track(derived, row);
+}
+
+/* Empties `events`. */
+static uint32_t add_sorted_track(struct bt_capture *derived, bt_events *events)
+{
+    uint32_t track = add_track(derived);
     bt_array_sort(events, compare_times);
     struct bt_error error;
     bt_array_for_each(event, events) {
@@ -25,10 +32,41 @@ static uint32_t add_sorted_track(struct bt_capture *derived, bt_events *events)
     return track;
 }
 
+/* Smaller than an event, since millions are sorted. */
+struct turn {
+    int64_t time;
+    int64_t duration;
+    uint32_t thread;
+};
+
+struct cpu {
+    BT_ARRAY(struct turn) turns;
+    struct bt_capture *derived;
+    uint32_t track;
+};
+
+static int compare_turns(const void *a, const void *b)
+{
+    return BT_COMPARE(((const struct turn *)a)->time, ((const struct turn *)b)->time);
+}
+
+static void fill_cpu_track(void *cpus, size_t index)
+{
+    struct cpu *cpu = (struct cpu *)cpus + index;
+    bt_array_sort(&cpu->turns, compare_turns);
+    struct bt_error error;
+    bt_array_for_each(turn, &cpu->turns) {
+        struct bt_event span = {turn->time, turn->duration, .value = turn->thread};
+        if (!bt_add_event(cpu->derived, cpu->track, &span, &error))
+            break;
+    }
+    bt_array_deinit(&cpu->turns);
+}
+
 void bt_derive_cpu_lanes(struct bt_lanes *lanes)
 {
     const struct bt_capture *capture = lanes->capture;
-    BT_ARRAY(bt_events) cpus = {0};
+    BT_ARRAY(struct cpu) cpus = {0};
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
         const struct bt_track *track = bt_track_at(capture, id);
         /* Polling does not tell where a thread ran. */
@@ -42,20 +80,21 @@ void bt_derive_cpu_lanes(struct bt_lanes *lanes)
             size_t cpu = (size_t)event->value;
             if (cpu >= cpus.count)
                 bt_array_resize(&cpus, cpu + 1);
-            struct bt_event span = {event->time, event->duration, .value = track->thread};
-            bt_array_push(&cpus.items[cpu], span);
+            bt_array_push(&cpus.items[cpu].turns,
+                          (struct turn){event->time, event->duration, track->thread});
         }
     }
-    for (size_t cpu = 0; cpu < cpus.count; cpu++) {
-        if (!cpus.items[cpu].count)
+    for (size_t i = 0; i < cpus.count; i++) {
+        struct cpu *cpu = &cpus.items[i];
+        if (!cpu->turns.count)
             continue;
+        cpu->derived = lanes->derived;
+        cpu->track = add_track(lanes->derived);
         struct bt_lane lane = {
-            .kind = BT_LANE_CPU,
-            .title = bt_format("CPU %zu", cpu),
-            .track = add_sorted_track(lanes->derived, &cpus.items[cpu]),
-        };
+            .kind = BT_LANE_CPU, .title = bt_format("CPU %zu", i), .track = cpu->track};
         bt_array_push(&lanes->lanes, lane);
     }
+    bt_run_in_parallel(cpus.count, fill_cpu_track, cpus.items);
     bt_array_deinit(&cpus);
 }
 

@@ -15,13 +15,8 @@ struct bt_painter *bt_painter_create(const struct bt_lanes *lanes)
     painter->lanes = lanes;
     painter->recorded = bt_bundler_create(lanes->capture);
     painter->derived = bt_bundler_create(lanes->derived);
-    bt_array_for_each(lane, &lanes->lanes) {
-        bt_bundler_prepare(lane->kind == BT_LANE_CPU ? painter->derived : painter->recorded,
-                           lane->track);
-        bt_bundler_prepare(painter->recorded, lane->samples);
-        bt_array_for_each(track, &lane->zone_tracks)
-            bt_bundler_prepare(painter->recorded, *track);
-    }
+    bt_bundler_prepare(painter->recorded);
+    bt_bundler_prepare(painter->derived);
     return painter;
 }
 
