@@ -74,9 +74,15 @@ static void add_paths(struct grouper *grouper, const struct bt_profile *profile)
 {
     /* Paths before this index lie under one that is already in the group's total. */
     bt_ids counted_until = {0};
+    /* By location, its group plus one. Placeholders all have location 0. */
+    BT_AUTO_FREE uint32_t *groups =
+        bt_allocate(bt_row_count(profile->capture, BT_TABLE_LOCATIONS), sizeof *groups);
     for (uint32_t i = 1; i < profile->paths.count; i++) {
         const struct bt_path *path = &profile->paths.items[i];
-        size_t index = find_group(grouper, path->location, path->function);
+        if (!path->location || !groups[path->location])
+            groups[path->location] =
+                (uint32_t)find_group(grouper, path->location, path->function) + 1;
+        size_t index = groups[path->location] - 1;
         struct bt_cost *cost = &grouper->costs->items[index];
         cost->self += path->self;
         cost->samples += path->samples;
