@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static const struct bt_feed *const feeds[] = {
@@ -194,9 +195,28 @@ static void wait_for_pass(struct bt_drain *drain)
     }
 }
 
+/* Since Linux 6.12, a thread that asks for a short slice runs as soon as it wakes, while the rings
+ * still have room. It gets no larger share, and needs no privilege. Older kernels ignore this. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = 500 * BT_MICROSECOND;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *run(void *argument)
 {
     struct bt_drain *drain = argument;
+    ask_for_short_slices();
     for (size_t i = 0; i < FEED_COUNT; i++)
         drain->shared[i] = feeds[i]->create ? feeds[i]->create(&drain->context) : NULL;
     while (!drain->is_closing) {

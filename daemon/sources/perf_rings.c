@@ -17,6 +17,8 @@ enum {
      * and any other record ends with thread, time and id. */
     TIME_IN_SAMPLE = sizeof(struct perf_event_header) + 16,
     TIME_BEFORE_END = 16,
+    CACHE_LINE = 64,
+    PREFETCHED_BYTES = 1536,
 };
 
 struct perf_event_attr bt_perf_attributes(uint32_t type, uint64_t config)
@@ -159,6 +161,19 @@ static const struct perf_event_header *whole_record(struct bt_perf_rings *rings,
     return (const void *)rings->unwrapped.items;
 }
 
+/* Samples lie 32 KiB apart, in another CPU's cache, and no processor foresees that. After a sample
+ * mostly comes another of its size, whose last word tells how much of the stack was copied. */
+static void prefetch_next_sample(const struct bt_perf_rings *rings, const struct bt_perf_ring *ring,
+                                 const struct perf_event_header *record)
+{
+    uint64_t next = ring->tail + record->size;
+    if (record->type != PERF_RECORD_SAMPLE || ring->head - next < record->size)
+        return;
+    for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch(at(rings, ring, next + offset));
+    __builtin_prefetch(at(rings, ring, next + record->size - sizeof(uint64_t)));
+}
+
 static void release(struct bt_perf_ring *ring)
 {
     if (ring->released != ring->tail)
@@ -186,6 +201,7 @@ void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
         if (!oldest)
             break;
         const struct perf_event_header *record = whole_record(rings, oldest);
+        prefetch_next_sample(rings, oldest, record);
         take(context, oldest, record);
         oldest->previous_time = oldest->next_time;
         oldest->tail += record->size;
