@@ -88,7 +88,7 @@ void bt_metrics_list(const struct bt_capture *capture, bt_ids *metrics)
     }
 }
 
-static uint32_t default_metric(const struct bt_capture *capture)
+uint32_t bt_metric_default(const struct bt_capture *capture)
 {
     const char *stated = capture->info.default_metric;
     uint32_t metric = *stated ? bt_metric_find(capture, stated) : 0;
@@ -103,7 +103,7 @@ static uint32_t default_metric(const struct bt_capture *capture)
 
 void bt_selection_init(struct bt_selection *selection, const struct bt_capture *capture)
 {
-    *selection = (struct bt_selection){.range = BT_ALL_TIME, .metric = default_metric(capture)};
+    *selection = (struct bt_selection){.range = BT_ALL_TIME, .metric = bt_metric_default(capture)};
 }
 
 void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from)

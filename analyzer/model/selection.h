@@ -16,6 +16,8 @@ typedef BT_ARRAY(uint32_t) bt_ids;
 
 /* Appends those that have data: `cpu`, `wait`, `zones`, then the others in the capture's order. */
 void bt_metrics_list(const struct bt_capture *capture, bt_ids *metrics);
+/* 0 when no metric has data. */
+uint32_t bt_metric_default(const struct bt_capture *capture);
 /* 0 when there is none of that name. */
 uint32_t bt_metric_find(const struct bt_capture *capture, const char *name);
 
@@ -34,7 +36,7 @@ struct bt_selection {
     bool folds_inlined; /* inlined functions count as part of their callers */
 };
 
-/* All time, every thread, the default metric; that is 0 when none has data. */
+/* All time, every thread, the default metric. */
 void bt_selection_init(struct bt_selection *selection, const struct bt_capture *capture);
 /* `to` is not yet initialised. */
 void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from);
