@@ -22,6 +22,7 @@ static struct bt_listed_recording recording_from_wire(const Bt__Wire__Recording 
         .is_spooling = message->is_spooling,
         .hotkey = bt_wire_text(message->hotkey),
         .hotkey_backend = bt_wire_text(message->hotkey_backend),
+        .trigger_warning = bt_wire_text(message->trigger_warning),
     };
 }
 
@@ -31,6 +32,7 @@ static void recording_deinit(struct bt_listed_recording *recording)
     free(recording->sampler);
     free(recording->hotkey);
     free(recording->hotkey_backend);
+    free(recording->trigger_warning);
 }
 
 void bt_monitor_status_deinit(struct bt_monitor_status *status)

@@ -82,6 +82,8 @@ static void *start(void *shared, struct bt_recording *recording)
     }
     struct bt_agent_session *session = bt_agent_session_create(recording);
     session->timer = timer;
+    recording->awaits_frame = options->trigger_frame != 0;
+    recording->awaits_zone = options->trigger_zone.name[0] != 0;
     if (!feed->batch)
         feed->batch = bt_new(struct bt_agent_batch);
     bt_array_push(&feed->sessions, session);

@@ -96,6 +96,7 @@ void bt_marks_take_frame(struct bt_agent_stream *stream, const struct bt_agent_r
               &(struct bt_event){record->time - duration, duration,
                                  (double)BT_MIN(record->frame.presenting, duration),
                                  .flags = is_first ? BT_SPAN_BEGAN_EARLIER : 0});
+    process->session->recording->awaits_frame = false;
     if (!process->frame_start)
         name_recording(stream);
     if (!is_first && is_too_long(process, duration) && !process->frame_has_triggered)

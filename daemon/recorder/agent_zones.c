@@ -189,6 +189,7 @@ static void check_length(const struct bt_agent_stream *stream, struct bt_zone_le
     if (!level->name || !level->name->is_trigger || level->has_triggered)
         return;
     struct bt_agent_session *session = stream->process->session;
+    session->recording->awaits_zone = false;
     if (now - level->start - patience <= session->recording->options.trigger_zone.longer_than)
         return;
     level->has_triggered = true;
@@ -202,8 +203,8 @@ static void close_innermost(struct bt_agent_stream *stream, int64_t time, uint32
     stream->time = BT_MAX(stream->time, time);
     add_zone(stream, bt_ring_chunk(&stream->process->session->recording->ring, BT_LANE_ZONES),
              depth, stream->time, flags);
-    if (!flags)
-        check_length(stream, level, stream->time, 0);
+    /* One that its thread left unfinished has no length to go by. */
+    check_length(stream, level, flags ? level->start : stream->time, 0);
     bt_zone_name_release(level->name);
 }
 

@@ -145,6 +145,24 @@ static int64_t window_start(const struct bt_recording *recording, int64_t end)
     return BT_MAX(recording->info.start, end - recording->options.window);
 }
 
+/* A mistyped name, or a program without frames, would pass for a run without hitches. */
+static char *trigger_warning(const struct bt_recording *recording)
+{
+    bt_buffer text = {0};
+    if (recording->outlet->spool)
+        return bt_buffer_take_text(&text);
+    if (recording->awaits_frame)
+        bt_buffer_add_text(&text, "--trigger-frame has seen no frame; frames come from GL, EGL, "
+                                  "Vulkan or BACKTRAIL_FRAME.");
+    if (recording->awaits_zone)
+        bt_buffer_add_format(
+            &text,
+            "%s--trigger-zone has seen no zone named '%s'; it takes the exact name "
+            "of a BACKTRAIL_ZONE, not of an instrumented function.",
+            text.count ? " " : "", recording->options.trigger_zone.name);
+    return bt_buffer_take_text(&text);
+}
+
 struct bt_recording_status bt_recording_status_of(const struct bt_recording *recording, int64_t now)
 {
     int64_t end = recording->ended ? recording->ended : now;
@@ -160,6 +178,8 @@ struct bt_recording_status bt_recording_status_of(const struct bt_recording *rec
         .is_spooling = recording->outlet->spool != NULL,
     };
     snprintf(status.program, sizeof status.program, "%s", recording->info.program);
+    BT_AUTO_FREE char *warning = trigger_warning(recording);
+    snprintf(status.trigger_warning, sizeof status.trigger_warning, "%s", warning);
     return status;
 }
 
@@ -186,6 +206,9 @@ void bt_recording_take_capture(struct bt_recording *recording, const struct bt_w
     job->info.created = bt_clock_read(CLOCK_REALTIME);
     job->info.end = now;
     job->info.start = window_start(recording, job->trigger_time);
+    BT_AUTO_FREE char *warning = trigger_warning(recording);
+    if (*warning)
+        bt_info_warn(&job->info, "%s", warning);
     if (recording->screen_locked_until > job->info.start)
         bt_info_warn(&job->info, "The screen was locked during this capture, and a desktop may "
                                  "slow down or stop the frames that nobody sees.");

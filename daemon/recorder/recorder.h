@@ -38,6 +38,7 @@ struct bt_recording_status {
     uint64_t memory;     /* bytes in the ring */
     uint64_t captures;   /* saved so far */
     bool is_spooling;
+    char trigger_warning[640]; /* why an automatic trigger has had no chance to fire; or empty */
 };
 
 /* How saving one recording went. */

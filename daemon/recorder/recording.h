@@ -81,6 +81,10 @@ struct bt_recording {
 
     int64_t screen_locked_until; /* INT64_MAX while it is */
 
+    /* An automatic trigger is set, and nothing that it watches has been seen yet. */
+    bool awaits_frame;
+    bool awaits_zone;
+
     bool is_held;
     bool awaits_ending; /* its parent has yet to say how the program ended */
     bool is_cancelled;

@@ -73,6 +73,7 @@ void bt_handle_status(struct bt_ticket ticket, const Bt__Wire__Request *request)
     for (size_t i = 0; i < recordings.count; i++) {
         bt_triggers_status(server->triggers, recordings.items[i].pid, &rows[i].hotkey);
         rows[i].message = message_for(&recordings.items[i], &rows[i].hotkey);
+        rows[i].message.trigger_warning = bt_wire_bytes(recordings.items[i].trigger_warning);
         status.recordings[i] = &rows[i].message;
     }
 

@@ -96,6 +96,8 @@ static void on_saved(void *context, const struct bt_saved *saved)
 static void on_finished(void *context, const struct bt_recording_status *status)
 {
     struct bt_server *server = context;
+    if (status->trigger_warning[0])
+        bt_log("%s (pid %d): %s", status->program, status->pid, status->trigger_warning);
     bt_log("no longer recording %s (pid %d)", status->program, status->pid);
     if (server->triggers)
         bt_triggers_remove(server->triggers, status->pid);

@@ -131,12 +131,28 @@ TRIGGERS = [("frame", ("--trigger-frame", "500ms")), ("zone", ("--trigger-zone",
 @pytest.mark.parametrize("trigger, options", TRIGGERS)
 def test_slow_frames_in_a_row_make_one_capture(machine, marks, trigger, options):
     machine.start_monitor()
-    machine.backtrail("run", *options, "--", marks, "steady")
+    assert "has seen no" not in machine.backtrail("run", *options, "--", marks, "steady").stderr
     assert saved_at_end(machine) == []
     machine.backtrail("run", *options, "--", marks, "stutter")
     [(kind, capture)] = saved_at_end(machine)
     assert kind == trigger
     assert machine.json("info", capture)["frame_worst_ns"] >= 600e6
+
+
+@pytest.mark.parametrize("option, scenario, warning", [
+    ("--trigger-zone=decoed:5ms", "steady", "no zone named 'decoed'"),
+    ("--trigger-zone=queue:5ms", "everything", "no zone named 'queue'"),  # a counter
+    ("--trigger-frame=5ms", "jumps", "--trigger-frame has seen no frame"),
+])
+def test_a_trigger_with_nothing_to_watch_says_so(machine, marks, option, scenario, warning):
+    assert warning in machine.backtrail("run", option, "--", marks, scenario).stderr
+
+    Dialogue(machine, "backtrail", "run", option, "--", marks, "flood")
+    [recording] = machine.wait_until_held(0.01)
+    assert warning in recording["trigger_warning"]
+    assert warning in machine.backtrail("status").stdout
+    capture = machine.captures / machine.backtrail("trigger").stdout.strip()
+    assert recording["trigger_warning"] in machine.json("info", capture)["warnings"]
 
 
 @pytest.mark.parametrize("trigger, options", TRIGGERS)

@@ -154,6 +154,18 @@ static void salvage(struct run *run, pid_t monitor)
         bt_error_advise(&run->failure, "the start of the run is in %s", partial);
 }
 
+static void warn_of_idle_triggers(struct run *run)
+{
+    BT_CLEANUP(bt_monitor_status_deinit) struct bt_monitor_status status = {0};
+    if (run->options.trigger_frame || run->options.trigger_zone.name[0])
+        bt_client_status(run->client, &status, &(struct bt_error){0});
+    bt_array_for_each(recording, &status.recordings) {
+        const char *warning = recording->trigger_warning;
+        if (recording->pid == run->pid && *warning && is_new(run, warning))
+            bt_warn("%s", warning);
+    }
+}
+
 static void follow(struct run *run)
 {
     pid_t monitor = bt_client_monitor_pid(run->client);
@@ -170,6 +182,7 @@ static void follow(struct run *run)
         return;
     }
 
+    warn_of_idle_triggers(run);
     BT_CLEANUP(bt_saves_deinit) bt_saves saves;
     struct bt_error error;
     if (!bt_client_report_end(run->client, run->pid, run->wait_status, false, &saves, &error)) {

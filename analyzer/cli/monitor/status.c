@@ -20,6 +20,7 @@ static void write_recording(struct bt_json *json, const struct bt_listed_recordi
     bt_json_boolean(json, "whole_run", recording->is_spooling);
     bt_json_text_or_null(json, "hotkey", recording->hotkey_backend);
     bt_json_text_or_null(json, "hotkey_advice", recording->hotkey);
+    bt_json_text_or_null(json, "trigger_warning", recording->trigger_warning);
     bt_json_end_object(json);
 }
 
@@ -85,6 +86,11 @@ static void print_recordings(const struct bt_monitor_status *status)
     if (status->recordings.count > 0)
         putchar('\n');
     bt_grid_print(&grid);
+    bt_array_for_each(recording, &status->recordings) {
+        if (recording->trigger_warning[0])
+            bt_print_line("%s (pid %d): %s", recording->program, recording->pid,
+                          recording->trigger_warning);
+    }
 }
 
 static void print_launch(const struct bt_listed_launch *launch)
