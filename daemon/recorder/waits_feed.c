@@ -64,6 +64,11 @@ static bool is_asleep(struct bt_recording *recording, struct bt_live_thread *thr
     if (sleep == BT_PROC_FORBIDDEN)
         bt_info_warn(&recording->info, "Some waits have no stack, since kernel.yama.ptrace_scope "
                                        "or a sandbox keeps the monitor from reading them.");
+    if (sleep == BT_PROC_PRIVATE)
+        bt_info_warn(&recording->info,
+                     "The waits of %s have no stacks, and its I/O is not counted: it is not "
+                     "dumpable (PR_SET_DUMPABLE), or has changed its user. Root can read both.",
+                     thread->process->name);
     return sleep == BT_PROC_ASLEEP;
 }
 

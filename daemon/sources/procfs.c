@@ -116,7 +116,8 @@ static bool parse_status(char *text, struct bt_proc_status *status)
         CHILD_MAJOR_FAULTS,
         CHILD_USER_TICKS = 16,
         CHILD_SYSTEM_TICKS,
-        RESIDENT_PAGES = 24,
+        VIRTUAL_SIZE = 23,
+        RESIDENT_PAGES,
         PROCESSOR = 39,
     };
     /* The name may itself hold spaces and parentheses. */
@@ -136,6 +137,7 @@ static bool parse_status(char *text, struct bt_proc_status *status)
         .children_cpu_time = (int64_t)(fields[CHILD_USER_TICKS] + fields[CHILD_SYSTEM_TICKS]) *
                              (BT_SECOND / sysconf(_SC_CLK_TCK)),
         .resident = fields[RESIDENT_PAGES] * (uint64_t)sysconf(_SC_PAGESIZE),
+        .has_memory = fields[VIRTUAL_SIZE] != 0,
         .cpu = (int)fields[PROCESSOR],
     };
     snprintf(status->name, sizeof status->name, "%.*s", (int)(name_end - name - 1), name + 1);
@@ -182,12 +184,21 @@ int64_t bt_proc_cpu_time(pid_t pid)
     return clock_getcpuclockid(pid, &clock) == 0 ? bt_clock_read(clock) : -1;
 }
 
+/* The files of a private process are root's, but so are those of any thread that is exiting. */
+static enum bt_proc_sleep judge_refusal(pid_t pid, pid_t tid, int code)
+{
+    struct bt_proc_status status;
+    if (code == EACCES && bt_proc_read_status(pid, tid, &status) && status.has_memory)
+        return BT_PROC_PRIVATE;
+    return code == EPERM ? BT_PROC_FORBIDDEN : BT_PROC_UNKNOWN;
+}
+
 enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc)
 {
     /* "running", or a call's number and arguments (-1 and none in a page fault), then sp and pc. */
     char text[256];
     if (!bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/syscall", pid, tid))
-        return errno == EPERM ? BT_PROC_FORBIDDEN : BT_PROC_UNKNOWN;
+        return judge_refusal(pid, tid, errno);
     if (text[0] == 'r')
         return BT_PROC_AWAKE;
     *sp = *pc = 0;

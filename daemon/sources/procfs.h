@@ -35,6 +35,7 @@ struct bt_proc_status {
     uint64_t faults;           /* with those of the children that it has waited for */
     int64_t children_cpu_time; /* ns */
     uint64_t resident;         /* bytes */
+    bool has_memory;           /* false once it is exiting */
     int cpu;                   /* where it last ran */
 };
 
@@ -56,7 +57,8 @@ int64_t bt_proc_cpu_time(pid_t pid);
 enum bt_proc_sleep {
     BT_PROC_UNKNOWN,
     BT_PROC_FORBIDDEN,
-    BT_PROC_AWAKE, /* on a CPU, or waiting for one */
+    BT_PROC_PRIVATE, /* the process is not dumpable, or is another user's */
+    BT_PROC_AWAKE,   /* on a CPU, or waiting for one */
     BT_PROC_ASLEEP,
 };
 

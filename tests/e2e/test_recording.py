@@ -77,6 +77,15 @@ def test_known_waits_have_their_lengths_and_the_long_ones_their_stacks(machine, 
     assert total == sum(s.duration for s in spans if s.tag == trail.BLOCKED)
 
 
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+@pytest.mark.parametrize("flags", [[], ["-DPRIVATE"]], ids=["ordinary", "private"])
+def test_a_program_that_is_not_dumpable_is_said_to_hide_its_waits(machine, workload, flags,
+                                                                  sampler):
+    capture = machine.record(workload("known_waits.c", *flags), options=["--sampler", sampler])
+    warnings = [w for w in machine.json("info", capture)["warnings"] if "not dumpable" in w]
+    assert len(warnings) == len(flags) and all("known_waits" in w for w in warnings)
+
+
 def test_wait_stacks_without_permission_says_so(machine, workload):
     capture = machine.record(workload("split.c"), 50, options=["--wait-stacks"])
     level = int(open("/proc/sys/kernel/perf_event_paranoid").read())

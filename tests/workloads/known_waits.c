@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -61,6 +62,9 @@ SEPARATE static void take_short_naps(void)
 
 int main(void)
 {
+#ifdef PRIVATE
+    prctl(PR_SET_DUMPABLE, 0);
+#endif
     pthread_t holder;
     if (pipe(channel) != 0 || sem_init(&is_locked, 0, 0) != 0)
         return 1;
