@@ -1,4 +1,4 @@
-client_dependencies = [base, capture, link]
+client_dependencies = [base, capture, launch, link]
 client = declare_dependency(dependencies: client_dependencies,
   link_with: static_library('client',
     'administration.c', 'captures.c', 'client.c', 'connect.c', 'download.c', 'fetch.c',

@@ -1,6 +1,7 @@
 #include "analyzer/client/recordings.h"
 
 #include "analyzer/client/call.h"
+#include "common/launch/last_launches.h"
 
 #include <errno.h>
 
@@ -51,15 +52,8 @@ void bt_monitor_status_deinit(struct bt_monitor_status *status)
     *status = (struct bt_monitor_status){0};
 }
 
-bool bt_client_status(struct bt_client *client, struct bt_monitor_status *status,
-                      struct bt_error *error)
+static void status_from_wire(const Bt__Wire__Status *message, struct bt_monitor_status *status)
 {
-    *status = (struct bt_monitor_status){0};
-    BT_AUTO_REPLY *reply = bt_client_call(client, BT_REQUEST(STATUS, .status = BT_NOTHING),
-                                          BT__WIRE__REPLY__BODY_STATUS, error);
-    if (!reply)
-        return false;
-    const Bt__Wire__Status *message = reply->status;
     status->pid = message->pid;
     status->listening = bt_wire_text(message->listening);
     status->listening_problem = bt_wire_text(message->listening_problem);
@@ -79,7 +73,27 @@ bool bt_client_status(struct bt_client *client, struct bt_monitor_status *status
                                              .errors = bt_wire_text(launched->errors),
                                          });
     }
-    return true;
+}
+
+bool bt_client_status(struct bt_client *client, struct bt_monitor_status *status,
+                      struct bt_error *error)
+{
+    *status = (struct bt_monitor_status){0};
+    BT_AUTO_REPLY *reply = bt_client_call(client, BT_REQUEST(STATUS, .status = BT_NOTHING),
+                                          BT__WIRE__REPLY__BODY_STATUS, error);
+    if (reply)
+        status_from_wire(reply->status, status);
+    return reply != NULL;
+}
+
+bool bt_last_monitor_status(struct bt_monitor_status *status)
+{
+    *status = (struct bt_monitor_status){0};
+    Bt__Wire__Status *message = bt_last_launches_load();
+    if (message)
+        status_from_wire(message, status);
+    bt__wire__status__free_unpacked(message, NULL);
+    return status->launches.count > 0;
 }
 
 void bt_started_deinit(struct bt_started *started)

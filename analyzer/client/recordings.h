@@ -44,6 +44,10 @@ void bt_monitor_status_deinit(struct bt_monitor_status *status);
 bool bt_client_status(struct bt_client *client, struct bt_monitor_status *status,
                       struct bt_error *error);
 
+/* For when no monitor runs on this machine: only the launches that the last one left word of, and
+ * a pid of 0. False when there are none. */
+bool bt_last_monitor_status(struct bt_monitor_status *status);
+
 struct bt_started {
     struct bt_listed_recording recording;
     bt_texts notes; /* what the user should be told now */

@@ -1,6 +1,6 @@
 # Apart, since the protocol's fuzzer takes these without the rest.
 server_request_files = files('administration.c', 'admission.c', 'captures.c', 'connection.c',
-  'log.c', 'recordings.c', 'requests.c', 'transfer.c', 'trust.c')
+  'launches.c', 'log.c', 'recordings.c', 'requests.c', 'transfer.c', 'trust.c')
 
 server_dependencies = [base, link, launch, launcher, recorder, store, triggers]
 server = declare_dependency(dependencies: server_dependencies,

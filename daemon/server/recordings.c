@@ -1,7 +1,7 @@
 /* The requests that start, stop, trigger and describe recordings. */
 #include "common/base/file.h"
 #include "common/launch/agent_environment.h"
-#include "common/launch/ending.h"
+#include "daemon/server/launches.h"
 #include "daemon/server/log.h"
 #include "daemon/server/requests.h"
 
@@ -36,26 +36,6 @@ struct recording_row {
     struct bt_hotkey_status hotkey;
 };
 
-struct launch_row {
-    Bt__Wire__Launched message;
-    struct bt_shown ending;
-};
-
-static Bt__Wire__Launched *describe_launch(const struct bt_launched *launched,
-                                           struct launch_row *row)
-{
-    bt__wire__launched__init(&row->message);
-    row->message.pid = launched->pid;
-    row->message.program = bt_wire_bytes(launched->program);
-    row->message.errors = bt_wire_bytes(launched->errors);
-    if (launched->ended) {
-        row->ending = bt_show_ending(launched->wait_status);
-        row->message.ending = bt_wire_bytes(row->ending.text);
-        row->message.wait_status = launched->wait_status;
-    }
-    return &row->message;
-}
-
 void bt_handle_status(struct bt_ticket ticket, const Bt__Wire__Request *request)
 {
     (void)request;
@@ -77,19 +57,14 @@ void bt_handle_status(struct bt_ticket ticket, const Bt__Wire__Request *request)
         status.recordings[i] = &rows[i].message;
     }
 
-    bt_launches launches = {0};
-    bt_launcher_list(server->launcher, &launches);
-    BT_AUTO_FREE struct launch_row *launch_rows = bt_allocate(launches.count, sizeof *launch_rows);
-    status.launched = bt_allocate(launches.count, sizeof *status.launched);
-    status.n_launched = launches.count;
-    for (size_t i = 0; i < launches.count; i++)
-        status.launched[i] = describe_launch(&launches.items[i], &launch_rows[i]);
+    BT_CLEANUP(bt_launch_report_deinit) struct bt_launch_report launches;
+    bt_launch_report_init(&launches, server);
+    status.launched = launches.messages.items;
+    status.n_launched = launches.messages.count;
 
     BT_REPLY(ticket, STATUS, .status = &status);
     free(status.recordings);
-    free(status.launched);
     bt_array_deinit(&recordings);
-    bt_array_deinit(&launches);
 }
 
 /* Saving */

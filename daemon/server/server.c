@@ -1,7 +1,9 @@
 #include "common/launch/ending.h"
+#include "common/launch/last_launches.h"
 #include "common/link/local.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/door.h"
+#include "daemon/server/launches.h"
 #include "daemon/server/log.h"
 #include "daemon/store/watch.h"
 
@@ -182,6 +184,7 @@ struct bt_server *bt_server_create(uv_loop_t *loop, struct bt_store *store,
     server->loop = loop;
     server->store = store;
     server->name = bt_wire_own_name();
+    server->last_launches = bt_last_launches_load();
     server->is_on_demand = options->is_on_demand;
     uv_timer_init(loop, &server->idle_timer);
     server->idle_timer.data = server;
@@ -200,6 +203,7 @@ void bt_server_stop(struct bt_server *server, const char *reason)
     if (server->is_stopping)
         return;
     bt_log("stopping: %s", reason);
+    bt_remember_launches(server);
     stop_parts(server);
     for (size_t i = server->connections.count; i-- > 0;)
         bt_connection_wind_down(server->connections.items[i]);
@@ -209,6 +213,7 @@ static void on_closed(uv_handle_t *handle)
 {
     struct bt_server *server = handle->data;
     bt_array_deinit(&server->connections);
+    bt__wire__status__free_unpacked(server->last_launches, NULL);
     free(server->name);
     free(server);
 }

@@ -24,6 +24,7 @@ struct bt_server {
     BT_ARRAY(struct bt_connection *) connections; /* the open ones, oldest first */
     struct bt_pairing_failures pairing_failures;
 
+    Bt__Wire__Status *last_launches; /* an earlier monitor's, or NULL */
     uv_timer_t idle_timer;
     bool is_on_demand;
     bool is_stopping;

@@ -178,6 +178,25 @@ def test_status_shows_how_a_launched_program_ended(machine):
     assert r"place \x1b[31m" in shown
 
 
+def test_how_a_launched_program_ended_outlives_its_monitor(machine):
+    pid = int(machine.backtrail("launch", "--", "sh", "-c", "echo no such level >&2; exit 4").stdout)
+    wait_for(lambda: not machine.status(), "the monitor to exit")
+    shown = machine.backtrail("status", status=1)
+    assert f"sh (pid {pid}) exited with status 4" in shown.stdout
+    assert "no such level" in shown.stdout and "no monitor is running" in shown.stderr
+    left = machine.json("status", status=1)
+    assert left["pid"] is None
+    assert [(x["pid"], x["exit_status"], x["errors"]) for x in left["launched"]] == [
+        (pid, 4, "no such level\n")]
+
+    machine.start_monitor()
+    assert machine.status()["launched"] == left["launched"]
+    machine.backtrail("shutdown")
+    [file] = machine.home.glob(".local/state/backtrail/monitor-*/launched")
+    os.utime(file, (0, 0))
+    assert machine.backtrail("status", status=1).stdout == ""
+
+
 def test_the_listing_spans_pages_and_follows_deletions(machine):
     put_file(machine, "0000.trail", 10)
     for number in range(1, 1001):

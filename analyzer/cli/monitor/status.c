@@ -42,7 +42,10 @@ static void write_json(const struct bt_monitor_status *status)
 {
     struct bt_json json = {0};
     bt_json_begin_object(&json, NULL);
-    bt_json_integer(&json, "pid", status->pid);
+    if (status->pid)
+        bt_json_integer(&json, "pid", status->pid);
+    else
+        bt_json_null(&json, "pid");
     bt_json_text_or_null(&json, "listening", status->listening);
     bt_json_begin_array(&json, "recordings");
     bt_array_for_each(recording, &status->recordings)
@@ -120,13 +123,31 @@ static void print_text(const struct bt_monitor_status *status)
         print_launch(launch);
 }
 
+static void show_last_launches(const struct bt_call *call)
+{
+    BT_CLEANUP(bt_monitor_status_deinit) struct bt_monitor_status status;
+    if (!bt_last_monitor_status(&status))
+        return;
+    if (bt_option_given(call, "json")) {
+        write_json(&status);
+        return;
+    }
+    bt_array_for_each(launch, &status.launches)
+        print_launch(launch);
+    fflush(stdout);
+}
+
 static bool show_status(struct bt_call *call, struct bt_error *error)
 {
     BT_AUTO_CLIENT *client = bt_client_for_call(call, error);
     BT_CLEANUP(bt_monitor_status_deinit) struct bt_monitor_status status = {0};
-    if (!client || !bt_client_connect_if_running(client, error) ||
-        !bt_client_status(client, &status, error))
+    if (!client)
         return false;
+    if (!bt_client_connect_if_running(client, error) || !bt_client_status(client, &status, error)) {
+        if (!bt_client_target(client))
+            show_last_launches(call);
+        return false;
+    }
     if (bt_option_given(call, "json"))
         write_json(&status);
     else
