@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/launch/child.h"
 #include "common/launch/program.h"
+#include "common/launch/sound_players.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,17 +93,20 @@ static void check_evdev(struct bt_finding *finding)
 
 static void check_sound(struct bt_finding *finding)
 {
-    static const char *const players[] = {"pw-play", "paplay", "aplay"};
+    BT_AUTO_BUFFER tried = {0};
     finding->applies = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
-    for (size_t i = 0; i < BT_COUNT_OF(players); i++) {
+    for (size_t i = 0; i < BT_COUNT_OF(bt_sound_players); i++) {
+        const char *player = bt_sound_players[i];
         struct bt_error ignored;
-        BT_AUTO_FREE char *path = bt_program_find(players[i], getenv("PATH"), ".", &ignored);
+        BT_AUTO_FREE char *path = bt_program_find(player, getenv("PATH"), ".", &ignored);
         if (path) {
-            bt_find(finding, true, "%s is there to play the sound of a capture", players[i]);
+            bt_find(finding, true, "%s is there to play the sound of a capture", player);
             return;
         }
+        bt_buffer_add_format(&tried, "%s%s", i ? ", " : "", player);
     }
-    bt_find(finding, false, "none of pw-play, paplay and aplay is installed; X11's bell is rung");
+    bt_find(finding, false, "no player (%s) is installed; X11's bell is rung",
+            bt_buffer_text(&tried));
     finding->unlock = "sudo apt-get install pulseaudio-utils";
 }
 

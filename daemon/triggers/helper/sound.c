@@ -1,6 +1,7 @@
 /* Makes a short WAV, and has whichever player the machine has play it: so there is no sound file to
  * install and no sound library to link. */
 #include "common/base/file.h"
+#include "common/launch/sound_players.h"
 #include "daemon/triggers/helper/backends.h"
 
 #include <errno.h>
@@ -23,8 +24,6 @@ struct tone {
  * output that was asleep swallows. */
 static const struct tone saved_tones[] = {{0, 0.05}, {880, 0.07}, {1320, 0.12}, {0, 0}};
 static const struct tone failed_tones[] = {{0, 0.05}, {330, 0.2}, {0, 0.05}, {220, 0.4}, {0, 0}};
-
-static const char *const players[] = {"pw-play", "paplay", "aplay"};
 
 static void add_tone(bt_buffer *samples, const struct tone *tone)
 {
@@ -74,8 +73,8 @@ bool bt_sound_play(bool is_failure)
     if (fd < 0 || !bt_file_write_all(fd, wave.items, wave.count))
         return false;
     BT_AUTO_FREE char *path = bt_format("/proc/self/fd/%d", fd);
-    for (size_t i = 0; i < BT_COUNT_OF(players); i++) {
-        if (play_with(players[i], path))
+    for (size_t i = 0; i < BT_COUNT_OF(bt_sound_players); i++) {
+        if (play_with(bt_sound_players[i], path))
             return true;
     }
     return false;
