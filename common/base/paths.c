@@ -43,10 +43,33 @@ static char *user_folder(enum bt_folder folder, struct bt_error *error)
     return home ? bt_format("%s/%s/backtrail", home, folders[folder].under_home) : NULL;
 }
 
+/* Whether the folder, or the nearest above it that exists, is that of the user who ran sudo. */
+static bool is_sudo_users(const char *path)
+{
+    const char *user = geteuid() == 0 ? getenv("SUDO_UID") : NULL;
+    struct stat status;
+    if (!user)
+        return false;
+    if (stat(path, &status) == 0)
+        return status.st_uid != 0 && status.st_uid == strtoul(user, NULL, 10);
+    BT_AUTO_FREE char *parent = bt_path_folder(path);
+    return strcmp(parent, path) != 0 && is_sudo_users(parent);
+}
+
+bool bt_path_make_own_folders(const char *path, struct bt_error *error)
+{
+    if (is_sudo_users(path))
+        return bt_fail(error,
+                       "will not write to %s as root, which would lock its owner out; use `sudo "
+                       "-H`, and pass on no XDG_*_HOME variable",
+                       path);
+    return bt_path_make_folders(path, error);
+}
+
 char *bt_path_in(enum bt_folder folder, const char *name, struct bt_error *error)
 {
     BT_AUTO_FREE char *base = user_folder(folder, error);
-    return base && bt_path_make_folders(base, error) ? bt_format("%s/%s", base, name) : NULL;
+    return base && bt_path_make_own_folders(base, error) ? bt_format("%s/%s", base, name) : NULL;
 }
 
 char *bt_path_of(enum bt_folder folder, const char *name, struct bt_error *error)
@@ -67,7 +90,7 @@ static char *captures_folder(struct bt_error *error)
 char *bt_path_captures(struct bt_error *error)
 {
     BT_AUTO_FREE char *path = captures_folder(error);
-    return path && bt_path_make_folders(path, error) ? bt_copy_text(path) : NULL;
+    return path && bt_path_make_own_folders(path, error) ? bt_copy_text(path) : NULL;
 }
 
 char *bt_path_or_capture(const char *path)

@@ -31,6 +31,10 @@ char *bt_path_or_capture(const char *path);
 /* Like `mkdir -p`, with mode 0700. */
 bool bt_path_make_folders(const char *path, struct bt_error *error);
 
+/* The same for a folder that Backtrail keeps its own files in. Fails under a `sudo` that has kept
+ * the user's HOME, since the user could not use what root leaves there. */
+bool bt_path_make_own_folders(const char *path, struct bt_error *error);
+
 /* An installed file, by its path from the folder of the running program, so that any prefix works:
  * `backtrail-monitor`, or BT_PRIVATE_LIBRARY_FOLDER "/libbacktrail-agent.so". NULL if absent. */
 char *bt_path_installed(const char *relative_path);

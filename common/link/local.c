@@ -26,7 +26,7 @@ char *bt_local_path(const char *name, bool create, struct bt_error *error)
     machine[strcspn(machine, "/\n")] = 0;
 
     BT_AUTO_FREE char *folder = bt_format("%s/.local/state/backtrail/monitor-%s", home, machine);
-    if (create && !bt_path_make_folders(folder, error))
+    if (create && !bt_path_make_own_folders(folder, error))
         return NULL;
     return bt_format("%s/%s", folder, name);
 }

@@ -36,6 +36,17 @@ def test_status_and_shutdown_start_no_monitor(machine):
     assert list(machine.home.iterdir()) == []
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
+def test_sudo_leaves_nothing_in_the_users_home(machine, make_machine):
+    root = make_machine(uid=0)
+    sudo = {"SUDO_UID": str(machine.uid)}
+    for command in ["list"], ["run", "true"], ["pair", "127.0.0.1:1", "0" * 20]:
+        result = root.backtrail(*command, env={**sudo, "HOME": str(machine.home)}, status=1)
+        assert "will not write to" in result.stderr and "sudo -H" in result.stderr
+    assert list(machine.home.iterdir()) == []
+    root.backtrail("list", env=sudo)
+
+
 def test_a_second_monitor_names_backtrail_listen(machine):
     first = machine.start_monitor()
     result = machine.run("backtrail-monitor", "--listen", "127.0.0.1:0", status=1)
