@@ -15,6 +15,16 @@ struct bt_frame_tables {
     Dwarf_CFI *cfi;
     Elf_Data *entries; /* .eh_frame */
     uint64_t entries_address;
+    /* For code that .eh_frame leaves out: Go's, and that of -fno-asynchronous-unwind-tables. */
+    struct {
+        Elf *elf;
+        Dwarf *dwarf;
+        Dwarf_CFI *cfi;
+        Elf_Data *entries; /* .debug_frame */
+        /* A linker moves the entries of the functions that it discards to 0, where they cover the
+         * real code up to here. */
+        uint64_t discarded_end;
+    } debug;
     bool is_big_endian;
     uint8_t word_size;
     bool has_listed_functions;
@@ -60,10 +70,40 @@ static bool find_entries_by_segment(struct bt_frame_tables *tables, const struct
     return tables->entries;
 }
 
+/* libdw would read and unpack all the debug information, so in this private copy of the section
+ * headers the other sections are marked as having no contents. */
+static void hide_sections_but(Elf *elf, Elf_Scn *kept)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (section == kept || !gelf_getshdr(section, &header) || header.sh_type == SHT_STRTAB)
+            continue;
+        header.sh_type = SHT_NOBITS;
+        gelf_update_shdr(section, &header);
+    }
+}
+
+static void read_debug_frame(struct bt_frame_tables *tables, const struct bt_image *image)
+{
+    GElf_Shdr header;
+    GElf_Chdr packed;
+    Elf *elf = tables->debug.elf = bt_elf_begin(image->fd, ELF_C_READ);
+    Elf_Scn *section = bt_elf_find_section(elf, ".debug_frame", &header);
+    if (!section || header.sh_size > MOST_COPIED_BYTES ||
+        (gelf_getchdr(section, &packed) && packed.ch_size > MOST_COPIED_BYTES))
+        return;
+    hide_sections_but(elf, section);
+    tables->debug.dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    tables->debug.cfi = dwarf_getcfi(tables->debug.dwarf);
+    tables->debug.entries = tables->debug.cfi ? elf_getdata(section, NULL) : NULL;
+}
+
 static void make_empty(struct bt_frame_tables *tables)
 {
     dwarf_cfi_end(tables->cfi);
     elf_end(tables->elf);
+    dwarf_end(tables->debug.dwarf);
+    elf_end(tables->debug.elf);
     bt_array_deinit(&tables->functions);
     *tables = (struct bt_frame_tables){0};
 }
@@ -76,11 +116,13 @@ struct bt_frame_tables *bt_frame_tables_create(const struct bt_image *image)
     tables->is_big_endian = image->is_big_endian;
     tables->word_size = image->word_size;
     tables->elf = bt_elf_begin(image->fd, ELF_C_READ);
+    if (bt_elf_find_section(tables->elf, ".debug_frame", &(GElf_Shdr){0}))
+        read_debug_frame(tables, image);
     if (tables->elf && (find_entries_by_section(tables) || find_entries_by_segment(tables, image)))
         tables->cfi = dwarf_getcfi_elf(tables->elf);
-    if (tables->cfi && bt_image_is_intact(image))
-        elf_cntl(tables->elf, ELF_C_FDDONE);
-    else
+    elf_cntl(tables->elf, ELF_C_FDDONE);
+    elf_cntl(tables->debug.elf, ELF_C_FDDONE);
+    if ((!tables->cfi && !tables->debug.cfi) || !bt_image_is_intact(image))
         make_empty(tables);
     return tables;
 }
@@ -97,12 +139,6 @@ struct bt_frame_tables *bt_image_frame_tables(struct bt_image *image)
     if (!image->frame_tables)
         image->frame_tables = bt_frame_tables_create(image);
     return image->frame_tables;
-}
-
-Dwarf_Frame *bt_frame_tables_row(struct bt_frame_tables *tables, uint64_t address)
-{
-    Dwarf_Frame *row = NULL;
-    return tables->cfi && dwarf_cfi_addrframe(tables->cfi, address, &row) == 0 ? row : NULL;
 }
 
 /* How a CIE's functions write their addresses. Compilers put that last in the augmentation. */
@@ -129,21 +165,27 @@ static void add_function(struct bt_frame_tables *tables, const Dwarf_FDE *fde, u
     if ((encoding & 0x70) == DW_EH_PE_pcrel)
         start += tables->entries_address +
                  (uint64_t)(fde->start - (const uint8_t *)tables->entries->d_buf);
-    if (!cursor.failed && start + length > start)
+    if (cursor.failed || start + length <= start)
+        return;
+    if (start <= 1)
+        tables->debug.discarded_end = BT_MAX(tables->debug.discarded_end, start + length);
+    else
         bt_array_push(&tables->functions, (struct bt_extent){start, start + length});
 }
 
-static void list_functions(struct bt_frame_tables *tables)
+static void add_functions(struct bt_frame_tables *tables, Elf *elf, Elf_Data *entries)
 {
-    const unsigned char *identity = (const unsigned char *)elf_getident(tables->elf, NULL);
+    const unsigned char *identity = (const unsigned char *)elf_getident(elf, NULL);
+    bool is_eh_frame = entries == tables->entries;
     struct bt_map encodings = {0}; /* plus one, by the CIE's offset */
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next = 0;
-         dwarf_next_cfi(identity, tables->entries, true, offset, &next, &entry) == 0 &&
+         dwarf_next_cfi(identity, entries, is_eh_frame, offset, &next, &entry) == 0 &&
          next > offset;
          offset = next) {
         if (dwarf_cfi_cie_p(&entry)) {
-            bt_map_put(&encodings, offset, address_encoding(&entry.cie) + 1U);
+            bt_map_put(&encodings, offset,
+                       (is_eh_frame ? address_encoding(&entry.cie) : DW_EH_PE_absptr) + 1U);
             continue;
         }
         uint64_t encoding = bt_map_get(&encodings, entry.fde.CIE_pointer);
@@ -151,16 +193,37 @@ static void list_functions(struct bt_frame_tables *tables)
             add_function(tables, &entry.fde, (uint8_t)(encoding - 1));
     }
     bt_map_deinit(&encodings);
+}
+
+static void list_functions(struct bt_frame_tables *tables)
+{
+    if (tables->has_listed_functions)
+        return;
+    tables->has_listed_functions = true;
+    if (tables->cfi)
+        add_functions(tables, tables->elf, tables->entries);
+    if (tables->debug.entries)
+        add_functions(tables, tables->debug.elf, tables->debug.entries);
     bt_array_sort(&tables->functions, bt_compare_starts);
+}
+
+Dwarf_Frame *bt_frame_tables_row(struct bt_frame_tables *tables, uint64_t address)
+{
+    Dwarf_Frame *row = NULL;
+    if (tables->cfi && dwarf_cfi_addrframe(tables->cfi, address, &row) == 0)
+        return row;
+    if (!tables->debug.entries)
+        return NULL;
+    list_functions(tables);
+    bool is_found = address >= tables->debug.discarded_end &&
+                    dwarf_cfi_addrframe(tables->debug.cfi, address, &row) == 0;
+    return is_found ? row : NULL;
 }
 
 bool bt_frame_tables_extent(struct bt_frame_tables *tables, uint64_t address,
                             struct bt_extent *extent)
 {
-    if (tables->cfi && !tables->has_listed_functions)
-        list_functions(tables);
-    tables->has_listed_functions = true;
-
+    list_functions(tables);
     const struct bt_extent *functions = tables->functions.items;
     size_t after = bt_count_up_to(&tables->functions, address);
     if (after > 0 && address < functions[after - 1].end) {

@@ -1,5 +1,5 @@
-/* A private copy of an image's unwind tables (.eh_frame), which also say where its functions begin
- * and end, with or without symbols. One thread at a time may use it. */
+/* A private copy of an image's unwind tables (.eh_frame and .debug_frame), which also say where its
+ * functions begin and end, with or without symbols. One thread at a time may use it. */
 #pragma once
 
 #include "common/symbols/image.h"

@@ -114,6 +114,7 @@ BUILDS = {
     "lld-no-pie": ("cc", ["-fuse-ld=lld", "-no-pie"]),
     "mold": ("cc", ["-fuse-ld=mold", "-O0"]),
     "mold-no-pie": ("cc", ["-fuse-ld=mold", "-no-pie"]),
+    "debug-frame": ("cc", ["-fno-asynchronous-unwind-tables", "-gz"]),
     "i386": ("i686-linux-gnu-gcc", ["-Wl,-rpath=/usr/i686-linux-gnu/lib",
                                     "-Wl,--dynamic-linker=/usr/i686-linux-gnu/lib/ld-linux.so.2"]),
 }

@@ -1,0 +1,38 @@
+/* This file is compiled without .eh_frame, so .debug_frame alone tells of its functions. */
+#include "common/symbols/frame_tables.h"
+#include "tests/unit/symbols/own_file.h"
+
+#if HAS_DISCARDED_FUNCTION
+/* The linker drops it, and leaves its entry to cover the start of the program. */
+void never_called(void);
+void never_called(void)
+{
+    __asm__ volatile(".fill 1 << 24");
+}
+#endif
+
+UNIT_TEST(debug_frame_gives_extents_and_no_row_of_another_function)
+{
+    struct bt_error error;
+    BT_AUTO_IMAGE *image = bt_image_open("/proc/self/exe", &error);
+    uint64_t address = (uintptr_t)debug_frame_gives_extents_and_no_row_of_another_function -
+                       (getauxval(AT_ENTRY) - image->entry);
+    struct bt_extent extent;
+    assert_true(bt_frame_tables_extent(bt_image_frame_tables(image), address + 1, &extent));
+    assert_int_equal(extent.start, address);
+
+    BT_AUTO_FREE Dwarf_Frame *row = bt_frame_tables_row(bt_image_frame_tables(image), address);
+    assert_true(row || HAS_DISCARDED_FUNCTION);
+    Dwarf_Addr start = address;
+    if (row)
+        dwarf_frame_info(row, &start, NULL, NULL);
+    assert_int_equal(start, address);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(debug_frame_gives_extents_and_no_row_of_another_function),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
