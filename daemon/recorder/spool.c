@@ -84,15 +84,17 @@ char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_er
         spool->has_failed =
             !bt_writer_finish(spool->writer, spool->assembly.capture, &spool->failure);
     }
-    if (!spool->has_failed)
-        return bt_new_file_commit(&spool->file, spool->path, true, error)
-                   ? bt_copy_text(spool->path)
-                   : NULL;
+    bool is_whole = !spool->has_failed;
+    if (is_whole && bt_new_file_commit(&spool->file, spool->path, true, error))
+        return bt_copy_text(spool->path);
+    if (!is_whole) {
+        *error = spool->failure;
+        bt_error_prefix(error, "%s", spool->path);
+    }
 
-    *error = spool->failure;
-    bt_error_prefix(error, "%s", spool->path);
     BT_AUTO_FREE char *partial = bt_format("%s.partial", spool->path);
-    if (spool->has_written && bt_new_file_commit(&spool->file, partial, false, &spool->failure))
-        bt_error_advise(error, "the start of the run is in %s", partial);
+    if ((is_whole || spool->has_written) && spool->file.temporary_path &&
+        bt_new_file_commit(&spool->file, partial, false, &spool->failure))
+        bt_error_advise(error, "the %srun is in %s", is_whole ? "" : "start of the ", partial);
     return NULL;
 }

@@ -17,5 +17,5 @@ void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct b
                   const struct bt_chunk *chunk);
 
 /* Needs a chunk to have been added. Adds the capture's warnings to `info`, and returns the path,
- * which the caller frees. After a failed write, what did fit is kept as PATH.partial. */
+ * which the caller frees. After a failure, what was written is kept as PATH.partial. */
 char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_error *error);

@@ -154,6 +154,12 @@ def test_record_keeps_what_a_dead_monitor_had_written(machine):
     assert not hidden.exists()
 
 
+def test_record_keeps_a_run_that_cannot_get_its_name(machine):
+    result = machine.backtrail("record", "-o", "out.trail", "--", "mkdir", "out.trail", status=1)
+    assert f"the run is in {machine.home}/out.trail.partial" in result.stderr
+    assert machine.json("info", "out.trail.partial")["program"] == "mkdir"
+
+
 def test_the_recording_outlives_run(machine):
     run, pid = start(machine, "sleep", "600")
     run.kill()
