@@ -116,9 +116,8 @@ static void on_launch_ended(void *context, const struct bt_launched *launched)
     bt_server_announce(server, BT__WIRE__EVENT__BODY_RECORDINGS_CHANGED);
 }
 
-static void on_store_changed(void *context, const struct bt_store_change *change)
+static void on_store_changed(void *context)
 {
-    (void)change;
     bt_server_announce(context, BT__WIRE__EVENT__BODY_CAPTURES_CHANGED);
 }
 

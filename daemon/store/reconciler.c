@@ -17,7 +17,6 @@
 
 /* Entries in one transaction, and so the most that a save waits for. */
 #define BATCH 512
-#define MOST_CHANGES 64
 #define TEMPORARY_PREFIX ".backtrail-"
 #define SECONDS_UNTIL_ABANDONED (24 * 60 * 60)
 
@@ -37,7 +36,6 @@ struct bt_reconciler {
 
     pthread_mutex_t lock;
     struct bt_catalog *catalog;
-    bt_store_changes changes;
     void (*wake)(void *context);
     void *context;
 };
@@ -58,26 +56,10 @@ void bt_reconciler_destroy(struct bt_reconciler *reconciler)
 {
     bt_catalog_close(reconciler->catalog);
     bt_close_pointer(&reconciler->inotify);
-    bt_array_deinit(&reconciler->changes);
     free(reconciler);
 }
 
 /* ---- With the lock held. ---- */
-
-static void collect_change(struct bt_reconciler *reconciler, const struct bt_entry *entry)
-{
-    bt_store_changes *changes = &reconciler->changes;
-    if (!reconciler->wake || (changes->count && changes->items[0].kind == BT_STORE_MANY))
-        return;
-    struct bt_store_change change = {
-        bt_identity_exists(entry->identity) ? BT_STORE_ADDED : BT_STORE_REMOVED, entry->stored};
-    if (changes->count == MOST_CHANGES) {
-        changes->count = 0;
-        change = (struct bt_store_change){.kind = BT_STORE_MANY};
-    }
-    bt_array_push(changes, change);
-    reconciler->wake(reconciler->context);
-}
 
 /* Whether the catalog must be told. */
 static bool merge(struct bt_reconciler *reconciler, struct bt_entry *entry)
@@ -96,7 +78,8 @@ static bool merge(struct bt_reconciler *reconciler, struct bt_entry *entry)
     if (now.inode != entry->identity.inode || now.size != entry->identity.size ||
         now.modified != entry->identity.modified)
         return false;
-    collect_change(reconciler, entry);
+    if (reconciler->wake)
+        reconciler->wake(reconciler->context);
     return true;
 }
 
@@ -324,20 +307,11 @@ int bt_reconciler_descriptor(const struct bt_reconciler *reconciler)
     return reconciler->inotify;
 }
 
-void bt_reconciler_collect(struct bt_reconciler *reconciler, void (*wake)(void *context),
-                           void *context)
+void bt_reconciler_listen(struct bt_reconciler *reconciler, void (*wake)(void *context),
+                          void *context)
 {
     pthread_mutex_lock(&reconciler->lock);
     reconciler->wake = wake;
     reconciler->context = context;
     pthread_mutex_unlock(&reconciler->lock);
-}
-
-bt_store_changes bt_reconciler_take_changes(struct bt_reconciler *reconciler)
-{
-    pthread_mutex_lock(&reconciler->lock);
-    bt_store_changes changes = reconciler->changes;
-    reconciler->changes = (bt_store_changes){0};
-    pthread_mutex_unlock(&reconciler->lock);
-    return changes;
 }

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "daemon/store/entry.h"
-#include "daemon/store/watch.h"
 
 struct bt_reconciler;
 
@@ -33,11 +32,6 @@ struct bt_reconciler *bt_store_reconciler(struct bt_store *store);
 /* Readable when there is catching up to do; -1 when the kernel gave no inotify. */
 int bt_reconciler_descriptor(const struct bt_reconciler *reconciler);
 
-/* Changes are collected while there is a `wake`, which is called for each, on any thread. */
-void bt_reconciler_collect(struct bt_reconciler *reconciler, void (*wake)(void *context),
-                           void *context);
-
-typedef BT_ARRAY(struct bt_store_change) bt_store_changes;
-
-/* Those collected since the last call. The caller frees the array. */
-bt_store_changes bt_reconciler_take_changes(struct bt_reconciler *reconciler);
+/* `wake`, which may be NULL, is called for each change, on any thread. */
+void bt_reconciler_listen(struct bt_reconciler *reconciler, void (*wake)(void *context),
+                          void *context);

@@ -6,7 +6,7 @@ struct bt_store_watch {
     struct bt_reconciler *reconciler;
     bt_store_changed *changed;
     void *context;
-    uv_async_t collected;
+    uv_async_t has_changed;
     uv_poll_t poll;
     uv_work_t work;
     bool has_poll;
@@ -56,13 +56,10 @@ static void start_catching_up(struct bt_store_watch *watch)
     uv_queue_work(watch->poll.loop, &watch->work, catch_up, on_caught_up);
 }
 
-static void on_collected(uv_async_t *collected)
+static void on_changed(uv_async_t *has_changed)
 {
-    struct bt_store_watch *watch = collected->data;
-    bt_store_changes changes = bt_reconciler_take_changes(watch->reconciler);
-    for (size_t i = 0; i < changes.count && !watch->is_closed; i++)
-        watch->changed(watch->context, &changes.items[i]);
-    bt_array_deinit(&changes);
+    struct bt_store_watch *watch = has_changed->data;
+    watch->changed(watch->context);
     /* A save may have made the folder anew, which inotify then has to be told of. */
     start_catching_up(watch);
 }
@@ -78,12 +75,12 @@ struct bt_store_watch *bt_store_watch_start(uv_loop_t *loop, struct bt_store *st
     struct bt_store_watch *watch = bt_new(struct bt_store_watch);
     *watch = (struct bt_store_watch){
         .reconciler = bt_store_reconciler(store), .changed = changed, .context = context};
-    watch->collected.data = watch->poll.data = watch->work.data = watch;
-    uv_async_init(loop, &watch->collected, on_collected);
+    watch->has_changed.data = watch->poll.data = watch->work.data = watch;
+    uv_async_init(loop, &watch->has_changed, on_changed);
     int fd = bt_reconciler_descriptor(watch->reconciler);
     watch->has_poll = fd >= 0 && uv_poll_init(loop, &watch->poll, fd) == 0;
     watch->references = watch->has_poll ? 2 : 1;
-    bt_reconciler_collect(watch->reconciler, wake, &watch->collected);
+    bt_reconciler_listen(watch->reconciler, wake, &watch->has_changed);
     start_catching_up(watch);
     return watch;
 }
@@ -96,8 +93,8 @@ static void on_closed(uv_handle_t *handle)
 void bt_store_watch_close(struct bt_store_watch *watch)
 {
     watch->is_closed = true;
-    bt_reconciler_collect(watch->reconciler, NULL, NULL);
-    uv_close((uv_handle_t *)&watch->collected, on_closed);
+    bt_reconciler_listen(watch->reconciler, NULL, NULL);
+    uv_close((uv_handle_t *)&watch->has_changed, on_closed);
     if (watch->has_poll)
         uv_close((uv_handle_t *)&watch->poll, on_closed);
 }

@@ -1,4 +1,4 @@
-/* Tells the loop of every change to the listing: saves, deletions, and files that were copied in or
+/* Tells the loop of changes to the listing: saves, deletions, and files that were copied in or
  * removed by hand. It causes no wake-ups while nothing changes. Use it on the loop only. */
 #pragma once
 
@@ -6,16 +6,8 @@
 
 #include <uv.h>
 
-struct bt_store_change {
-    enum bt_store_change_kind {
-        BT_STORE_ADDED,   /* or changed: it replaces the row of that name */
-        BT_STORE_REMOVED, /* only the name is set */
-        BT_STORE_MANY,    /* more than are worth telling one by one: list again */
-    } kind;
-    struct bt_stored stored;
-};
-
-typedef void bt_store_changed(void *context, const struct bt_store_change *change);
+/* The listing is no longer what it was. One call may stand for many changes. */
+typedef void bt_store_changed(void *context);
 
 struct bt_store_watch;
 
