@@ -12,6 +12,12 @@ void bt_texts_add(bt_texts *texts, const char *text)
     bt_array_push(texts, bt_copy_text(text));
 }
 
+void bt_texts_add_once(bt_texts *texts, const char *text)
+{
+    if (!bt_texts_contain(texts, text))
+        bt_texts_add(texts, text);
+}
+
 bool bt_texts_contain(const bt_texts *texts, const char *text)
 {
     bt_array_for_each(item, texts) {

@@ -85,5 +85,7 @@ typedef BT_ARRAY(char *) bt_texts;
 
 /* Appends a copy. */
 void bt_texts_add(bt_texts *texts, const char *text);
+/* The same, unless the text is there already. */
+void bt_texts_add_once(bt_texts *texts, const char *text);
 bool bt_texts_contain(const bt_texts *texts, const char *text);
 void bt_texts_deinit(bt_texts *texts);

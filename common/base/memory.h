@@ -40,6 +40,7 @@ char *bt_format_list(const char *format, va_list arguments) BT_PRINTF(1, 0) BT_R
 void bt_replace_text(char **text, const char *value);
 
 void bt_free_pointer(void *pointer_to_pointer);
+/* Sets `*fd` to -1, and keeps errno. */
 void bt_close_pointer(int *fd);
 
 /* `BT_AUTO_FREE char *path = ...;` and `BT_AUTO_CLOSE int fd = ...;` (-1 is left alone). */

@@ -75,8 +75,7 @@ static bool read_zone(const char *text, void *field, struct bt_error *error)
 
 static bool read_event(const char *text, void *events, struct bt_error *error)
 {
-    if (!bt_texts_contain(events, text))
-        bt_texts_add(events, text);
+    bt_texts_add_once(events, text);
     return check_event(text, error);
 }
 

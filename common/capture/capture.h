@@ -128,9 +128,7 @@ static inline const char *bt_event_fault(const struct bt_capture *capture, uint3
     if (event->reference >= bt_row_count(capture, referred) ||
         event->peer >= bt_row_count(capture, BT_TABLE_THREADS))
         return "an event refers to a row that is not there";
-    bool is_exclusive =
-        kind == BT_TRACK_STATES || kind == BT_TRACK_ZONES || kind == BT_TRACK_FRAMES;
-    *earliest = is_exclusive ? bt_event_end(event) : event->time;
+    *earliest = bt_kind_is_exclusive(kind) ? bt_event_end(event) : event->time;
     return NULL;
 }
 

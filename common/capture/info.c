@@ -76,8 +76,7 @@ void bt_info_warn(struct bt_info *info, const char *format, ...)
     va_start(arguments, format);
     BT_AUTO_FREE char *warning = bt_format_list(format, arguments);
     va_end(arguments);
-    if (!bt_texts_contain(&info->warnings, warning))
-        bt_texts_add(&info->warnings, warning);
+    bt_texts_add_once(&info->warnings, warning);
 }
 
 bool bt_info_is_valid(const struct bt_info *info)

@@ -1,5 +1,6 @@
 #include "common/symbols/image.h"
 
+#include "common/base/paths.h"
 #include "common/symbols/elf_file.h"
 #include "common/symbols/frame_tables.h"
 
@@ -139,8 +140,7 @@ bool bt_segments_offset_of(const bt_segments *segments, uint64_t address, uint64
 
 const char *bt_image_name(const struct bt_image *image)
 {
-    const char *slash = strrchr(image->path, '/');
-    return slash ? slash + 1 : image->path;
+    return bt_path_name(image->path);
 }
 
 char *bt_build_id_text(const uint8_t *bytes, size_t size)

@@ -39,7 +39,7 @@ static int keep_if(bool is_good, int fd)
 {
     if (!is_good)
         bt_close_pointer(&fd);
-    return is_good ? fd : -1;
+    return fd;
 }
 
 int bt_copy_vdso(const struct bt_mapping *mapping)

@@ -225,12 +225,6 @@ static bool copy_events(struct renamer *renamer, struct bt_error *error)
     return true;
 }
 
-static void add_once(bt_texts *texts, const char *text)
-{
-    if (!bt_texts_contain(texts, text))
-        bt_texts_add(texts, text);
-}
-
 static void list_unnamed(const struct renamer *renamer, struct bt_renaming *renaming)
 {
     const struct bt_capture *capture = renamer->from;
@@ -239,7 +233,7 @@ static void list_unnamed(const struct renamer *renamer, struct bt_renaming *rena
         const char *path = bt_string_at(capture, bt_binary_at(capture, function->binary)->path);
         if (function->flags & BT_FUNCTION_UNNAMED && !renamer->matches[function->binary].file &&
             *path != '[')
-            add_once(&renaming->unnamed, path);
+            bt_texts_add_once(&renaming->unnamed, path);
     }
 }
 
@@ -305,7 +299,8 @@ struct bt_capture *bt_rename_capture(const struct bt_capture *capture, const bt_
         if (!renamer.matches[id].file)
             continue;
         open_symbols(&renamer.matches[id]);
-        add_once(&renaming->renamed, bt_string_at(capture, bt_binary_at(capture, id)->path));
+        bt_texts_add_once(&renaming->renamed,
+                          bt_string_at(capture, bt_binary_at(capture, id)->path));
     }
     list_unnamed(&renamer, renaming);
     if (renaming->renamed.count == 0 && !refuse(&renamer, renaming, error))

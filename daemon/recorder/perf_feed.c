@@ -405,9 +405,4 @@ static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t n
     bt_perf_sampler_check_counters(state);
 }
 
-static void destroy(void *shared)
-{
-    free(shared);
-}
-
-const struct bt_feed bt_perf_feed = {create, destroy, start, stop, drain, advance, complete};
+const struct bt_feed bt_perf_feed = {create, free, start, stop, drain, advance, complete};

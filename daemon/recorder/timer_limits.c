@@ -2,8 +2,7 @@
 
 #include "common/launch/environment.h"
 #include "common/launch/program.h"
-
-#include <gelf.h>
+#include "common/symbols/elf_file.h"
 
 void bt_timer_warn_of_no_agent(struct bt_recording *recording, const char *program)
 {
@@ -42,13 +41,8 @@ static bool is_static(const struct bt_recording *recording)
                         bt_environment_get(&environment, "PATH"), folder, &(struct bt_error){0});
     bt_texts_deinit(&environment);
     BT_AUTO_IMAGE *image = path ? bt_image_open(path, &(struct bt_error){0}) : NULL;
-    Elf *elf = image ? elf_begin(image->fd, ELF_C_READ, NULL) : NULL;
-    bool has_linker = false;
-    GElf_Phdr segment;
-    for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++)
-        has_linker |= segment.p_type == PT_INTERP;
-    elf_end(elf);
-    return image && !has_linker;
+    BT_AUTO_ELF *elf = image ? bt_elf_begin(image->fd, ELF_C_READ) : NULL;
+    return elf && !bt_elf_find_segment(elf, PT_INTERP, &(GElf_Phdr){0});
 }
 
 void bt_timer_warn_of_limits(struct bt_recording *recording)

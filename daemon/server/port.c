@@ -25,9 +25,7 @@ static int listen_at(const struct addrinfo *place)
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
     if (bind(fd, place->ai_addr, place->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
         return fd;
-    int cause = errno;
-    close(fd);
-    errno = cause;
+    bt_close_pointer(&fd);
     return -1;
 }
 

@@ -41,9 +41,7 @@ static int listen_at(const struct bt_agent_socket *agents, const char *name, boo
     if (fd < 0 || (bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
                    watch(agents, fd)))
         return fd;
-    int code = errno;
-    close(fd);
-    errno = code;
+    bt_close_pointer(&fd);
     return -1;
 }
 

@@ -1,7 +1,7 @@
 #include "daemon/triggers/triggers.h"
 
-#include "common/base/file.h"
 #include "common/launch/environment.h"
+#include "daemon/sources/procfs.h"
 #include "daemon/triggers/announcer.h"
 #include "daemon/triggers/chord.h"
 #include "daemon/triggers/desktop.h"
@@ -58,11 +58,8 @@ static struct recording *find(const struct bt_triggers *triggers, pid_t pid)
 
 static pid_t parent_of(pid_t pid)
 {
-    char text[512];
-    bt_file_read_small(text, sizeof text, "/proc/%d/stat", pid);
-    /* "PID (NAME) STATE PARENT", where the name may hold anything. */
-    const char *name_end = strrchr(text, ')');
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+    struct bt_proc_status status;
+    return bt_proc_read_status(pid, 0, &status) ? status.parent : 0;
 }
 
 static bool is_part_of(const struct bt_triggers *triggers, const struct recording *recording,
