@@ -309,7 +309,8 @@ static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thr
     /* A kernel without schedstat leaves the states unknown. */
     if (has_totals)
         bt_estimate_poll(&polled->estimate,
-                         &(struct bt_poll){read_at, totals, status.sleeps, status.state == 'R'});
+                         &(struct bt_poll){read_at, totals, status.sleeps, status.preemptions,
+                                           status.state == 'R'});
     else
         polled->estimate.sightings.count = 0;
     take_status(polled, thread, &status, now);

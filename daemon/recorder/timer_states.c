@@ -4,6 +4,9 @@
 
 /* The longest tick, by which the running total of a thread on a CPU may lag. */
 #define LONGEST_TICK (10 * BT_MILLISECOND)
+/* So many sleeps between two polls are a run, and each waking in one may take this long. */
+#define SLEEPS_IN_A_RUN 3
+#define LONGEST_WAKING (2 * BT_MILLISECOND)
 
 void bt_estimate_deinit(struct bt_state_estimate *estimate)
 {
@@ -138,8 +141,37 @@ static void lay_until_asleep(struct bt_state_estimate *estimate, const struct bt
     estimate->laid.waiting = poll->totals.waiting;
 }
 
+static bool is_run_of_sleeps(const struct bt_poll *last, const struct bt_poll *poll)
+{
+    return last->time && poll->sleeps - last->sleeps >= SLEEPS_IN_A_RUN;
+}
+
+/* A loop of I/O sleeps hundreds of times, and on a busy machine each waking waits a little for a
+ * CPU. That can be most of its time, yet nothing took the CPU from it. With switch records a sleep
+ * lasts until the thread runs again, and so it does here. */
+static int64_t time_in_wakings(const struct bt_poll *last, const struct bt_poll *poll)
+{
+    int64_t sleeps = (int64_t)(poll->sleeps - last->sleeps);
+    double share =
+        (double)sleeps / ((double)sleeps + (double)(poll->preemptions - last->preemptions));
+    return within((int64_t)((double)(poll->totals.waiting - last->totals.waiting) * share),
+                  sleeps * LONGEST_WAKING);
+}
+
+/* The sleep before the run ends as a span of its own, or its stack would stand for the run too. */
+static void take_run_of_sleeps(struct bt_state_estimate *estimate, const struct bt_poll *poll)
+{
+    estimate->laid.waiting += time_in_wakings(&estimate->last, poll);
+    if (estimate->state != BT_STATE_BLOCKED || estimate->last.is_runnable)
+        return;
+    lay(estimate, BT_STATE_BLOCKED, estimate->last.time - estimate->until);
+    estimate->listener.enter(estimate->listener.context, BT_STATE_BLOCKED, estimate->until);
+}
+
 void bt_estimate_poll(struct bt_state_estimate *estimate, const struct bt_poll *poll)
 {
+    if (is_run_of_sleeps(&estimate->last, poll))
+        take_run_of_sleeps(estimate, poll);
     bt_array_sort(&estimate->sightings, by_time);
     if (estimate->last.is_runnable && poll->is_runnable && poll->sleeps == estimate->last.sleeps &&
         !estimate->is_behind)

@@ -1,8 +1,9 @@
 /* A thread's states without switch records, estimated from totals.
  *
  * /proc gives the time that a thread has run and has waited for a CPU; the rest was blocked. Those
- * sums are kept. Where the spans lie between two polls is a guess, but for the moments at which the
- * agent saw the thread run: its samples and its frames.
+ * sums are kept, but for the wakings in a run of brief sleeps. Where the spans lie between two
+ * polls is a guess, but for the moments at which the agent saw the thread run: its samples and its
+ * frames.
  */
 #pragma once
 
@@ -20,6 +21,7 @@ struct bt_poll {
     int64_t time;
     struct bt_schedule_totals totals;
     uint64_t sleeps;
+    uint64_t preemptions;
     bool is_runnable;
 };
 

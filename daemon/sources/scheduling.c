@@ -47,6 +47,7 @@ bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
         .state = state[strlen(state_label)],
         .inner_tid = (pid_t)last_number(text, "\nNSpid:"),
         .sleeps = last_number(text, "\nvoluntary_ctxt_switches:"),
+        .preemptions = last_number(text, "\nnonvoluntary_ctxt_switches:"),
         .library_size = last_number(text, "\nVmLib:"),
     };
     int length = (int)BT_MIN(strcspn(name, "\n"), sizeof status->name - 1);

@@ -20,6 +20,7 @@ struct bt_task_status {
     char state;            /* R, S, D, T, Z... */
     pid_t inner_tid;       /* in its own PID namespace */
     uint64_t sleeps;       /* how often it has blocked */
+    uint64_t preemptions;  /* how often it has left a CPU otherwise */
     uint64_t library_size; /* changes with nearly every dlopen and dlclose */
 };
 

@@ -88,6 +88,15 @@ def test_other_builds_and_the_timer_sampler_are_blamed_rightly(machine, play, fl
     check_verdicts(machine, lambda: play("cls" * 2 + ".", *flags, options=options))
 
 
+def test_the_timer_sampler_takes_file_io_for_blocked(machine, play):
+    capture, planted = play("f" * 8 + ".", options=["--sampler", "timer"])
+    found = {hitch["number"]: hitch for hitch in machine.json("hitches", capture)}
+    wrong = [found[frame]["sentence"] for frame, (causes, function) in planted.items()
+             if found[frame]["cause"] not in causes
+             or found[frame]["function"] not in (function, None)]
+    assert len(wrong) <= 2, wrong
+
+
 @pytest.mark.parametrize("sampler", ["perf", "timer"])
 def test_a_steady_program_has_no_hitch_blamed_on_its_code(machine, play, sampler):
     capture, planted = play("." * 26, options=["--sampler", sampler])

@@ -124,12 +124,29 @@ UNIT_TEST(a_wait_that_also_starves_the_monitor_is_no_sleep)
     }
 }
 
+UNIT_TEST(the_wakings_of_a_loop_of_io_are_part_of_its_sleeps)
+{
+    struct simulation run = {.estimate.listener = {enter, &run}};
+    uint64_t seed = 0;
+    play_frames(&run, &seed, 10);
+    run.watched = (struct bt_range){run.step * STEP, (run.step + 1000) * STEP};
+    for (int i = 0; i < 100; i++) {
+        spend(&run, BT_STATE_PREEMPTED, 8);
+        spend(&run, BT_STATE_RUNNING, 1);
+        spend(&run, BT_STATE_BLOCKED, 1);
+    }
+    play_frames(&run, &seed, 10);
+    finish(&run);
+    assert_near(run.told_in_watched[BT_STATE_BLOCKED], 900 * STEP, STEP * 2 * STEPS_A_POLL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sums_are_kept),
         cmocka_unit_test(a_long_span_is_found_to_within_two_polls),
         cmocka_unit_test(a_wait_that_also_starves_the_monitor_is_no_sleep),
+        cmocka_unit_test(the_wakings_of_a_loop_of_io_are_part_of_its_sleeps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
