@@ -75,6 +75,8 @@ static bool read_zone(const char *text, void *field, struct bt_error *error)
 
 static bool read_event(const char *text, void *events, struct bt_error *error)
 {
+    for (const char *const *name = bt_event_names; *name; name++)
+        text = strcasecmp(text, *name) == 0 ? *name : text;
     bt_texts_add_once(events, text);
     return check_event(text, error);
 }

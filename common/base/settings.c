@@ -10,6 +10,8 @@
 
 #define LARGEST_FILE (1 << 20)
 #define SPACE " \t"
+/* It comes with text that is copied from a web page. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 void bt_settings_deinit(struct bt_settings *settings)
 {
@@ -60,11 +62,22 @@ static bool set(struct bt_settings *settings, const char *key, const char *value
            bt_recording_options_check(&settings->recording, error);
 }
 
+static size_t space_at(const char *text)
+{
+    return bt_text_starts_with(text, NO_BREAK_SPACE) ? 2 : strspn(text, SPACE);
+}
+
 static char *trim(char *text)
 {
-    text += strspn(text, SPACE);
-    for (size_t end = strlen(text); end && strchr(SPACE, text[end - 1]);)
-        text[--end] = 0;
+    while (space_at(text))
+        text += space_at(text);
+    char *end = text;
+    for (char *next = text; *next;) {
+        size_t space = space_at(next);
+        next += space ? space : 1;
+        end = space ? end : next;
+    }
+    *end = 0;
     return text;
 }
 

@@ -5,7 +5,8 @@ import pytest
 from harness.machine import wait_for
 
 SETTINGS = """# mine
-hotkey = F9
+hotkey\u00a0=\u00a0F9\u00a0
+event = Page-Faults
 Listen=127.0.0.1:0
 captures = "~/my #1 captures"  # quoted
   rate = LOW # quiet
@@ -25,7 +26,7 @@ def test_settings_are_the_defaults(machine, display, workload, contents):
     assert " 101 Hz" in machine.backtrail("run", "--", "true").stderr
     assert len(list((machine.home / "my #1 captures").glob("true-*.trail"))) == 1
     assert machine.status()["listening"].startswith("127.0.0.1:")
-    assert "settings, line 3" in machine.backtrail("listen", "--off").stderr
+    assert "settings, line 4" in machine.backtrail("listen", "--off").stderr
 
     run = machine.spawn("backtrail", "run", "--rate", "normal", "--", workload("split.c"),
                         env=display.env)
