@@ -34,13 +34,6 @@ void bt_buffer_add_integer(bt_buffer *buffer, uint64_t value, size_t size)
         bt_array_push(buffer, (uint8_t)value);
 }
 
-void bt_buffer_add_double(bt_buffer *buffer, double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    bt_buffer_add_integer(buffer, bits, sizeof bits);
-}
-
 char *bt_buffer_text(bt_buffer *buffer)
 {
     bt_array_reserve(buffer, buffer->count + 1);

@@ -17,7 +17,6 @@ void bt_buffer_add_format(bt_buffer *buffer, const char *format, ...) BT_PRINTF(
 
 /* Little-endian, `size` bytes from 1 to 8. */
 void bt_buffer_add_integer(bt_buffer *buffer, uint64_t value, size_t size);
-void bt_buffer_add_double(bt_buffer *buffer, double value);
 
 #define BT_LONGEST_VARINT 10
 

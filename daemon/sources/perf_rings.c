@@ -41,7 +41,7 @@ int bt_perf_open(struct perf_event_attr *attributes, int pid, int cpu)
     return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-void bt_perf_explain_refusal(int code, struct bt_error *error)
+static void explain_refusal(int code, struct bt_error *error)
 {
     char level[16];
     bool has_level =
@@ -96,7 +96,7 @@ static enum outcome map_rings(struct bt_perf_rings *rings, struct bt_error *erro
         if (fd < 0 && errno == ENODEV)
             continue; /* offline */
         if (fd < 0) {
-            bt_perf_explain_refusal(errno, error);
+            explain_refusal(errno, error);
             return REFUSED;
         }
         void *memory =

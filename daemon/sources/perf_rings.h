@@ -41,6 +41,3 @@ void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
                         void (*take)(void *context, const struct bt_perf_ring *ring,
                                      const struct perf_event_header *record),
                         void *context);
-
-/* Fills `error` for a perf_event_open that failed with the errno value `code`. */
-void bt_perf_explain_refusal(int code, struct bt_error *error);

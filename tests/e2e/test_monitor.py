@@ -190,7 +190,7 @@ def test_status_shows_how_a_launched_program_ended(machine):
 
 
 def test_how_a_launched_program_ended_outlives_its_monitor(machine):
-    pid = int(machine.backtrail("launch", "--", "sh", "-c", "echo no such level >&2; exit 4").stdout)
+    pid = int(machine.backtrail("launch", "sh", "-c", "echo no such level >&2; exit 4").stdout)
     wait_for(lambda: not machine.status(), "the monitor to exit")
     shown = machine.backtrail("status", status=1)
     assert f"sh (pid {pid}) exited with status 4" in shown.stdout
