@@ -155,9 +155,12 @@ def test_stacks_are_right_through_awkward_places(machine, workload, build):
     for stack, _ in through("in_thread"):
         assert re.match(r"[^;\[]+;[^;]+;in_thread\b", stack)
 
-    # No sample skipped the function that called into the PLT, the vDSO or the work.
-    assert {stack.split(";main;")[1] for stack, _ in through("pthread_testcancel@plt")} == {
+    # No sample skipped the function that called into the PLT, the vDSO or the work. In some runs
+    # the processor takes no interrupt at the stub's one instruction.
+    assert {stack.split(";main;")[1] for stack, _ in through("pthread_testcancel@plt")} <= {
         "through_plt;pthread_testcancel@plt"}
+    assert [stack for stack, _ in through("through_plt")
+            if "through_plt;stack_shapes+0x" in stack] == []
     for stack, _ in through("work"):
         assert re.search(r";(handler|in_thread|after_fork|after_exec);work\b", stack)
     in_vdso = [row for row in machine.json("report", capture)["functions"]
