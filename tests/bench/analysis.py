@@ -64,6 +64,8 @@ def make_capture(bench, frames, threads):
     if not path.exists():
         subprocess.run([bench.build_folder / "tests/bench/analysis_capture", path, str(frames),
                         str(threads)], check=True)
+    # Into the page cache, so that the disk's speed is not what is measured.
+    subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
     return path
 
 
@@ -129,7 +131,7 @@ def window(bench):
     capture, machine = make_capture(bench, FRAMES, THREADS), bench.machine()
     display = Display(size="1920x1080")
     try:
-        result = bench.alternate(1, ours=lambda: use_window(machine, display, capture))["ours"]
+        result = bench.alternate(3, ours=lambda: use_window(machine, display, capture))["ours"]
     finally:
         display.close()
     yield Figure("from the command to the first picture", result["first_picture"], "s", at_most(2))

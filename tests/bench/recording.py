@@ -94,7 +94,7 @@ def slowdown(bench):
             return float(machine.run(*launcher, program, kind).stdout)
 
         times = bench.alternate(
-            9, alone=seconds, ours=lambda: seconds("backtrail", "run", "--"),
+            21, alone=seconds, ours=lambda: seconds("backtrail", "run", "--"),
             perf=is_installed("perf") and (lambda: seconds(*perf_record(997))))
         ours, perf = (times[name] and 100 * (times[name] / times["alone"] - 1)
                       for name in ("ours", "perf"))
@@ -128,7 +128,7 @@ def file_size(bench):
     machine = bench.machine()
     conda = peers.conda_prefix(bench)
     if conda and paranoid_level() > 1:
-        print("  samply refuses an ordinary user unless kernel.perf_event_paranoid is 1 or lower")
+        print("  samply refuses to run unless kernel.perf_event_paranoid is 1 or lower")
         conda = None
     for program in REAL_PROGRAMS:
         command = program(12)
