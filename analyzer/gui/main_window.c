@@ -47,6 +47,27 @@ static GtkWidget *create_empty_state(void)
     return hint;
 }
 
+static void maximize_once(GdkFrameClock *clock, GtkWindow *window)
+{
+    g_signal_handlers_disconnect_by_func(clock, maximize_once, window);
+    gtk_window_maximize(window);
+}
+
+static void maximize_after_first_frame(GtkWidget *window)
+{
+    g_signal_connect_object(gtk_widget_get_frame_clock(window), "after-paint",
+                            G_CALLBACK(maximize_once), window, G_CONNECT_AFTER);
+}
+
+/* Weston 10 gives no size to a window that starts maximized, and then ends it for having one. */
+static void start_maximized(GtkWindow *window)
+{
+    if (g_str_equal(G_OBJECT_TYPE_NAME(gdk_display_get_default()), "GdkWaylandDisplay"))
+        g_signal_connect_after(window, "realize", G_CALLBACK(maximize_after_first_frame), NULL);
+    else
+        gtk_window_maximize(window);
+}
+
 static void restore_size(GtkWindow *window)
 {
     g_autofree char *width = bt_preference_get("width", "");
@@ -57,7 +78,7 @@ static void restore_size(GtkWindow *window)
     g_ascii_string_to_unsigned(height, 10, 200, 16000, &size[1], NULL);
     gtk_window_set_default_size(window, (int)size[0], (int)size[1]);
     if (g_str_equal(maximized, "true"))
-        gtk_window_maximize(window);
+        start_maximized(window);
 }
 
 static void remember_size(GtkWindow *window)

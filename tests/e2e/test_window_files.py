@@ -1,6 +1,7 @@
 """The analyzer's window with files: arguments, tabs, the chooser, drag and drop, and bad files."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -8,7 +9,7 @@ import pytest
 
 from harness.bus import SessionBus
 from harness.machine import PATIENCE, PROJECT, wait_for
-from harness.window import Analyzer, require_window
+from harness.window import PLAIN_GTK, Analyzer, require_window
 
 STACKS = "main;decode 30\nmain;draw 10\n"
 
@@ -165,6 +166,24 @@ def test_a_bare_x_server_without_a_locale_or_a_bus(machine, display):
     wait_for(lambda: display.xdotool("search", "--name", "caf.*folded", check=False), "the title")
     process.terminate()
     assert (process.wait(PATIENCE), process.output()) == (0, "")
+
+
+@pytest.mark.skipif(not shutil.which("weston"), reason="weston is not installed")
+def test_it_starts_maximized_on_wayland(machine):
+    require_window(machine)
+    machine.run("mkdir", "-m", "700", "run")
+    env = {"XDG_RUNTIME_DIR": str(machine.home / "run"), "WAYLAND_DISPLAY": "screen"}
+    machine.spawn("weston", "--backend=headless-backend.so", "--socket=screen", "--width=1400",
+                  "--height=800", "--no-config", env=env)
+    wait_for((machine.home / "run/screen").exists, "the compositor")
+    process = machine.spawn("backtrail-analyzer", write(machine, "a.folded"),
+                            env={**env, **PLAIN_GTK, "WAYLAND_DEBUG": "client"})
+    wait_for(lambda: process.poll() is not None or re.search(
+        r"(?s)set_window_geometry\(0, 0, 1400, .*wl_callback.\d+\.done", process.output()),
+        "a frame as wide as the screen")
+    process.terminate()
+    assert process.wait(PATIENCE) == 0, process.output()[-2000:]
+    assert not re.search("WARNING|CRITICAL", process.output())
 
 
 def test_the_command_line(machine):

@@ -22,6 +22,9 @@ from harness.machine import PATIENCE, PROJECT, stop, wait_for
 INSPECTOR = (PROJECT / os.environ.get("BACKTRAIL_BUILD", "build-tests")
              / "analyzer/gui/libinspector.so")
 SETTINGS = "[Settings]\ngtk-enable-animations=false\ngtk-cursor-blink=false\n"
+PLAIN_GTK = {"GSK_RENDERER": "cairo", "GDK_DEBUG": "gl-disable", "GTK_A11Y": "test",
+             "GSETTINGS_BACKEND": "memory", "GIO_USE_VFS": "local",
+             "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
 
 
 class Widget:
@@ -101,9 +104,7 @@ class Analyzer:
         (self.folder / "gtk-4.0").mkdir(parents=True)
         (self.folder / "gtk-4.0/settings.ini").write_text(SETTINGS)
         shutil.copy(INSPECTOR, machine.own(self.folder))
-        self.env = {**display.env, "GSK_RENDERER": "cairo", "GDK_DEBUG": "gl-disable",
-                    "GTK_A11Y": "test", "GSETTINGS_BACKEND": "memory", "GIO_USE_VFS": "local",
-                    "DBUS_SESSION_BUS_ADDRESS": "disabled:", "XDG_CONFIG_DIRS": str(self.folder)}
+        self.env = {**display.env, **PLAIN_GTK, "XDG_CONFIG_DIRS": str(self.folder)}
         self._start_window_manager()
         self.process = machine.spawn("backtrail-analyzer", *arguments, env={
             **self.env, "GIO_EXTRA_MODULES": str(self.folder),
