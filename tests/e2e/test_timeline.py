@@ -164,8 +164,11 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
         wait_for_range(ranges[1])
         app.key("f")
 
+        app.key("alt+7")
+        app.find(name="summary", shows=re.compile("figures are the selection's"))
         app.key("Escape")
         wait_for_selection(app, "^Whole capture")
+        app.wait_until_gone(re.compile("figures are the selection's"))
         assert not app.find(name="hitches").first(node="row", selected=True)
         bar, card = scan_down(app, 0.57, r"^Frame \d+")
         assert instants(card) == ranges[1]
@@ -192,6 +195,14 @@ def test_the_trigger_counters_and_cpus_are_drawn(machine, display, workload):
         app.find(name="timeline-card", text=re.compile("^Trigger\nrpc\nAt "))
         scan_down(app, 0.6, r"^(Running on CPU \d|Preempted|\d+ states)")
         scan_down(app, 0.6, "^Memory: [0-9.]+ [KM]iB")
+
+
+def test_polled_states_are_not_called_exact(machine, display, workload):
+    capture = machine.record(workload("split.c"), 200, options=["--sampler", "timer"])
+    with Analyzer(machine, display, capture) as app:
+        wait_for_timeline(app)
+        app.key(*["plus"] * 10)
+        app.find_text("stacks and states are estimates here")
 
 
 def test_the_pointer_selects_zooms_pans_and_chooses_threads(machine, display):

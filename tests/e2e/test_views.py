@@ -81,6 +81,7 @@ def test_trees_callers_and_the_flame_graph_by_keyboard_alone(machine, display):
         assert "Find in Timeline" not in app.find(node="popover", shows="Copy Row").texts()
         app.key("Escape")
         app.wait_until_gone(node="popover")
+        assert app.find(name="function-table").focused
         app.key("ctrl+w")
         app.wait_until_gone(type="BtCaptureView")
 
@@ -173,6 +174,15 @@ def test_gmon_shows_calls_time_per_call_and_the_call_graph(machine, display, wor
         assert figure(row["Time per Call"]) == round(sixty["total"] / 10)
         app.click("sixty", times=2)
         assert wait_for_names(app, "callers", ["main"], "Callers")[0]["Count"] == "10"
+
+        app.key("alt+3")
+        app.find(name="call-tree", focused=True)
+        app.key("Down", "Right")
+        unfolded = [row["Name"] for row in wait_for_table(
+            app, "call-tree", lambda rows: rows[2]["Name"] == "main", "a caller")]
+        app.pick("unit", "s")
+        rows = wait_for_table(app, "call-tree", lambda rows: " s " in rows[0]["Shallow Time"], "s")
+        assert [row["Name"] for row in rows] == unfolded
 
 
 def test_compare_shows_what_diff_prints(machine, display):

@@ -198,8 +198,11 @@ static gboolean grab_focus(GtkWidget *widget)
 static void dispose(GObject *object)
 {
     BtCaptureView *view = BT_CAPTURE_VIEW(object);
-    if (view->parts.notebook)
+    if (view->parts.notebook) {
+        /* A notebook that had the keyboard would hand it from page to page as they are removed. */
+        gtk_widget_set_focus_child(GTK_WIDGET(view->parts.notebook), NULL);
         g_signal_handlers_disconnect_by_data(g_steal_pointer(&view->parts.notebook), view);
+    }
     bt_unparent_children(GTK_WIDGET(view));
     g_clear_object(&view->parts.scope);
     G_OBJECT_CLASS(bt_capture_view_parent_class)->dispose(object);

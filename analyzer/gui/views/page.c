@@ -3,6 +3,7 @@
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/views/flame_graph.h"
 #include "analyzer/gui/views/source_file.h"
 
 /* After this long, what is shown is greyed, since it is no longer about the selection. */
@@ -189,13 +190,28 @@ GtkWidget *bt_page_new(const struct bt_page_type *type, BtScope *scope)
     return GTK_WIDGET(page);
 }
 
+/* Past the buttons of a heading or a notice. */
+static bool focus_results(GtkWidget *widget)
+{
+    if (!gtk_widget_get_visible(widget))
+        return false;
+    if (BT_IS_TABLE_VIEW(widget) || BT_IS_FLAME_GRAPH(widget))
+        return gtk_widget_grab_focus(widget);
+    for (GtkWidget *child = gtk_widget_get_first_child(widget); child;
+         child = gtk_widget_get_next_sibling(child))
+        if (focus_results(child))
+            return true;
+    return false;
+}
+
 /* Before the first answer there is nothing to focus, so the wish is kept until then. */
 static gboolean grab_focus(GtkWidget *widget)
 {
     BtPage *page = BT_PAGE(widget);
     page->wants_focus = !page->answer;
     return gtk_widget_get_visible(page->contents) &&
-           gtk_widget_child_focus(page->contents, GTK_DIR_TAB_FORWARD);
+           (focus_results(page->contents) ||
+            gtk_widget_child_focus(page->contents, GTK_DIR_TAB_FORWARD));
 }
 
 static void dispose(GObject *object)

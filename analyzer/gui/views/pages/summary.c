@@ -75,7 +75,8 @@ static void clear(void *answer)
     bt_overview_deinit(answer);
 }
 
-static GtkWidget *new_facts(const struct bt_overview *overview)
+static GtkWidget *new_facts(const struct bt_overview *overview,
+                            const struct bt_selection *selection)
 {
     GtkGrid *grid = g_object_new(GTK_TYPE_GRID, "column-spacing", 14, "row-spacing", 3, NULL);
     gtk_widget_add_css_class(GTK_WIDGET(grid), "facts");
@@ -86,6 +87,12 @@ static GtkWidget *new_facts(const struct bt_overview *overview)
         bt_notice_show(notice, BT_NOTICE_WARNING, "%s", sentence);
         gtk_grid_attach(grid, notice, 0, row++, 2, 1);
     }
+    if (selection->range.to != BT_ALL_TIME.to || selection->threads.count)
+        gtk_grid_attach(
+            grid,
+            bt_paragraph_new("These figures are the selection's. Esc gives the whole capture's.",
+                             "heading"),
+            0, row++, 2, 1);
     bt_array_for_each(fact, &overview->facts) {
         GtkWidget *label = bt_label_new(fact->label, "dim-label");
         GtkWidget *value = bt_paragraph_new(fact->value, NULL);
@@ -103,7 +110,8 @@ static void show(BtPage *page, unsigned changes)
     const struct bt_overview *overview = page->answer;
     if (changes & BT_CHANGED_PROFILE) {
         bt_release_focus(widgets->facts);
-        gtk_scrolled_window_set_child(GTK_SCROLLED_WINDOW(widgets->facts), new_facts(overview));
+        gtk_scrolled_window_set_child(GTK_SCROLLED_WINDOW(widgets->facts),
+                                      new_facts(overview, &page->question->profile->selection));
     }
     bool has_states = false;
     bt_array_for_each(times, &overview->threads)
