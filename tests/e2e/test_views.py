@@ -203,7 +203,7 @@ def test_compare_shows_what_diff_prints(machine, display):
             (change["before"], change["after"]) for change in diff]
         assert [(row["Change"], row["Relative"]) for row in rows[:5]] == [
             ("−2,000", "−66.7%"), ("+1,000", "+100.0%"), ("+700", "new"), ("−500", "−100.0%"),
-            ("+10", "noise")]
+            ("+10", "unsure")]
         app.find("In total: 5,500 → 4,710 (−14.4%)")
 
         graph = app.find(name="differential-flame-graph")

@@ -65,7 +65,7 @@ static void fill_change(const BtCompareView *view, const struct bt_change *chang
         cell->bar = is_noise ? BT_COLOUR_SAME : difference > 0 ? BT_COLOUR_WORSE : BT_COLOUR_BETTER;
         cell->share = difference != 0 ? difference / view->largest_change : 0;
     } else if (difference != 0 && (is_noise || change->before == 0)) {
-        *cell = (struct bt_cell){.text = is_noise ? "noise" : "new", .is_at_end = true};
+        *cell = (struct bt_cell){.text = is_noise ? "unsure" : "new", .is_at_end = true};
         cell->number = is_noise ? 0 : INFINITY;
     } else {
         bt_cell_set_figure(cell, BT_FIGURE_PERCENT, 100 * difference / change->before,

@@ -156,7 +156,7 @@ static void say_why_unplaced(struct trial *trial)
         say(trial, "; samples were lost there, so the evidence is too thin to say more");
     else if (trial->hitch->cause == BT_CAUSE_BLOCKED)
         say(trial, "; the waits have no stacks, so the evidence is too thin to say where "
-                   "(--wait-stacks records them all)");
+                   "(--wait-stacks records them all, where perf is allowed)");
     else if (trial->hitch->cause == BT_CAUSE_CPU)
         say(trial,
             " in the kernel or between samples; the evidence is too thin to name a function");
