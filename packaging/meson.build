@@ -1,7 +1,8 @@
 datadir = get_option('datadir')
 
 install_man('man/backtrail-monitor.1', 'man/backtrail-settings.5')
-if meson.can_run_host_binaries()
+# An x86-64 machine can start an i386 program, but lacks its libraries.
+if not meson.is_cross_build()
   custom_target('backtrail.1', output: 'backtrail.1', command: [backtrail, 'manual'], capture: true,
     install: true, install_dir: get_option('mandir') / 'man1')
 endif
