@@ -7,6 +7,7 @@
 
 #include <glib-unix.h>
 #include <locale.h>
+#include <openssl/crypto.h>
 
 #define APPLICATION_ID "org.backtrail.Analyzer"
 
@@ -109,6 +110,8 @@ static void allow_for_no_bus(void)
 
 int main(int argc, char **argv)
 {
+    /* GLib's threads outlive main, so OpenSSL must not take itself apart at exit. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     choose_locale();
     if (!parse_arguments(&argc, &argv))
         return WRONG_USAGE;

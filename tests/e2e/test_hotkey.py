@@ -11,7 +11,7 @@ import pytest
 
 from harness.bus import SessionBus
 from harness.display import Display
-from harness.machine import children, stop, wait_for
+from harness.machine import children, freeze, stop, wait_for
 
 # X key codes, by their places on a US keyboard. Key names would make xdotool change the layout.
 CTRL, SHIFT, ALT, T, K, CAPS_LOCK, NUM_LOCK, F12 = "37", "50", "64", "28", "45", "66", "77", "96"
@@ -147,7 +147,7 @@ def test_a_stalled_or_dead_x_server_does_not_stop_the_monitor(machine, display):
     def hotkey():
         return machine.backtrail("status").stdout
 
-    display.server.send_signal(signal.SIGSTOP)
+    freeze(display.server)
     try:
         assert "backtrail trigger" in run(machine, display.env).output()
         machine.backtrail("trigger")

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from harness.machine import wait_for
+from harness.machine import freeze, wait_for
 from harness.marked import Dialogue, calls, header_flags
 from harness.trail import COUNTER, FRAMES, MARKS, ZONES, Trail
 
@@ -69,7 +69,7 @@ def test_a_full_ring_drops_and_counts(machine, marks):
     monitor = machine.start_monitor()
     program = Dialogue(machine, "backtrail", "record", "-o", "out.trail", "--", marks, "flood")
     program.wait_until("ready")
-    os.kill(monitor.pid, signal.SIGSTOP)
+    freeze(monitor)
     try:
         program.go_on()
         program.wait_until("flooded")

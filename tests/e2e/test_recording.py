@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import trail
-from harness.machine import IS_ROOT, wait_for
+from harness.machine import IS_ROOT, freeze, wait_for
 from harness.trail import Trail
 
 UNSAMPLED = "[kernel or unsampled]"
@@ -222,7 +222,7 @@ def test_lost_samples_are_counted_and_marked(machine, workload):
     record = machine.spawn("backtrail", "record", "-o", "out.trail", "--",
                            workload("split.c"), 1500)
     [recording] = machine.wait_until_held(0.1)
-    monitor.send_signal(signal.SIGSTOP)
+    freeze(monitor)
 
     def seconds_run():
         return int(open(f"/proc/{recording['pid']}/schedstat").read().split()[0]) / 1e9

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from harness.link import process_state
-from harness.machine import IS_ROOT, PATIENCE, wait_for
+from harness.machine import IS_ROOT, PATIENCE, freeze, wait_for
 
 # Says which signals arrive, until it gets a line of input or SIGTERM.
 REPORTER = """
@@ -69,7 +69,7 @@ def test_the_program_has_the_terminal_and_gets_ctrl_c_once(machine):
                         "backtrail", "run", "--", "python3", "-c", REPORTER, stdin=terminal)
     wait_for(lambda: "waiting" in run.output(), "the handlers")
     # Stopped, `run` gets its own SIGINT later, so a forwarded one could not merge with the first.
-    run.send_signal(signal.SIGSTOP)
+    freeze(run)
     wait_for(lambda: process_state(run.pid) == "T", "the stop")
     os.write(keyboard, b"\x03")
     wait_for(lambda: "got SIGINT" in run.output(), "Ctrl+C")

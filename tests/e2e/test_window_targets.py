@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from harness.display import Display
-from harness.machine import stop, wait_for
+from harness.machine import freeze, stop, wait_for
 from harness.trail import Trail
 from harness.window import Analyzer
 
@@ -330,7 +330,7 @@ def test_a_slow_copy_a_dead_target_and_a_lost_connection(two_machines, network, 
         app.find("meanwhile.trail")
 
         # It accepts connections, and answers nothing.
-        monitor.send_signal(signal.SIGSTOP)
+        freeze(monitor)
         try:
             app.click("Connect")
             app.find(name="connection", text="Connecting…")

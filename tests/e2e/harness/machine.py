@@ -35,6 +35,12 @@ def stop(process):
             pass
 
 
+def freeze(process):
+    """Stops a child of the test. Its other threads go on until one has taken the signal."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOWAIT)
+
+
 def children(parent, name):
     found = subprocess.run(["pgrep", "-x", "-P", str(parent), name], stdout=subprocess.PIPE)
     return list(map(int, found.stdout.split()))
