@@ -10,9 +10,12 @@ import pytest
 REPORTS = os.environ.get("BACKTRAIL_REPORTS")
 IS_SANITIZED = REPORTS is not None
 
-# TSan tracks descriptors by number, but sees neither openat nor libuv's close, which is a raw system
-# call. So it takes a number that was given out again for a descriptor that two threads share.
-NOT_FINDINGS = re.compile(r"^={18}\n(?:(?!={18}).*\n)*?  Location is file descriptor .*\n"
+# TSan tracks descriptors by number, but sees neither openat nor the raw system call that is libuv's
+# close. So it takes a number that was given out again for a descriptor that two threads share.
+# Once that is closed again the report has no location, and only the call tells.
+ABOUT_A_DESCRIPTOR = (r"  Location is file descriptor |    #0 (?:accept4?|close|dup[23]?|"
+                      r"epoll_create1?|eventfd|inotify_init1?|open(?:64)?|pipe2?|socket(?:pair)?) ")
+NOT_FINDINGS = re.compile(r"^={18}\n(?:(?!={18}).*\n)*?(?:" + ABOUT_A_DESCRIPTOR + r").*\n"
                           r"(?:(?!={18}).*\n)*={18}\n|^ThreadSanitizer: reported \d+ warnings$",
                           re.MULTILINE)
 
