@@ -219,8 +219,10 @@ def test_a_crash_is_saved(machine, workload):
 
 def test_lost_samples_are_counted_and_marked(machine, workload):
     monitor = machine.start_monitor()
+    # With random addresses, which tests/sanitize turns off: at the very top of memory a stack's
+    # copy is so short that the ring holds them all.
     record = machine.spawn("backtrail", "record", "-o", "out.trail", "--",
-                           workload("split.c"), 1500)
+                           "setarch", os.uname().machine, workload("split.c"), 1500)
     [recording] = machine.wait_until_held(0.1)
     freeze(monitor)
 
