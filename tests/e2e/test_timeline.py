@@ -53,9 +53,13 @@ def test_zooming_to_a_microsecond_shows_a_zone_of_250_ns_in_an_hour(machine, dis
     trace = write_trace(machine.home / "hour.json", [
         (1, "first", 0, 1), (1, "spike", hour / 2 - 0.125, 0.25), (1, "last", hour - 1, 1)])
     with Analyzer(machine, display, trace) as app:
-        whole = wait_for_timeline(app).description
-        app.click(name="zoom-in", times=24)
-        wait_for_timeline(app, "^[25] µs per division")
+        app.wait_for_capture("hour.json")
+        whole = wait_for_timeline(app, "^500 s per division").description
+        scales = [f"{n} {unit}" for unit in ("s", "ms", "µs")
+                  for n in (500, 200, 100, 50, 20, 10, 5, 2, 1)]
+        for scale in scales[1:scales.index("2 µs")]:
+            app.click(name="zoom-in")
+            wait_for_timeline(app, f"^{scale} per division")
         app.pick("scale", "1 µs / div")
         start, end = instants(wait_for_timeline(app, "^1 µs per division").description)
         assert start < 1800e9 < end < start + 15000
