@@ -126,6 +126,26 @@ static void add_metric(struct opening *opening, size_t index)
                          : strerror(code));
 }
 
+static void add_wakers(struct opening *opening)
+{
+    struct bt_perf_source source = {.role = BT_PERF_WAKING};
+    uint64_t id = 0;
+    bool is_known = bt_perf_find_tracepoint("sched/sched_waking", "pid", &id, &source.woken_offset);
+    struct perf_event_attr attributes = bt_perf_attributes(PERF_TYPE_TRACEPOINT, id);
+    attributes.exclude_kernel = 0;
+    attributes.sample_period = 1;
+    attributes.sample_type |= PERF_SAMPLE_RAW;
+
+    const char *need = NULL;
+    if (!bt_perf_tracepoints_use_our_pids())
+        need = "a monitor outside the container";
+    else if (!is_known || add_source(opening, source, attributes))
+        need = "CAP_PERFMON and a readable /sys/kernel/tracing";
+    if (need)
+        bt_info_warn(&opening->sampler->recording->info,
+                     "Which thread ended each wait is not known: that needs %s.", need);
+}
+
 static void add_wait_stacks(struct opening *opening)
 {
     struct perf_event_attr attributes =
@@ -137,17 +157,7 @@ static void add_wait_stacks(struct opening *opening)
                      "kernel.perf_event_paranoid=1), so only long waits have stacks.");
         return;
     }
-    struct bt_perf_source source = {.role = BT_PERF_WAKING};
-    uint64_t id = 0;
-    bool is_known = bt_perf_find_tracepoint("sched/sched_waking", "pid", &id, &source.woken_offset);
-    attributes = bt_perf_attributes(PERF_TYPE_TRACEPOINT, id);
-    attributes.exclude_kernel = 0;
-    attributes.sample_period = 1;
-    attributes.sample_type |= PERF_SAMPLE_RAW;
-    if (!is_known || add_source(opening, source, attributes))
-        bt_info_warn(&opening->sampler->recording->info,
-                     "Which thread ended each wait is not known: that needs CAP_PERFMON and a "
-                     "readable /sys/kernel/tracing.");
+    add_wakers(opening);
 }
 
 static int64_t choose_rate(struct bt_recording *recording, const struct bt_perf_rings *rings)

@@ -4,10 +4,13 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* PERF_FORMAT_LOST, which older headers lack. */
 #define FORMAT_LOST (UINT64_C(1) << 4)
+/* PID_NS_INIT_INO, likewise. */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
 
 static bool list_has_cpu(char *list, int cpu)
 {
@@ -113,4 +116,10 @@ bool bt_perf_find_tracepoint(const char *path, const char *field, uint64_t *id, 
     *id = strtoull(id_text + strlen("ID: "), NULL, 10);
     *offset = strtoul(offset_text + strlen(label), NULL, 10);
     return true;
+}
+
+bool bt_perf_tracepoints_use_our_pids(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == FIRST_PID_NAMESPACE;
 }

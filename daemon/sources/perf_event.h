@@ -36,3 +36,5 @@ struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event);
 
 /* The id of a kernel tracepoint and the offset of one of its fields, when tracefs is readable. */
 bool bt_perf_find_tracepoint(const char *path, const char *field, uint64_t *id, size_t *offset);
+/* Tracepoints give the pids of the first PID namespace, which in another are other threads'. */
+bool bt_perf_tracepoints_use_our_pids(void);

@@ -13,6 +13,9 @@ from harness.trail import Trail
 
 UNSAMPLED = "[kernel or unsampled]"
 
+needs_tracefs = pytest.mark.skipif(not os.path.isdir("/sys/kernel/tracing"),
+                                   reason="there is no tracefs")
+
 
 @pytest.mark.parametrize("rate, hertz, milliseconds", [
     ("low", 101, 5000), ("normal", 997, 1500), ("high", 10007, 600), ("2500", 2503, 1000)])
@@ -93,7 +96,20 @@ def test_wait_stacks_without_permission_says_so(machine, workload):
     assert warned == (level >= 2)
 
 
-@pytest.mark.skipif(not os.path.isdir("/sys/kernel/tracing"), reason="there is no tracefs")
+@needs_tracefs
+@pytest.mark.usefixtures("private_mounts")
+def test_in_a_container_wakers_are_said_to_be_unknown(make_machine, workload):
+    machine = make_machine(uid=0)
+    machine.run("unshare", "--pid", "--fork", "--mount-proc", "sh", "-ec",
+                'mount -t tracefs none /sys/kernel/tracing; '
+                'backtrail record --wait-stacks -o out.trail -- "$0"',
+                workload("known_waits.c", "-O2"))
+    assert any("outside the container" in w for w in machine.json("info", "out.trail")["warnings"])
+
+
+@needs_tracefs
+@pytest.mark.skipif(os.readlink("/proc/self/ns/pid") != "pid:[4026531836]",
+                    reason="tracepoints do not give the pids of this container")
 @pytest.mark.usefixtures("private_mounts")
 def test_with_permission_every_wait_has_its_stack_and_its_waker(make_machine, workload):
     machine = make_machine(uid=0)
