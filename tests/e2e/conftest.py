@@ -110,7 +110,7 @@ def network():
 def private_mounts():
     """For tests that mount something under `unshare --mount`."""
     if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0:
-        pytest.skip("a mount namespace needs root, outside a chroot")
+        pytest.skip("a mount namespace needs root")
 
 
 @pytest.fixture(scope="session")

@@ -17,8 +17,9 @@ def play(machine, workload):
     fifo = machine.home / "rival"
     os.mkfifo(fifo)
     machine.own(fifo)
+    # In the game's session, since the scheduler may give a whole session the share of one thread.
     rival = subprocess.Popen([workload("planted_hitches.c", name="rival"), "compete", fifo],
-                             start_new_session=True)
+                             process_group=0)
 
     def record(kinds, *flags, options=()):
         game = workload("planted_hitches.c", *flags)

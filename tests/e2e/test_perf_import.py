@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import os
 import random
 import re
 import shutil
@@ -133,6 +134,7 @@ def test_the_whole_machine_with_kernel_stacks(make_machine):
 def test_a_binary_that_was_rebuilt_gives_addresses_and_can_be_named_later(machine, workload):
     program = shutil.copy(workload("split.c"), machine.home)
     path = perf.record(machine, program, 100)
+    os.remove(program)  # as a linker does; perf's copy may be a hard link to it
     shutil.copy(workload("split.c", "-O1"), program)
     named = self_samples(machine, path)
     assert named["sixty"] > 10, "from perf's own copy"

@@ -23,7 +23,7 @@ def wait_for(condition, what, timeout=PATIENCE):
 
 
 def stop(process):
-    """Ends a process that a test started in a session of its own, with its group."""
+    """Ends a process that a test started as the leader of a group, with that group."""
     for number, patience in ((signal.SIGTERM, 5), (signal.SIGKILL, PATIENCE)):
         try:
             os.killpg(process.pid, number)
