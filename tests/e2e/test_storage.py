@@ -22,8 +22,9 @@ def names(machine):
     return [row["name"] for row in machine.json("list")]
 
 
-def attach_to_idler(machine):
-    process = machine.spawn("sh", "-c", "echo up; read -r _", stdin=subprocess.PIPE)
+def attach_to_idler(machine, workload):
+    """It is static, so that each new monitor need not read the C library's debug file."""
+    process = machine.spawn(workload("idler.c", "-static"), stdin=subprocess.PIPE)
     wait_for(process.output, "the program")
     machine.backtrail("attach", process.pid)
     return process
@@ -36,10 +37,10 @@ def watch_for_new_files(folder):
     return watch
 
 
-def test_the_monitor_is_killed_at_random_instants(machine):
+def test_the_monitor_is_killed_at_random_instants(machine, workload):
     """Two hundred times, from the moment that a save creates its file until after its answer."""
     chance = random.Random(7)
-    program = attach_to_idler(machine)
+    program = attach_to_idler(machine, workload)
     named, interrupted, longest_delay = [], set(), 0.004
     for _ in range(200):
         with open(os.pidfd_open(machine.status()["pid"])) as monitor, \
@@ -96,10 +97,10 @@ def test_the_ring_outlasts_a_full_disk(machine, workload):
     assert machine.json("list")[0]["duration_ns"] >= held
 
 
-def test_the_listing_follows_the_folder_whatever_the_catalog_says(machine):
+def test_the_listing_follows_the_folder_whatever_the_catalog_says(machine, workload):
     catalog = machine.captures.parent / "catalog.mdb"
     monitor = machine.start_monitor()
-    attach_to_idler(machine)
+    attach_to_idler(machine, workload)
     name = machine.backtrail("trigger").stdout.strip()
     machine.own(shutil.copy(machine.captures / name, machine.captures / "z.trail"))
     assert names(machine) == [name, "z.trail"]
@@ -111,14 +112,14 @@ def test_the_listing_follows_the_folder_whatever_the_catalog_says(machine):
     assert names(machine) == ["z.trail"]
 
 
-def test_the_quota_spares_what_was_asked_for_or_kept(machine):
+def test_the_quota_spares_what_was_asked_for_or_kept(machine, workload):
     def run_and_save():
         before = names(machine)
         machine.backtrail("run", "--save-on-exit", "--", "true")
         return names(machine)[-1], before
 
     machine.start_monitor("--quota", "1")
-    attach_to_idler(machine)
+    attach_to_idler(machine, workload)
     asked = machine.backtrail("trigger").stdout.strip()
     kept, _ = run_and_save()
     machine.backtrail("keep", kept)
