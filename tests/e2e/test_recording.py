@@ -18,7 +18,7 @@ needs_tracefs = pytest.mark.skipif(not os.path.isdir("/sys/kernel/tracing"),
 
 
 @pytest.mark.parametrize("rate, hertz, milliseconds", [
-    ("low", 101, 5000), ("normal", 997, 1500), ("high", 10007, 600), ("2500", 2503, 1000)])
+    ("low", 101, 5000), ("normal", 997, 1500), ("high", 10007, 2000), ("2500", 2503, 1000)])
 def test_a_known_split(machine, workload, rate, hertz, milliseconds):
     capture = machine.record(workload("split.c"), milliseconds, options=["--rate", rate])
     functions, total = machine.functions(capture)
