@@ -46,7 +46,7 @@ bool bt_digest_add_sums(bt_buffer *digest, uint32_t kind, const bt_events *event
     int64_t least = INT64_MAX;
     bt_array_for_each(event, events) {
         uint64_t key = bt_map_pair(event->stack, event->tag), place = bt_map_get(&places, key);
-        if (!sums.count || !place) {
+        if (!sums.count || !place) { /* the count is for clang-tidy, which cannot see the map */
             bt_array_push(&sums, (struct bt_sum){.stack = event->stack, .tag = event->tag});
             bt_map_put(&places, key, place = sums.count);
         }

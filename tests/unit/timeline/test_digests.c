@@ -181,7 +181,7 @@ UNIT_TEST(outlines_hide_no_zone_or_gap_that_a_pixel_could_show)
     BT_AUTO_SCAN scan = bt_scan_track(plain, track, BT_ALL_TIME);
     for (const struct bt_event *zone; (zone = bt_scan_next(&scan));)
         bt_array_push(&zones, *zone);
-    if (!zones.count)
+    if (!zones.count) /* clang-tidy does not know that a failed assertion ends the test */
         abort();
     struct bt_bundler *bundler = bt_bundler_create(loaded);
     size_t wide = 0;
