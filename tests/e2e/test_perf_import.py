@@ -7,6 +7,7 @@ import random
 import re
 import shutil
 from collections import Counter
+from decimal import Decimal
 
 import pytest
 
@@ -109,14 +110,15 @@ def test_several_events(machine, events):
 
 def test_switches_give_waits(machine):
     path = perf.record(machine, "sh", "-c", "sleep 0.2; true", options=["--switch-events"])
-    script = machine.run("perf", "script", "--show-switch-events", "--ns", "-F", "comm,time").stdout
-    switches = re.findall(r"sleep +([\d.]+): PERF_RECORD_SWITCH (IN|OUT +$|OUT preempt)",
-                          script, re.M)
-    blocked = sum(float(back[0]) - float(away[0]) for away, back in zip(switches, switches[1:])
-                  if away[1].strip() == "OUT")
+    script = machine.run("perf", "script", "--show-switch-events", "--ns", "-F", "tid,time").stdout
     info = machine.json("info", path)
     [sleeper] = [thread for thread in info["threads"] if thread["name"] == "sleep"]
-    assert sleeper["blocked_ns"] == pytest.approx(blocked * 1e9, abs=1000)
+    # By number, since the thread can also block before exec has given it its name.
+    switches = re.findall(rf"^ *{sleeper['tid']} +([\d.]+): PERF_RECORD_SWITCH (.*?) *$",
+                          script, re.M)
+    blocked = sum(Decimal(back) - Decimal(away)
+                  for (away, kind), (back, _) in zip(switches, switches[1:]) if kind == "OUT")
+    assert sleeper["blocked_ns"] == blocked * 10**9
     assert sleeper["blocked_ns"] >= 0.19e9
     assert info["context_switches"] == script.count("SWITCH OUT")
 
