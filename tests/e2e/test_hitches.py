@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness.machine import IS_ROOT, stop
+from harness.measuring import measures
 
 MOST_PLANTED = 160
 
@@ -52,6 +53,7 @@ def check_verdicts(machine, record):
     return capture, found
 
 
+@measures
 def test_planted_hitches_get_the_right_cause_and_function(machine, play):
     capture, found = check_verdicts(machine, lambda: play("clsfp" * 8 + "."))
 
@@ -80,6 +82,7 @@ def test_planted_hitches_get_the_right_cause_and_function(machine, play):
                                                   *text.splitlines()[-1].split()).stdout
 
 
+@measures
 @pytest.mark.parametrize("flags, options", [
     (["-O0"], []),
     (["-fno-omit-frame-pointer"], []),
@@ -89,6 +92,7 @@ def test_other_builds_and_the_timer_sampler_are_blamed_rightly(machine, play, fl
     check_verdicts(machine, lambda: play("cls" * 2 + ".", *flags, options=options))
 
 
+@measures
 def test_the_timer_sampler_takes_file_io_for_blocked(machine, play):
     capture, planted = play("f" * 8 + ".", options=["--sampler", "timer"])
     found = {hitch["number"]: hitch for hitch in machine.json("hitches", capture)}
@@ -98,6 +102,7 @@ def test_the_timer_sampler_takes_file_io_for_blocked(machine, play):
     assert len(wrong) <= 2, wrong
 
 
+@measures
 @pytest.mark.parametrize("sampler", ["perf", "timer"])
 def test_a_steady_program_has_no_hitch_blamed_on_its_code(machine, play, sampler):
     capture, planted = play("." * 26, options=["--sampler", sampler])

@@ -18,7 +18,7 @@ MIB, GIB = 1 << 20, 1 << 30
 TRAIL_HEADER = b"\x89TRAIL\r\n\x1a\n\0\0\1\0\0\0"
 GMON_HEADER = b"gmon" + struct.pack("<I12x", 1)
 
-measures_cost = not_sanitized("memory and CPU time are mostly the sanitizer's")
+needs_true_costs = not_sanitized("memory and CPU time are mostly the sanitizer's")
 
 Outcome = namedtuple("Outcome", "status output memory cpu_seconds")
 
@@ -156,7 +156,7 @@ BOMBS = {
 }
 
 
-@measures_cost
+@needs_true_costs
 @pytest.mark.parametrize("kind", BOMBS)
 def test_a_small_file_that_unpacks_to_gigabytes_is_refused_within_a_cap(machine, kind):
     outcome = read(machine, BOMBS[kind]())
@@ -198,7 +198,7 @@ SHAPES = {
 USUAL_COUNT = 20_000
 
 
-@measures_cost
+@needs_true_costs
 @pytest.mark.parametrize("shape", SHAPES)
 def test_ten_times_the_input_costs_about_ten_times_as_much(machine, shape):
     make, saved_as = SHAPES[shape]

@@ -9,6 +9,7 @@ import pytest
 
 from harness.machine import freeze, wait_for
 from harness.marked import Dialogue, calls, header_flags
+from harness.measuring import measures
 from harness.trail import COUNTER, FRAMES, MARKS, ZONES, Trail
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
@@ -50,6 +51,7 @@ def test_a_marked_program_runs_without_backtrail(machine, workload, prefix, flag
     assert (b"backtrail_agent" in program.read_bytes()) == ("-DBACKTRAIL_DISABLE" not in flags)
 
 
+@measures
 def test_zones_are_on_the_monotonic_clock(machine, marks):
     output = machine.backtrail("record", "-o", "out.trail", "--", marks, "timed").stdout
     truths = [list(map(int, line.split())) for line in output.splitlines()[:-1]]
@@ -128,6 +130,7 @@ def saved_at_end(machine):
 TRIGGERS = [("frame", ("--trigger-frame", "500ms")), ("zone", ("--trigger-zone", "decode:500ms"))]
 
 
+@measures
 @pytest.mark.parametrize("trigger, options", TRIGGERS)
 def test_slow_frames_in_a_row_make_one_capture(machine, marks, trigger, options):
     machine.start_monitor()
@@ -185,6 +188,7 @@ def test_a_crash_keeps_the_open_zone(machine, marks):
     assert (kind, trail.names(last.reference), last.tag) == ("crash", ["doomed"], UNFINISHED_SPAN)
 
 
+@measures
 @pytest.mark.parametrize("sampler", ["perf", "timer"])
 def test_the_demo_stutters_for_a_reason_that_is_named(machine, build_folder, sampler):
     demo = machine.home / "backtrail-demo"

@@ -12,6 +12,7 @@ import pytest
 
 from harness import perf
 from harness.machine import IS_ROOT, PROJECT, children, wait_for
+from harness.measuring import measures
 
 
 def line_of(source, text):
@@ -39,6 +40,7 @@ def own_functions(machine, capture, binary):
             if row["binary"] == binary and not row["function"].endswith("@plt")}
 
 
+@measures
 @pytest.mark.parametrize("compiler, flags", [
     ("c++", []), ("c++", ["-gdwarf-4", "-gz"]), ("c++", ["-gsplit-dwarf"]), ("clang++", [])])
 def test_a_function_is_one_row_whether_inlined_or_called(machine, workload, compiler, flags):
@@ -55,6 +57,7 @@ def test_a_function_is_one_row_whether_inlined_or_called(machine, workload, comp
     assert below_main == {(smooth, refine), (refine,)}
 
 
+@measures
 def test_stripped_code_is_grouped_by_function_and_takes_no_neighbours_name(machine, workload):
     program = workload("split.c")
     partly = copy_into(machine, program)
@@ -199,6 +202,7 @@ def test_the_helper_is_replaced_when_it_dies_and_leaves_when_nothing_is_recorded
     wait_for(lambda: not children(monitor, "backtrail-names"), "the helper to leave")
 
 
+@measures
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86-64 code")
 def test_generated_code_is_named_from_its_map(machine, workload):
     result = machine.backtrail("record", "-o", "jit.trail", "--", workload("jit.c"))
@@ -226,6 +230,7 @@ def test_the_kernel_is_named_for_who_may_see_it(make_machine):
     assert "vfs_read" in own_functions(machine, capture, "[kernel]")
 
 
+@measures
 @pytest.mark.parametrize("flags", [[], ["-no-pie"], ["-fuse-ld=lld"], ["-fuse-ld=mold", "-no-pie"]],
                          ids=lambda flags: "".join(flags) or "plain")
 def test_a_capture_of_a_stripped_program_is_named_later(machine, workload, flags):

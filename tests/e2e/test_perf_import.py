@@ -13,6 +13,7 @@ import pytest
 
 from harness import perf
 from harness.machine import IS_ROOT
+from harness.measuring import measures
 from harness.perf import CALLCHAIN, CPU, ID, IDENTIFIER, IP, PERIOD, RAW, READ, TID, TIME
 
 
@@ -47,6 +48,7 @@ def self_samples(machine, path, *options):
     return +counts
 
 
+@measures
 @pytest.mark.parametrize("options, has_stacks", [
     ([], False),
     (["-g"], True),
@@ -123,6 +125,7 @@ def test_switches_give_waits(machine):
     assert info["context_switches"] == script.count("SWITCH OUT")
 
 
+@measures
 @pytest.mark.skipif(not IS_ROOT, reason="recording the whole machine needs root")
 def test_the_whole_machine_with_kernel_stacks(make_machine):
     machine = make_machine(uid=0)

@@ -8,6 +8,8 @@ import unicodedata
 
 import pytest
 
+from harness.measuring import measures
+
 STACKS = """\
 main;update;physics 600
 main;update;ai;path;path 250
@@ -248,6 +250,7 @@ def test_diff_compares_two_ranges_of_one_file_per_call(machine, trace):
         ("refill", 0, 8_000_000), ("decode", 1_000_000, 9_000_000)]
 
 
+@measures
 def test_the_gate_passes_two_recordings_of_the_same_work_and_fails_more_work(machine, workload):
     first, second, longer = (machine.record(workload("split.c"), length, name=f"{number}.trail")
                              for number, length in enumerate([300, 300, 600]))

@@ -9,6 +9,7 @@ import pytest
 
 from harness import trail
 from harness.machine import IS_ROOT, freeze, wait_for
+from harness.measuring import measures
 from harness.trail import Trail
 
 UNSAMPLED = "[kernel or unsampled]"
@@ -17,6 +18,7 @@ needs_tracefs = pytest.mark.skipif(not os.path.isdir("/sys/kernel/tracing"),
                                    reason="there is no tracefs")
 
 
+@measures
 @pytest.mark.parametrize("rate, hertz, milliseconds", [
     ("low", 101, 5000), ("normal", 997, 1500), ("high", 10007, 2000), ("2500", 2503, 1000)])
 def test_a_known_split(machine, workload, rate, hertz, milliseconds):
@@ -31,6 +33,7 @@ def test_a_known_split(machine, workload, rate, hertz, milliseconds):
         hertz * milliseconds / 1000, rel=0.1)
 
 
+@measures
 def test_children_are_recorded_with_their_names_and_lifetimes(machine, workload):
     split = workload("split.c", name="a-name-of-more-than-15-bytes")
     capture = machine.record("sh", "-c", f"{split} 200; {split} 200; true")
@@ -57,6 +60,7 @@ def record_waits(machine, program, *options):
     return Trail(machine.home / "out.trail"), printed_waits(output)
 
 
+@measures
 @pytest.mark.parametrize("flags", [["-O2"], ["-O0"], ["-O2", "-fno-omit-frame-pointer"]])
 def test_known_waits_have_their_lengths_and_the_long_ones_their_stacks(machine, workload, flags):
     capture, waits = record_waits(machine, workload("known_waits.c", *flags))
@@ -107,6 +111,7 @@ def test_in_a_container_wakers_are_said_to_be_unknown(make_machine, workload):
     assert any("outside the container" in w for w in machine.json("info", "out.trail")["warnings"])
 
 
+@measures
 @needs_tracefs
 @pytest.mark.skipif(os.readlink("/proc/self/ns/pid") != "pid:[4026531836]",
                     reason="tracepoints do not give the pids of this container")
@@ -124,6 +129,7 @@ def test_with_permission_every_wait_has_its_stack_and_its_waker(make_machine, wo
         assert capture.threads[longest_block(capture, start, end).peer].name == "holder"
 
 
+@measures
 def test_every_switch_is_there(machine, workload):
     result = machine.backtrail("record", "-o", "out.trail", "--", workload("ping_pong.c"), 10000)
     counted = int(result.stdout)
@@ -131,6 +137,7 @@ def test_every_switch_is_there(machine, workload):
     assert counted <= machine.json("info", "out.trail")["context_switches"] <= counted + 100
 
 
+@measures
 @pytest.mark.parametrize("uid", [65534, 0] if IS_ROOT else [None])
 def test_preemption_has_its_cpu_and_its_cause(make_machine, workload, uid):
     machine = make_machine(uid=uid)
@@ -148,6 +155,7 @@ def test_preemption_has_its_cpu_and_its_cause(make_machine, workload, uid):
         assert capture.select(trail.COUNTER, capture.thread("rival"), "CPU load")
 
 
+@measures
 @pytest.mark.parametrize("where", ["kernel", "threads"])
 def test_time_that_samples_miss_is_accounted_for(machine, workload, where):
     result = machine.backtrail("record", "-o", "out.trail", "--", workload("unsampled.c"), where)
@@ -159,6 +167,7 @@ def test_time_that_samples_miss_is_accounted_for(machine, workload, where):
     assert unseen + seen == pytest.approx(400e6, rel=0.15)
 
 
+@measures
 def test_counters_and_page_faults(machine, workload):
     path = machine.record("sh", "-c", f"{workload('appetite.c')}; sleep 0.3",
                           options=["--event", "page-faults"])
@@ -176,6 +185,7 @@ def test_counters_and_page_faults(machine, workload):
     assert functions["touch_pages"]["self"] == pytest.approx(16384, rel=0.02)
 
 
+@measures
 @pytest.mark.parametrize("attaches", [False, True])
 def test_a_program_whose_main_thread_has_ended(machine, workload, attaches):
     starter = [] if attaches else ["backtrail", "run", "--"]
@@ -225,6 +235,7 @@ def test_a_program_that_the_kernel_hides_is_named(machine, starter):
     assert warning.startswith("hidden and the programs that it starts are not recorded")
 
 
+@measures
 def test_a_crash_is_saved(machine, workload):
     machine.backtrail("run", "--", workload("appetite.c"), "crash", status=-signal.SIGSEGV)
     [listed] = machine.json("list")
@@ -233,6 +244,7 @@ def test_a_crash_is_saved(machine, workload):
     assert functions["last_work"]["total"] == pytest.approx(400e6, rel=0.1)
 
 
+@measures
 def test_lost_samples_are_counted_and_marked(machine, workload):
     monitor = machine.start_monitor()
     # With random addresses, which tests/sanitize turns off: at the very top of memory a stack's

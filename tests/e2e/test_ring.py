@@ -8,6 +8,7 @@ import pytest
 
 from harness import trail
 from harness.machine import wait_for
+from harness.measuring import measures
 from harness.sanitizers import not_sanitized
 from harness.trail import Trail
 
@@ -26,6 +27,7 @@ def footprint(pid):
     return int(status["RssAnon"].split()[0]) << 10, len(os.listdir(f"/proc/{pid}/fd"))
 
 
+@measures
 @not_sanitized("freed memory is held back")
 def test_after_many_wraps_the_capture_is_whole_and_memory_flat(machine, workload):
     monitor = machine.start_monitor()
@@ -56,6 +58,7 @@ def test_after_many_wraps_the_capture_is_whole_and_memory_flat(machine, workload
     assert len(capture.threads) < 400
 
 
+@measures
 def test_switches_cannot_evict_samples(machine, workload):
     machine.spawn("backtrail", "run", "--window", "3s", "--memory", "512K", "--", "sh", "-c",
                   f"{workload('ping_pong.c')} & {workload('split.c')}")
@@ -95,6 +98,7 @@ def test_several_programs_give_a_capture_each(machine, workload):
         assert machine.functions(path)[0]["sixty"]["binary"] == path.name.split("-")[0]
 
 
+@measures
 def test_after_goes_on_past_the_trigger(machine, workload):
     machine.spawn("backtrail", "run", "--window", "400ms", "--after", "300ms", "--",
                   workload("split.c"))
@@ -109,6 +113,7 @@ def test_after_goes_on_past_the_trigger(machine, workload):
     assert spans[-1].time + spans[-1].duration >= mark.time + 300e6
 
 
+@measures
 def test_a_running_program_can_be_attached_to(machine, workload):
     program = machine.spawn(workload("churn.c"))
     wait_for(lambda: processes_started(program.pid), "the program to start")
@@ -121,6 +126,7 @@ def test_a_running_program_can_be_attached_to(machine, workload):
     assert program.poll() is None
 
 
+@measures
 @pytest.mark.usefixtures("private_mounts")
 def test_a_full_disk_is_named_and_the_ring_waits_for_another_try(machine, workload):
     machine.captures.mkdir(parents=True)

@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 from harness import perf
+from harness.measuring import measures
 
 only_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86-64 code")
 
@@ -43,6 +44,7 @@ def leaves(stacks):
     return counts
 
 
+@measures
 @pytest.mark.parametrize("command", [SQLITE, PYTHON], ids=["sqlite3", "python3"])
 def test_debians_programs_have_whole_stacks_and_perfs_hottest_functions(machine, command):
     # Both watch the same run, since two runs differ on a busy machine.
@@ -80,6 +82,7 @@ def ffmpeg(video, threads):
             "-c:v", "mpeg4", "-f", "null", "-"]
 
 
+@measures
 @pytest.mark.parametrize("codec", [x264, ffmpeg])
 def test_codecs_have_whole_stacks(machine, video, codec):
     stacks = machine.stacks(machine.record(*codec(video, "2")))
@@ -88,6 +91,7 @@ def test_codecs_have_whole_stacks(machine, video, codec):
     assert leaves(stacks).most_common(1)[0][1] < 0.3 * leaves(stacks).total()
 
 
+@measures
 def test_llvmpipe_has_whole_stacks(machine, display):
     capture = machine.record("glmark2", "-s", "400x300", "-b", "shading:nframes=200",
                              env={"DISPLAY": display.name, "LIBGL_ALWAYS_SOFTWARE": "1"})
@@ -96,6 +100,7 @@ def test_llvmpipe_has_whole_stacks(machine, display):
     assert leaves(stacks)["[anonymous]"] > 20
 
 
+@measures
 @only_x86_64
 @pytest.mark.parametrize("codec", [x264, ffmpeg])
 def test_inferred_callers_are_where_the_functions_return_to(build_folder, video, codec):
@@ -131,6 +136,7 @@ SHAPES = [
 ]
 
 
+@measures
 @only_x86_64
 @pytest.mark.parametrize("build", BUILDS)
 def test_stacks_are_right_through_awkward_places(machine, workload, build):
@@ -169,6 +175,7 @@ def test_stacks_are_right_through_awkward_places(machine, workload, build):
     assert sum(count for _, count in through("[truncated]")) <= 2
 
 
+@measures
 @only_x86_64
 def test_a_static_program(machine, workload):
     stacks = machine.stacks(machine.record(workload("split.c", "-static"), 200))

@@ -5,6 +5,7 @@ import stat
 import pytest
 
 from harness.machine import PROJECT, wait_for
+from harness.measuring import measures
 
 
 def press_chord_during(program, target, display):
@@ -21,6 +22,7 @@ def assert_split(machine, capture):
         assert 100 * functions[name]["total"] / total == pytest.approx(share, abs=4)
 
 
+@measures
 def test_hotkey_on_this_machine(machine, display, workload):
     run = press_chord_during(workload("split.c"), machine, display)
     [listed] = wait_for(lambda: machine.json("list"), "the capture")
@@ -34,6 +36,7 @@ def test_hotkey_on_this_machine(machine, display, workload):
     assert_split(machine, capture)
 
 
+@measures
 def test_hotkey_on_a_target_across_the_network(make_machine, network, display, workload):
     target = make_machine(namespace=network.target.namespace)
     analyzer = make_machine(namespace=network.analyzer.namespace, uid=target.uid - 1)
@@ -63,6 +66,7 @@ def first_capture(scratch, build_folder):
     return paths
 
 
+@measures
 @pytest.mark.parametrize("sampler", ["perf", "timer"])
 def test_the_quickstart_explains_the_demo(machine, workload, first_capture, sampler):
     refusal = [workload("without_perf.c")] if sampler == "timer" else []

@@ -7,6 +7,7 @@ import pytest
 from harness import trail
 from harness.bus import SessionBus
 from harness.machine import wait_for
+from harness.measuring import measures
 from harness.trail import Trail
 
 LOGIND = """
@@ -84,6 +85,7 @@ def test_frequency_temperature_and_power_saving(make_machine, preference, warns)
     assert ("save power" in str(machine.json("info", "out.trail")["warnings"])) == warns
 
 
+@measures
 def test_attaching_to_hundreds_of_threads(machine):
     program = machine.spawn("/usr/bin/python3", "-c", """
 import threading, time
@@ -104,6 +106,7 @@ while True:
     assert "_PyEval_EvalFrameDefault" in machine.functions(path)[0]
 
 
+@measures
 def test_javascript_is_named_from_nodes_map(machine):
     capture = machine.record("node", "--perf-basic-prof", "-e", """
 function hot(n) { let x = 0; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness.machine import wait_for
+from harness.measuring import measures
 
 
 @pytest.fixture
@@ -20,6 +21,7 @@ def whole_share(stacks):
     return whole / sum(count for stack, count in stacks if not stack[0].startswith("[kernel"))
 
 
+@measures
 def test_a_known_split_with_perf_refused(refused, workload):
     capture = refused.record(workload("split.c"), 2500)
     info = refused.json("info", capture)
@@ -31,12 +33,14 @@ def test_a_known_split_with_perf_refused(refused, workload):
     assert whole_share(refused.stacks(capture)) >= 0.99
 
 
+@measures
 def test_stacks_of_a_program_that_we_did_not_write(refused):
     query = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 2000000) " \
             "select count(distinct i % 1000) from n"
     assert whole_share(refused.stacks(refused.record("sqlite3", ":memory:", query))) >= 0.99
 
 
+@measures
 @pytest.mark.parametrize("scenario", ["blocks", "resets", "own-timers", "cancels", "c11",
                                       "coroutine", "child", "bare-clone", "execs", "main-leaves"])
 def test_the_program_is_sampled_and_undisturbed(refused, workload, scenario):
@@ -44,6 +48,7 @@ def test_the_program_is_sampled_and_undisturbed(refused, workload, scenario):
     assert functions["work"]["total"] == pytest.approx(300e6, rel=0.25)
 
 
+@measures
 def test_gprof_still_gets_its_samples(refused, workload):
     program = workload("sampled.c", "-pg")
     functions, _ = refused.functions(refused.record(program, "work"))
@@ -52,6 +57,7 @@ def test_gprof_still_gets_its_samples(refused, workload):
     assert float(re.search(r"^ *\S+ +\S+ +(\S+) .*work$", flat, re.M).group(1)) >= 0.15
 
 
+@measures
 def test_a_library_that_is_loaded_late_has_names(refused, workload):
     functions, _ = refused.functions(refused.record(workload("sampled.c"), "loads"))
     in_libm = sum(row["self"] for row in functions.values() if "libm" in (row["binary"] or ""))
@@ -59,6 +65,7 @@ def test_a_library_that_is_loaded_late_has_names(refused, workload):
     assert functions.get("[unknown]", {"self": 0})["self"] < 20e6
 
 
+@measures
 def test_the_time_of_brief_threads_is_accounted_for(refused, workload):
     output = refused.backtrail("record", "-o", "out.trail", "--", workload("sampled.c"),
                                "brief-threads").stdout
@@ -66,6 +73,7 @@ def test_the_time_of_brief_threads_is_accounted_for(refused, workload):
     assert total == pytest.approx(int(output.split()[0]), rel=0.1)
 
 
+@measures
 def test_long_waits_have_lengths_and_stacks(refused, workload):
     output = refused.backtrail("record", "-o", "out.trail", "--", workload("known_waits.c")).stdout
     waits = map(str.split, output.splitlines())

@@ -4,7 +4,7 @@ import pytest
 
 from e2e.conftest import build_folder, homes, machine, make_machine, prefix, scratch  # noqa: F401
 from guest import Guest
-from harness.stolen_time import pytest_runtest_protocol, pytest_terminal_summary  # noqa: F401
+from harness.measuring import pytest_runtest_protocol, pytest_terminal_summary  # noqa: F401
 
 
 @pytest.fixture

@@ -3,7 +3,10 @@
 import pytest
 
 from harness.machine import wait_for
+from harness.measuring import measures
 from harness.trail import MARKS, SAMPLES, Trail
+
+pytestmark = measures
 
 SUSPEND = 6
 ALLOW_PERF = "echo 2 >/proc/sys/kernel/perf_event_paranoid"
