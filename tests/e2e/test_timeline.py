@@ -180,9 +180,9 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
         wait_for_range(ranges[1])
         assert app.find(name="hitches").first(node="row", selected=True).texts()[0].startswith(
             card.split("\n")[0] + " took")
+        app.key("comma")  # backwards first, since the hitch may be the last frame
+        app.wait(lambda screen: instants(selection(screen))[1] == ranges[1][0], "the frame before")
         app.key("period")
-        app.wait(lambda screen: instants(selection(screen))[0] == ranges[1][1], "the next frame")
-        app.key("comma")
         wait_for_range(ranges[1])
         app.key("w", "h", "ctrl+w")
         app.wait_until_gone(type="BtCaptureView")
