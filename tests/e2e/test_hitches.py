@@ -63,8 +63,8 @@ def test_planted_hitches_get_the_right_cause_and_function(machine, play):
     text = machine.backtrail("hitches", capture).stdout
     assert "blocked in wait_for_assets > pthread_mutex_lock" in text
     assert "blocked in back_off > usleep" in text
-    if IS_ROOT:  # on a loaded machine, the busiest other process need not be the competitor
-        assert re.search(r"preempted(; the busiest other process was| by) .+ \(pid \d+\)", text)
+    if IS_ROOT:
+        assert re.search(r"preempted(; the busiest other process was| by) rival \(pid \d+\)", text)
 
     for metric, cause in (("cpu", "cpu"), ("wait", "blocked")):
         assert machine.json("hitches", capture, "--metric", metric) == [
