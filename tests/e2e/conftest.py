@@ -91,6 +91,29 @@ def shared_machine(prefix, homes):
 
 
 @pytest.fixture
+def launch(machine):
+    """Launched programs outlive the monitor, so they are ended here."""
+    processes = []
+
+    def start(*arguments):
+        result = machine.backtrail("launch", *arguments)
+        result.pid = int(result.stdout)
+        try:
+            processes.append(os.pidfd_open(result.pid))
+        except ProcessLookupError:
+            pass
+        return result
+
+    yield start
+    for process in processes:
+        try:
+            signal.pidfd_send_signal(process, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+        os.close(process)
+
+
+@pytest.fixture
 def display():
     server = Display()
     yield server

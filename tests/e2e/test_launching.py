@@ -12,29 +12,6 @@ from harness.machine import wait_for
 SSH = {"SSH_CONNECTION": "192.0.2.1 50000 192.0.2.7 22"}
 
 
-@pytest.fixture
-def launch(machine):
-    """Launched programs outlive the monitor, so they are ended here."""
-    processes = []
-
-    def start(*arguments):
-        result = machine.backtrail("launch", *arguments)
-        result.pid = int(result.stdout)
-        try:
-            processes.append(os.pidfd_open(result.pid))
-        except ProcessLookupError:
-            pass
-        return result
-
-    yield start
-    for process in processes:
-        try:
-            signal.pidfd_send_signal(process, signal.SIGKILL)
-        except ProcessLookupError:
-            pass
-        os.close(process)
-
-
 def environment_of(pid):
     variables = wait_for(Path(f"/proc/{pid}/environ").read_text, "the environment")
     return dict(item.split("=", 1) for item in variables.split("\0") if item)

@@ -11,25 +11,6 @@ from harness.link import listen, monitor_log, process_state, put_file
 from harness.machine import PATIENCE, wait_for
 
 
-@pytest.fixture
-def launch(machine):
-    """Launches a program, which is ended with the test, and gives its pid."""
-    handles = []
-
-    def start(*arguments):
-        pid = int(machine.backtrail("launch", *arguments).stdout)
-        handles.append(os.pidfd_open(pid))
-        return pid
-
-    yield start
-    for handle in handles:
-        try:
-            signal.pidfd_send_signal(handle, signal.SIGKILL)
-        except ProcessLookupError:
-            pass
-        os.close(handle)
-
-
 def test_status_and_shutdown_start_no_monitor(machine):
     assert "no monitor is running" in machine.backtrail("status", status=1).stderr
     machine.backtrail("shutdown")
@@ -151,7 +132,7 @@ def test_sigterm_completes_a_whole_run_and_spares_the_program(machine):
 
 
 def test_launch_status_trigger_detach(machine, launch):
-    first, second = launch("--rate", "low", "sleep", "600"), launch("sleep", "600")
+    first, second = launch("--rate", "low", "sleep", "600").pid, launch("sleep", "600").pid
     recordings = machine.wait_until_held(0.05, programs=2)
     assert [(r["pid"], r["program"], round(r["rate"], -2)) for r in recordings] == [
         (first, "sleep", 100), (second, "sleep", 1000)]

@@ -8,10 +8,7 @@
 #include "analyzer/gui/targets/request.h"
 #include "common/base/units.h"
 
-enum {
-    MOST_ROWS = 64,
-    ROWS_IN_SIGHT = 3,
-};
+#define ROWS_IN_SIGHT 3
 
 struct row {
     GtkWidget *widget;
@@ -30,7 +27,7 @@ struct panel {
     GtkWidget *list;
     GtkWidget *advice;
     GtkWidget *ending;
-    struct row rows[MOST_ROWS]; /* reused as the status changes, so that the focus stays */
+    GPtrArray *rows; /* reused as the status changes, so that the focus stays */
 };
 
 struct detachment {
@@ -65,8 +62,10 @@ static void launch(struct panel *panel)
     bt_launch_dialog_show(panel->dialog, panel->workspace->target);
 }
 
-static void create_row(struct panel *panel, struct row *row)
+static void add_row(struct panel *panel)
 {
+    struct row *row = g_new0(struct row, 1);
+    g_ptr_array_add(panel->rows, row);
     row->panel = panel;
     row->program = bt_label_new("", NULL);
     g_object_set(row->program, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, "max-width-chars", 40, NULL);
@@ -126,14 +125,13 @@ static void follow_target(GtkWidget *widget, const BtTarget *target)
 {
     struct panel *panel = g_object_get_data(G_OBJECT(widget), "panel");
     size_t count = target->status.recordings.count;
-    for (size_t i = 0; i < MOST_ROWS; i++) {
-        struct row *row = &panel->rows[i];
-        if (i < count && !row->widget)
-            create_row(panel, row);
+    while (panel->rows->len < count)
+        add_row(panel);
+    for (guint i = 0; i < panel->rows->len; i++) {
+        struct row *row = panel->rows->pdata[i];
         if (i < count)
             show_recording(row, &target->status.recordings.items[i], target->may_control);
-        if (row->widget)
-            gtk_widget_set_visible(row->widget, i < count);
+        gtk_widget_set_visible(row->widget, i < count);
     }
     /* A scroll bar is taller than one row, so it is there only when needed. */
     g_object_set(gtk_widget_get_ancestor(panel->list, GTK_TYPE_SCROLLED_WINDOW), "visible",
@@ -152,11 +150,18 @@ static void follow_target(GtkWidget *widget, const BtTarget *target)
         panel->launch, is_connected && !target->may_control ? BT_ADVICE_FOR_VIEWERS : NULL);
 }
 
+static void destroy_panel(gpointer panel)
+{
+    g_ptr_array_unref(((struct panel *)panel)->rows);
+    g_free(panel);
+}
+
 GtkWidget *bt_recordings_panel_new(struct bt_workspace *workspace, struct bt_dialog *dialog)
 {
     struct panel *panel = g_new0(struct panel, 1);
     panel->workspace = workspace;
     panel->dialog = dialog;
+    panel->rows = g_ptr_array_new_with_free_func(g_free);
     panel->launch = bt_button_new("_Launch…", G_CALLBACK(launch), panel);
     panel->capture = bt_button_new("C_apture", G_CALLBACK(bt_capture_now), workspace);
     gtk_widget_set_tooltip_text(panel->capture, "Save the last seconds (Ctrl+Shift+T)");
@@ -175,7 +180,7 @@ GtkWidget *bt_recordings_panel_new(struct bt_workspace *workspace, struct bt_dia
     g_object_set(text, "spacing", 3, "hexpand", TRUE, "margin-end", 12, NULL);
     GtkWidget *widget = bt_row_new(text, panel->launch, panel->capture, NULL);
     gtk_widget_add_css_class(widget, "panel");
-    g_object_set_data_full(G_OBJECT(widget), "panel", panel, g_free);
+    g_object_set_data_full(G_OBJECT(widget), "panel", panel, destroy_panel);
     g_signal_connect_object(workspace->target, "changed", G_CALLBACK(follow_target), widget,
                             G_CONNECT_SWAPPED);
     follow_target(widget, workspace->target);
