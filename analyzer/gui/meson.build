@@ -9,7 +9,7 @@ gui_sources = files(
   'export/details_panel.c', 'export/export_dialog.c', 'export/export_order.c',
   'export/options_panel.c',
   'listing/capture_columns.c', 'listing/capture_item.c', 'listing/capture_list.c',
-  'listing/capture_table.c', 'listing/local_captures.c',
+  'listing/capture_selection.c', 'listing/capture_table.c', 'listing/local_captures.c',
   'opening/opening.c', 'opening/questions.c', 'opening/reading.c',
   'support/chooser.c', 'support/dialog.c', 'support/forms.c', 'support/job.c', 'support/labels.c',
   'support/notice.c', 'support/output_field.c', 'support/preferences.c', 'support/theme.c',

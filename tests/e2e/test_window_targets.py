@@ -109,9 +109,8 @@ def test_the_list_marks_sorts_searches_and_deletes_by_keyboard(machine, display,
         app.find("Keep Despite the Quota")
         app.key("k")
         wait_for_names(app, "b.trail kept")
-
-        app.key("ctrl+f", "Return")
         app.find(node="row", selected=True, focused=True)
+
         app.key("Delete")
         app.find(title="Confirm", active=True, shows="Delete b.trail from this machine?")
         app.key("Return")
@@ -132,6 +131,40 @@ def test_the_list_marks_sorts_searches_and_deletes_by_keyboard(machine, display,
         app.find(node="button", shows="Launch…", focused=True)
         app.key("alt+f", "Return")
         app.wait_for_capture(r"z<i>&\xfe.trail")
+
+
+def test_captures_stay_selected_when_they_change(machine, display, recorded):
+    store(machine, {f"{letter}.trail": recorded[0] for letter in "abc"})
+
+    def wait_for_selected(*wanted):
+        def selected(screen):
+            rows = screen.first(name="captures").all(node="row", selected=True)
+            return sorted(row.rows()[0][0] for row in rows)
+        app.wait(lambda screen: selected(screen) == list(wanted), f"{wanted} to be selected")
+
+    with Analyzer(machine, display) as app:
+        listed(app, 3)
+        app.click("b.trail")
+        app.key("ctrl+a")
+        wait_for_selected("a.trail", "b.trail", "c.trail")
+        app.key("shift+F10")
+        app.find("Keep Despite the Quota")
+        app.key("k")
+        wait_for_selected("a.trail kept", "b.trail kept", "c.trail kept")
+
+        app.click("a.trail")
+        wait_for_selected("a.trail kept")
+        machine.backtrail("delete", "a.trail")
+        listed(app, 2)
+        store(machine, {"a.trail": recorded[1]})
+        listed(app, 3)
+        wait_for_selected()
+
+
+def test_every_recording_is_listed(machine, display, launch):
+    with Analyzer(machine, display) as app:
+        pids = [launch("--rate", "low", "--no-agent", "sleep", "600").pid for _ in range(70)]
+        app.wait(lambda screen: len(screen.all(name="recording")) == len(pids), "70 recordings")
 
 
 def test_a_long_list_is_sorted_and_searched_by_and_by(machine, display, recorded):

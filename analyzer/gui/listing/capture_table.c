@@ -1,5 +1,6 @@
 #include "analyzer/gui/listing/capture_table.h"
 
+#include "analyzer/gui/listing/capture_selection.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 
@@ -159,7 +160,7 @@ struct bt_capture_table *bt_capture_table_create(GListModel *items)
     g_object_set_data_full(G_OBJECT(table->widget), "table", table, g_free);
     add_columns_and_menu(table);
     gtk_sort_list_model_set_model(sorted, items);
-    gtk_column_view_set_model(table->view, table->selection);
+    bt_capture_selection_attach(table->view, table->selection);
     g_signal_connect_object(table->selection, "items-changed", G_CALLBACK(stay_at_top), table->view,
                             G_CONNECT_SWAPPED | G_CONNECT_AFTER);
     g_signal_connect_object(gtk_column_view_get_sorter(table->view), "changed",
@@ -176,19 +177,6 @@ void bt_capture_table_search(struct bt_capture_table *table, const char *text)
         return;
     g_object_set_data_full(filter, "search", g_strdup(text), g_free);
     bt_capture_filter_set_search(GTK_FILTER(filter), text);
-}
-
-GPtrArray *bt_capture_table_selected(const struct bt_capture_table *table)
-{
-    GPtrArray *items = g_ptr_array_new_with_free_func(g_object_unref);
-    GtkBitset *selected = gtk_selection_model_get_selection(table->selection);
-    GtkBitsetIter iterator;
-    guint position = 0;
-    for (bool more = gtk_bitset_iter_init_first(&iterator, selected, &position); more;
-         more = gtk_bitset_iter_next(&iterator, &position))
-        g_ptr_array_add(items, g_list_model_get_item(G_LIST_MODEL(table->selection), position));
-    gtk_bitset_unref(selected);
-    return items;
 }
 
 /* ---- Rows to check ---- */

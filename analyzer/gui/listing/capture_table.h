@@ -19,9 +19,6 @@ struct bt_capture_table *bt_capture_table_create(GListModel *items);
 /* Keeps the rows that have every word of the text. */
 void bt_capture_table_search(struct bt_capture_table *table, const char *text);
 
-/* The selected items, from the top. The array holds references. */
-GPtrArray *bt_capture_table_selected(const struct bt_capture_table *table);
-
 /* A table in the model's own order with a checkbox for each row, over Select All and Deselect All.
  * `changed` follows each change that the user makes. */
 GtkWidget *bt_capture_checklist_new(GListModel *items, void (*changed)(void *context),

@@ -61,8 +61,10 @@ static void follow_job(struct bt_dialog *dialog)
     /* Through its box, so that the dialog's own choice for the button is kept. */
     if (dialog->accept)
         gtk_widget_set_sensitive(gtk_widget_get_parent(dialog->accept), !is_busy);
-    if (!is_busy && dialog->focus_before_job)
-        gtk_widget_grab_focus(dialog->focus_before_job);
+    if (is_busy || (dialog->focus_before_job && gtk_widget_grab_focus(dialog->focus_before_job)))
+        return;
+    if (dialog->type->refocus && gtk_widget_get_mapped(GTK_WIDGET(dialog->window)))
+        dialog->type->refocus(dialog);
 }
 
 static GtkWidget *create_buttons(struct bt_dialog *dialog)

@@ -27,6 +27,8 @@ struct bt_dialog_type {
     bool is_modeless;         /* the main window stays usable */
     const char *accept_label; /* may be NULL */
     void (*accept)(struct bt_dialog *dialog);
+    /* Optional. Places the focus after a job, when the widget that had it is gone. */
+    void (*refocus)(struct bt_dialog *dialog);
     /* Optional. As the dialog closes, while its widgets are still there. */
     void (*deinit)(struct bt_dialog *dialog);
 };

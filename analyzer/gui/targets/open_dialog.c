@@ -1,6 +1,7 @@
 #include "analyzer/gui/targets/open_dialog.h"
 
 #include "analyzer/gui/export/export_dialog.h"
+#include "analyzer/gui/listing/capture_selection.h"
 #include "analyzer/gui/listing/capture_table.h"
 #include "analyzer/gui/opening/opening.h"
 #include "analyzer/gui/support/forms.h"
@@ -52,7 +53,7 @@ static void export_fetched(struct bt_dialog *dialog, GPtrArray *here)
 static void fetch_selected(struct open_dialog *open,
                            void (*fetched)(struct bt_dialog *dialog, GPtrArray *here))
 {
-    g_autoptr(GPtrArray) items = bt_capture_table_selected(open->table);
+    g_autoptr(GPtrArray) items = bt_selected_items(open->table->selection);
     if (items->len)
         bt_fetch_captures(&open->dialog, open->target, items, fetched);
 }
@@ -83,7 +84,7 @@ static void delete_doomed(struct bt_dialog *dialog)
 static void ask_to_delete(struct open_dialog *open)
 {
     g_clear_pointer(&open->doomed, g_ptr_array_unref);
-    open->doomed = bt_capture_table_selected(open->table);
+    open->doomed = bt_selected_items(open->table->selection);
     g_autofree char *what = bt_describe_captures(open->doomed);
     g_autofree char *question = g_strdup_printf(
         "Delete %s from %s?", what, open->target->address ? open->target->address : "this machine");
@@ -98,7 +99,7 @@ static GSimpleAction *action_of(struct open_dialog *open, const char *name)
 static void toggle_keep(struct open_dialog *open)
 {
     g_autoptr(GVariant) is_kept = g_action_get_state(G_ACTION(action_of(open, "keep")));
-    g_autoptr(GPtrArray) items = bt_capture_table_selected(open->table);
+    g_autoptr(GPtrArray) items = bt_selected_items(open->table->selection);
     bt_keep_captures(&open->dialog, open->target, items, !g_variant_get_boolean(is_kept));
 }
 
@@ -129,7 +130,7 @@ static void show_hint(struct open_dialog *open)
 static void update(struct open_dialog *open)
 {
     show_hint(open);
-    g_autoptr(GPtrArray) selected = bt_capture_table_selected(open->table);
+    g_autoptr(GPtrArray) selected = bt_selected_items(open->table->selection);
     bool all_kept = selected->len > 0;
     for (guint i = 0; i < selected->len; i++)
         all_kept &= BT_CAPTURE_ITEM(selected->pdata[i])->listed.is_kept;
@@ -252,6 +253,13 @@ static void add_list(struct open_dialog *open)
     gtk_box_append(GTK_BOX(open->dialog.contents), table->widget);
 }
 
+static void refocus(struct bt_dialog *dialog)
+{
+    struct open_dialog *open = (struct open_dialog *)dialog;
+    if (!bt_capture_selection_focus(open->table->view))
+        gtk_widget_grab_focus(open->search);
+}
+
 static void deinit(struct bt_dialog *dialog)
 {
     struct open_dialog *open = (struct open_dialog *)dialog;
@@ -272,6 +280,7 @@ void bt_open_dialog_show(struct bt_workspace *workspace)
         .is_modeless = true,
         .accept_label = "_Open",
         .accept = open_selected,
+        .refocus = refocus,
         .deinit = deinit,
     };
     BtTarget *target = workspace->target;
