@@ -1,8 +1,11 @@
 """Stock Debian kernels, an ordinary user, a real keyboard driver, suspend, and small targets."""
 
+import json
+import re
+
 import pytest
 
-from harness.machine import wait_for
+from harness.machine import PROJECT, wait_for
 from harness.measuring import measures
 from harness.trail import MARKS, SAMPLES, Trail
 
@@ -44,6 +47,43 @@ def test_the_stock_kernel_records_an_ordinary_user(boot, machine):
     capture = fetch_newest(guest, machine)
     assert machine.json("info", capture)["sampler"] == "timer"
     assert_split(machine, capture)
+
+
+def test_the_manuals_commands_do_what_it_says(boot, machine):
+    def follow(symptom):
+        [row] = [line for line in manual.splitlines() if symptom in line]
+        guest.as_root(re.search(r"`sudo (.*?)`", row)[1])
+
+    def record():
+        guest.run("backtrail record -o ~/.local/share/backtrail/captures/$(date +%s).trail -- "
+                  "dd if=/dev/urandom of=/dev/null bs=1M count=20")
+        return fetch_newest(guest, machine)
+
+    manual = (PROJECT / "docs/troubleshooting.md").read_text()
+    guest = boot("amd64")
+    guest.run("backtrail list")
+    follow("with the timer sampler")
+    capture = record()
+    assert machine.json("info", capture)["sampler"] == "perf"
+    functions, total = machine.functions(capture)
+    assert functions["[kernel or unsampled]"]["total"] > 0.9 * total
+
+    follow("[kernel or unsampled]")
+    functions, total = machine.functions(record())
+    assert functions["vfs_read"]["total"] > 0.9 * total
+
+
+def test_the_doctors_commands_unlock_what_they_name(boot):
+    def finding(name):
+        rows = json.loads(guest.run("ulimit -l 64; backtrail doctor --json 2>/dev/null"))
+        return next(row for row in rows if row["name"] == name)
+
+    guest = boot("amd64")
+    guest.as_root("sysctl kernel.yama.ptrace_scope=1")
+    for name in "perf", "high_rate", "kernel_stacks", "other_processes", "wait_stacks":
+        assert not finding(name)["works"], name
+        guest.as_root(finding(name)["unlock"].removeprefix("sudo "))
+        assert finding(name)["works"], name
 
 
 def test_the_chord_is_heard_through_evdev(boot):
