@@ -15,6 +15,7 @@ import traceback
 from pathlib import Path
 
 import analysis
+import emulated
 import game
 import marking
 import recording
@@ -27,6 +28,7 @@ ROWS = {
     "lost": recording.lost_samples,
     "memory": recording.memory,
     "size": recording.file_size,
+    "samply": emulated.file_size,
     "trigger": game.trigger,
     "zone": marking.zone,
     "call": marking.call,

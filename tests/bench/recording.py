@@ -1,16 +1,13 @@
 """What sampling costs: the monitor's time and memory, the program's time, samples and bytes."""
 
-import gzip
 import itertools
-import json
 import os
 import re
 import shlex
 import time
 
-import peers
 import usage
-from frame import Figure, at_most, is_installed, paranoid_level, require, under
+from frame import Figure, at_most, is_installed, require, under
 from harness.machine import stop, wait_for
 
 
@@ -126,10 +123,6 @@ def file_size(bench):
     """File size at 1 kHz, with whole stacks and names."""
     require("sqlite3")
     machine = bench.machine()
-    conda = peers.conda_prefix(bench)
-    if conda and paranoid_level() > 1:
-        print("  samply refuses to run unless kernel.perf_event_paranoid is 1 or lower")
-        conda = None
     for program in REAL_PROGRAMS:
         command = program(12)
 
@@ -141,19 +134,9 @@ def file_size(bench):
             machine.run(*perf_record(997, "-z"), *command)
             return (machine.home / "perf.data").stat().st_size / perf_counts(machine)[0]
 
-        def samply():
-            profile = machine.home / "profile.json.gz"
-            machine.run(conda / "bin/samply", "record", "--save-only", "--rate", "997",
-                        "-o", profile, "--", *command)
-            threads = json.loads(gzip.decompress(profile.read_bytes()))["threads"]
-            return profile.stat().st_size / sum(t["samples"]["length"] for t in threads)
-
-        sizes = bench.alternate(1, ours=ours, perf=is_installed("perf") and perf,
-                                samply=conda and samply)
+        sizes = bench.alternate(1, ours=ours, perf=is_installed("perf") and perf)
         yield Figure(program.__name__, sizes["ours"], "bytes a sample",
                      at_most(1 / 40, of_peer=True), "perf -z", sizes["perf"])
-        yield Figure(program.__name__, sizes["ours"], "bytes a sample", under(1, of_peer=True),
-                     "samply", sizes["samply"])
 
 
 def memory(bench):
