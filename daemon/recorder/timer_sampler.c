@@ -271,9 +271,10 @@ static void take_status(struct polled_thread *polled, struct bt_live_thread *thr
     struct bt_timer_sampler *timer = polled->timer;
     struct polled_process *process = polled->process;
     bool lacks_agent = polled->tid == process->pid && !process->has_agent;
-    /* An exec changes the name a moment before the agent's ring is let go, so a poll in between has
-     * taken it for a renaming. A process that is exiting has no libraries. */
-    bool missed_exec = lacks_agent && process->running_with_agent && status->library_size &&
+    /* The thread may have the new name already: the exec came while its process was being met, or
+     * a poll took it for a renaming, a moment before the agent's ring was let go. A process that is
+     * exiting has no libraries. */
+    bool missed_exec = lacks_agent && status->library_size &&
                        strncmp(status->name, thread->process->name, KERNEL_NAME_LENGTH) != 0;
     if (missed_exec || strcmp(status->name, thread->identity.name) != 0) {
         if (lacks_agent)

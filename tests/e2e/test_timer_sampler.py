@@ -93,6 +93,15 @@ def test_a_static_program_is_said_to_have_no_samples(refused, workload, wrapper,
     assert "split cannot be sampled" in result.stderr and "static" in result.stderr
 
 
+def test_a_child_that_execs_just_as_it_is_found_gets_its_new_name(refused, workload):
+    result = refused.backtrail("record", "-o", "out.trail", "--",
+                               workload("exec_when_seen.c", "-static"),
+                               workload("split.c", "-static"), 600)
+    assert "split cannot be sampled" in result.stderr
+    threads = refused.json("info", "out.trail")["threads"]
+    assert [thread["process"] for thread in threads if thread["name"] == "split"] == ["split"]
+
+
 def test_what_the_timer_cannot_do_is_refused_with_the_reason(refused):
     sleeper = refused.spawn("sleep", "600")
     message = refused.backtrail("attach", sleeper.pid, status=1).stderr
