@@ -94,8 +94,10 @@ def test_mini_debug_info(machine, workload):
 
 
 def test_libc_is_named_from_its_debug_package_by_its_public_names(machine):
-    program = "for _ in range(300000): bytearray(3000)"
-    names = own_functions(machine, machine.record("/usr/bin/python3", "-c", program), "libc.so.6")
+    program = ("import time\n"
+               "while time.process_time() < 0.5: [bytearray(3000) for _ in range(1000)]")
+    capture = machine.record("/usr/bin/python3", "-c", program, options=["--rate", "high"])
+    names = own_functions(machine, capture, "libc.so.6")
     assert {"malloc", "free", "_int_malloc"} <= set(names)
     assert "malloc.c:" in names["_int_malloc"]["location"]
     assert not {"__libc_malloc", "cfree", "__libc_free"} & set(names)
