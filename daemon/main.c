@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define EXIT_WRONG_USAGE 2
+#define LOCK_PAUSE_MILLISECONDS 20
 
 static const char help[] =
     "Usage: backtrail-monitor [OPTIONS]\n"
@@ -187,6 +188,27 @@ static bool run_locked(const struct settings *settings, struct bt_error *error)
     return has_started;
 }
 
+static bool is_one_listening(void)
+{
+    struct bt_error error;
+    BT_AUTO_CLOSE int socket = bt_local_connect(&error);
+    return socket >= 0 || error.code != ECONNREFUSED;
+}
+
+/* A holder that does not listen is starting or stopping, so it will soon listen or let go. */
+static int wait_for_lock(struct bt_error *error)
+{
+    int64_t deadline = bt_now() + BT_LOCK_PATIENCE;
+    for (bool has_waited = false;; has_waited = true) {
+        int lock = bt_local_lock(error);
+        if (lock >= 0 || error->code != EWOULDBLOCK || is_one_listening() || bt_now() > deadline)
+            return lock;
+        if (!has_waited)
+            bt_log("waiting for another monitor, which is starting or stopping");
+        uv_sleep(LOCK_PAUSE_MILLISECONDS);
+    }
+}
+
 static bool run(const struct settings *settings, struct bt_error *error)
 {
     /* The client reaps the parent, and the monitor goes on as nobody's child. */
@@ -199,7 +221,9 @@ static bool run(const struct settings *settings, struct bt_error *error)
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
 
-    BT_AUTO_CLOSE int lock = bt_local_lock(error);
+    /* A client tries again by itself. */
+    BT_AUTO_CLOSE int lock =
+        settings->server.is_on_demand ? bt_local_lock(error) : wait_for_lock(error);
     if (lock >= 0)
         return run_locked(settings, error);
     if (error->code != EWOULDBLOCK)

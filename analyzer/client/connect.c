@@ -9,8 +9,6 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-/* A monitor that is stopping keeps its lock until its last capture is on disk. */
-#define LOCK_PATIENCE (60 * BT_SECOND)
 #define LONGEST_PAUSE (250 * BT_MILLISECOND)
 /* The time of last use only orders a list, so it is not worth a write at every connection. */
 #define USE_PRECISION (60 * BT_SECOND)
@@ -63,7 +61,7 @@ static bool is_absence(const struct bt_error *error)
 
 static bool connect_here(struct bt_client *client, bool may_start, struct bt_error *error)
 {
-    int64_t deadline = bt_now() + LOCK_PATIENCE, pause = 0;
+    int64_t deadline = bt_now() + BT_LOCK_PATIENCE, pause = 0;
     client->has_started_monitor = false;
     while (!try_this_machine(client, error)) {
         if (!is_absence(error) && error->code != EAGAIN) {

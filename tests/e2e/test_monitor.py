@@ -1,5 +1,6 @@
 """The monitor's life: one per user, started on demand, and the programs that it launches."""
 
+import fcntl
 import os
 import signal
 import socket
@@ -37,6 +38,17 @@ def test_a_second_monitor_names_backtrail_listen(machine):
     assert not process_state(first.pid)
     assert first.wait() == 0
     assert "unclean" not in first.output()
+
+
+def test_a_monitor_waits_for_one_that_is_stopping(machine):
+    machine.start_monitor()
+    machine.backtrail("shutdown")
+    [path] = machine.home.glob(".local/state/backtrail/monitor-*/lock")
+    with open(path) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        monitor = machine.spawn("backtrail-monitor")
+        assert "waiting for another monitor" in wait_for(monitor.output, "its first line")
+    assert wait_for(machine.status, "the monitor")["pid"] == monitor.pid
 
 
 def test_a_port_in_use_is_named(machine):
