@@ -1,5 +1,5 @@
-cli_sources = files('command.c', 'grid.c', 'help.c', 'input.c', 'json.c', 'main.c',
-  'suggestion.c', 'terminal.c')
+cli_sources = files('command.c', 'grid.c', 'help.c', 'input.c', 'json.c', 'suggestion.c',
+  'terminal.c')
 cli_dependencies = [base, formats, libm, model]
 
 # Each group of commands adds to the two lists.
@@ -9,4 +9,6 @@ subdir('exchange')
 subdir('doctor')
 subdir('shell')
 
-backtrail = executable('backtrail', cli_sources, dependencies: cli_dependencies, install: true)
+cli = declare_dependency(dependencies: cli_dependencies,
+  link_with: static_library('cli', cli_sources, dependencies: cli_dependencies))
+backtrail = executable('backtrail', 'main.c', dependencies: cli, install: true)

@@ -14,6 +14,7 @@ enum {
 static void prepare(fuzz_seeds *seeds)
 {
     fuzz_add_seed_file(seeds, SAMPLE_PROGRAM);
+    fuzz_add_seed_file(seeds, SAMPLE_WITH_DEBUG_FRAME);
 }
 
 static bool run(const uint8_t *bytes, size_t size)

@@ -1,9 +1,16 @@
-sample_program = executable('sample', '../workloads/gprof_calls.c',
-  include_directories: root, c_args: ['-g0', '-fno-sanitize=all'],
-  override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'])
+samples = []
+sample_paths = []
+foreach name, flags : {
+  'SAMPLE_PROGRAM': ['-g0'],
+  'SAMPLE_WITH_DEBUG_FRAME': ['-g1', '-fno-asynchronous-unwind-tables'],
+}
+  samples += executable(name.to_lower(), '../workloads/gprof_calls.c',
+    include_directories: root, c_args: [flags, '-fno-sanitize=all'],
+    override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'])
+  sample_paths += '-D@0@="@1@"'.format(name, samples[-1].full_path())
+endforeach
 
-fuzz_base = declare_dependency(dependencies: [base, zlib],
-  compile_args: '-DSAMPLE_PROGRAM="@0@"'.format(sample_program.full_path()),
+fuzz_base = declare_dependency(dependencies: [base, zlib], compile_args: sample_paths,
   link_with: static_library('fuzz_target', 'target.c', dependencies: [base, zlib]))
 fuzz_files = declare_dependency(dependencies: [formats, timeline_model],
   link_with: static_library('fuzz_captures', 'captures.c', dependencies: [formats, timeline_model]))
@@ -20,9 +27,12 @@ fuzz_targets = [
   ['settings', 'settings.c', [chord, link]],
   ['agent', 'agent.c',
     declare_dependency(dependencies: recorder, link_args: '-Wl,--wrap=clock_gettime')],
-  ['protocol', ['protocol.c', 'stand_ins.c', server_request_files],
+  ['protocol', ['protocol.c', 'messages.c', 'stand_ins.c', server_request_files],
     declare_dependency(dependencies: [launch, link, store],
       link_args: '-Wl,--wrap=bt_identity_of_peer,--wrap=bt_trust_grant_of,--wrap=bt_store_delete')],
+  ['replies', ['replies.c', 'messages.c', 'playback.c'],
+    declare_dependency(dependencies: cli, link_args: ['-Wl,--wrap=connect,--wrap=sleep',
+      '-Wl,--wrap=bt_identity_for_network,--wrap=bt_identity_of_peer,--wrap=bt_code_prove'])],
 ]
 foreach format : ['xml', 'chrome', 'pprof', 'folded']
   fuzz_targets += [[format, 'imported.c', declare_dependency(dependencies: fuzz_files,
@@ -38,7 +48,7 @@ foreach row : fuzz_targets
     test('findings_' + row[0],
       executable('replay_' + row[0], 'replay.c', row[1], dependencies: [fuzz_base, row[2]]),
       args: meson.current_source_dir() / 'findings' / row[0] + '-*',
-      depends: sample_program, timeout: 120)
+      depends: samples, timeout: 120)
   endif
 endforeach
-alias_target('fuzzers', sample_program, fuzzers)
+alias_target('fuzzers', samples, fuzzers)

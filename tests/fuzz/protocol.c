@@ -3,6 +3,7 @@
  */
 #include "common/base/cursor.h"
 #include "daemon/server/connection.h"
+#include "tests/fuzz/messages.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/fuzz/target.h"
 
@@ -19,44 +20,18 @@ static void add_request(bt_buffer *seed, Bt__Wire__Request__BodyCase kind, void 
     request.id = seed->count;
     request.body_case = kind;
     request.hello = body; /* a union */
-    size_t size = bt__wire__request__get_packed_size(&request);
-    bt_buffer_add_integer(seed, size, 4);
-    bt_array_reserve(seed, seed->count + size);
-    seed->count += bt__wire__request__pack(&request, seed->items + seed->count);
-}
-
-/* By the descriptor, so that a request or a field that is added later is seeded too. Every number
- * is `number`, and every text is a capture's name that will also do as a variable. */
-static void *make_message(const ProtobufCMessageDescriptor *descriptor, uint8_t number)
-{
-    char *message = bt_allocate(1, descriptor->sizeof_message);
-    protobuf_c_message_init(descriptor, message);
-    for (unsigned i = 0; i < descriptor->n_fields; i++) {
-        const ProtobufCFieldDescriptor *field = &descriptor->fields[i];
-        void *value = message + field->offset;
-        if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-            *(size_t *)(message + field->quantifier_offset) = 1;
-            value = *(void **)value = bt_new(ProtobufCBinaryData);
-        }
-        if (field->type == PROTOBUF_C_TYPE_BYTES)
-            *(ProtobufCBinaryData *)value = bt_wire_bytes(bt_copy_text("a=b.trail"));
-        else if (field->type != PROTOBUF_C_TYPE_MESSAGE)
-            *(uint8_t *)value = field->type == PROTOBUF_C_TYPE_INT32 ? STAND_IN_PID : number;
-        else if (number)
-            *(void **)value = make_message(field->descriptor, 0);
-    }
-    return message;
+    fuzz_add_message(seed, &request.base);
 }
 
 static void add_seed(fuzz_seeds *seeds, Bt__Wire__Grant grant, const ProtobufCFieldDescriptor *kind)
 {
     bt_buffer seed = {0};
     bt_buffer_add_integer(&seed, grant, 1);
-    void *hello = make_message(&bt__wire__hello__descriptor, BT_PROTOCOL_NEWEST);
+    void *hello = fuzz_make_message(&bt__wire__hello__descriptor, BT_PROTOCOL_NEWEST);
     add_request(&seed, BT__WIRE__REQUEST__BODY_HELLO, hello);
     protobuf_c_message_free_unpacked(hello, NULL);
     for (uint8_t number = 0; number < 2; number++) {
-        void *body = make_message(kind->descriptor, number);
+        void *body = fuzz_make_message(kind->descriptor, number);
         add_request(&seed, kind->id, body);
         protobuf_c_message_free_unpacked(body, NULL);
     }
@@ -100,7 +75,7 @@ static void prepare(fuzz_seeds *seeds)
     FUZZ_REQUIRE(store, error.message);
     target_tls = make_tls(TLS_server_method());
     analyzer_tls = make_tls(TLS_client_method());
-    BT_AUTO_FREE char *path = bt_format("%s/a=b.trail", bt_store_folder(store));
+    BT_AUTO_FREE char *path = bt_format("%s/" FUZZ_TEXT, bt_store_folder(store));
     fuzz_write(path, "damaged", 7);
     for (unsigned i = 1; i < bt__wire__request__descriptor.n_fields; i++) {
         add_seed(seeds, BT__WIRE__GRANT__LOCAL, &bt__wire__request__descriptor.fields[i]);

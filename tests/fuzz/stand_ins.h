@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "common/link/wire.h"
+#include "tests/fuzz/messages.h"
 
 /* The one program that is being recorded. */
-#define STAND_IN_PID 7
+#define STAND_IN_PID FUZZ_PID
 
 /* That of the analyzer that is connected, which the trust store is made to confirm. */
 extern Bt__Wire__Grant stand_in_grant;
