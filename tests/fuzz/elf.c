@@ -2,6 +2,7 @@
  * left out, since libdw reads that, and for the monitor in a process of its own. */
 #include "common/symbols/symbols.h"
 #include "common/unwind/unwinder.h"
+#include "tests/fuzz/foreign.h"
 #include "tests/fuzz/target.h"
 
 enum {
@@ -15,6 +16,8 @@ static void prepare(fuzz_seeds *seeds)
 {
     fuzz_add_seed_file(seeds, SAMPLE_PROGRAM);
     fuzz_add_seed_file(seeds, SAMPLE_WITH_DEBUG_FRAME);
+    for (enum bt_architecture machine = 1; machine < BT_ARCHITECTURE_END; machine++)
+        bt_array_push(seeds, fuzz_foreign_program(machine));
 }
 
 static bool run(const uint8_t *bytes, size_t size)

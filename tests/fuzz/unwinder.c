@@ -1,7 +1,8 @@
-/* The unwinder, with any registers and stack, over the code of libc and of a small program. An
- * input is a struct bt_registers, then the stack. */
+/* The unwinder, with any registers and stack, over the code of libc and of a small program of each
+ * machine. An input is a struct bt_registers, then the stack. */
 #include "common/unwind/unwinder.h"
 #include "common/base/map.h"
+#include "tests/fuzz/foreign.h"
 #include "tests/fuzz/target.h"
 
 #include <dlfcn.h>
@@ -42,21 +43,36 @@ static bt_buffer make_seed(const struct bt_region *region, uint64_t choice)
     return seed;
 }
 
+static void add_region(struct bt_image *image)
+{
+    bt_address_space_place(&space, (space.regions.count + 1) * REGION_SIZE, REGION_SIZE, 0, image);
+}
+
+static void add_binary(fuzz_seeds *seeds, const char *path)
+{
+    struct bt_error error;
+    BT_AUTO_IMAGE *image = bt_image_open(path, &error);
+    FUZZ_REQUIRE(image, error.message);
+    add_region(image);
+    for (uint64_t choice = 0; choice < SEEDS_A_REGION; choice++)
+        bt_array_push(seeds, make_seed(&bt_array_last(&space.regions), choice));
+}
+
 static void prepare(fuzz_seeds *seeds)
 {
     Dl_info libc;
     FUZZ_REQUIRE(dladdr(gnu_get_libc_version(), &libc), "libc is loaded");
-    const char *paths[] = {SAMPLE_PROGRAM, libc.dli_fname};
-    for (size_t i = 0; i < BT_COUNT_OF(paths); i++) {
-        struct bt_error error;
-        BT_AUTO_IMAGE *image = bt_image_open(paths[i], &error);
-        FUZZ_REQUIRE(image, error.message);
-        bt_address_space_place(&space, (i + 1) * REGION_SIZE, REGION_SIZE, 0, image);
-        for (uint64_t choice = 0; choice < SEEDS_A_REGION; choice++)
-            bt_array_push(seeds, make_seed(&space.regions.items[i], choice));
-    }
+    add_binary(seeds, SAMPLE_PROGRAM);
+    add_binary(seeds, libc.dli_fname);
     BT_AUTO_IMAGE *generated = bt_image_create(BT_IMAGE_ANONYMOUS, BT_PATH_ANONYMOUS, NULL);
-    bt_address_space_place(&space, UINT64_C(3) * REGION_SIZE, REGION_SIZE, 0, generated);
+    add_region(generated);
+    for (enum bt_architecture machine = 1; machine < BT_ARCHITECTURE_END; machine++) {
+        BT_AUTO_BUFFER program = fuzz_foreign_program(machine);
+        BT_AUTO_FREE char *name = bt_format("program-%u", machine);
+        BT_AUTO_FREE char *path = fuzz_path(name);
+        fuzz_write(path, program.items, program.count);
+        add_binary(seeds, path);
+    }
     unwinder = bt_unwinder_create();
 }
 
