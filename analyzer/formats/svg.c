@@ -79,15 +79,15 @@ static enum origin origin_of(const struct bt_capture *capture, uint32_t function
     return !row->binary || flags & BT_BINARY_EXECUTABLE ? ORIGIN_PROGRAM : ORIGIN_LIBRARY;
 }
 
-static double share_of(const struct picture *picture, double weight)
+static double share_of_plot(const struct picture *picture, double width)
 {
-    double total = picture->tree.nodes.items[0].total;
-    return total > 0 ? weight / total : 0;
+    double whole = picture->tree.nodes.items[0].width;
+    return whole > 0 ? width / whole : 0;
 }
 
 static bool is_drawn(const struct picture *picture, const struct bt_node *node)
 {
-    return share_of(picture, node->total) * PLOT_WIDTH >= NARROWEST_FRAME;
+    return share_of_plot(picture, node->width) * PLOT_WIDTH >= NARROWEST_FRAME;
 }
 
 static struct bt_shown show_weight(const struct picture *picture, double weight)
@@ -100,7 +100,7 @@ static void add_fitted(bt_buffer *output, const char *text, double room)
 {
     BT_AUTO_FREE char *printable = bt_text_printable(text);
     const char *end = printable, *before_last = printable;
-    for (int count = 0; *end && count < (int)room; count++) {
+    for (int count = 0; *end && count + 1 <= room; count++) {
         before_last = end;
         bt_text_next_character(&end);
     }
@@ -117,10 +117,11 @@ static void add_tooltip(const struct picture *picture, const struct bt_node *nod
     bt_buffer *output = picture->output;
     const struct bt_capture *capture = picture->item->capture;
     const char *binary = bt_path_name(bt_function_binary(capture, node->function));
-    bt_buffer_add_format(output, "\n%s (%s%%), %s in itself",
-                         show_weight(picture, node->total).text,
-                         bt_show_fixed(100 * share_of(picture, node->total), 2).text,
-                         show_weight(picture, node->self).text);
+    bt_buffer_add_format(output, "\n%s", show_weight(picture, node->total).text);
+    if (picture->profile.total > 0)
+        bt_buffer_add_format(output, " (%s%%)",
+                             bt_show_fixed(100 * (node->total / picture->profile.total), 2).text);
+    bt_buffer_add_format(output, ", %s in itself", show_weight(picture, node->self).text);
     if (picture->tree.has_calls && node->calls)
         bt_buffer_add_format(output, ", called %s×", bt_show_count(node->calls).text);
     bt_buffer_add_text(output, node->flags & BT_LOCATION_INLINED ? ", inlined" : "");
@@ -134,7 +135,8 @@ static void add_frame(const struct picture *picture, const struct bt_node *node)
     bt_buffer *output = picture->output;
     const struct bt_capture *capture = picture->item->capture;
     const char *name = node->depth ? bt_function_name(capture, node->function) : "all";
-    double start = share_of(picture, node->offset), share = share_of(picture, node->total);
+    double start = share_of_plot(picture, node->offset);
+    double share = share_of_plot(picture, node->width);
     double x = MARGIN + start * PLOT_WIDTH, width = share * PLOT_WIDTH;
     unsigned y = node->depth * ROW_HEIGHT, shade = 0;
     for (const char *next = name; *next; next++)
@@ -229,7 +231,8 @@ static void add_heading(const struct picture *picture)
         "<text id=\"search\" class=\"button\" x=\"%d\" y=\"32\" text-anchor=\"end\"/>\n"
         "<g id=\"frames\" transform=\"translate(0 %zu)\" data-layout=\"%d %d %s\">\n",
         MARGIN, top - 12,
-        picture->profile.total > 0 ? "Callers are above their callees." : "Nothing to draw.",
+        is_drawn(picture, picture->tree.nodes.items) ? "Callers are above their callees."
+                                                     : "Nothing to draw.",
         WIDTH - MARGIN - 110, WIDTH - MARGIN, top, MARGIN, PLOT_WIDTH,
         bt_show_exact(CHARACTER_WIDTH).text);
 }

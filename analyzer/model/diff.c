@@ -118,6 +118,9 @@ static bool scale_side(struct side *side, const char *which, enum bt_basis basis
                        "cannot compare per call: the %s file's metric '%s' has no calls; "
                        "zones and gmon.out files have them",
                        which, bt_metric_name(profile->capture, profile->selection.metric));
+    if (basis == BT_BASIS_SHARE && profile->total <= 0 && profile->paths.count > 1)
+        return bt_fail(error, "cannot compare shares: the %s file's total is not above zero",
+                       which);
     side->sample_weight = find_sample_weight(profile);
     side->scale = basis == BT_BASIS_PER_FRAME ? 1 / frames : 1;
     if (basis == BT_BASIS_SHARE && profile->total > 0)
@@ -246,7 +249,6 @@ static void merge_trees(struct bt_diff *diff, struct matcher *matcher)
 
     bt_array_resize(&diff->nodes, merged.paths.count);
     struct bt_change_node *nodes = diff->nodes.items;
-    BT_AUTO_FREE double *next_offsets = bt_allocate(diff->nodes.count, sizeof *next_offsets);
     for (size_t i = 0; i < diff->nodes.count; i++) {
         const struct bt_path *path = &merged.paths.items[i];
         nodes[i] = (struct bt_change_node){
@@ -254,17 +256,22 @@ static void merge_trees(struct bt_diff *diff, struct matcher *matcher)
             .parent = path->parent,
             .end = path->end,
             .depth = i ? nodes[path->parent].depth + 1 : 0,
-            .offset = next_offsets[path->parent],
+            .width = BT_MAX(path->self, 0),
             .before = merged.before.items[path->location],
             .after = path->total,
             .self_before = merged.before.items[path->location],
             .self_after = path->self,
         };
-        next_offsets[path->parent] += path->total;
-        next_offsets[i] = nodes[i].offset;
     }
-    for (size_t i = diff->nodes.count; i-- > 1;)
+    for (size_t i = diff->nodes.count; i-- > 1;) {
         nodes[nodes[i].parent].before += nodes[i].before;
+        nodes[nodes[i].parent].width += nodes[i].width;
+    }
+    BT_AUTO_FREE double *next_offsets = bt_allocate(diff->nodes.count, sizeof *next_offsets);
+    for (size_t i = 1; i < diff->nodes.count; i++) {
+        nodes[i].offset = next_offsets[i] = next_offsets[nodes[i].parent];
+        next_offsets[nodes[i].parent] += nodes[i].width;
+    }
     bt_array_deinit(&merged.paths);
     bt_array_deinit(&merged.before);
     bt_map_deinit(&merged.children);

@@ -34,7 +34,8 @@ struct bt_change_node {
     uint32_t parent;
     uint32_t end;
     uint32_t depth;
-    double offset; /* the `after` to its left */
+    double offset;
+    double width;
     double before; /* with callees */
     double after;
     double self_before;

@@ -98,6 +98,21 @@ static int compare_nodes(const void *first, const void *second, void *context)
                           bt_function_name(builder->capture, b->function));
 }
 
+/* A profile of differences has weights below zero, with which a total can be less than its parts.
+ */
+static void measure_widths(struct bt_tree *tree)
+{
+    BT_AUTO_FREE double *in_children = bt_allocate(tree->nodes.count, sizeof *in_children);
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        struct bt_node *node = &tree->nodes.items[i];
+        node->width += BT_MAX(node->total - in_children[i], 0);
+        if (i > 0) {
+            tree->nodes.items[node->parent].width += node->width;
+            in_children[node->parent] += node->total;
+        }
+    }
+}
+
 static void arrange(struct builder *builder)
 {
     struct bt_node *nodes = builder->tree->nodes.items;
@@ -112,7 +127,7 @@ static void arrange(struct builder *builder)
 
     struct bt_node *arranged = bt_allocate(count, sizeof *arranged);
     BT_AUTO_FREE uint32_t *places = bt_allocate(count, sizeof *places);
-    arranged[0] = (struct bt_node){.end = 1, .total = nodes[0].total};
+    arranged[0] = (struct bt_node){.end = 1, .width = nodes[0].width, .total = nodes[0].total};
     double offset = 0;
     for (size_t i = 1; i < count; i++) {
         struct bt_node node = nodes[order[i]];
@@ -121,7 +136,7 @@ static void arrange(struct builder *builder)
         if (parent->end == node.parent + 1)
             offset = parent->offset;
         node.offset = offset;
-        offset += node.total;
+        offset += node.width;
         places[order[i]] = parent->end;
         node.end = parent->end + 1;
         arranged[parent->end] = node;
@@ -149,6 +164,7 @@ void bt_tree_init(struct bt_tree *tree, const struct bt_profile *profile,
     (direction == BT_TOP_DOWN ? build_top_down : build_bottom_up)(&builder, paths);
     bt_map_deinit(&builder.children);
     bt_array_deinit(&unfolded);
+    measure_widths(tree);
     arrange(&builder);
 }
 

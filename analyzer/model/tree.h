@@ -14,7 +14,8 @@ struct bt_node {
     uint32_t parent;
     uint32_t end;   /* the index after its last descendant */
     uint32_t depth; /* 0 for node 0 */
-    double offset;  /* the weight to its left in a flame graph */
+    double offset;  /* the widths to its left in a flame graph */
+    double width;   /* there: the total, leaving out stacks that weigh less than nothing */
     double total;
     double self;      /* bottom-up: the total on the first level, and 0 below */
     uint64_t samples; /* in `self` */

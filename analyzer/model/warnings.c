@@ -144,6 +144,19 @@ static void warn_of_marks(const struct bt_capture *capture, bt_texts *warnings)
                                           bt_show_duration(throttled).text));
 }
 
+static bool has_weights_below_zero(const struct bt_capture *capture)
+{
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        if (bt_track_at(capture, id)->kind != BT_TRACK_SAMPLES)
+            continue;
+        bt_array_for_each(block, &bt_track_events_at(capture, id)->blocks) {
+            if (block->summary.minimum < 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 void bt_warnings_list(const struct bt_capture *capture, bt_texts *warnings)
 {
     const struct bt_info *info = &capture->info;
@@ -158,6 +171,10 @@ void bt_warnings_list(const struct bt_capture *capture, bt_texts *warnings)
                                           bt_show_count((uint64_t)info->lost_zones).text));
     warn_of_marks(capture, warnings);
     warn_of_distortion(capture, warnings);
+    if (has_weights_below_zero(capture))
+        bt_texts_add(warnings,
+                     "some weights are below zero, as in a profile of differences: shares "
+                     "are of the net total, and flame graphs leave those stacks out");
     if (atomic_load(&capture->found_bad_block))
         bt_texts_add(warnings, BT_WARNING_BAD_BLOCK);
 }

@@ -124,6 +124,8 @@ static inline const char *bt_event_fault(const struct bt_capture *capture, uint3
         return "an event begins before the one in front of it";
     if (!isfinite(event->value))
         return "an event's value is not a number";
+    if (kind == BT_TRACK_SAMPLES && fabs(event->value) > BT_WEIGHT_LIMIT)
+        return "a sample's weight is beyond the limit of 1e30";
     enum bt_table_id referred = kind == BT_TRACK_MARKS ? BT_TABLE_STRINGS : BT_TABLE_STACKS;
     if (event->reference >= bt_row_count(capture, referred) ||
         event->peer >= bt_row_count(capture, BT_TABLE_THREADS))

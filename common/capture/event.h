@@ -21,6 +21,8 @@
 
 /* No event starts or ends further from 0, so the difference of any two times fits in 64 bits. */
 #define BT_TIME_LIMIT INT64_C(4000000000000000000)
+/* No sample's weight is further from 0, so no sum of them overflows. */
+#define BT_WEIGHT_LIMIT 1e30
 
 enum bt_track_kind {
     /* One thread's samples of one metric. `samples` is how many an event stands for: 1, unless an

@@ -179,6 +179,22 @@ def test_the_flame_graph_has_true_widths_and_needs_nothing_else(machine, capture
     assert "<b>&amp;]]>" in dict(frames(export(machine, hostile, "--format", "svg")))
 
 
+@pytest.mark.parametrize("faster", [-100, -350, -400, -4e15])
+def test_a_profile_of_differences_is_drawn_within_the_picture(machine, faster):
+    (machine.home / "change.folded").write_text(
+        f"main;slower 300\nmain;faster {faster}\nmain;new;leaf 100\n")
+    picture = export(machine, "change.folded", "--format", "svg")
+    boxes = {g[0].text.split("\n")[0]: (float(g[1].get("x")), float(g[1].get("width")))
+             for g in ElementTree.fromstring(picture).iterfind(f"{SVG}g/{SVG}g")}
+    assert boxes == {"all": (16, 1168), "main": (16, 1168), "slower": (16, 876),
+                     "new": (892, 292), "leaf": (892, 292)}
+    assert b"below zero" in picture and b"Nothing to draw" not in picture
+    assert (b"%)" in picture) == (400 + faster > 0)
+    report = machine.json("report", "change.folded")
+    assert report["total"] == 400 + faster
+    assert "below zero" in machine.backtrail("report", "change.folded").stderr
+
+
 def test_a_trimmed_capture_reports_like_the_range(machine, capture):
     span = "--from", "30ms", "--to", "100ms"
     machine.backtrail("export", capture, *span, "-o", "part.trail")

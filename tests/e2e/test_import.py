@@ -228,7 +228,9 @@ def test_pprof_takes_the_default_type_and_the_first_line_as_the_leaf(machine):
 def test_pprof_says_what_it_does_not_apply(machine):
     def labelled(label):
         return profile(field(2, field(1, 3) + field(2, 1) + field(2, 1) + field(3, label)))
-    assert warnings_of(machine, labelled(field(1, 4) + field(3, 4096))) == ""
+    plain = warnings_of(machine, profile())
+    assert "below zero" in plain and "labels" not in plain
+    assert warnings_of(machine, labelled(field(1, 4) + field(3, 4096))) == plain
     assert "labels such as 'space'" in warnings_of(machine, labelled(field(1, 3) + field(2, 5)))
     assert "drop_frames" in warnings_of(machine, profile(field(7, 5)))
 
@@ -260,6 +262,7 @@ XML = """<?xml version="1.0"?>
 
 def test_xml_from_a_later_version_opens_without_what_is_unknown(machine):
     assert selves(machine, XML) == selves(machine, XML.encode("utf-16")) == {"café \x01": 8}
+    assert selves(machine, XML.replace('weight="8"', 'weight="1e30"')) == {"café \x01": 1e30}
     assert "only a later Backtrail knows" in warnings_of(machine, XML)
 
 
@@ -306,6 +309,8 @@ BAD_FILES = {
     "newer-xml": (XML.replace('"1" colour', '"2" colour').encode(), "version 2 of Backtrail's"),
     "dangling-xml": (XML.replace('location="1"', 'location="4"').encode(),
                      "line 7, column 11: location: there is no location 4"),
+    "heavy-xml": (XML.replace('weight="8"', 'weight="-1.1e30"').encode(),
+                  "line 11, column 5: a sample's weight is beyond the limit of 1e30"),
     "entity-xml": (XML.replace("?>", '?><!DOCTYPE b [<!ENTITY e SYSTEM "secret">]>').encode(),
                    "entities and external resources are not loaded"),
     "deep-xml": (b"<backtrail>" + b"<a>" * 300, "deeper than the limit of 256"),

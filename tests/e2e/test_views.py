@@ -43,6 +43,21 @@ def test_the_function_table_sorts_and_filters(machine, display):
         app.find("Nothing matches the filter")
 
 
+def test_the_flame_graph_of_differences_shows_all_that_grew(machine, display):
+    """Their net total is below zero, so nothing is a share of it."""
+    stacks = "slower 300\nfaster -500\nnew 100\n"
+    with Analyzer(machine, display, write(machine.home / "change.folded", stacks)) as app:
+        table = app.find(name="function-table", shows="faster").table()
+        assert [row["Deep Total"] for row in table] == ["300", "100", "−500"]
+        app.find("1 Warning")
+        app.key("alt+5")
+        graph = app.find(name="flame-graph", focused=True)
+        second_row = 31 / graph.height
+        for across, name in ((0.73, "slower"), (0.77, "new")):
+            app.hover(graph.point(across, second_row))
+            app.find(name="flame-card", text=re.compile(f"^{name}\n"))
+
+
 def test_trees_callers_and_the_flame_graph_by_keyboard_alone(machine, display):
     with Analyzer(machine, display, write(machine.home / "game.folded", STACKS)) as app:
         app.find(name="function-table", shows="draw")

@@ -9,7 +9,6 @@
 
 #define LARGEST_FILE (UINT64_C(2) << 30)
 #define LONGEST_LINE (16U << 20)
-#define LARGEST_WEIGHT 1e30 /* so that no sum overflows */
 #define BLANKS " \t"
 
 struct line {
@@ -61,7 +60,7 @@ static bool take_weight(struct line *line, double *weight)
         return false;
     const char *end;
     *weight = bt_read_double(line->text + start, &end);
-    if (end != line->text + line->length || fabs(*weight) > LARGEST_WEIGHT)
+    if (end != line->text + line->length || fabs(*weight) > BT_WEIGHT_LIMIT)
         return false;
     line->length = start;
     trim(line);

@@ -54,8 +54,10 @@ struct bt_shown bt_show_figure(const struct bt_notation *notation, enum bt_figur
 void bt_cell_set_weight(struct bt_cell *cell, double weight, double whole)
 {
     bt_cell_set_figure(cell, BT_FIGURE_WEIGHT, weight, weight != 0);
-    cell->bar = BT_COLOUR_ACCENT;
-    cell->share = whole != 0 ? weight / whole : 0;
+    if (whole > 0) {
+        cell->bar = BT_COLOUR_ACCENT;
+        cell->share = weight / whole;
+    }
 }
 
 void bt_cell_set_figure(struct bt_cell *cell, enum bt_figure figure, double number, bool is_known)

@@ -54,7 +54,7 @@ struct bt_cell {
     } branch;
 };
 
-/* Shows a weight over a bar of its share of `whole`. */
+/* Shows a weight over a bar of its share of `whole`, when that is above zero. */
 void bt_cell_set_weight(struct bt_cell *cell, double weight, double whole);
 /* A dash when it is not known. */
 void bt_cell_set_figure(struct bt_cell *cell, enum bt_figure figure, double number, bool is_known);

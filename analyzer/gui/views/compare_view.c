@@ -68,7 +68,7 @@ static void fill_change(const BtCompareView *view, const struct bt_change *chang
         *cell = (struct bt_cell){.text = is_noise ? "unsure" : "new", .is_at_end = true};
         cell->number = is_noise ? 0 : INFINITY;
     } else {
-        bt_cell_set_figure(cell, BT_FIGURE_PERCENT, 100 * difference / change->before,
+        bt_cell_set_figure(cell, BT_FIGURE_PERCENT, 100 * difference / fabs(change->before),
                            difference != 0);
     }
     cell->is_signed = true;
@@ -105,7 +105,7 @@ static struct bt_flame flame_at(void *owner, uint32_t index)
 {
     const struct bt_change_node *node = &BT_COMPARE_VIEW(owner)->diff.nodes.items[index];
     const char *name = node->name ? node->name : "All";
-    return (struct bt_flame){name, node->parent, node->end, node->depth, node->offset, node->after};
+    return (struct bt_flame){name, node->parent, node->end, node->depth, node->offset, node->width};
 }
 
 /* Full colour for what doubled or halved, unless it is too small a part of the whole to trust. */

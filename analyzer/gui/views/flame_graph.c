@@ -56,10 +56,10 @@ static struct placed place(BtFlameGraph *graph, uint32_t node)
                round(gtk_adjustment_get_value(graph->down));
     if (node <= graph->zoomed && graph->zoomed < placed.flame.end) {
         placed.width = width;
-    } else if (node > graph->zoomed && node < zoomed.end && zoomed.total > 0) {
-        double left = fmin(fmax((placed.flame.offset - zoomed.offset) / zoomed.total, 0), 1);
+    } else if (node > graph->zoomed && node < zoomed.end && zoomed.width > 0) {
+        double left = fmin(fmax((placed.flame.offset - zoomed.offset) / zoomed.width, 0), 1);
         placed.x += left * width;
-        placed.width = fmin(placed.flame.total / zoomed.total, 1 - left) * width;
+        placed.width = fmin(placed.flame.width / zoomed.width, 1 - left) * width;
     }
     if (!(placed.width >= NARROWEST_BOX))
         placed.width = 0;

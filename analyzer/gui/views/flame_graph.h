@@ -13,7 +13,7 @@ struct bt_flame {
     uint32_t end;
     uint32_t depth;
     double offset;
-    double total;
+    double width;
 };
 
 struct bt_flame_graph_type {

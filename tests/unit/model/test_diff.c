@@ -69,6 +69,31 @@ UNIT_TEST(functions_and_stacks_are_matched_by_name)
     assert_contains(pair.error.message, "'cpu' has no calls");
 }
 
+UNIT_TEST(a_stack_below_zero_takes_no_width_from_its_siblings)
+{
+    BT_CLEANUP(pair_deinit) struct pair pair = make_pair();
+    struct bt_capture *after = pair.captures[1];
+    add_samples(pair.captures[0], 1, 0, 1, "main;draw");
+    add_samples(after, 1, 0, 30, "main;draw");
+    add_samples(after, 1, 30, 10, "main;load");
+    add_event(after, *bt_track_at(after, 1), 40, 0,
+              (struct bt_event){.value = -25 * MS, .stack = stack_of(after, "main;draw;sort")});
+    assert_true(compare(&pair, BT_BASIS_TOTAL));
+
+    BT_AUTO_BUFFER text = {0};
+    bt_array_for_each(node, &pair.diff.nodes)
+        bt_buffer_add_format(&text, "%s %g at %g for %g, ", node->name ? node->name : "all",
+                             node->after / MS, node->offset / MS, node->width / MS);
+    assert_string_equal(bt_buffer_text(&text),
+                        "all 15 at 0 for 40, main 15 at 0 for 40, load 10 at 0 for 10, "
+                        "draw 5 at 10 for 30, sort -25 at 10 for 0, ");
+
+    add_event(after, *bt_track_at(after, 1), 41, 0,
+              (struct bt_event){.value = -15 * MS, .stack = stack_of(after, "main")});
+    assert_false(compare(&pair, BT_BASIS_SHARE));
+    assert_contains(pair.error.message, "the second file's total is not above zero");
+}
+
 UNIT_TEST(runs_of_different_lengths_compare_per_frame_and_per_call)
 {
     BT_CLEANUP(pair_deinit) struct pair pair = make_pair();
@@ -125,6 +150,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_and_stacks_are_matched_by_name),
+        cmocka_unit_test(a_stack_below_zero_takes_no_width_from_its_siblings),
         cmocka_unit_test(runs_of_different_lengths_compare_per_frame_and_per_call),
         cmocka_unit_test(the_gate_fires_on_a_regression_and_not_on_sampling_noise),
     };

@@ -58,6 +58,7 @@ static void check_layout(const struct bt_tree *tree, uint32_t parent)
         assert_int_equal(nodes[child].depth, nodes[parent].depth + 1);
         assert_true(nodes[child].end <= nodes[parent].end && nodes[child].total <= heaviest);
         assert_near(nodes[child].offset, offset);
+        assert_near(nodes[child].width, nodes[child].total);
         heaviest = nodes[child].total;
         offset += heaviest;
     }

@@ -153,8 +153,9 @@ UNIT_TEST(events_at_both_ends_of_time_are_painted)
     uint32_t name = bt_add_string(capture, "io");
     for (uint32_t kind = BT_TRACK_SAMPLES; kind < BT_TRACK_KIND_END; kind++) {
         uint32_t track = bt_add_track(capture, (struct bt_track){kind, thread, .name = name});
-        struct bt_event first = {-BT_TIME_LIMIT, BT_TIME_LIMIT, 1e300, .stack = stack, .tag = 1};
-        struct bt_event last = {BT_TIME_LIMIT, 0, -1e300, .stack = stack, .tag = 1};
+        double most = kind == BT_TRACK_SAMPLES ? BT_WEIGHT_LIMIT : 1e300;
+        struct bt_event first = {-BT_TIME_LIMIT, BT_TIME_LIMIT, most, .stack = stack, .tag = 1};
+        struct bt_event last = {BT_TIME_LIMIT, 0, -most, .stack = stack, .tag = 1};
         assert_true(bt_add_event(capture, track, &first, &error) &&
                     bt_add_event(capture, track, &last, &error));
     }

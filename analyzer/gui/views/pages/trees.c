@@ -149,7 +149,7 @@ static struct bt_flame flame_at(void *owner, uint32_t index)
     const BtPage *page = owner;
     const struct bt_node *node = node_at(page, index);
     const char *name = index ? bt_function_name(page->scope->capture, node->function) : "All";
-    return (struct bt_flame){name, node->parent, node->end, node->depth, node->offset, node->total};
+    return (struct bt_flame){name, node->parent, node->end, node->depth, node->offset, node->width};
 }
 
 static GdkRGBA colour_of(void *owner, uint32_t index)
