@@ -39,7 +39,7 @@ struct bt_capture {
      * file that is open as `fd`. That is -1 otherwise. */
     bt_buffer loaded;
     int fd;
-    /* Set by a scan that met a block that does not decode, and left it out. Only the blocks of a
+    /* Set by a scan that met a block that breaks the rules, and left it out. Only the blocks of a
      * very large file are not checked as it loads. */
     atomic_bool found_bad_block;
 };

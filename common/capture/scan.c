@@ -46,10 +46,13 @@ bool bt_check_block(const struct bt_capture *capture, uint32_t track, const stru
 void bt_read_block(const struct bt_capture *capture, uint32_t track, size_t index,
                    bt_events *events)
 {
-    const struct bt_block *block = &bt_track_events_at(capture, track)->blocks.items[index];
-    int64_t earliest = block->summary.start;
-    if (!bt_check_block(capture, track, block, &earliest, events) ||
-        earliest > block->summary.end) {
+    const struct bt_track_events *all = bt_track_events_at(capture, track);
+    const struct bt_block *block = &all->blocks.items[index];
+    int64_t earliest = block->summary.start, latest = block->summary.end;
+    /* The index does not say when a block's last event begins, so loading could not check this. */
+    if (index + 1 < all->blocks.count)
+        latest = BT_MIN(latest, block[1].summary.start);
+    if (!bt_check_block(capture, track, block, &earliest, events) || earliest > latest) {
         events->count = 0;
         atomic_store(&((struct bt_capture *)capture)->found_bad_block, true);
     }

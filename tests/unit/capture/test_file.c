@@ -232,6 +232,30 @@ UNIT_TEST(a_large_file_is_read_from_its_summaries)
     assert_false(loaded->found_bad_block);
 }
 
+/* The index gives a block's latest end, which for marks may lie far into the next block. */
+UNIT_TEST(a_large_file_whose_blocks_overlap_gives_its_events_in_order)
+{
+    const int64_t count = 2100000, second = BT_BLOCK_EVENTS;
+    for (int64_t overlap = 0; overlap <= 1; overlap++) {
+        BT_AUTO_CAPTURE *capture = generate(5, 0);
+        for (int64_t i = 0; i < count; i++) {
+            struct bt_event event = {.time = i == second ? i - 1 - overlap : i, .duration = 50};
+            capture->events.items[BT_TRACK_MARKS].earliest_next = 0;
+            assert_true(bt_add_event(capture, BT_TRACK_MARKS, &event, &error));
+        }
+        bt_buffer file = file_of(capture);
+        BT_AUTO_CAPTURE *loaded = bt_capture_parse(&file, NULL, &error);
+        BT_AUTO_SCAN scan = bt_scan_track(loaded, BT_TRACK_MARKS, BT_ALL_TIME);
+        int64_t seen = 0, previous = 0;
+        for (const struct bt_event *event; (event = bt_scan_next(&scan)); seen++) {
+            assert_true(event->time >= previous);
+            previous = event->time;
+        }
+        assert_int_equal(seen, count - overlap * BT_BLOCK_EVENTS);
+        assert_int_equal(loaded->found_bad_block, overlap);
+    }
+}
+
 UNIT_TEST(a_file_that_changes_while_it_is_open_gives_no_wrong_events)
 {
     BT_AUTO_CAPTURE *capture = generate(1, 100);
@@ -310,6 +334,7 @@ int main(void)
         cmocka_unit_test(unknown_sections_are_skipped_and_newer_versions_named),
         cmocka_unit_test(a_scan_gives_exactly_the_events_in_its_range),
         cmocka_unit_test(a_large_file_is_read_from_its_summaries),
+        cmocka_unit_test(a_large_file_whose_blocks_overlap_gives_its_events_in_order),
         cmocka_unit_test(a_file_that_changes_while_it_is_open_gives_no_wrong_events),
         cmocka_unit_test(the_next_section_is_found_after_any_length_of_noise),
         cmocka_unit_test(columns_keep_values_of_every_length),
