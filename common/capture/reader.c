@@ -19,7 +19,9 @@
 #define TABLE_GROWTH 64
 
 /* Of a file that is not in memory, this much is read at a time: it stays in the CPU's cache. */
+#ifndef WINDOW_SIZE
 #define WINDOW_SIZE (256U << 10)
+#endif
 
 struct found_block {
     size_t offset;

@@ -5,6 +5,7 @@
  */
 #include "common/capture/columns.h"
 #include "common/capture/reader.h"
+#include "common/capture/scan.h"
 #include "common/capture/section.h"
 #include "common/capture/writer.h"
 #include "tests/fuzz/captures.h"
@@ -84,26 +85,45 @@ static void prepare(fuzz_seeds *seeds)
         bt_array_push(seeds, recipe_for(&seeds->items[i]));
 }
 
-static void peek(const bt_buffer *file)
+static void peek(int fd)
 {
-    BT_AUTO_FREE char *path = fuzz_path("listed");
-    fuzz_write(path, file->items, file->count);
-    BT_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct bt_info info;
     bt_info_init(&info);
     bt_capture_peek(fd, &(struct bt_file_heading){0}, &info, &(struct bt_error){0});
     bt_info_deinit(&info);
 }
 
+static void require_alike(const struct bt_capture *a, const struct bt_capture *b)
+{
+    FUZZ_REQUIRE(a->info.warnings.count == b->info.warnings.count, "both see the damage");
+    for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++)
+        FUZZ_REQUIRE(bt_row_count(a, table) == bt_row_count(b, table), "both have the rows");
+    for (uint32_t track = 1; track < bt_row_count(a, BT_TABLE_TRACKS); track++)
+        FUZZ_REQUIRE(bt_track_events_at(a, track)->count == bt_track_events_at(b, track)->count,
+                     "both have the events");
+}
+
+/* A small file is loaded, and a large one is read in place. Every input is read both ways. */
 static bool run(const uint8_t *bytes, size_t size)
 {
+    struct bt_error error;
     BT_AUTO_BUFFER file = {0};
     if (bt_is_trail(bytes, size))
         bt_buffer_add(&file, bytes, size);
     else
         follow_recipe(bt_cursor_over(bytes, size), &file);
-    peek(&file);
-    return fuzz_open_and_use(file.items, file.count, NULL);
+    BT_AUTO_FREE char *path = fuzz_path("input");
+    fuzz_write(path, file.items, file.count);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    peek(fd);
+    BT_AUTO_CAPTURE *in_place = bt_capture_parse_in_place(fd, file.count, NULL, &error);
+    BT_AUTO_CAPTURE *loaded = bt_open_capture(path, NULL, &error);
+    FUZZ_REQUIRE(!in_place == !loaded, error.message);
+    if (!loaded)
+        return false;
+    require_alike(in_place, loaded);
+    fuzz_use(file.count / 32 % 2 ? in_place : loaded, file.count);
+    return true;
 }
 
 const struct fuzz_target fuzz_target = {prepare, run};

@@ -170,19 +170,23 @@ static void export_one(const struct bt_capture *capture, const struct bt_selecti
     FUZZ_REQUIRE(copy, error.message);
 }
 
+void fuzz_use(const struct bt_capture *capture, size_t choice)
+{
+    BT_AUTO_SELECTION selection;
+    bt_selection_init(&selection, capture);
+    if (choice % 4 == 0)
+        selection.range.from = capture->info.start / 2 + capture->info.end / 2;
+    query(capture, &selection, choice / 4);
+    paint(capture);
+    export_one(capture, &selection, choice);
+}
+
 bool fuzz_open_and_use(const uint8_t *bytes, size_t size, const struct bt_open_options *options)
 {
     BT_AUTO_FREE char *path = fuzz_path("input");
     fuzz_write(path, bytes, size);
     BT_AUTO_CAPTURE *capture = bt_open_capture(path, options, &error);
-    if (!capture)
-        return false;
-    BT_AUTO_SELECTION selection;
-    bt_selection_init(&selection, capture);
-    if (size % 4 == 0)
-        selection.range.from = capture->info.start / 2 + capture->info.end / 2;
-    query(capture, &selection, size / 4);
-    paint(capture);
-    export_one(capture, &selection, size);
-    return true;
+    if (capture)
+        fuzz_use(capture, size);
+    return capture;
 }

@@ -17,9 +17,11 @@ fuzz_files = declare_dependency(dependencies: [formats, timeline_model],
 
 # Rows of [name, sources, dependency].
 fuzz_targets = [
-  # With a reader of its own, for which a small file is already one whose index must be trusted.
+  # With a reader of its own, for which a small file is already one whose index must be trusted,
+  # and that its window must slide over.
   ['capture', files('capture.c', '../../common/capture/reader.c'),
-    declare_dependency(dependencies: fuzz_files, compile_args: '-DMOST_EVENTS_CHECKED_AT_ONCE=30')],
+    declare_dependency(dependencies: fuzz_files,
+      compile_args: ['-DMOST_EVENTS_CHECKED_AT_ONCE=30', '-DWINDOW_SIZE=100U'])],
   ['gmon', 'gmon.c', fuzz_files],
   ['perf', 'perf.c', fuzz_files],
   ['unwinder', ['unwinder.c', 'foreign.c'], unwind],
