@@ -96,9 +96,7 @@ def test_another_chord_can_be_chosen(machine, display):
 
 
 def test_the_chord_is_for_the_program_that_has_the_focus(machine, display, x_window):
-    machine.spawn("openbox", env=display.env)
-    wait_for(lambda: "window id" in display.run("xprop", "-root", "_NET_SUPPORTING_WM_CHECK"),
-             "the window manager")
+    display.start_window_manager(machine)
     game = run(machine, display.env, "sh", "-c", f"{x_window}; true")
     game_window = window_of(game)
     browser = window_of(machine.spawn(x_window, env=display.env))

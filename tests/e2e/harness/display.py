@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from harness.machine import stop
+from harness.machine import stop, wait_for
 
 
 class Display:
@@ -26,6 +26,20 @@ class Display:
 
     def xdotool(self, *arguments, check=True):
         return self.run("xdotool", *arguments, check=check)
+
+    def start_window_manager(self, machine):
+        """Without one, no window gets the keyboard. Openbox announces itself early, and leaves a
+        request that comes while it starts unanswered until the next one. So it is asked until it
+        answers."""
+        def obeys():
+            self.xdotool("set_num_desktops", 1, check=False)
+            return self.run("xprop", "-root", "_NET_NUMBER_OF_DESKTOPS").endswith("= 1\n")
+
+        def is_announced():
+            return "window id" in self.run("xprop", "-root", "_NET_SUPPORTING_WM_CHECK")
+        if not is_announced():
+            machine.spawn("openbox", "--sm-disable", env=self.env)
+            wait_for(lambda: is_announced() and obeys(), "the window manager")
 
     def close(self):
         stop(self.server)

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.machine import PATIENCE, PROJECT, stop, wait_for
+from harness.machine import PATIENCE, PROJECT, stop
 
 INSPECTOR = (PROJECT / os.environ.get("BACKTRAIL_BUILD", "build-tests")
              / "analyzer/gui/libinspector.so")
@@ -105,19 +105,11 @@ class Analyzer:
         (self.folder / "gtk-4.0/settings.ini").write_text(SETTINGS)
         shutil.copy(INSPECTOR, machine.own(self.folder))
         self.env = {**display.env, **PLAIN_GTK, "XDG_CONFIG_DIRS": str(self.folder)}
-        self._start_window_manager()
+        display.start_window_manager(machine)
         self.process = machine.spawn("backtrail-analyzer", *arguments, env={
             **self.env, "GIO_EXTRA_MODULES": str(self.folder),
             "BACKTRAIL_INSPECTOR_SOCKET": str(self.folder / "socket"), **(env or {})})
         self.find(active=True)
-
-    def _start_window_manager(self):
-        """Without one, no window gets the keyboard."""
-        def managed():
-            return "window id" in self.display.run("xprop", "-root", "_NET_SUPPORTING_WM_CHECK")
-        if not managed():
-            self.machine.spawn("openbox", "--sm-disable", env=self.display.env)
-            wait_for(managed, "the window manager")
 
     def __enter__(self):
         return self
