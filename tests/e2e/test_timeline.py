@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness.views import (figure, instants, scan_down, selection, wait_for_names,
+from harness.views import (figure, instants, scan, scan_down, selection, wait_for_names,
                            wait_for_selection, wait_for_table, wait_for_timeline)
 from harness.window import Analyzer
 
@@ -195,8 +195,9 @@ def test_the_trigger_counters_and_cpus_are_drawn(machine, display, workload):
     machine.close()
     with Analyzer(machine, display, capture) as app:
         timeline = wait_for_timeline(app, r"split \d+ \(current\); Stacks; CPU \d+;.* Memory;")
-        app.hover((timeline.x + timeline.width - 2, timeline.y + 8))
-        app.find(name="timeline-card", text=re.compile("^Trigger\nrpc\nAt "))
+        # The capture ends when the recorder gets to the trigger, which on a busy machine is later.
+        leftwards = range(timeline.x + timeline.width - 2, timeline.point(0.6)[0], -4)
+        scan(app, ((x, timeline.y + 8) for x in leftwards), "^Trigger\nrpc\nAt ")
         scan_down(app, 0.6, r"^(Running on CPU \d|Preempted|\d+ states)")
         scan_down(app, 0.6, "^Memory: [0-9.]+ [KM]iB")
 

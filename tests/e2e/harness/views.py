@@ -45,9 +45,13 @@ def wait_for_names(app, name, names, column="Name"):
 def scan_down(app, across, pattern):
     """Moves down the timeline until the card beside the pointer fits. Returns (point, text)."""
     timeline = wait_for_timeline(app)
-    for step, y in enumerate(range(timeline.y + 30, timeline.y + timeline.height, 8)):
-        # The crosshair tells when the window has seen the pointer, if that moves sideways too.
-        x = timeline.point(across)[0] + step % 2
+    rows = enumerate(range(timeline.y + 30, timeline.y + timeline.height, 8))
+    return scan(app, ((timeline.point(across)[0] + step % 2, y) for step, y in rows), pattern)
+
+
+def scan(app, points, pattern):
+    """Each point needs another x than the last: the crosshair tells when the window has seen it."""
+    for x, y in points:
         app.hover((x, y))
         screen = app.wait(lambda screen: screen.first(classes=re.compile("crosshair")).x == x
                           and screen, "the crosshair")
