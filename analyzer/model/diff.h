@@ -28,7 +28,8 @@ struct bt_change {
 };
 
 /* Of the merged top-down tree, laid out as struct bt_tree is. A differential flame graph takes its
- * widths from `after` and its colours from the difference. Per call, these are plain totals. */
+ * widths from the second side and its colours from the difference. Per call, these are plain
+ * totals. */
 struct bt_change_node {
     const char *name; /* NULL for node 0 */
     uint32_t parent;

@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/symbols/image.h"
+#include "common/unwind/machine.h"
 #include "tests/fuzz/target.h"
 
 #include <elf.h>
@@ -9,24 +10,23 @@
 #define CODE(text) text, sizeof(text) - 1
 
 static const struct {
-    uint16_t machine;
     const char *code;
     size_t size;
 } machines[BT_ARCHITECTURE_END] = {
-    [BT_ARCHITECTURE_X86_64] = {EM_X86_64, CODE("\xff\x25\0\0\0\0"               /* a PLT entry */
-                                                "\xe8\xf5\xff\xff\xff"           /* a call of it */
-                                                "\xff\xd0"                       /* call *%rax */
-                                                "\x48\xc7\xc0\x0f\0\0\0\x0f\x05" /* sigreturn */
-                                                "\x5d\xc3")},                    /* pop; ret */
-    [BT_ARCHITECTURE_I386] = {EM_386, CODE("\xff\xa3\x0c\0\0\0"                  /* a PLT entry */
-                                           "\xe8\xf5\xff\xff\xff"                /* a call of it */
-                                           "\xff\xd0"                            /* call *%eax */
-                                           "\x58\xb8\x77\0\0\0\xcd\x80"          /* sigreturn */
-                                           "\xb8\xad\0\0\0\xcd\x80\xc3")}, /* rt_sigreturn; ret */
-    [BT_ARCHITECTURE_AARCH64] = {EM_AARCH64, CODE("\x10\0\0\x90\x11\x02\x40\xf9" /* a PLT entry */
-                                                  "\xfe\xff\xff\x97"             /* a call of it */
-                                                  "\0\0\x3f\xd6"                 /* blr x0 */
-                                                  "\x68\x11\x80\xd2\x01\0\0\xd4")}, /* sigreturn */
+    [BT_ARCHITECTURE_X86_64] = {CODE("\xff\x25\0\0\0\0"                 /* a PLT entry */
+                                     "\xe8\xf5\xff\xff\xff"             /* a call of it */
+                                     "\xff\xd0"                         /* call *%rax */
+                                     "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"   /* sigreturn */
+                                     "\x5d\xc3")},                      /* pop; ret */
+    [BT_ARCHITECTURE_I386] = {CODE("\xff\xa3\x0c\0\0\0"                 /* a PLT entry */
+                                   "\xe8\xf5\xff\xff\xff"               /* a call of it */
+                                   "\xff\xd0"                           /* call *%eax */
+                                   "\x58\xb8\x77\0\0\0\xcd\x80"         /* sigreturn */
+                                   "\xb8\xad\0\0\0\xcd\x80\xc3")},      /* rt_sigreturn; ret */
+    [BT_ARCHITECTURE_AARCH64] = {CODE("\x10\0\0\x90\x11\x02\x40\xf9"    /* a PLT entry */
+                                      "\xfe\xff\xff\x97"                /* a call of it */
+                                      "\0\0\x3f\xd6"                    /* blr x0 */
+                                      "\x68\x11\x80\xd2\x01\0\0\xd4")}, /* sigreturn */
 };
 
 bt_buffer fuzz_foreign_program(enum bt_architecture architecture)
@@ -43,6 +43,7 @@ bt_buffer fuzz_foreign_program(enum bt_architecture architecture)
             program.items[at] =
                 (uint8_t)machines[architecture].code[at % machines[architecture].size];
     }
-    memcpy(program.items + offsetof(Elf64_Ehdr, e_machine), &machines[architecture].machine, 2);
+    uint16_t machine = bt_machine_of(architecture)->elf_machine;
+    memcpy(program.items + offsetof(Elf64_Ehdr, e_machine), &machine, sizeof machine);
     return program;
 }

@@ -6,6 +6,7 @@
 
 /* A capture's name that will also do as a variable. */
 #define FUZZ_TEXT "a=b.trail"
+/* The one program that is being recorded. */
 #define FUZZ_PID 7
 
 /* By the descriptor, so that a field that is added later is seeded too. Every text is FUZZ_TEXT,

@@ -2,6 +2,7 @@
 
 #include "common/link/identity.h"
 #include "daemon/server/state.h"
+#include "tests/fuzz/messages.h"
 #include "tests/fuzz/target.h"
 
 #define NEED(grant) FUZZ_REQUIRE(stand_in_grant >= BT__WIRE__GRANT__##grant, __func__)
@@ -15,12 +16,12 @@ struct callback {
 };
 
 static BT_ARRAY(struct callback) due;
-static const struct bt_recording_status recording = {STAND_IN_PID, "game", .sampler = "perf"};
+static const struct bt_recording_status recording = {FUZZ_PID, "game", .sampler = "perf"};
 static const struct bt_hotkey_status no_hotkey = {.backend = ""};
 
 void stand_ins_call_back(void)
 {
-    static const struct bt_saved saved = {STAND_IN_PID, "game", "rpc", .name = "game.trail"};
+    static const struct bt_saved saved = {FUZZ_PID, "game", "rpc", .name = "game.trail"};
     bt_array_for_each(callback, &due) {
         if (callback->saves_done)
             callback->saves_done(callback->context, &saved, 1);
@@ -66,7 +67,7 @@ bool bt_recorder_start(struct bt_recorder *recorder, const struct bt_recording_r
     FUZZ_REQUIRE(bt_recording_options_check(request->options, error), error->message);
     *status = recording;
     bt_texts_add(notes, "a note");
-    return request->pid == STAND_IN_PID || bt_fail(error, "no such process");
+    return request->pid == FUZZ_PID || bt_fail(error, "no such process");
 }
 
 void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *trigger,
@@ -86,7 +87,7 @@ void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait
 bool bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, struct bt_error *error)
 {
     NEED(CONTROL);
-    return pid == STAND_IN_PID || bt_fail(error, "it is not recorded");
+    return pid == FUZZ_PID || bt_fail(error, "it is not recorded");
 }
 
 void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid)
@@ -118,7 +119,7 @@ pid_t bt_launcher_hold(struct bt_launcher *launcher, const bt_texts *arguments,
                        const bt_texts *environment, const char *folder, struct bt_error *error)
 {
     NEED(CONTROL);
-    return STAND_IN_PID + (*folder != 0);
+    return FUZZ_PID + (*folder != 0);
 }
 
 bool bt_launcher_release(struct bt_launcher *launcher, pid_t pid, struct bt_error *error)
@@ -132,7 +133,7 @@ void bt_launcher_abandon(struct bt_launcher *launcher, pid_t pid)
 
 void bt_launcher_list(const struct bt_launcher *launcher, bt_launches *launches)
 {
-    bt_array_push(launches, (struct bt_launched){STAND_IN_PID, "game", .ended = 1});
+    bt_array_push(launches, (struct bt_launched){FUZZ_PID, "game", .ended = 1});
 }
 
 /* ---- The hotkey ---- */

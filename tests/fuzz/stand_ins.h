@@ -4,10 +4,7 @@
  */
 #pragma once
 
-#include "tests/fuzz/messages.h"
-
-/* The one program that is being recorded. */
-#define STAND_IN_PID FUZZ_PID
+#include "common/link/wire.h"
 
 /* That of the analyzer that is connected, which the trust store is made to confirm. */
 extern Bt__Wire__Grant stand_in_grant;
