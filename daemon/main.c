@@ -1,4 +1,5 @@
 /* `backtrail-monitor`: reads its options, takes the lock, and runs the server until it stops. */
+#include "common/base/clock.h"
 #include "common/base/settings.h"
 #include "common/base/units.h"
 #include "common/link/address.h"
@@ -16,6 +17,8 @@
 
 #define EXIT_WRONG_USAGE 2
 #define LOCK_PAUSE_MILLISECONDS 20
+/* A monitor that is stopping keeps its lock until its last capture is on disk. */
+#define LOCK_PATIENCE (60 * BT_SECOND)
 
 static const char help[] =
     "Usage: backtrail-monitor [OPTIONS]\n"
@@ -198,7 +201,7 @@ static bool is_one_listening(void)
 /* A holder that does not listen is starting or stopping, so it will soon listen or let go. */
 static int wait_for_lock(struct bt_error *error)
 {
-    int64_t deadline = bt_now() + BT_LOCK_PATIENCE;
+    int64_t deadline = bt_now() + LOCK_PATIENCE;
     for (bool has_waited = false;; has_waited = true) {
         int lock = bt_local_lock(error);
         if (lock >= 0 || error->code != EWOULDBLOCK || is_one_listening() || bt_now() > deadline)

@@ -2,8 +2,6 @@
 
 #include "analyzer/client/call.h"
 
-#define EXIT_PATIENCE (120 * BT_SECOND)
-
 bool bt_client_listen(struct bt_client *client, const char *address, struct bt_error *error)
 {
     Bt__Wire__Listen listen = BT__WIRE__LISTEN__INIT;
@@ -70,14 +68,9 @@ static bool shut_down(struct bt_client *client, bool only_if_unused, struct bt_e
     if (!bt_client_order(client, BT_REQUEST(SHUTDOWN, .shutdown = &shutdown), error) &&
         (error->code != BT_CLIENT_LOST || !client->channel))
         return false;
-    for (int64_t deadline = bt_now() + EXIT_PATIENCE; client->channel;) {
-        if (bt_now() >= deadline)
-            return bt_fail(error, "the monitor (pid %d) is still saving; it will exit afterwards",
-                           client->monitor_pid);
-        if (!bt_client_turn(client, deadline, error))
-            return false;
-    }
-    return true;
+    while (bt_client_listen_to_peer(client, BT_FOR_EVER, error))
+        continue;
+    return error->code == BT_CLIENT_LOST;
 }
 
 bool bt_client_shut_down(struct bt_client *client, struct bt_error *error)

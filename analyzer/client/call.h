@@ -9,6 +9,9 @@
 
 #include <stdatomic.h>
 
+/* How long a monitor may be silent. */
+#define BT_CLIENT_PATIENCE (8 * BT_SECOND)
+
 typedef BT_ARRAY(Bt__Wire__Reply *) bt_replies;
 
 struct bt_client {
@@ -45,6 +48,9 @@ void bt_client_hang_up(struct bt_client *client, const struct bt_error *reason);
 
 /* Runs the loop until something happens, or at most until `deadline`. Fails once cancelled. */
 bool bt_client_turn(struct bt_client *client, int64_t deadline, struct bt_error *error);
+
+/* The same for a caller that waits on the peer: pings it, and hangs up on one that stays silent. */
+bool bt_client_listen_to_peer(struct bt_client *client, int64_t deadline, struct bt_error *error);
 
 /* BT_REQUEST(LIST, .list = &list) */
 #define BT_REQUEST(kind, ...)                                                                      \

@@ -1,13 +1,14 @@
 #include "analyzer/client/call.h"
+#include "analyzer/client/monitor_process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #define SILENCE_BEFORE_PING (2 * BT_SECOND)
-#define REMOTE_PATIENCE (6 * BT_SECOND)
-/* A monitor on this machine that dies is noticed at once, so only a frozen one is waited for. */
-#define LOCAL_PATIENCE (40 * BT_SECOND)
+/* A monitor on this machine can be looked at. One that is seen to run is waited for longer. */
+#define LOOK_INTERVAL BT_SECOND
+#define BUSY_PATIENCE (40 * BT_SECOND)
 
 enum {
     EVENT_LIMIT = 256,
@@ -21,6 +22,7 @@ static const int problems[] = {
     [BT__WIRE__CAUSE__DENIED] = BT_CLIENT_DENIED,
     [BT__WIRE__CAUSE__NOT_FOUND] = ENOENT,
     [BT__WIRE__CAUSE__STOPPING] = BT_CLIENT_LOST,
+    [BT__WIRE__CAUSE__STALLED] = BT_CLIENT_STALLED,
 };
 
 static const char *peer_name(const struct bt_client *client)
@@ -230,9 +232,38 @@ static void send_request(struct bt_client *client, Bt__Wire__Request request)
         bt_channel_send(client->channel, &request.base);
 }
 
-/* Silence is judged only just after the loop has looked at the socket, so that time which this
- * process spent elsewhere, or stopped, is not held against the peer. */
-static void check_for_life(struct bt_client *client, int64_t patience)
+static void judge_silence(struct bt_client *client, int64_t silence)
+{
+    int pid = client->monitor_pid;
+    enum bt_monitor_state state =
+        client->target ? BT_MONITOR_ASLEEP : bt_monitor_process_state(pid);
+    int64_t patience = state == BT_MONITOR_RUNNING ? BUSY_PATIENCE : BT_CLIENT_PATIENCE;
+    if (silence < patience && state != BT_MONITOR_STOPPED)
+        return;
+    struct bt_error error;
+    int seconds = (int)(silence / BT_SECOND);
+    if (client->target) {
+        (void)bt_fail_as(&error, ETIMEDOUT, "no answer for %d seconds", seconds);
+        on_broken(client, &error);
+        return;
+    }
+    if (state == BT_MONITOR_STOPPED)
+        bt_error_set(&error, "%s (pid %d) is stopped; `kill -CONT %d` lets it go on",
+                     peer_name(client), pid, pid);
+    else
+        bt_error_set(&error, "%s (pid %d) has not answered for %d seconds; %s", peer_name(client),
+                     pid, seconds,
+                     state == BT_MONITOR_RUNNING ? "it is running, but busy"
+                     : state == BT_MONITOR_ON_DISK
+                         ? "it is waiting for a disk"
+                         : "it is blocked, perhaps on a slow file system");
+    error.code = BT_CLIENT_STALLED;
+    bt_client_hang_up(client, &error);
+}
+
+/* Silence is judged only just after the loop has looked at the socket, and counts from the ping, so
+ * that time which this process spent elsewhere, or stopped, is not held against the peer. */
+static void check_for_life(struct bt_client *client)
 {
     int64_t now = bt_now();
     if (bt_channel_bytes_received(client->channel) != client->bytes_heard) {
@@ -243,11 +274,8 @@ static void check_for_life(struct bt_client *client, int64_t patience)
         if (client->grant != BT__WIRE__GRANT__NONE)
             send_request(client, BT_REQUEST(PING, .ping = BT_NOTHING));
         client->pinged_at = now;
-    } else if (client->pinged_at && now - client->pinged_at >= patience) {
-        struct bt_error silence;
-        (void)bt_fail_as(&silence, ETIMEDOUT, "no answer for %d seconds",
-                         (int)((SILENCE_BEFORE_PING + patience) / BT_SECOND));
-        on_broken(client, &silence);
+    } else if (client->pinged_at && now - client->pinged_at >= LOOK_INTERVAL) {
+        judge_silence(client, SILENCE_BEFORE_PING + now - client->pinged_at);
     }
 }
 
@@ -258,17 +286,15 @@ static bool is_connected(const struct bt_client *client, struct bt_error *error)
     return client->channel != NULL;
 }
 
-/* One turn of the loop for a caller that waits on the peer. */
-static bool listen_to_peer(struct bt_client *client, int64_t deadline, struct bt_error *error)
+bool bt_client_listen_to_peer(struct bt_client *client, int64_t deadline, struct bt_error *error)
 {
-    int64_t patience = client->target ? REMOTE_PATIENCE : LOCAL_PATIENCE;
     int64_t next_check =
-        client->pinged_at ? client->pinged_at + patience : client->heard_at + SILENCE_BEFORE_PING;
+        client->pinged_at ? bt_now() + LOOK_INTERVAL : client->heard_at + SILENCE_BEFORE_PING;
     if (!is_connected(client, error) ||
         !bt_client_turn(client, BT_MIN(deadline, next_check), error))
         return false;
     if (client->channel)
-        check_for_life(client, patience);
+        check_for_life(client);
     return true;
 }
 
@@ -284,7 +310,7 @@ bool bt_client_secure(struct bt_client *client, int socket, SSL_CTX *tls, struct
     struct bt_channel_listener listener = {on_secured, on_message, NULL, on_broken, client};
     client->channel = bt_channel_create(&client->loop, socket, tls, BT_MESSAGE_LIMIT, &listener);
     while (!client->is_secured)
-        if (!listen_to_peer(client, BT_FOR_EVER, error))
+        if (!bt_client_listen_to_peer(client, BT_FOR_EVER, error))
             return false;
     return is_connected(client, error);
 }
@@ -293,7 +319,7 @@ Bt__Wire__Reply *bt_client_receive(struct bt_client *client, Bt__Wire__Reply__Bo
                                    struct bt_error *error)
 {
     while (client->replies.count == 0)
-        if (!listen_to_peer(client, BT_FOR_EVER, error))
+        if (!bt_client_listen_to_peer(client, BT_FOR_EVER, error))
             return NULL;
     Bt__Wire__Reply *reply = take_first(&client->replies);
     if (reply->body_case == expected)
@@ -361,7 +387,7 @@ bool bt_client_wait(struct bt_client *client, int64_t timeout, struct bt_client_
         if (atomic_exchange(&client->is_woken, false) || (has_looked && bt_now() >= deadline))
             return true;
         /* No pings on this machine: an idle monitor is not to be woken. */
-        if (!(client->target ? listen_to_peer : bt_client_turn)(client, deadline, error))
+        if (!(client->target ? bt_client_listen_to_peer : bt_client_turn)(client, deadline, error))
             return false;
     }
     BT_AUTO_REPLY *reply = take_first(&client->events);

@@ -2,8 +2,8 @@
  *
  * Every call blocks. A client belongs to one thread at a time, which may be any; only
  * bt_client_cancel and bt_client_wake may be called from another. No call waits for ever on a
- * target that has died: it is asked for a sign of life after two silent seconds, and given up after
- * eight.
+ * monitor that is dead, stopped or stuck: it is asked for a sign of life after two silent seconds,
+ * and given up after eight.
  *
  * Text in results is the peer's, as it sent it, and need not be UTF-8. Error messages are
  * printable.
@@ -23,6 +23,7 @@ enum bt_client_problem {
     BT_CLIENT_KEY_CHANGED, /* a hard stop, until the user has the target forgotten */
     BT_CLIENT_DENIED,      /* this analyzer's grant is too small */
     BT_CLIENT_VERSION,
+    BT_CLIENT_STALLED, /* the monitor is there, but stopped or stuck; the message says how */
 };
 
 struct bt_client;

@@ -61,23 +61,20 @@ static bool is_absence(const struct bt_error *error)
 
 static bool connect_here(struct bt_client *client, bool may_start, struct bt_error *error)
 {
-    int64_t deadline = bt_now() + BT_LOCK_PATIENCE, pause = 0;
+    int64_t deadline = bt_now() + BT_CLIENT_PATIENCE, pause = 0;
     client->has_started_monitor = false;
     while (!try_this_machine(client, error)) {
-        if (!is_absence(error) && error->code != EAGAIN) {
-            if (error->code == ETIMEDOUT)
-                (void)bt_fail_as(error, ETIMEDOUT,
-                                 "this machine's monitor (pid %d) does not answer; is it stopped?",
-                                 client->monitor_pid);
+        if (!is_absence(error) && error->code != EAGAIN)
             return false;
-        }
         if (!may_start && is_absence(error))
             return bt_fail_as(error, BT_CLIENT_UNREACHABLE,
                               "no monitor is running; `backtrail run` starts one");
         if (bt_now() > deadline) {
             BT_AUTO_FREE char *log = bt_local_path("log", false, error);
-            return bt_fail_as(error, BT_CLIENT_UNREACHABLE,
-                              "this machine's monitor does not answer; its log is %s", log);
+            return bt_fail_as(error, BT_CLIENT_STALLED,
+                              "this machine's monitor is still starting or stopping, perhaps on a "
+                              "slow disk; its log is %s",
+                              log);
         }
         bool needs_start = is_absence(error);
         for (int64_t until = bt_now() + pause; bt_now() < until;)

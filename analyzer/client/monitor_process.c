@@ -1,12 +1,15 @@
 #include "analyzer/client/monitor_process.h"
 
+#include "analyzer/client/call.h"
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
 #include "common/link/local.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -80,6 +83,13 @@ bool bt_monitor_process_start(struct bt_error *error)
     if (result != 0)
         return bt_fail_errno(error, result, "cannot start %s", path);
 
+    struct pollfd ready = {complaints, POLLIN, 0};
+    if (TEMP_FAILURE_RETRY(poll(&ready, 1, BT_CLIENT_PATIENCE / BT_MILLISECOND)) == 0) {
+        waitpid(pid, NULL, WNOHANG);
+        return bt_fail_as(error, BT_CLIENT_STALLED,
+                          "a new monitor is not ready after %d seconds; is the disk of %s slow?",
+                          (int)(BT_CLIENT_PATIENCE / BT_SECOND), home);
+    }
     BT_AUTO_BUFFER complaint = {0};
     bool was_read = bt_file_read_from(complaints, PROGRAM, COMPLAINT_LIMIT, &complaint, error);
     while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
@@ -91,4 +101,29 @@ bool bt_monitor_process_start(struct bt_error *error)
     BT_AUTO_FREE char *shown = bt_text_printable(
         text + (bt_text_starts_with(text, PROGRAM ": ") ? sizeof PROGRAM + 1 : 0));
     return bt_fail(error, "cannot start a monitor: %s", shown);
+}
+
+static enum bt_monitor_state thread_state(const char *folder, const char *tid)
+{
+    char status[256];
+    bt_file_read_small(status, sizeof status, "%s/%s/status", folder, tid);
+    return strstr(status, "\nState:\tT")   ? BT_MONITOR_STOPPED
+           : strstr(status, "\nState:\tR") ? BT_MONITOR_RUNNING
+           : strstr(status, "\nState:\tD") ? BT_MONITOR_ON_DISK
+                                           : BT_MONITOR_ASLEEP;
+}
+
+enum bt_monitor_state bt_monitor_process_state(int pid)
+{
+    enum bt_monitor_state state = BT_MONITOR_ASLEEP;
+    BT_AUTO_FREE char *folder = bt_format("/proc/%d/task", pid);
+    DIR *threads = opendir(folder);
+    if (!threads)
+        return state;
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        enum bt_monitor_state found = thread_state(folder, entry->d_name);
+        state = BT_MAX(state, found);
+    }
+    closedir(threads);
+    return state;
 }

@@ -6,16 +6,12 @@
  */
 #pragma once
 
-#include "common/base/clock.h"
 #include "common/base/error.h"
 
 #include <sys/types.h>
 
 /* The option that `backtrail-monitor` is given when a client starts it. */
 #define BT_ON_DEMAND_OPTION "on-demand"
-
-/* A monitor that is stopping keeps its lock until its last capture is on disk. */
-#define BT_LOCK_PATIENCE (60 * BT_SECOND)
 
 /* The path of `name` in that folder, which with `create` is made if need be. NULL on failure. */
 char *bt_local_path(const char *name, bool create, struct bt_error *error);

@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/capture/writer.h"
+#include "daemon/store/stalls.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -72,6 +73,7 @@ void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct b
     if (bt_now() - spool->written_at < WRITE_INTERVAL)
         return;
     spool->written_at = bt_now();
+    BT_DISK_WORK(spool->path);
     spool->has_failed = !bt_writer_spool(spool->writer, spool->assembly.capture, &spool->failure);
     spool->has_written |= !spool->has_failed;
 }
@@ -81,9 +83,11 @@ char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_er
     if (!spool->has_failed) {
         bt_assembly_finish(&spool->assembly, info);
         bt_info_copy(info, &spool->assembly.capture->info);
+    }
+    BT_DISK_WORK(spool->path);
+    if (!spool->has_failed)
         spool->has_failed =
             !bt_writer_finish(spool->writer, spool->assembly.capture, &spool->failure);
-    }
     bool is_whole = !spool->has_failed;
     if (is_whole && bt_new_file_commit(&spool->file, spool->path, true, error))
         return bt_copy_text(spool->path);

@@ -3,6 +3,7 @@
 #include "daemon/server/log.h"
 #include "daemon/server/requests.h"
 #include "daemon/server/transfer.h"
+#include "daemon/store/stalls.h"
 
 /* The longest rows are under 1 KiB, so a page stays well within a message. */
 enum {
@@ -27,6 +28,7 @@ struct job {
 static void perform_job(uv_work_t *work)
 {
     struct job *job = work->data;
+    BT_DISK_WORK(bt_store_folder(job->store));
     job->succeeded = job->perform(job);
 }
 

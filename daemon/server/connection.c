@@ -23,6 +23,7 @@ static void release(struct bt_connection *connection)
         return;
     free(connection->name);
     free(connection->label);
+    free(connection->output_path);
     free(connection);
 }
 

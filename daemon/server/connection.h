@@ -24,6 +24,8 @@ struct bt_connection {
     bool is_subscribed;
     pid_t program; /* the one that it runs, or 0 */
     bool has_reported_end;
+    char *output_path; /* where that program is spooled to, or NULL */
+    bool awaits_disk;  /* its last request, pings aside, is one that does */
     struct bt_transfer *transfer;
 };
 

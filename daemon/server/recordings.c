@@ -252,8 +252,11 @@ void bt_handle_run(struct bt_ticket ticket, const Bt__Wire__Request *request)
     BT_AUTO_FREE char *output_path = run->output_path.len ? bt_wire_text(run->output_path) : NULL;
     struct bt_recording_request plan = {
         .pid = run->pid, .is_held = true, .arguments = &arguments, .output_path = output_path};
-    if (start_recording(ticket, plan, run->options))
-        ticket.connection->program = run->pid;
+    if (!start_recording(ticket, plan, run->options))
+        return;
+    ticket.connection->program = run->pid;
+    ticket.connection->output_path = output_path;
+    output_path = NULL;
 }
 
 static bool launch(struct bt_ticket ticket, const Bt__Wire__Launch *order, struct bt_error *error)

@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "daemon/server/requests.h"
+#include "daemon/store/stalls.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -89,6 +90,7 @@ static bool end_task(struct bt_transfer *transfer, struct task *task)
 static void read_chunk(uv_work_t *work)
 {
     struct bt_transfer *transfer = work->data;
+    BT_DISK_WORK(bt_store_folder(transfer->store));
     transfer->chunk_size = (size_t)BT_MIN(transfer->size - transfer->offset, (uint64_t)CHUNK_SIZE);
     transfer->reading.failed =
         !bt_file_read_at(transfer->fd, transfer->offset, transfer->chunk, transfer->chunk_size);
@@ -125,6 +127,7 @@ void bt_transfer_continue(struct bt_connection *connection)
 static void compute_digest(uv_work_t *work)
 {
     struct bt_transfer *transfer = work->data;
+    BT_DISK_WORK(bt_store_folder(transfer->store));
     struct bt_stored stored;
     BT_AUTO_CLOSE int fd = bt_store_open_capture(transfer->store, transfer->subject.name, &stored,
                                                  transfer->digest, &transfer->hashing.error);
@@ -144,6 +147,7 @@ static void note_digest(uv_work_t *work, int status)
 static void open_file(uv_work_t *work)
 {
     struct bt_transfer *transfer = work->data;
+    BT_DISK_WORK(bt_store_folder(transfer->store));
     struct bt_stored stored = {0};
     transfer->fd = bt_store_open_capture(transfer->store, transfer->subject.name, &stored, NULL,
                                          &transfer->reading.error);

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/capture/naming.h"
 #include "daemon/store/catalog.h"
+#include "daemon/store/stalls.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -279,6 +280,7 @@ static bool catch_up(struct bt_reconciler *reconciler, bt_entries *batch, struct
 
 bool bt_reconciler_catch_up(struct bt_reconciler *reconciler, struct bt_error *error)
 {
+    BT_DISK_WORK(reconciler->folder);
     bt_entries batch = {0};
     pthread_mutex_lock(&reconciler->catching_up);
     bool succeeded = catch_up(reconciler, &batch, error);

@@ -7,6 +7,7 @@
 #include "common/capture/naming.h"
 #include "common/capture/writer.h"
 #include "daemon/store/reconciler.h"
+#include "daemon/store/stalls.h"
 
 #include <errno.h>
 #include <openssl/evp.h>
@@ -247,6 +248,7 @@ static char *write_file(const struct bt_store *store, const struct bt_capture *c
 bool bt_store_save(struct bt_store *store, const struct bt_capture *capture,
                    struct bt_stored *saved, struct bt_error *error)
 {
+    BT_DISK_WORK(store->folder);
     BT_AUTO_FREE char *path = write_file(store, capture, error);
     if (!path) {
         if (error->code == ENOSPC || error->code == EDQUOT)

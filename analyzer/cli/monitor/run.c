@@ -146,6 +146,20 @@ static bool start(struct run *run, struct bt_error *error)
     return false;
 }
 
+/* `error` holds why there is no monitor to record it. */
+static bool run_unrecorded(struct run *run, int *wait_status, struct bt_error *error)
+{
+    struct bt_child child;
+    bt_warn("%s runs unrecorded: %s", bt_path_name(run->arguments.items[0]), error->message);
+    if (!bt_child_hold(&child, &(struct bt_child_request){.arguments = &run->arguments}, error))
+        return false;
+    bt_program_adopt(child.pid, run->client);
+    if (bt_child_release(&child, error))
+        return bt_program_has_ended(true, wait_status);
+    bt_program_forget();
+    return false;
+}
+
 static void salvage(struct run *run, pid_t monitor)
 {
     BT_AUTO_FREE char *partial =
@@ -224,9 +238,10 @@ static bool supervise(const struct bt_call *call, const char *output, int *wait_
         return false;
     if (output && !(run.output_target = bt_path_to_replace(output, error)))
         return false;
-    run.client = bt_connect_for_call(call, error);
-    if (!run.client || !start(&run, error))
-        return false;
+    run.client = bt_client_create(NULL);
+    if (!bt_client_connect(run.client, error) || !start(&run, error))
+        return !output && error->code == BT_CLIENT_STALLED &&
+               run_unrecorded(&run, wait_status, error);
     follow(&run);
     *wait_status = run.wait_status;
     return conclude(&run, error);

@@ -144,7 +144,7 @@ static bool show_status(struct bt_call *call, struct bt_error *error)
     if (!client)
         return false;
     if (!bt_client_connect_if_running(client, error) || !bt_client_status(client, &status, error)) {
-        if (!bt_client_target(client))
+        if (!bt_client_target(client) && error->code != BT_CLIENT_STALLED)
             show_last_launches(call);
         return false;
     }
