@@ -11,6 +11,9 @@ gui_sources = files(
   'listing/capture_columns.c', 'listing/capture_item.c', 'listing/capture_list.c',
   'listing/capture_selection.c', 'listing/capture_table.c', 'listing/local_captures.c',
   'opening/opening.c', 'opening/questions.c', 'opening/reading.c',
+  'pages/callers.c', 'pages/functions.c', 'pages/page.c', 'pages/place_menu.c', 'pages/source.c',
+  'pages/source_file.c', 'pages/summary.c', 'pages/trees.c',
+  'scope/open_capture.c', 'scope/scope.c',
   'support/chooser.c', 'support/dialog.c', 'support/forms.c', 'support/job.c', 'support/labels.c',
   'support/notice.c', 'support/output_field.c', 'support/preferences.c', 'support/theme.c',
   'targets/capturing.c', 'targets/launch_dialog.c', 'targets/open_dialog.c',
@@ -19,13 +22,11 @@ gui_sources = files(
   'timeline/commands.c', 'timeline/draw.c', 'timeline/draw_lanes.c', 'timeline/pointed.c',
   'timeline/pointer.c', 'timeline/rows.c', 'timeline/search.c', 'timeline/timeline.c',
   'timeline/toolbar.c', 'timeline/wording.c',
-  'views/capture_view.c', 'views/cell.c', 'views/compare_view.c', 'views/controls.c',
-  'views/flame_graph.c', 'views/hitches_panel.c', 'views/hover_card.c', 'views/keys.c',
-  'views/open_capture.c', 'views/page.c', 'views/palette.c', 'views/pen.c', 'views/place_menu.c',
-  'views/positions.c', 'views/row_order.c', 'views/scope.c', 'views/selection_bar.c',
-  'views/source_file.c', 'views/table_view.c',
-  'views/pages/callers.c', 'views/pages/functions.c', 'views/pages/source.c',
-  'views/pages/summary.c', 'views/pages/trees.c')
+  'views/capture_view.c', 'views/compare_view.c', 'views/hitches_panel.c', 'views/keys.c',
+  'views/selection_bar.c',
+  'widgets/cell.c', 'widgets/controls.c', 'widgets/flame_graph.c', 'widgets/hover_card.c',
+  'widgets/palette.c', 'widgets/pen.c', 'widgets/positions.c', 'widgets/row_order.c',
+  'widgets/table_view.c')
 
 # Linked whole, so that a name that the window shares with a library is an error.
 gui_dependencies = [gtk]
@@ -34,7 +35,7 @@ foreach library : [base, capture, client, formats, link, model, symbols, timelin
 endforeach
 
 gui_sources += import('gnome').compile_resources('resources', 'resources/analyzer.gresource.xml',
-  source_dir: ['resources', 'views', '../../packaging/desktop'], c_name: 'bt')
+  source_dir: ['resources', '../../packaging/desktop'], c_name: 'bt')
 
 # Held to the API of Debian 12, so that what later versions deprecate compiles without warnings.
 pinned_api = [

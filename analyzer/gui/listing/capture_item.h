@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/client/captures.h"
-#include "analyzer/gui/views/open_capture.h"
+#include "analyzer/gui/scope/open_capture.h"
 
 #include <gio/gio.h>
 

@@ -2,7 +2,7 @@
 
 #include "analyzer/gui/timeline/state.h"
 #include "analyzer/gui/timeline/wording.h"
-#include "analyzer/gui/views/hover_card.h"
+#include "analyzer/gui/widgets/hover_card.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
 

@@ -2,7 +2,7 @@
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/timeline/state.h"
-#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/widgets/controls.h"
 
 /* An occurrence narrower than this is zoomed to, with so many of its lengths on either side. */
 #define NARROWEST_OCCURRENCE 6

@@ -3,7 +3,7 @@
 
 #include "analyzer/gui/timeline/rows.h"
 #include "analyzer/gui/timeline/timeline.h"
-#include "analyzer/gui/views/pen.h"
+#include "analyzer/gui/widgets/pen.h"
 #include "analyzer/model/timeline/occurrences.h"
 #include "analyzer/model/timeline/picture.h"
 #include "analyzer/model/timeline/viewport.h"

@@ -3,8 +3,8 @@
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/timeline/pointed.h"
 #include "analyzer/gui/timeline/state.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/hover_card.h"
+#include "analyzer/gui/widgets/controls.h"
+#include "analyzer/gui/widgets/hover_card.h"
 
 #include <math.h>
 

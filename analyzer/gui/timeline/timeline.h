@@ -1,7 +1,7 @@
 /* The timeline: a capture's tracks under a ruler, with the bar that zooms and searches them. */
 #pragma once
 
-#include "analyzer/gui/views/scope.h"
+#include "analyzer/gui/scope/scope.h"
 
 #include <gtk/gtk.h>
 

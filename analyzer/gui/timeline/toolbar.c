@@ -1,7 +1,7 @@
 /* The bar above the tracks: the magnifiers, the scale, and how fine the samples are. */
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/timeline/state.h"
-#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/widgets/controls.h"
 
 /* The list of scales is made before the window's width is known. */
 #define NARROWEST_VIEWPORT 100

@@ -1,7 +1,7 @@
 /* The words for what a timeline shows, shared by its drawing and its hover card. */
 #pragma once
 
-#include "analyzer/gui/views/palette.h"
+#include "analyzer/gui/widgets/palette.h"
 #include "analyzer/model/timeline/lanes.h"
 #include "common/base/units.h"
 

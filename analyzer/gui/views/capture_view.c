@@ -1,11 +1,11 @@
 #include "analyzer/gui/views/capture_view.h"
 
+#include "analyzer/gui/pages/page.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/views/controls.h"
 #include "analyzer/gui/views/keys.h"
-#include "analyzer/gui/views/page.h"
 #include "analyzer/gui/views/selection_bar.h"
+#include "analyzer/gui/widgets/controls.h"
 #include "analyzer/model/warnings.h"
 
 /* Of the tab's height, until the user moves the divider. */

@@ -1,7 +1,7 @@
 /* The contents of a capture's tab: the timeline, and below it the views of what is selected. */
 #pragma once
 
-#include "analyzer/gui/views/open_capture.h"
+#include "analyzer/gui/scope/open_capture.h"
 #include "analyzer/model/selection.h"
 
 #include <gtk/gtk.h>

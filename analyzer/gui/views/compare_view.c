@@ -2,10 +2,10 @@
 
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/flame_graph.h"
 #include "analyzer/gui/views/selection_bar.h"
-#include "analyzer/gui/views/table_view.h"
+#include "analyzer/gui/widgets/controls.h"
+#include "analyzer/gui/widgets/flame_graph.h"
+#include "analyzer/gui/widgets/table_view.h"
 #include "analyzer/model/diff.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * differential flame graph. */
 #pragma once
 
-#include "analyzer/gui/views/open_capture.h"
+#include "analyzer/gui/scope/open_capture.h"
 
 #include <gtk/gtk.h>
 

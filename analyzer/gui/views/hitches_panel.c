@@ -2,9 +2,9 @@
 
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/pen.h"
-#include "analyzer/gui/views/positions.h"
+#include "analyzer/gui/widgets/controls.h"
+#include "analyzer/gui/widgets/pen.h"
+#include "analyzer/gui/widgets/positions.h"
 #include "analyzer/model/hitches.h"
 #include "common/capture/scan.h"
 

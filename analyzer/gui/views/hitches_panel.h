@@ -2,7 +2,7 @@
  * Choosing one selects it in the scope. The panel shows itself, on the worst, when it finds any. */
 #pragma once
 
-#include "analyzer/gui/views/scope.h"
+#include "analyzer/gui/scope/scope.h"
 
 #include <gtk/gtk.h>
 

@@ -1,7 +1,7 @@
 #include "analyzer/gui/views/keys.h"
 
 #include "analyzer/gui/views/capture_view.h"
-#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/widgets/controls.h"
 
 void bt_keys_turn_to_page(const struct bt_key_targets *targets, int page)
 {

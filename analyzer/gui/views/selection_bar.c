@@ -2,7 +2,7 @@
 
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/widgets/controls.h"
 #include "analyzer/model/timeline/lanes.h"
 #include "analyzer/model/timeline/viewport.h"
 #include "common/base/clock.h"

@@ -1,7 +1,7 @@
 /* The bar between the timeline and the views: what is selected, in which metric and unit. */
 #pragma once
 
-#include "analyzer/gui/views/scope.h"
+#include "analyzer/gui/scope/scope.h"
 
 #include <gtk/gtk.h>
 

@@ -1,10 +1,10 @@
-#include "analyzer/gui/views/page.h"
+#include "analyzer/gui/pages/page.h"
 
+#include "analyzer/gui/pages/source_file.h"
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/flame_graph.h"
-#include "analyzer/gui/views/source_file.h"
+#include "analyzer/gui/widgets/controls.h"
+#include "analyzer/gui/widgets/flame_graph.h"
 
 /* After this long, what is shown is greyed, since it is no longer about the selection. */
 #define SLOW_MS 250

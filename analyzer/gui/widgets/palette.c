@@ -1,4 +1,4 @@
-#include "analyzer/gui/views/palette.h"
+#include "analyzer/gui/widgets/palette.h"
 
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/theme.h"

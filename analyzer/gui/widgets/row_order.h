@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyzer/gui/views/cell.h"
+#include "analyzer/gui/widgets/cell.h"
 #include "analyzer/model/tree.h"
 
 /* No more rows than these are handled in one step, but for a merge of two sorted runs. */

@@ -1,7 +1,7 @@
-#include "analyzer/gui/views/cell.h"
+#include "analyzer/gui/widgets/cell.h"
 
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/views/pen.h"
+#include "analyzer/gui/widgets/pen.h"
 #include "common/base/clock.h"
 #include "common/base/paths.h"
 

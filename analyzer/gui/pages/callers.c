@@ -1,8 +1,8 @@
 /* One function between its callers and its callees. Activating either makes it the function. */
 #include "analyzer/model/callers.h"
+#include "analyzer/gui/pages/page.h"
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/page.h"
+#include "analyzer/gui/widgets/controls.h"
 
 enum {
     NAME,

@@ -1,8 +1,8 @@
 /* The three pages that show a call tree: top-down, bottom-up, and as a flame graph. */
+#include "analyzer/gui/pages/page.h"
 #include "analyzer/gui/support/notice.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/flame_graph.h"
-#include "analyzer/gui/views/page.h"
+#include "analyzer/gui/widgets/controls.h"
+#include "analyzer/gui/widgets/flame_graph.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
 

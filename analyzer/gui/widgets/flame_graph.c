@@ -1,11 +1,11 @@
-#include "analyzer/gui/views/flame_graph.h"
+#include "analyzer/gui/widgets/flame_graph.h"
 
+#include "analyzer/gui/pages/place_menu.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/hover_card.h"
-#include "analyzer/gui/views/pen.h"
-#include "analyzer/gui/views/place_menu.h"
+#include "analyzer/gui/widgets/controls.h"
+#include "analyzer/gui/widgets/hover_card.h"
+#include "analyzer/gui/widgets/pen.h"
 
 #include <math.h>
 

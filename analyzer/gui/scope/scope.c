@@ -1,4 +1,4 @@
-#include "analyzer/gui/views/scope.h"
+#include "analyzer/gui/scope/scope.h"
 
 #include "analyzer/gui/support/job.h"
 

@@ -1,4 +1,4 @@
-#include "analyzer/gui/views/positions.h"
+#include "analyzer/gui/widgets/positions.h"
 
 struct _BtPositions {
     GObject parent;

@@ -1,4 +1,4 @@
-#include "analyzer/gui/views/source_file.h"
+#include "analyzer/gui/pages/source_file.h"
 
 #include "analyzer/gui/support/preferences.h"
 #include "common/base/clock.h"

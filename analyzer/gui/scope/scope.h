@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analyzer/gui/views/open_capture.h"
+#include "analyzer/gui/scope/open_capture.h"
 #include "analyzer/model/costs.h"
 
 #include <glib-object.h>

@@ -1,5 +1,5 @@
 /* The function table. */
-#include "analyzer/gui/views/page.h"
+#include "analyzer/gui/pages/page.h"
 #include "common/base/paths.h"
 
 /* Percentiles read every zone. Of more than these, they are filled in after the rest is shown. */

@@ -1,7 +1,7 @@
 /* The table of every view: a list or a tree, with sorting, a filter, and a menu on each row. */
 #pragma once
 
-#include "analyzer/gui/views/row_order.h"
+#include "analyzer/gui/widgets/row_order.h"
 
 #define BT_TYPE_TABLE_VIEW (bt_table_view_get_type())
 G_DECLARE_FINAL_TYPE(BtTableView, bt_table_view, BT, TABLE_VIEW, GtkWidget)

@@ -1,10 +1,10 @@
-#include "analyzer/gui/views/table_view.h"
+#include "analyzer/gui/widgets/table_view.h"
 
+#include "analyzer/gui/pages/place_menu.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/place_menu.h"
-#include "analyzer/gui/views/positions.h"
+#include "analyzer/gui/widgets/controls.h"
+#include "analyzer/gui/widgets/positions.h"
 
 #include <math.h>
 

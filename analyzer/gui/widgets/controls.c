@@ -1,4 +1,4 @@
-#include "analyzer/gui/views/controls.h"
+#include "analyzer/gui/widgets/controls.h"
 
 #include "analyzer/gui/support/labels.h"
 

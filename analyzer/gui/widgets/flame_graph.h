@@ -2,7 +2,7 @@
  * out as struct bt_tree is. */
 #pragma once
 
-#include "analyzer/gui/views/palette.h"
+#include "analyzer/gui/widgets/palette.h"
 
 #define BT_TYPE_FLAME_GRAPH (bt_flame_graph_get_type())
 G_DECLARE_FINAL_TYPE(BtFlameGraph, bt_flame_graph, BT, FLAME_GRAPH, GtkWidget)

@@ -1,4 +1,4 @@
-#include "analyzer/gui/views/pen.h"
+#include "analyzer/gui/widgets/pen.h"
 
 #include "analyzer/gui/support/labels.h"
 

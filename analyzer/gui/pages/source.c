@@ -1,11 +1,11 @@
 /* A source file with the cost of each line. Without the file, the lines that have a cost. */
+#include "analyzer/gui/pages/page.h"
+#include "analyzer/gui/pages/source_file.h"
 #include "analyzer/gui/support/chooser.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/page.h"
-#include "analyzer/gui/views/source_file.h"
+#include "analyzer/gui/widgets/controls.h"
 #include "common/base/paths.h"
 
 enum {

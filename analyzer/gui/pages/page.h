@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "analyzer/gui/views/scope.h"
-#include "analyzer/gui/views/table_view.h"
+#include "analyzer/gui/scope/scope.h"
+#include "analyzer/gui/widgets/table_view.h"
 
 #define BT_TYPE_PAGE (bt_page_get_type())
 G_DECLARE_FINAL_TYPE(BtPage, bt_page, BT, PAGE, GtkWidget)

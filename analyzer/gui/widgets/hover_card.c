@@ -1,4 +1,4 @@
-#include "analyzer/gui/views/hover_card.h"
+#include "analyzer/gui/widgets/hover_card.h"
 
 #include "analyzer/gui/support/labels.h"
 

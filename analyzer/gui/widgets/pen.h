@@ -1,7 +1,7 @@
 /* Boxes and one-line texts on whole pixels, for the widgets that draw themselves. */
 #pragma once
 
-#include "analyzer/gui/views/palette.h"
+#include "analyzer/gui/widgets/palette.h"
 
 struct bt_pen {
     cairo_t *cr;

@@ -1,4 +1,4 @@
-#include "analyzer/gui/views/open_capture.h"
+#include "analyzer/gui/scope/open_capture.h"
 
 #include "common/base/text.h"
 

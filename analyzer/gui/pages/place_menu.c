@@ -1,6 +1,6 @@
-#include "analyzer/gui/views/place_menu.h"
+#include "analyzer/gui/pages/place_menu.h"
 
-#include "analyzer/gui/views/page.h"
+#include "analyzer/gui/pages/page.h"
 
 static void add_request(GMenu *menu, const char *label, const char *action, unsigned wanted)
 {

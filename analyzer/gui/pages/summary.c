@@ -1,8 +1,8 @@
 /* What was recorded, where, and with what gaps; and what each thread did with its time. */
+#include "analyzer/gui/pages/page.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
-#include "analyzer/gui/views/controls.h"
-#include "analyzer/gui/views/page.h"
+#include "analyzer/gui/widgets/controls.h"
 #include "analyzer/model/overview.h"
 
 #define MOST_WARNINGS 100

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyzer/gui/views/palette.h"
+#include "analyzer/gui/widgets/palette.h"
 #include "analyzer/model/profile.h"
 
 enum bt_figure {

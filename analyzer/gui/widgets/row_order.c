@@ -1,4 +1,4 @@
-#include "analyzer/gui/views/row_order.h"
+#include "analyzer/gui/widgets/row_order.h"
 
 #include <math.h>
 
