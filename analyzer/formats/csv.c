@@ -1,11 +1,17 @@
 /* The function table as CSV (RFC 4180): commas, CRLF and decimal points in every locale. */
 #include "analyzer/formats/exporter.h"
+#include "analyzer/model/columns.h"
 #include "analyzer/model/costs.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
+
+static const struct bt_report_column *const columns[] = {
+    &bt_name_column,     &bt_total_column,  &bt_self_column,    &bt_calls_column,
+    &bt_location_column, &bt_binary_column, &bt_samples_column,
+};
 
 struct layout {
     const char *unit;
@@ -43,31 +49,37 @@ static struct bt_shown show_weight(const struct layout *layout, double weight)
 
 static void add_header(bt_buffer *output, const struct layout *layout)
 {
-    BT_AUTO_FREE char *deep = bt_format("Deep Time (%s)", layout->unit);
-    BT_AUTO_FREE char *shallow = bt_format("Shallow Time (%s)", layout->unit);
-    bt_buffer_add_text(output, "Name,");
-    add_text(output, deep);
-    bt_array_push(output, ',');
-    add_text(output, shallow);
-    bt_buffer_add_format(output, ",Count,Location,Binary,Samples%s%s\r\n",
-                         layout->names_capture ? ",Capture" : "",
+    for (size_t i = 0; i < BT_COUNT_OF(columns); i++) {
+        BT_AUTO_FREE char *with_unit = bt_format("%s (%s)", columns[i]->title, layout->unit);
+        bt_buffer_add_text(output, i ? "," : "");
+        add_text(output, columns[i]->kind == BT_VALUE_SHARE ? with_unit : columns[i]->title);
+    }
+    bt_buffer_add_format(output, "%s%s\r\n", layout->names_capture ? ",Capture" : "",
                          layout->names_metric ? ",Metric" : "");
+}
+
+static void add_value(bt_buffer *output, const struct layout *layout, enum bt_value_kind kind,
+                      const struct bt_value *value)
+{
+    if (kind == BT_VALUE_SHARE) {
+        bt_buffer_add_text(output, show_weight(layout, value->number).text);
+    } else if (!value->text) {
+        bt_buffer_add_format(output, "%" PRIu64, value->integer);
+    } else {
+        BT_AUTO_FREE char *text = bt_value_location(value);
+        add_text(output, kind == BT_VALUE_BINARY ? bt_path_name(text) : text);
+    }
 }
 
 static void add_row(bt_buffer *output, const struct layout *layout,
                     const struct bt_export_item *item, const struct bt_cost *cost)
 {
-    add_text(output, cost->name);
-    bt_buffer_add_format(output, ",%s,%s,", show_weight(layout, cost->total).text,
-                         show_weight(layout, cost->self).text);
-    if (cost->has_calls)
-        bt_buffer_add_format(output, "%" PRIu64, cost->calls);
-    bt_array_push(output, ',');
-    BT_AUTO_FREE char *location = bt_cost_location(cost);
-    add_text(output, location);
-    bt_array_push(output, ',');
-    add_text(output, bt_path_name(cost->binary));
-    bt_buffer_add_format(output, ",%" PRIu64, cost->samples);
+    for (size_t i = 0; i < BT_COUNT_OF(columns); i++) {
+        struct bt_value value = columns[i]->read(item->capture, cost);
+        bt_buffer_add_text(output, i ? "," : "");
+        if (!value.is_unknown)
+            add_value(output, layout, columns[i]->kind, &value);
+    }
     if (layout->names_capture) {
         bt_array_push(output, ',');
         add_text(output, item->name);

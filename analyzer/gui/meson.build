@@ -11,7 +11,7 @@ gui_sources = files(
   'listing/capture_columns.c', 'listing/capture_item.c', 'listing/capture_list.c',
   'listing/capture_selection.c', 'listing/capture_table.c', 'listing/local_captures.c',
   'opening/opening.c', 'opening/questions.c', 'opening/reading.c',
-  'pages/callers.c', 'pages/functions.c', 'pages/page.c', 'pages/place_menu.c', 'pages/source.c',
+  'pages/callers.c', 'pages/functions.c', 'pages/page.c', 'pages/source.c',
   'pages/source_file.c', 'pages/summary.c', 'pages/trees.c',
   'scope/open_capture.c', 'scope/scope.c',
   'support/chooser.c', 'support/dialog.c', 'support/forms.c', 'support/job.c', 'support/labels.c',

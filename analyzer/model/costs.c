@@ -3,8 +3,6 @@
 #include "analyzer/model/call_graph.h"
 #include "analyzer/model/walk.h"
 
-#include <inttypes.h>
-
 const char *const bt_grouping_names[] = {"function", "file", "line", "binary", NULL};
 
 struct grouper {
@@ -190,9 +188,39 @@ bool bt_costs_add_durations(const struct bt_profile *profile, bt_costs *costs,
     return !walk.is_cancelled;
 }
 
-char *bt_cost_location(const struct bt_cost *cost)
+struct bt_cost bt_cost_of_function(const struct bt_capture *capture, uint32_t function,
+                                   double total, uint64_t calls)
 {
-    if (*cost->file && cost->line)
-        return bt_format("%s:%" PRIu32, cost->file, cost->line);
-    return bt_copy_text(cost->file);
+    return (struct bt_cost){.name = bt_function_name(capture, function),
+                            .binary = bt_function_binary(capture, function),
+                            .file = "",
+                            .function = function,
+                            .has_calls = calls > 0,
+                            .total = total,
+                            .calls = calls};
+}
+
+struct bt_cost bt_cost_of_node(const struct bt_capture *capture, const struct bt_node *node)
+{
+    struct bt_cost cost = bt_cost_of_function(capture, node->function, node->total, node->calls);
+    cost.flags = node->flags;
+    cost.self = node->self;
+    cost.samples = node->samples;
+    return cost;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return BT_COMPARE(((const struct bt_cost *)a)->line, ((const struct bt_cost *)b)->line);
+}
+
+void bt_costs_keep_file(bt_costs *costs, const char *file)
+{
+    size_t kept = 0;
+    bt_array_for_each(cost, costs) {
+        if (cost->line && strcmp(cost->file, file) == 0)
+            costs->items[kept++] = *cost;
+    }
+    costs->count = kept;
+    bt_array_sort(costs, compare_lines);
 }

@@ -1,8 +1,8 @@
 /* The function table: a profile's costs, grouped by function, file, line or binary. */
 #pragma once
 
-#include "analyzer/model/profile.h"
 #include "analyzer/model/spread.h"
+#include "analyzer/model/tree.h"
 
 enum bt_grouping {
     BT_BY_FUNCTION,
@@ -45,5 +45,10 @@ void bt_costs_deinit(bt_costs *costs);
 bool bt_costs_add_durations(const struct bt_profile *profile, bt_costs *costs,
                             const struct bt_progress *progress, struct bt_error *error);
 
-/* `file:line`, `file` or "", for the caller to free. */
-char *bt_cost_location(const struct bt_cost *cost);
+/* Of costs by line, keeps those of one file, in the order of their lines. */
+void bt_costs_keep_file(bt_costs *costs, const char *file);
+
+/* The row for a call or a node of a tree, so that the same columns show all three. */
+struct bt_cost bt_cost_of_function(const struct bt_capture *capture, uint32_t function,
+                                   double total, uint64_t calls);
+struct bt_cost bt_cost_of_node(const struct bt_capture *capture, const struct bt_node *node);

@@ -317,6 +317,21 @@ void bt_diff_match_metrics(const struct bt_capture *before, struct bt_selection 
     bt_array_deinit(&candidates);
 }
 
+enum bt_trend bt_change_trend(const struct bt_change *change)
+{
+    double growth = change->after - change->before;
+    if (fabs(growth) <= change->noise)
+        return growth == 0 ? BT_TREND_SAME : BT_TREND_UNSURE;
+    return growth > 0 ? BT_TREND_GREW : BT_TREND_SHRANK;
+}
+
+double bt_change_percent(const struct bt_change *change)
+{
+    if (change->before == 0)
+        return change->after == 0 ? 0 : INFINITY;
+    return 100 * (change->after - change->before) / fabs(change->before);
+}
+
 bool bt_diff_is_regression(const struct bt_diff *diff, const struct bt_change *change,
                            double percent)
 {

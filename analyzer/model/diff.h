@@ -27,6 +27,17 @@ struct bt_change {
     double noise; /* a difference of self up to this is what sampling alone would give */
 };
 
+enum bt_trend {
+    BT_TREND_SAME,
+    BT_TREND_UNSURE, /* within the noise: it may be real, but the samples are too few to show it */
+    BT_TREND_GREW,
+    BT_TREND_SHRANK,
+};
+
+enum bt_trend bt_change_trend(const struct bt_change *change);
+/* The growth of self. Infinite for what is new. */
+double bt_change_percent(const struct bt_change *change);
+
 /* Of the merged top-down tree, laid out as struct bt_tree is. A differential flame graph takes its
  * widths from the second side and its colours from the difference. Per call, these are plain
  * totals. */

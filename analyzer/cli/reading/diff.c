@@ -2,9 +2,8 @@
 #include "analyzer/model/diff.h"
 
 #include "analyzer/cli/input.h"
-#include "analyzer/cli/reading/cells.h"
 #include "analyzer/cli/reading/commands.h"
-#include "common/base/paths.h"
+#include "analyzer/cli/reading/table.h"
 
 #include <math.h>
 
@@ -23,8 +22,8 @@ static const struct bt_option diff_options[] = {
 
 struct comparison {
     struct bt_diff diff;
-    const struct bt_profile *after;
-    double fail_above; /* negative for no gate */
+    struct bt_scale scale; /* of the second file */
+    double fail_above;     /* negative for no gate */
     size_t limit;
 };
 
@@ -57,23 +56,24 @@ static bool is_regression(const struct comparison *comparison, const struct bt_c
 static void write_figures(struct bt_json *json, const struct comparison *comparison,
                           const struct bt_change *change)
 {
-    const char *keys[] = {"before", "after", "noise"};
-    double values[] = {change->before, change->after, change->noise};
-    for (size_t i = 0; i < BT_COUNT_OF(keys); i++) {
-        if (comparison->diff.basis == BT_BASIS_TOTAL)
-            bt_json_weight(json, keys[i], comparison->after, values[i]);
-        else
-            bt_json_number(json, keys[i], values[i]);
-    }
+    static const struct bt_report_column *const members[] = {&bt_before_column, &bt_after_column,
+                                                             &bt_noise_column, NULL};
+    bt_json_columns(json, &comparison->scale, members, change);
     if (comparison->fail_above >= 0)
         bt_json_boolean(json, "regression", is_regression(comparison, change));
 }
 
 static void write_json(const struct comparison *comparison)
 {
+    static const struct bt_report_column *const names[] = {&bt_changed_name_column,
+                                                           &bt_changed_binary_column, NULL};
+    static const struct bt_report_column *const others[] = {
+        &bt_total_before_column, &bt_total_after_column, &bt_calls_before_column,
+        &bt_calls_after_column, NULL};
     const struct bt_diff *diff = &comparison->diff;
-    const struct bt_capture *capture = comparison->after->capture;
-    uint32_t metric = comparison->after->selection.metric;
+    const struct bt_capture *capture = comparison->scale.capture;
+    uint32_t metric = comparison->scale.metric;
+    const struct bt_scale exact = {capture, .is_exact = true};
     struct bt_json json = {0};
     bt_json_begin_object(&json, NULL);
     bt_json_text(&json, "metric", bt_metric_name(capture, metric));
@@ -85,76 +85,33 @@ static void write_json(const struct comparison *comparison)
     for (size_t i = 0; i < diff->changes.count && i < comparison->limit; i++) {
         const struct bt_change *change = &diff->changes.items[i];
         bt_json_begin_object(&json, NULL);
-        bt_json_function(&json, change->name, change->binary);
+        bt_json_columns(&json, &exact, names, change);
         write_figures(&json, comparison, change);
-        bt_json_number(&json, "total_before", change->total_before);
-        bt_json_number(&json, "total_after", change->total_after);
-        bt_json_count(&json, "calls_before", change->calls_before, change->calls_before);
-        bt_json_count(&json, "calls_after", change->calls_after, change->calls_after);
+        bt_json_columns(&json, &exact, others, change);
         bt_json_end_object(&json);
     }
     bt_json_end_array(&json);
     bt_json_end_object(&json);
 }
 
-static struct bt_shown show_figure(const struct comparison *comparison, double value)
-{
-    const struct bt_profile *after = comparison->after;
-    if (comparison->diff.basis != BT_BASIS_SHARE)
-        return bt_metric_show(after->capture, after->selection.metric, value);
-    struct bt_shown shown;
-    snprintf(shown.text, sizeof shown.text, "%.1f%%", value);
-    return shown;
-}
-
 static struct bt_shown show_growth(const struct bt_change *change)
 {
-    struct bt_shown shown = {"new"};
-    if (change->before != 0 && change->after == 0)
-        shown = (struct bt_shown){"gone"};
-    else if (change->before != 0 || change->after == 0)
-        snprintf(shown.text, sizeof shown.text, "%+.1f%%",
-                 change->before != 0 ? 100 * (change->after - change->before) / fabs(change->before)
-                                     : 0);
-    return shown;
-}
-
-/* Such a change may be real: the samples are only too few to show it. */
-static bool is_unsure(const struct bt_change *change)
-{
-    return change->after != change->before && fabs(change->after - change->before) <= change->noise;
-}
-
-static void add_change(struct bt_grid *grid, const struct comparison *comparison,
-                       const struct bt_change *change)
-{
-    double growth = change->after - change->before;
-    enum bt_style style = is_unsure(change) || growth == 0 ? BT_STYLE_DIM
-                          : growth > 0                     ? BT_STYLE_RED
-                                                           : BT_STYLE_GREEN;
-    bt_grid_add_text(grid, show_figure(comparison, change->before).text);
-    bt_grid_add_text(grid, show_figure(comparison, change->after).text);
-    bt_grid_add(grid, "%s%s", growth > 0 ? "+" : "", show_figure(comparison, growth).text);
-    bt_grid_set_style(grid, style);
-    bt_grid_add(grid, "%s%s", show_growth(change).text, is_unsure(change) ? "?" : " ");
-    bt_grid_set_style(grid, style);
-    bt_cells_add_count(grid, change->calls_before);
-    bt_cells_add_count(grid, change->calls_after);
-    bt_grid_add_text(grid, change->name);
-    bt_grid_add_text(grid, bt_path_name(change->binary));
+    struct bt_value growth = bt_relative_growth_column.read(NULL, change);
+    return bt_show_relative_growth(&growth);
 }
 
 static void print_table(const struct comparison *comparison)
 {
-    static const struct bt_grid_column columns[] = {
-        {"Self before", .is_number = true},
-        {"Self after", .is_number = true},
-        {"Change", .is_number = true},
-        {"%", .is_number = true},
-        {"Calls before", .is_number = true, .drop_rank = 1},
-        {"Calls after", .is_number = true, .drop_rank = 1},
-        {"Function", .least_width = 28},
-        {"Binary", .least_width = 12, .drop_rank = 2, .style = BT_STYLE_DIM},
+    static const struct bt_text_column columns[] = {
+        {.column = &bt_before_column},
+        {.column = &bt_after_column},
+        {.column = &bt_growth_column},
+        {.column = &bt_relative_growth_column},
+        {&bt_calls_before_column, .layout.drop_rank = 1},
+        {&bt_calls_after_column, .layout.drop_rank = 1},
+        {&bt_changed_name_column, .layout.least_width = 28},
+        {&bt_changed_binary_column,
+         .layout = {.least_width = 12, .drop_rank = 2, .style = BT_STYLE_DIM}},
     };
     static const char *const notes[] = {
         [BT_BASIS_TOTAL] = "",
@@ -162,30 +119,25 @@ static void print_table(const struct comparison *comparison)
         [BT_BASIS_PER_CALL] = " in all; the table is per call",
     };
     const struct bt_diff *diff = &comparison->diff;
-    const char *metric =
-        bt_metric_name(comparison->after->capture, comparison->after->selection.metric);
+    const struct bt_scale *scale = &comparison->scale;
+    const char *metric = bt_metric_name(scale->capture, scale->metric);
     if (diff->basis == BT_BASIS_SHARE)
         bt_print_line("%s, as shares of each file's total", metric);
     else
         bt_print_line(
-            "%s: from %s to %s (%s%s)%s", metric, show_figure(comparison, diff->whole.before).text,
-            show_figure(comparison, diff->whole.after).text, show_growth(&diff->whole).text,
-            is_unsure(&diff->whole) ? ", too few samples to be sure" : "", notes[diff->basis]);
+            "%s: from %s to %s (%s%s)%s", metric, bt_show_weight(scale, diff->whole.before).text,
+            bt_show_weight(scale, diff->whole.after).text, show_growth(&diff->whole).text,
+            bt_change_trend(&diff->whole) == BT_TREND_UNSURE ? ", too few samples to be sure" : "",
+            notes[diff->basis]);
     putchar('\n');
 
-    BT_AUTO_GRID grid = {.columns = columns, .column_count = BT_COUNT_OF(columns)};
+    struct bt_text_table table = {*scale, columns, .column_count = BT_COUNT_OF(columns)};
     size_t count = 0;
-    bool has_unsure = false;
     bt_array_for_each(change, &diff->changes) {
-        if ((change->before == 0 && change->after == 0) || count++ >= comparison->limit)
-            continue;
-        add_change(&grid, comparison, change);
-        has_unsure |= is_unsure(change);
+        if ((change->before != 0 || change->after != 0) && count++ < comparison->limit)
+            bt_text_table_add(&table, change, "");
     }
-    bt_grid_print(&grid);
-    bt_print_omitted(count, comparison->limit);
-    if (has_unsure)
-        puts("? Too few samples to tell this change from noise; a longer recording has more.");
+    bt_text_table_finish(&table, count, comparison->limit);
 }
 
 static bool pass_gate(const struct comparison *comparison, struct bt_error *error)
@@ -218,7 +170,7 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
     BT_AUTO_INPUT after = {0};
     BT_AUTO_PROFILE before_profile = {0};
     BT_AUTO_PROFILE after_profile = {0};
-    struct comparison comparison = {.after = &after_profile, .fail_above = -1};
+    struct comparison comparison = {.fail_above = -1};
     if (!bt_read_limit(call, &comparison.limit, error) ||
         !bt_option_percent(call, "fail-above", &comparison.fail_above, error) ||
         !open_side(&before, call, 0, error) || !open_side(&after, call, 1, error))
@@ -240,6 +192,9 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
     if (basis == BT_BASIS_AUTO && comparison.diff.basis == BT_BASIS_SHARE)
         bt_warn("the files measure in different units, so only their shares are compared");
 
+    comparison.scale = bt_scale_of(&after_profile);
+    comparison.scale.is_percent = comparison.diff.basis == BT_BASIS_SHARE;
+    comparison.scale.is_exact = comparison.diff.basis != BT_BASIS_TOTAL;
     (bt_option_given(call, "json") ? write_json : print_table)(&comparison);
     bool has_passed = pass_gate(&comparison, error);
     bt_diff_deinit(&comparison.diff);

@@ -2,8 +2,8 @@
 #include "analyzer/model/hitches.h"
 
 #include "analyzer/cli/input.h"
-#include "analyzer/cli/reading/cells.h"
 #include "analyzer/cli/reading/commands.h"
+#include "analyzer/cli/reading/table.h"
 #include "analyzer/cli/suggestion.h"
 #include "analyzer/model/costs.h"
 #include "common/base/clock.h"

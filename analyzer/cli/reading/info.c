@@ -1,10 +1,8 @@
 /* `backtrail info`: what a capture holds. */
 #include "analyzer/cli/input.h"
-#include "analyzer/cli/reading/cells.h"
 #include "analyzer/cli/reading/commands.h"
+#include "analyzer/cli/reading/table.h"
 #include "analyzer/model/overview.h"
-
-#include <inttypes.h>
 
 static void write_texts(struct bt_json *json, const char *key, const bt_texts *texts)
 {
@@ -17,23 +15,16 @@ static void write_texts(struct bt_json *json, const char *key, const bt_texts *t
 static void write_threads(struct bt_json *json, const struct bt_capture *capture,
                           const struct bt_overview *overview)
 {
+    static const struct bt_report_column *const members[] = {
+        &bt_pid_column,      &bt_tid_column,
+        &bt_thread_column,   &bt_process_column,
+        &bt_running_column,  &bt_preempted_column,
+        &bt_blocked_column,  &bt_estimated_column,
+        &bt_switches_column, &bt_thread_samples_column,
+        &bt_zones_column,    NULL};
     bt_json_begin_array(json, "threads");
-    bt_array_for_each(times, &overview->threads) {
-        const struct bt_thread *thread = bt_thread_at(capture, times->thread);
-        bt_json_begin_object(json, NULL);
-        bt_json_integer(json, "pid", thread->pid);
-        bt_json_integer(json, "tid", thread->tid);
-        bt_json_text(json, "name", bt_string_at(capture, thread->name));
-        bt_json_text(json, "process", bt_string_at(capture, thread->process));
-        bt_json_count(json, "running_ns", (uint64_t)times->running, times->has_states);
-        bt_json_count(json, "preempted_ns", (uint64_t)times->preempted, times->has_states);
-        bt_json_count(json, "blocked_ns", (uint64_t)times->blocked, times->has_states);
-        bt_json_boolean(json, "estimated", times->is_estimated);
-        bt_json_count(json, "context_switches", times->switches, true);
-        bt_json_count(json, "samples", times->samples, true);
-        bt_json_count(json, "zones", times->zones, true);
-        bt_json_end_object(json);
-    }
+    bt_array_for_each(times, &overview->threads)
+        bt_json_row(json, &(struct bt_scale){.capture = capture}, members, times);
     bt_json_end_array(json);
 }
 
@@ -90,39 +81,29 @@ static void print_facts(const struct bt_overview *overview)
 static void print_threads(const struct bt_capture *capture, const struct bt_overview *overview,
                           size_t limit)
 {
-    static const struct bt_grid_column columns[] = {
-        {"TID", .is_number = true},
-        {"Thread", .least_width = 15},
-        {"Process", .least_width = 10, .drop_rank = 1},
-        {"Running", .is_number = true},
-        {"Preempted", .is_number = true},
-        {"Blocked", .is_number = true},
-        {"Switches", .is_number = true, .drop_rank = 2},
-        {"Samples", .is_number = true},
-        {"Zones", .is_number = true},
-    };
-    BT_AUTO_GRID grid = {.columns = columns, .column_count = BT_COUNT_OF(columns)};
     bool has_estimates = false, has_processes = false;
     bt_array_for_each(times, &overview->threads)
         has_processes |= bt_thread_at(capture, times->thread)->pid !=
                          bt_thread_at(capture, overview->threads.items[0].thread)->pid;
+    const struct bt_text_column columns[] = {
+        {.column = &bt_tid_column},
+        {&bt_thread_column, .layout.least_width = 15},
+        {has_processes ? &bt_process_column : NULL, .layout = {.least_width = 10, .drop_rank = 1}},
+        {&bt_running_column, .hides_zero = true},
+        {&bt_preempted_column, .hides_zero = true},
+        {&bt_blocked_column, .hides_zero = true},
+        {&bt_switches_column, .layout.drop_rank = 2},
+        {.column = &bt_thread_samples_column},
+        {.column = &bt_zones_column},
+    };
+    struct bt_text_table table = {
+        {.capture = capture}, columns, .column_count = BT_COUNT_OF(columns)};
     for (size_t i = 0; i < overview->threads.count && i < limit; i++) {
-        const struct bt_thread_times *times = &overview->threads.items[i];
-        const struct bt_thread *thread = bt_thread_at(capture, times->thread);
-        bt_grid_add(&grid, "%" PRId64, thread->tid);
-        bt_grid_add_text(&grid, bt_string_at(capture, thread->name));
-        bt_grid_add_text(&grid, has_processes ? bt_string_at(capture, thread->process) : "");
-        bt_cells_add_duration(&grid, (double)times->running);
-        bt_cells_add_duration(&grid, (double)times->preempted);
-        bt_cells_add_duration(&grid, (double)times->blocked);
-        bt_cells_add_count(&grid, times->switches);
-        bt_cells_add_count(&grid, times->samples);
-        bt_cells_add_count(&grid, times->zones);
-        has_estimates |= times->is_estimated;
+        bt_text_table_add(&table, &overview->threads.items[i], "");
+        has_estimates |= overview->threads.items[i].is_estimated;
     }
     putchar('\n');
-    bt_grid_print(&grid);
-    bt_print_omitted(overview->threads.count, limit);
+    bt_text_table_finish(&table, overview->threads.count, limit);
     if (has_estimates)
         puts("These times are estimates: context switches could not be recorded.");
 }

@@ -1,2 +1,2 @@
-cli_sources += files('cells.c', 'commands.c', 'diff.c', 'hitches.c', 'info.c', 'report.c',
-  'report_callers.c', 'report_costs.c', 'report_tree.c')
+cli_sources += files('commands.c', 'diff.c', 'hitches.c', 'info.c', 'report.c',
+  'report_callers.c', 'report_costs.c', 'report_tree.c', 'table.c')

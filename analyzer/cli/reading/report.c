@@ -111,13 +111,15 @@ static void print_heading(const struct bt_profile *profile)
     putchar('\n');
 }
 
-static void begin_json(struct bt_json *json, const struct bt_profile *profile)
+static void begin_json(const struct bt_report *report)
 {
+    struct bt_json *json = report->json;
+    const struct bt_profile *profile = report->profile;
     uint32_t metric = profile->selection.metric;
     bt_json_begin_object(json, NULL);
     bt_json_text(json, "metric", metric ? bt_metric_name(profile->capture, metric) : "cpu");
     bt_json_text(json, "unit", metric ? bt_metric_unit(profile->capture, metric) : "ns");
-    bt_json_weight(json, "total", profile, profile->total);
+    bt_json_weight(json, "total", &report->scale, profile->total);
 }
 
 static bool print_report(const struct bt_call *call, struct bt_report *report, double least_percent,
@@ -130,6 +132,7 @@ static bool print_report(const struct bt_call *call, struct bt_report *report, d
     enum bt_grouping grouping = (enum bt_grouping)bt_option_choice(
         call, "by", bt_option_given(call, "lines") ? BT_BY_LINE : BT_BY_FUNCTION);
 
+    report->scale = bt_scale_of(profile);
     uint32_t function = 0;
     BT_AUTO_COSTS costs = {0};
     bt_costs_compute(profile, grouping, &costs);
@@ -142,7 +145,7 @@ static bool print_report(const struct bt_call *call, struct bt_report *report, d
         return false;
 
     if (report->json) {
-        begin_json(report->json, profile);
+        begin_json(report);
     } else if (costs.count) {
         print_heading(profile);
     } else {

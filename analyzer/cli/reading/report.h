@@ -1,12 +1,12 @@
 /* The views of `backtrail report`. Each prints its part under the heading that report.c gave. */
 #pragma once
 
-#include "analyzer/cli/reading/cells.h"
+#include "analyzer/cli/reading/table.h"
 #include "analyzer/model/costs.h"
-#include "analyzer/model/tree.h"
 
 struct bt_report {
     const struct bt_profile *profile;
+    struct bt_scale scale;
     struct bt_json *json; /* an open object; NULL for a table */
     size_t limit;
 };

@@ -8,7 +8,6 @@
  *       └ draw
  */
 #include "analyzer/cli/reading/report.h"
-#include "common/base/paths.h"
 
 #include <math.h>
 
@@ -28,19 +27,21 @@ static void list_nodes(const struct bt_tree *tree, double least_weight, bt_ids *
 static void write_nodes(const struct bt_report *report, const struct bt_tree *tree,
                         const bt_ids *listed)
 {
-    const struct bt_profile *profile = report->profile;
+    static const struct bt_report_column *const members[] = {&bt_name_column,
+                                                             &bt_binary_column,
+                                                             &bt_self_column,
+                                                             &bt_total_column,
+                                                             &bt_samples_column,
+                                                             &bt_calls_column,
+                                                             NULL};
     struct bt_json *json = report->json;
     bt_json_begin_array(json, "tree");
     for (size_t i = 0; i < listed->count && i < report->limit; i++) {
         const struct bt_node *node = &tree->nodes.items[listed->items[i]];
         bt_json_begin_object(json, NULL);
         bt_json_integer(json, "depth", node->depth - 1);
-        bt_json_function(json, bt_function_name(profile->capture, node->function),
-                         bt_function_binary(profile->capture, node->function));
-        bt_json_weight(json, "self", profile, node->self);
-        bt_json_weight(json, "total", profile, node->total);
-        bt_json_count(json, "samples", node->samples, true);
-        bt_json_count(json, "calls", node->calls, node->calls);
+        struct bt_cost row = bt_cost_of_node(report->profile->capture, node);
+        bt_json_columns(json, &report->scale, members, &row);
         bt_json_end_object(json);
     }
     bt_json_end_array(json);
@@ -72,42 +73,34 @@ static const char *begin_row(bt_buffer *guides, struct branch *parent, struct br
 static void print_nodes(const struct bt_report *report, const struct bt_tree *tree,
                         const bt_ids *listed, enum bt_direction direction)
 {
-    const struct bt_profile *profile = report->profile;
     bool is_top_down = direction == BT_TOP_DOWN;
-    const struct bt_grid_column columns[] = {
-        {is_top_down ? "Total" : "Cost", .is_number = true},
-        {"%", .is_number = true},
-        {"Self", .is_number = true},
-        {"%", .is_number = true, .drop_rank = 2},
-        {"Calls", .is_number = true},
-        {is_top_down ? "Function, and what it calls" : "Function, and its callers",
-         .least_width = 44},
-        {"Binary", .least_width = 12, .drop_rank = 1, .style = BT_STYLE_DIM},
+    const char *title = is_top_down ? "Function, and what it calls" : "Function, and its callers";
+    const struct bt_report_column *self = is_top_down ? &bt_self_column : NULL;
+    const struct bt_text_column columns[] = {
+        {&bt_total_column, .layout.title = is_top_down ? NULL : "Cost"},
+        {&bt_total_column, .is_percentage = true},
+        {.column = self},
+        {self, {.drop_rank = 2}, .is_percentage = true},
+        {.column = &bt_calls_column},
+        {&bt_name_column, .layout = {title, .least_width = 44}},
+        {&bt_binary_column, .layout = {.least_width = 12, .drop_rank = 1, .style = BT_STYLE_DIM}},
     };
-    BT_AUTO_GRID grid = {.columns = columns, .column_count = BT_COUNT_OF(columns)};
+    struct bt_text_table table = {report->scale, columns, .column_count = BT_COUNT_OF(columns)};
     BT_AUTO_FREE struct branch *branches = bt_allocate(tree->nodes.count, sizeof *branches);
     bt_array_for_each(index, listed)
         branches[tree->nodes.items[*index].parent].children++;
 
     BT_AUTO_BUFFER guides = {0};
-    uint32_t flags = 0;
     for (size_t i = 0; i < listed->count && i < report->limit; i++) {
         const struct bt_node *node = &tree->nodes.items[listed->items[i]];
         struct branch *branch = &branches[listed->items[i]];
         const char *connector = begin_row(&guides, &branches[node->parent], branch, !node->parent);
         BT_AUTO_FREE char *prefix =
             bt_format("%.*s%s", (int)branch->guides, bt_buffer_text(&guides), connector);
-        bt_cells_add_weight(&grid, profile, node->total);
-        bt_cells_add_weight(&grid, profile, is_top_down ? node->self : 0);
-        bt_cells_add_count(&grid, node->calls);
-        bt_cells_add_name(&grid, prefix, bt_function_name(profile->capture, node->function),
-                          node->flags);
-        bt_grid_add_text(&grid, bt_path_name(bt_function_binary(profile->capture, node->function)));
-        flags |= node->flags;
+        struct bt_cost row = bt_cost_of_node(report->profile->capture, node);
+        bt_text_table_add(&table, &row, prefix);
     }
-    bt_grid_print(&grid);
-    bt_print_omitted(listed->count, report->limit);
-    bt_print_legend(flags);
+    bt_text_table_finish(&table, listed->count, report->limit);
 }
 
 void bt_report_tree(const struct bt_report *report, enum bt_direction direction,

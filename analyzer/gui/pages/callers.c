@@ -4,10 +4,9 @@
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/widgets/controls.h"
 
-enum {
-    NAME,
-    WEIGHT,
-    COUNT,
+static const struct bt_table_column columns[][4] = {
+    {{&bt_name_column, 14, "Callers"}, {&bt_total_column, 16, NULL}, {&bt_calls_column, 8, NULL}},
+    {{&bt_name_column, 14, "Callees"}, {&bt_total_column, 16, NULL}, {&bt_calls_column, 8, NULL}},
 };
 
 struct answer {
@@ -32,12 +31,10 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
     const struct side *side = owner;
     const struct bt_edge *edge = &side->edges->items[row];
     const struct answer *answer = side->page->answer;
-    if (column == NAME)
-        bt_cell_set_function(cell, side->page->question->profile, edge->function, 0);
-    else if (column == WEIGHT)
-        bt_cell_set_weight(cell, edge->weight, answer->calls.total);
-    else
-        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)edge->calls, edge->calls);
+    const struct bt_profile *profile = side->page->question->profile;
+    struct bt_cost cost =
+        bt_cost_of_function(profile->capture, edge->function, edge->weight, edge->calls);
+    bt_cell_read_function(cell, columns[0][column].column, profile, &cost, answer->calls.total);
 }
 
 static void point_at(void *owner, size_t row, unsigned wanted)
@@ -50,19 +47,9 @@ static void point_at(void *owner, size_t row, unsigned wanted)
 
 static GtkWidget *build(BtPage *page)
 {
-    static const struct bt_table_column columns[][4] = {
-        {{"Callers", 14, BT_OF_LONG_TEXT},
-         {"Deep Time", 16, BT_OF_FIGURES},
-         {"Count", 8, BT_OF_FIGURES},
-         {0}},
-        {{"Callees", 14, BT_OF_LONG_TEXT},
-         {"Deep Time", 16, BT_OF_FIGURES},
-         {"Count", 8, BT_OF_FIGURES},
-         {0}},
-    };
     static const struct bt_table_type types[] = {
-        {"callers", columns[0], fill, true, WEIGHT, point_at, BT_WANTS_CALLERS},
-        {"callees", columns[1], fill, true, WEIGHT, point_at, BT_WANTS_CALLERS},
+        {"callers", columns[0], fill, true, 1, point_at, BT_WANTS_CALLERS, bt_page_add_to_menu},
+        {"callees", columns[1], fill, true, 1, point_at, BT_WANTS_CALLERS, bt_page_add_to_menu},
     };
     struct widgets *widgets = page->widgets;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
@@ -124,9 +111,8 @@ static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
     widgets->sides[1].edges = &calls->callees;
     for (size_t i = 0; i < G_N_ELEMENTS(widgets->sides); i++) {
         struct side *side = &widgets->sides[i];
-        bt_table_view_set_title(side->table, WEIGHT, bt_page_deep_title(page));
-        bt_table_view_set_title(side->table, COUNT,
-                                page->question->profile->call_source ? "Count" : NULL);
+        bt_table_view_show_column(side->table, &bt_calls_column,
+                                  page->question->profile->call_source);
         struct bt_table_rows rows = bt_page_rows(page, side->edges->count);
         rows.filter = NULL;
         bt_table_view_set_rows(side->table, rows);

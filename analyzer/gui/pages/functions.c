@@ -5,34 +5,21 @@
 /* Percentiles read every zone. Of more than these, they are filled in after the rest is shown. */
 #define MOST_ZONES_TIMED_AT_ONCE 500000
 
-enum {
-    NAME,
-    DEEP,
-    SHALLOW,
-    COUNT,
-    PER_CALL,
-    MINIMUM,
-    MEDIAN,
-    P99,
-    MAXIMUM,
-    LOCATION,
-    BINARY,
-    SAMPLES,
-};
+#define FIRST_SORTED_BY 2
 
 static const struct bt_table_column columns[] = {
-    [NAME] = {"Name", 24, BT_OF_LONG_TEXT},
-    [DEEP] = {"Deep Time", 16, BT_OF_FIGURES},
-    [SHALLOW] = {"Shallow Time", 16, BT_OF_FIGURES},
-    [COUNT] = {"Count", 7, BT_OF_FIGURES},
-    [PER_CALL] = {"Time per Call", 11, BT_OF_FIGURES},
-    [MINIMUM] = {"Minimum", 8, BT_OF_FIGURES},
-    [MEDIAN] = {"Median", 8, BT_OF_FIGURES},
-    [P99] = {"99th", 8, BT_OF_FIGURES},
-    [MAXIMUM] = {"Maximum", 8, BT_OF_FIGURES},
-    [LOCATION] = {"Location", 12, BT_OF_LONG_TEXT},
-    [BINARY] = {"Binary", 15, BT_OF_TEXT},
-    [SAMPLES] = {"Samples", 8, BT_OF_FIGURES},
+    {&bt_name_column, .characters = 24},
+    {&bt_total_column, .characters = 16},
+    [FIRST_SORTED_BY] = {&bt_self_column, .characters = 16},
+    {&bt_calls_column, .characters = 7},
+    {&bt_per_call_column, .characters = 11},
+    {&bt_minimum_column, .characters = 8},
+    {&bt_median_column, .characters = 8},
+    {&bt_p99_column, .characters = 8},
+    {&bt_maximum_column, .characters = 8},
+    {&bt_location_column, .characters = 12},
+    {&bt_binary_column, .characters = 15},
+    {&bt_samples_column, .characters = 8},
     {0},
 };
 
@@ -50,42 +37,13 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
     const BtPage *page = owner;
     const struct bt_profile *profile = page->question->profile;
     const struct bt_cost *cost = &((const bt_costs *)page->answer)->items[row];
-    const struct bt_spread *spread = &cost->durations;
-    const int64_t durations[] = {spread->minimum, spread->median, spread->p99, spread->maximum};
-    switch (column) {
-    case NAME:
-        if (names_functions(page))
-            bt_cell_set_function(cell, profile, cost->function, cost->flags);
-        else
-            *cell = (struct bt_cell){.text = bt_path_name(cost->name), .tooltip = cost->name};
-        break;
-    case DEEP:
-    case SHALLOW:
-        bt_cell_set_weight(cell, column == DEEP ? cost->total : cost->self, profile->total);
-        break;
-    case COUNT:
-        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)cost->calls, cost->has_calls);
-        if (!cost->has_calls)
-            cell->tooltip = "Samples do not count calls. Zones, -finstrument-functions and -pg do.";
-        break;
-    case PER_CALL:
-        bt_cell_set_figure(cell, BT_FIGURE_WEIGHT, cost->total / (double)MAX(cost->calls, 1),
-                           cost->has_calls && cost->calls && cost->total > 0);
-        cell->tooltip = "Deep time divided by the count";
-        break;
-    case LOCATION:
-        bt_cell_set_path(cell, cost->file, cost->line);
-        break;
-    case BINARY:
-        bt_cell_set_path(cell, cost->binary, 0);
-        break;
-    case SAMPLES:
-        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)cost->samples, cost->samples);
-        break;
-    default:
-        bt_cell_set_figure(cell, BT_FIGURE_DURATION, (double)durations[column - MINIMUM],
-                           spread->count);
-    }
+    const struct bt_report_column *shown = columns[column].column;
+    if (shown == &bt_name_column && !names_functions(page))
+        *cell = (struct bt_cell){.text = bt_path_name(cost->name), .tooltip = cost->name};
+    else
+        bt_cell_read_function(cell, shown, profile, cost, profile->total);
+    if (shown == &bt_calls_column && !cost->has_calls)
+        cell->tooltip = "Samples do not count calls. Zones, -finstrument-functions and -pg do.";
 }
 
 static void point_at(void *owner, size_t row, unsigned wanted)
@@ -107,7 +65,8 @@ static void point_at(void *owner, size_t row, unsigned wanted)
 static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_type type = {
-        "function-table", columns, fill, true, SHALLOW, point_at, BT_WANTS_CALLERS,
+        "function-table",    columns, fill, true, FIRST_SORTED_BY, point_at, BT_WANTS_CALLERS,
+        bt_page_add_to_menu,
     };
     struct widgets *widgets = page->widgets;
     widgets->table = bt_table_view_new(&type, page);
@@ -140,20 +99,18 @@ static void choose_columns(BtPage *page, BtTableView *table)
 {
     enum bt_call_source calls = page->question->profile->call_source;
     bool has_spread = calls == BT_CALLS_FROM_ZONES && page->question->grouping == BT_BY_FUNCTION;
-    bt_table_view_set_title(table, DEEP, bt_page_deep_title(page));
-    bt_table_view_set_title(table, SHALLOW, bt_page_shallow_title(page));
-    bt_table_view_set_title(table, PER_CALL,
-                            calls == BT_CALLS_FROM_ARCS ? columns[PER_CALL].title : NULL);
-    for (size_t column = MINIMUM; column <= MAXIMUM; column++)
-        bt_table_view_set_title(table, column, has_spread ? columns[column].title : NULL);
+    bt_table_view_show_column(table, &bt_per_call_column, calls == BT_CALLS_FROM_ARCS);
+    for (const struct bt_table_column *each = columns; each->column; each++) {
+        if (each->column->kind == BT_VALUE_DURATION)
+            bt_table_view_show_column(table, each->column, has_spread);
+    }
 
     /* Those columns need the room of the ones that zones leave empty. */
     bool has_binaries = false;
     bt_array_for_each(cost, (const bt_costs *)page->answer)
         has_binaries |= *cost->binary != '\0';
-    bt_table_view_set_title(table, BINARY,
-                            has_binaries || !has_spread ? columns[BINARY].title : NULL);
-    bt_table_view_set_title(table, SAMPLES, has_spread ? NULL : columns[SAMPLES].title);
+    bt_table_view_show_column(table, &bt_binary_column, has_binaries || !has_spread);
+    bt_table_view_show_column(table, &bt_samples_column, !has_spread);
 }
 
 static void show(BtPage *page, unsigned changes)

@@ -149,19 +149,20 @@ struct bt_table_rows bt_page_rows(const BtPage *page, size_t count)
     };
 }
 
-static bool weighs_time(const BtPage *page)
+static void add_request(GMenu *menu, const char *label, const char *action, unsigned wanted)
 {
-    return bt_metric_is_time(page->scope->capture, page->question->profile->selection.metric);
+    g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
+    g_menu_item_set_action_and_target(item, action, "u", wanted);
+    g_menu_append_item(menu, item);
 }
 
-const char *bt_page_deep_title(const BtPage *page)
+void bt_page_add_to_menu(GMenu *menu, GtkWidget *widget, const char *action)
 {
-    return weighs_time(page) ? "Deep Time" : "Deep Total";
-}
-
-const char *bt_page_shallow_title(const BtPage *page)
-{
-    return weighs_time(page) ? "Shallow Time" : "Shallow Total";
+    const BtPage *page = BT_PAGE(gtk_widget_get_ancestor(widget, BT_TYPE_PAGE));
+    add_request(menu, "Show C_allers and Callees", action, BT_WANTS_CALLERS);
+    add_request(menu, "Show _Source", action, BT_WANTS_SOURCE);
+    if (!page->scope->capture->info.untimed)
+        add_request(menu, "_Find in Timeline", action, BT_WANTS_OCCURRENCES);
 }
 
 GtkWidget *bt_page_heading_new(GtkWidget **name, GtkWidget **remark)

@@ -70,9 +70,9 @@ GtkWidget *bt_page_new(const struct bt_page_type *type, BtScope *scope);
 /* The notation and the filter that go with the page's answer. */
 struct bt_table_rows bt_page_rows(const BtPage *page, size_t count);
 
-/* "Deep Time" and "Shallow Time", or what stands for them in a metric that is not a time. */
-const char *bt_page_deep_title(const BtPage *page);
-const char *bt_page_shallow_title(const BtPage *page);
+/* Adds the items that lead from a function to its other views. Each activates `action` with a
+ * request of scope.h. `widget` is in a page. */
+void bt_page_add_to_menu(GMenu *menu, GtkWidget *widget, const char *action);
 
 /* A bar with a bold name and a dim remark, whose labels it hands out. More may be appended. */
 GtkWidget *bt_page_heading_new(GtkWidget **name, GtkWidget **remark);

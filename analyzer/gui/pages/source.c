@@ -8,28 +8,22 @@
 #include "analyzer/gui/widgets/controls.h"
 #include "common/base/paths.h"
 
-enum {
-    DEEP,
-    SHALLOW,
-    LINE,
-    TEXT,
-};
-
-struct line {
-    uint32_t number;
-    uint32_t function;
-    double self;
-    double total;
+static const struct bt_table_column columns[] = {
+    {&bt_total_column, .characters = 16},
+    {&bt_self_column, .characters = 16},
+    {&bt_line_column, .characters = 5},
+    {&bt_name_column, 40, "Source"},
+    {0},
 };
 
 struct answer {
     const char *path; /* as the capture has it; NULL when no line is known */
     uint32_t function;
     uint32_t first_shown; /* a line's number */
-    BT_ARRAY(struct line) lines;
+    bt_costs costs;       /* of the file's lines, in order */
+    size_t within_file;   /* how many of those it has */
     struct bt_source_file file;
     bool was_read;
-    bool is_too_short;
     struct bt_error error;
 };
 
@@ -41,26 +35,36 @@ struct widgets {
     BtTableView *table;
 };
 
+static int compare_with_line(const void *line, const void *cost)
+{
+    return BT_COMPARE(*(const uint32_t *)line, ((const struct bt_cost *)cost)->line);
+}
+
+/* The rows are the file's lines, and then the costs that lie beyond them. */
+static struct bt_cost line_at(const struct answer *answer, size_t row)
+{
+    if (row >= answer->file.lines.count)
+        return answer->costs.items[answer->within_file + row - answer->file.lines.count];
+    uint32_t line = (uint32_t)row + 1;
+    const struct bt_cost *found =
+        bsearch(&line, answer->costs.items, answer->within_file, sizeof *found, compare_with_line);
+    struct bt_cost cost = found ? *found : (struct bt_cost){.line = line};
+    cost.name = answer->file.lines.items[row];
+    return cost;
+}
+
 static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 {
     const BtPage *page = owner;
     const struct answer *answer = page->answer;
-    const struct line *line = &answer->lines.items[row];
-    double whole = page->question->profile->total;
-    /* Functions that were inlined into each other on one line would each count it. */
-    double weight = column == DEEP ? MIN(line->total, whole) : line->self;
-    if (column == LINE) {
-        bt_cell_set_figure(cell, BT_FIGURE_NUMBER, line->number, true);
-        cell->is_dim = true;
-    } else if (column == TEXT && line->number <= answer->file.lines.count) {
-        cell->text = answer->file.lines.items[line->number - 1];
-        cell->is_code = true;
-    } else if (column == TEXT) {
-        cell->text = bt_function_name(page->scope->capture, line->function);
-        cell->is_dim = true;
-    } else if (weight != 0) {
-        bt_cell_set_weight(cell, weight, whole);
-    }
+    const struct bt_report_column *shown = columns[column].column;
+    struct bt_cost line = line_at(answer, row);
+    bool is_code = row < answer->file.lines.count;
+    if (shown == &bt_name_column)
+        *cell = (struct bt_cell){.text = line.name, .is_code = is_code, .is_dim = !is_code};
+    else if (shown == &bt_line_column || shown->read(NULL, &line).number != 0)
+        bt_cell_read(cell, shown, NULL, &line, page->question->profile->total);
+    cell->is_dim |= shown == &bt_line_column;
 }
 
 /* The line to begin at: in the place, the one that cost most by itself, or else with callees. */
@@ -80,38 +84,13 @@ static const struct bt_cost *find_first_line(const bt_costs *costs, struct bt_pl
     return best;
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-    return BT_COMPARE(((const struct line *)a)->number, ((const struct line *)b)->number);
-}
-
-static void add_lines(struct answer *answer, const bt_costs *costs)
-{
-    for (uint32_t number = 1; number <= answer->file.lines.count; number++)
-        bt_array_push(&answer->lines, (struct line){.number = number});
-    bt_array_for_each(cost, costs) {
-        if (!cost->line || strcmp(cost->file, answer->path) != 0)
-            continue;
-        if (cost->line > answer->file.lines.count) {
-            answer->is_too_short = answer->was_read;
-            bt_array_push(&answer->lines,
-                          (struct line){cost->line, cost->function, cost->self, cost->total});
-            continue;
-        }
-        answer->lines.items[cost->line - 1].self += cost->self;
-        answer->lines.items[cost->line - 1].total += cost->total;
-    }
-    bt_array_sort(&answer->lines, compare_lines);
-}
-
 static bool compute(const struct bt_question *question, void *data,
                     G_GNUC_UNUSED const struct bt_progress *progress,
                     G_GNUC_UNUSED struct bt_error *error)
 {
     struct answer *answer = data;
-    BT_AUTO_COSTS costs = {0};
-    bt_costs_compute(question->profile, BT_BY_LINE, &costs);
-    const struct bt_cost *first = find_first_line(&costs, question->place);
+    bt_costs_compute(question->profile, BT_BY_LINE, &answer->costs);
+    const struct bt_cost *first = find_first_line(&answer->costs, question->place);
     answer->function = first ? first->function : question->place.function;
     if (!first)
         return true;
@@ -119,14 +98,16 @@ static bool compute(const struct bt_question *question, void *data,
     answer->first_shown = first->line;
     answer->was_read =
         bt_source_file_read(&answer->file, first->file, question->source_folders, &answer->error);
-    add_lines(answer, &costs);
+    bt_costs_keep_file(&answer->costs, answer->path);
+    bt_array_for_each(cost, &answer->costs)
+        answer->within_file += cost->line <= answer->file.lines.count;
     return true;
 }
 
 static void clear(void *data)
 {
     struct answer *answer = data;
-    bt_array_deinit(&answer->lines);
+    bt_costs_deinit(&answer->costs);
     bt_source_file_deinit(&answer->file);
 }
 
@@ -149,13 +130,6 @@ static void choose_folder(GtkWidget *page)
 
 static GtkWidget *build(BtPage *page)
 {
-    static const struct bt_table_column columns[] = {
-        [DEEP] = {"Deep Time", 16, BT_OF_FIGURES},
-        [SHALLOW] = {"Shallow Time", 16, BT_OF_FIGURES},
-        [LINE] = {"Line", 5, BT_OF_FIGURES},
-        [TEXT] = {"Source", 40, BT_OF_LONG_TEXT},
-        {0},
-    };
     static const struct bt_table_type type = {.name = "source", .columns = columns, .fill = fill};
     struct widgets *widgets = page->widgets;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
@@ -184,7 +158,7 @@ static void state_doubts(BtPage *page)
                        bt_path_name(answer->path));
     else if (answer->path && !answer->was_read)
         bt_notice_show_error(notice, &answer->error);
-    else if (is_newer || answer->is_too_short)
+    else if (is_newer || (answer->was_read && answer->within_file < answer->costs.count))
         bt_notice_show(
             notice, BT_NOTICE_WARNING,
             "The file has changed since the capture, so costs may be on the wrong lines.");
@@ -208,15 +182,14 @@ static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
                                "without -g. Choose another in Functions."
                              : "Nothing in the selection has debug information. Build with -g.");
 
-    bt_table_view_set_title(widgets->table, DEEP, bt_page_deep_title(page));
-    bt_table_view_set_title(widgets->table, SHALLOW, bt_page_shallow_title(page));
-    struct bt_table_rows rows = bt_page_rows(page, answer->lines.count);
+    size_t count = answer->file.lines.count + answer->costs.count - answer->within_file;
+    struct bt_table_rows rows = bt_page_rows(page, count);
     rows.filter = NULL;
     bt_table_view_set_rows(widgets->table, rows);
     if (rows.are_same)
         return;
     size_t row = 0;
-    while (row < answer->lines.count && answer->lines.items[row].number != answer->first_shown)
+    while (row < count && line_at(answer, row).line != answer->first_shown)
         row++;
     bt_table_view_select(widgets->table, row, true);
 }

@@ -7,13 +7,16 @@
 
 #define MOST_WARNINGS 100
 
-enum {
-    NAME,
-    NUMBER,
-    RUNNING,
-    PREEMPTED,
-    BLOCKED,
-    SWITCHES,
+#define FIRST_SORTED_BY 2
+
+static const struct bt_table_column columns[] = {
+    {&bt_thread_column, .characters = 10},
+    {&bt_tid_column, .characters = 6},
+    [FIRST_SORTED_BY] = {&bt_running_column, .characters = 8},
+    {&bt_preempted_column, .characters = 8},
+    {&bt_blocked_column, .characters = 7},
+    {&bt_switches_column, .characters = 7},
+    {0},
 };
 
 struct widgets {
@@ -25,35 +28,21 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 {
     const BtPage *page = owner;
     const struct bt_thread_times *times = &((struct bt_overview *)page->answer)->threads.items[row];
-    const struct bt_thread *thread = bt_thread_at(page->scope->capture, times->thread);
-    const int64_t durations[] = {times->running, times->preempted, times->blocked};
-    if (column == NAME) {
-        cell->text = cell->tooltip =
-            bt_string_at(page->scope->capture, thread->name ? thread->name : thread->process);
-        cell->note = times->is_estimated ? "estimated" : NULL;
-    } else if (column == NUMBER) {
-        bt_cell_set_figure(cell, BT_FIGURE_NUMBER, (double)thread->tid, thread->tid > 0);
-    } else if (column == SWITCHES) {
-        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)times->switches, times->has_states);
-    } else {
-        bt_cell_set_figure(cell, BT_FIGURE_DURATION, (double)durations[column - RUNNING],
-                           times->has_states);
-    }
+    const struct bt_capture *capture = page->scope->capture;
+    const struct bt_report_column *shown = columns[column].column;
+    if (shown == &bt_thread_column && !bt_thread_at(capture, times->thread)->name)
+        shown = &bt_process_column;
+    bt_cell_read(cell, shown, capture, times, 0);
+    if (shown->kind == BT_VALUE_NAME && times->is_estimated)
+        cell->note = "estimated";
+    if (shown == &bt_switches_column && !times->has_states)
+        bt_cell_set_figure(cell, BT_FIGURE_COUNT, 0, false);
 }
 
 static GtkWidget *build(BtPage *page)
 {
-    static const struct bt_table_column columns[] = {
-        [NAME] = {"Thread", 10, BT_OF_LONG_TEXT},
-        [NUMBER] = {"Id", 6, BT_OF_FIGURES},
-        [RUNNING] = {"Running", 8, BT_OF_FIGURES},
-        [PREEMPTED] = {"Preempted", 8, BT_OF_FIGURES},
-        [BLOCKED] = {"Blocked", 7, BT_OF_FIGURES},
-        [SWITCHES] = {"Switches", 7, BT_OF_FIGURES},
-        {0},
-    };
     static const struct bt_table_type type = {
-        .name = "threads", .columns = columns, .fill = fill, true, RUNNING};
+        .name = "threads", .columns = columns, .fill = fill, true, FIRST_SORTED_BY};
     struct widgets *widgets = page->widgets;
     GtkWidget *row = g_object_new(GTK_TYPE_BOX, "homogeneous", TRUE, NULL);
     widgets->facts = bt_pack(row, g_object_new(GTK_TYPE_SCROLLED_WINDOW, "name", "summary",

@@ -10,22 +10,13 @@
 #define HOT_SHARE 0.25
 #define NOTHING_EXPANDED 2.0
 
-enum {
-    NAME,
-    DEEP,
-    SHALLOW,
-    COUNT,
-    BINARY,
-    SAMPLES,
-};
-
 static const struct bt_table_column columns[] = {
-    [NAME] = {"Name", 32, BT_OF_LONG_TEXT},
-    [DEEP] = {"Deep Time", 16, BT_OF_FIGURES},
-    [SHALLOW] = {"Shallow Time", 16, BT_OF_FIGURES},
-    [COUNT] = {"Count", 8, BT_OF_FIGURES},
-    [BINARY] = {"Binary", 15, BT_OF_TEXT},
-    [SAMPLES] = {"Samples", 8, BT_OF_FIGURES},
+    {&bt_name_column, .characters = 32},
+    {&bt_total_column, .characters = 16},
+    {&bt_self_column, .characters = 16},
+    {&bt_calls_column, .characters = 8},
+    {&bt_binary_column, .characters = 15},
+    {&bt_samples_column, .characters = 8},
     {0},
 };
 
@@ -95,30 +86,17 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 {
     const BtPage *page = owner;
     const struct bt_profile *profile = page->question->profile;
-    const struct bt_node *node = node_at(page, row);
-    switch (column) {
-    case NAME:
-        bt_cell_set_function(cell, profile, node->function, node->flags);
-        break;
-    case DEEP:
-    case SHALLOW:
-        bt_cell_set_weight(cell, column == DEEP ? node->total : node->self, profile->total);
-        break;
-    case COUNT:
-        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)node->calls, node->calls);
-        break;
-    case BINARY:
-        bt_cell_set_path(cell, bt_function_binary(profile->capture, node->function), 0);
-        break;
-    default:
-        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)node->samples, node->samples);
-    }
+    struct bt_cost cost = bt_cost_of_node(profile->capture, node_at(page, row));
+    /* Bottom-up there is one figure: how much of a function's own time came through a caller. */
+    if (page->type == &bt_bottom_up_page)
+        cost.self = cost.total;
+    bt_cell_read_function(cell, columns[column].column, profile, &cost, profile->total);
 }
 
 static GtkWidget *build_table(BtPage *page)
 {
     static const struct bt_table_type type = {
-        "call-tree", columns, fill, false, 0, point_at, BT_WANTS_SOURCE,
+        "call-tree", columns, fill, false, 0, point_at, BT_WANTS_SOURCE, bt_page_add_to_menu,
     };
     struct widgets *widgets = page->widgets;
     widgets->table = bt_table_view_new(&type, page);
@@ -130,11 +108,8 @@ static void show_table(BtPage *page, G_GNUC_UNUSED unsigned changes)
     BtTableView *table = ((struct widgets *)page->widgets)->table;
     const struct bt_tree *tree = page->answer;
     bool is_top_down = page->type == &bt_top_down_page;
-    /* Bottom-up there is one figure: how much of a function's own time came through a caller. */
-    bt_table_view_set_title(table, DEEP,
-                            is_top_down ? bt_page_deep_title(page) : bt_page_shallow_title(page));
-    bt_table_view_set_title(table, SHALLOW, is_top_down ? bt_page_shallow_title(page) : NULL);
-    bt_table_view_set_title(table, COUNT, tree->has_calls ? columns[COUNT].title : NULL);
+    bt_table_view_show_column(table, &bt_total_column, is_top_down);
+    bt_table_view_show_column(table, &bt_calls_column, tree->has_calls);
     struct bt_table_rows rows = bt_page_rows(page, tree->nodes.count);
     rows.nodes = tree->nodes.items;
     rows.open_share = is_top_down ? HOT_SHARE : NOTHING_EXPANDED;
@@ -169,14 +144,14 @@ static void describe(void *owner, uint32_t index, GString *lines)
     BT_AUTO_FREE char *binary =
         bt_text_printable(bt_path_name(bt_function_binary(notation.capture, node->function)));
     g_string_append_printf(lines, "%s\n", binary);
-    for (size_t column = DEEP; column <= SHALLOW; column++) {
+    for (size_t column = 1; columns[column].column->kind == BT_VALUE_SHARE; column++) {
         struct bt_cell cell = {0};
         fill(owner, index, column, &cell);
         cell.notation = &notation;
         g_autofree char *text = bt_cell_text(&cell);
         g_string_append_printf(
             lines, "%s: %s\n",
-            column == DEEP ? bt_page_deep_title(page) : bt_page_shallow_title(page), text);
+            bt_column_title(columns[column].column, notation.capture, notation.metric), text);
     }
     if (node->calls)
         g_string_append_printf(lines, "Count: %s\n", bt_show_count(node->calls).text);
@@ -188,7 +163,7 @@ static GtkWidget *build_graph(BtPage *page)
                                             BT_COLOUR_UNKNOWN, BT_COLOUR_ZONE,    BT_COLOUR_MATCH,
                                             BT_COLOUR_NONE};
     static const struct bt_flame_graph_type type = {
-        "flame-graph", legend, flame_at, colour_of, describe, point_at,
+        "flame-graph", legend, flame_at, colour_of, describe, point_at, bt_page_add_to_menu,
     };
     struct widgets *widgets = page->widgets;
     widgets->graph = bt_flame_graph_new(&type, page);

@@ -16,15 +16,18 @@ enum side {
     SIDES,
 };
 
-enum {
-    NAME,
-    SELF_BEFORE,
-    SELF_AFTER,
-    CHANGE,
-    RATIO,
-    DEEP_BEFORE,
-    DEEP_AFTER,
-    BINARY,
+#define FIRST_SORTED_BY 3
+
+static const struct bt_table_column columns[] = {
+    {&bt_changed_name_column, .characters = 30},
+    {&bt_before_column, .characters = 9},
+    {&bt_after_column, .characters = 9},
+    [FIRST_SORTED_BY] = {&bt_growth_column, .characters = 14},
+    {&bt_relative_growth_column, .characters = 9},
+    {&bt_total_before_column, .characters = 11},
+    {&bt_total_after_column, .characters = 10},
+    {&bt_changed_binary_column, .characters = 15},
+    {0},
 };
 
 #define BT_TYPE_COMPARE_VIEW (bt_compare_view_get_type())
@@ -55,48 +58,11 @@ G_DEFINE_FINAL_TYPE(BtCompareView, bt_compare_view, GTK_TYPE_WIDGET)
 
 /* ---- The table. ---- */
 
-static void fill_change(const BtCompareView *view, const struct bt_change *change, size_t column,
-                        struct bt_cell *cell)
-{
-    double difference = change->after - change->before;
-    bool is_noise = fabs(difference) <= change->noise;
-    if (column == CHANGE) {
-        bt_cell_set_figure(cell, BT_FIGURE_WEIGHT, difference, difference != 0);
-        cell->bar = is_noise ? BT_COLOUR_SAME : difference > 0 ? BT_COLOUR_WORSE : BT_COLOUR_BETTER;
-        cell->share = difference != 0 ? difference / view->largest_change : 0;
-    } else if (difference != 0 && (is_noise || change->before == 0)) {
-        *cell = (struct bt_cell){.text = is_noise ? "unsure" : "new", .is_at_end = true};
-        cell->number = is_noise ? 0 : INFINITY;
-    } else {
-        bt_cell_set_figure(cell, BT_FIGURE_PERCENT, 100 * difference / fabs(change->before),
-                           difference != 0);
-    }
-    cell->is_signed = true;
-    cell->is_dim = is_noise;
-    if (is_noise && difference != 0)
-        cell->tooltip = "Sampling alone could give a difference of this size";
-}
-
 static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 {
     const BtCompareView *view = owner;
-    const struct bt_change *change = &view->diff.changes.items[row];
-    const double weights[] = {
-        [SELF_BEFORE] = change->before,
-        [SELF_AFTER] = change->after,
-        [DEEP_BEFORE] = change->total_before,
-        [DEEP_AFTER] = change->total_after,
-    };
-    if (column == NAME)
-        cell->text = cell->tooltip = change->name;
-    else if (column == BINARY)
-        bt_cell_set_path(cell, change->binary, 0);
-    else if (column == CHANGE || column == RATIO)
-        fill_change(view, change, column, cell);
-    else
-        bt_cell_set_figure(cell, BT_FIGURE_WEIGHT, weights[column], weights[column] != 0);
-    /* What got faster matters as much as what got slower. */
-    cell->sorts_by_size = column == CHANGE;
+    bt_cell_read(cell, columns[column].column, NULL, &view->diff.changes.items[row],
+                 view->largest_change);
 }
 
 /* ---- The differential flame graph. ---- */
@@ -316,22 +282,12 @@ static GtkWidget *new_outcome_bar(BtCompareView *view)
 
 static GtkWidget *new_results(BtCompareView *view)
 {
-    static const struct bt_table_column columns[] = {
-        [NAME] = {"Name", 30, BT_OF_LONG_TEXT},
-        [SELF_BEFORE] = {"Before", 9, BT_OF_FIGURES},
-        [SELF_AFTER] = {"After", 9, BT_OF_FIGURES},
-        [CHANGE] = {"Change", 14, BT_OF_FIGURES},
-        [RATIO] = {"Relative", 9, BT_OF_FIGURES},
-        [DEEP_BEFORE] = {"Deep Before", 11, BT_OF_FIGURES},
-        [DEEP_AFTER] = {"Deep After", 10, BT_OF_FIGURES},
-        [BINARY] = {"Binary", 15, BT_OF_TEXT},
-        {0},
-    };
-    static const struct bt_table_type table = {"changes", columns, fill, true, CHANGE, NULL, 0};
+    static const struct bt_table_type table = {"changes", columns, fill, true,
+                                               .first_sorted_by = FIRST_SORTED_BY};
     static const enum bt_colour legend[] = {BT_COLOUR_WORSE, BT_COLOUR_BETTER, BT_COLOUR_SAME,
                                             BT_COLOUR_NONE};
     static const struct bt_flame_graph_type graph = {
-        "differential-flame-graph", legend, flame_at, colour_of, describe, NULL,
+        "differential-flame-graph", legend, flame_at, colour_of, describe, NULL, NULL,
     };
     view->table = bt_table_view_new(&table, view);
     view->graph = bt_flame_graph_new(&graph, view);

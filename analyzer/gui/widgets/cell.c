@@ -51,15 +51,6 @@ struct bt_shown bt_show_figure(const struct bt_notation *notation, enum bt_figur
     return notation->unit ? show_in_unit(number, notation->unit) : bt_show_duration(number);
 }
 
-void bt_cell_set_weight(struct bt_cell *cell, double weight, double whole)
-{
-    bt_cell_set_figure(cell, BT_FIGURE_WEIGHT, weight, weight != 0);
-    if (whole > 0) {
-        cell->bar = BT_COLOUR_ACCENT;
-        cell->share = weight / whole;
-    }
-}
-
 void bt_cell_set_figure(struct bt_cell *cell, enum bt_figure figure, double number, bool is_known)
 {
     if (is_known)
@@ -68,20 +59,85 @@ void bt_cell_set_figure(struct bt_cell *cell, enum bt_figure figure, double numb
         *cell = (struct bt_cell){.text = "–", .is_dim = true, .is_at_end = true};
 }
 
-void bt_cell_set_function(struct bt_cell *cell, const struct bt_profile *profile, uint32_t function,
-                          uint32_t flags)
+static void set_growth(struct bt_cell *cell, const struct bt_value *value, bool is_relative,
+                       double whole)
 {
-    cell->text = cell->tooltip = bt_function_name(profile->capture, function);
-    cell->swatch = bt_profile_colour(profile, function);
-    cell->note = flags & BT_LOCATION_INFERRED  ? "inferred"
-                 : flags & BT_LOCATION_INLINED ? "inlined"
-                                               : NULL;
+    static const enum bt_colour bars[] = {[BT_TREND_SAME] = BT_COLOUR_SAME,
+                                          [BT_TREND_UNSURE] = BT_COLOUR_SAME,
+                                          [BT_TREND_GREW] = BT_COLOUR_WORSE,
+                                          [BT_TREND_SHRANK] = BT_COLOUR_BETTER};
+    bool is_unsure = value->trend == BT_TREND_UNSURE;
+    bt_cell_set_figure(cell, is_relative ? BT_FIGURE_PERCENT : BT_FIGURE_WEIGHT, value->number,
+                       value->trend != BT_TREND_SAME);
+    if (!is_relative) {
+        cell->bar = bars[value->trend];
+        cell->share = whole > 0 ? value->number / whole : 0;
+        cell->sorts_by_size = true; /* what got faster matters as much as what got slower */
+    } else if (is_unsure) {
+        *cell = (struct bt_cell){.text = "unsure", .is_at_end = true};
+    } else if (isinf(value->number)) {
+        *cell = (struct bt_cell){.text = value->text, .number = INFINITY, .is_at_end = true};
+    }
+    cell->is_signed = true;
+    cell->is_dim |= is_unsure;
+    if (is_unsure)
+        cell->tooltip = "Sampling alone could give a difference of this size";
 }
 
-void bt_cell_set_path(struct bt_cell *cell, const char *path, uint32_t line)
+void bt_cell_read(struct bt_cell *cell, const struct bt_report_column *column,
+                  const struct bt_capture *capture, const void *row, double whole)
 {
-    *cell = (struct bt_cell){
-        .text = bt_path_name(path), .line = *path ? line : 0, .tooltip = path, .is_dim = true};
+    struct bt_value value = column->read(capture, row);
+    bool is_known = !value.is_unknown && (value.integer || !column->hides_zero);
+    switch (column->kind) {
+    case BT_VALUE_SHARE:
+    case BT_VALUE_WEIGHT:
+        bt_cell_set_figure(cell, BT_FIGURE_WEIGHT, value.number,
+                           !value.is_unknown && value.number != 0);
+        if (column->kind == BT_VALUE_SHARE && whole > 0) {
+            cell->bar = BT_COLOUR_ACCENT;
+            cell->share = value.number / whole;
+        }
+        break;
+    case BT_VALUE_GROWTH:
+    case BT_VALUE_RELATIVE_GROWTH:
+        set_growth(cell, &value, column->kind == BT_VALUE_RELATIVE_GROWTH, whole);
+        break;
+    case BT_VALUE_DURATION:
+        bt_cell_set_figure(cell, BT_FIGURE_DURATION, (double)value.integer, is_known);
+        break;
+    case BT_VALUE_COUNT:
+        bt_cell_set_figure(cell, BT_FIGURE_COUNT, (double)value.integer, is_known);
+        break;
+    case BT_VALUE_ID:
+        bt_cell_set_figure(cell, BT_FIGURE_NUMBER, (double)value.integer,
+                           (int64_t)value.integer > 0);
+        break;
+    case BT_VALUE_FLAG:
+        cell->text = value.integer ? "yes" : "";
+        break;
+    case BT_VALUE_NAME:
+        cell->text = cell->tooltip = value.text;
+        cell->note = value.flags & BT_LOCATION_INFERRED  ? "inferred"
+                     : value.flags & BT_LOCATION_INLINED ? "inlined"
+                                                         : NULL;
+        break;
+    case BT_VALUE_BINARY:
+    case BT_VALUE_LOCATION:
+        *cell = (struct bt_cell){bt_path_name(value.text), value.line, .tooltip = value.text,
+                                 .is_dim = true};
+    }
+    if (column->help)
+        cell->tooltip = column->help;
+}
+
+void bt_cell_read_function(struct bt_cell *cell, const struct bt_report_column *column,
+                           const struct bt_profile *profile, const struct bt_cost *cost,
+                           double whole)
+{
+    bt_cell_read(cell, column, profile->capture, cost, whole);
+    if (column->kind == BT_VALUE_NAME)
+        cell->swatch = bt_profile_colour(profile, cost->function);
 }
 
 static char *main_text(const struct bt_cell *cell)

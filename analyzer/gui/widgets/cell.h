@@ -6,7 +6,8 @@
 #pragma once
 
 #include "analyzer/gui/widgets/palette.h"
-#include "analyzer/model/profile.h"
+#include "analyzer/model/columns.h"
+#include "analyzer/model/costs.h"
 
 enum bt_figure {
     BT_FIGURE_NONE,
@@ -54,15 +55,17 @@ struct bt_cell {
     } branch;
 };
 
-/* Shows a weight over a bar of its share of `whole`, when that is above zero. */
-void bt_cell_set_weight(struct bt_cell *cell, double weight, double whole);
+/* Fills a cell with what a column holds for a row. Bars are shares of `whole`, if that is above 0.
+ */
+void bt_cell_read(struct bt_cell *cell, const struct bt_report_column *column,
+                  const struct bt_capture *capture, const void *row, double whole);
+/* The same for a cost that stands for a function, whose name gets the colour of its kind of code.
+ */
+void bt_cell_read_function(struct bt_cell *cell, const struct bt_report_column *column,
+                           const struct bt_profile *profile, const struct bt_cost *cost,
+                           double whole);
 /* A dash when it is not known. */
 void bt_cell_set_figure(struct bt_cell *cell, enum bt_figure figure, double number, bool is_known);
-/* A function's name and kind of code; `flags` as in struct bt_cost. */
-void bt_cell_set_function(struct bt_cell *cell, const struct bt_profile *profile, uint32_t function,
-                          uint32_t flags);
-/* The last part of a path, with the whole as its tooltip. */
-void bt_cell_set_path(struct bt_cell *cell, const char *path, uint32_t line);
 
 /* What is written in it, printable. Free with g_free. */
 char *bt_cell_text(const struct bt_cell *cell);

@@ -1,6 +1,5 @@
 #include "analyzer/gui/widgets/flame_graph.h"
 
-#include "analyzer/gui/pages/place_menu.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/widgets/controls.h"
@@ -170,7 +169,7 @@ static void open_menu(BtFlameGraph *graph, double x, double y)
     if (!graph->current || !graph->type->point_at)
         return;
     g_autoptr(GMenu) menu = g_menu_new();
-    bt_place_menu_add(menu, GTK_WIDGET(graph), "flame.want");
+    graph->type->add_to_menu(menu, GTK_WIDGET(graph), "flame.want");
     bt_menu_pop_up(GTK_WIDGET(graph), G_MENU_MODEL(menu), x, y);
 }
 

@@ -1,6 +1,5 @@
 #include "analyzer/gui/widgets/table_view.h"
 
-#include "analyzer/gui/pages/place_menu.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/widgets/controls.h"
@@ -45,6 +44,11 @@ struct _BtTableView {
 };
 
 G_DEFINE_FINAL_TYPE(BtTableView, bt_table_view, GTK_TYPE_WIDGET)
+
+static bool holds_figures(const BtTableView *table, size_t column)
+{
+    return table->type->columns[column].column->kind < BT_VALUE_FLAG;
+}
 
 /* ---- Cells. ---- */
 
@@ -292,7 +296,12 @@ void bt_table_view_set_rows(BtTableView *table, struct bt_table_rows rows)
     if (!rows.are_same)
         order->shown.count = 0;
     for (size_t i = 0; i < table->column_count; i++) {
-        if (table->type->columns[i].kind == BT_OF_FIGURES)
+        const struct bt_table_column *layout = &table->type->columns[i];
+        if (!layout->title && rows.notation.capture)
+            gtk_column_view_column_set_title(
+                table->columns[i].widget,
+                bt_column_title(layout->column, rows.notation.capture, rows.notation.metric));
+        if (holds_figures(table, i))
             fit_column(table, &table->columns[i]);
     }
     if (keeps_order)
@@ -308,7 +317,7 @@ static int note_sort_column(G_GNUC_UNUSED gconstpointer a, G_GNUC_UNUSED gconstp
 {
     struct column *column = data;
     column->table->order.sort_column = column->index;
-    return column->table->type->columns[column->index].kind == BT_OF_FIGURES ? 1 : -1;
+    return holds_figures(column->table, column->index) ? 1 : -1;
 }
 
 static void on_sorter_changed(BtTableView *table)
@@ -331,7 +340,7 @@ static void on_sorter_changed(BtTableView *table)
 
 static void sort_by(BtTableView *table, size_t column, bool is_reversed)
 {
-    bool rises = (table->type->columns[column].kind == BT_OF_FIGURES) == is_reversed;
+    bool rises = holds_figures(table, column) == is_reversed;
     gtk_column_view_sort_by_column(GTK_COLUMN_VIEW(table->view), table->columns[column].widget,
                                    rises ? GTK_SORT_ASCENDING : GTK_SORT_DESCENDING);
 }
@@ -346,15 +355,17 @@ static bool set_expanded(BtTableView *table, guint position, bool expanded)
     return true;
 }
 
-void bt_table_view_set_title(BtTableView *table, size_t index, const char *title)
+void bt_table_view_show_column(BtTableView *table, const struct bt_report_column *column,
+                               bool is_shown)
 {
-    struct column *column = &table->columns[index];
-    /* GTK 4.8 keeps room for the fixed width of a hidden column. */
-    if (gtk_column_view_column_get_visible(column->widget) != (title != NULL))
-        g_object_set(column->widget, "visible", title != NULL, "fixed-width",
-                     title ? column->width : 0, NULL);
-    if (title)
-        gtk_column_view_column_set_title(column->widget, title);
+    for (size_t i = 0; i < table->column_count; i++) {
+        GtkColumnViewColumn *widget = table->columns[i].widget;
+        /* GTK 4.8 keeps room for the fixed width of a hidden column. */
+        if (table->type->columns[i].column == column &&
+            gtk_column_view_column_get_visible(widget) != is_shown)
+            g_object_set(widget, "visible", is_shown, "fixed-width",
+                         is_shown ? table->columns[i].width : 0, NULL);
+    }
 }
 
 /* ---- The menu, the pointer and keys. ---- */
@@ -366,7 +377,7 @@ static void open_menu(BtTableView *table, double x, double y)
     uint32_t row;
     if (get_selected_row(table, &row)) {
         if (table->type->point_at)
-            bt_place_menu_add(menu, GTK_WIDGET(table), "table.want");
+            table->type->add_to_menu(menu, GTK_WIDGET(table), "table.want");
         g_menu_append(menu, "_Copy Row", "table.copy");
     }
     for (size_t i = 0; i < table->column_count; i++) {
@@ -442,13 +453,16 @@ static void add_column(BtTableView *table, size_t index)
 {
     const struct bt_table_column *layout = &table->type->columns[index];
     struct column *column = &table->columns[index];
+    bool grows = layout->column->kind == BT_VALUE_NAME || layout->column->kind == BT_VALUE_LOCATION;
     GtkListItemFactory *factory = gtk_signal_list_item_factory_new();
     g_object_connect(factory, "swapped-signal::setup", set_up_cell, column, "swapped-signal::bind",
                      bind_cell, column, "swapped-signal::unbind", unbind_cell, column, NULL);
-    *column = (struct column){table, index, gtk_column_view_column_new(layout->title, factory),
-                              layout->characters * table->character_width + CELL_PADDING};
-    g_object_set(column->widget, "resizable", TRUE, "expand", layout->kind == BT_OF_LONG_TEXT,
-                 "fixed-width", column->width, NULL);
+    *column = (struct column){
+        table, index,
+        gtk_column_view_column_new(layout->title ? layout->title : layout->column->title, factory),
+        layout->characters * table->character_width + CELL_PADDING};
+    g_object_set(column->widget, "resizable", TRUE, "expand", grows, "fixed-width", column->width,
+                 NULL);
     if (table->type->can_sort) {
         g_autoptr(GtkSorter) sorter =
             GTK_SORTER(gtk_custom_sorter_new(note_sort_column, column, NULL));
@@ -459,13 +473,13 @@ static void add_column(BtTableView *table, size_t index)
 
     /* Titles stand over their figures, at the right. GTK has no property for it. */
     GtkWidget *title = gtk_widget_get_last_child(gtk_widget_get_first_child(table->view));
-    if (layout->kind == BT_OF_FIGURES && title && gtk_widget_get_first_child(title))
+    if (holds_figures(table, index) && title && gtk_widget_get_first_child(title))
         gtk_widget_set_halign(gtk_widget_get_first_child(title), GTK_ALIGN_END);
 }
 
 static void add_columns(BtTableView *table)
 {
-    while (table->type->columns[table->column_count].title)
+    while (table->type->columns[table->column_count].column)
         table->column_count++;
     table->columns = bt_allocate(table->column_count, sizeof *table->columns);
     g_autoptr(PangoLayout) digits = gtk_widget_create_pango_layout(table->view, "0");

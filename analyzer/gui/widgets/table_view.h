@@ -6,21 +6,15 @@
 #define BT_TYPE_TABLE_VIEW (bt_table_view_get_type())
 G_DECLARE_FINAL_TYPE(BtTableView, bt_table_view, BT, TABLE_VIEW, GtkWidget)
 
-enum bt_column_kind {
-    BT_OF_FIGURES,
-    BT_OF_TEXT,
-    BT_OF_LONG_TEXT, /* it grows with the table */
-};
-
 struct bt_table_column {
-    const char *title;
-    int characters; /* its least width */
-    enum bt_column_kind kind;
+    const struct bt_report_column *column;
+    int characters;    /* its least width; names and locations grow with the table */
+    const char *title; /* in place of the column's own */
 };
 
 struct bt_table_type {
     const char *name;
-    const struct bt_table_column *columns; /* end with a NULL title */
+    const struct bt_table_column *columns; /* end with a NULL column */
     bt_fill_cell *fill;
     bool can_sort;
     size_t first_sorted_by;
@@ -28,6 +22,8 @@ struct bt_table_type {
      * request of scope.h. */
     void (*point_at)(void *owner, size_t row, unsigned wanted);
     unsigned wanted_by_activation;
+    /* With `point_at`: adds the items that activate `action` with such a request. */
+    void (*add_to_menu)(GMenu *menu, GtkWidget *widget, const char *action);
 };
 
 /* `type` must be static. */
@@ -46,8 +42,8 @@ struct bt_table_rows {
  * appear a moment later. */
 void bt_table_view_set_rows(BtTableView *table, struct bt_table_rows rows);
 
-/* A NULL title hides the column. */
-void bt_table_view_set_title(BtTableView *table, size_t column, const char *title);
+void bt_table_view_show_column(BtTableView *table, const struct bt_report_column *column,
+                               bool is_shown);
 
 /* Does not call `point_at`. A row that is not shown selects nothing. */
 void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there);

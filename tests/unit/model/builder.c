@@ -1,5 +1,6 @@
 #include "tests/unit/model/builder.h"
 
+#include "analyzer/model/columns.h"
 #include "common/base/text.h"
 
 static uint32_t add_place(struct bt_capture *capture, char *frame)
@@ -139,7 +140,8 @@ struct bt_cost cost_of(const struct bt_profile *profile, enum bt_grouping groupi
     if (grouping == BT_BY_FUNCTION)
         assert_true(bt_costs_add_durations(profile, &costs, NULL, &(struct bt_error){0}));
     bt_array_for_each(cost, &costs) {
-        BT_AUTO_FREE char *location = bt_cost_location(cost);
+        struct bt_value value = bt_location_column.read(NULL, cost);
+        BT_AUTO_FREE char *location = bt_value_location(&value);
         if (strcmp(grouping == BT_BY_LINE ? location : cost->name, name) == 0)
             return *cost;
     }

@@ -1,0 +1,124 @@
+#include "analyzer/model/columns.h"
+
+#include "analyzer/model/costs.h"
+#include "analyzer/model/overview.h"
+
+#include <inttypes.h>
+
+#define FIELDS(...) __VA_ARGS__
+
+/* Defines bt_NAME_column from the fields of its description, and those of its value for `row`. */
+#define COLUMN(type, name, description, ...)                                                       \
+    static struct bt_value read_##name(const struct bt_capture *capture, const void *any_row)      \
+    {                                                                                              \
+        const struct type *row = any_row;                                                          \
+        (void)capture;                                                                             \
+        return (struct bt_value){__VA_ARGS__};                                                     \
+    }                                                                                              \
+    const struct bt_report_column bt_##name##_column = {FIELDS description, .read = read_##name}
+
+#define UNLESS_ZERO(count) .integer = (count), .is_unknown = !(count)
+
+/* ---- Costs. ---- */
+
+#define SPREAD(field) .integer = (uint64_t)row->durations.field, .is_unknown = !row->durations.count
+
+COLUMN(bt_cost, name, ("function", "Function", "Name", BT_VALUE_NAME), .text = row->name,
+       .flags = row->flags);
+COLUMN(bt_cost, binary, ("binary", "Binary", "Binary", BT_VALUE_BINARY), .text = row->binary);
+COLUMN(bt_cost, location, ("location", "Location", "Location", BT_VALUE_LOCATION),
+       .text = row->file, .line = *row->file ? row->line : 0);
+COLUMN(bt_cost, line, ("line", "Line", "Line", BT_VALUE_ID), .integer = row->line);
+COLUMN(bt_cost, self,
+       ("self", "Self", "Shallow Time", BT_VALUE_SHARE, "Shallow Total", .hides_zero = true),
+       .number = row->self);
+COLUMN(bt_cost, total,
+       ("total", "Total", "Deep Time", BT_VALUE_SHARE, "Deep Total", .hides_zero = true),
+       .number = row->total);
+COLUMN(bt_cost, samples, ("samples", "Samples", "Samples", BT_VALUE_COUNT, .hides_zero = true),
+       .integer = row->samples);
+COLUMN(bt_cost, calls, ("calls", "Calls", "Count", BT_VALUE_COUNT), .integer = row->calls,
+       .recursive = row->recursive_calls, .is_unknown = !row->has_calls);
+COLUMN(bt_cost, per_call,
+       ("per_call", "Per call", "Time per Call", BT_VALUE_WEIGHT,
+        .help = "Deep time divided by the count"),
+       .number = row->total / (double)BT_MAX(row->calls, 1),
+       .is_unknown = !row->calls || row->total <= 0);
+COLUMN(bt_cost, inlined, ("inlined", .kind = BT_VALUE_FLAG, .is_rare = true),
+       UNLESS_ZERO(row->flags &BT_LOCATION_INLINED));
+COLUMN(bt_cost, inferred, ("inferred", .kind = BT_VALUE_FLAG, .is_rare = true),
+       UNLESS_ZERO(row->flags &BT_LOCATION_INFERRED));
+COLUMN(bt_cost, recursive_calls, ("recursive_calls", .kind = BT_VALUE_COUNT, .is_rare = true),
+       UNLESS_ZERO(row->recursive_calls));
+COLUMN(bt_cost, block_runs, ("block_runs", "Block runs", .kind = BT_VALUE_COUNT, .is_rare = true),
+       UNLESS_ZERO(row->block_runs));
+COLUMN(bt_cost, minimum, ("min_ns", "Min", "Minimum", BT_VALUE_DURATION, .is_rare = true),
+       SPREAD(minimum));
+COLUMN(bt_cost, median, ("median_ns", "Median", "Median", BT_VALUE_DURATION, .is_rare = true),
+       SPREAD(median));
+COLUMN(bt_cost, p99, ("p99_ns", "99%", "99th", BT_VALUE_DURATION, .is_rare = true), SPREAD(p99));
+COLUMN(bt_cost, maximum, ("max_ns", "Max", "Maximum", BT_VALUE_DURATION, .is_rare = true),
+       SPREAD(maximum));
+
+/* ---- Changes. ---- */
+
+COLUMN(bt_change, changed_name, ("function", "Function", "Name", BT_VALUE_NAME), .text = row->name);
+COLUMN(bt_change, changed_binary, ("binary", "Binary", "Binary", BT_VALUE_BINARY),
+       .text = row->binary);
+COLUMN(bt_change, before, ("before", "Self before", "Before", BT_VALUE_WEIGHT),
+       .number = row->before);
+COLUMN(bt_change, after, ("after", "Self after", "After", BT_VALUE_WEIGHT), .number = row->after);
+COLUMN(bt_change, noise, ("noise", .kind = BT_VALUE_WEIGHT), .number = row->noise);
+COLUMN(bt_change, growth, ("growth", "Change", "Change", BT_VALUE_GROWTH),
+       .number = row->after - row->before, .trend = bt_change_trend(row));
+COLUMN(bt_change, relative_growth, ("percent", "%", "Relative", BT_VALUE_RELATIVE_GROWTH),
+       .number = bt_change_percent(row), .trend = bt_change_trend(row),
+       .text = (row->before == 0) == (row->after == 0) ? NULL
+               : row->before == 0                      ? "new"
+                                                       : "gone");
+COLUMN(bt_change, total_before, ("total_before", .title = "Deep Before", BT_VALUE_WEIGHT),
+       .number = row->total_before);
+COLUMN(bt_change, total_after, ("total_after", .title = "Deep After", BT_VALUE_WEIGHT),
+       .number = row->total_after);
+COLUMN(bt_change, calls_before, ("calls_before", "Calls before", .kind = BT_VALUE_COUNT),
+       UNLESS_ZERO(row->calls_before));
+COLUMN(bt_change, calls_after, ("calls_after", "Calls after", .kind = BT_VALUE_COUNT),
+       UNLESS_ZERO(row->calls_after));
+
+/* ---- Threads. ---- */
+
+#define THREAD bt_thread_at(capture, row->thread)
+#define STATE(field) .integer = (uint64_t)row->field, .is_unknown = !row->has_states
+
+COLUMN(bt_thread_times, pid, ("pid", .kind = BT_VALUE_ID), .integer = (uint64_t)THREAD->pid);
+COLUMN(bt_thread_times, tid, ("tid", "TID", "Id", BT_VALUE_ID), .integer = (uint64_t)THREAD->tid);
+COLUMN(bt_thread_times, thread, ("name", "Thread", "Thread", BT_VALUE_NAME),
+       .text = bt_string_at(capture, THREAD->name));
+COLUMN(bt_thread_times, process, ("process", "Process", .kind = BT_VALUE_NAME),
+       .text = bt_string_at(capture, THREAD->process));
+COLUMN(bt_thread_times, running, ("running_ns", "Running", "Running", BT_VALUE_DURATION),
+       STATE(running));
+COLUMN(bt_thread_times, preempted, ("preempted_ns", "Preempted", "Preempted", BT_VALUE_DURATION),
+       STATE(preempted));
+COLUMN(bt_thread_times, blocked, ("blocked_ns", "Blocked", "Blocked", BT_VALUE_DURATION),
+       STATE(blocked));
+COLUMN(bt_thread_times, estimated, ("estimated", .kind = BT_VALUE_FLAG),
+       .integer = row->is_estimated);
+COLUMN(bt_thread_times, switches, ("context_switches", "Switches", "Switches", BT_VALUE_COUNT),
+       .integer = row->switches);
+COLUMN(bt_thread_times, thread_samples, ("samples", "Samples", .kind = BT_VALUE_COUNT),
+       .integer = row->samples);
+COLUMN(bt_thread_times, zones, ("zones", "Zones", .kind = BT_VALUE_COUNT), .integer = row->zones);
+
+const char *bt_column_title(const struct bt_report_column *column, const struct bt_capture *capture,
+                            uint32_t metric)
+{
+    return column->untimed_title && !bt_metric_is_time(capture, metric) ? column->untimed_title
+                                                                        : column->title;
+}
+
+char *bt_value_location(const struct bt_value *value)
+{
+    return value->line ? bt_format("%s:%" PRIu32, value->text, value->line)
+                       : bt_copy_text(value->text);
+}

@@ -1,0 +1,66 @@
+/* The columns of every table: what each is called, and what it holds for a row. The terminal, JSON,
+ * CSV and the window only choose among them and lay them out. */
+#pragma once
+
+#include "analyzer/model/diff.h"
+
+/* Those before BT_VALUE_FLAG are figures. */
+enum bt_value_kind {
+    BT_VALUE_SHARE,  /* `number`: a weight that is part of a whole, and is shown with that share */
+    BT_VALUE_WEIGHT, /* `number`, in the metric */
+    BT_VALUE_GROWTH, /* `number`: a difference of weights, with its `trend` */
+    BT_VALUE_RELATIVE_GROWTH, /* `number`, as bt_change_percent gives it, with its `trend` */
+    BT_VALUE_DURATION,        /* `integer`, in ns */
+    BT_VALUE_COUNT,           /* `integer` */
+    BT_VALUE_ID,              /* `integer`, as a signed number: a thread's id, or a line */
+    BT_VALUE_FLAG,            /* `integer` */
+    BT_VALUE_NAME,            /* `text`, with the `flags` of struct bt_cost */
+    BT_VALUE_BINARY,          /* `text`: a path */
+    BT_VALUE_LOCATION,        /* `text`, a path, and `line` unless that is 0 */
+};
+
+/* Texts are borrowed from the row, and may be any bytes. */
+struct bt_value {
+    bool is_unknown;
+    double number;
+    uint64_t integer;
+    uint64_t recursive; /* calls that a count omits */
+    enum bt_trend trend;
+    const char *text; /* in place of a relative growth, "new" or "gone" */
+    uint32_t line;
+    uint32_t flags;
+};
+
+struct bt_report_column {
+    const char *key;     /* in JSON */
+    const char *heading; /* in a terminal */
+    const char *title;   /* in the window and in CSV */
+    enum bt_value_kind kind;
+    const char *untimed_title; /* for a metric that is not a time, when that differs */
+    const char *help;
+    bool is_rare;    /* JSON has no key for an unknown value, rather than null */
+    bool hides_zero; /* 0 is as little worth showing as an unknown value */
+    struct bt_value (*read)(const struct bt_capture *capture, const void *row);
+};
+
+/* Of a struct bt_cost. The rows of trees and of callers are made into those. */
+extern const struct bt_report_column bt_name_column, bt_binary_column, bt_location_column,
+    bt_line_column, bt_self_column, bt_total_column, bt_samples_column, bt_calls_column,
+    bt_per_call_column, bt_inlined_column, bt_inferred_column, bt_recursive_calls_column,
+    bt_block_runs_column, bt_minimum_column, bt_median_column, bt_p99_column, bt_maximum_column;
+
+/* Of a struct bt_change. */
+extern const struct bt_report_column bt_changed_name_column, bt_changed_binary_column,
+    bt_before_column, bt_after_column, bt_noise_column, bt_growth_column, bt_relative_growth_column,
+    bt_total_before_column, bt_total_after_column, bt_calls_before_column, bt_calls_after_column;
+
+/* Of a struct bt_thread_times. */
+extern const struct bt_report_column bt_pid_column, bt_tid_column, bt_thread_column,
+    bt_process_column, bt_running_column, bt_preempted_column, bt_blocked_column,
+    bt_estimated_column, bt_switches_column, bt_thread_samples_column, bt_zones_column;
+
+const char *bt_column_title(const struct bt_report_column *column, const struct bt_capture *capture,
+                            uint32_t metric);
+
+/* A location as `file:line`, `file` or "", for the caller to free. */
+char *bt_value_location(const struct bt_value *value);
