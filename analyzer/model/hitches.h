@@ -15,6 +15,41 @@ enum bt_cause {
 /* "unknown", "cpu", "blocked", "preempted" */
 extern const char *const bt_cause_names[BT_CAUSE_END];
 
+/* Functions; each is BT_FUNCTION_UNKNOWN when there is none. */
+struct bt_code_path {
+    uint32_t caller;       /* the next of the program's own functions further out */
+    uint32_t function;     /* the deepest of the program's own that holds most of the time */
+    uint32_t library_call; /* under `function`; without one, the outermost call into a library */
+};
+
+enum bt_finding_kind {
+    BT_FINDING_RECORDS_LOST, /* the agent's, so the hitch may really be several frames */
+    BT_FINDING_NOT_SLOWER,
+    BT_FINDING_CPU_TAKEN, /* by `taker`, or perhaps by `busiest` */
+    BT_FINDING_PRESENT_CALL,
+    BT_FINDING_LONG_SLEEP, /* the sleep that paces every frame, at `path`, was far longer */
+    BT_FINDING_LATE_SLEEP, /* a little longer, which may be `busiest`'s doing and not the code's */
+    BT_FINDING_SEEN,       /* at `path`; a wait may have a `waker` and a `sibling` */
+    BT_FINDING_INFERRED,   /* probably at `path` */
+    BT_FINDING_UNPLACED,   /* at best, within `zone` */
+};
+
+/* What the evidence shows of a hitch. Threads and the zone are 0 when there is none. */
+struct bt_finding {
+    enum bt_finding_kind kind;
+    enum bt_cause state; /* in which the thread spent the excess that is explained */
+    bool is_estimated;   /* the thread's states were polled */
+    bool lacks_samples;  /* some were lost there */
+    struct bt_code_path path;
+    uint32_t zone;
+    uint32_t taker;
+    uint32_t waker;
+    uint32_t busiest; /* of another process */
+    double busiest_percent;
+    uint32_t sibling; /* a thread of the same process that was running meanwhile */
+    struct bt_code_path sibling_path;
+};
+
 struct bt_hitch {
     uint64_t number; /* on its thread, from 1 */
     uint32_t thread;
@@ -27,8 +62,9 @@ struct bt_hitch {
     int64_t excess[BT_CAUSE_END];
     uint32_t function;     /* the program's own; BT_FUNCTION_UNKNOWN for none */
     uint32_t library_call; /* what that function was in, or BT_FUNCTION_UNKNOWN */
-    uint32_t peer;         /* the thread that took the CPU or ended the wait, or 0 */
-    /* Not yet made printable. `frame 412 took 166 ms (typical 16 ms): 149 ms blocked in ...` */
+    struct bt_finding finding;
+    /* The finding in words, not yet made printable. `frame 412 took 166 ms (typical 16 ms): 149 ms
+     * blocked in ...` */
     char *sentence;
     const char *explanation; /* the part of the sentence behind the colon */
 };

@@ -4,7 +4,7 @@ model = declare_dependency(dependencies: model_dependencies,
     'call_graph.c', 'callers.c', 'columns.c', 'costs.c', 'diff.c', 'overview.c', 'profile.c',
     'selection.c', 'spread.c', 'tree.c', 'walk.c', 'warnings.c',
     'hitches/blame.c', 'hitches/evidence.c', 'hitches/ledger.c', 'hitches/own_code.c',
-    'hitches/search.c', 'hitches/verdict.c', 'hitches/witnesses.c',
+    'hitches/search.c', 'hitches/verdict.c', 'hitches/witnesses.c', 'hitches/wording.c',
     dependencies: model_dependencies))
 
 subdir('timeline')

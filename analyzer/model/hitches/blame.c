@@ -102,21 +102,21 @@ struct bt_blame bt_blame_find(const struct bt_witnesses *witnesses, const struct
             continue;
         double depth = bt_ledger_at(&depths, entry->id)->time.in_hitch / entry->time.in_hitch;
         if (depth > deepest) {
-            blame = (struct bt_blame){entry->id, blame.function, .count = entry->count};
+            blame = (struct bt_blame){{blame.path.function, .function = entry->id}, entry->count};
             next_deepest = deepest;
             deepest = depth;
         } else if (depth > next_deepest) {
-            blame.caller = entry->id;
+            blame.path.caller = entry->id;
             next_deepest = depth;
         }
     }
 
     BT_AUTO_LEDGER calls = {0};
     bt_array_for_each(entry, &stacks->entries)
-        add_entry(&calls, call_under(witnesses, entry->id, blame.function), entry);
+        add_entry(&calls, call_under(witnesses, entry->id, blame.path.function), entry);
     const struct bt_ledger_entry *call = bt_ledger_greatest(&calls);
     if (call && bt_excess(call->time) > most)
-        blame.library_call = call->id;
+        blame.path.library_call = call->id;
     return blame;
 }
 
@@ -147,7 +147,7 @@ static struct bt_blame blame_newcomer(const struct bt_witnesses *witnesses,
             bt_ledger_at(stacks, entry->id)->count.usual += entry->count.usual;
     }
     struct bt_blame blame = bt_blame_find(witnesses, stacks, excess);
-    return blame.function && blame.count.usual == 0 ? blame : (struct bt_blame){0};
+    return blame.path.function && blame.count.usual == 0 ? blame : (struct bt_blame){0};
 }
 
 /* File I/O is the kernel's work between waits, and only the waits can have stacks. A poll catches
@@ -175,7 +175,7 @@ struct bt_blame bt_blame_infer(const struct bt_witnesses *witnesses,
                                const struct bt_evidence *evidence, double excess)
 {
     struct bt_blame blame = infer_from_waits(witnesses, evidence, excess);
-    if (blame.function)
+    if (blame.path.function)
         return blame;
     BT_AUTO_LEDGER stacks = {0};
     for (size_t i = 0; i < evidence->sightings.count; i++) {

@@ -3,12 +3,9 @@
 
 #include "analyzer/model/hitches/evidence.h"
 
-/* Each is BT_FUNCTION_UNKNOWN when there is none. */
 struct bt_blame {
-    uint32_t function;        /* the deepest of the program's own that holds most of the excess */
-    uint32_t caller;          /* the next such function further out */
-    uint32_t library_call;    /* under `function`; without one, the outermost call into a library */
-    struct bt_contrast count; /* of the events under `function` */
+    struct bt_code_path path;
+    struct bt_contrast count; /* of the events under its function */
 };
 
 /* `stacks` is a ledger by stack. */

@@ -1,6 +1,7 @@
 /* Lists the frames or the zone's instances, and picks out those that stand above their neighbours.
  */
 #include "analyzer/model/hitches/verdict.h"
+#include "analyzer/model/hitches/wording.h"
 #include "analyzer/model/spread.h"
 #include "analyzer/model/walk.h"
 #include "common/base/clock.h"
@@ -168,10 +169,10 @@ static void examine(struct search *search, struct window window, uint64_t number
     };
     const char *noun = search->options.zone ? search->options.zone : "frame";
     bt_verdict_give(&hitch, &search->witnesses, &evidence, noun, least_excess);
-    if (!search->options.cause || hitch.cause == search->options.cause)
+    if (!search->options.cause || hitch.cause == search->options.cause) {
+        bt_hitch_word(&hitch, search->witnesses.capture, noun);
         bt_array_push(&search->hitches->found, hitch);
-    else
-        free(hitch.sentence);
+    }
     bt_evidence_deinit(&evidence);
     bt_array_deinit(&compared);
 }

@@ -4,8 +4,6 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 
-#include <inttypes.h>
-
 #define LEAST_SAMPLES 3
 #define BUSY_PERCENT 25
 /* Extra work on a busy machine brings preemption with it, up to about this many times as much. */
@@ -14,200 +12,147 @@
 #define LATEST_WAKING (40 * BT_MILLISECOND)
 
 const char *const bt_cause_names[BT_CAUSE_END] = {"unknown", "cpu", "blocked", "preempted"};
-static const char *const doings[BT_CAUSE_END] = {"unaccounted for", "running", "blocked",
-                                                 "preempted"};
 
-struct trial {
+struct analysis {
     struct bt_hitch *hitch;
+    struct bt_finding *finding;
     const struct bt_witnesses *witnesses;
     const struct bt_evidence *evidence;
     const struct bt_instance *instance;
-    bt_buffer text;
+    double excess; /* in the finding's state */
 };
 
-#define say(trial, ...) bt_buffer_add_format(&(trial)->text, __VA_ARGS__)
-
-static const char *name_of(const struct trial *trial, uint32_t function)
+static const char *name_of(const struct analysis *analysis, uint32_t function)
 {
-    return bt_function_name(trial->witnesses->capture, function);
+    return bt_function_name(analysis->witnesses->capture, function);
 }
 
-/* glibc's debug information has `__GI___libc_read` for what a programmer calls `read`. */
-static const char *public_name(const char *name)
+static void blame_code(struct analysis *analysis, enum bt_finding_kind kind,
+                       struct bt_code_path path)
 {
-    static const char *const prefixes[] = {"__GI_", "__libc_", "___", "__"};
-    for (size_t i = 0; i < BT_COUNT_OF(prefixes); i++) {
-        if (bt_text_starts_with(name, prefixes[i]) && !strstr(name, "::"))
-            name += strlen(prefixes[i]);
-    }
-    return name;
+    analysis->finding->kind = kind;
+    analysis->finding->path = path;
+    analysis->hitch->function = path.function;
+    analysis->hitch->library_call = path.library_call;
 }
 
-static void say_place(struct trial *trial, struct bt_blame blame)
+/* The thread that accounts for more than that share of the excess, or 0. */
+static uint32_t find_peer(const struct analysis *analysis, const struct bt_ledger *threads,
+                          double share)
 {
-    if (blame.function)
-        say(trial, "%s%s", name_of(trial, blame.function), blame.library_call ? " > " : "");
-    if (blame.library_call)
-        say(trial, "%s", public_name(name_of(trial, blame.library_call)));
-}
-
-static void convict(struct trial *trial, const char *lead_in, struct bt_blame blame)
-{
-    trial->hitch->function = blame.function;
-    trial->hitch->library_call = blame.library_call;
-    say(trial, "%s", lead_in);
-    say_place(trial, blame);
-    if (blame.caller && strcmp(name_of(trial, blame.caller), "main") != 0)
-        say(trial, ", called from %s", name_of(trial, blame.caller));
-}
-
-static void say_thread(struct trial *trial, const char *lead_in, uint32_t id)
-{
-    const struct bt_capture *capture = trial->witnesses->capture;
-    const struct bt_thread *thread = bt_thread_at(capture, id);
-    const char *name = bt_string_at(capture, thread->name);
-    if (thread->pid == bt_thread_at(capture, trial->hitch->thread)->pid)
-        say(trial, "%sits own thread %s (tid %" PRId64 ")", lead_in, name, thread->tid);
-    else
-        say(trial, "%s%s (pid %" PRId64 ")", lead_in,
-            thread->process ? bt_string_at(capture, thread->process) : name, thread->pid);
+    const struct bt_ledger_entry *peer = bt_ledger_greatest(threads);
+    return peer && bt_excess(peer->time) > analysis->excess * share ? peer->id : 0;
 }
 
 /* False when no other process was busy enough to matter. */
-static bool say_busiest(struct trial *trial)
+static bool find_busiest(struct analysis *analysis)
 {
-    double percent;
-    uint32_t busiest = bt_witnesses_busiest(trial->witnesses, trial->instance, &percent);
-    if (percent < BUSY_PERCENT)
-        return false;
-    trial->hitch->peer = busiest;
-    say_thread(trial, "; the busiest other process was ", busiest);
-    say(trial, ", with %s%% of a CPU", bt_show_fixed(percent, 0).text);
-    return true;
+    struct bt_finding *finding = analysis->finding;
+    uint32_t busiest =
+        bt_witnesses_busiest(analysis->witnesses, analysis->instance, &finding->busiest_percent);
+    finding->busiest = finding->busiest_percent < BUSY_PERCENT ? 0 : busiest;
+    return finding->busiest;
 }
 
-static void explain_preemption(struct trial *trial, double excess)
+static bool is_sleep(const struct analysis *analysis, struct bt_code_path path)
 {
-    const struct bt_ledger_entry *taker = bt_ledger_greatest(&trial->evidence->takers);
-    if (taker && bt_excess(taker->time) > excess / 3)
-        say_thread(trial, " by ", trial->hitch->peer = taker->id);
-    else if (!say_busiest(trial))
-        say(trial, "; who took the CPU was not recorded");
+    return strcasestr(name_of(analysis, path.library_call), "sleep");
 }
 
 /* A wait lasts until the thread runs again. So when the sleep that paces every frame overruns a
  * little, the program may have asked for that or found no CPU free, and its code is not blamed. */
-static bool explain_usual_sleep(struct trial *trial, struct bt_blame blame, double excess)
+static bool find_usual_sleep(struct analysis *analysis, struct bt_code_path path)
 {
-    const struct bt_ledger_entry *wait = bt_ledger_greatest(&trial->evidence->waits);
+    const struct bt_ledger_entry *wait = bt_ledger_greatest(&analysis->evidence->waits);
     if (!wait || wait->count.usual == 0 || wait->count.in_hitch > 1 + wait->count.usual ||
-        !strcasestr(name_of(trial, blame.library_call), "sleep"))
+        !is_sleep(analysis, path))
         return false;
-    if (excess >= LATEST_WAKING) {
-        convict(trial, " in its usual sleep, ", blame);
+    if (analysis->excess >= LATEST_WAKING) {
+        blame_code(analysis, BT_FINDING_LONG_SLEEP, path);
         return true;
     }
-    say(trial, " in its usual sleep, ");
-    say_place(trial, blame);
-    say(trial, ", which was asked to be longer or ended late");
-    if (say_busiest(trial))
-        trial->hitch->cause = BT_CAUSE_PREEMPTED;
+    analysis->finding->kind = BT_FINDING_LATE_SLEEP;
+    analysis->finding->path = path;
+    if (find_busiest(analysis))
+        analysis->hitch->cause = BT_CAUSE_PREEMPTED;
     return true;
 }
 
 /* A thread that waits is often waiting for another one's work. */
-static void say_other_side(struct trial *trial, double excess)
+static void find_other_side(struct analysis *analysis)
 {
-    const struct bt_evidence *evidence = trial->evidence;
-    const struct bt_ledger_entry *waker = bt_ledger_greatest(&evidence->wakers);
-    if (waker && bt_excess(waker->time) > excess / 2)
-        say_thread(trial, ", until woken by ", trial->hitch->peer = waker->id);
+    const struct bt_evidence *evidence = analysis->evidence;
+    analysis->finding->waker = find_peer(analysis, &evidence->wakers, 1.0 / 2);
 
     double sampled;
-    uint32_t sibling = bt_witnesses_busiest_sibling(trial->witnesses, trial->instance, &sampled);
-    if (sampled <= excess / 4)
+    uint32_t sibling =
+        bt_witnesses_busiest_sibling(analysis->witnesses, analysis->instance, &sampled);
+    if (sampled <= analysis->excess / 4)
         return;
     struct bt_evidence other;
-    bt_evidence_init(&other, trial->witnesses, sibling, evidence->instances, evidence->hitch);
-    struct bt_blame blame = bt_blame_find(trial->witnesses, &other.samples, sampled);
+    bt_evidence_init(&other, analysis->witnesses, sibling, evidence->instances, evidence->hitch);
+    struct bt_blame blame = bt_blame_find(analysis->witnesses, &other.samples, sampled);
     bt_evidence_deinit(&other);
-    if (!blame.function || bt_excess(blame.count) < LEAST_SAMPLES)
+    if (!blame.path.function || bt_excess(blame.count) < LEAST_SAMPLES)
         return;
-    say_thread(trial, "; meanwhile ", sibling);
-    say(trial, " was running in ");
-    say_place(trial, blame);
-}
-
-/* Zones have exact edges, so they can place time that nothing else saw. */
-static bool explain_by_zones(struct trial *trial, const char *noun, double excess)
-{
-    uint32_t zone = bt_blame_find(trial->witnesses, &trial->evidence->zones, excess).function;
-    if (!zone || bt_function_is_named(trial->witnesses->capture, zone, noun))
-        return false;
-    say(trial, ", within zone %s", name_of(trial, zone));
-    return true;
-}
-
-static void say_why_unplaced(struct trial *trial)
-{
-    const struct bt_witnesses *witnesses = trial->witnesses;
-    if (bt_witnesses_saw(witnesses, BT_MARK_LOST_SAMPLES, trial->instance) ||
-        bt_witnesses_saw(witnesses, BT_MARK_THROTTLED, trial->instance))
-        say(trial, "; samples were lost there, so the evidence is too thin to say more");
-    else if (trial->hitch->cause == BT_CAUSE_BLOCKED)
-        say(trial, "; the waits have no stacks, so the evidence is too thin to say where "
-                   "(--wait-stacks records them all, where perf is allowed)");
-    else if (trial->hitch->cause == BT_CAUSE_CPU)
-        say(trial,
-            " in the kernel or between samples; the evidence is too thin to name a function");
-    else
-        say(trial, "; the thread's state was not recorded, so the evidence is too thin to say why");
+    analysis->finding->sibling = sibling;
+    analysis->finding->sibling_path = blame.path;
 }
 
 /* A frame's own figure for this call can be under half of the excess, when the rest is preemption.
  */
-static bool is_present_call(const struct trial *trial, uint32_t function)
+static bool is_present_call(const struct analysis *analysis, uint32_t function)
 {
-    const char *name = name_of(trial, function);
+    const char *name = name_of(analysis, function);
     return strcmp(name, "glXSwapBuffers") == 0 || bt_text_starts_with(name, "eglSwapBuffers") ||
            strcmp(name, "vkQueuePresentKHR") == 0;
 }
 
-static void explain_own_time(struct trial *trial, const char *noun, double excess)
+/* False when no stack or present call holds the excess. */
+static bool find_seen(struct analysis *analysis, double whole_excess)
 {
-    const struct bt_evidence *evidence = trial->evidence;
-    enum bt_cause cause = trial->hitch->cause;
-    double whole_excess = (double)(trial->hitch->duration - trial->hitch->typical);
+    const struct bt_evidence *evidence = analysis->evidence;
+    enum bt_cause state = analysis->finding->state;
     struct bt_blame blame = {0};
-    if (cause == BT_CAUSE_BLOCKED) {
-        blame = bt_blame_find(trial->witnesses, &evidence->waits, excess);
-    } else if (cause == BT_CAUSE_CPU) {
-        blame = bt_blame_find(trial->witnesses, &evidence->samples, excess);
+    if (state == BT_CAUSE_BLOCKED) {
+        blame = bt_blame_find(analysis->witnesses, &evidence->waits, analysis->excess);
+    } else if (state == BT_CAUSE_CPU) {
+        blame = bt_blame_find(analysis->witnesses, &evidence->samples, analysis->excess);
         if (bt_excess(blame.count) < LEAST_SAMPLES)
             blame = (struct bt_blame){0};
     }
 
-    if (bt_excess(evidence->presenting) > BT_MAX(whole_excess, excess) / 2 ||
-        is_present_call(trial, blame.library_call)) {
-        say(trial, " in the present call, so look to the GPU, its driver or the compositor");
+    if (bt_excess(evidence->presenting) > BT_MAX(whole_excess, analysis->excess) / 2 ||
+        is_present_call(analysis, blame.path.library_call)) {
+        analysis->finding->kind = BT_FINDING_PRESENT_CALL;
+        return true;
+    }
+    if (state == BT_CAUSE_BLOCKED && find_usual_sleep(analysis, blame.path))
+        return true;
+    if (!blame.path.function && !blame.path.library_call)
+        return false;
+    blame_code(analysis, BT_FINDING_SEEN, blame.path);
+    if (state == BT_CAUSE_BLOCKED && !is_sleep(analysis, blame.path))
+        find_other_side(analysis);
+    return true;
+}
+
+static void find_unseen(struct analysis *analysis, const char *noun, double whole_excess)
+{
+    const struct bt_witnesses *witnesses = analysis->witnesses;
+    struct bt_finding *finding = analysis->finding;
+    struct bt_blame blame = {0};
+    if (finding->state != BT_CAUSE_UNKNOWN)
+        blame = bt_blame_infer(witnesses, analysis->evidence, whole_excess);
+    if (blame.path.function) {
+        blame_code(analysis, BT_FINDING_INFERRED, blame.path);
         return;
     }
-    if (cause == BT_CAUSE_BLOCKED && explain_usual_sleep(trial, blame, excess))
-        return;
-    if (blame.function || blame.library_call) {
-        convict(trial, " in ", blame);
-        if (cause == BT_CAUSE_BLOCKED && !strcasestr(name_of(trial, blame.library_call), "sleep"))
-            say_other_side(trial, excess);
-        return;
-    }
-    if (cause != BT_CAUSE_UNKNOWN)
-        blame = bt_blame_infer(trial->witnesses, evidence, whole_excess);
-    if (blame.function)
-        convict(trial,
-                cause == BT_CAUSE_CPU ? ", mostly unsampled, probably in " : ", probably in ",
-                blame);
-    else if (!explain_by_zones(trial, noun, whole_excess) || cause == BT_CAUSE_UNKNOWN)
-        say_why_unplaced(trial);
+    finding->kind = BT_FINDING_UNPLACED;
+    /* Zones have exact edges, so they can place time that nothing else saw. */
+    uint32_t zone =
+        bt_blame_find(witnesses, &analysis->evidence->zones, whole_excess).path.function;
+    finding->zone = bt_function_is_named(witnesses->capture, zone, noun) ? 0 : zone;
 }
 
 static enum bt_cause choose_cause(const int64_t *excess, int64_t least_excess)
@@ -226,32 +171,6 @@ static enum bt_cause choose_cause(const int64_t *excess, int64_t least_excess)
     return is_enough ? own : cause;
 }
 
-static void explain(struct trial *trial, const char *noun, int64_t least_excess)
-{
-    struct bt_hitch *hitch = trial->hitch;
-    if (bt_witnesses_saw(trial->witnesses, BT_MARK_LOST_ZONES, trial->instance)) {
-        say(trial, "the agent's records were lost there, so it may really be several");
-        return;
-    }
-    enum bt_cause cause = hitch->cause = choose_cause(hitch->excess, least_excess);
-    double excess = (double)hitch->excess[cause];
-    if (excess <= 0) {
-        say(trial, "no slower than its neighbours");
-        return;
-    }
-    say(trial, "%s%s %s", trial->evidence->is_estimated ? "about " : "",
-        bt_show_duration(excess).text, doings[cause]);
-    if (cause == BT_CAUSE_PREEMPTED)
-        explain_preemption(trial, excess);
-    else
-        explain_own_time(trial, noun, excess);
-    for (enum bt_cause other = 0; other < BT_CAUSE_END; other++) {
-        if (other != cause && (double)hitch->excess[other] > excess / 4)
-            say(trial, "; also %s %s", bt_show_duration((double)hitch->excess[other]).text,
-                doings[other]);
-    }
-}
-
 void bt_verdict_give(struct bt_hitch *hitch, const struct bt_witnesses *witnesses,
                      const struct bt_evidence *evidence, const char *noun, int64_t least_excess)
 {
@@ -260,16 +179,27 @@ void bt_verdict_give(struct bt_hitch *hitch, const struct bt_witnesses *witnesse
         hitch->excess[cause] =
             excess > 0 ? (int64_t)BT_MIN(excess + 0.5, (double)hitch->duration) : 0;
     }
-    struct trial trial = {hitch, witnesses, evidence,
-                          .instance = &evidence->instances->items[evidence->hitch]};
-    say(&trial, "%s %" PRIu64 " %s %s (typical %s): ", noun, hitch->number,
-        hitch->flags & BT_SPAN_UNFINISHED ? "had not ended after"
-        : hitch->flags                    ? "took at least"
-                                          : "took",
-        bt_show_duration((double)hitch->duration).text,
-        bt_show_duration((double)hitch->typical).text);
-    size_t opening = trial.text.count;
-    explain(&trial, noun, least_excess);
-    hitch->sentence = bt_buffer_take_text(&trial.text);
-    hitch->explanation = hitch->sentence + opening;
+    const struct bt_instance *instance = &evidence->instances->items[evidence->hitch];
+    struct bt_finding *finding = &hitch->finding;
+    if (bt_witnesses_saw(witnesses, BT_MARK_LOST_ZONES, instance)) {
+        finding->kind = BT_FINDING_RECORDS_LOST;
+        return;
+    }
+    finding->state = hitch->cause = choose_cause(hitch->excess, least_excess);
+    finding->is_estimated = evidence->is_estimated;
+    finding->lacks_samples = bt_witnesses_saw(witnesses, BT_MARK_LOST_SAMPLES, instance) ||
+                             bt_witnesses_saw(witnesses, BT_MARK_THROTTLED, instance);
+    struct analysis analysis = {hitch,    finding,  witnesses,
+                                evidence, instance, (double)hitch->excess[finding->state]};
+    double whole_excess = (double)(hitch->duration - hitch->typical);
+    if (analysis.excess <= 0) {
+        finding->kind = BT_FINDING_NOT_SLOWER;
+    } else if (finding->state == BT_CAUSE_PREEMPTED) {
+        finding->kind = BT_FINDING_CPU_TAKEN;
+        finding->taker = find_peer(&analysis, &evidence->takers, 1.0 / 3);
+        if (!finding->taker)
+            find_busiest(&analysis);
+    } else if (!find_seen(&analysis, whole_excess)) {
+        find_unseen(&analysis, noun, whole_excess);
+    }
 }

@@ -98,10 +98,16 @@ UNIT_TEST(a_lock_is_blamed_on_the_function_that_took_it)
           "main;wait_for_assets;+std:lock_guard;libc:___pthread_mutex_lock;libc:futex_wait",
           loader);
     spend(&game, BT_STATE_BLOCKED, 12, PACING, 0);
-    expect(&game, BT_CAUSE_BLOCKED, "wait_for_assets",
-           "frame 21 took 166 ms (typical 16.0 ms): 150 ms blocked in wait_for_assets > "
-           "pthread_mutex_lock, until woken by its own thread loader (tid 101); meanwhile its own "
-           "thread loader (tid 101) was running in unpack > inflate");
+    const struct bt_hitch *hitch = expect(
+        &game, BT_CAUSE_BLOCKED, "wait_for_assets",
+        "frame 21 took 166 ms (typical 16.0 ms): 150 ms blocked in wait_for_assets > "
+        "pthread_mutex_lock, until woken by its own thread loader (tid 101); meanwhile its own "
+        "thread loader (tid 101) was running in unpack > inflate");
+    assert_int_equal(hitch->finding.kind, BT_FINDING_SEEN);
+    assert_int_equal(hitch->finding.waker, loader);
+    assert_int_equal(hitch->finding.sibling, loader);
+    assert_string_equal(bt_function_name(game.capture, hitch->finding.sibling_path.function),
+                        "unpack");
 }
 
 UNIT_TEST(work_is_blamed_on_the_deepest_function_with_most_of_the_excess)
