@@ -1,5 +1,5 @@
 /* What the timeline's keys and buttons do, but for search. */
-#include "analyzer/gui/timeline/state.h"
+#include "analyzer/gui/timeline/navigation.h"
 #include "common/capture/scan.h"
 
 #include <math.h>

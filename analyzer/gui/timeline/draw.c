@@ -1,6 +1,6 @@
-/* Draws what surrounds the lanes: the ruler, the headers, the notices and the selection. */
-#include "analyzer/gui/timeline/state.h"
-#include "analyzer/gui/timeline/wording.h"
+#include "analyzer/gui/timeline/draw.h"
+
+#include "analyzer/gui/timeline/lanes/lane.h"
 
 #include <math.h>
 
@@ -13,7 +13,7 @@ struct scene {
     struct bt_ruler ruler;
     double width; /* of the canvas */
     double height;
-    BT_ARRAY(struct bt_extent) flags; /* what they cover of the ruler */
+    BT_ARRAY(struct bt_pixels) flags; /* what they cover of the ruler */
 };
 
 static double tick_x(const struct scene *scene, int64_t tick)
@@ -62,11 +62,8 @@ static void draw_tick_box(struct bt_pen *pen, double x, double y, bool is_ticked
 static char *header_note(const BtTimeline *timeline, const struct bt_lane_row *row)
 {
     const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
-    if (lane->kind == BT_LANE_FRAMES)
-        return g_strconcat("worst ", bt_show_duration(lane->maximum).text, NULL);
-    if (lane->kind == BT_LANE_COUNTER)
-        return g_strconcat("peak ", bt_show_reading(timeline->lanes, lane, lane->maximum).text,
-                           NULL);
+    if (bt_lane_type_of(lane)->note)
+        return bt_lane_type_of(lane)->note(timeline->lanes, lane);
     if (row->levels < lane->levels)
         return g_strdup_printf("%u of %u levels", row->levels, lane->levels);
     return NULL;
@@ -120,8 +117,12 @@ static void draw_row(struct scene *scene, const struct bt_lane_row *row)
     enter_viewport(scene, y, row->height);
     bt_pen_fill(pen, bt_colour(BT_COLOUR_BACKGROUND), 0, 0, timeline->viewport.width, row->height);
     draw_grid(scene, row->height);
-    bt_timeline_draw_lane(timeline, pen, row);
-    uint32_t thread = timeline->lanes->lanes.items[row->lane].thread;
+    const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
+    const struct bt_lane_picture *picture = bt_timeline_picture_of(timeline, row->lane);
+    if (picture)
+        bt_lane_type_of(lane)->draw(&(struct bt_stroke){timeline, pen, timeline->scope->capture,
+                                                        lane, row, picture, timeline->rows.line});
+    uint32_t thread = lane->thread;
     /* The cause of a hitch is often on another thread, so a visit leaves those in view. */
     if (thread && timeline->scope->selection.threads.count && !timeline->scope->is_visiting &&
         !bt_scope_thread_is_chosen(timeline->scope, thread))
@@ -179,7 +180,7 @@ static void draw_ruler(struct scene *scene)
     cairo_restore(pen->cr);
 }
 
-static bool is_free(const struct scene *scene, struct bt_extent extent)
+static bool is_free(const struct scene *scene, struct bt_pixels extent)
 {
     bt_array_for_each(flag, &scene->flags) {
         if (extent.x < flag->x + flag->width + 2 && flag->x < extent.x + extent.width + 2)
@@ -194,9 +195,9 @@ static void draw_flag(struct scene *scene, enum bt_colour colour, const char *te
     double width = bt_pen_text_width(&scene->pen, text) + 12;
     double height = scene->timeline->ruler_height - 4;
     x = round(fmax(fmin(x - width / 2, scene->timeline->viewport.width - width), 0));
-    if (!is_free(scene, (struct bt_extent){x, width}))
+    if (!is_free(scene, (struct bt_pixels){x, width}))
         return;
-    bt_array_push(&scene->flags, (struct bt_extent){x, width});
+    bt_array_push(&scene->flags, (struct bt_pixels){x, width});
     bt_pen_fill(&scene->pen, bt_colour(colour), x, 2, width, height);
     bt_pen_text(&scene->pen, BT_COLOUR_ON_STRONG, text, x + 6, 2, 2 * width, height);
 }
@@ -207,7 +208,7 @@ static void label_ticks(struct scene *scene)
     for (int64_t tick = scene->ruler.first; tick_x(scene, tick) < scene->timeline->viewport.width;
          tick += scene->ruler.division) {
         struct bt_shown label = bt_ruler_label(&scene->ruler, tick);
-        struct bt_extent extent = {tick_x(scene, tick) + 4,
+        struct bt_pixels extent = {tick_x(scene, tick) + 4,
                                    bt_pen_text_width(&scene->pen, label.text)};
         if (is_free(scene, extent))
             bt_pen_text(&scene->pen, BT_COLOUR_DIM_TEXT, label.text, extent.x, 0, 2 * extent.width,
@@ -215,7 +216,7 @@ static void label_ticks(struct scene *scene)
     }
 }
 
-static void draw_hatching(struct scene *scene, enum bt_colour colour, struct bt_extent extent)
+static void draw_hatching(struct scene *scene, enum bt_colour colour, struct bt_pixels extent)
 {
     cairo_t *cr = scene->pen.cr;
     double top = scene->timeline->ruler_height, height = scene->height - top;
@@ -238,7 +239,7 @@ static void draw_notices(struct scene *scene)
     double top = timeline->ruler_height;
     bt_array_for_each(notice, &timeline->picture.notices) {
         struct bt_meaning meaning = bt_notice_meaning(notice->chief.mark);
-        struct bt_extent extent = bt_timeline_extent(timeline, notice->start, notice->end);
+        struct bt_pixels extent = bt_timeline_pixels(timeline, notice->start, notice->end);
         if (extent.width <= 0)
             continue;
         bool is_loss = meaning.colour == BT_COLOUR_LOST;
@@ -257,7 +258,7 @@ static void draw_selection(struct scene *scene)
 {
     const BtTimeline *timeline = scene->timeline;
     struct bt_range range = timeline->scope->selection.range;
-    struct bt_extent extent = bt_timeline_extent(timeline, range.from, range.to);
+    struct bt_pixels extent = bt_timeline_pixels(timeline, range.from, range.to);
     if (!bt_scope_has_range(timeline->scope) || extent.width <= 0)
         return;
     struct bt_pen *pen = &scene->pen;

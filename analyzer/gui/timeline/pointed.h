@@ -1,14 +1,7 @@
-/* What lies under the pointer: for the hover card to describe, and for a click to select. */
+/* Finds what lies under the pointer, and shows it on the hover card. */
 #pragma once
 
-#include "analyzer/gui/timeline/timeline.h"
-
-struct bt_pointed {
-    char *title; /* NULL over nothing; any bytes */
-    GString *lines;
-    struct bt_range range; /* empty for a point */
-    struct bt_place place;
-};
+#include "analyzer/gui/timeline/lanes/lane.h"
 
 /* `x` and `y` are in the canvas. */
 struct bt_pointed bt_timeline_pointed_at(const BtTimeline *timeline, double x, double y);

@@ -1,6 +1,7 @@
-/* What the pointer does on the timeline: hover, click, drag and the wheel. */
+#include "analyzer/gui/timeline/pointer.h"
+
+#include "analyzer/gui/timeline/navigation.h"
 #include "analyzer/gui/timeline/pointed.h"
-#include "analyzer/gui/timeline/state.h"
 #include "analyzer/gui/widgets/controls.h"
 
 #include <math.h>

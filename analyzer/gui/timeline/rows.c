@@ -1,5 +1,7 @@
 #include "analyzer/gui/timeline/rows.h"
 
+#include "analyzer/gui/timeline/lanes/lane.h"
+
 #define FOLDED_LEVELS 8
 /* Runaway recursion would otherwise be a lane without an end. */
 #define MOST_LEVELS 256
@@ -24,16 +26,9 @@ bool bt_rows_can_fold(const struct bt_rows *rows, size_t lane)
 
 static int height_of(const struct bt_lane *lane, uint32_t levels, int line)
 {
-    switch (lane->kind) {
-    case BT_LANE_FRAMES:
-        return 3 * line + PADDING;
-    case BT_LANE_THREAD:
-        return line + 2 * PADDING;
-    case BT_LANE_COUNTER:
-        return 2 * line + PADDING;
-    default:
-        return (int)BT_MAX(levels, 1) * line + PADDING;
-    }
+    const struct bt_lane_type *type = bt_lane_type_of(lane);
+    return (type->lines ? type->lines : (int)BT_MAX(levels, 1)) * line + type->more_pixels +
+           PADDING;
 }
 
 static void lay_out(struct bt_rows *rows)

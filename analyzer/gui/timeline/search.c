@@ -1,7 +1,8 @@
-/* Finds a function, zone or mark, and steps through its occurrences. */
+#include "analyzer/gui/timeline/search.h"
+
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/timeline/state.h"
+#include "analyzer/gui/timeline/navigation.h"
 #include "analyzer/gui/widgets/controls.h"
 
 /* An occurrence narrower than this is zoomed to, with so many of its lengths on either side. */

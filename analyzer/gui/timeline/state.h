@@ -1,9 +1,11 @@
-/* What the files of this folder share. Nothing else includes it. */
+/* The timeline's state, which nothing outside this folder includes.
+ *
+ * Each file calls only those before it: geometry, lanes/, rows, draw, pointed, navigation,
+ * commands, pointer, search, toolbar, timeline. */
 #pragma once
 
 #include "analyzer/gui/timeline/rows.h"
 #include "analyzer/gui/timeline/timeline.h"
-#include "analyzer/gui/widgets/pen.h"
 #include "analyzer/model/timeline/occurrences.h"
 #include "analyzer/model/timeline/picture.h"
 #include "analyzer/model/timeline/viewport.h"
@@ -14,8 +16,6 @@ struct bt_timeline_data {
     struct bt_lanes *lanes;
     struct bt_painter *painter; /* for the one painting job at a time */
 };
-
-void bt_timeline_data_unref(struct bt_timeline_data *data);
 
 enum bt_drag {
     BT_DRAG_NONE,
@@ -42,6 +42,9 @@ struct _BtTimeline {
 
     struct bt_picture picture;
     struct bt_job *job;
+    /* How navigation tells the parts above it. */
+    void (*on_lanes)(BtTimeline *timeline);
+    void (*on_moved)(BtTimeline *timeline);
 
     GtkWidget *card;
     GtkWidget *crosshair;
@@ -69,48 +72,3 @@ struct _BtTimeline {
     bool picture_is_stale; /* the one being painted is */
     bool steps_when_found;
 };
-
-/* ---- timeline.c ---- */
-
-/* After any change to the viewport, the rows or the scrolling. */
-void bt_timeline_refresh(BtTimeline *timeline);
-/* Shows the range with `context` times its length on either side. */
-void bt_timeline_show_range(BtTimeline *timeline, struct bt_range range, double context);
-/* Pans, but only if the range is not in sight. */
-void bt_timeline_bring_into_sight(BtTimeline *timeline, struct bt_range range);
-/* Scrolls to a level of a lane, unfolding what hides it. */
-void bt_timeline_reveal_lane(BtTimeline *timeline, size_t lane, uint32_t level);
-
-/* In the canvas. */
-double bt_timeline_row_y(const BtTimeline *timeline, const struct bt_lane_row *row);
-/* NULL when there is none. */
-const struct bt_lane_row *bt_timeline_row_at(const BtTimeline *timeline, double y);
-const struct bt_lane_picture *bt_timeline_picture_of(const BtTimeline *timeline, size_t lane);
-
-/* ---- The others, a function or two each. ---- */
-
-GtkWidget *bt_timeline_toolbar_new(BtTimeline *timeline);
-void bt_timeline_toolbar_update(BtTimeline *timeline);
-
-void bt_timeline_search_add_to(BtTimeline *timeline, GtkWidget *bar);
-void bt_timeline_search_if_changed(BtTimeline *timeline);
-void bt_timeline_search_for(BtTimeline *timeline, const char *text);
-
-void bt_timeline_zoom_to_division(BtTimeline *timeline, int64_t division);
-
-void bt_timeline_pointer_attach(BtTimeline *timeline);
-
-void bt_timeline_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer timeline);
-
-/* The pen's origin is the row's top, at the left edge of the viewport. */
-void bt_timeline_draw_lane(const BtTimeline *timeline, struct bt_pen *pen,
-                           const struct bt_lane_row *row);
-
-/* The pixels that a span covers, cut to the viewport: never fewer than one, unless it is out of
- * sight. */
-struct bt_extent {
-    double x;
-    double width;
-};
-
-struct bt_extent bt_timeline_extent(const BtTimeline *timeline, int64_t start, int64_t end);

@@ -14,6 +14,8 @@ GtkWidget *bt_timeline_new(BtScope *scope);
 /* The widget that has the keyboard while the tracks do. */
 GtkWidget *bt_timeline_tracks(BtTimeline *timeline);
 
+void bt_timeline_zoom_to_division(BtTimeline *timeline, int64_t division);
+
 /* What keys and buttons do. `direction` is -1 or 1 where there are two, and is otherwise unused. */
 typedef void bt_timeline_command(BtTimeline *timeline, int direction);
 

@@ -1,5 +1,7 @@
-/* The bar above the tracks: the magnifiers, the scale, and how fine the samples are. */
+#include "analyzer/gui/timeline/toolbar.h"
+
 #include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/timeline/search.h"
 #include "analyzer/gui/timeline/state.h"
 #include "analyzer/gui/widgets/controls.h"
 

@@ -1,0 +1,155 @@
+/* The two lanes of nested boxes: zones, which are exact, and stacks, which come from samples. */
+#include "analyzer/gui/timeline/lanes/lane.h"
+#include "common/base/paths.h"
+
+#include <math.h>
+
+/* Once samples lie this far apart, their boxes are paled: what is between them is a guess. */
+#define SPARSE_SAMPLE_PIXELS 40
+
+static GdkRGBA box_colour(const struct bt_stroke *stroke, const struct bt_box *box)
+{
+    const bool *matches = stroke->timeline->occurrences.matches;
+    if (matches && matches[box->function])
+        return bt_colour(BT_COLOUR_MATCH);
+    if (stroke->lane->kind == BT_LANE_ZONES)
+        return bt_colour_varied(BT_COLOUR_ZONE, box->count == 1 ? box->function : 0);
+    if (!box->count)
+        return bt_colour(BT_COLOUR_BLOCKED);
+    return bt_colour_varied(bt_function_colour(stroke->capture, box->function), box->function);
+}
+
+/* A line through the boxes at each sample: the only instants at which the stack is known. */
+static void draw_sample_lines(struct bt_stroke *stroke)
+{
+    bt_array_for_each(bundle, &stroke->picture->samples) {
+        struct bt_pixels extent = bt_stroke_pixels(stroke, bundle);
+        uint32_t levels = stroke->timeline->lanes->stack_levels[bundle->chief.stack];
+        bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_SAMPLE, 0.3F), extent.x, 0,
+                    fmin(extent.width, 1), MIN(levels, stroke->row->levels) * stroke->line - 1);
+    }
+}
+
+/* Boxes reach across preemptions, in which nothing ran. */
+static void pale_preemptions(struct bt_stroke *stroke)
+{
+    bt_array_for_each(bundle, &stroke->picture->events) {
+        struct bt_pixels extent = bt_stroke_pixels(stroke, bundle);
+        if (bundle->count == 1 && bundle->in_state[BT_STATE_PREEMPTED] && extent.width > 2)
+            bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.45F), extent.x, 0,
+                        extent.width, stroke->row->height);
+    }
+}
+
+static void label_box(struct bt_stroke *stroke, const struct bt_box *box, struct bt_pixels extent)
+{
+    bool is_zone = stroke->lane->kind == BT_LANE_ZONES;
+    if (is_zone && box->count > 1)
+        return;
+    double x = fmax(extent.x, 0) + BT_TEXT_INSET, end = extent.x + extent.width - BT_TEXT_INSET;
+    double y = box->level * stroke->line;
+    x += bt_pen_text(stroke->pen, BT_COLOUR_TEXT, bt_function_name(stroke->capture, box->function),
+                     x, y, end - x, stroke->line - 1);
+    if (is_zone && end - x > 3 * stroke->line)
+        bt_stroke_label(stroke, BT_COLOUR_TEXT, bt_show_duration((double)box->longest).text,
+                        (struct bt_pixels){x + BT_TEXT_INSET, end - x}, y, stroke->line - 1);
+}
+
+static void draw_boxes(struct bt_stroke *stroke)
+{
+    const BtTimeline *timeline = stroke->timeline;
+    bool is_sparse =
+        stroke->lane->kind == BT_LANE_STACKS && (double)timeline->lanes->sampling_interval >
+                                                    SPARSE_SAMPLE_PIXELS * timeline->viewport.scale;
+    double left, top, right, bottom;
+    cairo_clip_extents(stroke->pen->cr, &left, &top, &right, &bottom);
+    if (is_sparse)
+        draw_sample_lines(stroke);
+    for (int labels = 0; labels < 2; labels++) {
+        bt_array_for_each(box, &stroke->picture->boxes) {
+            struct bt_pixels extent = bt_timeline_pixels(timeline, box->start, box->end);
+            double y = box->level * stroke->line;
+            if (extent.width <= 0 || y > bottom || y + stroke->line < top)
+                continue;
+            GdkRGBA colour = box_colour(stroke, box);
+            colour.alpha = is_sparse && box->count ? 0.6F : 1;
+            if (labels)
+                label_box(stroke, box, extent);
+            else
+                bt_stroke_bar(stroke, colour, extent, y, stroke->line - 1);
+        }
+        if (!labels)
+            pale_preemptions(stroke);
+    }
+}
+
+static void describe_zones(struct bt_probe *probe, const struct bt_box *box)
+{
+    const char *name = bt_function_name(probe->capture, box->function);
+    bt_probe_add_span(probe, box->start, box->end);
+    if (box->count == 1) {
+        probe->result->title = g_strdup(name);
+        bt_probe_add_cut_ends(probe, box->flags);
+        return;
+    }
+    probe->result->title = g_strdup_printf("%s zones", bt_show_count(box->count).text);
+    BT_PROBE_LINE(probe, "The longest took %s", bt_show_duration((double)box->longest).text);
+    bt_probe_add_named(probe, "It is ", box->function ? name : "");
+}
+
+static void describe_stack_frame(struct bt_probe *probe, const struct bt_box *box)
+{
+    probe->result->title = g_strdup(bt_function_name(probe->capture, box->function));
+    bt_probe_add_named(probe, "", bt_path_name(bt_function_binary(probe->capture, box->function)));
+    if (box->count) {
+        probe->result->range = (struct bt_range){box->start, box->end};
+        /* A picture ends a little beyond the screen. */
+        struct bt_range painted = probe->timeline->picture.range,
+                        whole = probe->timeline->lanes->whole;
+        bool is_cut = (box->start <= painted.from && painted.from > whole.from) ||
+                      (box->end >= painted.to && painted.to < whole.to);
+        BT_PROBE_LINE(probe, "%s %s, from %s%s sample%s", is_cut ? "At least" : "About",
+                      bt_show_duration((double)(box->end - box->start)).text,
+                      box->is_estimate ? "about " : "", bt_show_count(box->count).text,
+                      box->count == 1 ? "" : "s");
+    } else {
+        bt_probe_add_span(probe, box->start, box->end);
+    }
+    if (box->preempted)
+        BT_PROBE_LINE(probe, "Preempted for %s", bt_show_duration((double)box->preempted).text);
+    if (box->waited)
+        BT_PROBE_LINE(probe, "Blocked for %s", bt_show_duration((double)box->waited).text);
+}
+
+static void probe_boxes(struct bt_probe *probe)
+{
+    uint32_t level = (uint32_t)(fmax(probe->y, 0) / probe->timeline->rows.line);
+    const struct bt_box *best = NULL;
+    double least = BT_PROBE_REACH;
+    bt_array_for_each(box, &probe->picture->boxes) {
+        if (box->level == level && bt_probe_distance(probe, box->start, box->end) < least) {
+            best = box;
+            least = bt_probe_distance(probe, box->start, box->end);
+        }
+    }
+    if (!best)
+        return;
+    if (best->function)
+        probe->result->place = bt_place_of_function(best->function);
+    if (probe->lane->kind == BT_LANE_ZONES)
+        describe_zones(probe, best);
+    else
+        describe_stack_frame(probe, best);
+}
+
+const struct bt_lane_type bt_zones_lane = {
+    .legend = {BT_COLOUR_ZONE},
+    .draw = draw_boxes,
+    .probe = probe_boxes,
+};
+
+const struct bt_lane_type bt_stacks_lane = {
+    .legend = {BT_COLOUR_PROGRAM, BT_COLOUR_LIBRARY, BT_COLOUR_KERNEL, BT_COLOUR_UNKNOWN},
+    .draw = draw_boxes,
+    .probe = probe_boxes,
+};

@@ -1,0 +1,108 @@
+/* The graph of frame times. */
+#include "analyzer/gui/timeline/lanes/lane.h"
+#include "common/base/clock.h"
+
+#include <math.h>
+
+/* The share of the frame-time graph that is linear, up to twice a typical frame. */
+#define LINEAR_SHARE 0.6
+
+static int compare_starts(const void *time, const void *range)
+{
+    return BT_COMPARE(*(const int64_t *)time, ((const struct bt_range *)range)->from);
+}
+
+static bool is_hitch(const BtScope *scope, const struct bt_event *frame)
+{
+    return scope->hitches.count && bsearch(&frame->time, scope->hitches.items, scope->hitches.count,
+                                           sizeof *scope->hitches.items, compare_starts);
+}
+
+/* The rest is logarithmic up to the worst, so that one long load does not flatten all others. */
+static double frame_height(const struct bt_stroke *stroke, double duration)
+{
+    double knee = 2 * fmax((double)stroke->lane->typical, 1), room = stroke->row->height - 4;
+    double top = fmax(stroke->lane->maximum, 2 * knee);
+    if (duration <= knee)
+        return ceil(room * LINEAR_SHARE * duration / knee);
+    return ceil(room *
+                (LINEAR_SHARE + (1 - LINEAR_SHARE) * log(duration / knee) / log(top / knee)));
+}
+
+/* A line at the highest usual frame rate that a typical frame nearly keeps. */
+static void draw_frame_budget(struct bt_stroke *stroke)
+{
+    static const int rates[] = {1000, 500, 240, 120, 60, 30, 15};
+    for (size_t i = 0; i < G_N_ELEMENTS(rates); i++) {
+        double budget = (double)BT_SECOND / rates[i];
+        if (budget < 0.8 * (double)stroke->lane->typical)
+            continue;
+        if (budget > 2 * (double)stroke->lane->typical)
+            return;
+        double y = stroke->row->height - 1 - frame_height(stroke, budget);
+        double width = stroke->timeline->viewport.width;
+        g_autofree char *text = g_strdup_printf("%d fps", rates[i]);
+        double text_width = bt_pen_text_width(stroke->pen, text) + 8;
+        bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_TEXT, 0.3F), 0, y, width, 1);
+        bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.85F), width - text_width,
+                    y - stroke->line + 2, text_width, stroke->line - 2);
+        bt_pen_text(stroke->pen, BT_COLOUR_DIM_TEXT, text, width - text_width + 4,
+                    y - stroke->line + 1, text_width, stroke->line);
+        return;
+    }
+}
+
+static void draw_frames(struct bt_stroke *stroke)
+{
+    double bottom = stroke->row->height - 1;
+    /* Hitches go last, so that no neighbour in the same pixel covers one. */
+    for (int hitches = 0; hitches < 2; hitches++) {
+        bt_array_for_each(bundle, &stroke->picture->events) {
+            const struct bt_event *frame = &bundle->chief;
+            if (is_hitch(stroke->timeline->scope, frame) != hitches)
+                continue;
+            struct bt_pixels extent = bt_stroke_pixels(stroke, bundle);
+            double height = frame_height(stroke, (double)frame->duration);
+            if (hitches && extent.width > 0)
+                extent.width = fmax(extent.width, 2);
+            bt_stroke_bar(stroke, bt_colour(hitches ? BT_COLOUR_HITCH : BT_COLOUR_FRAME), extent,
+                          bottom - height, height);
+            bool is_inside = height > bottom - stroke->line;
+            if (bundle->count == 1)
+                bt_stroke_label(stroke, is_inside && hitches ? BT_COLOUR_ON_STRONG : BT_COLOUR_TEXT,
+                                bt_show_duration((double)frame->duration).text, extent,
+                                bottom - height - (is_inside ? 0 : stroke->line), stroke->line);
+        }
+    }
+    /* Bars that are wide enough carry their own figures. */
+    if ((double)stroke->lane->typical / stroke->timeline->viewport.scale < 2 * stroke->line)
+        draw_frame_budget(stroke);
+}
+
+static void probe_frames(struct bt_probe *probe)
+{
+    const struct bt_bundle *bundle = bt_probe_nearest(probe, &probe->picture->events);
+    if (!bundle)
+        return;
+    const struct bt_event *frame = &bundle->chief;
+    probe->result->title = g_strdup_printf("Frame %" G_GUINT64_FORMAT, bundle->chief_index + 1);
+    bt_probe_add_span(probe, frame->time, bt_event_end(frame));
+    bt_probe_add_cut_ends(probe, frame->flags);
+    if (frame->value > 0)
+        BT_PROBE_LINE(probe, "%s in the present call", bt_show_duration(frame->value).text);
+    if (bundle->count > 1)
+        BT_PROBE_LINE(probe, "The longest of %s here", bt_show_count(bundle->count).text);
+}
+
+static char *note(G_GNUC_UNUSED const struct bt_lanes *lanes, const struct bt_lane *lane)
+{
+    return g_strconcat("worst ", bt_show_duration(lane->maximum).text, NULL);
+}
+
+const struct bt_lane_type bt_frames_lane = {
+    .lines = 3,
+    .legend = {BT_COLOUR_FRAME, BT_COLOUR_HITCH},
+    .draw = draw_frames,
+    .probe = probe_frames,
+    .note = note,
+};
