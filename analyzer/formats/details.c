@@ -160,6 +160,8 @@ void bt_info_leave_out(struct bt_info *info, unsigned details)
     drop_folders_in(&info->ending);
     bt_array_for_each(warning, &info->warnings)
         drop_folders_in(warning);
+    bt_array_for_each(subject, &info->warning_subjects)
+        drop_folders_in(subject);
     bt_array_for_each(argument, &info->arguments)
         drop_argument_folders(argument);
 }

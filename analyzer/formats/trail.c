@@ -2,11 +2,12 @@
 #include "analyzer/formats/exporter.h"
 #include "analyzer/formats/importer.h"
 #include "common/capture/reader.h"
+#include "common/capture/section.h"
 #include "common/capture/writer.h"
 
 #include <fcntl.h>
 
-#define LARGEST_FILE BT_MIN(UINT64_C(16) << 30, SIZE_MAX / 4)
+#define LARGEST_FILE BT_MIN(BT_LARGEST_FILE, SIZE_MAX / 4)
 /* Filling fresh memory with a larger file would take longer than all else before the first picture.
  */
 #define LARGEST_FILE_IN_MEMORY (32U << 20)

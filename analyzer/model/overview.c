@@ -178,7 +178,7 @@ static void state_origin(struct bt_overview *overview, const struct bt_info *inf
 static void state_sampling(struct bt_overview *overview, const struct bt_capture *capture)
 {
     state(overview, "Sampler", "", "%s", capture->info.sampler);
-    int64_t period = bt_metric_at(capture, bt_metric_find(capture, "cpu"))->period;
+    int64_t period = bt_metric_at(capture, bt_metric_with_role(capture, BT_METRIC_CPU))->period;
     if (period > 0)
         state(overview, "Sampler", ", ", "one sample per %s of CPU time",
               bt_show_duration((double)period).text);
@@ -241,7 +241,7 @@ bool bt_overview_init(struct bt_overview *overview, const struct bt_capture *cap
         return false;
     count_gaps(&survey);
     for (uint32_t thread = 1; thread < thread_count; thread++) {
-        if (times[thread].thread)
+        if (times[thread].thread && bt_thread_at(capture, thread)->kind == BT_OWNER_THREAD)
             bt_array_push(&overview->threads, times[thread]);
     }
     bt_array_sort(&overview->threads, compare_threads);

@@ -282,7 +282,7 @@ bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *captur
     *profile = (struct bt_profile){.capture = capture};
     bt_selection_copy(&profile->selection, selection);
     uint32_t metric = selection->metric;
-    bool is_cpu = strcmp(bt_metric_name(capture, metric), "cpu") == 0;
+    bool is_cpu = bt_metric_at(capture, metric)->role == BT_METRIC_CPU;
     if (is_cpu && bt_row_count(capture, BT_TABLE_ARCS) > 1)
         profile->call_source = BT_CALLS_FROM_ARCS;
 

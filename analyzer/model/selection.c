@@ -56,7 +56,8 @@ static bool has_state(const struct bt_capture *capture, uint32_t track, enum bt_
 
 void bt_metrics_list(const struct bt_capture *capture, bt_ids *metrics)
 {
-    uint32_t count = bt_row_count(capture, BT_TABLE_METRICS), cpu = bt_metric_find(capture, "cpu");
+    uint32_t count = bt_row_count(capture, BT_TABLE_METRICS);
+    uint32_t cpu = bt_metric_with_role(capture, BT_METRIC_CPU);
     BT_AUTO_FREE bool *has_data = bt_allocate(count, sizeof *has_data);
     has_data[0] = true; /* so that no track is read on behalf of a metric that is not there */
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
@@ -76,7 +77,8 @@ void bt_metrics_list(const struct bt_capture *capture, bt_ids *metrics)
     /* A gmon.out with calls and no samples still has a table to show. */
     has_data[cpu] |= bt_row_count(capture, BT_TABLE_ARCS) > 1;
 
-    uint32_t first[] = {cpu, bt_metric_find(capture, "wait"), bt_metric_find(capture, "zones")};
+    uint32_t first[] = {cpu, bt_metric_with_role(capture, BT_METRIC_WAIT),
+                        bt_metric_with_role(capture, BT_METRIC_ZONES)};
     for (size_t i = 0; i < BT_COUNT_OF(first); i++) {
         if (first[i] && has_data[first[i]])
             bt_array_push(metrics, first[i]);

@@ -8,7 +8,7 @@
 
 #include "common/base/progress.h"
 #include "common/base/units.h"
-#include "common/capture/capture.h"
+#include "common/capture/roles.h"
 
 typedef BT_ARRAY(uint32_t) bt_ids;
 

@@ -65,7 +65,7 @@ static inline bool bt_walk_next_share(struct bt_walk *walk, struct bt_share *sha
     do {
         if (walk->next_sum < walk->sums.count) {
             const struct bt_sum *sum = &walk->sums.items[walk->next_sum++];
-            bool is_weight = walk->kind == BT_TRACK_SAMPLES;
+            bool is_weight = bt_kind_of(walk->kind)->is_weighed;
             *share = (struct bt_share){
                 .start = walk->summed->start,
                 .end = walk->summed->end,

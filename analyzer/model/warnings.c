@@ -176,5 +176,5 @@ void bt_warnings_list(const struct bt_capture *capture, bt_texts *warnings)
                      "some weights are below zero, as in a profile of differences: shares "
                      "are of the net total, and flame graphs leave those stacks out");
     if (atomic_load(&capture->found_bad_block))
-        bt_texts_add(warnings, BT_WARNING_BAD_BLOCK);
+        bt_texts_add_once(warnings, BT_WARNING_BAD_BLOCK);
 }

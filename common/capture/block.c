@@ -13,7 +13,10 @@ enum {
     REFERENCE,
     TAG,
     PEER,
-    COLUMN_COUNT,
+    NARROW_COLUMN_COUNT,
+    ARGUMENTS = NARROW_COLUMN_COUNT,
+    FLOW,
+    WIDE_COLUMN_COUNT,
 };
 
 struct bt_summary bt_summarize(const bt_events *events)
@@ -31,19 +34,32 @@ struct bt_summary bt_summarize(const bt_events *events)
     return summary;
 }
 
+static void widen(struct bt_columns *columns, const bt_events *events)
+{
+    columns->count = WIDE_COLUMN_COUNT;
+    columns->values =
+        bt_reallocate(columns->values, columns->count * columns->rows, sizeof(int64_t));
+    for (size_t i = 0; i < events->count; i++) {
+        bt_columns_at(columns, ARGUMENTS)[i] = events->items[i].arguments;
+        bt_columns_at(columns, FLOW)[i] = (int64_t)events->items[i].flow;
+    }
+}
+
 struct bt_block bt_block_encode(const bt_events *events)
 {
     BT_AUTO_COLUMNS columns;
-    bt_columns_init(&columns, COLUMN_COUNT, events->count);
+    bt_columns_init(&columns, NARROW_COLUMN_COUNT, events->count);
     int64_t *gaps = bt_columns_at(&columns, GAP), *durations = bt_columns_at(&columns, DURATION);
     int64_t *references = bt_columns_at(&columns, REFERENCE);
     int64_t previous_end = 0;
+    uint64_t wide_bits = 0;
     for (size_t i = 0, count = events->count; i < count; i++) {
         struct bt_event event = events->items[i];
         gaps[i] = event.time - previous_end;
         durations[i] = event.duration;
         references[i] = event.reference;
         previous_end = bt_event_end(&event);
+        wide_bits |= event.arguments | event.flow;
         /* Zones, by far the most common events, have nothing else. */
         if (!bt_double_to_bits(event.value) && !event.tag && !event.peer)
             continue;
@@ -54,6 +70,8 @@ struct bt_block bt_block_encode(const bt_events *events)
         bt_columns_at(&columns, TAG)[i] = event.tag;
         bt_columns_at(&columns, PEER)[i] = event.peer;
     }
+    if (wide_bits)
+        widen(&columns, events);
     BT_AUTO_BUFFER encoded = {0};
     bt_columns_encode_quickly(&columns, &encoded);
     return (struct bt_block){
@@ -61,13 +79,15 @@ struct bt_block bt_block_encode(const bt_events *events)
         .bytes = bt_copy_bytes(encoded.items, encoded.count),
         .size = (uint32_t)encoded.count,
         .owns_bytes = true,
+        .is_wide = wide_bits != 0,
     };
 }
 
 bool bt_block_decode(const struct bt_block *block, const uint8_t *bytes, bt_events *events)
 {
     BT_AUTO_COLUMNS columns;
-    bt_columns_init(&columns, COLUMN_COUNT, block->summary.count);
+    bt_columns_init(&columns, block->is_wide ? WIDE_COLUMN_COUNT : NARROW_COLUMN_COUNT,
+                    block->summary.count);
     events->count = 0;
     if (!bt_columns_decode(bytes, block->size, &columns))
         return false;
@@ -89,6 +109,12 @@ bool bt_block_decode(const struct bt_block *block, const uint8_t *bytes, bt_even
         all_ids |= (uint64_t)(reference | tag | peer);
         previous_end = (uint64_t)event.time + (uint64_t)event.duration;
         events->items[events->count++] = event;
+    }
+    for (size_t i = 0; block->is_wide && i < columns.rows; i++) {
+        int64_t arguments = bt_columns_at(&columns, ARGUMENTS)[i];
+        events->items[i].arguments = (uint32_t)arguments;
+        events->items[i].flow = (uint64_t)bt_columns_at(&columns, FLOW)[i];
+        all_ids |= (uint64_t)arguments;
     }
     return all_ids <= UINT32_MAX;
 }

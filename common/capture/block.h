@@ -29,6 +29,7 @@ struct bt_block {
     uint32_t size;
     uint16_t digest_size; /* 0 when it has no digest (digest.h) */
     bool owns_bytes;
+    bool is_wide; /* it may have the columns of arguments and flows, which few blocks do */
 };
 
 /* Of at least one event. */

@@ -1,5 +1,12 @@
 #include "common/capture/capture.h"
 
+#include "common/capture/roles.h"
+
+/* What malloc adds to each allocation, about. */
+enum {
+    ALLOCATION_OVERHEAD = 16
+};
+
 struct bt_capture *bt_capture_create(void)
 {
     struct bt_capture *capture = bt_new(struct bt_capture);
@@ -45,8 +52,11 @@ uint32_t bt_append_row(struct bt_capture *capture, enum bt_table_id table, const
     size_t row_size = bt_schemas[table].row_size;
     union bt_row copy; /* `row` may be in the table that is about to move */
     memcpy(&copy, row, row_size);
-    if (table == BT_TABLE_STRINGS)
-        memcpy(&copy, &(char *){bt_copy_text(*(char *const *)row)}, row_size);
+    if (table == BT_TABLE_STRINGS) {
+        char *text = bt_copy_text(*(char *const *)row);
+        capture->text_bytes += strlen(text) + 1;
+        memcpy(&copy, &text, row_size);
+    }
     if (table == BT_TABLE_TRACKS)
         bt_array_push(&capture->events, (struct bt_track_events){.earliest_next = -BT_TIME_LIMIT});
 
@@ -70,38 +80,60 @@ static bool is_wanted(uint64_t id_plus_one, const void *context)
     return memcmp(row, wanted->row, bt_schemas[wanted->table].row_size) == 0;
 }
 
-/* The id of an equal row; else `new_id`, which is entered in the index. */
-static uint32_t find_or_enter(struct bt_capture *capture, enum bt_table_id table, const void *row,
-                              uint32_t new_id)
+/* The id plus one of an equal row in the index; else 0, and the key under which it belongs. */
+static uint64_t find_row(const struct bt_capture *capture, enum bt_table_id table, const void *row,
+                         uint64_t *key)
 {
-    struct bt_map *index = &capture->tables[table].by_content;
-    uint64_t key = table == BT_TABLE_STRINGS
-                       ? bt_hash_bytes(*(char *const *)row, strlen(*(char *const *)row))
-                       : bt_hash_bytes(row, bt_schemas[table].row_size);
-    uint64_t found = bt_map_find(index, &key, is_wanted, &(struct wanted_row){capture, table, row});
-    if (found)
-        return (uint32_t)(found - 1);
-    bt_map_put(index, key, (uint64_t)new_id + 1);
-    return new_id;
+    *key = table == BT_TABLE_STRINGS
+               ? bt_hash_bytes(*(char *const *)row, strlen(*(char *const *)row))
+               : bt_hash_bytes(row, bt_schemas[table].row_size);
+    return bt_map_find(&capture->tables[table].by_content, key, is_wanted,
+                       &(struct wanted_row){capture, table, row});
+}
+
+/* Appended rows are indexed only now, so that a capture that is just read never pays for it. */
+static void index_rows(struct bt_capture *capture, enum bt_table_id table)
+{
+    struct bt_table *rows = &capture->tables[table];
+    for (uint64_t key; rows->indexed < rows->count; rows->indexed++) {
+        if (!find_row(capture, table, bt_row_at(capture, table, (uint32_t)rows->indexed), &key))
+            bt_map_put(&rows->by_content, key, rows->indexed + 1);
+    }
 }
 
 uint32_t bt_add_row(struct bt_capture *capture, enum bt_table_id table, const void *row)
 {
-    /* Appended rows are indexed only now, so that a capture that is just read never pays for it. */
     struct bt_table *rows = &capture->tables[table];
-    for (uint32_t id = (uint32_t)rows->indexed; id < rows->count; id++)
-        find_or_enter(capture, table, bt_row_at(capture, table, id), id);
-
-    uint32_t id = find_or_enter(capture, table, row, (uint32_t)rows->count);
-    if (id == rows->count)
-        bt_append_row(capture, table, row);
-    rows->indexed = rows->count;
-    return id;
+    index_rows(capture, table);
+    uint64_t key, found = find_row(capture, table, row, &key);
+    if (found)
+        return (uint32_t)(found - 1);
+    bt_map_put(&rows->by_content, key, ++rows->indexed);
+    return bt_append_row(capture, table, row);
 }
 
 uint32_t bt_add_string(struct bt_capture *capture, const char *text)
 {
     return text ? bt_add_row(capture, BT_TABLE_STRINGS, &text) : 0;
+}
+
+bool bt_has_string(struct bt_capture *capture, const char *text)
+{
+    uint64_t key;
+    index_rows(capture, BT_TABLE_STRINGS);
+    return find_row(capture, BT_TABLE_STRINGS, &text, &key);
+}
+
+size_t bt_table_memory(const struct bt_capture *capture, enum bt_table_id table)
+{
+    const struct bt_table *rows = &capture->tables[table];
+    size_t size = rows->capacity * bt_schemas[table].row_size +
+                  rows->by_content.capacity * sizeof *rows->by_content.slots;
+    if (table == BT_TABLE_STRINGS)
+        size += capture->text_bytes + rows->count * ALLOCATION_OVERHEAD;
+    if (table == BT_TABLE_TRACKS)
+        size += capture->events.capacity * sizeof *capture->events.items;
+    return size;
 }
 
 bool bt_row_is_valid(const struct bt_capture *capture, enum bt_table_id table, uint32_t id,
@@ -175,6 +207,7 @@ void bt_capture_finish(struct bt_capture *capture)
         info->end = has_range ? BT_MAX(info->end, end) : end;
         has_range = true;
     }
+    bt_assign_roles(capture);
     for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++) {
         bt_map_deinit(&capture->tables[table].by_content);
         capture->tables[table].indexed = 0;

@@ -10,7 +10,7 @@
 #include "common/base/map.h"
 #include "common/capture/block.h"
 #include "common/capture/info.h"
-#include "common/capture/rows.h"
+#include "common/capture/kinds.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -34,6 +34,7 @@ struct bt_track_events {
 struct bt_capture {
     struct bt_info info;
     struct bt_table tables[BT_TABLE_END];
+    size_t text_bytes;                       /* of all strings */
     BT_ARRAY(struct bt_track_events) events; /* by track id */
     /* The whole file that the capture came from; or only its digests, while the events stay in the
      * file that is open as `fd`. That is -1 otherwise. */
@@ -73,6 +74,9 @@ static inline const char *bt_string_at(const struct bt_capture *capture, uint32_
 /* The id of this text, which is added when it is new. NULL is "". */
 uint32_t bt_add_string(struct bt_capture *capture, const char *text);
 
+/* Whether bt_add_string would find the text. */
+bool bt_has_string(struct bt_capture *capture, const char *text);
+
 /* The id of the row with these contents, which is added when it is new. */
 uint32_t bt_add_row(struct bt_capture *capture, enum bt_table_id table, const void *row);
 
@@ -104,6 +108,16 @@ BT_TYPED_ROWS(thread, BT_TABLE_THREADS, bt_append_row)
 BT_TYPED_ROWS(metric, BT_TABLE_METRICS, bt_add_row)
 BT_TYPED_ROWS(track, BT_TABLE_TRACKS, bt_add_row)
 BT_TYPED_ROWS(arc, BT_TABLE_ARCS, bt_append_row)
+BT_TYPED_ROWS(argument, BT_TABLE_ARGUMENTS, bt_add_row)
+BT_TYPED_ROWS(code_run, BT_TABLE_CODE, bt_add_row)
+
+static inline const struct bt_kind *bt_track_kind(const struct bt_capture *capture, uint32_t track)
+{
+    return bt_kind_of(bt_track_at(capture, track)->kind);
+}
+
+/* The bytes of memory that a table takes, with its index and its texts. */
+size_t bt_table_memory(const struct bt_capture *capture, enum bt_table_id table);
 
 /* The root of a stack whose outer frames are missing, and code that is in no known mapping. */
 #define BT_NAME_TRUNCATED "[truncated]"
@@ -114,8 +128,9 @@ uint32_t bt_add_named_frame(struct bt_capture *capture, uint32_t parent, const c
                             uint32_t function_flags);
 
 /* The rule of event.h that the event breaks, or NULL. Moves `*earliest` on past a good event. */
-static inline const char *bt_event_fault(const struct bt_capture *capture, uint32_t kind,
-                                         const struct bt_event *event, int64_t *earliest)
+static inline const char *bt_event_fault(const struct bt_capture *capture,
+                                         const struct bt_kind *kind, const struct bt_event *event,
+                                         int64_t *earliest)
 {
     if (!bt_is_time(event->time) || event->duration < 0 ||
         event->duration > BT_TIME_LIMIT - event->time)
@@ -124,13 +139,13 @@ static inline const char *bt_event_fault(const struct bt_capture *capture, uint3
         return "an event begins before the one in front of it";
     if (!isfinite(event->value))
         return "an event's value is not a number";
-    if (kind == BT_TRACK_SAMPLES && fabs(event->value) > BT_WEIGHT_LIMIT)
+    if (kind->is_weighed && fabs(event->value) > BT_WEIGHT_LIMIT)
         return "a sample's weight is beyond the limit of 1e30";
-    enum bt_table_id referred = kind == BT_TRACK_MARKS ? BT_TABLE_STRINGS : BT_TABLE_STACKS;
-    if (event->reference >= bt_row_count(capture, referred) ||
-        event->peer >= bt_row_count(capture, BT_TABLE_THREADS))
+    if (event->reference >= bt_row_count(capture, kind->reference) ||
+        event->peer >= bt_row_count(capture, BT_TABLE_THREADS) ||
+        event->arguments >= bt_row_count(capture, BT_TABLE_ARGUMENTS))
         return "an event refers to a row that is not there";
-    *earliest = bt_kind_is_exclusive(kind) ? bt_event_end(event) : event->time;
+    *earliest = kind->is_exclusive ? bt_event_end(event) : event->time;
     return NULL;
 }
 
@@ -146,7 +161,7 @@ static inline bool bt_add_event(struct bt_capture *capture, uint32_t track,
         return bt_fail(error, "an event is on a track that is not there");
     struct bt_track_events *events = &capture->events.items[track];
     const char *fault =
-        bt_event_fault(capture, bt_track_at(capture, track)->kind, event, &events->earliest_next);
+        bt_event_fault(capture, bt_track_kind(capture, track), event, &events->earliest_next);
     if (fault)
         return bt_fail(error, "%s", fault);
     /* Field by field: wide loads of a struct that was just written in parts stall for 10 ns. */
@@ -158,6 +173,8 @@ static inline bool bt_add_event(struct bt_capture *capture, uint32_t track,
     added->reference = event->reference;
     added->tag = event->tag;
     added->peer = event->peer;
+    added->arguments = event->arguments;
+    added->flow = event->flow;
     if (events->unsealed.count == BT_BLOCK_EVENTS)
         bt_seal_track(capture, track);
     return true;
@@ -166,8 +183,8 @@ static inline bool bt_add_event(struct bt_capture *capture, uint32_t track,
 /* Makes every event so far visible to scans and to the writer. More may be added afterwards. */
 void bt_capture_seal(struct bt_capture *capture);
 
-/* Seals, widens the range in `info` to hold every event (an empty range at 0 is replaced), and
- * frees what only building needs. */
+/* Seals, widens the range in `info` to hold every event (an empty range at 0 is replaced),
+ * assigns roles (roles.h), and frees what only building needs. */
 void bt_capture_finish(struct bt_capture *capture);
 
 /* ---- For the modules of this folder. ---- */

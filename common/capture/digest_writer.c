@@ -39,7 +39,7 @@ static bool has_whole_weights(const bt_events *samples)
 
 bool bt_digest_add_sums(bt_buffer *digest, uint32_t kind, const bt_events *events)
 {
-    if (kind == BT_TRACK_SAMPLES && !has_whole_weights(events))
+    if (bt_kind_of(kind)->is_weighed && !has_whole_weights(events))
         return false;
     bt_sums sums = {0};
     struct bt_map places = {0};
@@ -50,7 +50,7 @@ bool bt_digest_add_sums(bt_buffer *digest, uint32_t kind, const bt_events *event
             bt_array_push(&sums, (struct bt_sum){.stack = event->stack, .tag = event->tag});
             bt_map_put(&places, key, place = sums.count);
         }
-        int64_t amount = kind == BT_TRACK_SAMPLES ? (int64_t)event->value : event->duration;
+        int64_t amount = bt_kind_of(kind)->is_weighed ? (int64_t)event->value : event->duration;
         sums.items[place - 1].events++;
         sums.items[place - 1].amount += amount;
         least = BT_MIN(least, amount);

@@ -1,6 +1,6 @@
 /* Events: everything in a capture that has a time or a weight.
  *
- * Every kind of track holds the same six fields, so that storing, scanning, trimming and exporting
+ * Every kind of track holds the same fields, so that storing, scanning, trimming and exporting
  * are written once. A field that a kind does not use is 0, and costs nothing in a file.
  *
  * | kind    | duration | value                  | reference            | tag     | peer           |
@@ -11,8 +11,10 @@
  * | frames  | exact    | ns in the present call |                      | flags   |                |
  * | counter | optional | the reading            |                      |         |                |
  * | marks   | optional | depends on the mark    | text                 | mark    |                |
+ * | spans   | exact    |                        | stack of labels      | flags   | whose work     |
  *
- * A track's events are in order of time. States, zones and frames of one track do not overlap.
+ * Any event may also have arguments and a flow. A track's events are in order of time. kinds.h has
+ * the rules of each kind as a table.
  */
 #pragma once
 
@@ -41,14 +43,10 @@ enum bt_track_kind {
     BT_TRACK_COUNTER,
     /* The track's thread is 0 for what concerns the whole capture. */
     BT_TRACK_MARKS,
+    /* Work that may overlap, as that in a GPU's queue does. */
+    BT_TRACK_SPANS,
     BT_TRACK_KIND_END,
 };
-
-/* Whether the events of such a track never overlap. */
-static inline bool bt_kind_is_exclusive(uint32_t kind)
-{
-    return kind == BT_TRACK_STATES || kind == BT_TRACK_ZONES || kind == BT_TRACK_FRAMES;
-}
 
 enum bt_state {
     BT_STATE_RUNNING = 1,
@@ -58,7 +56,7 @@ enum bt_state {
     BT_STATE_UNFINISHED = 8, /* a flag: the capture or the thread ended in this state */
 };
 
-/* For zones and frames, whose true duration is then longer than the stored one. */
+/* For zones, frames and spans, whose true duration is then longer than the stored one. */
 enum bt_span_flag {
     BT_SPAN_BEGAN_EARLIER = 1,
     BT_SPAN_UNFINISHED = 2,
@@ -90,7 +88,9 @@ struct bt_event {
         uint32_t flags;
         uint32_t mark;
     };
-    uint32_t peer; /* a thread: who ended a wait, or took the CPU; 0 when unknown */
+    uint32_t peer;      /* a thread: who ended a wait, or took the CPU; 0 when unknown */
+    uint32_t arguments; /* the last of its list; 0 for none */
+    uint64_t flow;      /* unless 0, events that share it lead to each other, in order of time */
 };
 
 static inline bool bt_is_time(int64_t time)

@@ -3,34 +3,34 @@
 #include "common/capture/event.h"
 #include "proto/capture.pb-c.h"
 
-#define FIELD(name, type)                                                                          \
-    {                                                                                              \
-#name, BT_INFO_##type, offsetof(struct bt_info, name)                                      \
-    }
+#define FIELD(field, kind)                                                                         \
+    .name = #field, .type = BT_INFO_##kind, .offset = offsetof(struct bt_info, field)
 
 const struct bt_info_field bt_info_fields[] = {
-    FIELD(program, TEXT),
-    FIELD(arguments, TEXTS),
-    FIELD(pid, INTEGER),
-    FIELD(host, TEXT),
-    FIELD(system, TEXT),
-    FIELD(architecture, TEXT),
-    FIELD(processor, TEXT),
-    FIELD(cpu_count, INTEGER),
-    FIELD(created, INTEGER),
-    FIELD(start, INTEGER),
-    FIELD(end, INTEGER),
-    FIELD(untimed, INTEGER),
-    FIELD(trigger, TEXT),
-    FIELD(sampler, TEXT),
-    FIELD(lost_samples, INTEGER),
-    FIELD(lost_zones, INTEGER),
-    FIELD(worst_frame, INTEGER),
-    FIELD(ending, TEXT),
-    FIELD(writer, TEXT),
-    FIELD(source_format, TEXT),
-    FIELD(default_metric, TEXT),
-    FIELD(warnings, TEXTS),
+    {FIELD(program, TEXT)},
+    {FIELD(arguments, TEXTS)},
+    {FIELD(pid, INTEGER)},
+    {FIELD(host, TEXT)},
+    {FIELD(system, TEXT)},
+    {FIELD(architecture, TEXT)},
+    {FIELD(processor, TEXT)},
+    {FIELD(cpu_count, INTEGER)},
+    {FIELD(created, INTEGER)},
+    {FIELD(start, INTEGER)},
+    {FIELD(end, INTEGER)},
+    {FIELD(untimed, INTEGER)},
+    {FIELD(trigger, TEXT)},
+    {FIELD(sampler, TEXT)},
+    {FIELD(lost_samples, INTEGER)},
+    {FIELD(lost_zones, INTEGER)},
+    {FIELD(worst_frame, INTEGER)},
+    {FIELD(ending, TEXT)},
+    {FIELD(writer, TEXT)},
+    {FIELD(source_format, TEXT)},
+    {FIELD(default_metric, TEXT)},
+    {FIELD(warnings, TEXTS)},
+    {FIELD(warning_codes, TEXTS), .is_of_warnings = true},
+    {FIELD(warning_subjects, TEXTS), .is_of_warnings = true},
     {0},
 };
 
@@ -76,7 +76,63 @@ void bt_info_warn(struct bt_info *info, const char *format, ...)
     va_start(arguments, format);
     BT_AUTO_FREE char *warning = bt_format_list(format, arguments);
     va_end(arguments);
-    bt_texts_add_once(&info->warnings, warning);
+    bt_info_warn_of(info, "", "", "%s", warning);
+}
+
+void bt_info_warn_of(struct bt_info *info, const char *code, const char *subject,
+                     const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    BT_AUTO_FREE char *text = bt_format_list(format, arguments);
+    va_end(arguments);
+    if (!bt_texts_contain(&info->warnings, text))
+        bt_info_append_warning(info, (struct bt_warning){text, code, subject});
+}
+
+static void set_text_at(bt_texts *texts, size_t index, const char *text)
+{
+    while (*text && texts->count <= index)
+        bt_texts_add(texts, "");
+    if (index < texts->count)
+        bt_replace_text(&texts->items[index], text);
+}
+
+void bt_info_append_warning(struct bt_info *info, struct bt_warning warning)
+{
+    set_text_at(&info->warning_codes, info->warnings.count, warning.code);
+    set_text_at(&info->warning_subjects, info->warnings.count, warning.subject);
+    bt_texts_add(&info->warnings, warning.text);
+}
+
+void bt_info_merge_warnings(struct bt_info *to, const struct bt_info *from)
+{
+    for (size_t i = 0; i < from->warnings.count; i++) {
+        struct bt_warning warning = bt_info_warning(from, i);
+        bt_info_warn_of(to, warning.code, warning.subject, "%s", warning.text);
+    }
+}
+
+void bt_info_remove_warning(struct bt_info *info, size_t index)
+{
+    bt_texts *lists[] = {&info->warnings, &info->warning_codes, &info->warning_subjects};
+    for (size_t i = 0; i < BT_COUNT_OF(lists); i++) {
+        if (index >= lists[i]->count)
+            continue;
+        free(lists[i]->items[index]);
+        bt_array_remove(lists[i], index, 1);
+    }
+}
+
+static const char *text_at(const bt_texts *texts, size_t index)
+{
+    return index < texts->count ? texts->items[index] : "";
+}
+
+struct bt_warning bt_info_warning(const struct bt_info *info, size_t index)
+{
+    return (struct bt_warning){info->warnings.items[index], text_at(&info->warning_codes, index),
+                               text_at(&info->warning_subjects, index)};
 }
 
 bool bt_info_is_valid(const struct bt_info *info)

@@ -27,7 +27,22 @@ struct bt_info {
     char *source_format;
     char *default_metric;
     bt_texts warnings;
+    /* In step with `warnings`, but they may end sooner. Use bt_info_warning. */
+    bt_texts warning_codes;
+    bt_texts warning_subjects;
 };
+
+/* People read the text. Programs go by the code and the subject, which may be empty. */
+struct bt_warning {
+    const char *text;
+    const char *code;
+    const char *subject;
+};
+
+/* The codes. They are stored, so they never change. */
+#define BT_CODE_MISSING_NAMES "missing-names" /* of binaries: their file names, a line each */
+#define BT_CODE_DAMAGED "damaged"             /* a file that the capture was read from */
+#define BT_CODE_DROPPED "dropped"             /* for lack of room; the subject says what */
 
 void bt_info_init(struct bt_info *info);
 void bt_info_deinit(struct bt_info *info);
@@ -37,6 +52,15 @@ void bt_info_copy(struct bt_info *to, const struct bt_info *from);
 
 /* Adds a warning, unless the same one is there. */
 void bt_info_warn(struct bt_info *info, const char *format, ...) BT_PRINTF(2, 3);
+/* The same with a code and a subject. */
+void bt_info_warn_of(struct bt_info *info, const char *code, const char *subject,
+                     const char *format, ...) BT_PRINTF(4, 5);
+/* Appends copies of the texts, whatever is there. */
+void bt_info_append_warning(struct bt_info *info, struct bt_warning warning);
+/* Adds those of `from` that are not there. */
+void bt_info_merge_warnings(struct bt_info *to, const struct bt_info *from);
+void bt_info_remove_warning(struct bt_info *info, size_t index);
+struct bt_warning bt_info_warning(const struct bt_info *info, size_t index);
 
 /* Whether the range is in order and within the limits of an event's time, and no count negative. */
 bool bt_info_is_valid(const struct bt_info *info);
@@ -53,6 +77,7 @@ struct bt_info_field {
         BT_INFO_TEXT,    /* char * */
         BT_INFO_TEXTS,   /* bt_texts */
     } type;
+    bool is_of_warnings; /* their codes or subjects */
     size_t offset;
 };
 

@@ -14,10 +14,6 @@
 #define MOST_EVENTS_CHECKED_AT_ONCE 2000000
 #endif
 
-/* Tables may take this much memory, plus so many times the file's size. */
-#define TABLE_ALLOWANCE (UINT64_C(256) << 20)
-#define TABLE_GROWTH 64
-
 /* Of a file that is not in memory, this much is read at a time: it stays in the CPU's cache. */
 #ifndef WINDOW_SIZE
 #define WINDOW_SIZE (256U << 10)
@@ -33,6 +29,7 @@ struct found_block {
 
 struct reader {
     struct bt_capture *capture;
+    uint32_t version;
     size_t file_size;
     bt_buffer window;
     size_t window_offset;
@@ -87,7 +84,7 @@ static bool read_strings(struct reader *reader, struct bt_cursor *payload, size_
     BT_AUTO_BUFFER raw = {0};
     if (!bt_decompress(payload->bytes + payload->position, bt_cursor_remaining(payload), &raw))
         return false;
-    reader->table_bytes_left -= (int64_t)(raw.count + rows * 2 * sizeof(void *));
+    reader->table_bytes_left -= (int64_t)raw.count;
     struct bt_cursor texts = bt_cursor_over(raw.items, raw.count);
     for (size_t i = 0; i < rows; i++) {
         const char *text = bt_cursor_text(&texts);
@@ -134,14 +131,14 @@ static bool read_table(struct reader *reader, struct bt_cursor *payload)
     uint64_t first = bt_cursor_varint(payload), rows = bt_cursor_varint(payload);
     if (payload->failed || !number || !first || rows > BT_MOST_ROWS)
         return false;
-    if (number >= BT_TABLE_END)
+    if (number >= BT_TABLE_END ||
+        (number == BT_TABLE_ARGUMENTS && reader->version < BT_WIDE_VERSION))
         return true;
     enum bt_table_id table = (enum bt_table_id)number;
     uint32_t count = bt_row_count(reader->capture, table);
     if (first > count || (first < count && table != BT_TABLE_THREADS) || count > INT32_MAX)
         return false;
-    size_t extra = table == BT_TABLE_TRACKS ? sizeof(struct bt_track_events) : 0;
-    reader->table_bytes_left -= (int64_t)(rows * (bt_schemas[table].row_size + extra));
+    reader->table_bytes_left -= (int64_t)(rows * bt_row_cost(table));
     if (table == BT_TABLE_STRINGS)
         return read_strings(reader, payload, (size_t)rows);
     return read_rows(reader, payload, table, (uint32_t)first, (size_t)rows);
@@ -158,6 +155,7 @@ static bool read_events(struct reader *reader, struct bt_cursor *payload, size_t
         .summary.count = (uint32_t)count,
         .offset = reader->capture->fd < 0 ? start + payload->position : offset,
         .size = (uint32_t)bt_cursor_remaining(payload),
+        .is_wide = reader->version >= BT_WIDE_VERSION,
     };
     bt_array_push(&reader->blocks, (struct found_block){offset, start + payload->size,
                                                         (uint32_t)track, false, block});
@@ -281,7 +279,7 @@ static bool read_sections(struct reader *reader, const struct bt_progress *progr
         if (reader->table_bytes_left < 0)
             return bt_fail(error,
                            "its tables unpack to more than the limit of %s plus %d times its size",
-                           bt_show_size(TABLE_ALLOWANCE).text, TABLE_GROWTH);
+                           bt_show_size(BT_TABLE_ALLOWANCE).text, BT_TABLE_GROWTH);
         offset = is_header ? offset + cursor.position : next_marker(reader, offset);
     }
     if (offset < reader->file_size)
@@ -296,9 +294,14 @@ static void adopt_blocks(struct reader *reader)
     bt_events events = {0};
     bt_array_for_each(found, &reader->blocks) {
         int64_t *earliest = &capture->events.items[found->track].earliest_next;
+        const struct bt_kind *kind = bt_track_kind(capture, found->track);
+        if (!kind->version || kind->version > reader->version) {
+            bt_info_warn(&capture->info, BT_WARNING_UNKNOWN_TRACKS);
+            reader->events -= found->block.summary.count;
+            continue;
+        }
         if (trusts_index && found->has_summary && found->block.summary.start >= *earliest) {
-            bool is_exclusive = bt_kind_is_exclusive(bt_track_at(capture, found->track)->kind);
-            *earliest = is_exclusive ? found->block.summary.end : found->block.summary.start;
+            *earliest = kind->is_exclusive ? found->block.summary.end : found->block.summary.start;
         } else if (bt_check_block(capture, found->track, &found->block, earliest, &events)) {
             found->block.summary = bt_summarize(&events);
         } else {
@@ -325,11 +328,12 @@ static bool judge(struct reader *reader, struct bt_error *error)
                                    : bt_format("cut short at byte %zu", reader->file_size);
     if (!reader->events)
         return bt_fail(error, "the capture is %s, and none of its events can be saved", fault);
-    bt_info_warn(&capture->info, "The file is %s: only its intact parts are shown.", fault);
+    bt_info_warn_of(&capture->info, BT_CODE_DAMAGED, "",
+                    "The file is %s: only its intact parts are shown.", fault);
     return true;
 }
 
-static bool read_header(struct bt_cursor file, struct bt_error *error)
+static bool read_header(struct bt_cursor file, uint32_t *version, struct bt_error *error)
 {
     if (!bt_is_trail(file.bytes, file.size))
         return bt_fail(error, "not a Backtrail capture");
@@ -340,15 +344,15 @@ static bool read_header(struct bt_cursor file, struct bt_error *error)
                        "the capture's header is damaged, as when line endings are converted; "
                        "copy it again as a binary file");
     struct bt_cursor cursor = bt_cursor_over(file.bytes + BT_FILE_MAGIC_SIZE, 4);
-    uint32_t version = bt_cursor_u32(&cursor);
-    if (version == BT_FORMAT_VERSION)
-        return true;
-    if (!version)
+    *version = bt_cursor_u32(&cursor);
+    if (!*version)
         return bt_fail(error, "the capture's header is damaged at byte %d", BT_FILE_MAGIC_SIZE);
+    if (*version <= BT_FORMAT_VERSION)
+        return true;
     bt_error_set(error,
                  "the capture has format version %u, and this Backtrail reads up to %d; "
                  "open it with a newer one",
-                 version, BT_FORMAT_VERSION);
+                 *version, BT_FORMAT_VERSION);
     error->code = ENOTSUP;
     return false;
 }
@@ -359,9 +363,9 @@ static struct bt_capture *read_file(struct bt_capture *capture, size_t size,
     struct reader reader = {
         .capture = capture,
         .file_size = size,
-        .table_bytes_left = (int64_t)(TABLE_ALLOWANCE + (uint64_t)size * TABLE_GROWTH),
+        .table_bytes_left = (int64_t)(BT_TABLE_ALLOWANCE + (uint64_t)size * BT_TABLE_GROWTH),
     };
-    bool ok = read_header(bytes_at(&reader, 0, BT_FILE_HEADER_SIZE), error) &&
+    bool ok = read_header(bytes_at(&reader, 0, BT_FILE_HEADER_SIZE), &reader.version, error) &&
               read_sections(&reader, progress, error);
     if (reader.failure)
         ok = bt_fail_errno(error, reader.failure, "cannot read the capture");

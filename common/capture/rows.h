@@ -22,6 +22,8 @@ enum bt_table_id {
     BT_TABLE_METRICS,
     BT_TABLE_TRACKS,
     BT_TABLE_ARCS,
+    BT_TABLE_ARGUMENTS,
+    BT_TABLE_CODE,
     BT_TABLE_END,
 };
 
@@ -76,6 +78,14 @@ enum bt_thread_flag {
     BT_THREAD_FOREIGN = 1, /* of a process that was not recorded, and competed for a CPU */
 };
 
+/* What else can own tracks has a row among the threads, so that it is named, selected and given as
+ * a peer in the same way. Its tid only tells it apart. */
+enum bt_owner_kind {
+    BT_OWNER_THREAD,
+    BT_OWNER_GPU_QUEUE,
+    BT_OWNER_TASK, /* work that may begin on one thread and end on another */
+};
+
 struct bt_thread {
     int64_t pid;
     int64_t tid;
@@ -84,7 +94,15 @@ struct bt_thread {
     uint32_t name;    /* string */
     uint32_t process; /* string: the name of its process */
     uint32_t flags;
-    uint32_t unused;
+    uint32_t kind; /* enum bt_owner_kind */
+};
+
+/* What a query may take a metric to mean, whatever it is called. See roles.h. */
+enum bt_metric_role {
+    BT_METRIC_OTHER,
+    BT_METRIC_CPU,   /* time on a CPU */
+    BT_METRIC_WAIT,  /* time blocked */
+    BT_METRIC_ZONES, /* time in a thread's zones */
 };
 
 /* What a table of functions can be weighed by: `cpu`, `wait`, `zones`, an event, a sample type.
@@ -93,11 +111,19 @@ struct bt_metric {
     int64_t period; /* the nominal weight of one sample; 0 when there is none */
     uint32_t name;  /* string */
     uint32_t unit;  /* string: "ns" for any time, else "count", "bytes" and so on */
+    uint32_t role;  /* enum bt_metric_role */
+    uint32_t unused;
 };
 
 enum bt_track_flag {
     BT_TRACK_ESTIMATED = 1,    /* edges come from polling, not from the kernel's switches */
     BT_TRACK_INSTRUMENTED = 2, /* zones include calls from -finstrument-functions */
+};
+
+enum bt_track_role {
+    BT_ROLE_OTHER,
+    BT_ROLE_ASYNC,      /* zones that are not those of the thread's own stack */
+    BT_ROLE_RIVAL_LOAD, /* a counter: the percentage of a CPU that a foreign process took */
 };
 
 struct bt_track {
@@ -108,6 +134,7 @@ struct bt_track {
     uint32_t unit;   /* string: a counter's: "%", "bytes", "bytes/s", "/s" */
     uint32_t depth;  /* of zones; for other kinds it only tells tracks apart */
     uint32_t flags;
+    uint32_t role; /* enum bt_track_role */
 };
 
 enum bt_arc_kind {
@@ -123,6 +150,29 @@ struct bt_arc {
     uint32_t unused;
 };
 
+enum bt_argument_type {
+    BT_ARGUMENT_INTEGER = 1,
+    BT_ARGUMENT_TEXT,
+    BT_ARGUMENT_REAL, /* in `text`, in decimal */
+};
+
+/* A named value of an event. Lists share their beginnings as stacks do, so an event needs one id.
+ */
+struct bt_argument {
+    int64_t integer;
+    uint32_t previous; /* 0 for the first of a list */
+    uint32_t name;     /* string */
+    uint32_t type;
+    uint32_t text; /* string */
+};
+
+/* A run of a binary's machine code. */
+struct bt_code_run {
+    uint64_t offset; /* in the binary's file */
+    uint32_t binary;
+    uint32_t bytes; /* string: lower-case hexadecimal */
+};
+
 /* The same tables as data, for code that stores or copies them all alike. */
 struct bt_column {
     const char *name;
@@ -136,7 +186,8 @@ struct bt_column {
 struct bt_schema {
     const char *name;
     size_t row_size;
-    struct bt_column columns[BT_MOST_COLUMNS + 1]; /* ends with a NULL name; strings have none */
+    /* Ends with a NULL name; strings have none. One that refers to its own table comes first. */
+    struct bt_column columns[BT_MOST_COLUMNS + 1];
 };
 
 extern const struct bt_schema bt_schemas[BT_TABLE_END];
@@ -151,6 +202,8 @@ union bt_row {
     struct bt_metric metric;
     struct bt_track track;
     struct bt_arc arc;
+    struct bt_argument argument;
+    struct bt_code_run code_run;
 };
 
 int64_t bt_column_get(const struct bt_column *column, const void *row);

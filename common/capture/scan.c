@@ -33,7 +33,7 @@ bool bt_check_block(const struct bt_capture *capture, uint32_t track, const stru
     const uint8_t *bytes = bt_block_bytes(capture, block, &room);
     if (!bytes || !bt_block_decode(block, bytes, events))
         return false;
-    uint32_t kind = bt_track_at(capture, track)->kind;
+    const struct bt_kind *kind = bt_track_kind(capture, track);
     int64_t next = *earliest;
     bt_array_for_each(event, events) {
         if (bt_event_fault(capture, kind, event, &next))
@@ -86,6 +86,25 @@ const struct bt_event *bt_scan_next(struct bt_scan *scan)
         bt_read_block(scan->capture, scan->track, scan->next_block++, &scan->decoded);
         scan->next_event = 0;
     }
+}
+
+bool bt_last_event_until(const struct bt_capture *capture, uint32_t track, int64_t time,
+                         struct bt_event *last)
+{
+    const struct bt_track_events *all = bt_track_events_at(capture, track);
+    size_t end = all->blocks.count;
+    while (end && all->blocks.items[end - 1].summary.start > time)
+        end--;
+    bt_events events = {0};
+    if (end)
+        bt_read_block(capture, track, end - 1, &events);
+    while (events.count && bt_array_last(&events).time > time)
+        events.count--;
+    bool is_found = events.count > 0;
+    if (is_found)
+        *last = bt_array_last(&events);
+    bt_array_deinit(&events);
+    return is_found;
 }
 
 void bt_scan_deinit(struct bt_scan *scan)

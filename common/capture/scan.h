@@ -26,6 +26,10 @@ const struct bt_event *bt_scan_next(struct bt_scan *scan);
 void bt_scan_deinit(struct bt_scan *scan);
 #define BT_AUTO_SCAN BT_CLEANUP(bt_scan_deinit) struct bt_scan
 
+/* Finds the last event that begins at or before `time`. False when there is none. */
+bool bt_last_event_until(const struct bt_capture *capture, uint32_t track, int64_t time,
+                         struct bt_event *last);
+
 static inline bool bt_event_in_range(const struct bt_event *event, struct bt_range range)
 {
     return event->time < range.to &&
@@ -49,6 +53,8 @@ static inline const struct bt_track_events *bt_track_events_at(const struct bt_c
 
 /* The index of the first block with an event that ends at or after `time`, or the block count. */
 size_t bt_first_block_reaching(const struct bt_track_events *events, int64_t time);
+
+#define BT_WARNING_BAD_BLOCK "the file is damaged: some events could not be read and are left out"
 
 /* Replaces `events` with a block's, checked. A bad block gives none, and sets `found_bad_block`. */
 void bt_read_block(const struct bt_capture *capture, uint32_t track, size_t index,

@@ -4,8 +4,14 @@
 
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
+#include "common/capture/rows.h"
 
-#define BT_FORMAT_VERSION 1
+/* The newest that this build reads. A file has the lowest that can hold it: bt_capture_version. */
+#define BT_FORMAT_VERSION 2
+/* The first with arguments, flows and owners that are not threads. */
+#define BT_WIDE_VERSION 2
+
+#define BT_LARGEST_FILE (UINT64_C(16) << 30)
 
 /* The high bit, CR LF and ^Z show a transfer that took the file for text. */
 #define BT_FILE_MAGIC "\x89TRAIL\r\n\x1a\n\0\0"
@@ -23,7 +29,21 @@ enum bt_section_type {
     BT_SECTION_INDEX,
     BT_SECTION_END,
     BT_SECTION_DIGEST,
+    BT_SECTION_PADDING,
 };
+
+/* Tables may unpack to this much, plus so many times the file's size, so that a small file cannot
+ * take all memory. The writer pads a file whose tables compress better than that. */
+#define BT_TABLE_ALLOWANCE (UINT64_C(256) << 20)
+#define BT_TABLE_GROWTH 64
+
+/* What a row counts for, apart from a string's text. It is the same on every architecture. */
+static inline uint64_t bt_row_cost(enum bt_table_id table)
+{
+    return table == BT_TABLE_STRINGS
+               ? 16
+               : bt_schemas[table].row_size + (table == BT_TABLE_TRACKS ? 64 : 0);
+}
 
 /* The end section holds three offsets: its own, the index's and the final info's. */
 #define BT_END_PAYLOAD_SIZE 24

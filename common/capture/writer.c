@@ -7,6 +7,7 @@
 #include "common/capture/section.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 enum {
     BYTES_PER_WRITE = 1 << 20,
@@ -24,7 +25,9 @@ struct index_row {
 struct bt_writer {
     int fd;
     int failure; /* the errno of the first write that failed */
+    uint32_t version;
     uint64_t written;
+    uint64_t table_cost;
     bt_buffer unwritten;
     bt_buffer payload;
     uint32_t next_row[BT_TABLE_END];
@@ -60,7 +63,7 @@ void bt_writer_digest_all(struct bt_writer *writer)
     writer->digests_all = true;
 }
 
-static uint64_t position(const struct bt_writer *writer)
+uint64_t bt_writer_size(const struct bt_writer *writer)
 {
     return writer->written + writer->unwritten.count;
 }
@@ -103,6 +106,20 @@ static void begin_table(struct bt_writer *writer, enum bt_table_id table, uint32
     bt_buffer_add_varint(&writer->payload, writer->next_row[table]);
     bt_buffer_add_varint(&writer->payload, rows);
     writer->next_row[table] += rows;
+    writer->table_cost += rows * bt_row_cost(table);
+}
+
+/* The padding comes first, so that a file which is cut after the table is still within the limit.
+ */
+static void end_table(struct bt_writer *writer)
+{
+    uint64_t allowed = BT_TABLE_ALLOWANCE + BT_TABLE_GROWTH * bt_writer_size(writer);
+    if (writer->table_cost > allowed) {
+        BT_AUTO_BUFFER zeros = {0};
+        bt_array_resize(&zeros, (size_t)((writer->table_cost - allowed) / BT_TABLE_GROWTH));
+        bt_section_add(&writer->unwritten, BT_SECTION_PADDING, &zeros);
+    }
+    end_section(writer, BT_SECTION_TABLE);
 }
 
 static void write_strings(struct bt_writer *writer, const struct bt_capture *capture, uint32_t most)
@@ -116,6 +133,7 @@ static void write_strings(struct bt_writer *writer, const struct bt_capture *cap
             writer->failure = ENAMETOOLONG;
         bt_buffer_add(&raw, text, length + 1);
     }
+    writer->table_cost += raw.count;
     begin_table(writer, BT_TABLE_STRINGS, rows);
     bt_compress(&raw, &writer->payload);
 }
@@ -153,7 +171,7 @@ static void write_block(struct bt_writer *writer, const struct bt_capture *captu
     }
     const struct bt_summary *summary = &block->summary;
     struct index_row row = {{
-        [BT_INDEX_OFFSET] = (int64_t)position(writer),
+        [BT_INDEX_OFFSET] = (int64_t)bt_writer_size(writer),
         [BT_INDEX_TRACK] = track,
         [BT_INDEX_COUNT] = summary->count,
         [BT_INDEX_START] = summary->start,
@@ -174,10 +192,7 @@ static void write_digest(struct bt_writer *writer, const struct bt_capture *capt
 {
     uint32_t kind = bt_track_at(capture, track)->kind;
     /* Once a total holds a fraction, the order of adding to it decides how it is rounded. */
-    bool can_be_summed = kind == BT_TRACK_SAMPLES
-                             ? !writer->met_fraction
-                             : kind == BT_TRACK_STATES || kind == BT_TRACK_ZONES;
-    if (!can_be_summed)
+    if (!bt_kind_of(kind)->has_sums || (bt_kind_of(kind)->is_weighed && writer->met_fraction))
         return;
     bt_read_block(capture, track, index, &writer->decoded);
     if (!writer->decoded.count)
@@ -193,13 +208,42 @@ static void write_digest(struct bt_writer *writer, const struct bt_capture *capt
     writer->payload.count = 0;
 }
 
+uint32_t bt_capture_version(const struct bt_capture *capture)
+{
+    bool is_wide = bt_row_count(capture, BT_TABLE_ARGUMENTS) > 1;
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_THREADS); id++)
+        is_wide |= bt_thread_at(capture, id)->kind != BT_OWNER_THREAD;
+    uint32_t version = 1;
+    for (uint32_t track = 1; track < capture->events.count; track++) {
+        bt_array_for_each(block, &bt_track_events_at(capture, track)->blocks) {
+            version = BT_MAX(version, bt_track_kind(capture, track)->version);
+            is_wide |= block->is_wide;
+        }
+    }
+    return is_wide ? BT_MAX(version, BT_WIDE_VERSION) : version;
+}
+
+/* Begins the file, or raises the version of one that is spooled before anything needs that. */
+static void write_header(struct bt_writer *writer, const struct bt_capture *capture)
+{
+    uint32_t version = bt_capture_version(capture);
+    if (version <= writer->version)
+        return;
+    writer->version = version;
+    BT_AUTO_BUFFER header = {0};
+    bt_buffer_add(&header, BT_FILE_MAGIC, BT_FILE_MAGIC_SIZE);
+    bt_buffer_add_integer(&header, version, 4);
+    if (!bt_writer_size(writer)) {
+        bt_buffer_add(&writer->unwritten, header.items, header.count);
+        write_info(writer, capture);
+    } else if (!writer->failure && pwrite(writer->fd, header.items, header.count, 0) < 0) {
+        writer->failure = errno;
+    }
+}
+
 static void write_new(struct bt_writer *writer, const struct bt_capture *capture)
 {
-    if (!position(writer)) {
-        bt_buffer_add(&writer->unwritten, BT_FILE_MAGIC, BT_FILE_MAGIC_SIZE);
-        bt_buffer_add_integer(&writer->unwritten, BT_FORMAT_VERSION, 4);
-        write_info(writer, capture);
-    }
+    write_header(writer, capture);
     for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++) {
         while (writer->next_row[table] < bt_row_count(capture, table)) {
             uint32_t left = bt_row_count(capture, table) - writer->next_row[table];
@@ -207,7 +251,7 @@ static void write_new(struct bt_writer *writer, const struct bt_capture *capture
                 write_strings(writer, capture, BT_MIN(left, BT_MOST_ROWS));
             else
                 write_rows(writer, capture, table, BT_MIN(left, BT_MOST_ROWS));
-            end_section(writer, BT_SECTION_TABLE);
+            end_table(writer);
         }
     }
     bt_array_for_each(events, &capture->events)
@@ -250,17 +294,17 @@ bool bt_writer_spool(struct bt_writer *writer, struct bt_capture *capture, struc
 bool bt_writer_finish(struct bt_writer *writer, const struct bt_capture *capture,
                       struct bt_error *error)
 {
-    bool was_spooled = position(writer) > 0;
+    bool was_spooled = bt_writer_size(writer) > 0;
     /* Threads that were spooled may since have been renamed, or have ended. */
     writer->next_row[BT_TABLE_THREADS] = 1;
     write_new(writer, capture);
 
-    uint64_t info_offset = was_spooled ? position(writer) : BT_FILE_HEADER_SIZE;
+    uint64_t info_offset = was_spooled ? bt_writer_size(writer) : BT_FILE_HEADER_SIZE;
     if (was_spooled)
         write_info(writer, capture);
-    uint64_t index_offset = position(writer);
+    uint64_t index_offset = bt_writer_size(writer);
     write_index(writer);
-    bt_buffer_add_integer(&writer->payload, position(writer), 8);
+    bt_buffer_add_integer(&writer->payload, bt_writer_size(writer), 8);
     bt_buffer_add_integer(&writer->payload, index_offset, 8);
     bt_buffer_add_integer(&writer->payload, info_offset, 8);
     end_section(writer, BT_SECTION_END);

@@ -254,17 +254,20 @@ static void warn(const struct bt_names *names, struct bt_info *info, const struc
                  bool is_unnamed)
 {
     const struct trouble *trouble = trouble_with(names, image);
+    const char *name = bt_image_name(image);
     const char *advice = *image->build_id ? "; `backtrail symbolize` can add them" : "";
     if (trouble && trouble->ambition >= WITHOUT_DWARF)
-        bt_info_warn(info, "%s of %s are missing: %s%s",
-                     trouble->ambition == NOTHING ? "the names" : "the source lines", image->path,
-                     trouble->cause, advice);
+        bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name, "%s of %s are missing: %s%s",
+                        trouble->ambition == NOTHING ? "the names" : "the source lines",
+                        image->path, trouble->cause, advice);
     else if (is_unnamed && image->kind == BT_IMAGE_UNREADABLE && *image->path == '/')
-        bt_info_warn(info, "the names of %s are missing: it was gone, replaced or unreadable%s",
-                     image->path, advice);
+        bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name,
+                        "the names of %s are missing: it was gone, replaced or unreadable%s",
+                        image->path, advice);
     else if (is_unnamed && image->kind == BT_IMAGE_ELF && !bt_image_is_intact(image))
-        bt_info_warn(info, "names of %s may be missing: it was overwritten after it was loaded%s",
-                     image->path, advice);
+        bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name,
+                        "names of %s may be missing: it was overwritten after it was loaded%s",
+                        image->path, advice);
 }
 
 uint32_t bt_names_add_frames(struct bt_names *names, struct bt_capture *capture, uint32_t parent,

@@ -2,15 +2,15 @@
 
 #include <math.h>
 
-static struct bt_chunk *main_chunk(const struct bt_agent_process *process)
+static struct bt_chunk *chunk_of(const struct bt_agent_process *process, enum bt_queue_id queue)
 {
-    return bt_ring_chunk(&process->session->recording->ring, BT_LANE_MAIN);
+    return bt_ring_chunk(&process->session->recording->ring, queue);
 }
 
 void bt_marks_take_text(struct bt_agent_stream *stream, const struct bt_agent_record *record)
 {
     BT_AUTO_FREE char *text = bt_format("%.*s", (int)record->text.size, record->text.bytes);
-    struct bt_chunk *chunk = main_chunk(stream->process);
+    struct bt_chunk *chunk = chunk_of(stream->process, BT_QUEUE_MARKS);
     struct bt_series series = {.kind = BT_TRACK_MARKS, .depth = BT_MARK_TEXT};
     stream->time = BT_MAX(stream->time, record->time);
     struct bt_event event = {
@@ -44,9 +44,10 @@ void bt_marks_add_readings(struct bt_agent_process *process)
     bt_array_sort(&process->readings, by_time);
     bt_array_for_each(reading, &process->readings) {
         int64_t time = process->counted_until = BT_MAX(process->counted_until, reading->time);
-        bt_recording_count(process->session->recording, &process->counter_thread,
-                           reading->name->text, NULL, (struct bt_range){time, time},
-                           reading->value);
+        struct bt_chunk *chunk = chunk_of(process, BT_QUEUE_MARKS);
+        struct bt_series series = {.kind = BT_TRACK_COUNTER, .name = reading->name->text};
+        bt_chunk_add(chunk, bt_chunk_track(chunk, &process->counter_thread, &series),
+                     &(struct bt_event){time, .value = reading->value});
         bt_zone_name_release(reading->name);
     }
     bt_array_deinit(&process->readings);
@@ -92,7 +93,7 @@ void bt_marks_take_frame(struct bt_agent_stream *stream, const struct bt_agent_r
     bool is_first = record->frame.duration < 0;
     int64_t duration =
         BT_MIN(is_first ? record->frame.presenting : record->frame.duration, record->time);
-    add_frame(main_chunk(process), &stream->thread,
+    add_frame(chunk_of(process, BT_QUEUE_MAIN), &stream->thread,
               &(struct bt_event){record->time - duration, duration,
                                  (double)BT_MIN(record->frame.presenting, duration),
                                  .flags = is_first ? BT_SPAN_BEGAN_EARLIER : 0});

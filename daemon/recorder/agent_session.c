@@ -200,6 +200,7 @@ static void mark_losses(struct bt_agent_session *session, int64_t now)
 
 static void free_process(struct bt_agent_process *process)
 {
+    bt_ring_end_counters(&process->session->recording->ring, &process->counter_thread);
     bt_array_for_each(stream, &process->streams) {
         bt_zones_deinit(*stream);
         bt_agent_ring_deinit(&(*stream)->ring);
@@ -244,7 +245,7 @@ static void retire(struct bt_agent_session *session, size_t index, int64_t now)
     bt_array_for_each(stream, &process->streams)
         end_thread(*stream, end_of(process, &(*stream)->thread, now));
     if (!has_exited(process))
-        bt_marks_add_open_frame(process, bt_ring_chunk(&session->recording->ring, BT_LANE_MAIN),
+        bt_marks_add_open_frame(process, bt_ring_chunk(&session->recording->ring, BT_QUEUE_MAIN),
                                 end_of(process, &process->presenter, now));
     if (session->timer)
         bt_timer_lose_agent(session->timer, process->pid);

@@ -201,7 +201,7 @@ static void close_innermost(struct bt_agent_stream *stream, int64_t time, uint32
     size_t depth = --stream->zones.depth;
     struct bt_zone_level *level = &stream->zones.levels.items[depth];
     stream->time = BT_MAX(stream->time, time);
-    add_zone(stream, bt_ring_chunk(&stream->process->session->recording->ring, BT_LANE_ZONES),
+    add_zone(stream, bt_ring_chunk(&stream->process->session->recording->ring, BT_QUEUE_ZONES),
              depth, stream->time, flags);
     /* One that its thread left unfinished has no length to go by. */
     check_length(stream, level, flags ? level->start : stream->time, 0);

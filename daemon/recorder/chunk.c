@@ -1,5 +1,7 @@
 #include "daemon/recorder/chunk.h"
 
+#include <stdio.h>
+
 /* What malloc adds to each allocation, about. */
 enum {
     ALLOCATION_OVERHEAD = 16
@@ -40,6 +42,7 @@ void bt_chunk_release(struct bt_chunk *chunk)
         bt_image_release(chunk->images.items[binary]);
     bt_array_deinit(&chunk->images);
     bt_array_deinit(&chunk->threads);
+    bt_array_deinit(&chunk->ended_counters);
     drop_maps(chunk);
     bt_capture_destroy(chunk->capture);
     free(chunk);
@@ -70,12 +73,31 @@ uint32_t bt_chunk_thread(struct bt_chunk *chunk, const struct bt_identity *threa
     return id;
 }
 
+struct bt_identity bt_chunk_identity(const struct bt_chunk *chunk, uint32_t id)
+{
+    const struct bt_thread *row = bt_thread_at(chunk->capture, id);
+    struct bt_identity thread = {
+        .serial = chunk->threads.items[id].serial,
+        .revision = chunk->threads.items[id].revision,
+        .flags = row->flags,
+        .pid = (pid_t)row->pid,
+        .tid = (pid_t)row->tid,
+        .start = row->start,
+        .end = row->end,
+    };
+    snprintf(thread.name, sizeof thread.name, "%s", bt_string_at(chunk->capture, row->name));
+    snprintf(thread.process, sizeof thread.process, "%s",
+             bt_string_at(chunk->capture, row->process));
+    return thread;
+}
+
 uint32_t bt_chunk_track(struct bt_chunk *chunk, const struct bt_identity *thread,
                         const struct bt_series *series)
 {
     struct bt_capture *capture = chunk->capture;
     uint32_t unit = bt_add_string(capture, series->unit);
-    struct bt_metric metric = {series->period, bt_add_string(capture, series->metric), unit};
+    struct bt_metric metric = {series->period, bt_add_string(capture, series->metric),
+                               .unit = unit};
     return bt_add_track(capture, (struct bt_track){
                                      .kind = series->kind,
                                      .thread = bt_chunk_thread(chunk, thread),
@@ -180,14 +202,11 @@ size_t bt_chunk_size(const struct bt_chunk *chunk)
         return chunk->sealed_size;
     const struct bt_capture *capture = chunk->capture;
     size_t size = sizeof *chunk + sizeof *capture + ARRAY_SIZE(chunk->images) +
-                  ARRAY_SIZE(chunk->threads) + ARRAY_SIZE(capture->events) +
+                  ARRAY_SIZE(chunk->threads) + ARRAY_SIZE(chunk->ended_counters) +
                   map_size(&chunk->functions_by_image) + map_size(&chunk->threads_by_serial) +
                   map_size(&chunk->stacks_by_address) + ARRAY_SIZE(chunk->recent);
     for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++)
-        size += capture->tables[table].capacity * bt_schemas[table].row_size +
-                map_size(&capture->tables[table].by_content);
-    for (uint32_t id = 0; id < bt_row_count(capture, BT_TABLE_STRINGS); id++)
-        size += strlen(bt_string_at(capture, id)) + ALLOCATION_OVERHEAD;
+        size += bt_table_memory(capture, table);
     bt_array_for_each(events, &capture->events) {
         size += ARRAY_SIZE(events->unsealed) + ARRAY_SIZE(events->blocks);
         bt_array_for_each(block, &events->blocks)

@@ -35,6 +35,15 @@ struct bt_series {
     uint32_t flags;
 };
 
+/* The ring's queues (ring.h). */
+enum bt_queue_id {
+    BT_QUEUE_MAIN, /* samples, frames, and what the monitor itself measures and marks */
+    BT_QUEUE_STATES,
+    BT_QUEUE_ZONES,
+    BT_QUEUE_MARKS, /* the program's own marks and counters */
+    BT_QUEUE_COUNT,
+};
+
 /* A location flag that only chunks have: a function's entry, to be named without inline levels. */
 #define BT_LOCATION_ENTRY (1U << 31)
 
@@ -56,10 +65,12 @@ struct bt_chunk {
     atomic_uint references;
     uint64_t serial; /* ids into `capture` may be cached for as long as this stays the same */
     int64_t opened;
+    enum bt_queue_id queue;
     /* A location whose function has a binary is an address that is still to be named. */
     struct bt_capture *capture;
     BT_ARRAY(struct bt_image *) images;       /* by binary id */
     BT_ARRAY(struct bt_chunk_thread) threads; /* by thread id */
+    BT_ARRAY(uint64_t) ended_counters;        /* the serials of their threads; see held_values.h */
     uint64_t events;
     uint64_t refused_events;
     size_t sealed_size;
@@ -79,6 +90,9 @@ void bt_chunk_release(struct bt_chunk *chunk);
 
 /* The thread's id in this chunk, brought up to date; 0 for NULL or for a serial of 0. */
 uint32_t bt_chunk_thread(struct bt_chunk *chunk, const struct bt_identity *thread);
+
+/* The reverse. */
+struct bt_identity bt_chunk_identity(const struct bt_chunk *chunk, uint32_t id);
 
 uint32_t bt_chunk_track(struct bt_chunk *chunk, const struct bt_identity *thread,
                         const struct bt_series *series);

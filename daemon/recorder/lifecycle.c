@@ -167,7 +167,7 @@ struct bt_recording_status bt_recording_status_of(const struct bt_recording *rec
 {
     int64_t end = recording->ended ? recording->ended : now;
     int64_t start =
-        BT_MAX(window_start(recording, end), recording->ring.lanes[BT_LANE_MAIN].whole_from);
+        BT_MAX(window_start(recording, end), recording->ring.queues[BT_QUEUE_MAIN].whole_from);
     struct bt_recording_status status = {
         .pid = recording->pid,
         .sampler = recording->sampler,
@@ -193,8 +193,8 @@ void bt_recording_take_capture(struct bt_recording *recording, const struct bt_w
     struct bt_job *job = bt_job_create(BT_JOB_SAVE, recording->outlet);
     bt_ring_pin(&recording->ring, &job->chunks);
     bt_array_push(&job->chunks, tail);
-    for (size_t lane = 0; lane < BT_LANE_COUNT; lane++)
-        job->whole_from[lane] = recording->ring.lanes[lane].whole_from;
+    for (size_t queue = 0; queue < BT_QUEUE_COUNT; queue++)
+        job->whole_from[queue] = recording->ring.queues[queue].whole_from;
     job->batch = save->batch;
     job->trigger = save->trigger;
     job->trigger_time = BT_MIN(save->time, now);

@@ -1,6 +1,6 @@
 recorder_files = files(
-  'assembly.c', 'chunk.c', 'drain.c', 'lifecycle.c', 'recorder.c', 'recording.c', 'ring.c',
-  'samples.c', 'saver.c', 'spool.c', 'states.c',
+  'assembly.c', 'chunk.c', 'drain.c', 'held_values.c', 'lifecycle.c', 'recorder.c',
+  'recording.c', 'ring.c', 'samples.c', 'saver.c', 'spool.c', 'states.c',
   'counters_feed.c', 'machine_feed.c', 'perf_feed.c', 'perf_sampler.c', 'rivals_feed.c',
   'waits_feed.c',
   'agent_feed.c', 'agent_marks.c', 'agent_session.c', 'agent_triggers.c', 'agent_zones.c',

@@ -40,7 +40,7 @@ static void revise(struct bt_recording *recording, struct bt_live_thread *thread
     thread->identity.revision++;
     if (thread->identity.serial == recording->first_thread.serial)
         recording->first_thread = thread->identity;
-    bt_chunk_thread(bt_ring_chunk(&recording->ring, BT_LANE_MAIN), &thread->identity);
+    bt_chunk_thread(bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN), &thread->identity);
 }
 
 static void forget_thread(struct bt_recording *recording, struct bt_live_thread *thread)
@@ -241,7 +241,7 @@ bool bt_identify_foreign(pid_t pid, pid_t tid, struct bt_identity *identity)
 void bt_recording_mark(struct bt_recording *recording, enum bt_mark mark, struct bt_range span,
                        double value)
 {
-    struct bt_chunk *chunk = bt_ring_chunk(&recording->ring, BT_LANE_MAIN);
+    struct bt_chunk *chunk = bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN);
     struct bt_series series = {.kind = BT_TRACK_MARKS, .depth = mark};
     struct bt_event event = {span.from, span.to - span.from, value, .mark = mark};
     bt_chunk_add(chunk, bt_chunk_track(chunk, NULL, &series), &event);
@@ -250,7 +250,7 @@ void bt_recording_mark(struct bt_recording *recording, enum bt_mark mark, struct
 void bt_recording_count(struct bt_recording *recording, const struct bt_identity *thread,
                         const char *name, const char *unit, struct bt_range span, double value)
 {
-    struct bt_chunk *chunk = bt_ring_chunk(&recording->ring, BT_LANE_MAIN);
+    struct bt_chunk *chunk = bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN);
     struct bt_series series = {.kind = BT_TRACK_COUNTER, .name = name, .unit = unit};
     struct bt_event event = {.time = span.from, .duration = span.to - span.from, .value = value};
     bt_chunk_add(chunk, bt_chunk_track(chunk, thread, &series), &event);

@@ -1,21 +1,14 @@
 /* The ring: queues of chunks, bounded by age and by memory. The oldest chunk goes whole.
  *
- * Switches and zones can come a thousand times faster than samples, so each has a lane of its own.
- * The main lane may take three quarters of the memory whatever they do; they share what it leaves.
- * Only the drain thread uses a ring.
+ * Switches, zones, and the program's marks and counters can come a thousand times faster than
+ * samples, so each has a queue of its own. The main queue may take most of the memory whatever they
+ * do; they share what it leaves. Only the drain thread uses a ring.
  */
 #pragma once
 
-#include "daemon/recorder/chunk.h"
+#include "daemon/recorder/held_values.h"
 
-enum bt_lane_id {
-    BT_LANE_MAIN, /* samples, frames, counters and marks */
-    BT_LANE_STATES,
-    BT_LANE_ZONES,
-    BT_LANE_COUNT,
-};
-
-struct bt_lane {
+struct bt_queue {
     struct bt_chunk *open;
     uint64_t measured_until; /* with fewer events than this, the open chunk is taken to fit */
     bt_chunks sealed;        /* oldest first */
@@ -24,7 +17,8 @@ struct bt_lane {
 };
 
 struct bt_ring {
-    struct bt_lane lanes[BT_LANE_COUNT];
+    struct bt_queue queues[BT_QUEUE_COUNT];
+    struct bt_held_values held;
     uint64_t memory;
     int64_t retention;
     int64_t now;
@@ -35,17 +29,21 @@ struct bt_ring {
 
 void bt_ring_deinit(struct bt_ring *ring);
 
-/* Seals the lane's open chunk if it is full, and returns one that is not. */
-struct bt_chunk *bt_ring_make_room(struct bt_ring *ring, enum bt_lane_id lane);
+/* Seals the queue's open chunk if it is full, and returns one that is not. */
+struct bt_chunk *bt_ring_make_room(struct bt_ring *ring, enum bt_queue_id queue);
 
-/* The chunk for a lane's next event. Add an event when it ends, and take the chunk anew for each:
+/* The chunk for a queue's next event. Add an event when it ends, and take the chunk anew for each:
  * this may seal the one before. */
-static inline struct bt_chunk *bt_ring_chunk(struct bt_ring *ring, enum bt_lane_id lane)
+static inline struct bt_chunk *bt_ring_chunk(struct bt_ring *ring, enum bt_queue_id queue)
 {
-    struct bt_chunk *open = ring->lanes[lane].open;
-    return open && open->events < ring->lanes[lane].measured_until ? open
-                                                                   : bt_ring_make_room(ring, lane);
+    struct bt_chunk *open = ring->queues[queue].open;
+    return open && open->events < ring->queues[queue].measured_until
+               ? open
+               : bt_ring_make_room(ring, queue);
 }
+
+/* Says that the counters of this thread will not be set again, as its process has ended. */
+void bt_ring_end_counters(struct bt_ring *ring, const struct bt_identity *thread);
 
 /* Seals chunks that are a second old or full, and drops those that are no longer needed. */
 void bt_ring_advance(struct bt_ring *ring, int64_t now);
@@ -53,7 +51,8 @@ void bt_ring_advance(struct bt_ring *ring, int64_t now);
 /* Seals every open chunk. */
 void bt_ring_seal(struct bt_ring *ring);
 
-/* Appends a reference to every sealed chunk, each lane's in order. */
+/* Appends a reference to every sealed chunk, each queue's in order. The first is a chunk of the
+ * held values. */
 void bt_ring_pin(const struct bt_ring *ring, bt_chunks *chunks);
 
 uint64_t bt_ring_size(const struct bt_ring *ring);

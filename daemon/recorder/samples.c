@@ -45,7 +45,7 @@ static uint32_t push_kernel_frames(struct bt_recording *recording, struct bt_chu
 enum bt_unwind_end bt_add_sample(struct bt_recording *recording, struct bt_live_thread *thread,
                                  const struct bt_sample *sample)
 {
-    struct bt_chunk *chunk = bt_ring_chunk(&recording->ring, BT_LANE_MAIN);
+    struct bt_chunk *chunk = bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN);
     struct bt_event event = {.time = sample->time, .value = sample->weight, .samples = 1};
     struct bt_unwound unwound = {.end = BT_UNWIND_LOST};
     if (sample->registers) {

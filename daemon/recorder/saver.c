@@ -81,41 +81,11 @@ static uint64_t backlog_of(const struct bt_job *job)
     return !comes_back(job) && job->chunks.count ? bt_chunk_size(job->chunks.items[0]) : 0;
 }
 
-/* Says what --memory did not allow to keep, and leaves out what is only partly there. */
-static void apply_limits(struct bt_assembly *assembly, struct bt_job *job)
-{
-    static const struct {
-        enum bt_lane_id lane;
-        enum bt_track_kind kind;
-        const char *name;
-    } lanes[] = {{BT_LANE_STATES, BT_TRACK_STATES, "switches"},
-                 {BT_LANE_ZONES, BT_TRACK_ZONES, "zones"}};
-
-    struct bt_info *info = &job->info;
-    if (job->whole_from[BT_LANE_MAIN] > info->start) {
-        info->start = BT_MIN(job->whole_from[BT_LANE_MAIN], info->end);
-        bt_info_warn(info, "--memory held only the last %s of the window.",
-                     bt_show_duration((double)(info->end - info->start)).text);
-    }
-    for (size_t kind = 0; kind < BT_TRACK_KIND_END; kind++)
-        assembly->ranges[kind] = (struct bt_range){info->start, info->end};
-    for (size_t i = 0; i < BT_COUNT_OF(lanes); i++) {
-        int64_t from = BT_MIN(job->whole_from[lanes[i].lane], info->end);
-        if (from <= info->start)
-            continue;
-        assembly->ranges[lanes[i].kind].from = from;
-        bt_assembly_mark(assembly, BT_MARK_EVICTED, (struct bt_range){info->start, from},
-                         lanes[i].name);
-    }
-}
-
 static char *save_ring(struct bt_saver *saver, struct bt_job *job, struct bt_error *error)
 {
     BT_CLEANUP(bt_assembly_deinit) struct bt_assembly assembly;
     bt_assembly_init(&assembly, saver->names, &job->outlet->cpu);
-    apply_limits(&assembly, job);
-    bt_array_for_each(chunk, &job->chunks)
-        bt_assembly_add(&assembly, *chunk);
+    bt_assembly_add_window(&assembly, &job->chunks, job->whole_from, &job->info);
     int64_t time = BT_MAX(BT_MIN(job->trigger_time, job->info.end - 1), job->info.start);
     bt_assembly_mark(&assembly, BT_MARK_TRIGGER, (struct bt_range){time, time}, job->trigger);
     bt_assembly_finish(&assembly, &job->info);

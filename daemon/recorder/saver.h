@@ -44,7 +44,7 @@ struct bt_job {
     struct bt_info info; /* the capture's; afterwards, with all its warnings */
     const char *trigger;
     int64_t trigger_time;
-    int64_t whole_from[BT_LANE_COUNT];
+    int64_t whole_from[BT_QUEUE_COUNT];
     struct bt_recording_status status;
 
     char *name; /* of what was saved; NULL after a failure */

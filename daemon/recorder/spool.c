@@ -3,6 +3,8 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/paths.h"
+#include "common/base/units.h"
+#include "common/capture/section.h"
 #include "common/capture/writer.h"
 #include "daemon/store/stalls.h"
 
@@ -14,12 +16,18 @@
  */
 #define WRITE_INTERVAL (5 * BT_SECOND)
 
+/* The file's leaves room for what is not yet written when it is reached, and for the index. */
+static const struct bt_spool_limits usual_limits = {32 << 20, 1 << 30, BT_LARGEST_FILE / 8 * 7};
+
 struct bt_spool {
     char *path;
     struct bt_new_file file;
     struct bt_writer *writer;
     struct bt_info first_info;
     struct bt_assembly assembly;
+    struct bt_spool_limits limits;
+    uint64_t dropped_events;
+    int64_t dropped_from;
     int64_t written_at;
     bool has_written;
     bool has_failed;
@@ -42,7 +50,9 @@ struct bt_spool *bt_spool_create(const char *path, const struct bt_info *info,
     spool->path = bt_copy_text(path);
     spool->file = file;
     spool->writer = bt_writer_create(file.fd);
-    spool->written_at = bt_now();
+    spool->limits = usual_limits;
+    spool->dropped_from = INT64_MAX;
+    spool->written_at = info->start;
     bt_info_init(&spool->first_info);
     bt_info_copy(&spool->first_info, info);
     return spool;
@@ -60,6 +70,35 @@ void bt_spool_destroy(struct bt_spool *spool)
     free(spool);
 }
 
+void bt_spool_set_limits(struct bt_spool *spool, struct bt_spool_limits limits)
+{
+    spool->limits = limits;
+}
+
+static bool is_file_full(const struct bt_spool *spool)
+{
+    return bt_writer_size(spool->writer) > spool->limits.file;
+}
+
+/* All kinds of event end together, so that what is there stays in proportion. */
+static void drop(struct bt_spool *spool, const struct bt_chunk *chunk)
+{
+    spool->dropped_events += chunk->events;
+    if (chunk->events)
+        spool->dropped_from = BT_MIN(spool->dropped_from, chunk->opened);
+}
+
+static void warn_of_dropped(const struct bt_spool *spool, struct bt_info *info)
+{
+    bool is_file = is_file_full(spool);
+    bt_info_warn_of(info, BT_CODE_DROPPED, "events",
+                    "%s events of the last %s were dropped, since %s had reached the limit of %s.",
+                    bt_show_count(spool->dropped_events).text,
+                    bt_show_duration((double)(info->end - spool->dropped_from)).text,
+                    is_file ? "the file" : "the stacks, threads and names",
+                    bt_show_size(is_file ? spool->limits.file : spool->limits.tables).text);
+}
+
 void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct bt_series *cpu,
                   const struct bt_chunk *chunk)
 {
@@ -68,11 +107,15 @@ void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct b
     if (!spool->assembly.capture) {
         bt_assembly_init(&spool->assembly, names, cpu);
         bt_info_copy(&spool->assembly.capture->info, &spool->first_info);
+        spool->assembly.most_name_bytes = spool->limits.names;
     }
-    bt_assembly_add(&spool->assembly, chunk);
-    if (bt_now() - spool->written_at < WRITE_INTERVAL)
+    if (is_file_full(spool) || bt_assembly_memory(&spool->assembly) > spool->limits.tables)
+        drop(spool, chunk);
+    else
+        bt_assembly_add(&spool->assembly, chunk);
+    if (chunk->opened - spool->written_at < WRITE_INTERVAL)
         return;
-    spool->written_at = bt_now();
+    spool->written_at = chunk->opened;
     BT_DISK_WORK(spool->path);
     spool->has_failed = !bt_writer_spool(spool->writer, spool->assembly.capture, &spool->failure);
     spool->has_written |= !spool->has_failed;
@@ -81,6 +124,8 @@ void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct b
 char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_error *error)
 {
     if (!spool->has_failed) {
+        if (spool->dropped_events)
+            warn_of_dropped(spool, info);
         bt_assembly_finish(&spool->assembly, info);
         bt_info_copy(info, &spool->assembly.capture->info);
     }

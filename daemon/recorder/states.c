@@ -51,7 +51,7 @@ static void change_state(struct bt_recording *recording, struct bt_live_thread *
                          enum bt_state state, int64_t time, uint32_t flags)
 {
     if (thread->state)
-        add_span(recording, thread, bt_ring_chunk(&recording->ring, BT_LANE_STATES), time, flags);
+        add_span(recording, thread, bt_ring_chunk(&recording->ring, BT_QUEUE_STATES), time, flags);
     if (thread->state == BT_STATE_BLOCKED)
         thread->woken_at = time;
     if (thread->state == BT_STATE_PREEMPTED)

@@ -145,7 +145,7 @@ static void run_frame(struct thread *thread, uint32_t cpu, const struct zone *ro
 static uint32_t add_track(uint32_t kind, uint32_t thread, const char *metric, uint32_t depth)
 {
     struct bt_metric row = {kind == BT_TRACK_SAMPLES ? SAMPLE_PERIOD : 0,
-                            bt_add_string(capture, metric), bt_add_string(capture, "ns")};
+                            bt_add_string(capture, metric), .unit = bt_add_string(capture, "ns")};
     return bt_add_track(
         capture, (struct bt_track){kind, thread, bt_add_metric(capture, row), .depth = depth});
 }

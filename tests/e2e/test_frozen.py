@@ -1,5 +1,5 @@
-"""What version 1 stored, which every later build must open whole. The XML export is opened in
-test_import.py, and the keys and trust stores in test_pairing.py."""
+"""What each version stored, which every later build must open whole. The first XML export is opened
+in test_import.py, and the keys and trust stores in test_pairing.py."""
 
 import shutil
 
@@ -30,7 +30,8 @@ def events_of(path):
                 capture.threads[track.thread].tid if track.thread else 0,
                 event.time, event.duration, event.value, event.tag,
                 capture.strings[event.reference] if is_mark else capture.names(event.reference),
-                capture.threads[event.peer].tid if event.peer else 0)
+                capture.threads[event.peer].tid if event.peer else 0,
+                sorted(capture.values(event.arguments).items()), event.flow)
     return sorted(spell(track, event) for number, track in capture.tracks.items()
                   for event in capture.events[number])
 
@@ -45,6 +46,28 @@ def test_a_capture_keeps_every_event(machine, name):
     events = events_of(path)
     assert {event[0] for event in events} == set(range(trail.SAMPLES, trail.MARKS + 1))
     assert events_of(saved) == events
+
+
+@pytest.mark.parametrize("frozen", ["capture-2/wide.trail", "xml-2/wide.xml"])
+def test_version_2_keeps_its_owners_arguments_flows_and_code(machine, frozen):
+    path = put(machine, frozen, "input")
+    info = machine.json("info", path)
+    assert info["warnings"] == ["the names of /opt/driver.so are missing"]
+    assert info["metrics"][:3] == ["task-clock", "wait", "zones"]
+    assert [thread["name"] for thread in info["threads"]] == ["game"]
+    # Leaving something out has every row and event copied.
+    machine.backtrail("export", path, "--leave-out", "host", "-o", "copy.trail")
+    events = events_of(machine.home / "copy.trail")
+    assert events == events_of(FROZEN / "capture-2/wide.trail")
+    assert {event[0] for event in events} == set(range(trail.SAMPLES, trail.SPANS + 1))
+
+    copy = trail.Trail(machine.home / "copy.trail")
+    [zone] = copy.select(trail.ZONES)
+    assert copy.values(zone.arguments) == {"asset": "e1m1.map", "bytes": -2**53 - 1}
+    assert zone.flow % 2**64 == 0xFEDCBA9876543211
+    assert copy.select(trail.SPANS, copy.thread("graphics queue"))[0].flow == zone.flow
+    assert [thread.kind for thread in copy.threads.values()] == [0, 1, 2, 0]
+    assert [(run.offset, run.bytes) for run in copy.code.values()] == [(0x11A0, "31c0c3")]
 
 
 def test_a_capture_gives_the_same_answers(machine):

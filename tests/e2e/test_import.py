@@ -306,7 +306,7 @@ BAD_FILES = {
     "late-json": (b'[{"ph":"i","ts":1.7e18}]', "is in microseconds"),
     "other-xml": (b'<?xml version="1.0"?>\n<svg/>', "line 2, column 1: it is not Backtrail's"),
     "cut-xml": (XML[:350].encode(), "the XML is cut short"),
-    "newer-xml": (XML.replace('"1" colour', '"2" colour').encode(), "version 2 of Backtrail's"),
+    "newer-xml": (XML.replace('"1" colour', '"3" colour').encode(), "version 3 of Backtrail's"),
     "dangling-xml": (XML.replace('location="1"', 'location="4"').encode(),
                      "line 7, column 11: location: there is no location 4"),
     "heavy-xml": (XML.replace('weight="8"', 'weight="-1.1e30"').encode(),

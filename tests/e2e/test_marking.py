@@ -196,3 +196,24 @@ def test_the_demo_stutters_for_a_reason_that_is_named(machine, build_folder, sam
     capture = machine.record(demo, "--seconds", "1.6", options=["--sampler", sampler])
     hitches = machine.json("hitches", capture)
     assert ("blocked", "wait_for_assets") in [(h["cause"], h["function"]) for h in hitches]
+
+
+def test_a_record_of_ever_new_marks_counts_those_that_it_drops(machine, marks):
+    capture = machine.record(marks, "logs")
+    info, trail = machine.json("info", capture), Trail(capture)
+    [warning] = [w for w in info["warnings"] if "marks and counter readings were dropped" in w]
+    kept = [mark for mark in trail.select(MARKS) if trail.strings[mark.reference]]
+    assert len(kept) + int(warning.split()[0].replace(",", "")) + info["lost_zones"] == 100000
+    assert sum(map(len, trail.strings)) < 36 << 20
+
+
+def test_a_flood_of_marks_shortens_only_the_past_of_marks_and_counters(machine, marks):
+    program = Dialogue(machine, "backtrail", "run", "--memory", "8M", "--window", "10m", "--",
+                       marks, "logs")
+    program.wait_until("logged")
+    capture = machine.captures / machine.backtrail("trigger").stdout.strip()
+    program.finish()
+    warnings = machine.json("info", capture)["warnings"]
+    assert any("of marks and counters did not fit" in warning for warning in warnings)
+    assert not any("--memory held only" in warning for warning in warnings)
+    assert [reading.value for reading in Trail(capture).select(COUNTER, name="level")] == [7]

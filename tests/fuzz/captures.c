@@ -42,6 +42,7 @@ static void add_track(struct bt_capture *capture, struct bt_track track, const c
     uint32_t id = bt_add_track(capture, track), outer = add_call(capture, 0, "main");
     uint32_t stacks[] = {outer, add_call(capture, outer, "draw")};
     bool has_spans = track.kind >= BT_TRACK_STATES && track.kind <= BT_TRACK_FRAMES;
+    has_spans |= track.kind == BT_TRACK_SPANS;
     int64_t time = 0;
     for (uint32_t i = 0; i < (track.kind == BT_TRACK_FRAMES ? SEED_FRAMES : 4); i++) {
         int64_t length = i == 2 ? 9 * SEED_FRAME_TIME : SEED_FRAME_TIME;
@@ -53,11 +54,26 @@ static void add_track(struct bt_capture *capture, struct bt_track track, const c
             event.text = bt_add_string(capture, "<level \xff>");
         if (track.kind != BT_TRACK_ZONES && track.kind != BT_TRACK_FRAMES)
             event.tag = 1 + i % 3;
+        if (track.kind == BT_TRACK_SPANS) {
+            struct bt_argument argument = {i, i, bt_add_string(capture, "pass"), .type = 1 + i % 3};
+            event.arguments = bt_add_argument(capture, argument);
+            event.flow = UINT64_MAX - i;
+            event.peer = 1;
+        }
         FUZZ_REQUIRE(bt_add_event(capture, id, &event, &error), error.message);
     }
 }
 
-static struct bt_capture *make_capture(bool has_arcs)
+static void add_what_version_2_holds(struct bt_capture *capture)
+{
+    uint32_t queue =
+        bt_add_thread(capture, (struct bt_thread){.pid = 7, .kind = BT_OWNER_GPU_QUEUE});
+    add_track(capture, (struct bt_track){.kind = BT_TRACK_SPANS, .thread = queue}, "gpu");
+    bt_add_code_run(capture, (struct bt_code_run){16, 1, bt_add_string(capture, "31c0c3")});
+    bt_info_warn_of(&capture->info, BT_CODE_MISSING_NAMES, "game", "names are missing");
+}
+
+static struct bt_capture *make_capture(bool has_arcs, bool is_wide)
 {
     struct bt_capture *capture = bt_capture_create();
     uint32_t name = bt_add_string(capture, "render");
@@ -76,6 +92,8 @@ static struct bt_capture *make_capture(bool has_arcs)
         add_track(capture, (struct bt_track){.kind = BT_TRACK_COUNTER, .name = name}, NULL);
         add_track(capture, (struct bt_track){.kind = BT_TRACK_MARKS, .thread = thread}, NULL);
     }
+    if (is_wide)
+        add_what_version_2_holds(capture);
     bt_capture_finish(capture);
     return capture;
 }
@@ -90,8 +108,8 @@ static bool export(const struct bt_exporter *format, const struct bt_capture *ca
 void fuzz_add_exports(fuzz_seeds *seeds, const char *format)
 {
     BT_AUTO_FREE char *path = fuzz_path("seed");
-    for (int has_arcs = 0; has_arcs < 2; has_arcs++) {
-        BT_AUTO_CAPTURE *capture = make_capture(has_arcs);
+    for (int seed = 0; seed < 3; seed++) {
+        BT_AUTO_CAPTURE *capture = make_capture(seed == 1, seed == 2);
         FUZZ_REQUIRE(export(bt_find_exporter(format), capture, NULL, path), error.message);
         fuzz_add_seed_file(seeds, path);
     }

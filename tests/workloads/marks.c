@@ -95,6 +95,20 @@ static void flood(void)
     BACKTRAIL_ZONE("afterwards");
 }
 
+/* Marks of 1,000 bytes, no two alike, as a log would make. */
+static void logs(void)
+{
+    char text[1001];
+    BACKTRAIL_COUNTER("level", 7);
+    for (int line = 0; line < 100000; line++) {
+        snprintf(text, sizeof text, "%-1000d", line);
+        BACKTRAIL_MARK(text);
+        if (line % 100 == 0)
+            sleep_milliseconds(1);
+    }
+    wait_for_test("logged");
+}
+
 static void run_frames(int count, long milliseconds)
 {
     for (int i = 0; i < count; i++) {
@@ -144,7 +158,7 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {
         {"everything", everything}, {"timed", timed},     {"jumps", jumps}, {"flood", flood},
         {"steady", steady},         {"stutter", stutter}, {"hang", hang},   {"ask", ask},
-        {"crash", crash},           {NULL, NULL},
+        {"crash", crash},           {"logs", logs},       {NULL, NULL},
     };
     return run_scenario(scenarios, argc, argv);
 }

@@ -1,10 +1,10 @@
+#include "common/symbols/symbolize.h"
 #include "analyzer/cli/exchange/exchange.h"
 #include "analyzer/cli/exchange/interruption.h"
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/formats/export.h"
 #include "common/base/paths.h"
-#include "common/symbols/rename.h"
 
 #include <unistd.h>
 
@@ -46,17 +46,17 @@ static bool run_symbolize(struct bt_call *call, struct bt_error *error)
     BT_AUTO_INPUT input = {0};
     if (!bt_input_open(&input, call, path, error))
         return false;
-    BT_CLEANUP(bt_renaming_deinit) struct bt_renaming renaming = {0};
-    BT_AUTO_CAPTURE *renamed =
-        bt_rename_capture(input.capture, &places, &renaming, bt_terminal_progress("naming"), error);
+    BT_CLEANUP(bt_symbolized_deinit) struct bt_symbolized outcome = {0};
+    BT_AUTO_CAPTURE *named =
+        bt_symbolize(input.capture, &places, &outcome, bt_terminal_progress("naming"), error);
     bt_terminal_clear_progress();
-    if (!renamed)
+    if (!named)
         return bt_fail_within(error, "cannot name the code in %s", path);
-    if (!save(call, renamed, output, error))
+    if (!save(call, named, output, error))
         return false;
-    bt_array_for_each(binary, &renaming.renamed)
+    bt_array_for_each(binary, &outcome.named)
         bt_say("named %s", *binary);
-    bt_array_for_each(binary, &renaming.unnamed)
+    bt_array_for_each(binary, &outcome.unnamed)
         bt_say("found no debug file for %s", *binary);
     return true;
 }

@@ -109,7 +109,7 @@ static void print_hitches(const struct bt_input *input, const struct bt_hitches 
 static bool fail_on_zone(const struct bt_input *input, const char *zone, struct bt_error *error)
 {
     struct bt_selection zones = input->selection;
-    zones.metric = bt_metric_find(input->capture, "zones");
+    zones.metric = bt_metric_with_role(input->capture, BT_METRIC_ZONES);
     BT_AUTO_PROFILE profile = {0};
     BT_AUTO_COSTS costs = {0};
     if (!bt_profile_init(&profile, input->capture, &zones, NULL, error))
@@ -132,9 +132,10 @@ static enum bt_cause choose_cause(const struct bt_call *call, const struct bt_in
     if (!bt_option_given(call, "metric"))
         return BT_CAUSE_UNKNOWN;
     const char *metric = bt_metric_name(input->capture, input->selection.metric);
-    if (strcmp(metric, "cpu") == 0)
+    uint32_t role = bt_metric_at(input->capture, input->selection.metric)->role;
+    if (role == BT_METRIC_CPU)
         return BT_CAUSE_CPU;
-    if (strcmp(metric, "wait") == 0)
+    if (role == BT_METRIC_WAIT)
         return BT_CAUSE_BLOCKED;
     bt_warn("--metric %s does nothing here; cpu and wait keep the hitches of that cause", metric);
     return BT_CAUSE_UNKNOWN;

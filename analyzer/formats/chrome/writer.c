@@ -112,7 +112,7 @@ static const char *frame_name(const struct bt_capture *capture, uint32_t stack)
 static void add_zone(struct writer *writer, const struct bt_event *event)
 {
     const char *name = frame_name(writer->capture, event->stack);
-    if (!writer->track->name) {
+    if (writer->track->role != BT_ROLE_ASYNC) {
         begin_event(writer, "X", name, event->time);
         add_microseconds(writer, "dur", event->duration);
         add_text(writer, "cat", "zone");

@@ -212,17 +212,21 @@ uint32_t bt_perf_binaries_add_frame(struct bt_perf_binaries *binaries, uint32_t 
 void bt_perf_binaries_warn(const struct bt_perf_binaries *binaries)
 {
     BT_AUTO_BUFFER names = {0};
+    BT_AUTO_BUFFER subject = {0};
     size_t count = 0;
-    bt_array_for_each(binary, &binaries->list)
-        if (binary->symbols && !binary->has_names && binary->found->kind == BT_IMAGE_UNREADABLE &&
-            ++count <= MOST_LISTED)
-            bt_buffer_add_format(&names, "%s%s", count > 1 ? ", " : "",
-                                 bt_image_name(binary->found));
+    bt_array_for_each(binary, &binaries->list) {
+        if (!binary->symbols || binary->has_names || binary->found->kind != BT_IMAGE_UNREADABLE ||
+            ++count > MOST_LISTED)
+            continue;
+        const char *name = bt_image_name(binary->found);
+        bt_buffer_add_format(&names, "%s%s", count > 1 ? ", " : "", name);
+        bt_buffer_add_format(&subject, "%s%s", count > 1 ? "\n" : "", name);
+    }
     if (count > MOST_LISTED)
         bt_buffer_add_format(&names, " and %zu more", count - MOST_LISTED);
     if (count > 0)
-        bt_info_warn(&binaries->capture->info,
-                     "no names for %s: this machine does not have the same binaries; "
-                     "`backtrail symbolize` takes them, or their debug files, from a folder",
-                     bt_buffer_text(&names));
+        bt_info_warn_of(&binaries->capture->info, BT_CODE_MISSING_NAMES, bt_buffer_text(&subject),
+                        "no names for %s: this machine does not have the same binaries; "
+                        "`backtrail symbolize` takes them, or their debug files, from a folder",
+                        bt_buffer_text(&names));
 }

@@ -5,6 +5,7 @@
 #include "analyzer/formats/xml/vocabulary.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/capture/section.h"
 
 #include <inttypes.h>
 
@@ -103,12 +104,12 @@ static bool read_root(const char *name, const char **attributes, struct bt_error
         return bt_fail(error, "it is not Backtrail's XML: its root is <%s>, not <backtrail>", name);
     if (!integer_attribute(attributes, "version", 1, INT32_MAX, &version, error))
         return false;
-    if (version <= BT_XML_VERSION)
+    if (version <= BT_FORMAT_VERSION)
         return true;
     bt_error_set(error,
                  "it is version %" PRId64 " of Backtrail's XML, and this Backtrail reads "
-                 "version %d; update Backtrail",
-                 version, BT_XML_VERSION);
+                 "up to version %d; update Backtrail",
+                 version, BT_FORMAT_VERSION);
     error->code = ENOTSUP;
     return false;
 }
@@ -150,11 +151,18 @@ static bool read_info(struct reader *reader, const char **attributes, struct bt_
 
 static void read_info_item(struct reader *reader, const char *name, const char **attributes)
 {
+    BT_AUTO_FREE char *code = bt_copy_text(text_attribute(reader, attributes, "code"));
+    BT_AUTO_FREE char *subject = bt_copy_text(text_attribute(reader, attributes, "subject"));
+    const char *text = text_attribute(reader, attributes, "text");
     for (const struct bt_info_field *field = bt_info_fields; field->name; field++) {
-        BT_AUTO_FREE char *item = field->type == BT_INFO_TEXTS ? bt_xml_item_name(field) : NULL;
-        if (item && strcmp(item, name) == 0)
-            bt_texts_add(bt_info_field_at(reader->info, field),
-                         text_attribute(reader, attributes, "text"));
+        BT_AUTO_FREE char *item = bt_xml_item_name(field);
+        if (!item || strcmp(item, name) != 0)
+            continue;
+        bt_texts *texts = bt_info_field_at(reader->info, field);
+        if (texts == &reader->info->warnings)
+            bt_info_append_warning(reader->info, (struct bt_warning){text, code, subject});
+        else
+            bt_texts_add(texts, text);
     }
 }
 
@@ -220,7 +228,7 @@ static enum bt_xml_step begin_row(struct reader *reader, const char **attributes
     }
     bool is_track = reader->table == BT_TABLE_TRACKS;
     if (is_track && !bt_xml_event_names(row.track.kind)) {
-        bt_info_warn(reader->info, BT_XML_UNKNOWN_TRACKS);
+        bt_info_warn(reader->info, BT_WARNING_UNKNOWN_TRACKS);
         return BT_XML_SKIP;
     }
     reader->track = bt_row_count(reader->capture, BT_TABLE_TRACKS);
@@ -238,16 +246,19 @@ static bool read_event(struct reader *reader, const char *name, const char **att
     struct bt_event event = {.value = bt_read_double(value, &after_value)};
     if (*after_value)
         return bt_fail(error, "%s: '%s' is not a number", names->value, value);
-    if (kind == BT_TRACK_MARKS)
+    enum bt_table_id referred = bt_kind_of(kind)->reference;
+    if (referred == BT_TABLE_STRINGS)
         event.text =
             bt_add_string(reader->capture, text_attribute(reader, attributes, names->reference));
-    else if (!id_attribute(reader, attributes, names->reference, BT_TABLE_STACKS, &event.stack,
-                           error))
+    else if (!id_attribute(reader, attributes, names->reference, referred, &event.reference, error))
         return false;
     return integer_attribute(attributes, "time", INT64_MIN, INT64_MAX, &event.time, error) &&
            integer_attribute(attributes, "duration", 0, INT64_MAX, &event.duration, error) &&
            words_attribute(attributes, names->tag, names->tag_words, &event.tag, error) &&
            id_attribute(reader, attributes, "peer", BT_TABLE_THREADS, &event.peer, error) &&
+           id_attribute(reader, attributes, "arguments", BT_TABLE_ARGUMENTS, &event.arguments,
+                        error) &&
+           address_attribute(attributes, "flow", (int64_t *)&event.flow, error) &&
            bt_add_event(reader->capture, reader->track, &event, error) &&
            bt_import_is_within_limits(reader->capture, error);
 }

@@ -12,6 +12,7 @@ const char *const bt_xml_row_names[BT_TABLE_END] = {
     [BT_TABLE_LOCATIONS] = "location", [BT_TABLE_STACKS] = "stack",
     [BT_TABLE_THREADS] = "thread",     [BT_TABLE_METRICS] = "metric",
     [BT_TABLE_TRACKS] = "track",       [BT_TABLE_ARCS] = "arc",
+    [BT_TABLE_ARGUMENTS] = "argument", [BT_TABLE_CODE] = "run",
 };
 
 static const struct {
@@ -27,13 +28,24 @@ static const struct {
     {BT_TABLE_LOCATIONS, "flags",
      WORDS({"inlined", FLAG(BT_LOCATION_INLINED)}, {"inferred", FLAG(BT_LOCATION_INFERRED)})},
     {BT_TABLE_THREADS, "flags", WORDS({"foreign", FLAG(BT_THREAD_FOREIGN)})},
+    {BT_TABLE_THREADS, "kind",
+     WORDS({"gpu-queue", CHOICE(BT_OWNER_GPU_QUEUE)}, {"task", CHOICE(BT_OWNER_TASK)})},
+    {BT_TABLE_METRICS, "role",
+     WORDS({"cpu", CHOICE(BT_METRIC_CPU)}, {"wait", CHOICE(BT_METRIC_WAIT)},
+           {"zones", CHOICE(BT_METRIC_ZONES)})},
+    {BT_TABLE_TRACKS, "role",
+     WORDS({"async", CHOICE(BT_ROLE_ASYNC)}, {"rival-load", CHOICE(BT_ROLE_RIVAL_LOAD)})},
     {BT_TABLE_TRACKS, "flags",
      WORDS({"estimated", FLAG(BT_TRACK_ESTIMATED)}, {"instrumented", FLAG(BT_TRACK_INSTRUMENTED)})},
     {BT_TABLE_TRACKS, "kind",
      WORDS({"samples", CHOICE(BT_TRACK_SAMPLES)}, {"states", CHOICE(BT_TRACK_STATES)},
            {"zones", CHOICE(BT_TRACK_ZONES)}, {"frames", CHOICE(BT_TRACK_FRAMES)},
-           {"counter", CHOICE(BT_TRACK_COUNTER)}, {"marks", CHOICE(BT_TRACK_MARKS)})},
+           {"counter", CHOICE(BT_TRACK_COUNTER)}, {"marks", CHOICE(BT_TRACK_MARKS)},
+           {"spans", CHOICE(BT_TRACK_SPANS)})},
     {BT_TABLE_ARCS, "kind", WORDS({"call", CHOICE(BT_ARC_CALL)}, {"block", CHOICE(BT_ARC_BLOCK)})},
+    {BT_TABLE_ARGUMENTS, "type",
+     WORDS({"integer", CHOICE(BT_ARGUMENT_INTEGER)}, {"text", CHOICE(BT_ARGUMENT_TEXT)},
+           {"real", CHOICE(BT_ARGUMENT_REAL)})},
 };
 
 static const struct bt_xml_word state_words[] = {
@@ -68,6 +80,7 @@ static const struct bt_xml_event_names event_names[BT_TRACK_KIND_END] = {
     [BT_TRACK_FRAMES] = {"frame", "presenting", "stack", "flags", span_words},
     [BT_TRACK_COUNTER] = {"reading", "value", "stack", "flags", NULL},
     [BT_TRACK_MARKS] = {"mark", "value", "text", "kind", mark_words},
+    [BT_TRACK_SPANS] = {"work", "value", "stack", "flags", span_words},
 };
 
 const struct bt_xml_word *bt_xml_column_words(enum bt_table_id table,
@@ -92,7 +105,8 @@ const struct bt_xml_event_names *bt_xml_event_names(uint32_t kind)
 
 char *bt_xml_item_name(const struct bt_info_field *field)
 {
-    return bt_format("%.*s", (int)strlen(field->name) - 1, field->name);
+    bool has_items = field->type == BT_INFO_TEXTS && !field->is_of_warnings;
+    return has_items ? bt_format("%.*s", (int)strlen(field->name) - 1, field->name) : NULL;
 }
 
 void bt_xml_add_words(bt_buffer *output, const struct bt_xml_word *words, uint32_t value)

@@ -7,11 +7,6 @@
 
 #include "common/capture/capture.h"
 
-/* Raised only by a change that an older reader would misread. Additions do not raise it. */
-#define BT_XML_VERSION 1
-
-#define BT_XML_UNKNOWN_TRACKS "tracks that only a later Backtrail knows are left out"
-
 /* A name for some bits of a number. Lists end with a NULL text. */
 struct bt_xml_word {
     const char *text;
@@ -41,7 +36,8 @@ struct bt_xml_event_names {
 /* NULL for a kind that this version does not know. */
 const struct bt_xml_event_names *bt_xml_event_names(uint32_t kind);
 
-/* The element of one item of a list in the info, for the caller to free: "argument". */
+/* The element of one item of a list in the info, for the caller to free: "argument". NULL for a
+ * field that is written as an attribute. */
 char *bt_xml_item_name(const struct bt_info_field *field);
 
 /* Appends the words that hold, with spaces between them, and then the other bits as a number. */

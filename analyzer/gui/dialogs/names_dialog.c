@@ -9,7 +9,7 @@
 #include "analyzer/gui/support/output_field.h"
 #include "analyzer/gui/support/preferences.h"
 #include "common/base/paths.h"
-#include "common/symbols/rename.h"
+#include "common/symbols/symbolize.h"
 
 #define EXTENSION ".trail"
 
@@ -27,14 +27,14 @@ struct attempt {
     bt_texts places;
     char *path;
     bool replace;
-    struct bt_renaming renaming;
+    struct bt_symbolized outcome;
 };
 
 static bool rename_and_save(void *data, const struct bt_progress *progress, struct bt_error *error)
 {
     struct attempt *attempt = data;
-    BT_AUTO_CAPTURE *named = bt_rename_capture(attempt->open->capture, &attempt->places,
-                                               &attempt->renaming, progress, error);
+    BT_AUTO_CAPTURE *named =
+        bt_symbolize(attempt->open->capture, &attempt->places, &attempt->outcome, progress, error);
     return named &&
            bt_export(bt_find_exporter("trail"),
                      &(struct bt_export_item){.capture = named, .name = attempt->open->name}, 1,
@@ -59,8 +59,8 @@ static void finish(void *data, const struct bt_error *error)
         bt_notice_show_error(names->dialog.notice, error);
     } else {
         g_autoptr(GString) text = g_string_new(NULL);
-        add_names(text, "Added the names of ", &attempt->renaming.renamed);
-        add_names(text, " No debug file was found for ", &attempt->renaming.unnamed);
+        add_names(text, "Added the names of ", &attempt->outcome.named);
+        add_names(text, " No debug file was found for ", &attempt->outcome.unnamed);
         bt_notice_show(names->workspace->notice, BT_NOTICE_SUCCESS, "%s", text->str);
         bt_preference_set("debug-folder", attempt->places.items[0]);
         bt_dialog_close(&names->dialog);
@@ -74,7 +74,7 @@ static void destroy(void *data)
     bt_open_capture_unref(attempt->open);
     bt_texts_deinit(&attempt->places);
     g_free(attempt->path);
-    bt_renaming_deinit(&attempt->renaming);
+    bt_symbolized_deinit(&attempt->outcome);
     g_free(attempt);
 }
 

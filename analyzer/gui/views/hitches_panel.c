@@ -136,8 +136,8 @@ static void visit_selected(BtHitchesPanel *panel)
     if (!hitch)
         return;
     BtScope *scope = panel->scope;
-    const char *metric = hitch->cause == BT_CAUSE_BLOCKED ? "wait" : "cpu";
-    bt_scope_visit(scope, range_of(hitch), hitch->thread, bt_metric_find(scope->capture, metric),
+    enum bt_metric_role role = hitch->cause == BT_CAUSE_BLOCKED ? BT_METRIC_WAIT : BT_METRIC_CPU;
+    bt_scope_visit(scope, range_of(hitch), hitch->thread, bt_metric_with_role(scope->capture, role),
                    hitch->function);
 }
 
@@ -288,7 +288,7 @@ static bool list_zones(void *data, const struct bt_progress *progress, struct bt
     const struct bt_capture *capture = finding->open->capture;
     BT_AUTO_SELECTION selection;
     bt_selection_init(&selection, capture);
-    selection.metric = bt_metric_find(capture, "zones");
+    selection.metric = bt_metric_with_role(capture, BT_METRIC_ZONES);
     BT_AUTO_PROFILE profile = {0};
     if (!bt_profile_init(&profile, capture, &selection, progress, error))
         return false;
@@ -366,7 +366,7 @@ GtkWidget *bt_hitches_panel_new(BtScope *scope)
 {
     static const struct bt_job_type zones_type = {
         .work = list_zones, .finish = take_zones, .destroy = destroy_finding};
-    bool has_zones = bt_metric_find(scope->capture, "zones");
+    bool has_zones = bt_metric_with_role(scope->capture, BT_METRIC_ZONES);
     if (!has_zones && !has_frames(scope->capture))
         return NULL;
     BtHitchesPanel *panel = g_object_new(BT_TYPE_HITCHES_PANEL, "name", "hitches", "visible", FALSE,

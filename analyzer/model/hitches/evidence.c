@@ -138,7 +138,7 @@ void bt_evidence_init(struct bt_evidence *evidence, const struct bt_witnesses *w
         const struct bt_track *track = bt_track_at(witnesses->capture, id);
         bool is_cpu = track->metric && track->metric == witnesses->cpu_metric;
         if (track->kind == BT_TRACK_STATES || (track->kind == BT_TRACK_SAMPLES && is_cpu) ||
-            (track->kind == BT_TRACK_ZONES && !track->name))
+            (track->kind == BT_TRACK_ZONES && track->role != BT_ROLE_ASYNC))
             read_track(evidence, witnesses->capture, id, instances, hitch);
         evidence->is_estimated |=
             track->kind == BT_TRACK_STATES && track->flags & BT_TRACK_ESTIMATED;

@@ -17,7 +17,7 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
     uint32_t track_count = bt_row_count(capture, BT_TABLE_TRACKS);
     *witnesses = (struct bt_witnesses){
         .capture = capture,
-        .cpu_metric = bt_metric_find(capture, "cpu"),
+        .cpu_metric = bt_metric_with_role(capture, BT_METRIC_CPU),
         .is_own = bt_own_code_find(capture),
         .first_track = bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof(uint32_t)),
         .next_track = bt_allocate(track_count, sizeof(uint32_t)),
@@ -31,8 +31,7 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
         if (track->kind == BT_TRACK_SAMPLES && track->metric &&
             track->metric == witnesses->cpu_metric)
             bt_array_push(&witnesses->cpu_samples, id);
-        if (track->kind == BT_TRACK_COUNTER && !strcmp(bt_string_at(capture, track->unit), "%") &&
-            bt_thread_at(capture, track->thread)->flags & BT_THREAD_FOREIGN)
+        if (track->role == BT_ROLE_RIVAL_LOAD)
             bt_array_push(&witnesses->foreign_loads, id);
     }
 }

@@ -11,17 +11,16 @@ static int compare_times(const void *a, const void *b)
     return BT_COMPARE(((const struct bt_event *)a)->time, ((const struct bt_event *)b)->time);
 }
 
-/* A track of marks lets spans overlap, as those of an import may. */
-static uint32_t add_track(struct bt_capture *derived)
+static uint32_t add_track(struct bt_capture *derived, enum bt_track_kind kind)
 {
-    struct bt_track row = {.kind = BT_TRACK_MARKS, .depth = bt_row_count(derived, BT_TABLE_TRACKS)};
+    struct bt_track row = {.kind = kind, .depth = bt_row_count(derived, BT_TABLE_TRACKS)};
     return bt_add_track(derived, row);
 }
 
 /* Empties `events`. */
 static uint32_t add_sorted_track(struct bt_capture *derived, bt_events *events)
 {
-    uint32_t track = add_track(derived);
+    uint32_t track = add_track(derived, BT_TRACK_MARKS);
     bt_array_sort(events, compare_times);
     struct bt_error error;
     bt_array_for_each(event, events) {
@@ -56,7 +55,7 @@ static void fill_cpu_track(void *cpus, size_t index)
     bt_array_sort(&cpu->turns, compare_turns);
     struct bt_error error;
     bt_array_for_each(turn, &cpu->turns) {
-        struct bt_event span = {turn->time, turn->duration, .value = turn->thread};
+        struct bt_event span = {turn->time, turn->duration, .peer = turn->thread};
         if (!bt_add_event(cpu->derived, cpu->track, &span, &error))
             break;
     }
@@ -66,6 +65,9 @@ static void fill_cpu_track(void *cpus, size_t index)
 void bt_derive_cpu_lanes(struct bt_lanes *lanes)
 {
     const struct bt_capture *capture = lanes->capture;
+    /* Peers keep their ids, and are looked up in the capture itself. */
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_THREADS); id++)
+        bt_add_thread(lanes->derived, (struct bt_thread){0});
     BT_ARRAY(struct cpu) cpus = {0};
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
         const struct bt_track *track = bt_track_at(capture, id);
@@ -89,7 +91,7 @@ void bt_derive_cpu_lanes(struct bt_lanes *lanes)
         if (!cpu->turns.count)
             continue;
         cpu->derived = lanes->derived;
-        cpu->track = add_track(lanes->derived);
+        cpu->track = add_track(lanes->derived, BT_TRACK_SPANS);
         struct bt_lane lane = {
             .kind = BT_LANE_CPU, .title = bt_format("CPU %zu", i), .track = cpu->track};
         bt_array_push(&lanes->lanes, lane);
@@ -111,7 +113,7 @@ void bt_derive_notices(struct bt_lanes *lanes)
                 continue;
             struct bt_event notice = *event;
             notice.text = bt_add_string(lanes->derived, bt_string_at(capture, event->text));
-            notice.peer = 0;
+            notice.peer = notice.arguments = 0;
             bt_array_push(&by_kind[event->mark], notice);
         }
     }

@@ -46,7 +46,7 @@ struct bt_lanes {
     uint32_t *stack_levels;
     /* By stack: the nearest above it whose level is a multiple of BT_SHORTCUT_LEVELS. */
     uint32_t *stack_shortcuts;
-    /* Events put in another order. For each CPU, a track of spans whose value is the thread. For
+    /* Events put in another order. For each CPU, a track of spans whose peer is the thread. For
      * each kind of mark but the program's own, a track of them all: `notices[kind]`, or 0. */
     struct bt_capture *derived;
     uint32_t notices[BT_MARK_EVICTED + 1];

@@ -47,12 +47,12 @@ static bool leaf_matches(const struct search *search, uint32_t stack)
 static void search_events(struct search *search, uint32_t lane, uint32_t level, uint32_t track)
 {
     const struct bt_capture *capture = search->lanes->capture;
-    bool is_marks = bt_track_at(capture, track)->kind == BT_TRACK_MARKS;
+    bool has_texts = bt_track_kind(capture, track)->reference == BT_TABLE_STRINGS;
     BT_AUTO_SCAN scan = bt_scan_track(capture, track, search->range);
     for (const struct bt_event *event;
          (event = bt_scan_next(&scan)) && event->time < search->range.to;) {
-        if (is_marks ? strcasestr(bt_string_at(capture, event->text), search->text) != NULL
-                     : leaf_matches(search, event->stack))
+        if (has_texts ? strcasestr(bt_string_at(capture, event->text), search->text) != NULL
+                      : leaf_matches(search, event->stack))
             add(search, (struct bt_occurrence){{event->time, bt_event_end(event)}, lane, level});
     }
 }

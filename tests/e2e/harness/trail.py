@@ -8,7 +8,7 @@ from collections import defaultdict, namedtuple
 
 import zstandard
 
-SAMPLES, STATES, ZONES, FRAMES, COUNTER, MARKS = range(1, 7)
+SAMPLES, STATES, ZONES, FRAMES, COUNTER, MARKS, SPANS = range(1, 8)
 RUNNING, PREEMPTED, BLOCKED = range(1, 4)
 UNFINISHED = 8
 TRIGGER, LOST_SAMPLES, EVICTED = 2, 3, 7
@@ -19,12 +19,14 @@ TABLES = {
     3: ("functions", "name$ binary file$ line flags"),
     4: ("locations", "function offset file$ line flags"),
     5: ("stacks", "distance location"),
-    6: ("threads", "pid tid name$ process$ start end flags"),
-    7: ("metrics", "name$ unit$ period"),
-    8: ("tracks", "kind thread metric name$ unit$ depth flags"),
+    6: ("threads", "pid tid name$ process$ start end flags kind"),
+    7: ("metrics", "name$ unit$ period role"),
+    8: ("tracks", "kind thread metric name$ unit$ depth flags role"),
     9: ("arcs", "kind caller callee count"),
+    10: ("arguments", "distance name$ type integer text$"),
+    11: ("code", "binary offset bytes$"),
 }
-Event = namedtuple("Event", "time duration value reference tag peer")
+Event = namedtuple("Event", "time duration value reference tag peer arguments flow")
 
 
 def varint(stream):
@@ -46,7 +48,8 @@ def wrapping_sum(a, b):
 
 
 def rows_of(payload, columns, rows):
-    stream = io.BytesIO(zstandard.decompress(payload.read()))
+    # A column that is missing reads as two zeros: the coding of a constant, and its value.
+    stream = io.BytesIO(zstandard.decompress(payload.read()) + bytes(2 * columns))
     values = []
     for _ in range(columns):
         coding = varint(stream)
@@ -58,7 +61,8 @@ def rows_of(payload, columns, rows):
 class Trail:
     def __init__(self, path):
         data = path.read_bytes()
-        assert data[:16] == b"\x89TRAIL\r\n\x1a\n\0\0\1\0\0\0"
+        magic, self.version = struct.unpack_from("<12sI", data)
+        assert magic == b"\x89TRAIL\r\n\x1a\n\0\0" and self.version in (1, 2)
         self.strings = [""]
         self.events = defaultdict(list)
         for name, _ in TABLES.values():
@@ -96,7 +100,7 @@ class Trail:
 
     def read_events(self, payload):
         track, count, end, block = varint(payload), varint(payload), 0, []
-        for gap, duration, whole, bits, *ids in rows_of(payload, 7, count):
+        for gap, duration, whole, bits, *ids in rows_of(payload, 9, count):
             value = struct.unpack("<d", struct.pack("<q", bits))[0] if bits else whole
             block.append(Event(end + gap, duration, value, *ids))
             end += gap + duration
@@ -113,6 +117,13 @@ class Trail:
     def thread(self, name):
         """The id of the first thread of that name."""
         return min((t.start, i) for i, t in self.threads.items() if t.name == name)[1]
+
+    def values(self, argument):
+        """A list of arguments, by their names."""
+        if not argument:
+            return {}
+        row = self.arguments[argument]
+        return {**self.values(argument - row.distance), row.name: row.text or row.integer}
 
     def names(self, stack):
         """A stack's function names, from the root."""

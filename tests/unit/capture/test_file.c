@@ -29,6 +29,11 @@ static void add_events(struct bt_capture *capture, uint64_t *seed, size_t count)
                 .tag = (uint32_t)random_below(seed, 2) * UINT32_MAX,
                 .peer = (uint32_t)random_below(seed, 2),
             };
+            if (kind == BT_TRACK_SPANS) {
+                struct bt_argument argument = {.integer = -(int64_t)random_below(seed, 9)};
+                event.arguments = bt_add_argument(capture, argument);
+                event.flow = random_below(seed, 2) * random_below(seed, UINT64_MAX);
+            }
             assert_true(bt_add_event(capture, track, &event, &error));
             time = bt_event_end(&event);
         }
@@ -106,7 +111,7 @@ static void assert_same(const struct bt_capture *a, const struct bt_capture *b)
         BT_AUTO_SCAN left = bt_scan_track(a, track, BT_ALL_TIME);
         BT_AUTO_SCAN right = bt_scan_track(b, track, BT_ALL_TIME);
         for (const struct bt_event *event; (event = bt_scan_next(&left));)
-            assert_memory_equal(event, bt_scan_next(&right), offsetof(struct bt_event, peer) + 4);
+            assert_memory_equal(event, bt_scan_next(&right), sizeof *event);
         assert_null(bt_scan_next(&right));
     }
 }
@@ -196,6 +201,86 @@ UNIT_TEST(unknown_sections_are_skipped_and_newer_versions_named)
     assert_null(parse_copy(file.items, file.count));
     assert_int_equal(error.code, ENOTSUP);
     assert_contains(error.message, "version 9");
+}
+
+static uint32_t version_of(const bt_buffer *file)
+{
+    return file->items[BT_FILE_MAGIC_SIZE];
+}
+
+/* One mark, and with `novelty` from 1, one of the things that the first release would misjudge. */
+static void add_novelty(struct bt_capture *capture, int novelty)
+{
+    struct bt_track track = {.kind = novelty == 1 ? BT_TRACK_SPANS : BT_TRACK_MARKS};
+    struct bt_event event = {.flow = novelty == 2 ? UINT64_C(1) << 63 : 0};
+    if (novelty == 3)
+        event.arguments = bt_add_argument(capture, (struct bt_argument){.integer = 1});
+    if (novelty == 4)
+        bt_add_thread(capture, (struct bt_thread){.kind = BT_OWNER_TASK});
+    assert_true(bt_add_event(capture, bt_add_track(capture, track), &event, &error));
+}
+
+UNIT_TEST(a_file_has_the_lowest_version_that_holds_it)
+{
+    for (int novelty = 0; novelty <= 4; novelty++) {
+        BT_AUTO_CAPTURE *capture = bt_capture_create();
+        bt_add_code_run(capture, (struct bt_code_run){.bytes = bt_add_string(capture, "c3")});
+        bt_add_metric(capture, (struct bt_metric){.role = BT_METRIC_CPU});
+        add_novelty(capture, 0);
+        BT_AUTO_CLOSE int fd = memfd_create("spool", 0);
+        struct bt_writer *writer = bt_writer_create(fd);
+        assert_true(bt_writer_spool(writer, capture, &error));
+        BT_AUTO_BUFFER early = contents_of(fd);
+        assert_int_equal(version_of(&early), 1);
+
+        add_novelty(capture, novelty);
+        BT_AUTO_BUFFER whole = file_of(capture);
+        assert_true(bt_writer_finish(writer, capture, &error));
+        bt_writer_destroy(writer);
+        BT_AUTO_BUFFER spooled = contents_of(fd);
+        assert_int_equal(version_of(&whole), novelty ? 2 : 1);
+        assert_int_equal(version_of(&spooled), version_of(&whole));
+        BT_AUTO_CAPTURE *loaded = parse_copy(spooled.items, spooled.count);
+        assert_int_equal(loaded->info.warnings.count, 0);
+    }
+}
+
+UNIT_TEST(a_track_of_an_unknown_kind_is_left_out_and_is_no_damage)
+{
+    const uint32_t kinds[] = {0, BT_TRACK_SPANS, BT_TRACK_KIND_END, UINT32_MAX};
+    for (size_t i = 0; i < BT_COUNT_OF(kinds); i++) {
+        BT_AUTO_CAPTURE *capture = bt_capture_create();
+        uint32_t track = bt_add_track(capture, (struct bt_track){BT_TRACK_MARKS, .depth = 1});
+        struct bt_event event = {.text = bt_add_string(capture, "not a stack")};
+        assert_true(bt_add_event(capture, track, &event, &error));
+        add_novelty(capture, 0);
+        ((struct bt_track *)bt_row_at(capture, BT_TABLE_TRACKS, track))->kind = kinds[i];
+        BT_AUTO_BUFFER file = file_of(capture);
+        file.items[BT_FILE_MAGIC_SIZE] = 1; /* which has no spans */
+
+        BT_AUTO_CAPTURE *loaded = parse_copy(file.items, file.count);
+        assert_int_equal(loaded->info.warnings.count, 1);
+        assert_string_equal(loaded->info.warnings.items[0], BT_WARNING_UNKNOWN_TRACKS);
+        assert_int_equal(bt_track_events_at(loaded, track)->count, 0);
+        assert_int_equal(bt_track_events_at(loaded, track + 1)->count, 1);
+    }
+}
+
+UNIT_TEST(tables_that_compress_too_well_are_padded_until_they_open)
+{
+    const size_t length = 1 << 20, count = BT_TABLE_ALLOWANCE / length + 20;
+    BT_AUTO_FREE char *text = memset(bt_allocate(length + 1, 1), 'x', length);
+    struct bt_capture *capture = bt_capture_create();
+    for (size_t i = 0; i < count; i++)
+        bt_append_row(capture, BT_TABLE_STRINGS, &text);
+    bt_buffer file = file_of(capture);
+    bt_capture_destroy(capture);
+    assert_in_range(file.count, 20 * length / BT_TABLE_GROWTH, 21 * length / BT_TABLE_GROWTH);
+
+    BT_AUTO_CAPTURE *loaded = bt_capture_parse(&file, NULL, &error);
+    assert_non_null(loaded);
+    assert_int_equal(bt_row_count(loaded, BT_TABLE_STRINGS), count + 1);
+    assert_int_equal(loaded->info.warnings.count, 0);
 }
 
 UNIT_TEST(a_scan_gives_exactly_the_events_in_its_range)
@@ -318,6 +403,7 @@ UNIT_TEST(events_that_break_the_rules_are_refused)
         {.time = 20, .duration = INT64_MAX},
         {.time = 20, .stack = 1},
         {.time = 20, .peer = 2},
+        {.time = 20, .arguments = 1},
         {.time = 20, .value = __builtin_nan("")},
     };
     for (size_t i = 0; i < BT_COUNT_OF(bad); i++)
@@ -332,6 +418,9 @@ int main(void)
         cmocka_unit_test(a_spooled_file_equals_a_whole_one),
         cmocka_unit_test(no_flipped_or_missing_byte_goes_unnoticed),
         cmocka_unit_test(unknown_sections_are_skipped_and_newer_versions_named),
+        cmocka_unit_test(a_file_has_the_lowest_version_that_holds_it),
+        cmocka_unit_test(a_track_of_an_unknown_kind_is_left_out_and_is_no_damage),
+        cmocka_unit_test(tables_that_compress_too_well_are_padded_until_they_open),
         cmocka_unit_test(a_scan_gives_exactly_the_events_in_its_range),
         cmocka_unit_test(a_large_file_is_read_from_its_summaries),
         cmocka_unit_test(a_large_file_whose_blocks_overlap_gives_its_events_in_order),

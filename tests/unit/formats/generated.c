@@ -95,8 +95,10 @@ static void add_any_rows(struct generator *generator, enum bt_table_id table, ui
                             : any_row(generator, column->refers_to);
             bt_column_set(column, &row, value);
         }
-        if (table == BT_TABLE_THREADS)
+        if (table == BT_TABLE_THREADS) {
             row.thread.start = row.thread.end = row.thread.flags = 0;
+            row.thread.kind = BT_OWNER_THREAD;
+        }
         if (table == BT_TABLE_STACKS && !row.stack.location)
             row.stack.location = 1;
         bt_add_row(generator->capture, table, &row);
@@ -106,6 +108,10 @@ static void add_any_rows(struct generator *generator, enum bt_table_id table, ui
 static void add(struct generator *generator, struct bt_track track, struct bt_event event)
 {
     struct bt_error error;
+    if (!below(generator, 3))
+        event.arguments = any_row(generator, BT_TABLE_ARGUMENTS);
+    if (!below(generator, 3))
+        event.flow = random_below(&generator->seed, UINT64_MAX);
     if (!bt_add_event(generator->capture, bt_add_track(generator->capture, track), &event, &error))
         fail_msg("%s", error.message);
 }
@@ -117,7 +123,7 @@ static uint32_t add_metric(struct bt_capture *capture, const char *name, const c
     return bt_add_metric(capture, metric);
 }
 
-/* Samples, counters and marks are points; states and frames follow each other. */
+/* Samples, counters and marks are points; states and frames follow each other; spans overlap. */
 static void add_plain_track(struct generator *generator, struct bt_track track)
 {
     bool has_spans = track.kind == BT_TRACK_STATES || track.kind == BT_TRACK_FRAMES;
@@ -125,13 +131,15 @@ static void add_plain_track(struct generator *generator, struct bt_track track)
         struct bt_event event = {.time = time, .value = below(generator, 1000), .tag = 1};
         time += below(generator, 4000);
         event.duration = has_spans ? time - event.time : 0;
+        if (track.kind == BT_TRACK_SPANS)
+            event.duration = below(generator, 9000);
         if (track.kind == BT_TRACK_COUNTER)
             event.value = (event.value - 500) / 7e-3;
         if (track.kind == BT_TRACK_MARKS)
             event.text = any_text(generator);
         if (track.kind == BT_TRACK_STATES || track.kind == BT_TRACK_MARKS)
             event.tag = 1 + below(generator, track.kind == BT_TRACK_STATES ? 3 : 9);
-        if (track.kind == BT_TRACK_STATES)
+        if (track.kind == BT_TRACK_STATES || track.kind == BT_TRACK_SPANS)
             event.peer = any_row(generator, BT_TABLE_THREADS);
         if (track.metric)
             event.stack = any_row(generator, BT_TABLE_STACKS);
@@ -165,9 +173,11 @@ static void fill_info(struct generator *generator)
             *(int64_t *)value = below(generator, 1000);
         else if (field->type == BT_INFO_TEXT)
             bt_replace_text(value, text);
-        else
+        else if (!field->is_of_warnings)
             bt_texts_add(value, text);
     }
+    const char *subject = bt_string_at(generator->capture, any_text(generator));
+    bt_info_warn_of(info, BT_CODE_DROPPED, subject, "some were dropped");
     info->start = START;
     info->end = START + LENGTH;
     info->untimed = 0;
@@ -182,16 +192,24 @@ struct bt_capture *generate_capture(uint64_t seed)
         add_any_rows(&generator, table, table == BT_TABLE_THREADS ? 3 : 40);
     if (seed % 4 == 0)
         add_any_rows(&generator, BT_TABLE_ARCS, 10);
+    add_any_rows(&generator, BT_TABLE_ARGUMENTS, 20);
+    add_any_rows(&generator, BT_TABLE_CODE, 5);
     uint32_t metrics[BT_TRACK_KIND_END] = {0};
     metrics[BT_TRACK_SAMPLES] = add_metric(capture, "cycles", "count");
     metrics[BT_TRACK_STATES] = add_metric(capture, "wait", "ns");
     metrics[BT_TRACK_ZONES] = add_metric(capture, "zones", "ns");
+    metrics[BT_TRACK_SPANS] = add_metric(capture, "gpu", "ns");
     for (uint32_t thread = 1; thread < bt_row_count(capture, BT_TABLE_THREADS); thread++) {
         for (uint32_t kind = BT_TRACK_SAMPLES; kind < BT_TRACK_KIND_END; kind++) {
             struct bt_track track = {.kind = kind, .thread = thread, .metric = metrics[kind]};
             track.name = kind == BT_TRACK_COUNTER ? any_text(&generator) : 0;
             (kind == BT_TRACK_ZONES ? add_zones : add_plain_track)(&generator, track);
         }
+    }
+    for (uint32_t kind = BT_OWNER_GPU_QUEUE; kind <= BT_OWNER_TASK; kind++) {
+        struct bt_thread owner = {.name = any_text(&generator), .kind = kind};
+        add_plain_track(&generator, (struct bt_track){BT_TRACK_SPANS, bt_add_thread(capture, owner),
+                                                      .metric = metrics[BT_TRACK_SPANS]});
     }
     bt_capture_finish(capture);
     return capture;

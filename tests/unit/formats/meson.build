@@ -5,5 +5,6 @@ formats_testing = declare_dependency(dependencies: formats, sources: files('gene
 unit_tests += [
   ['formats_round_trips', files('test_round_trips.c'), formats_testing],
   ['formats_subset', files('test_subset.c'), formats_testing],
+  ['formats_copies', files('test_copies.c'), formats_testing],
   ['formats_damage', files('test_damage.c'), formats_testing],
 ]

@@ -35,7 +35,8 @@ static void assert_same_events(const struct bt_capture *a, const struct bt_captu
     for (const struct bt_event *x, *y;
          (x = bt_scan_next(&scan_a)) && (y = bt_scan_next(&scan_b));) {
         assert_true(x->time == y->time && x->duration == y->duration && x->value == y->value &&
-                    x->tag == y->tag && x->peer == y->peer);
+                    x->tag == y->tag && x->peer == y->peer && x->arguments == y->arguments &&
+                    x->flow == y->flow);
         if (bt_track_at(a, track)->kind == BT_TRACK_MARKS)
             assert_string_equal(bt_string_at(a, x->text), bt_string_at(b, y->text));
         else

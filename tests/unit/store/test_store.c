@@ -24,7 +24,7 @@ UNIT_TEST(a_saved_capture_is_private_and_described)
     assert_int_equal(row.created, SOME_TIME);
     assert_int_equal(row.duration, 5000);
     assert_int_equal(row.worst_frame, 42);
-    assert_int_equal(row.format_version, BT_FORMAT_VERSION);
+    assert_int_equal(row.format_version, 1);
     assert_string_equal(row.program, "game");
     assert_string_equal(row.trigger, "hotkey");
     assert_false(row.is_damaged || row.is_newer || row.is_kept || *row.origin);

@@ -6,7 +6,7 @@ static void draw_cpu(struct bt_stroke *stroke)
     const BtScope *scope = stroke->timeline->scope;
     bt_array_for_each(bundle, &stroke->picture->events) {
         struct bt_pixels extent = bt_stroke_pixels(stroke, bundle);
-        uint32_t thread = (uint32_t)bundle->chief.value;
+        uint32_t thread = bundle->chief.peer;
         bool is_foreign = bt_thread_at(stroke->capture, thread)->flags & BT_THREAD_FOREIGN;
         GdkRGBA colour = bt_colour(is_foreign ? BT_COLOUR_PREEMPTED : BT_COLOUR_RUNNING);
         if (!is_foreign && !bt_selection_has_thread(&scope->selection, stroke->capture, thread))
@@ -25,7 +25,7 @@ static void probe_cpu(struct bt_probe *probe)
     const struct bt_bundle *bundle = bt_probe_nearest(probe, &probe->picture->events);
     if (!bundle)
         return;
-    BT_AUTO_FREE char *title = bt_thread_title(probe->capture, (uint32_t)bundle->chief.value);
+    BT_AUTO_FREE char *title = bt_thread_title(probe->capture, bundle->chief.peer);
     probe->result->title = g_strdup(title);
     bt_probe_add_span(probe, bundle->chief.time, bt_event_end(&bundle->chief));
     if (bundle->count > 1)

@@ -5,16 +5,16 @@
 #include "common/capture/capture.h"
 
 /* What came of a search. Start with zeros. */
-struct bt_renaming {
-    bt_texts renamed; /* the paths of the capture's binaries whose debug files were found */
+struct bt_symbolized {
+    bt_texts named;   /* the paths of the capture's binaries whose debug files were found */
     bt_texts unnamed; /* those that were not, and still have code without a name */
 };
 
-void bt_renaming_deinit(struct bt_renaming *renaming);
+void bt_symbolized_deinit(struct bt_symbolized *outcome);
 
 /* A new, finished capture with the same events. Each of `places` is a file, or a folder that is
  * searched with all below it, for debug files and unstripped binaries; they are matched by build id
  * alone. Fails when a place cannot be read, or none holds a match. `progress` may be NULL. */
-struct bt_capture *bt_rename_capture(const struct bt_capture *capture, const bt_texts *places,
-                                     struct bt_renaming *renaming,
-                                     const struct bt_progress *progress, struct bt_error *error);
+struct bt_capture *bt_symbolize(const struct bt_capture *capture, const bt_texts *places,
+                                struct bt_symbolized *outcome, const struct bt_progress *progress,
+                                struct bt_error *error);
