@@ -1,8 +1,8 @@
 #include "daemon/recorder/drain.h"
 
 #include "daemon/recorder/lifecycle.h"
-#include "daemon/recorder/samples.h"
-#include "daemon/recorder/spool.h"
+#include "daemon/recorder/saving/spool.h"
+#include "daemon/recorder/tracking/samples.h"
 #include "daemon/recorder/worker.h"
 
 #include <errno.h>

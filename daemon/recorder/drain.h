@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/recorder/feed.h"
-#include "daemon/recorder/saver.h"
+#include "daemon/recorder/saving/saver.h"
 
 struct bt_drain;
 

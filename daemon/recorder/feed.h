@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "daemon/recorder/recording.h"
+#include "daemon/recorder/tracking/recording.h"
 
 #define BT_PASS_INTERVAL (20 * BT_MILLISECOND)
 #define BT_COUNTER_INTERVAL (100 * BT_MILLISECOND)

@@ -1,8 +1,8 @@
 #include "daemon/recorder/lifecycle.h"
 
 #include "common/base/paths.h"
-#include "daemon/recorder/spool.h"
-#include "daemon/recorder/states.h"
+#include "daemon/recorder/saving/spool.h"
+#include "daemon/recorder/tracking/states.h"
 #include "daemon/sources/procfs.h"
 
 #include <errno.h>

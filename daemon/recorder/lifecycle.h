@@ -1,8 +1,8 @@
 /* A recording from its start to its captures. For the drain thread. */
 #pragma once
 
-#include "daemon/recorder/recording.h"
-#include "daemon/recorder/saver.h"
+#include "daemon/recorder/saving/saver.h"
+#include "daemon/recorder/tracking/recording.h"
 
 /* With the program's present threads, and without feeds. */
 struct bt_recording *bt_recording_create(const struct bt_recording_request *request,

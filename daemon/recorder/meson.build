@@ -1,10 +1,14 @@
 recorder_files = files(
-  'assembly.c', 'chunk.c', 'drain.c', 'held_values.c', 'lifecycle.c', 'recorder.c',
-  'recording.c', 'ring.c', 'samples.c', 'saver.c', 'spool.c', 'states.c',
-  'counters_feed.c', 'machine_feed.c', 'perf_feed.c', 'perf_sampler.c', 'rivals_feed.c',
-  'waits_feed.c',
-  'agent_feed.c', 'agent_marks.c', 'agent_session.c', 'agent_triggers.c', 'agent_zones.c',
-  'timer_limits.c', 'timer_sampler.c', 'timer_states.c')
+  'drain.c', 'lifecycle.c', 'recorder.c',
+  'agent/agent_feed.c', 'agent/agent_marks.c', 'agent/agent_session.c', 'agent/agent_triggers.c',
+  'agent/agent_zones.c',
+  'feeds/counters_feed.c', 'feeds/machine_feed.c', 'feeds/rivals_feed.c', 'feeds/waits_feed.c',
+  'ring/chunk.c', 'ring/held_values.c', 'ring/ring.c',
+  'samplers/perf/perf_feed.c', 'samplers/perf/perf_sampler.c',
+  'samplers/timer/timer_limits.c', 'samplers/timer/timer_sampler.c',
+  'samplers/timer/timer_states.c',
+  'saving/assembly.c', 'saving/saver.c', 'saving/spool.c',
+  'tracking/recording.c', 'tracking/samples.c', 'tracking/states.c')
 
 recorder_dependencies = [capture, launch, libuv, names, sources, store, unwind]
 recorder = declare_dependency(dependencies: recorder_dependencies,

@@ -1,7 +1,7 @@
 /* The agent's ring, from shared memory to a finished capture. An input is the ring's words. The
  * first of them says which sampler runs, and where in the ring the others lie. */
-#include "daemon/recorder/assembly.h"
-#include "daemon/recorder/timer_sampler.h"
+#include "daemon/recorder/samplers/timer/timer_sampler.h"
+#include "daemon/recorder/saving/assembly.h"
 #include "tests/fuzz/target.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The monitor's side of the rings, against a writer that keeps none of the rules. */
 #include "tests/unit/unit.h"
 
-#include "daemon/recorder/agent_session.h"
+#include "daemon/recorder/agent/agent_session.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

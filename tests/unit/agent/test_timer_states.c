@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "common/base/clock.h"
-#include "daemon/recorder/timer_states.h"
+#include "daemon/recorder/samplers/timer/timer_states.h"
 
 /* The simulation moves in these. */
 #define STEP (100 * BT_MICROSECOND)

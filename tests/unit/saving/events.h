@@ -3,7 +3,7 @@
 
 #include "common/base/clock.h"
 #include "common/capture/scan.h"
-#include "daemon/recorder/ring.h"
+#include "daemon/recorder/ring/ring.h"
 #include "tests/unit/unit.h"
 
 #define START (1000 * BT_SECOND)

@@ -2,7 +2,7 @@
 #include "common/base/file.h"
 #include "common/base/units.h"
 #include "common/capture/reader.h"
-#include "daemon/recorder/spool.h"
+#include "daemon/recorder/saving/spool.h"
 #include "tests/unit/saving/events.h"
 
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* What a triggered capture holds, after the ring has dropped its older chunks. */
-#include "daemon/recorder/assembly.h"
+#include "daemon/recorder/saving/assembly.h"
 #include "tests/unit/saving/events.h"
 
 #include <inttypes.h>

@@ -1,0 +1,215 @@
+/* Brings in what the agents tell: frames, zones, counters, marks, triggers, and samples where perf
+ * is refused. This file hands each ring to its recording's session, and paces the reading. */
+#include "daemon/recorder/agent/agent_session.h"
+#include "daemon/recorder/feed.h"
+#include "daemon/recorder/samplers/timer/timer_limits.h"
+#include "daemon/recorder/samplers/timer/timer_sampler.h"
+#include "daemon/sources/procfs.h"
+
+#include <unistd.h>
+
+/* A flood of zones must leave time for the kernel's rings, which cannot wait. */
+#define TIME_FOR_READING (5 * BT_MILLISECOND)
+
+enum {
+    MOST_OFFERS_A_PASS = 4096,
+    MOST_ANCESTORS = 32,
+};
+
+struct agent_feed {
+    struct bt_feed_context *context;
+    struct bt_agent_socket socket;
+    bool is_listening;
+    struct bt_error failure; /* why it is not */
+    BT_ARRAY(struct bt_agent_session *) sessions;
+    /* Offers that may be from processes whose birth perf will tell of only in the next pass. */
+    BT_ARRAY(struct bt_agent_offer) early;
+    struct bt_agent_batch *batch; /* only while there are sessions */
+};
+
+static void *create(struct bt_feed_context *context)
+{
+    struct agent_feed *feed = bt_new(struct agent_feed);
+    feed->context = context;
+    feed->is_listening = bt_agent_socket_init(&feed->socket, &feed->failure);
+    if (feed->is_listening)
+        bt_feed_watch(context, feed->socket.fd);
+    return feed;
+}
+
+static void destroy(void *shared)
+{
+    struct agent_feed *feed = shared;
+    if (feed->is_listening)
+        bt_agent_socket_deinit(&feed->socket);
+    bt_array_for_each(offer, &feed->early)
+        close(offer->memfd);
+    bt_array_deinit(&feed->early);
+    bt_array_deinit(&feed->sessions);
+    free(feed);
+}
+
+static struct bt_timer_sampler *start_timer(struct agent_feed *feed, struct bt_recording *recording)
+{
+    if (recording->sampler || recording->options.sampler == BT_SAMPLER_PERF)
+        return NULL;
+    struct bt_error error = feed->failure;
+    if (feed->is_listening && bt_timer_sampler_is_possible(recording, &error) &&
+        bt_agent_socket_want_samples(&feed->socket, true, &error))
+        return bt_timer_sampler_create(recording);
+    if (recording->options.sampler == BT_SAMPLER_TIMER)
+        recording->refusal = error;
+    else
+        bt_error_advise(&recording->refusal, "%s", error.message);
+    return NULL;
+}
+
+static void *start(void *shared, struct bt_recording *recording)
+{
+    struct agent_feed *feed = shared;
+    const struct bt_recording_options *options = &recording->options;
+    struct bt_timer_sampler *timer = start_timer(feed, recording);
+    if (options->no_agent || !recording->is_held) {
+        if (options->trigger_frame || options->trigger_zone.name[0])
+            bt_info_warn(&recording->info,
+                         "--trigger-frame and --trigger-zone will not fire: they need the agent, "
+                         "which only run, record and launch load, and --no-agent leaves out.");
+        return NULL;
+    }
+    if (!feed->is_listening) {
+        bt_info_warn(&recording->info, "There are no frames or zones: %s.", feed->failure.message);
+        return NULL;
+    }
+    struct bt_agent_session *session = bt_agent_session_create(recording);
+    session->timer = timer;
+    recording->awaits_frame = options->trigger_frame != 0;
+    recording->awaits_zone = options->trigger_zone.name[0] != 0;
+    if (!feed->batch)
+        feed->batch = bt_new(struct bt_agent_batch);
+    bt_array_push(&feed->sessions, session);
+    return session;
+}
+
+static void stop(void *shared, void *state)
+{
+    struct agent_feed *feed = shared;
+    bool wants_samples = false;
+    for (size_t i = feed->sessions.count; i-- > 0;) {
+        if (feed->sessions.items[i] == state)
+            bt_array_remove(&feed->sessions, i, 1);
+        else
+            wants_samples |= feed->sessions.items[i]->timer != NULL;
+    }
+    bt_agent_session_destroy(state);
+    bt_agent_socket_want_samples(&feed->socket, wants_samples, &(struct bt_error){0});
+    if (!feed->sessions.count) {
+        free(feed->batch);
+        feed->batch = NULL;
+    }
+}
+
+/* The newest, since one recorded program may start the recording of another. */
+static struct bt_agent_session *session_with_process(const struct agent_feed *feed, pid_t pid)
+{
+    for (size_t i = feed->sessions.count; i-- > 0;) {
+        struct bt_agent_session *session = feed->sessions.items[i];
+        if (bt_find_process(session->recording, pid))
+            return session;
+    }
+    return NULL;
+}
+
+/* Without perf no fork is seen, and the program itself may have no agent to tell the family. */
+static struct bt_agent_session *session_with_ancestor(const struct agent_feed *feed, pid_t pid)
+{
+    struct bt_proc_status status;
+    for (int i = 0; i < MOST_ANCESTORS && bt_proc_read_status(pid, 0, &status); i++) {
+        pid = status.parent;
+        struct bt_agent_session *session = session_with_process(feed, pid);
+        if (session)
+            return session->timer ? session : NULL;
+    }
+    return NULL;
+}
+
+static struct bt_agent_session *session_for(const struct agent_feed *feed,
+                                            const struct bt_agent_offer *offer)
+{
+    bt_array_for_each(session, &feed->sessions) {
+        if (offer->hello.family && (*session)->family == offer->hello.family)
+            return *session;
+    }
+    struct bt_agent_session *session = session_with_process(feed, offer->pid);
+    if (!session)
+        session = session_with_ancestor(feed, offer->pid);
+    if (session && !session->family)
+        session->family = offer->hello.family;
+    return session;
+}
+
+static void turn_away(const struct bt_agent_offer *offer)
+{
+    struct bt_agent_ring ring;
+    if (bt_agent_ring_init(&ring, offer->memfd, false, &(struct bt_error){0}))
+        bt_agent_ring_deinit(&ring);
+}
+
+static void place(struct agent_feed *feed, const struct bt_agent_offer *offer, bool may_wait)
+{
+    struct bt_agent_session *session = session_for(feed, offer);
+    if (!session && may_wait) {
+        bt_array_push(&feed->early, *offer);
+        feed->context->next_pass = feed->context->now;
+        return;
+    }
+    if (session)
+        bt_agent_session_accept(session, offer, feed->batch, feed->context->now);
+    else
+        turn_away(offer);
+    close(offer->memfd);
+}
+
+static void take_offers(struct agent_feed *feed)
+{
+    bt_array_for_each(offer, &feed->early)
+        place(feed, offer, false);
+    feed->early.count = 0;
+    struct bt_agent_offer offer;
+    for (int i = 0; i < MOST_OFFERS_A_PASS && bt_agent_socket_next(&feed->socket, &offer); i++)
+        place(feed, &offer, true);
+}
+
+static void drain(void *shared)
+{
+    struct agent_feed *feed = shared;
+    struct bt_feed_context *context = feed->context;
+    if (feed->is_listening)
+        take_offers(feed);
+    int64_t deadline = bt_now() + TIME_FOR_READING;
+    bt_array_for_each(session, &feed->sessions) {
+        if (!bt_agent_session_read(*session, feed->batch, context->now, deadline))
+            context->next_pass = context->now;
+    }
+}
+
+static void advance(void *shared, void *state, int64_t now)
+{
+    struct agent_feed *feed = shared;
+    struct bt_agent_session *session = state;
+    if (!session->timer)
+        return;
+    int64_t next_poll = bt_timer_poll(session->timer, now, false);
+    feed->context->next_pass = BT_MIN(feed->context->next_pass, next_poll);
+}
+
+static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t now)
+{
+    struct agent_feed *feed = shared;
+    struct bt_agent_session *session = state;
+    bt_agent_session_read(session, feed->batch, now, INT64_MAX);
+    if (session->timer)
+        bt_timer_poll(session->timer, now, true);
+    bt_agent_session_add_open(session, tail, now);
+}
+
+const struct bt_feed bt_agent_feed = {create, destroy, start, stop, drain, advance, complete};

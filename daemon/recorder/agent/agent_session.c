@@ -1,0 +1,366 @@
+#include "daemon/recorder/agent/agent_session.h"
+
+#include "daemon/recorder/agent/agent_marks.h"
+#include "daemon/recorder/samplers/timer/timer_sampler.h"
+#include "daemon/sources/scheduling.h"
+
+enum {
+    MOST_REMEMBERED_TIDS = 8192
+};
+
+struct bt_agent_session *bt_agent_session_create(struct bt_recording *recording)
+{
+    struct bt_agent_session *session = bt_new(struct bt_agent_session);
+    session->recording = recording;
+    session->named_after = recording->pid;
+    session->losses_marked_at = recording->info.start;
+    return session;
+}
+
+/* ---- Whose records these are ---- */
+
+/* The kernel's tid for one that a process in a PID namespace gave; 0 when the thread has gone. */
+static pid_t outer_tid(struct bt_agent_process *process, pid_t tid)
+{
+    if (process->hello.pid == process->pid)
+        return tid;
+    if (tid == process->hello.pid)
+        return process->pid;
+    if (process->outer_tids.count > MOST_REMEMBERED_TIDS)
+        bt_map_clear(&process->outer_tids);
+    bt_pids tids = {0};
+    if (!bt_map_get(&process->outer_tids, (uint64_t)tid))
+        bt_proc_list_threads(process->pid, &tids);
+    /* The newest come last, and this one is most likely new. */
+    for (size_t i = tids.count; i-- > 0 && !bt_map_get(&process->outer_tids, (uint64_t)tid);) {
+        struct bt_task_status status;
+        if (bt_task_status_read(process->pid, tids.items[i], &status))
+            bt_map_put(&process->outer_tids, (uint64_t)status.inner_tid, (uint64_t)tids.items[i]);
+    }
+    bt_array_deinit(&tids);
+    return (pid_t)bt_map_get(&process->outer_tids, (uint64_t)tid);
+}
+
+static void begin_thread(struct bt_agent_stream *stream, const struct bt_agent_record *record)
+{
+    struct bt_agent_process *process = stream->process;
+    struct bt_agent_session *session = process->session;
+    pid_t tid = outer_tid(process, (pid_t)record->thread.tid);
+    const struct bt_live_thread *thread =
+        session->timer && tid ? bt_timer_meet_thread(session->timer, process->pid, tid, record)
+                              : bt_find_thread(session->recording, tid);
+    if (thread && thread->identity.pid == process->pid) {
+        stream->thread = thread->identity;
+        return;
+    }
+    /* It came and went unseen, and what it did still counts. */
+    stream->thread = (struct bt_identity){
+        .serial = ++session->recording->serials,
+        .revision = 1,
+        .pid = process->pid,
+        .tid = tid ? tid : (pid_t)record->thread.tid,
+    };
+    memcpy(stream->thread.name, record->thread.name, sizeof stream->thread.name);
+    memcpy(stream->thread.process, process->hello.name, sizeof process->hello.name);
+}
+
+/* NULL when the recording does not know the stream's thread, or no longer does. */
+static struct bt_live_thread *live_thread(const struct bt_agent_stream *stream)
+{
+    struct bt_live_thread *thread =
+        bt_find_thread(stream->process->session->recording, stream->thread.tid);
+    return thread && thread->identity.serial == stream->thread.serial ? thread : NULL;
+}
+
+static void end_thread(struct bt_agent_stream *stream, int64_t time)
+{
+    bt_zones_abandon(stream, time);
+    stream->thread = (struct bt_identity){0};
+}
+
+/* ---- Reading ---- */
+
+struct reading {
+    struct bt_agent_stream *stream;
+    int64_t until;
+};
+
+static void take_timer_news(struct bt_agent_stream *stream, const struct bt_agent_record *record)
+{
+    struct bt_timer_sampler *timer = stream->process->session->timer;
+    if (timer)
+        bt_timer_take(timer, stream, live_thread(stream), record);
+}
+
+static bool take(void *context, const struct bt_agent_record *record)
+{
+    const struct reading *reading = context;
+    struct bt_agent_stream *stream = reading->stream;
+    /* What is later may be of threads and mappings that perf has not yet told of. */
+    if (record->time > reading->until)
+        return false;
+    if (!stream->thread.serial && record->type != BT_WIRE_THREAD)
+        return true;
+    switch (record->type) {
+    case BT_WIRE_ZONE:
+    case BT_WIRE_CALL:
+        bt_zones_enter(stream, record);
+        break;
+    case BT_WIRE_LEAVE:
+        bt_zones_leave(stream, record->time);
+        break;
+    case BT_WIRE_THREAD:
+        end_thread(stream, stream->time);
+        begin_thread(stream, record);
+        break;
+    case BT_WIRE_THREAD_END:
+        take_timer_news(stream, record);
+        end_thread(stream, record->time);
+        break;
+    case BT_WIRE_NAME:
+        bt_zones_fill_slot(stream, record);
+        break;
+    case BT_WIRE_FRAME:
+        take_timer_news(stream, record);
+        bt_marks_take_frame(stream, record);
+        break;
+    case BT_WIRE_COUNTER:
+        bt_marks_take_reading(stream, record);
+        break;
+    case BT_WIRE_MARK:
+        bt_marks_take_text(stream, record);
+        break;
+    case BT_WIRE_SAMPLE:
+        take_timer_news(stream, record);
+        break;
+    }
+    return true;
+}
+
+static bool read_stream(struct bt_agent_stream *stream, struct bt_agent_batch *batch, int64_t until,
+                        int64_t deadline)
+{
+    if (!bt_agent_ring_backlog(&stream->ring))
+        return true;
+    const struct bt_live_thread *thread = live_thread(stream);
+    if (thread)
+        stream->thread = thread->identity;
+    if (stream->process->session->timer)
+        bt_timer_check_mappings(stream->process->session->timer, stream->process, until);
+    stream->zones.reading++;
+    /* At most once around, so that no program can keep the drain here with records dated back. */
+    struct reading reading = {stream, until};
+    for (size_t total = 0, words; total < stream->ring.capacity; total += words) {
+        words = bt_agent_ring_read(&stream->ring, batch, take, &reading);
+        if (!words)
+            return true;
+        if (bt_now() > deadline)
+            break;
+    }
+    return !bt_agent_ring_backlog(&stream->ring);
+}
+
+static bool read_process(struct bt_agent_process *process, struct bt_agent_batch *batch,
+                         int64_t now, int64_t deadline)
+{
+    struct bt_agent_session *session = process->session;
+    bool is_done = true;
+    bt_array_for_each(each, &process->streams) {
+        struct bt_agent_stream *stream = *each;
+        /* Dated now and not at the start of the pass, so that all which led up to it is saved. */
+        if (bt_agent_ring_new_triggers(&stream->ring))
+            bt_auto_trigger_by_program(&session->triggers, session->recording, bt_now());
+        is_done &= read_stream(stream, batch, now, deadline);
+        session->losses[stream->kind] += bt_agent_ring_new_losses(&stream->ring);
+        if (stream->ring.is_damaged) {
+            end_thread(stream, stream->time);
+            bt_info_warn(&session->recording->info,
+                         "The program wrote over the agent's memory, so frames, zones or timer "
+                         "samples are missing, and those just before may be wrong.");
+        }
+    }
+    bt_marks_add_readings(process);
+    return is_done;
+}
+
+static void mark_losses(struct bt_agent_session *session, int64_t now)
+{
+    static const enum bt_mark marks[] = {
+        [BT_WIRE_MARKS] = BT_MARK_LOST_ZONES, [BT_WIRE_SAMPLES] = BT_MARK_LOST_SAMPLES};
+    struct bt_range span = {session->losses_marked_at, BT_MAX(session->losses_marked_at, now)};
+    for (size_t kind = BT_WIRE_MARKS; kind <= BT_WIRE_SAMPLES; kind++) {
+        if (session->losses[kind] > 0)
+            bt_recording_mark(session->recording, marks[kind], span, session->losses[kind]);
+        session->losses[kind] = 0;
+    }
+    session->losses_marked_at = span.to;
+}
+
+/* ---- The lives of processes ---- */
+
+static void free_process(struct bt_agent_process *process)
+{
+    bt_ring_end_counters(&process->session->recording->ring, &process->counter_thread);
+    bt_array_for_each(stream, &process->streams) {
+        bt_zones_deinit(*stream);
+        bt_agent_ring_deinit(&(*stream)->ring);
+        free(*stream);
+    }
+    bt_array_deinit(&process->streams);
+    bt_array_deinit(&process->readings);
+    bt_map_deinit(&process->outer_tids);
+    free(process);
+}
+
+void bt_agent_session_destroy(struct bt_agent_session *session)
+{
+    bt_array_for_each(process, &session->processes)
+        free_process(*process);
+    bt_array_deinit(&session->processes);
+    bt_zones_forget_names(session);
+    bt_timer_sampler_destroy(session->timer);
+    free(session);
+}
+
+static bool has_exited(const struct bt_agent_process *process)
+{
+    return process->streams.items[0]->ring.header->has_exited;
+}
+
+/* After an exec the same thread goes on, and its new zones must not overlap the old. */
+static int64_t end_of(const struct bt_agent_process *process, const struct bt_identity *identity,
+                      int64_t now)
+{
+    const struct bt_live_thread *thread =
+        bt_find_thread(process->session->recording, identity->tid);
+    if (thread && thread->process->exec_time > process->hello.identity)
+        return thread->process->exec_time;
+    return thread && thread->identity.end ? thread->identity.end : now;
+}
+
+/* What follows the last frame of a program that exits is its clean-up, and no slow frame. */
+static void retire(struct bt_agent_session *session, size_t index, int64_t now)
+{
+    struct bt_agent_process *process = session->processes.items[index];
+    bt_array_for_each(stream, &process->streams)
+        end_thread(*stream, end_of(process, &(*stream)->thread, now));
+    if (!has_exited(process))
+        bt_marks_add_open_frame(process, bt_ring_chunk(&session->recording->ring, BT_QUEUE_MAIN),
+                                end_of(process, &process->presenter, now));
+    if (session->timer)
+        bt_timer_lose_agent(session->timer, process->pid);
+    free_process(process);
+    bt_array_remove(&session->processes, index, 1);
+}
+
+static bool has_backlog(struct bt_agent_process *process)
+{
+    bt_array_for_each(stream, &process->streams) {
+        if (bt_agent_ring_backlog(&(*stream)->ring))
+            return true;
+    }
+    return false;
+}
+
+static void look_for_hangs(struct bt_agent_process *process, int64_t now)
+{
+    bt_marks_check_open_frame(process, now);
+    bt_array_for_each(stream, &process->streams)
+        bt_zones_check_open(*stream, now);
+}
+
+bool bt_agent_session_read(struct bt_agent_session *session, struct bt_agent_batch *batch,
+                           int64_t now, int64_t deadline)
+{
+    bool is_done = true;
+    for (size_t i = 0; i < session->processes.count;) {
+        struct bt_agent_process *process = session->processes.items[i];
+        /* Its threads and mappings are soon forgotten, so what it has left cannot wait. */
+        bool is_gone = bt_agent_ring_is_abandoned(&process->streams.items[0]->ring);
+        bool is_read = read_process(process, batch, now, is_gone ? INT64_MAX : deadline);
+        is_done &= is_read;
+        if (is_gone && !has_backlog(process)) {
+            retire(session, i, now);
+            continue;
+        }
+        if (is_read && !has_exited(process))
+            look_for_hangs(process, now);
+        i++;
+    }
+    mark_losses(session, now);
+    return is_done;
+}
+
+void bt_agent_session_add_open(struct bt_agent_session *session, struct bt_chunk *tail, int64_t now)
+{
+    bt_array_for_each(process, &session->processes) {
+        bt_array_for_each(stream, &(*process)->streams)
+            bt_zones_add_open(*stream, tail, now);
+        if (!has_exited(*process))
+            bt_marks_add_open_frame(*process, tail, now);
+    }
+}
+
+static struct bt_agent_process *find_process(const struct bt_agent_session *session,
+                                             const struct bt_agent_offer *offer)
+{
+    bt_array_for_each(process, &session->processes) {
+        if ((*process)->pid == offer->pid && (*process)->hello.identity == offer->hello.identity)
+            return *process;
+    }
+    return NULL;
+}
+
+/* What a process wrote before an exec comes first, and needs the mappings from before. */
+static void retire_former(struct bt_agent_session *session, const struct bt_agent_offer *offer,
+                          struct bt_agent_batch *batch, int64_t now)
+{
+    for (size_t i = session->processes.count; i-- > 0;) {
+        struct bt_agent_process *process = session->processes.items[i];
+        if (process->pid != offer->pid ||
+            !bt_agent_ring_is_abandoned(&process->streams.items[0]->ring))
+            continue;
+        read_process(process, batch, bt_now(), INT64_MAX);
+        retire(session, i, BT_MIN(BT_MAX(offer->hello.identity, 0), now));
+    }
+}
+
+static bool open_ring(struct bt_agent_session *session, const struct bt_agent_offer *offer,
+                      bool is_first, struct bt_agent_ring *ring)
+{
+    struct bt_error error;
+    uint32_t kind = offer->hello.kind;
+    if (offer->hello.version != BT_WIRE_VERSION ||
+        (kind != BT_WIRE_MARKS && kind != BT_WIRE_SAMPLES))
+        bt_error_set(&error, "the agent is of another release; try again after backtrail shutdown");
+    else if (bt_agent_ring_init(ring, offer->memfd, is_first, &error))
+        return true;
+    bt_info_warn(&session->recording->info, "Frames, zones or timer samples are missing: %s.",
+                 error.message);
+    return false;
+}
+
+void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_agent_offer *offer,
+                             struct bt_agent_batch *batch, int64_t now)
+{
+    struct bt_agent_process *process = find_process(session, offer);
+    struct bt_agent_ring ring;
+    if (!open_ring(session, offer, !process, &ring))
+        return;
+    if ((offer->hello.kind == BT_WIRE_SAMPLES && !session->timer) ||
+        (process && process->streams.count == BT_WIRE_MOST_RINGS)) {
+        bt_agent_ring_deinit(&ring);
+        return;
+    }
+    if (!process) {
+        retire_former(session, offer, batch, now);
+        process = bt_new(struct bt_agent_process);
+        *process = (struct bt_agent_process){session, offer->pid, .hello = offer->hello};
+        bt_array_push(&session->processes, process);
+        if (session->timer)
+            bt_timer_meet_process(session->timer, offer, &ring, now);
+    }
+    struct bt_agent_stream *stream = bt_new(struct bt_agent_stream);
+    *stream = (struct bt_agent_stream){ring, offer->hello.kind, .process = process};
+    bt_array_push(&process->streams, stream);
+}

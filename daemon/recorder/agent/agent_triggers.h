@@ -1,0 +1,32 @@
+/* The captures that a program brings about: by a slow frame, a slow zone or BACKTRAIL_TRIGGER.
+ *
+ * A pause follows each, in which more of the kind are ignored. It doubles while the trouble goes
+ * on, so that a bad hour makes dozens of files and not thousands.
+ */
+#pragma once
+
+#include "daemon/recorder/tracking/recording.h"
+
+/* How much longer than its limit a frame or zone must stay open to be saved before its end. A
+ * capture at the limit itself would hold only the start of the hitch. */
+#define BT_HANG_PATIENCE BT_SECOND
+
+struct bt_pause {
+    int64_t until;
+    int64_t length;
+};
+
+/* All zeros is ready. */
+struct bt_auto_triggers {
+    struct bt_pause after_hitch;
+    struct bt_pause after_request;
+};
+
+/* `trigger` is "frame" or "zone". */
+void bt_auto_trigger_by_hitch(struct bt_auto_triggers *triggers, struct bt_recording *recording,
+                              const char *trigger, int64_t time);
+void bt_auto_trigger_by_program(struct bt_auto_triggers *triggers, struct bt_recording *recording,
+                                int64_t time);
+
+/* False during the pause. Else begins the next one, which lasts `shortest` after a quiet time. */
+bool bt_pause_admit(struct bt_pause *pause, int64_t shortest, int64_t time);

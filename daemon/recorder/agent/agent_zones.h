@@ -1,0 +1,66 @@
+/* From a stream's records to zones in the recording's ring. A zone goes in when it ends. The
+ * records need not make sense: what does not nest is left out. */
+#pragma once
+
+#include "daemon/recorder/tracking/recording.h"
+#include "daemon/sources/agent_records.h"
+
+struct bt_agent_session;
+struct bt_agent_stream;
+
+/* A zone's or a counter's name. Counted references. */
+struct bt_zone_name {
+    unsigned references;
+    char *text;
+    char *file;
+    uint32_t line;
+    bool is_trigger; /* of --trigger-zone */
+
+    /* Its ids in the chunk that last needed it. */
+    uint64_t chunk_serial;
+    uint32_t location;
+    uint32_t parent;
+    uint32_t stack;
+};
+
+/* One depth of a thread, and the zone that is open there, if any. */
+struct bt_zone_level {
+    int64_t start;
+    struct bt_zone_name *name; /* NULL for a call */
+    uint64_t address;
+    bool has_triggered;
+    uint64_t stack_serial; /* of the chunk that `stack` is in */
+    uint32_t stack;
+
+    uint64_t track_serial;
+    uint32_t track;
+    uint32_t track_flags; /* as the first zone here set them: other flags would be another track */
+};
+
+struct bt_zone_stack {
+    BT_ARRAY(struct bt_zone_level) levels;
+    size_t depth;
+    size_t excess;                     /* zones beyond the deepest level */
+    struct bt_known_call *known_calls; /* a cache; NULL until the first call */
+    uint64_t reading;                  /* raise it whenever the mappings may have changed */
+};
+
+void bt_zones_fill_slot(struct bt_agent_stream *stream, const struct bt_agent_record *record);
+/* A new reference; to `[unknown]` for a slot that was never filled. */
+struct bt_zone_name *bt_zones_name_in(struct bt_agent_stream *stream, uint32_t slot);
+void bt_zone_name_release(struct bt_zone_name *name);
+
+void bt_zones_enter(struct bt_agent_stream *stream, const struct bt_agent_record *record);
+void bt_zones_leave(struct bt_agent_stream *stream, int64_t time);
+
+/* Ends the open zones as unfinished, and readies the stream for another thread. */
+void bt_zones_abandon(struct bt_agent_stream *stream, int64_t time);
+
+/* Adds them to `tail` as unfinished, and leaves them open. */
+void bt_zones_add_open(struct bt_agent_stream *stream, struct bt_chunk *tail, int64_t now);
+
+/* Triggers on a zone that does not end. */
+void bt_zones_check_open(struct bt_agent_stream *stream, int64_t now);
+
+void bt_zones_deinit(struct bt_agent_stream *stream);
+void bt_zones_forget_names(struct bt_agent_session *session);

@@ -1,0 +1,408 @@
+/* Applies the kernel's records to the recordings. */
+#include "daemon/recorder/feed.h"
+#include "daemon/recorder/samplers/perf/perf_sampler.h"
+#include "daemon/recorder/tracking/samples.h"
+#include "daemon/recorder/tracking/states.h"
+#include "daemon/sources/perf_records.h"
+
+#include <math.h>
+
+/* Two switch records this close together on one CPU are the two halves of one switch. */
+#define ONE_SWITCH (20 * BT_MICROSECOND)
+
+/* Stacks that need a larger copy are cut until a pass has seen one, so the first passes come fast.
+ */
+#define FIRST_MOMENTS (500 * BT_MILLISECOND)
+#define FIRST_PASS_INTERVAL (2 * BT_MILLISECOND)
+
+enum {
+    MOST_FOREIGN_THREADS = 1024,
+    /* In the flags at the start of a tracepoint's bytes. */
+    TRACE_FLAGS_OFFSET = 2,
+    TRACE_IN_INTERRUPT = 0x08 | 0x10,
+};
+
+struct perf_feed {
+    struct bt_feed_context *context;
+    struct bt_perf_rings rings;        /* only while something is recorded */
+    struct bt_perf_event all_switches; /* when the kernel permits */
+    BT_ARRAY(struct bt_perf_sampler *) samplers;
+    struct bt_map sources_by_id;
+
+    BT_ARRAY(struct bt_identity) foreign;
+    struct bt_map foreign_by_tid;
+    int64_t foreign_since;
+};
+
+static void *create(struct bt_feed_context *context)
+{
+    struct perf_feed *feed = bt_new(struct perf_feed);
+    feed->context = context;
+    return feed;
+}
+
+static bool open_rings(struct perf_feed *feed, struct bt_error *error)
+{
+    if (!bt_perf_rings_init(&feed->rings, error))
+        return false;
+    bt_array_for_each(ring, &feed->rings.each)
+        bt_feed_watch(feed->context, ring->fd);
+    struct perf_event_attr attributes = bt_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    attributes.context_switch = 1;
+    bt_perf_event_init(&feed->all_switches, &attributes, &(bt_pids){&(pid_t){-1}, 1, 1},
+                       &feed->rings);
+    return true;
+}
+
+static void close_rings_if_unused(struct perf_feed *feed)
+{
+    if (feed->samplers.count)
+        return;
+    bt_perf_event_deinit(&feed->all_switches);
+    bt_perf_rings_deinit(&feed->rings);
+    bt_array_deinit(&feed->samplers);
+    bt_map_deinit(&feed->sources_by_id);
+    bt_array_deinit(&feed->foreign);
+    bt_map_deinit(&feed->foreign_by_tid);
+}
+
+static void *start(void *shared, struct bt_recording *recording)
+{
+    struct perf_feed *feed = shared;
+    if (recording->options.sampler == BT_SAMPLER_TIMER ||
+        (!feed->samplers.count && !open_rings(feed, &recording->refusal)))
+        return NULL;
+    struct bt_perf_sampler *sampler = bt_perf_sampler_create(recording, &feed->rings);
+    if (!sampler) {
+        close_rings_if_unused(feed);
+        return NULL;
+    }
+    recording->sampler = "perf";
+    bt_array_push(&feed->samplers, sampler);
+    bt_array_for_each(source, &sampler->sources) {
+        bt_array_for_each(descriptor, &(*source)->event.descriptors)
+            bt_map_put_pointer(&feed->sources_by_id, descriptor->id, *source);
+    }
+    return sampler;
+}
+
+static void stop(void *shared, void *state)
+{
+    struct perf_feed *feed = shared;
+    struct bt_perf_sampler *sampler = state;
+    bt_array_for_each(source, &sampler->sources) {
+        bt_array_for_each(descriptor, &(*source)->event.descriptors)
+            bt_map_remove(&feed->sources_by_id, descriptor->id);
+    }
+    for (size_t i = 0; i < feed->samplers.count; i++) {
+        if (feed->samplers.items[i] == sampler)
+            bt_array_remove(&feed->samplers, i, 1);
+    }
+    bt_perf_sampler_destroy(sampler);
+    close_rings_if_unused(feed);
+}
+
+/* Any thread of the machine; a serial of 0 for the idle task and for one that has gone. */
+static struct bt_identity identify(struct perf_feed *feed, const struct bt_recording *recording,
+                                   pid_t pid, pid_t tid)
+{
+    const struct bt_live_thread *thread = bt_find_thread(recording, tid);
+    if (thread)
+        return thread->identity;
+    if (feed->foreign.count == MOST_FOREIGN_THREADS ||
+        feed->context->now - feed->foreign_since > BT_SECOND) {
+        feed->foreign.count = 0;
+        bt_map_clear(&feed->foreign_by_tid);
+        feed->foreign_since = feed->context->now;
+    }
+    uint64_t known = bt_map_get(&feed->foreign_by_tid, (uint64_t)tid);
+    if (known)
+        return feed->foreign.items[known - 1];
+    struct bt_identity identity = {0};
+    if (tid > 0)
+        bt_identify_foreign(pid, tid, &identity);
+    bt_array_push(&feed->foreign, identity);
+    bt_map_put(&feed->foreign_by_tid, (uint64_t)tid, feed->foreign.count);
+    return identity;
+}
+
+static void take_sample(struct bt_perf_source *source, struct bt_live_thread *thread,
+                        const struct bt_perf_record *record)
+{
+    struct bt_recording *recording = source->sampler->recording;
+    const struct perf_event_attr *attributes = &source->event.attributes;
+    struct bt_registers registers;
+    bool has_registers =
+        record->sample.registers &&
+        bt_registers_from_perf(&registers, BT_ARCHITECTURE_NATIVE, record->sample.abi,
+                               attributes->sample_regs_user, record->sample.registers);
+    struct bt_sample sample = {
+        .time = record->time,
+        .weight = (double)(attributes->freq ? record->sample.period : attributes->sample_period),
+        .series = &source->series,
+        .registers = has_registers ? &registers : NULL,
+        .stack = record->sample.stack,
+        .stack_size = record->sample.stack_size,
+        .kernel_frames = record->sample.kernel_frames,
+        .kernel_frame_count = record->sample.kernel_frame_count,
+    };
+    if (source->role == BT_PERF_SWITCH_STACK) {
+        if (!has_registers)
+            return;
+        struct bt_unwound unwound = bt_unwind(recording->unwinder, &thread->process->space,
+                                              &registers, sample.stack, sample.stack_size);
+        bt_set_wait_stack(thread, &unwound, record->time);
+        return;
+    }
+    source->uncounted += sample.weight;
+    if (bt_add_sample(recording, thread, &sample) != BT_UNWIND_COPY_ENDED)
+        return;
+    bt_fault_in_stack(thread, bt_registers_sp(&registers) + sample.stack_size);
+    if (sample.stack_size == attributes->sample_stack_user)
+        bt_perf_sampler_deepen(source->sampler);
+}
+
+static void take_waking(struct perf_feed *feed, const struct bt_perf_source *source,
+                        const struct bt_perf_record *record)
+{
+    pid_t tid;
+    /* In an interrupt, the running thread has nothing to do with it. */
+    if (record->sample.raw_size < source->woken_offset + sizeof tid ||
+        record->sample.raw[TRACE_FLAGS_OFFSET] & TRACE_IN_INTERRUPT)
+        return;
+    memcpy(&tid, record->sample.raw + source->woken_offset, sizeof tid);
+    struct bt_live_thread *woken = bt_find_thread(source->sampler->recording, tid);
+    if (woken && woken->state == BT_STATE_BLOCKED)
+        woken->peer = identify(feed, source->sampler->recording, record->pid, record->tid);
+}
+
+static void take_switch(struct bt_perf_sampler *sampler, struct bt_live_thread *thread, int cpu,
+                        const struct bt_perf_record *record)
+{
+    if (sampler->preempted.count <= (size_t)cpu)
+        bt_array_resize(&sampler->preempted, (size_t)cpu + 1);
+    struct bt_perf_preemption *latest = &sampler->preempted.items[cpu];
+    enum bt_state state = BT_STATE_RUNNING;
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+        state = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? BT_STATE_PREEMPTED
+                                                                   : BT_STATE_BLOCKED;
+
+    /* When the switch before this one was lost, nobody knows how the time between was spent. */
+    if ((state == BT_STATE_RUNNING) == (thread->state == BT_STATE_RUNNING))
+        thread->state = 0;
+    bt_enter_state(sampler->recording, thread, state, cpu, record->time);
+
+    if (state == BT_STATE_RUNNING && record->time - latest->time < ONE_SWITCH) {
+        struct bt_live_thread *displaced = bt_find_thread(sampler->recording, latest->tid);
+        if (displaced && displaced->state == BT_STATE_PREEMPTED && !displaced->peer.serial)
+            displaced->peer = thread->identity;
+    }
+    *latest =
+        (struct bt_perf_preemption){record->tid, state == BT_STATE_PREEMPTED ? record->time : 0};
+}
+
+static void take_news(struct bt_perf_source *source, int cpu, const struct bt_perf_record *record)
+{
+    struct bt_perf_sampler *sampler = source->sampler;
+    struct bt_recording *recording = sampler->recording;
+    if (record->type == PERF_RECORD_FORK) {
+        const struct bt_live_thread *creator =
+            bt_meet_thread(recording, record->other.pid, record->other.tid);
+        struct bt_live_thread *born =
+            bt_fork_thread(recording, creator, record->pid, record->tid, record->time);
+        bt_enter_state(recording, born, BT_STATE_PREEMPTED, cpu, record->time);
+        return;
+    }
+    struct bt_live_thread *thread = bt_meet_thread(recording, record->pid, record->tid);
+    /* A name can be set by another thread. Whatever else is reported of a thread, it is running. */
+    bool is_exec = record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+    if (!thread->state && record->type != PERF_RECORD_SWITCH &&
+        (record->type != PERF_RECORD_COMM || is_exec))
+        bt_enter_state(recording, thread, BT_STATE_RUNNING, cpu, record->time);
+
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        take_sample(source, thread, record);
+        break;
+    case PERF_RECORD_SWITCH:
+        take_switch(sampler, thread, cpu, record);
+        break;
+    case PERF_RECORD_MMAP2:
+        bt_map_code(recording, thread,
+                    &(struct bt_mapping){
+                        .pid = record->pid,
+                        .start = record->mapping.start,
+                        .length = record->mapping.length,
+                        .offset = record->mapping.file_offset,
+                        .path = record->mapping.path,
+                        .device = record->mapping.device,
+                        .inode = record->mapping.inode,
+                        .time = record->time,
+                    });
+        break;
+    case PERF_RECORD_COMM:
+        if (is_exec)
+            bt_exec_thread(recording, thread, record->name, record->time);
+        else
+            bt_rename_thread(recording, thread, record->name);
+        break;
+    case PERF_RECORD_EXIT:
+        /* The kernel takes its events off such a program during the exec, and calls that an exit.
+         */
+        if (thread->process->awaits_program && !sampler->lost_news)
+            bt_info_warn(
+                &recording->info,
+                "%s and the programs that it starts are not recorded: the kernel hides one "
+                "that is set-user-id, has file capabilities or is not readable.",
+                thread->process->name);
+        bt_end_thread(recording, thread, record->time);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Marks what the recording has lost since this was last asked. `records` is what the ring lost, of
+ * all recordings, which has to do where the kernel does not count for each event. */
+static void check_losses(struct bt_perf_sampler *sampler, struct bt_range span, uint64_t records)
+{
+    uint64_t samples = 0, news = 0;
+    bt_array_for_each(source, &sampler->sources) {
+        struct bt_perf_totals totals = bt_perf_event_totals(&(*source)->event);
+        if (!totals.knows_lost) {
+            samples = sampler->lost_samples + records;
+            news = sampler->lost_news + records;
+            break;
+        }
+        *((*source)->series.metric ? &samples : &news) += totals.lost;
+    }
+    if (samples <= sampler->lost_samples && news <= sampler->lost_news)
+        return;
+    span.from = BT_MAX(span.from, sampler->loss_checked_at);
+    span.to = BT_MAX(span.to, span.from);
+    bt_recording_mark(sampler->recording, BT_MARK_LOST_SAMPLES, span,
+                      (double)(samples - sampler->lost_samples));
+    sampler->missed_news |= news > sampler->lost_news;
+    sampler->lost_samples = samples;
+    sampler->lost_news = news;
+    sampler->loss_checked_at = span.from;
+}
+
+static void take_loss(struct perf_feed *feed, const struct bt_perf_ring *ring,
+                      const struct bt_perf_record *record)
+{
+    bt_array_for_each(sampler, &feed->samplers) {
+        check_losses(*sampler, (struct bt_range){ring->previous_time, record->time}, record->lost);
+        if (!(*sampler)->missed_news)
+            continue;
+        /* What ran on that CPU may have left it and come back unseen. */
+        size_t position = 0;
+        for (struct bt_live_thread *thread;
+             (thread = bt_next_thread((*sampler)->recording, &position));) {
+            if (thread->state == BT_STATE_RUNNING && thread->cpu == ring->cpu)
+                bt_abandon_state((*sampler)->recording, thread, ring->previous_time);
+        }
+    }
+}
+
+static void take_foreign_switch(struct perf_feed *feed, const struct bt_perf_record *record)
+{
+    if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT))
+        return;
+    bt_array_for_each(sampler, &feed->samplers) {
+        struct bt_live_thread *thread = bt_find_thread((*sampler)->recording, record->tid);
+        if (thread)
+            thread->peer =
+                identify(feed, (*sampler)->recording, record->other.pid, record->other.tid);
+    }
+}
+
+static void take_throttling(struct bt_perf_sampler *sampler, const struct bt_perf_record *record)
+{
+    if (record->type == PERF_RECORD_UNTHROTTLE && sampler->throttled_since) {
+        bt_recording_mark(sampler->recording, BT_MARK_THROTTLED,
+                          (struct bt_range){sampler->throttled_since, record->time}, 0);
+        sampler->throttled_since = 0;
+    } else if (record->type == PERF_RECORD_THROTTLE && !sampler->throttled_since) {
+        sampler->throttled_since = record->time;
+    }
+}
+
+static void take(void *context, const struct bt_perf_ring *ring,
+                 const struct perf_event_header *header)
+{
+    struct perf_feed *feed = context;
+    struct bt_perf_source *source =
+        bt_map_get_pointer(&feed->sources_by_id, bt_perf_record_id(header));
+    struct bt_perf_record record;
+    if (!bt_perf_record_parse(
+            header, source ? &source->event.attributes : &feed->all_switches.attributes, &record))
+        return;
+    if (record.type == PERF_RECORD_LOST)
+        take_loss(feed, ring, &record);
+    else if (record.type == PERF_RECORD_SWITCH_CPU_WIDE)
+        take_foreign_switch(feed, &record);
+    else if (!source)
+        return; /* left behind by a recording that has stopped */
+    else if (record.type == PERF_RECORD_THROTTLE || record.type == PERF_RECORD_UNTHROTTLE)
+        take_throttling(source->sampler, &record);
+    else if (source->role == BT_PERF_WAKING)
+        take_waking(feed, source, &record);
+    else if (record.pid > 0 && record.tid > 0)
+        take_news(source, ring->cpu, &record);
+}
+
+static void drain(void *shared)
+{
+    struct perf_feed *feed = shared;
+    bt_perf_rings_read(&feed->rings, feed->context->now, take, feed);
+}
+
+/* Lost records may have told of mappings and exits, so ask /proc how things stand now. */
+static void catch_up(struct bt_recording *recording, int64_t now)
+{
+    bt_end_vanished_threads(recording, now);
+    size_t position = 0;
+    for (struct bt_live_process *process; (process = bt_next_process(recording, &position));) {
+        if (process->live_threads)
+            bt_address_space_read(&process->space, recording->images,
+                                  bt_proc_id_of(recording, process), &(struct bt_error){0});
+    }
+}
+
+static void advance(void *shared, void *state, int64_t now)
+{
+    struct bt_feed_context *context = ((struct perf_feed *)shared)->context;
+    struct bt_perf_sampler *sampler = state;
+    if (now - sampler->recording->info.start < FIRST_MOMENTS)
+        context->next_pass = BT_MIN(context->next_pass, now + FIRST_PASS_INTERVAL);
+    struct bt_range span = {sampler->counted_at, now};
+    if (span.to - span.from < BT_COUNTER_INTERVAL)
+        return;
+    sampler->counted_at = now;
+    bt_array_for_each(source, &sampler->sources) {
+        if ((*source)->role == BT_PERF_METRIC)
+            bt_recording_count(
+                sampler->recording, &sampler->recording->first_thread, (*source)->series.metric,
+                "/s", span,
+                round((*source)->uncounted * BT_SECOND / (double)(span.to - span.from)));
+        (*source)->uncounted = 0;
+    }
+    if (sampler->missed_news)
+        catch_up(sampler->recording, now);
+    sampler->missed_news = false;
+}
+
+static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t now)
+{
+    (void)tail;
+    const struct perf_feed *feed = shared;
+    /* The kernel tells of a loss with the next record that fits, and there may have been none. */
+    int64_t quiet_since = now;
+    bt_array_for_each(ring, &feed->rings.each)
+        quiet_since = BT_MIN(quiet_since, ring->previous_time);
+    check_losses(state, (struct bt_range){quiet_since, now}, 0);
+    bt_perf_sampler_check_counters(state);
+}
+
+const struct bt_feed bt_perf_feed = {create, free, start, stop, drain, advance, complete};

@@ -1,0 +1,262 @@
+#include "daemon/recorder/samplers/perf/perf_sampler.h"
+
+#include "common/base/file.h"
+#include "common/base/units.h"
+#include "daemon/recorder/tracking/samples.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum {
+    /* A sample takes this much of the ring however little stack there is, so it starts modest. */
+    USUAL_STACK_COPY = 32 << 10,
+    /* Bytes of ring for each Hz, below which samples are lost while the drain waits for a CPU. */
+    RING_BYTES_PER_HERTZ = 200,
+    /* At the normal rate, every 31st fault is sampled. */
+    FAULT_PERIOD_TIMES_RATE = 31 * BT_RATE_NORMAL,
+};
+
+static const struct {
+    const char *name;
+    uint32_t type;
+    uint64_t config;
+} metric_events[] = {
+    {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+    {"instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
+    {"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
+    {"branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
+    {"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
+};
+
+struct opening {
+    struct bt_perf_sampler *sampler;
+    const struct bt_perf_rings *rings;
+    bt_pids tids;
+    bool sees_kernel;
+};
+
+/* Returns 0 or an errno value. */
+static int add_source(struct opening *opening, struct bt_perf_source source,
+                      struct perf_event_attr attributes)
+{
+    bool is_held = opening->sampler->recording->is_held;
+    attributes.inherit = 1;
+    attributes.disabled = is_held || source.role == BT_PERF_DEEP_CLOCK;
+    attributes.enable_on_exec = is_held && source.role != BT_PERF_DEEP_CLOCK;
+    source.sampler = opening->sampler;
+    int code = bt_perf_event_init(&source.event, &attributes, &opening->tids, opening->rings);
+    if (!code)
+        bt_array_push(&opening->sampler->sources, bt_copy_bytes(&source, sizeof source));
+    return code;
+}
+
+static struct perf_event_attr with_stacks(uint32_t type, uint64_t config, uint64_t period)
+{
+    struct perf_event_attr attributes = bt_perf_attributes(type, config);
+    attributes.sample_period = period;
+    attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_regs_user = bt_registers_perf_mask(BT_ARCHITECTURE_NATIVE);
+    attributes.sample_stack_user = USUAL_STACK_COPY;
+    return attributes;
+}
+
+static struct perf_event_attr with_kernel(const struct opening *opening,
+                                          struct perf_event_attr attributes)
+{
+    if (opening->sees_kernel) {
+        attributes.exclude_kernel = 0;
+        attributes.exclude_callchain_user = 1;
+        attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    }
+    return attributes;
+}
+
+static int add_news(struct opening *opening)
+{
+    struct perf_event_attr attributes = bt_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = 1;
+    attributes.task = attributes.context_switch = 1;
+    return add_source(opening, (struct bt_perf_source){.role = BT_PERF_NEWS}, attributes);
+}
+
+static int add_clocks(struct opening *opening)
+{
+    struct bt_perf_source source = {
+        .role = BT_PERF_CLOCK,
+        .series = bt_cpu_series(opening->sampler->recording),
+    };
+    struct perf_event_attr attributes =
+        with_stacks(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, (uint64_t)source.series.period);
+    opening->sees_kernel = true;
+    int code = add_source(opening, source, with_kernel(opening, attributes));
+    if (code) {
+        opening->sees_kernel = false;
+        code = add_source(opening, source, attributes);
+    }
+    /* An inherited event cannot be changed, so the larger copy has to be an event of its own. */
+    source.role = BT_PERF_DEEP_CLOCK;
+    attributes.sample_stack_user = BT_LARGEST_STACK_COPY;
+    return code ? code : add_source(opening, source, with_kernel(opening, attributes));
+}
+
+static void add_metric(struct opening *opening, size_t index)
+{
+    struct bt_recording *recording = opening->sampler->recording;
+    const char *name = metric_events[index].name;
+    struct bt_perf_source source = {
+        .role = BT_PERF_METRIC,
+        .series = {.kind = BT_TRACK_SAMPLES, .metric = name, .unit = "count"},
+    };
+    struct perf_event_attr attributes =
+        with_stacks(metric_events[index].type, metric_events[index].config, 0);
+    if (attributes.type == PERF_TYPE_HARDWARE) {
+        attributes.freq = 1;
+        attributes.sample_freq = (uint64_t)recording->rate;
+        attributes.sample_type |= PERF_SAMPLE_PERIOD;
+    } else {
+        /* Faults come in bursts, which the kernel's own choice of period follows too late. */
+        source.series.period = bt_prime_near(BT_MAX(FAULT_PERIOD_TIMES_RATE / recording->rate, 1));
+        attributes.sample_period = (uint64_t)source.series.period;
+    }
+    int code = add_source(opening, source, with_kernel(opening, attributes));
+    if (code)
+        bt_info_warn(&recording->info, "%s is not recorded: %s.", name,
+                     code == ENOENT || code == EOPNOTSUPP
+                         ? "this processor or virtual machine has no such counter"
+                         : strerror(code));
+}
+
+static void add_wakers(struct opening *opening)
+{
+    struct bt_perf_source source = {.role = BT_PERF_WAKING};
+    uint64_t id = 0;
+    bool is_known = bt_perf_find_tracepoint("sched/sched_waking", "pid", &id, &source.woken_offset);
+    struct perf_event_attr attributes = bt_perf_attributes(PERF_TYPE_TRACEPOINT, id);
+    attributes.exclude_kernel = 0;
+    attributes.sample_period = 1;
+    attributes.sample_type |= PERF_SAMPLE_RAW;
+
+    const char *need = NULL;
+    if (!bt_perf_tracepoints_use_our_pids())
+        need = "a monitor outside the container";
+    else if (!is_known || add_source(opening, source, attributes))
+        need = "CAP_PERFMON and a readable /sys/kernel/tracing";
+    if (need)
+        bt_info_warn(&opening->sampler->recording->info,
+                     "Which thread ended each wait is not known: that needs %s.", need);
+}
+
+static void add_wait_stacks(struct opening *opening)
+{
+    struct perf_event_attr attributes =
+        with_stacks(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
+    attributes.exclude_kernel = 0;
+    if (add_source(opening, (struct bt_perf_source){.role = BT_PERF_SWITCH_STACK}, attributes)) {
+        bt_info_warn(&opening->sampler->recording->info,
+                     "--wait-stacks needs the kernel's permission (sudo sysctl "
+                     "kernel.perf_event_paranoid=1), so only long waits have stacks.");
+        return;
+    }
+    add_wakers(opening);
+}
+
+static int64_t choose_rate(struct bt_recording *recording, const struct bt_perf_rings *rings)
+{
+    int64_t rate = recording->options.rate;
+    int64_t fitting = (int64_t)rings->size / RING_BYTES_PER_HERTZ;
+    if (rings->size < BT_PERF_RING_SIZE && rate > fitting) {
+        rate = fitting;
+        bt_info_warn(&recording->info,
+                     "The rate was lowered to about %" PRId64
+                     " Hz, since only %s of memory for each "
+                     "CPU could be locked; ulimit -l raises that.",
+                     rate, bt_show_size(rings->size).text);
+    }
+    char text[16];
+    bt_file_read_small(text, sizeof text, "/proc/sys/kernel/perf_event_max_sample_rate");
+    int64_t allowed = strtol(text, NULL, 10);
+    if (allowed > 0 && rate > allowed) {
+        rate = allowed;
+        bt_info_warn(&recording->info,
+                     "The rate was lowered to about %" PRId64 " Hz, which is "
+                     "kernel.perf_event_max_sample_rate.",
+                     rate);
+    }
+    return bt_prime_near(rate);
+}
+
+static void add_extras(struct opening *opening)
+{
+    const struct bt_recording_options *options = &opening->sampler->recording->options;
+    for (size_t i = 0; i < BT_COUNT_OF(metric_events); i++) {
+        if (bt_texts_contain(&options->events, metric_events[i].name))
+            add_metric(opening, i);
+    }
+    if (options->wait_stacks)
+        add_wait_stacks(opening);
+}
+
+struct bt_perf_sampler *bt_perf_sampler_create(struct bt_recording *recording,
+                                               const struct bt_perf_rings *rings)
+{
+    struct bt_perf_sampler *sampler = bt_new(struct bt_perf_sampler);
+    sampler->recording = recording;
+    sampler->loss_checked_at = sampler->counted_at = bt_now();
+    recording->rate = choose_rate(recording, rings);
+
+    struct opening opening = {.sampler = sampler, .rings = rings};
+    size_t position = 0;
+    for (const struct bt_live_thread *thread; (thread = bt_next_thread(recording, &position));)
+        bt_array_push(&opening.tids, thread->identity.tid);
+    int code = add_news(&opening);
+    code = code ? code : add_clocks(&opening);
+    if (!code)
+        add_extras(&opening);
+    bt_array_deinit(&opening.tids);
+    if (!code)
+        return sampler;
+
+    /* The rings could be opened, so the kernel has nothing against perf as such. */
+    bt_error_set_errno(&recording->refusal, code, "cannot record process %d", recording->pid);
+    if (code == EACCES || code == EPERM)
+        bt_error_advise(&recording->refusal, "it is another user's, or protects its memory");
+    bt_perf_sampler_destroy(sampler);
+    return NULL;
+}
+
+void bt_perf_sampler_destroy(struct bt_perf_sampler *sampler)
+{
+    bt_array_for_each(source, &sampler->sources) {
+        bt_perf_event_deinit(&(*source)->event);
+        free(*source);
+    }
+    bt_array_deinit(&sampler->sources);
+    bt_array_deinit(&sampler->preempted);
+    free(sampler);
+}
+
+void bt_perf_sampler_deepen(struct bt_perf_sampler *sampler)
+{
+    if (sampler->is_deep)
+        return;
+    sampler->is_deep = true;
+    bt_array_for_each(source, &sampler->sources) {
+        if ((*source)->role == BT_PERF_CLOCK || (*source)->role == BT_PERF_DEEP_CLOCK)
+            bt_perf_event_enable(&(*source)->event, (*source)->role == BT_PERF_DEEP_CLOCK);
+    }
+}
+
+void bt_perf_sampler_check_counters(struct bt_perf_sampler *sampler)
+{
+    bt_array_for_each(source, &sampler->sources) {
+        if ((*source)->event.attributes.type != PERF_TYPE_HARDWARE)
+            continue;
+        /* The news is a software event, so it runs whenever the program does. */
+        uint64_t program_ran = bt_perf_event_totals(&sampler->sources.items[0]->event).running;
+        if (bt_perf_event_totals(&(*source)->event).running < program_ran / 100 * 95)
+            bt_info_warn(&sampler->recording->info,
+                         "%s had to share a hardware counter, so its totals are too low; record "
+                         "fewer events at once.",
+                         (*source)->series.metric);
+    }
+}

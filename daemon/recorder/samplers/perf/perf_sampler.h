@@ -1,0 +1,53 @@
+/* The perf events of one recording: what to ask the kernel for, and what to do when it says no. */
+#pragma once
+
+#include "daemon/recorder/tracking/recording.h"
+#include "daemon/sources/perf_event.h"
+
+enum bt_perf_role {
+    BT_PERF_NEWS,       /* mappings, names, forks, exits and switches */
+    BT_PERF_CLOCK,      /* samples of CPU time */
+    BT_PERF_DEEP_CLOCK, /* the same with the largest stack copy; off until stacks overflow */
+    BT_PERF_METRIC,     /* samples of an --event */
+    BT_PERF_SWITCH_STACK,
+    BT_PERF_WAKING,
+};
+
+struct bt_perf_source {
+    enum bt_perf_role role;
+    struct bt_perf_sampler *sampler;
+    struct bt_perf_event event;
+    struct bt_series series;
+    double uncounted;    /* a metric's weight since its counter's last reading */
+    size_t woken_offset; /* of the woken tid, in the tracepoint's bytes */
+};
+
+struct bt_perf_preemption {
+    pid_t tid;
+    int64_t time;
+};
+
+struct bt_perf_sampler {
+    struct bt_recording *recording;
+    BT_ARRAY(struct bt_perf_source *) sources;
+    bool is_deep;
+
+    BT_ARRAY(struct bt_perf_preemption) preempted; /* the latest, by CPU */
+    uint64_t lost_samples;                         /* that have been marked */
+    uint64_t lost_news;
+    int64_t loss_checked_at;
+    int64_t throttled_since;
+    int64_t counted_at;
+    bool missed_news;
+};
+
+/* NULL, with the recording's `refusal` set, when the program cannot be sampled this way. */
+struct bt_perf_sampler *bt_perf_sampler_create(struct bt_recording *recording,
+                                               const struct bt_perf_rings *rings);
+void bt_perf_sampler_destroy(struct bt_perf_sampler *sampler);
+
+/* Changes to the largest stack copy, for good. */
+void bt_perf_sampler_deepen(struct bt_perf_sampler *sampler);
+
+/* Warns of each hardware event that had to share its counter. */
+void bt_perf_sampler_check_counters(struct bt_perf_sampler *sampler);

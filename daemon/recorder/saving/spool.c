@@ -1,0 +1,149 @@
+#include "daemon/recorder/saving/spool.h"
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/paths.h"
+#include "common/base/units.h"
+#include "common/capture/section.h"
+#include "common/capture/writer.h"
+#include "daemon/store/stalls.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Writing less often makes larger blocks, which compress better. A crash loses at most this much.
+ */
+#define WRITE_INTERVAL (5 * BT_SECOND)
+
+/* The file's leaves room for what is not yet written when it is reached, and for the index. */
+static const struct bt_spool_limits usual_limits = {32 << 20, 1 << 30, BT_LARGEST_FILE / 8 * 7};
+
+struct bt_spool {
+    char *path;
+    struct bt_new_file file;
+    struct bt_writer *writer;
+    struct bt_info first_info;
+    struct bt_assembly assembly;
+    struct bt_spool_limits limits;
+    uint64_t dropped_events;
+    int64_t dropped_from;
+    int64_t written_at;
+    bool has_written;
+    bool has_failed;
+    struct bt_error failure;
+};
+
+struct bt_spool *bt_spool_create(const char *path, const struct bt_info *info,
+                                 struct bt_error *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        bt_error_set(error, "cannot record to %s: it is not a regular file", path);
+        return NULL;
+    }
+    struct bt_new_file file;
+    BT_AUTO_FREE char *folder = bt_path_folder(path);
+    if (!bt_new_file_init(&file, folder, 0600, error))
+        return NULL;
+    struct bt_spool *spool = bt_new(struct bt_spool);
+    spool->path = bt_copy_text(path);
+    spool->file = file;
+    spool->writer = bt_writer_create(file.fd);
+    spool->limits = usual_limits;
+    spool->dropped_from = INT64_MAX;
+    spool->written_at = info->start;
+    bt_info_init(&spool->first_info);
+    bt_info_copy(&spool->first_info, info);
+    return spool;
+}
+
+void bt_spool_destroy(struct bt_spool *spool)
+{
+    if (!spool)
+        return;
+    bt_assembly_deinit(&spool->assembly);
+    bt_info_deinit(&spool->first_info);
+    bt_writer_destroy(spool->writer);
+    bt_new_file_deinit(&spool->file);
+    free(spool->path);
+    free(spool);
+}
+
+void bt_spool_set_limits(struct bt_spool *spool, struct bt_spool_limits limits)
+{
+    spool->limits = limits;
+}
+
+static bool is_file_full(const struct bt_spool *spool)
+{
+    return bt_writer_size(spool->writer) > spool->limits.file;
+}
+
+/* All kinds of event end together, so that what is there stays in proportion. */
+static void drop(struct bt_spool *spool, const struct bt_chunk *chunk)
+{
+    spool->dropped_events += chunk->events;
+    if (chunk->events)
+        spool->dropped_from = BT_MIN(spool->dropped_from, chunk->opened);
+}
+
+static void warn_of_dropped(const struct bt_spool *spool, struct bt_info *info)
+{
+    bool is_file = is_file_full(spool);
+    bt_info_warn_of(info, BT_CODE_DROPPED, "events",
+                    "%s events of the last %s were dropped, since %s had reached the limit of %s.",
+                    bt_show_count(spool->dropped_events).text,
+                    bt_show_duration((double)(info->end - spool->dropped_from)).text,
+                    is_file ? "the file" : "the stacks, threads and names",
+                    bt_show_size(is_file ? spool->limits.file : spool->limits.tables).text);
+}
+
+void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct bt_series *cpu,
+                  const struct bt_chunk *chunk)
+{
+    if (spool->has_failed)
+        return;
+    if (!spool->assembly.capture) {
+        bt_assembly_init(&spool->assembly, names, cpu);
+        bt_info_copy(&spool->assembly.capture->info, &spool->first_info);
+        spool->assembly.most_name_bytes = spool->limits.names;
+    }
+    if (is_file_full(spool) || bt_assembly_memory(&spool->assembly) > spool->limits.tables)
+        drop(spool, chunk);
+    else
+        bt_assembly_add(&spool->assembly, chunk);
+    if (chunk->opened - spool->written_at < WRITE_INTERVAL)
+        return;
+    spool->written_at = chunk->opened;
+    BT_DISK_WORK(spool->path);
+    spool->has_failed = !bt_writer_spool(spool->writer, spool->assembly.capture, &spool->failure);
+    spool->has_written |= !spool->has_failed;
+}
+
+char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_error *error)
+{
+    if (!spool->has_failed) {
+        if (spool->dropped_events)
+            warn_of_dropped(spool, info);
+        bt_assembly_finish(&spool->assembly, info);
+        bt_info_copy(info, &spool->assembly.capture->info);
+    }
+    BT_DISK_WORK(spool->path);
+    if (!spool->has_failed)
+        spool->has_failed =
+            !bt_writer_finish(spool->writer, spool->assembly.capture, &spool->failure);
+    bool is_whole = !spool->has_failed;
+    if (is_whole && bt_new_file_commit(&spool->file, spool->path, true, error))
+        return bt_copy_text(spool->path);
+    if (!is_whole) {
+        *error = spool->failure;
+        bt_error_prefix(error, "%s", spool->path);
+    }
+
+    BT_AUTO_FREE char *partial = bt_format("%s.partial", spool->path);
+    if ((is_whole || spool->has_written) && spool->file.temporary_path &&
+        bt_new_file_commit(&spool->file, partial, false, &spool->failure))
+        bt_error_advise(error, "the %srun is in %s", is_whole ? "" : "start of the ", partial);
+    return NULL;
+}
