@@ -1,4 +1,4 @@
-sources_files = files('perf_event.c', 'perf_records.c', 'perf_rings.c', 'procfs.c',
+sources_files = files('cpus.c', 'perf_event.c', 'perf_records.c', 'perf_rings.c', 'procfs.c',
   'agent_records.c', 'agent_ring.c', 'agent_socket.c', 'scheduling.c')
 
 sources = declare_dependency(dependencies: [base, launch],

@@ -12,29 +12,19 @@
 /* PID_NS_INIT_INO, likewise. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
-static bool list_has_cpu(char *list, int cpu)
-{
-    for (char *next = list; *next >= '0'; next++) {
-        long first = strtol(next, &next, 10);
-        long last = *next == '-' ? strtol(next + 1, &next, 10) : first;
-        if (cpu >= first && cpu <= last)
-            return true;
-        if (*next != ',')
-            break;
-    }
-    return false;
-}
-
 /* On a hybrid CPU a generic hardware event goes to the large cores unless it names the others. */
 static uint64_t config_for_cpu(const struct perf_event_attr *attributes, int cpu)
 {
-    char cpus[256], type[16];
+    char list[256], type[16];
     if (attributes->type != PERF_TYPE_HARDWARE ||
-        !bt_file_read_small(cpus, sizeof cpus, "/sys/bus/event_source/devices/cpu_atom/cpus") ||
-        !list_has_cpu(cpus, cpu) ||
+        !bt_file_read_small(list, sizeof list, "/sys/bus/event_source/devices/cpu_atom/cpus") ||
         !bt_file_read_small(type, sizeof type, "/sys/bus/event_source/devices/cpu_atom/type"))
         return attributes->config;
-    return attributes->config | (uint64_t)strtoul(type, NULL, 10) << 32;
+    bt_cpus small_cores = {0};
+    bt_cpus_parse(list, &small_cores);
+    bool is_small = bt_cpus_contain(&small_cores, cpu);
+    bt_array_deinit(&small_cores);
+    return attributes->config | (is_small ? (uint64_t)strtoul(type, NULL, 10) << 32 : 0);
 }
 
 static int open_one(struct bt_perf_event *event, pid_t tid, const struct bt_perf_ring *ring)
@@ -42,7 +32,8 @@ static int open_one(struct bt_perf_event *event, pid_t tid, const struct bt_perf
     for (;;) {
         struct perf_event_attr attributes = event->attributes;
         attributes.config = config_for_cpu(&attributes, ring->cpu);
-        struct bt_perf_descriptor descriptor = {bt_perf_open(&attributes, tid, ring->cpu), 0};
+        struct bt_perf_descriptor descriptor = {bt_perf_open(&attributes, tid, ring->cpu),
+                                                ring->cpu, 0};
         int code = errno;
         if (descriptor.fd >= 0) {
             bt_array_push(&event->descriptors, descriptor);
@@ -58,18 +49,44 @@ static int open_one(struct bt_perf_event *event, pid_t tid, const struct bt_perf
     }
 }
 
+int bt_perf_event_follow(struct bt_perf_event *event, pid_t tid, const struct bt_perf_rings *rings)
+{
+    int code = 0;
+    for (size_t i = 0; i < rings->each.count && !code; i++)
+        code = open_one(event, tid, &rings->each.items[i]);
+    return code;
+}
+
+static size_t index_of(const struct bt_perf_event *event, uint64_t id)
+{
+    size_t index = 0;
+    while (index < event->descriptors.count && event->descriptors.items[index].id != id)
+        index++;
+    return index;
+}
+
+bool bt_perf_event_has(const struct bt_perf_event *event, uint64_t id)
+{
+    return index_of(event, id) < event->descriptors.count;
+}
+
+void bt_perf_event_drop(struct bt_perf_event *event, uint64_t id)
+{
+    size_t index = index_of(event, id);
+    close(event->descriptors.items[index].fd);
+    bt_array_remove(&event->descriptors, index, 1);
+}
+
 int bt_perf_event_init(struct bt_perf_event *event, const struct perf_event_attr *attributes,
                        const bt_pids *tids, const struct bt_perf_rings *rings)
 {
     *event = (struct bt_perf_event){.attributes = *attributes};
     event->attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | FORMAT_LOST;
     bt_array_for_each(tid, tids) {
-        bt_array_for_each(ring, &rings->each) {
-            int code = open_one(event, *tid, ring);
-            if (code && code != ESRCH) {
-                bt_perf_event_deinit(event);
-                return code;
-            }
+        int code = bt_perf_event_follow(event, *tid, rings);
+        if (code && code != ESRCH) {
+            bt_perf_event_deinit(event);
+            return code;
         }
     }
     return event->descriptors.count ? 0 : ESRCH;
@@ -82,13 +99,14 @@ void bt_perf_event_deinit(struct bt_perf_event *event)
     bt_array_deinit(&event->descriptors);
 }
 
-void bt_perf_event_enable(const struct bt_perf_event *event, bool enabled)
+void bt_perf_event_enable(struct bt_perf_event *event, bool enabled)
 {
+    event->attributes.disabled = !enabled;
     bt_array_for_each(descriptor, &event->descriptors)
         ioctl(descriptor->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event)
+struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event, int cpu)
 {
     struct bt_perf_totals totals = {.knows_lost =
                                         (event->attributes.read_format & FORMAT_LOST) != 0};
@@ -96,7 +114,8 @@ struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event)
         struct {
             uint64_t count, running, lost;
         } values = {0};
-        if (read(descriptor->fd, &values, sizeof values) > 0) {
+        if ((cpu == BT_EVERY_CPU || cpu == descriptor->cpu) &&
+            read(descriptor->fd, &values, sizeof values) > 0) {
             totals.running += values.running;
             totals.lost += values.lost;
         }

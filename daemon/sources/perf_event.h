@@ -10,6 +10,7 @@
 
 struct bt_perf_descriptor {
     int fd;
+    int cpu;
     uint64_t id; /* in the records of this thread and its descendants */
 };
 
@@ -24,7 +25,13 @@ int bt_perf_event_init(struct bt_perf_event *event, const struct perf_event_attr
                        const bt_pids *tids, const struct bt_perf_rings *rings);
 void bt_perf_event_deinit(struct bt_perf_event *event);
 
-void bt_perf_event_enable(const struct bt_perf_event *event, bool enabled);
+/* Adds a thread. Returns 0 or an errno value. */
+int bt_perf_event_follow(struct bt_perf_event *event, pid_t tid, const struct bt_perf_rings *rings);
+bool bt_perf_event_has(const struct bt_perf_event *event, uint64_t id);
+/* Closes one descriptor, which ends what its thread's descendants inherited of it too. */
+void bt_perf_event_drop(struct bt_perf_event *event, uint64_t id);
+
+void bt_perf_event_enable(struct bt_perf_event *event, bool enabled);
 
 struct bt_perf_totals {
     uint64_t running; /* ns during which the event counted */
@@ -32,7 +39,9 @@ struct bt_perf_totals {
     bool knows_lost;  /* since Linux 6.0 */
 };
 
-struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event);
+#define BT_EVERY_CPU (-1)
+
+struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event, int cpu);
 
 /* The id of a kernel tracepoint and the offset of one of its fields, when tracefs is readable. */
 bool bt_perf_find_tracepoint(const char *path, const char *field, uint64_t *id, size_t *offset);

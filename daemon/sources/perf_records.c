@@ -77,6 +77,8 @@ bool bt_perf_record_parse(const struct perf_event_header *header,
     if (header->type != PERF_RECORD_SAMPLE) {
         bt_cursor_seek(&cursor, (uint64_t)header->size - TRAILER_SIZE);
         read_thread(&cursor, &record->pid, &record->tid);
+        record->writer_pid = record->pid;
+        record->writer_tid = record->tid;
         record->time = (int64_t)bt_cursor_u64(&cursor);
     }
     bt_cursor_seek(&cursor, sizeof *header);
@@ -84,6 +86,8 @@ bool bt_perf_record_parse(const struct perf_event_header *header,
     switch (header->type) {
     case PERF_RECORD_SAMPLE:
         read_sample(&cursor, attributes, record);
+        record->writer_pid = record->pid;
+        record->writer_tid = record->tid;
         break;
     case PERF_RECORD_MMAP2:
         read_mapping(&cursor, record);

@@ -14,6 +14,7 @@ struct bt_perf_record {
     pid_t pid; /* for a fork, of the new thread */
     pid_t tid;
     int64_t time;
+    pid_t writer_pid, writer_tid; /* the thread that ran, and whose event wrote this */
     union {
         struct {
             uint64_t period;               /* 0 unless the event asks for it */

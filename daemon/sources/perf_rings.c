@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 enum {
-    SMALLEST_RING = 128 << 10, /* twice the largest record */
-    MOST_CPUS = 8192,
+    LARGEST_RECORD = 64 << 10,
+    SMALLEST_RING = 2 * LARGEST_RECORD,
     /* The tail shares a cache line with the head, which the program's CPU writes at each switch. */
     RELEASE_STEP = 16 << 10,
     /* With the fields that bt_perf_attributes asks for, a sample starts with id, thread and time,
@@ -82,19 +82,17 @@ enum outcome {
 };
 
 /* Each ring hangs on an event of our own that never counts, so that it outlives any recording. */
-static enum outcome map_rings(struct bt_perf_rings *rings, struct bt_error *error)
+static enum outcome map_rings(struct bt_perf_rings *rings, const bt_cpus *cpus,
+                              struct bt_error *error)
 {
-    long cpus = BT_MIN(sysconf(_SC_NPROCESSORS_CONF), MOST_CPUS);
-    for (int cpu = 0; cpu < cpus; cpu++) {
+    bt_array_for_each(cpu, cpus) {
         struct perf_event_attr owner = bt_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
         owner.disabled = 1;
         owner.watermark = 1;
         /* At 1 kHz a quarter still takes longer than a pass does to come; at 10 kHz the rest is 10
          * ms. */
         owner.wakeup_watermark = (uint32_t)(rings->size / 4);
-        int fd = bt_perf_open(&owner, 0, cpu);
-        if (fd < 0 && errno == ENODEV)
-            continue; /* offline */
+        int fd = bt_perf_open(&owner, 0, *cpu);
         if (fd < 0) {
             explain_refusal(errno, error);
             return REFUSED;
@@ -107,20 +105,23 @@ static enum outcome map_rings(struct bt_perf_rings *rings, struct bt_error *erro
             close(fd);
             return TOO_LARGE;
         }
-        struct bt_perf_ring ring = {
-            .cpu = cpu, .fd = fd, .control = memory, .previous_time = bt_now()};
+        struct bt_perf_ring ring = {.cpu = *cpu,
+                                    .fd = fd,
+                                    .control = memory,
+                                    .previous_time = bt_now(),
+                                    .emptied_by = INT64_MAX};
         ring.data = (const uint8_t *)memory + mapped_size(0);
         bt_array_push(&rings->each, ring);
     }
     return MAPPED;
 }
 
-bool bt_perf_rings_init(struct bt_perf_rings *rings, struct bt_error *error)
+bool bt_perf_rings_init(struct bt_perf_rings *rings, const bt_cpus *cpus, struct bt_error *error)
 {
     *rings = (struct bt_perf_rings){0};
     for (size_t size = BT_PERF_RING_SIZE; size >= SMALLEST_RING; size /= 2) {
         rings->size = size;
-        enum outcome outcome = map_rings(rings, error);
+        enum outcome outcome = map_rings(rings, cpus, error);
         if (outcome == MAPPED)
             return true;
         bt_perf_rings_deinit(rings);
@@ -174,10 +175,13 @@ static void prefetch_next_sample(const struct bt_perf_rings *rings, const struct
     __builtin_prefetch(at(rings, ring, next + record->size - sizeof(uint64_t)));
 }
 
-static void release(struct bt_perf_ring *ring)
+static void release(const struct bt_perf_rings *rings, struct bt_perf_ring *ring)
 {
-    if (ring->released != ring->tail)
-        __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+    if (ring->released == ring->tail)
+        return;
+    uint64_t used = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->released;
+    ring->was_full |= used + LARGEST_RECORD >= rings->size;
+    __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
     ring->released = ring->tail;
 }
 
@@ -189,6 +193,7 @@ void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
     /* The caller read the clock before these heads are read. So whatever caused a record below the
      * horizon (a mapping, a fork, a switch off another CPU) was written first, and is seen too. */
     bt_array_for_each(ring, &rings->each) {
+        ring->emptied_by = BT_MIN(ring->emptied_by, horizon);
         ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
         peek(rings, ring);
     }
@@ -204,11 +209,12 @@ void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
         prefetch_next_sample(rings, oldest, record);
         take(context, oldest, record);
         oldest->previous_time = oldest->next_time;
+        oldest->emptied_by = INT64_MAX;
         oldest->tail += record->size;
         if (oldest->tail - oldest->released >= RELEASE_STEP)
-            release(oldest);
+            release(rings, oldest);
         peek(rings, oldest);
     }
     bt_array_for_each(ring, &rings->each)
-        release(ring);
+        release(rings, ring);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/buffer.h"
+#include "daemon/sources/cpus.h"
 
 #include <linux/perf_event.h>
 
@@ -15,6 +16,11 @@ struct bt_perf_ring {
     uint64_t released;     /* the tail as the kernel knows it */
     int64_t next_time;     /* of the record at `tail`; INT64_MAX when there is none */
     int64_t previous_time; /* of the record read last */
+    /* The kernel loses records only while a ring is full, and tells so with the next that fits,
+     * which may be much later. Any since `previous_time` were lost before this; INT64_MAX when that
+     * is yet to be known. */
+    int64_t emptied_by;
+    bool was_full; /* set by a reading, for the caller to clear */
 };
 
 struct bt_perf_rings {
@@ -31,12 +37,14 @@ struct perf_event_attr bt_perf_attributes(uint32_t type, uint64_t config);
 /* perf_event_open, close-on-exec. */
 int bt_perf_open(struct perf_event_attr *attributes, int pid, int cpu);
 
-/* Maps the largest rings that the locked-memory limit allows. They belong to the calling thread,
- * which must outlive them. When the kernel refuses, the message says how to allow it. */
-bool bt_perf_rings_init(struct bt_perf_rings *rings, struct bt_error *error);
+/* Maps the largest rings for these CPUs that the locked-memory limit allows. They belong to the
+ * calling thread, which must outlive them. When the kernel refuses, the message says how to allow
+ * it. */
+bool bt_perf_rings_init(struct bt_perf_rings *rings, const bt_cpus *cpus, struct bt_error *error);
 void bt_perf_rings_deinit(struct bt_perf_rings *rings);
 
-/* Hands over the records up to `horizon`, oldest first. A record holds only during the call. */
+/* Hands over the records up to `horizon`, the present time, oldest first. A record holds only
+ * during the call. */
 void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
                         void (*take)(void *context, const struct bt_perf_ring *ring,
                                      const struct perf_event_header *record),

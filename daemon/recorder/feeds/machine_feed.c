@@ -1,26 +1,13 @@
 /* The machine around the program: its load, clock speed, temperature and suspends. */
 #include "common/base/file.h"
 #include "daemon/recorder/feed.h"
+#include "daemon/recorder/feeds/sensors.h"
 #include "daemon/sources/procfs.h"
 
 #include <math.h>
 
-/* Reading a sensor can take milliseconds on a slow bus. */
-#define SENSOR_INTERVAL BT_SECOND
 /* The two clocks are not read at once, so their difference wavers by less than this. */
 #define SHORTEST_SUSPEND (50 * BT_MILLISECOND)
-
-/* Each is shown as the highest of its numbered files. */
-static const struct {
-    const char *name;
-    const char *unit;
-    const char *folder;
-    const char *file;
-    double scale;
-} sensors[] = {
-    {"CPU frequency", "MHz", "/sys/devices/system/cpu/cpu", "cpufreq/scaling_cur_freq", 1e-3},
-    {"Temperature", "°C", "/sys/class/thermal/thermal_zone", "temp", 1e-3},
-};
 
 struct machine {
     struct bt_recording *recording;
@@ -50,6 +37,17 @@ static void check_governor(struct bt_recording *recording)
     if (has_preference ? strcmp(preference, "power\n") == 0 : strcmp(governor, "powersave\n") == 0)
         bt_info_warn(&recording->info,
                      "The processor was set to save power, so everything ran slower than it can.");
+}
+
+static void *create(struct bt_feed_context *context)
+{
+    (void)context;
+    return bt_sensors_create("/sys");
+}
+
+static void destroy(void *shared)
+{
+    bt_sensors_destroy(shared);
 }
 
 static void *start(void *shared, struct bt_recording *recording)
@@ -89,22 +87,16 @@ static void read_load(struct machine *machine, int64_t now)
     machine->total_ticks = total;
 }
 
-static void read_sensors(struct machine *machine, int64_t now)
+static void take_sensors(struct machine *machine, struct bt_sensor_readings readings)
 {
-    struct bt_range span = {machine->sensors_read_at, now};
-    machine->sensors_read_at = now;
-    for (size_t i = 0; i < BT_COUNT_OF(sensors); i++) {
-        char text[32];
-        long highest = 0;
-        for (int number = 0; bt_file_read_small(text, sizeof text, "%s%d/%s", sensors[i].folder,
-                                                number, sensors[i].file);
-             number++) {
-            long value = strtol(text, NULL, 10);
-            highest = BT_MAX(highest, value);
-        }
-        if (highest)
-            bt_recording_count(machine->recording, NULL, sensors[i].name, sensors[i].unit, span,
-                               round((double)highest * sensors[i].scale));
+    struct bt_range span = {machine->sensors_read_at, readings.asked_at};
+    if (span.to <= span.from)
+        return;
+    machine->sensors_read_at = span.to;
+    for (size_t i = 0; i < BT_SENSOR_COUNT; i++) {
+        if (readings.each[i].value > 0)
+            bt_recording_count(machine->recording, NULL, readings.each[i].name,
+                               readings.each[i].unit, span, readings.each[i].value);
     }
 }
 
@@ -125,13 +117,11 @@ static void check_suspend(struct machine *machine, int64_t now)
 
 static void advance(void *shared, void *state, int64_t now)
 {
-    (void)shared;
     struct machine *machine = state;
     check_suspend(machine, now);
     if (now - machine->load_read_at >= BT_COUNTER_INTERVAL)
         read_load(machine, now);
-    if (now - machine->sensors_read_at >= SENSOR_INTERVAL)
-        read_sensors(machine, now);
+    take_sensors(machine, bt_sensors_poll(shared, now));
 }
 
-const struct bt_feed bt_machine_feed = {.start = start, .stop = stop, .advance = advance};
+const struct bt_feed bt_machine_feed = {create, destroy, start, stop, .advance = advance};

@@ -1,6 +1,6 @@
 /* Applies the kernel's records to the recordings. */
 #include "daemon/recorder/feed.h"
-#include "daemon/recorder/samplers/perf/perf_sampler.h"
+#include "daemon/recorder/samplers/perf/attachment.h"
 #include "daemon/recorder/tracking/samples.h"
 #include "daemon/recorder/tracking/states.h"
 #include "daemon/sources/perf_records.h"
@@ -43,7 +43,11 @@ static void *create(struct bt_feed_context *context)
 
 static bool open_rings(struct perf_feed *feed, struct bt_error *error)
 {
-    if (!bt_perf_rings_init(&feed->rings, error))
+    bt_cpus online = {0};
+    bt_cpus_list_online(&online);
+    bool has_rings = bt_perf_rings_init(&feed->rings, &online, error);
+    bt_array_deinit(&online);
+    if (!has_rings)
         return false;
     bt_array_for_each(ring, &feed->rings.each)
         bt_feed_watch(feed->context, ring->fd);
@@ -66,6 +70,14 @@ static void close_rings_if_unused(struct perf_feed *feed)
     bt_map_deinit(&feed->foreign_by_tid);
 }
 
+static void index_descriptors(struct perf_feed *feed, const struct bt_perf_sampler *sampler)
+{
+    bt_array_for_each(source, &sampler->sources) {
+        bt_array_for_each(descriptor, &(*source)->event.descriptors)
+            bt_map_put_pointer(&feed->sources_by_id, descriptor->id, *source);
+    }
+}
+
 static void *start(void *shared, struct bt_recording *recording)
 {
     struct perf_feed *feed = shared;
@@ -79,10 +91,9 @@ static void *start(void *shared, struct bt_recording *recording)
     }
     recording->sampler = "perf";
     bt_array_push(&feed->samplers, sampler);
-    bt_array_for_each(source, &sampler->sources) {
-        bt_array_for_each(descriptor, &(*source)->event.descriptors)
-            bt_map_put_pointer(&feed->sources_by_id, descriptor->id, *source);
-    }
+    if (!recording->is_held)
+        sampler->attachment = bt_perf_attachment_create(sampler, &feed->rings);
+    index_descriptors(feed, sampler);
     return sampler;
 }
 
@@ -98,6 +109,7 @@ static void stop(void *shared, void *state)
         if (feed->samplers.items[i] == sampler)
             bt_array_remove(&feed->samplers, i, 1);
     }
+    bt_perf_attachment_destroy(sampler->attachment);
     bt_perf_sampler_destroy(sampler);
     close_rings_if_unused(feed);
 }
@@ -179,9 +191,7 @@ static void take_waking(struct perf_feed *feed, const struct bt_perf_source *sou
 static void take_switch(struct bt_perf_sampler *sampler, struct bt_live_thread *thread, int cpu,
                         const struct bt_perf_record *record)
 {
-    if (sampler->preempted.count <= (size_t)cpu)
-        bt_array_resize(&sampler->preempted, (size_t)cpu + 1);
-    struct bt_perf_preemption *latest = &sampler->preempted.items[cpu];
+    struct bt_perf_cpu *latest = bt_perf_sampler_cpu(sampler, cpu);
     enum bt_state state = BT_STATE_RUNNING;
     if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
         state = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? BT_STATE_PREEMPTED
@@ -192,16 +202,18 @@ static void take_switch(struct bt_perf_sampler *sampler, struct bt_live_thread *
         thread->state = 0;
     bt_enter_state(sampler->recording, thread, state, cpu, record->time);
 
-    if (state == BT_STATE_RUNNING && record->time - latest->time < ONE_SWITCH) {
-        struct bt_live_thread *displaced = bt_find_thread(sampler->recording, latest->tid);
+    if (state == BT_STATE_RUNNING && record->time - latest->preempted_at < ONE_SWITCH) {
+        struct bt_live_thread *displaced =
+            bt_find_thread(sampler->recording, latest->preempted_tid);
         if (displaced && displaced->state == BT_STATE_PREEMPTED && !displaced->peer.serial)
             displaced->peer = thread->identity;
     }
-    *latest =
-        (struct bt_perf_preemption){record->tid, state == BT_STATE_PREEMPTED ? record->time : 0};
+    latest->preempted_tid = record->tid;
+    latest->preempted_at = state == BT_STATE_PREEMPTED ? record->time : 0;
 }
 
-static void take_news(struct bt_perf_source *source, int cpu, const struct bt_perf_record *record)
+static void take_thread_record(struct bt_perf_source *source, int cpu,
+                               const struct bt_perf_record *record)
 {
     struct bt_perf_sampler *sampler = source->sampler;
     struct bt_recording *recording = sampler->recording;
@@ -249,7 +261,7 @@ static void take_news(struct bt_perf_source *source, int cpu, const struct bt_pe
     case PERF_RECORD_EXIT:
         /* The kernel takes its events off such a program during the exec, and calls that an exit.
          */
-        if (thread->process->awaits_program && !sampler->lost_news)
+        if (thread->process->awaits_program && !sampler->has_lost_side_band)
             bt_info_warn(
                 &recording->info,
                 "%s and the programs that it starts are not recorded: the kernel hides one "
@@ -262,38 +274,47 @@ static void take_news(struct bt_perf_source *source, int cpu, const struct bt_pe
     }
 }
 
-/* Marks what the recording has lost since this was last asked. `records` is what the ring lost, of
- * all recordings, which has to do where the kernel does not count for each event. */
-static void check_losses(struct bt_perf_sampler *sampler, struct bt_range span, uint64_t records)
+/* Marks what the recording has lost in a ring since its last record, up to `until`. `records` is
+ * what the ring says it lost, of all recordings, or 0 when it has not said. That has to do where
+ * the kernel does not count for each event. */
+static void check_losses(struct bt_perf_sampler *sampler, const struct bt_perf_ring *ring,
+                         int64_t until, uint64_t records)
 {
-    uint64_t samples = 0, news = 0;
+    struct bt_perf_cpu *marked = bt_perf_sampler_cpu(sampler, ring->cpu);
+    uint64_t samples = 0, side_band = 0;
     bt_array_for_each(source, &sampler->sources) {
-        struct bt_perf_totals totals = bt_perf_event_totals(&(*source)->event);
+        struct bt_perf_totals totals = bt_perf_event_totals(&(*source)->event, ring->cpu);
         if (!totals.knows_lost) {
-            samples = sampler->lost_samples + records;
-            news = sampler->lost_news + records;
+            samples = marked->lost_samples + records;
+            side_band = marked->lost_side_band + records;
             break;
         }
-        *((*source)->series.metric ? &samples : &news) += totals.lost;
+        *((*source)->series.metric ? &samples : &side_band) += totals.lost;
     }
-    if (samples <= sampler->lost_samples && news <= sampler->lost_news)
+    /* The counts are of now, and fall when a duplicate descriptor is closed. */
+    samples -= BT_MIN(samples, marked->lost_samples);
+    side_band -= BT_MIN(side_band, marked->lost_side_band);
+    if (records)
+        samples = BT_MIN(samples, records);
+    if (!samples && !side_band)
         return;
-    span.from = BT_MAX(span.from, sampler->loss_checked_at);
+    struct bt_range span = {BT_MAX(ring->previous_time, sampler->loss_checked_at),
+                            BT_MIN(until, ring->emptied_by)};
     span.to = BT_MAX(span.to, span.from);
-    bt_recording_mark(sampler->recording, BT_MARK_LOST_SAMPLES, span,
-                      (double)(samples - sampler->lost_samples));
-    sampler->missed_news |= news > sampler->lost_news;
-    sampler->lost_samples = samples;
-    sampler->lost_news = news;
+    bt_recording_mark(sampler->recording, BT_MARK_LOST_SAMPLES, span, (double)samples);
+    sampler->missed_side_band |= side_band > 0;
+    sampler->has_lost_side_band |= side_band > 0;
+    marked->lost_samples += samples;
+    marked->lost_side_band += side_band;
     sampler->loss_checked_at = span.from;
 }
 
-static void take_loss(struct perf_feed *feed, const struct bt_perf_ring *ring,
-                      const struct bt_perf_record *record)
+static void take_loss(struct perf_feed *feed, const struct bt_perf_ring *ring, int64_t until,
+                      uint64_t records)
 {
     bt_array_for_each(sampler, &feed->samplers) {
-        check_losses(*sampler, (struct bt_range){ring->previous_time, record->time}, record->lost);
-        if (!(*sampler)->missed_news)
+        check_losses(*sampler, ring, until, records);
+        if (!(*sampler)->missed_side_band)
             continue;
         /* What ran on that CPU may have left it and come back unseen. */
         size_t position = 0;
@@ -328,18 +349,29 @@ static void take_throttling(struct bt_perf_sampler *sampler, const struct bt_per
     }
 }
 
+static bool is_duplicate(struct perf_feed *feed, struct bt_perf_source *source, uint64_t id,
+                         int cpu, const struct bt_perf_record *record)
+{
+    struct bt_perf_attachment *attachment = source->sampler->attachment;
+    uint64_t closed =
+        attachment ? bt_perf_attachment_check(attachment, source, id, cpu, record) : 0;
+    if (closed)
+        bt_map_remove(&feed->sources_by_id, closed);
+    return closed;
+}
+
 static void take(void *context, const struct bt_perf_ring *ring,
                  const struct perf_event_header *header)
 {
     struct perf_feed *feed = context;
-    struct bt_perf_source *source =
-        bt_map_get_pointer(&feed->sources_by_id, bt_perf_record_id(header));
+    uint64_t id = bt_perf_record_id(header);
+    struct bt_perf_source *source = bt_map_get_pointer(&feed->sources_by_id, id);
     struct bt_perf_record record;
     if (!bt_perf_record_parse(
             header, source ? &source->event.attributes : &feed->all_switches.attributes, &record))
         return;
     if (record.type == PERF_RECORD_LOST)
-        take_loss(feed, ring, &record);
+        take_loss(feed, ring, record.time, record.lost);
     else if (record.type == PERF_RECORD_SWITCH_CPU_WIDE)
         take_foreign_switch(feed, &record);
     else if (!source)
@@ -348,14 +380,22 @@ static void take(void *context, const struct bt_perf_ring *ring,
         take_throttling(source->sampler, &record);
     else if (source->role == BT_PERF_WAKING)
         take_waking(feed, source, &record);
-    else if (record.pid > 0 && record.tid > 0)
-        take_news(source, ring->cpu, &record);
+    else if (record.pid > 0 && record.tid > 0 &&
+             !is_duplicate(feed, source, id, ring->cpu, &record))
+        take_thread_record(source, ring->cpu, &record);
 }
 
 static void drain(void *shared)
 {
     struct perf_feed *feed = shared;
     bt_perf_rings_read(&feed->rings, feed->context->now, take, feed);
+    /* A ring that has gone quiet may never tell of its loss. */
+    bt_array_for_each(ring, &feed->rings.each) {
+        if (ring->was_full && ring->emptied_by != INT64_MAX) {
+            ring->was_full = false;
+            take_loss(feed, ring, feed->context->now, 0);
+        }
+    }
 }
 
 /* Lost records may have told of mappings and exits, so ask /proc how things stand now. */
@@ -370,10 +410,31 @@ static void catch_up(struct bt_recording *recording, int64_t now)
     }
 }
 
+static void check_cpus(const struct perf_feed *feed, struct bt_recording *recording)
+{
+    bt_cpus online = {0};
+    bt_cpus_list_online(&online);
+    size_t sampled = 0;
+    bt_array_for_each(ring, &feed->rings.each)
+        sampled += bt_cpus_contain(&online, ring->cpu);
+    if (sampled < online.count)
+        bt_info_warn(
+            &recording->info,
+            "A CPU came online while the monitor was recording, and what ran on it is missing.");
+    bt_array_deinit(&online);
+}
+
 static void advance(void *shared, void *state, int64_t now)
 {
-    struct bt_feed_context *context = ((struct perf_feed *)shared)->context;
+    struct perf_feed *feed = shared;
+    struct bt_feed_context *context = feed->context;
     struct bt_perf_sampler *sampler = state;
+    if (sampler->attachment && bt_perf_attachment_advance(sampler->attachment, now))
+        index_descriptors(feed, sampler);
+    if (now - sampler->cpus_checked_at >= BT_SECOND) {
+        sampler->cpus_checked_at = now;
+        check_cpus(feed, sampler->recording);
+    }
     if (now - sampler->recording->info.start < FIRST_MOMENTS)
         context->next_pass = BT_MIN(context->next_pass, now + FIRST_PASS_INTERVAL);
     struct bt_range span = {sampler->counted_at, now};
@@ -388,20 +449,17 @@ static void advance(void *shared, void *state, int64_t now)
                 round((*source)->uncounted * BT_SECOND / (double)(span.to - span.from)));
         (*source)->uncounted = 0;
     }
-    if (sampler->missed_news)
+    if (sampler->missed_side_band)
         catch_up(sampler->recording, now);
-    sampler->missed_news = false;
+    sampler->missed_side_band = false;
 }
 
 static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t now)
 {
     (void)tail;
     const struct perf_feed *feed = shared;
-    /* The kernel tells of a loss with the next record that fits, and there may have been none. */
-    int64_t quiet_since = now;
     bt_array_for_each(ring, &feed->rings.each)
-        quiet_since = BT_MIN(quiet_since, ring->previous_time);
-    check_losses(state, (struct bt_range){quiet_since, now}, 0);
+        check_losses(state, ring, now, 0);
     bt_perf_sampler_check_counters(state);
 }
 

@@ -28,7 +28,7 @@ static const struct {
     {"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
 };
 
-struct opening {
+struct setup {
     struct bt_perf_sampler *sampler;
     const struct bt_perf_rings *rings;
     bt_pids tids;
@@ -36,17 +36,17 @@ struct opening {
 };
 
 /* Returns 0 or an errno value. */
-static int add_source(struct opening *opening, struct bt_perf_source source,
+static int add_source(struct setup *setup, struct bt_perf_source source,
                       struct perf_event_attr attributes)
 {
-    bool is_held = opening->sampler->recording->is_held;
+    bool is_held = setup->sampler->recording->is_held;
     attributes.inherit = 1;
     attributes.disabled = is_held || source.role == BT_PERF_DEEP_CLOCK;
     attributes.enable_on_exec = is_held && source.role != BT_PERF_DEEP_CLOCK;
-    source.sampler = opening->sampler;
-    int code = bt_perf_event_init(&source.event, &attributes, &opening->tids, opening->rings);
+    source.sampler = setup->sampler;
+    int code = bt_perf_event_init(&source.event, &attributes, &setup->tids, setup->rings);
     if (!code)
-        bt_array_push(&opening->sampler->sources, bt_copy_bytes(&source, sizeof source));
+        bt_array_push(&setup->sampler->sources, bt_copy_bytes(&source, sizeof source));
     return code;
 }
 
@@ -60,10 +60,10 @@ static struct perf_event_attr with_stacks(uint32_t type, uint64_t config, uint64
     return attributes;
 }
 
-static struct perf_event_attr with_kernel(const struct opening *opening,
+static struct perf_event_attr with_kernel(const struct setup *setup,
                                           struct perf_event_attr attributes)
 {
-    if (opening->sees_kernel) {
+    if (setup->sees_kernel) {
         attributes.exclude_kernel = 0;
         attributes.exclude_callchain_user = 1;
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -71,37 +71,37 @@ static struct perf_event_attr with_kernel(const struct opening *opening,
     return attributes;
 }
 
-static int add_news(struct opening *opening)
+static int add_side_band(struct setup *setup)
 {
     struct perf_event_attr attributes = bt_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
     attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = 1;
     attributes.task = attributes.context_switch = 1;
-    return add_source(opening, (struct bt_perf_source){.role = BT_PERF_NEWS}, attributes);
+    return add_source(setup, (struct bt_perf_source){.role = BT_PERF_SIDE_BAND}, attributes);
 }
 
-static int add_clocks(struct opening *opening)
+static int add_clocks(struct setup *setup)
 {
     struct bt_perf_source source = {
         .role = BT_PERF_CLOCK,
-        .series = bt_cpu_series(opening->sampler->recording),
+        .series = bt_cpu_series(setup->sampler->recording),
     };
     struct perf_event_attr attributes =
         with_stacks(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, (uint64_t)source.series.period);
-    opening->sees_kernel = true;
-    int code = add_source(opening, source, with_kernel(opening, attributes));
+    setup->sees_kernel = true;
+    int code = add_source(setup, source, with_kernel(setup, attributes));
     if (code) {
-        opening->sees_kernel = false;
-        code = add_source(opening, source, attributes);
+        setup->sees_kernel = false;
+        code = add_source(setup, source, attributes);
     }
     /* An inherited event cannot be changed, so the larger copy has to be an event of its own. */
     source.role = BT_PERF_DEEP_CLOCK;
     attributes.sample_stack_user = BT_LARGEST_STACK_COPY;
-    return code ? code : add_source(opening, source, with_kernel(opening, attributes));
+    return code ? code : add_source(setup, source, with_kernel(setup, attributes));
 }
 
-static void add_metric(struct opening *opening, size_t index)
+static void add_metric(struct setup *setup, size_t index)
 {
-    struct bt_recording *recording = opening->sampler->recording;
+    struct bt_recording *recording = setup->sampler->recording;
     const char *name = metric_events[index].name;
     struct bt_perf_source source = {
         .role = BT_PERF_METRIC,
@@ -118,7 +118,7 @@ static void add_metric(struct opening *opening, size_t index)
         source.series.period = bt_prime_near(BT_MAX(FAULT_PERIOD_TIMES_RATE / recording->rate, 1));
         attributes.sample_period = (uint64_t)source.series.period;
     }
-    int code = add_source(opening, source, with_kernel(opening, attributes));
+    int code = add_source(setup, source, with_kernel(setup, attributes));
     if (code)
         bt_info_warn(&recording->info, "%s is not recorded: %s.", name,
                      code == ENOENT || code == EOPNOTSUPP
@@ -126,7 +126,7 @@ static void add_metric(struct opening *opening, size_t index)
                          : strerror(code));
 }
 
-static void add_wakers(struct opening *opening)
+static void add_wakers(struct setup *setup)
 {
     struct bt_perf_source source = {.role = BT_PERF_WAKING};
     uint64_t id = 0;
@@ -139,25 +139,25 @@ static void add_wakers(struct opening *opening)
     const char *need = NULL;
     if (!bt_perf_tracepoints_use_our_pids())
         need = "a monitor outside the container";
-    else if (!is_known || add_source(opening, source, attributes))
+    else if (!is_known || add_source(setup, source, attributes))
         need = "CAP_PERFMON and a readable /sys/kernel/tracing";
     if (need)
-        bt_info_warn(&opening->sampler->recording->info,
+        bt_info_warn(&setup->sampler->recording->info,
                      "Which thread ended each wait is not known: that needs %s.", need);
 }
 
-static void add_wait_stacks(struct opening *opening)
+static void add_wait_stacks(struct setup *setup)
 {
     struct perf_event_attr attributes =
         with_stacks(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
     attributes.exclude_kernel = 0;
-    if (add_source(opening, (struct bt_perf_source){.role = BT_PERF_SWITCH_STACK}, attributes)) {
-        bt_info_warn(&opening->sampler->recording->info,
+    if (add_source(setup, (struct bt_perf_source){.role = BT_PERF_SWITCH_STACK}, attributes)) {
+        bt_info_warn(&setup->sampler->recording->info,
                      "--wait-stacks needs the kernel's permission (sudo sysctl "
                      "kernel.perf_event_paranoid=1), so only long waits have stacks.");
         return;
     }
-    add_wakers(opening);
+    add_wakers(setup);
 }
 
 static int64_t choose_rate(struct bt_recording *recording, const struct bt_perf_rings *rings)
@@ -185,15 +185,15 @@ static int64_t choose_rate(struct bt_recording *recording, const struct bt_perf_
     return bt_prime_near(rate);
 }
 
-static void add_extras(struct opening *opening)
+static void add_extras(struct setup *setup)
 {
-    const struct bt_recording_options *options = &opening->sampler->recording->options;
+    const struct bt_recording_options *options = &setup->sampler->recording->options;
     for (size_t i = 0; i < BT_COUNT_OF(metric_events); i++) {
         if (bt_texts_contain(&options->events, metric_events[i].name))
-            add_metric(opening, i);
+            add_metric(setup, i);
     }
     if (options->wait_stacks)
-        add_wait_stacks(opening);
+        add_wait_stacks(setup);
 }
 
 struct bt_perf_sampler *bt_perf_sampler_create(struct bt_recording *recording,
@@ -204,15 +204,15 @@ struct bt_perf_sampler *bt_perf_sampler_create(struct bt_recording *recording,
     sampler->loss_checked_at = sampler->counted_at = bt_now();
     recording->rate = choose_rate(recording, rings);
 
-    struct opening opening = {.sampler = sampler, .rings = rings};
+    struct setup setup = {.sampler = sampler, .rings = rings};
     size_t position = 0;
     for (const struct bt_live_thread *thread; (thread = bt_next_thread(recording, &position));)
-        bt_array_push(&opening.tids, thread->identity.tid);
-    int code = add_news(&opening);
-    code = code ? code : add_clocks(&opening);
+        bt_array_push(&setup.tids, thread->identity.tid);
+    int code = add_side_band(&setup);
+    code = code ? code : add_clocks(&setup);
     if (!code)
-        add_extras(&opening);
-    bt_array_deinit(&opening.tids);
+        add_extras(&setup);
+    bt_array_deinit(&setup.tids);
     if (!code)
         return sampler;
 
@@ -231,7 +231,7 @@ void bt_perf_sampler_destroy(struct bt_perf_sampler *sampler)
         free(*source);
     }
     bt_array_deinit(&sampler->sources);
-    bt_array_deinit(&sampler->preempted);
+    bt_array_deinit(&sampler->cpus);
     free(sampler);
 }
 
@@ -251,9 +251,10 @@ void bt_perf_sampler_check_counters(struct bt_perf_sampler *sampler)
     bt_array_for_each(source, &sampler->sources) {
         if ((*source)->event.attributes.type != PERF_TYPE_HARDWARE)
             continue;
-        /* The news is a software event, so it runs whenever the program does. */
-        uint64_t program_ran = bt_perf_event_totals(&sampler->sources.items[0]->event).running;
-        if (bt_perf_event_totals(&(*source)->event).running < program_ran / 100 * 95)
+        /* The side band is a software event, so it runs whenever the program does. */
+        uint64_t program_ran =
+            bt_perf_event_totals(&sampler->sources.items[0]->event, BT_EVERY_CPU).running;
+        if (bt_perf_event_totals(&(*source)->event, BT_EVERY_CPU).running < program_ran / 100 * 95)
             bt_info_warn(&sampler->recording->info,
                          "%s had to share a hardware counter, so its totals are too low; record "
                          "fewer events at once.",

@@ -5,7 +5,7 @@
 #include "daemon/sources/perf_event.h"
 
 enum bt_perf_role {
-    BT_PERF_NEWS,       /* mappings, names, forks, exits and switches */
+    BT_PERF_SIDE_BAND,  /* mappings, names, forks, exits and switches */
     BT_PERF_CLOCK,      /* samples of CPU time */
     BT_PERF_DEEP_CLOCK, /* the same with the largest stack copy; off until stacks overflow */
     BT_PERF_METRIC,     /* samples of an --event */
@@ -22,9 +22,12 @@ struct bt_perf_source {
     size_t woken_offset; /* of the woken tid, in the tracepoint's bytes */
 };
 
-struct bt_perf_preemption {
-    pid_t tid;
-    int64_t time;
+/* What a recording keeps for each CPU. */
+struct bt_perf_cpu {
+    pid_t preempted_tid; /* the latest */
+    int64_t preempted_at;
+    uint64_t lost_samples; /* that have been marked */
+    uint64_t lost_side_band;
 };
 
 struct bt_perf_sampler {
@@ -32,19 +35,27 @@ struct bt_perf_sampler {
     BT_ARRAY(struct bt_perf_source *) sources;
     bool is_deep;
 
-    BT_ARRAY(struct bt_perf_preemption) preempted; /* the latest, by CPU */
-    uint64_t lost_samples;                         /* that have been marked */
-    uint64_t lost_news;
+    struct bt_perf_attachment *attachment; /* NULL for a program that was held */
+    BT_ARRAY(struct bt_perf_cpu) cpus;
     int64_t loss_checked_at;
     int64_t throttled_since;
     int64_t counted_at;
-    bool missed_news;
+    int64_t cpus_checked_at;
+    bool missed_side_band; /* since /proc was last asked */
+    bool has_lost_side_band;
 };
 
 /* NULL, with the recording's `refusal` set, when the program cannot be sampled this way. */
 struct bt_perf_sampler *bt_perf_sampler_create(struct bt_recording *recording,
                                                const struct bt_perf_rings *rings);
 void bt_perf_sampler_destroy(struct bt_perf_sampler *sampler);
+
+static inline struct bt_perf_cpu *bt_perf_sampler_cpu(struct bt_perf_sampler *sampler, int cpu)
+{
+    if (sampler->cpus.count <= (size_t)cpu)
+        bt_array_resize(&sampler->cpus, (size_t)cpu + 1);
+    return &sampler->cpus.items[cpu];
+}
 
 /* Changes to the largest stack copy, for good. */
 void bt_perf_sampler_deepen(struct bt_perf_sampler *sampler);
