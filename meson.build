@@ -45,6 +45,7 @@ subdir('common/base')
 subdir('common/capture')
 subdir('common/symbols')
 subdir('common/unwind')
+subdir('common/perf')
 subdir('common/link')
 subdir('common/launch')
 

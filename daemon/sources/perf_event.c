@@ -12,6 +12,31 @@
 /* PID_NS_INIT_INO, likewise. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
+static struct bt_cursor native_cursor(const void *bytes, size_t size)
+{
+    return (struct bt_cursor){bytes, size, .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
+}
+
+struct bt_perf_layout bt_perf_layout_of(const struct perf_event_attr *attributes)
+{
+    return bt_perf_layout_read(native_cursor(attributes, sizeof *attributes));
+}
+
+uint64_t bt_perf_record_id(const struct perf_event_header *header)
+{
+    const uint64_t *words = (const void *)header;
+    return words[header->type == PERF_RECORD_SAMPLE ? 1 : header->size / sizeof *words - 1];
+}
+
+bool bt_perf_event_label(const struct bt_perf_event *event, const struct perf_event_header *header,
+                         struct bt_perf_record *record)
+{
+    *record =
+        (struct bt_perf_record){header->type, header->misc,
+                                .body = native_cursor(header + 1, header->size - sizeof *header)};
+    return bt_perf_record_label(&event->layout, record);
+}
+
 /* On a hybrid CPU a generic hardware event goes to the large cores unless it names the others. */
 static uint64_t config_for_cpu(const struct perf_event_attr *attributes, int cpu)
 {
@@ -80,7 +105,7 @@ void bt_perf_event_drop(struct bt_perf_event *event, uint64_t id)
 int bt_perf_event_init(struct bt_perf_event *event, const struct perf_event_attr *attributes,
                        const bt_pids *tids, const struct bt_perf_rings *rings)
 {
-    *event = (struct bt_perf_event){.attributes = *attributes};
+    *event = (struct bt_perf_event){*attributes, .layout = bt_perf_layout_of(attributes)};
     event->attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | FORMAT_LOST;
     bt_array_for_each(tid, tids) {
         int code = bt_perf_event_follow(event, *tid, rings);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/perf/records.h"
 #include "daemon/sources/perf_rings.h"
 #include "daemon/sources/procfs.h"
 
@@ -16,8 +17,17 @@ struct bt_perf_descriptor {
 
 struct bt_perf_event {
     struct perf_event_attr attributes; /* as the kernel accepted them */
+    struct bt_perf_layout layout;
     BT_ARRAY(struct bt_perf_descriptor) descriptors;
 };
+
+struct bt_perf_layout bt_perf_layout_of(const struct perf_event_attr *attributes);
+
+/* The id of the event that wrote a record in a ring. */
+uint64_t bt_perf_record_id(const struct perf_event_header *header);
+/* That record, labelled by its event. False when it is too short. */
+bool bt_perf_event_label(const struct bt_perf_event *event, const struct perf_event_header *header,
+                         struct bt_perf_record *record);
 
 /* `tids` holding just -1 means everything on each CPU. Threads that have ended are passed over.
  * Returns 0, or an errno value with nothing left open. */

@@ -153,7 +153,7 @@ static struct bt_perf_binary *binary_for(struct bt_perf_binaries *binaries,
 static bool needs_unwinding(const struct bt_perf_binaries *binaries)
 {
     bt_array_for_each(event, &binaries->header->events.list)
-        if (event->sample_type & PERF_SAMPLE_STACK_USER)
+        if (event->layout.sample_type & PERF_SAMPLE_STACK_USER)
             return true;
     return false;
 }

@@ -96,7 +96,8 @@ static void read_event_types(struct bt_perf_header *header, struct bt_cursor tab
         uint64_t config = bt_cursor_u64(&table);
         struct bt_cursor name = bt_cursor_slice(&table, BT_MIN(bt_cursor_remaining(&table), 64));
         bt_array_for_each(event, &header->events.list)
-            if (event->config == config && event->type >= PERF_TYPE_TRACEPOINT && !event->name)
+            if (event->layout.config == config && event->layout.type >= PERF_TYPE_TRACEPOINT &&
+                !event->name)
                 event->name = bt_perf_text(name);
     }
 }
@@ -241,7 +242,7 @@ static bool add_piped_event(struct bt_perf_header *header, struct bt_cursor body
 static void update_event(struct bt_perf_header *header, struct bt_cursor body)
 {
     uint64_t what = bt_cursor_u64(&body);
-    struct bt_perf_event *event = bt_perf_event_with_id(&header->events, bt_cursor_u64(&body));
+    struct bt_perf_file_event *event = bt_perf_event_with_id(&header->events, bt_cursor_u64(&body));
     if (event && what == UPDATE_NAME) {
         free(event->name);
         event->name = bt_perf_text(body);

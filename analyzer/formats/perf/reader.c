@@ -51,27 +51,30 @@ static int64_t time_of(const struct import *import, const struct bt_perf_record 
 
 /* ---- Samples ---- */
 
-static uint32_t metric_of(struct import *import, struct bt_perf_event *event)
+static uint32_t metric_of(struct import *import, struct bt_perf_file_event *event)
 {
     struct bt_capture *capture = import->capture;
     if (event->metric)
         return event->metric;
-    bool is_clock = event->type == PERF_TYPE_SOFTWARE && event->config <= PERF_COUNT_SW_TASK_CLOCK;
+    bool is_clock = event->layout.type == PERF_TYPE_SOFTWARE &&
+                    event->layout.config <= PERF_COUNT_SW_TASK_CLOCK;
     BT_AUTO_FREE char *name = is_clock && !bt_metric_find(capture, "cpu")
                                   ? bt_copy_text("cpu")
                                   : bt_perf_event_name(event);
     struct bt_metric metric = {.name = bt_add_string(capture, name)};
     metric.unit = bt_add_string(capture, is_clock ? "ns" : "count");
-    if (event->period && event->period <= INT64_MAX && (is_clock || !event->has_frequency))
-        metric.period =
-            event->has_frequency ? BT_SECOND / (int64_t)event->period : (int64_t)event->period;
+    if (event->layout.period && event->layout.period <= INT64_MAX &&
+        (is_clock || !event->layout.has_frequency))
+        metric.period = event->layout.has_frequency ? BT_SECOND / (int64_t)event->layout.period
+                                                    : (int64_t)event->layout.period;
     /* A hybrid CPU's two kinds of core can give two events of one name, which are one metric. */
     uint32_t namesake = bt_metric_find(capture, name);
     return event->metric = namesake ? namesake : bt_add_metric(capture, metric);
 }
 
 static bool add_sample(struct import *import, struct bt_perf_thread *thread,
-                       struct bt_perf_event *event, struct bt_event sample, struct bt_error *error)
+                       struct bt_perf_file_event *event, struct bt_event sample,
+                       struct bt_error *error)
 {
     struct bt_track track = {.kind = BT_TRACK_SAMPLES, .metric = metric_of(import, event)};
     track.thread = bt_perf_thread_row(&import->threads, thread);
@@ -87,10 +90,10 @@ static bool add_group_samples(struct import *import, struct bt_perf_thread *thre
     for (struct bt_cursor counts = parts->counts; bt_cursor_remaining(&counts) > 0;) {
         struct bt_cursor count = bt_cursor_slice(&counts, parts->count_size);
         uint64_t value = bt_cursor_u64(&count), id = bt_cursor_u64(&count);
-        struct bt_perf_event *event = bt_perf_event_with_id(&import->header.events, id);
+        struct bt_perf_file_event *event = bt_perf_event_with_id(&import->header.events, id);
         if (!event || value == UINT64_MAX)
             continue;
-        uint64_t key = bt_hash_combine(id, event->is_inherited ? (uintptr_t)thread : 0);
+        uint64_t key = bt_hash_combine(id, event->layout.is_inherited ? (uintptr_t)thread : 0);
         uint64_t before = BT_MAX(bt_map_get(&import->counter_values, key), 1) - 1;
         bt_map_put(&import->counter_values, key, value + 1);
         sample.value = (double)(value - before);
@@ -100,9 +103,10 @@ static bool add_group_samples(struct import *import, struct bt_perf_thread *thre
     return true;
 }
 
-static bool is_taken_at_switches(const struct bt_perf_event *event)
+static bool is_taken_at_switches(const struct bt_perf_file_event *event)
 {
-    return (event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+    return (event->layout.type == PERF_TYPE_SOFTWARE &&
+            event->layout.config == PERF_COUNT_SW_CONTEXT_SWITCHES) ||
            (event->name && bt_text_starts_with(event->name, "sched:sched_switch"));
 }
 
@@ -110,7 +114,8 @@ static bool on_sample(struct import *import, const struct bt_perf_record *record
                       struct bt_error *error)
 {
     struct bt_perf_sample parts;
-    if (!record->event) {
+    struct bt_perf_file_event *event = bt_perf_event_of(record);
+    if (!event) {
         import->strays++;
         return true;
     }
@@ -126,40 +131,21 @@ static bool on_sample(struct import *import, const struct bt_perf_record *record
         .stack = bt_perf_stacks_add(&import->stacks, &thread->process->space, record, &parts),
         .samples = 1,
     };
-    if (is_taken_at_switches(record->event))
+    if (is_taken_at_switches(event))
         thread->wait_stack = sample.stack;
     return parts.counts.size ? add_group_samples(import, thread, &parts, sample, error)
-                             : add_sample(import, thread, record->event, sample, error);
+                             : add_sample(import, thread, event, sample, error);
 }
 
 /* ---- Threads and their code ---- */
 
-static struct bt_perf_thread *read_thread(struct import *import, struct bt_cursor *body)
-{
-    int32_t pid = (int32_t)bt_cursor_u32(body), tid = (int32_t)bt_cursor_u32(body);
-    return bt_perf_thread_find(&import->threads, pid, tid);
-}
-
 static bool on_mapping(struct import *import, const struct bt_perf_record *record,
-                       struct bt_error *error)
+                       const struct bt_perf_side_band *body, struct bt_error *error)
 {
-    struct bt_cursor body = record->body;
-    struct bt_perf_thread *thread = read_thread(import, &body);
-    struct bt_mapping mapping = {.pid = (pid_t)thread->contents.pid};
-    mapping.start = bt_cursor_u64(&body);
-    mapping.length = bt_cursor_u64(&body);
-    mapping.offset = bt_cursor_u64(&body);
-    struct bt_cursor identity = bt_cursor_slice(&body, record->type == PERF_RECORD_MMAP2 ? 32 : 0);
-    if (body.failed)
-        return bt_perf_fail_at(record, error);
-    if (identity.size && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-        mapping.build_id_size = BT_MIN(identity.bytes[0], 20);
-        mapping.build_id = identity.bytes + 4;
-    } else {
-        bt_cursor_u64(&identity);
-        mapping.inode = bt_cursor_u64(&identity);
-    }
-    BT_AUTO_FREE char *path = bt_perf_text(body);
+    (void)error;
+    struct bt_perf_thread *thread = bt_perf_thread_find(&import->threads, body->pid, body->tid);
+    struct bt_mapping mapping = body->mapping;
+    BT_AUTO_FREE char *path = bt_perf_text(body->text);
     mapping.path = path;
 
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -172,13 +158,11 @@ static bool on_mapping(struct import *import, const struct bt_perf_record *recor
 }
 
 static bool on_name(struct import *import, const struct bt_perf_record *record,
-                    struct bt_error *error)
+                    const struct bt_perf_side_band *body, struct bt_error *error)
 {
-    struct bt_cursor body = record->body;
-    struct bt_perf_thread *thread = read_thread(import, &body);
-    if (body.failed)
-        return bt_perf_fail_at(record, error);
-    BT_AUTO_FREE char *name = bt_perf_text(body);
+    (void)error;
+    struct bt_perf_thread *thread = bt_perf_thread_find(&import->threads, body->pid, body->tid);
+    BT_AUTO_FREE char *name = bt_perf_text(body->text);
     struct bt_info *info = &import->capture->info;
     bool is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
     thread->contents.name = bt_add_string(import->capture, name);
@@ -197,41 +181,35 @@ static bool on_name(struct import *import, const struct bt_perf_record *record,
 }
 
 static bool on_fork_or_exit(struct import *import, const struct bt_perf_record *record,
-                            struct bt_error *error)
+                            const struct bt_perf_side_band *body, struct bt_error *error)
 {
-    struct bt_cursor body = record->body;
-    int32_t pid = (int32_t)bt_cursor_u32(&body), parent_pid = (int32_t)bt_cursor_u32(&body);
-    int32_t tid = (int32_t)bt_cursor_u32(&body), parent_tid = (int32_t)bt_cursor_u32(&body);
-    if (body.failed)
-        return bt_perf_fail_at(record, error);
     struct bt_perf_threads *threads = &import->threads;
     int64_t time = time_of(import, record);
     if (record->type == PERF_RECORD_EXIT) {
-        struct bt_perf_thread *thread = bt_perf_thread_find(threads, pid, tid);
+        struct bt_perf_thread *thread = bt_perf_thread_find(threads, body->pid, body->tid);
         thread->contents.end = time;
         return bt_perf_thread_switch(threads, thread, (struct bt_event){.time = time}, error);
     }
     /* perf makes up a fork for each thread that was there before it. */
     if (!(record->misc & PERF_RECORD_MISC_FORK_EXEC))
-        bt_perf_thread_fork(threads, bt_perf_thread_find(threads, parent_pid, parent_tid), pid, tid,
-                            time);
+        bt_perf_thread_fork(threads, bt_perf_thread_find(threads, body->other_pid, body->other_tid),
+                            body->pid, body->tid, time);
     return true;
 }
 
 static bool on_switch(struct import *import, const struct bt_perf_record *record,
-                      struct bt_error *error)
+                      const struct bt_perf_side_band *body, struct bt_error *error)
 {
     struct bt_perf_thread *thread = bt_perf_thread_find(&import->threads, record->pid, record->tid);
     /* Every CPU has an idle task 0, and a thread that has ended is switched out once more. */
     if (record->tid <= 0 || thread->contents.end || !is_timed(record))
         return true;
     struct bt_event next = {.time = time_of(import, record), .value = record->cpu};
-    next.state = !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)        ? BT_STATE_RUNNING
-                 : record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? BT_STATE_PREEMPTED
-                                                                      : BT_STATE_BLOCKED;
-    struct bt_cursor body = record->body;
+    next.state = body->state;
     if (next.state == BT_STATE_PREEMPTED && record->type == PERF_RECORD_SWITCH_CPU_WIDE)
-        next.peer = bt_perf_thread_row(&import->threads, read_thread(import, &body));
+        next.peer = bt_perf_thread_row(
+            &import->threads,
+            bt_perf_thread_find(&import->threads, body->other_pid, body->other_tid));
     if (next.state == BT_STATE_BLOCKED)
         next.stack = thread->wait_stack;
     thread->wait_stack = 0;
@@ -250,12 +228,9 @@ static bool add_mark(struct import *import, struct bt_event mark, int64_t end,
 }
 
 static bool on_loss(struct import *import, const struct bt_perf_record *record,
-                    struct bt_error *error)
+                    const struct bt_perf_side_band *body, struct bt_error *error)
 {
-    struct bt_cursor body = record->body;
-    if (record->type == PERF_RECORD_LOST)
-        bt_cursor_u64(&body);
-    int64_t lost = (uint32_t)bt_cursor_u64(&body), time = time_of(import, record);
+    int64_t lost = (uint32_t)body->lost, time = time_of(import, record);
     if (record->misc & LOST_TO_A_FILTER)
         return true;
     if (record->type == PERF_RECORD_LOST_SAMPLES && !is_timed(record)) {
@@ -268,11 +243,9 @@ static bool on_loss(struct import *import, const struct bt_perf_record *record,
 }
 
 static bool on_throttling(struct import *import, const struct bt_perf_record *record,
-                          struct bt_error *error)
+                          const struct bt_perf_side_band *body, struct bt_error *error)
 {
-    struct bt_cursor body = record->body;
-    bt_cursor_bytes(&body, 16);
-    uint64_t stream = bt_cursor_u64(&body), since = bt_map_get(&import->throttled_since, stream);
+    uint64_t stream = body->stream, since = bt_map_get(&import->throttled_since, stream);
     bt_map_remove(&import->throttled_since, stream);
     if (record->type == PERF_RECORD_THROTTLE && is_timed(record))
         bt_map_put(&import->throttled_since, stream, record->time);
@@ -286,19 +259,29 @@ static bool on_throttling(struct import *import, const struct bt_perf_record *re
 static bool visit(void *context, const struct bt_perf_record *record, struct bt_error *error)
 {
     static bool (*const handlers[])(struct import *, const struct bt_perf_record *,
-                                    struct bt_error *) = {
-        [PERF_RECORD_SAMPLE] = on_sample,       [PERF_RECORD_COMM] = on_name,
-        [PERF_RECORD_MMAP] = on_mapping,        [PERF_RECORD_MMAP2] = on_mapping,
-        [PERF_RECORD_FORK] = on_fork_or_exit,   [PERF_RECORD_EXIT] = on_fork_or_exit,
-        [PERF_RECORD_SWITCH] = on_switch,       [PERF_RECORD_SWITCH_CPU_WIDE] = on_switch,
-        [PERF_RECORD_LOST] = on_loss,           [PERF_RECORD_LOST_SAMPLES] = on_loss,
-        [PERF_RECORD_THROTTLE] = on_throttling, [PERF_RECORD_UNTHROTTLE] = on_throttling,
+                                    const struct bt_perf_side_band *, struct bt_error *) = {
+        [PERF_RECORD_COMM] = on_name,
+        [PERF_RECORD_MMAP] = on_mapping,
+        [PERF_RECORD_MMAP2] = on_mapping,
+        [PERF_RECORD_FORK] = on_fork_or_exit,
+        [PERF_RECORD_EXIT] = on_fork_or_exit,
+        [PERF_RECORD_SWITCH] = on_switch,
+        [PERF_RECORD_SWITCH_CPU_WIDE] = on_switch,
+        [PERF_RECORD_LOST] = on_loss,
+        [PERF_RECORD_LOST_SAMPLES] = on_loss,
+        [PERF_RECORD_THROTTLE] = on_throttling,
+        [PERF_RECORD_UNTHROTTLE] = on_throttling,
     };
     struct import *import = context;
-    if (record->type >= BT_COUNT_OF(handlers) || !handlers[record->type])
+    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    if (!is_sample && (record->type >= BT_COUNT_OF(handlers) || !handlers[record->type]))
         return true;
     import->now = BT_MAX(import->now, time_of(import, record));
-    return handlers[record->type](import, record, error) &&
+    struct bt_perf_side_band body;
+    if (!is_sample && !bt_perf_side_band_parse(record, &body))
+        return bt_perf_fail_at(record, error);
+    return (is_sample ? on_sample(import, record, error)
+                      : handlers[record->type](import, record, &body, error)) &&
            bt_import_is_within_limits(import->capture, error);
 }
 

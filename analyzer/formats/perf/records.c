@@ -78,7 +78,7 @@ static bool flush(struct stream *stream, uint64_t up_to, struct bt_error *error)
         (stream->queue.items[done].time <= up_to || stream->queued_bytes > MOST_QUEUED_BYTES / 2)) {
         struct bt_perf_record record = stream->queue.items[done++].record;
         stream->queued_bytes -= record.body.size + sizeof(struct queued);
-        bt_perf_record_label(&stream->header->events, &record);
+        bt_perf_events_label(&stream->header->events, &record);
         is_good = stream->visit(stream->context, &record, error);
         free((void *)record.body.bytes);
     }
@@ -90,11 +90,11 @@ static bool take_kernel_record(struct stream *stream, struct bt_perf_record reco
                                struct bt_error *error)
 {
     struct bt_perf_record labelled = record;
-    if (!bt_perf_record_label(&stream->header->events, &labelled))
+    if (!bt_perf_events_label(&stream->header->events, &labelled))
         return bt_perf_fail_at(&record, error);
     /* What perf says of the state at the start has no time. Without sample_id_all only samples have
      * one, and all must stay in the file's order. */
-    if (!labelled.time || labelled.time == UINT64_MAX || !labelled.event->labels_all_records)
+    if (!labelled.time || labelled.time == UINT64_MAX || !labelled.layout->labels_all_records)
         return stream->visit(stream->context, &labelled, error);
     record.body.bytes = bt_copy_bytes(record.body.bytes, record.body.size);
     bt_array_push(&stream->queue, (struct queued){labelled.time, stream->records_seen++, record});

@@ -87,7 +87,7 @@ static bool add_unwound(struct bt_perf_stacks *stacks, const struct bt_address_s
     struct bt_registers registers;
     if (!bt_registers_from_perf(&registers,
                                 architecture_of(&stacks->binaries->capture->info, process),
-                                sample->abi, record->event->user_registers, values)) {
+                                sample->abi, record->layout->user_registers, values)) {
         stacks->has_foreign_copies = true;
         return false;
     }
@@ -116,10 +116,10 @@ uint32_t bt_perf_stacks_add(struct bt_perf_stacks *stacks, const struct bt_addre
 {
     uint64_t context = context_of(stacks, record);
     /* On aarch64, `perf record -g` takes the link register along, but no stack. */
-    bool has_copy = sample->abi && record->event->sample_type & PERF_SAMPLE_STACK_USER;
+    bool has_copy = sample->abi && record->layout->sample_type & PERF_SAMPLE_STACK_USER;
     bool is_whole = true;
     stacks->frames.count = 0;
-    if (record->event->sample_type & PERF_SAMPLE_IP)
+    if (record->layout->sample_type & PERF_SAMPLE_IP)
         add_address(stacks, space_of(stacks, process, context), record->ip, false);
     add_chain(stacks, process, sample->chain, context, !has_copy && !sample->calls.size);
     if (has_copy)

@@ -159,7 +159,7 @@ STAND_IN(int, bt_perf_event_init, struct bt_perf_event *event,
          const struct perf_event_attr *attributes, const bt_pids *tids,
          const struct bt_perf_rings *rings)
 {
-    *event = (struct bt_perf_event){.attributes = *attributes};
+    *event = (struct bt_perf_event){*attributes, .layout = bt_perf_layout_of(attributes)};
     bt_array_for_each(tid, tids) {
         if (*tid < 0)
             return EACCES;

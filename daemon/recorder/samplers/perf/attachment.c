@@ -123,17 +123,18 @@ uint64_t bt_perf_attachment_check(struct bt_perf_attachment *attachment,
                                   const struct bt_perf_record *record)
 {
     if (record->type == PERF_RECORD_FORK && !attachment->is_complete) {
-        uint64_t since = bt_map_get(&attachment->whole_since, (uint64_t)record->writer_tid);
-        if (since && since <= (uint64_t)record->time)
-            bt_map_put(&attachment->whole_since, (uint64_t)record->tid, since);
+        uint64_t since = bt_map_get(&attachment->whole_since, (uint64_t)record->tid);
+        struct bt_perf_side_band born;
+        if (since && since <= record->time && bt_perf_side_band_parse(record, &born))
+            bt_map_put(&attachment->whole_since, (uint64_t)born.tid, since);
     }
-    if (!attachment->may_have_duplicates || record->writer_tid <= 0)
+    if (!attachment->may_have_duplicates || record->tid <= 0)
         return 0;
     /* By serial, since a tid may pass to a thread with other ancestors. */
     struct bt_recording *recording = attachment->sampler->recording;
-    const struct bt_live_thread *thread = bt_find_thread(recording, record->writer_tid);
+    const struct bt_live_thread *thread = bt_find_thread(recording, record->tid);
     if (!thread || record->type != PERF_RECORD_EXIT)
-        thread = bt_meet_thread(recording, record->writer_pid, record->writer_tid);
+        thread = bt_meet_thread(recording, record->pid, record->tid);
     uint64_t key =
         bt_hash_combine((uintptr_t)source, thread->identity.serial << 16 | (uint64_t)cpu);
     uint64_t known = bt_map_get(&attachment->reporters, key);

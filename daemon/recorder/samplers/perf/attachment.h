@@ -8,7 +8,6 @@
 #pragma once
 
 #include "daemon/recorder/samplers/perf/perf_sampler.h"
-#include "daemon/sources/perf_records.h"
 
 /* For a sampler whose events are open for the recording's threads. */
 struct bt_perf_attachment *bt_perf_attachment_create(struct bt_perf_sampler *sampler,

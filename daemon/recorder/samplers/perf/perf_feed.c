@@ -3,7 +3,6 @@
 #include "daemon/recorder/samplers/perf/attachment.h"
 #include "daemon/recorder/tracking/samples.h"
 #include "daemon/recorder/tracking/states.h"
-#include "daemon/sources/perf_records.h"
 
 #include <math.h>
 
@@ -138,32 +137,41 @@ static struct bt_identity identify(struct perf_feed *feed, const struct bt_recor
     return identity;
 }
 
+static int64_t time_of(const struct bt_perf_record *record)
+{
+    return (int64_t)record->time;
+}
+
 static void take_sample(struct bt_perf_source *source, struct bt_live_thread *thread,
                         const struct bt_perf_record *record)
 {
     struct bt_recording *recording = source->sampler->recording;
     const struct perf_event_attr *attributes = &source->event.attributes;
+    struct bt_perf_sample parts;
+    if (!bt_perf_sample_parse(record, &parts))
+        return;
+    /* A ring's records are aligned, and in this machine's byte order. */
     struct bt_registers registers;
     bool has_registers =
-        record->sample.registers &&
-        bt_registers_from_perf(&registers, BT_ARCHITECTURE_NATIVE, record->sample.abi,
-                               attributes->sample_regs_user, record->sample.registers);
+        parts.abi &&
+        bt_registers_from_perf(&registers, BT_ARCHITECTURE_NATIVE, parts.abi,
+                               attributes->sample_regs_user, (const void *)parts.registers.bytes);
     struct bt_sample sample = {
-        .time = record->time,
-        .weight = (double)(attributes->freq ? record->sample.period : attributes->sample_period),
+        .time = time_of(record),
+        .weight = (double)record->period,
         .series = &source->series,
         .registers = has_registers ? &registers : NULL,
-        .stack = record->sample.stack,
-        .stack_size = record->sample.stack_size,
-        .kernel_frames = record->sample.kernel_frames,
-        .kernel_frame_count = record->sample.kernel_frame_count,
+        .stack = parts.stack.bytes,
+        .stack_size = parts.stack.size,
+        .kernel_frames = (const void *)parts.chain.bytes,
+        .kernel_frame_count = parts.chain.size / sizeof(uint64_t),
     };
     if (source->role == BT_PERF_SWITCH_STACK) {
         if (!has_registers)
             return;
         struct bt_unwound unwound = bt_unwind(recording->unwinder, &thread->process->space,
                                               &registers, sample.stack, sample.stack_size);
-        bt_set_wait_stack(thread, &unwound, record->time);
+        bt_set_wait_stack(thread, &unwound, time_of(record));
         return;
     }
     source->uncounted += sample.weight;
@@ -178,38 +186,36 @@ static void take_waking(struct perf_feed *feed, const struct bt_perf_source *sou
                         const struct bt_perf_record *record)
 {
     pid_t tid;
+    struct bt_perf_sample parts;
     /* In an interrupt, the running thread has nothing to do with it. */
-    if (record->sample.raw_size < source->woken_offset + sizeof tid ||
-        record->sample.raw[TRACE_FLAGS_OFFSET] & TRACE_IN_INTERRUPT)
+    if (!bt_perf_sample_parse(record, &parts) ||
+        parts.raw.size < source->woken_offset + sizeof tid ||
+        parts.raw.bytes[TRACE_FLAGS_OFFSET] & TRACE_IN_INTERRUPT)
         return;
-    memcpy(&tid, record->sample.raw + source->woken_offset, sizeof tid);
+    memcpy(&tid, parts.raw.bytes + source->woken_offset, sizeof tid);
     struct bt_live_thread *woken = bt_find_thread(source->sampler->recording, tid);
     if (woken && woken->state == BT_STATE_BLOCKED)
         woken->peer = identify(feed, source->sampler->recording, record->pid, record->tid);
 }
 
-static void take_switch(struct bt_perf_sampler *sampler, struct bt_live_thread *thread, int cpu,
-                        const struct bt_perf_record *record)
+static void take_switch(struct bt_perf_sampler *sampler, struct bt_live_thread *thread,
+                        enum bt_state state, int cpu, const struct bt_perf_record *record)
 {
     struct bt_perf_cpu *latest = bt_perf_sampler_cpu(sampler, cpu);
-    enum bt_state state = BT_STATE_RUNNING;
-    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
-        state = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? BT_STATE_PREEMPTED
-                                                                   : BT_STATE_BLOCKED;
 
     /* When the switch before this one was lost, nobody knows how the time between was spent. */
     if ((state == BT_STATE_RUNNING) == (thread->state == BT_STATE_RUNNING))
         thread->state = 0;
-    bt_enter_state(sampler->recording, thread, state, cpu, record->time);
+    bt_enter_state(sampler->recording, thread, state, cpu, time_of(record));
 
-    if (state == BT_STATE_RUNNING && record->time - latest->preempted_at < ONE_SWITCH) {
+    if (state == BT_STATE_RUNNING && time_of(record) - latest->preempted_at < ONE_SWITCH) {
         struct bt_live_thread *displaced =
             bt_find_thread(sampler->recording, latest->preempted_tid);
         if (displaced && displaced->state == BT_STATE_PREEMPTED && !displaced->peer.serial)
             displaced->peer = thread->identity;
     }
     latest->preempted_tid = record->tid;
-    latest->preempted_at = state == BT_STATE_PREEMPTED ? record->time : 0;
+    latest->preempted_at = state == BT_STATE_PREEMPTED ? time_of(record) : 0;
 }
 
 static void take_thread_record(struct bt_perf_source *source, int cpu,
@@ -217,46 +223,41 @@ static void take_thread_record(struct bt_perf_source *source, int cpu,
 {
     struct bt_perf_sampler *sampler = source->sampler;
     struct bt_recording *recording = sampler->recording;
+    struct bt_perf_side_band body;
+    if (!bt_perf_side_band_parse(record, &body) || body.pid <= 0 || body.tid <= 0)
+        return;
     if (record->type == PERF_RECORD_FORK) {
         const struct bt_live_thread *creator =
-            bt_meet_thread(recording, record->other.pid, record->other.tid);
+            bt_meet_thread(recording, body.other_pid, body.other_tid);
         struct bt_live_thread *born =
-            bt_fork_thread(recording, creator, record->pid, record->tid, record->time);
-        bt_enter_state(recording, born, BT_STATE_PREEMPTED, cpu, record->time);
+            bt_fork_thread(recording, creator, body.pid, body.tid, time_of(record));
+        bt_enter_state(recording, born, BT_STATE_PREEMPTED, cpu, time_of(record));
         return;
     }
-    struct bt_live_thread *thread = bt_meet_thread(recording, record->pid, record->tid);
+    struct bt_live_thread *thread = bt_meet_thread(recording, body.pid, body.tid);
     /* A name can be set by another thread. Whatever else is reported of a thread, it is running. */
     bool is_exec = record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
     if (!thread->state && record->type != PERF_RECORD_SWITCH &&
         (record->type != PERF_RECORD_COMM || is_exec))
-        bt_enter_state(recording, thread, BT_STATE_RUNNING, cpu, record->time);
+        bt_enter_state(recording, thread, BT_STATE_RUNNING, cpu, time_of(record));
 
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         take_sample(source, thread, record);
         break;
     case PERF_RECORD_SWITCH:
-        take_switch(sampler, thread, cpu, record);
+        take_switch(sampler, thread, body.state, cpu, record);
         break;
     case PERF_RECORD_MMAP2:
-        bt_map_code(recording, thread,
-                    &(struct bt_mapping){
-                        .pid = record->pid,
-                        .start = record->mapping.start,
-                        .length = record->mapping.length,
-                        .offset = record->mapping.file_offset,
-                        .path = record->mapping.path,
-                        .device = record->mapping.device,
-                        .inode = record->mapping.inode,
-                        .time = record->time,
-                    });
+        body.mapping.path = bt_cursor_text(&body.text);
+        body.mapping.time = time_of(record);
+        bt_map_code(recording, thread, &body.mapping);
         break;
     case PERF_RECORD_COMM:
         if (is_exec)
-            bt_exec_thread(recording, thread, record->name, record->time);
+            bt_exec_thread(recording, thread, bt_cursor_text(&body.text), time_of(record));
         else
-            bt_rename_thread(recording, thread, record->name);
+            bt_rename_thread(recording, thread, bt_cursor_text(&body.text));
         break;
     case PERF_RECORD_EXIT:
         /* The kernel takes its events off such a program during the exec, and calls that an exit.
@@ -267,7 +268,7 @@ static void take_thread_record(struct bt_perf_source *source, int cpu,
                 "%s and the programs that it starts are not recorded: the kernel hides one "
                 "that is set-user-id, has file capabilities or is not readable.",
                 thread->process->name);
-        bt_end_thread(recording, thread, record->time);
+        bt_end_thread(recording, thread, time_of(record));
         break;
     default:
         break;
@@ -328,13 +329,14 @@ static void take_loss(struct perf_feed *feed, const struct bt_perf_ring *ring, i
 
 static void take_foreign_switch(struct perf_feed *feed, const struct bt_perf_record *record)
 {
-    if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT))
+    struct bt_perf_side_band body;
+    if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) ||
+        !bt_perf_side_band_parse(record, &body))
         return;
     bt_array_for_each(sampler, &feed->samplers) {
         struct bt_live_thread *thread = bt_find_thread((*sampler)->recording, record->tid);
         if (thread)
-            thread->peer =
-                identify(feed, (*sampler)->recording, record->other.pid, record->other.tid);
+            thread->peer = identify(feed, (*sampler)->recording, body.other_pid, body.other_tid);
     }
 }
 
@@ -342,10 +344,10 @@ static void take_throttling(struct bt_perf_sampler *sampler, const struct bt_per
 {
     if (record->type == PERF_RECORD_UNTHROTTLE && sampler->throttled_since) {
         bt_recording_mark(sampler->recording, BT_MARK_THROTTLED,
-                          (struct bt_range){sampler->throttled_since, record->time}, 0);
+                          (struct bt_range){sampler->throttled_since, time_of(record)}, 0);
         sampler->throttled_since = 0;
     } else if (record->type == PERF_RECORD_THROTTLE && !sampler->throttled_since) {
-        sampler->throttled_since = record->time;
+        sampler->throttled_since = time_of(record);
     }
 }
 
@@ -367,11 +369,11 @@ static void take(void *context, const struct bt_perf_ring *ring,
     uint64_t id = bt_perf_record_id(header);
     struct bt_perf_source *source = bt_map_get_pointer(&feed->sources_by_id, id);
     struct bt_perf_record record;
-    if (!bt_perf_record_parse(
-            header, source ? &source->event.attributes : &feed->all_switches.attributes, &record))
+    struct bt_perf_side_band loss;
+    if (!bt_perf_event_label(source ? &source->event : &feed->all_switches, header, &record))
         return;
-    if (record.type == PERF_RECORD_LOST)
-        take_loss(feed, ring, record.time, record.lost);
+    if (record.type == PERF_RECORD_LOST && bt_perf_side_band_parse(&record, &loss))
+        take_loss(feed, ring, time_of(&record), loss.lost);
     else if (record.type == PERF_RECORD_SWITCH_CPU_WIDE)
         take_foreign_switch(feed, &record);
     else if (!source)
@@ -380,8 +382,7 @@ static void take(void *context, const struct bt_perf_ring *ring,
         take_throttling(source->sampler, &record);
     else if (source->role == BT_PERF_WAKING)
         take_waking(feed, source, &record);
-    else if (record.pid > 0 && record.tid > 0 &&
-             !is_duplicate(feed, source, id, ring->cpu, &record))
+    else if (!is_duplicate(feed, source, id, ring->cpu, &record))
         take_thread_record(source, ring->cpu, &record);
 }
 

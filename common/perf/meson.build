@@ -1,0 +1,2 @@
+perf_records = declare_dependency(dependencies: symbols,
+  link_with: static_library('perf_records', 'records.c', dependencies: symbols))
