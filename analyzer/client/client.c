@@ -174,7 +174,7 @@ static void read_failure(const struct bt_client *client, const Bt__Wire__Failure
     error->code = (size_t)failure->cause < BT_COUNT_OF(problems) ? problems[failure->cause] : 0;
 }
 
-static bool is_news(const struct bt_client *client, const Bt__Wire__Event *event)
+static bool is_worth_queueing(const struct bt_client *client, const Bt__Wire__Event *event)
 {
     if (event->body_case == BT__WIRE__EVENT__BODY__NOT_SET || client->events.count >= EVENT_LIMIT)
         return false;
@@ -197,7 +197,8 @@ static void on_message(void *context, const uint8_t *bytes, size_t size)
     } else if (reply->id != 0 && reply->id == client->awaited_id) {
         bt_array_push(&client->replies, reply);
         return;
-    } else if (reply->body_case == BT__WIRE__REPLY__BODY_EVENT && is_news(client, reply->event)) {
+    } else if (reply->body_case == BT__WIRE__REPLY__BODY_EVENT &&
+               is_worth_queueing(client, reply->event)) {
         bt_array_push(&client->events, reply);
         return;
     } else if (reply->id == 0 && reply->body_case == BT__WIRE__REPLY__BODY_FAILURE) {

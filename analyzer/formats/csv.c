@@ -13,7 +13,7 @@ static const struct bt_report_column *const columns[] = {
     &bt_location_column, &bt_binary_column, &bt_samples_column,
 };
 
-struct layout {
+struct csv_layout {
     const char *unit;
     int digits; /* behind the point; negative when the weights are not times */
     bool names_capture;
@@ -41,13 +41,13 @@ static void add_text(bt_buffer *output, const char *text)
     bt_buffer_add_text(output, is_quoted ? "\"" : "");
 }
 
-static struct bt_shown show_weight(const struct layout *layout, double weight)
+static struct bt_shown show_weight(const struct csv_layout *layout, double weight)
 {
     return layout->digits < 0 ? bt_show_exact(weight)
                               : bt_show_fixed(weight / pow(10, layout->digits), layout->digits);
 }
 
-static void add_header(bt_buffer *output, const struct layout *layout)
+static void add_header(bt_buffer *output, const struct csv_layout *layout)
 {
     for (size_t i = 0; i < BT_COUNT_OF(columns); i++) {
         BT_AUTO_FREE char *with_unit = bt_format("%s (%s)", columns[i]->title, layout->unit);
@@ -58,8 +58,8 @@ static void add_header(bt_buffer *output, const struct layout *layout)
                          layout->names_metric ? ",Metric" : "");
 }
 
-static void add_value(bt_buffer *output, const struct layout *layout, enum bt_value_kind kind,
-                      const struct bt_value *value)
+static void add_value(bt_buffer *output, const struct csv_layout *layout, enum bt_value_kind kind,
+                      const struct bt_report_value *value)
 {
     if (kind == BT_VALUE_SHARE) {
         bt_buffer_add_text(output, show_weight(layout, value->number).text);
@@ -71,11 +71,11 @@ static void add_value(bt_buffer *output, const struct layout *layout, enum bt_va
     }
 }
 
-static void add_row(bt_buffer *output, const struct layout *layout,
+static void add_row(bt_buffer *output, const struct csv_layout *layout,
                     const struct bt_export_item *item, const struct bt_cost *cost)
 {
     for (size_t i = 0; i < BT_COUNT_OF(columns); i++) {
-        struct bt_value value = columns[i]->read(item->capture, cost);
+        struct bt_report_value value = columns[i]->read(item->capture, cost);
         bt_buffer_add_text(output, i ? "," : "");
         if (!value.is_unknown)
             add_value(output, layout, columns[i]->kind, &value);
@@ -105,7 +105,7 @@ static bool write_csv(const struct bt_export_item *items, size_t count,
                       struct bt_error *error)
 {
     const struct bt_time_unit *unit = options->unit ? options->unit : &bt_time_units[2];
-    struct layout layout = {unit->name, unit->digits, .names_capture = count > 1};
+    struct csv_layout layout = {unit->name, unit->digits, .names_capture = count > 1};
     const struct bt_export_item *model = bt_export_common_unit(items, count, error);
     if (!model)
         return false;

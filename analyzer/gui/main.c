@@ -85,9 +85,9 @@ static void wait_for_jobs(int status)
 {
     bool is_late = false;
     g_timeout_add_once(PARTING_PATIENCE_MS, (GSourceOnceFunc)set_flag, &is_late);
-    while (bt_job_count() && !is_late)
+    while (bt_gui_job_count() && !is_late)
         g_main_context_iteration(NULL, TRUE);
-    if (bt_job_count())
+    if (bt_gui_job_count())
         _exit(status);
 }
 

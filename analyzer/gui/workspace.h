@@ -14,7 +14,7 @@ struct bt_workspace {
     GtkWidget *notice;
     BtTarget *target;
     struct bt_dialog *open_dialog; /* NULL while that is closed */
-    struct bt_job *capturing;
+    struct bt_gui_job *capturing;
 };
 
 /* Adds a tab: last, and in front; or, unless `beside` is NULL, just before that tab. `title` may be

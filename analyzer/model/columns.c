@@ -9,11 +9,12 @@
 
 /* Defines bt_NAME_column from the fields of its description, and those of its value for `row`. */
 #define COLUMN(type, name, description, ...)                                                       \
-    static struct bt_value read_##name(const struct bt_capture *capture, const void *any_row)      \
+    static struct bt_report_value read_##name(const struct bt_capture *capture,                    \
+                                              const void *any_row)                                 \
     {                                                                                              \
         const struct type *row = any_row;                                                          \
         (void)capture;                                                                             \
-        return (struct bt_value){__VA_ARGS__};                                                     \
+        return (struct bt_report_value){__VA_ARGS__};                                              \
     }                                                                                              \
     const struct bt_report_column bt_##name##_column = {FIELDS description, .read = read_##name}
 
@@ -117,7 +118,7 @@ const char *bt_column_title(const struct bt_report_column *column, const struct 
                                                                         : column->title;
 }
 
-char *bt_value_location(const struct bt_value *value)
+char *bt_value_location(const struct bt_report_value *value)
 {
     return value->line ? bt_format("%s:%" PRIu32, value->text, value->line)
                        : bt_copy_text(value->text);

@@ -20,7 +20,7 @@ enum bt_value_kind {
 };
 
 /* Texts are borrowed from the row, and may be any bytes. */
-struct bt_value {
+struct bt_report_value {
     bool is_unknown;
     double number;
     uint64_t integer;
@@ -40,7 +40,7 @@ struct bt_report_column {
     const char *help;
     bool is_rare;    /* JSON has no key for an unknown value, rather than null */
     bool hides_zero; /* 0 is as little worth showing as an unknown value */
-    struct bt_value (*read)(const struct bt_capture *capture, const void *row);
+    struct bt_report_value (*read)(const struct bt_capture *capture, const void *row);
 };
 
 /* Of a struct bt_cost. The rows of trees and of callers are made into those. */
@@ -63,4 +63,4 @@ const char *bt_column_title(const struct bt_report_column *column, const struct 
                             uint32_t metric);
 
 /* A location as `file:line`, `file` or "", for the caller to free. */
-char *bt_value_location(const struct bt_value *value);
+char *bt_value_location(const struct bt_report_value *value);

@@ -26,7 +26,7 @@ struct side {
     double sample_weight; /* the mean; 0 when the metric is measured and not sampled */
 };
 
-struct match {
+struct function_pair {
     const char *name;
     const char *binary;
     struct amount amounts[2];
@@ -34,7 +34,7 @@ struct match {
 
 struct matcher {
     struct side sides[2];
-    BT_ARRAY(struct match) matches;
+    BT_ARRAY(struct function_pair) matches;
     struct bt_map by_name; /* to an index plus one */
 };
 
@@ -55,7 +55,7 @@ static uint32_t find_match(struct matcher *matcher, const char *name, const char
     uint64_t found =
         bt_map_find(&matcher->by_name, &key, has_name, &(struct wanted_match){matcher, name});
     if (!found) {
-        bt_array_push(&matcher->matches, (struct match){.name = name, .binary = binary});
+        bt_array_push(&matcher->matches, (struct function_pair){.name = name, .binary = binary});
         found = matcher->matches.count;
         bt_map_put(&matcher->by_name, key, found);
     }
@@ -149,7 +149,7 @@ static bool choose_basis(struct bt_diff *diff, struct side *sides, struct bt_err
                    unit_before, unit_after);
 }
 
-static struct bt_change make_change(const struct match *match, const struct side *sides,
+static struct bt_change make_change(const struct function_pair *match, const struct side *sides,
                                     bool is_per_call)
 {
     const struct amount *amounts = match->amounts;
@@ -194,7 +194,7 @@ static void list_changes(struct bt_diff *diff, const struct matcher *matcher)
     }
     bt_array_sort(&diff->changes, compare_changes);
 
-    struct match whole = {.name = "", .binary = ""};
+    struct function_pair whole = {.name = "", .binary = ""};
     for (size_t i = 0; i < 2; i++) {
         const struct bt_profile *profile = matcher->sides[i].profile;
         whole.amounts[i] =

@@ -18,7 +18,7 @@ struct span {
 
 typedef BT_ARRAY(struct span) spans;
 
-struct unit {
+struct compilation_unit {
     Dwarf_Die die;    /* has the line table */
     Dwarf_Die scopes; /* has the functions; another entry with -gsplit-dwarf */
     bool is_indexed;
@@ -30,7 +30,7 @@ struct unit {
  * address. So units are indexed at once, and their functions on first use. */
 struct bt_source_lines {
     Dwarf *dwarf;
-    BT_ARRAY(struct unit) units;
+    BT_ARRAY(struct compilation_unit) units;
     spans unit_spans;
     struct bt_map names; /* by the address of the entry */
     struct bt_map paths; /* by the address of libdw's string */
@@ -59,7 +59,7 @@ struct bt_source_lines *bt_source_lines_open(Elf *elf)
         return NULL;
     struct bt_source_lines *lines = bt_new(struct bt_source_lines);
     lines->dwarf = dwarf;
-    struct unit unit = {0};
+    struct compilation_unit unit = {0};
     uint8_t type;
     for (Dwarf_CU *next = NULL;
          dwarf_get_units(dwarf, next, &next, NULL, &type, &unit.die, &unit.scopes) == 0;) {
@@ -107,7 +107,7 @@ static bool is_named_scope(int tag)
            tag == DW_TAG_union_type || tag == DW_TAG_module || tag == DW_TAG_subprogram;
 }
 
-static void index_functions(struct unit *unit, Dwarf_Die *scope, int depth)
+static void index_functions(struct compilation_unit *unit, Dwarf_Die *scope, int depth)
 {
     Dwarf_Die die;
     if (depth > DEEPEST_SCOPE || dwarf_child(scope, &die) != 0)
@@ -312,7 +312,7 @@ void bt_source_lines_find(struct bt_source_lines *lines, uint64_t address,
     const struct span *span = lines ? find_span(&lines->unit_spans, address) : NULL;
     if (!span)
         return;
-    struct unit *unit = &lines->units.items[span->owner];
+    struct compilation_unit *unit = &lines->units.items[span->owner];
     if (!unit->is_indexed) {
         index_functions(unit, &unit->scopes, 0);
         bt_array_sort(&unit->function_spans, bt_compare_starts);

@@ -51,9 +51,9 @@ void bt_symbol_list_read_jit_map(struct bt_symbol_list *list, const struct bt_im
     BT_AUTO_FREE char *name = bt_format("perf-%d.map", image->inner_pid);
     int fd = bt_open_regular_file(image->fd, name, O_NOFOLLOW);
     struct stat status;
-    bool is_news = fd >= 0 && fstat(fd, &status) == 0 && is_trustworthy(&status, image) &&
-                   status.st_size != list->bytes_read;
-    FILE *file = is_news ? fdopen(fd, "r") : NULL;
+    bool has_changed = fd >= 0 && fstat(fd, &status) == 0 && is_trustworthy(&status, image) &&
+                       status.st_size != list->bytes_read;
+    FILE *file = has_changed ? fdopen(fd, "r") : NULL;
     if (!file) {
         bt_close_pointer(&fd);
         return;

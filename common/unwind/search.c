@@ -15,7 +15,7 @@
 struct search {
     struct bt_unwinder *unwinder;
     const struct bt_machine *machine;
-    const struct bt_walk *walk;
+    const struct bt_stack_walk *walk;
     const struct bt_rule *rule; /* NULL unless it lacks nothing but the register that it rests on */
     const struct bt_frame *callee;
     uint64_t sp;
@@ -72,14 +72,14 @@ static struct bt_rule bare_rule(const struct bt_machine *machine, struct bt_valu
 }
 
 /* Steps through the frame record whose return address is in the slot. */
-static bool step_by_record(const struct search *search, struct bt_walk *walk, uint64_t slot)
+static bool step_by_record(const struct search *search, struct bt_stack_walk *walk, uint64_t slot)
 {
     const struct bt_machine *machine = search->machine;
     int32_t word = machine->word_size;
     struct bt_rule record = bare_rule(machine, bt_value_sum(machine->kept[0], 2 * word),
                                       bt_value_loaded(BT_BASE_CFA, -word));
     record.kept[0] = bt_value_loaded(BT_BASE_CFA, -2 * word);
-    struct bt_walk next = *walk;
+    struct bt_stack_walk next = *walk;
     bt_walk_set(&next, machine->kept[0], slot - machine->word_size);
     if (bt_walk_step(search->unwinder, &next, search->rule ? search->rule : &record) !=
         BT_STEP_DONE)
@@ -91,7 +91,7 @@ static bool step_by_record(const struct search *search, struct bt_walk *walk, ui
 }
 
 /* Steps as `ret` would with sp at the slot. */
-static bool step_by_return(const struct search *search, struct bt_walk *walk, uint64_t slot)
+static bool step_by_return(const struct search *search, struct bt_stack_walk *walk, uint64_t slot)
 {
     const struct bt_machine *machine = search->machine;
     int32_t word = machine->word_size;
@@ -103,7 +103,8 @@ static bool step_by_return(const struct search *search, struct bt_walk *walk, ui
 }
 
 /* Steps by a rule that rests on sp, with sp put where the rule finds the slot. */
-static bool step_by_placing_sp(const struct search *search, struct bt_walk *walk, uint64_t slot)
+static bool step_by_placing_sp(const struct search *search, struct bt_stack_walk *walk,
+                               uint64_t slot)
 {
     uint64_t sp = slot - (uint64_t)search->rule->pc.offset - (uint64_t)search->rule->cfa.offset;
     bt_walk_set(walk, search->machine->sp, sp);
@@ -112,7 +113,7 @@ static bool step_by_placing_sp(const struct search *search, struct bt_walk *walk
 }
 
 /* Walks on from the frame that a guess has just added, and takes all back unless that succeeds. */
-static bool try_out(struct search *search, struct bt_walk *walk, bool is_inferred)
+static bool try_out(struct search *search, struct bt_stack_walk *walk, bool is_inferred)
 {
     struct bt_unwinder *unwinder = search->unwinder;
     size_t first = unwinder->count - 1;
@@ -130,7 +131,7 @@ static bool try_out(struct search *search, struct bt_walk *walk, bool is_inferre
 
 static bool try_slot(struct search *search, struct candidate candidate)
 {
-    struct bt_walk walk = *search->walk;
+    struct bt_stack_walk walk = *search->walk;
     if (search->rule && search->rule->cfa.base == search->machine->sp)
         return step_by_placing_sp(search, &walk, candidate.slot) && try_out(search, &walk, true);
     bool is_pointed_at = candidate.slot == search->record_slot;
@@ -170,7 +171,7 @@ static bool try_frameless(struct search *search)
     const struct bt_machine *machine = search->machine;
     if (machine->link == BT_NO_REGISTER)
         return try_slot_if(search, search->sp, is_likely) || try_half_made_record(search);
-    struct bt_walk walk = *search->walk;
+    struct bt_stack_walk walk = *search->walk;
     if (!bt_walk_knows(&walk, machine->link))
         return false;
     struct candidate link = judge_address(search, 0, walk.registers.values[machine->link]);
@@ -230,7 +231,7 @@ static bool keeps_frame_pointer(const struct search *search)
     return record.fit >= BT_FIT_MATCH || (record.fit != BT_FIT_NO_CALL && !record.has_rule);
 }
 
-bool bt_search(struct bt_unwinder *unwinder, struct bt_walk *walk, const struct bt_rule *rule,
+bool bt_search(struct bt_unwinder *unwinder, struct bt_stack_walk *walk, const struct bt_rule *rule,
                enum bt_unwind_end *end)
 {
     const struct bt_machine *machine = unwinder->machine;

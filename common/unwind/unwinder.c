@@ -28,7 +28,7 @@ struct bt_frame bt_frame_at(const struct bt_address_space *space, uint64_t addre
     return (struct bt_frame){region->image, address - region->start + region->offset, false};
 }
 
-static enum bt_step evaluate(const struct bt_unwinder *unwinder, const struct bt_walk *walk,
+static enum bt_step evaluate(const struct bt_unwinder *unwinder, const struct bt_stack_walk *walk,
                              struct bt_value value, uint64_t cfa, uint64_t *result)
 {
     if (!value.kind || (value.base != BT_BASE_CFA && !bt_walk_knows(walk, value.base)))
@@ -45,7 +45,7 @@ static enum bt_step evaluate(const struct bt_unwinder *unwinder, const struct bt
     return BT_STEP_DONE;
 }
 
-static enum bt_step find_cfa(const struct bt_unwinder *unwinder, const struct bt_walk *walk,
+static enum bt_step find_cfa(const struct bt_unwinder *unwinder, const struct bt_stack_walk *walk,
                              const struct bt_rule *rule, uint64_t *cfa)
 {
     const struct bt_machine *machine = unwinder->machine;
@@ -62,7 +62,7 @@ static enum bt_step find_cfa(const struct bt_unwinder *unwinder, const struct bt
 }
 
 /* An epilogue has popped a register, but GCC's tables go on naming its slot, now below sp. */
-static bool is_popped(const struct bt_unwinder *unwinder, const struct bt_walk *walk,
+static bool is_popped(const struct bt_unwinder *unwinder, const struct bt_stack_walk *walk,
                       struct bt_value value, uint64_t cfa)
 {
     if (walk->is_caller || value.kind != BT_VALUE_LOADED)
@@ -74,7 +74,7 @@ static bool is_popped(const struct bt_unwinder *unwinder, const struct bt_walk *
     return value.base == BT_BASE_CFA && cfa + (uint64_t)value.offset < unwinder->stack_address;
 }
 
-static void restore_kept(const struct bt_unwinder *unwinder, struct bt_walk *walk,
+static void restore_kept(const struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
                          const struct bt_rule *rule, uint64_t cfa)
 {
     const struct bt_machine *machine = unwinder->machine;
@@ -99,7 +99,7 @@ static void restore_kept(const struct bt_unwinder *unwinder, struct bt_walk *wal
             bt_walk_set(walk, machine->kept[i], values[i]);
 }
 
-enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_walk *walk,
+enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
                           const struct bt_rule *rule)
 {
     const struct bt_machine *machine = unwinder->machine;
@@ -135,7 +135,7 @@ enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_walk *walk,
  * an earlier call left on the stack leads to the entry point too, by way of the real return
  * address: that is why a call of the function that we started from, and not of the frame below,
  * counts. */
-static bool refutes_guess(struct bt_unwinder *unwinder, const struct bt_walk *walk)
+static bool refutes_guess(struct bt_unwinder *unwinder, const struct bt_stack_walk *walk)
 {
     const struct bt_frame *last = &unwinder->frames[unwinder->count - 1];
     if (!walk->guesses || !walk->is_caller || walk->came_by_record ||
@@ -148,7 +148,7 @@ static bool refutes_guess(struct bt_unwinder *unwinder, const struct bt_walk *wa
             bt_sites_fit(&unwinder->sites, unwinder->machine, last, origin) >= BT_FIT_MATCH);
 }
 
-enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_walk *walk)
+enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_walk *walk)
 {
     const struct bt_machine *machine = unwinder->machine;
     while (unwinder->count < BT_MOST_FRAMES && (!walk->guesses || unwinder->effort_left-- > 0)) {
@@ -184,7 +184,7 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_walk *
 struct bt_unwound bt_unwind(struct bt_unwinder *unwinder, const struct bt_address_space *space,
                             const struct bt_registers *registers, const void *stack, size_t size)
 {
-    struct bt_walk walk = {.registers = *registers};
+    struct bt_stack_walk walk = {.registers = *registers};
     bt_sites_trim(&unwinder->sites);
     unwinder->machine = bt_machine_of(walk.registers.architecture);
     unwinder->space = space;

@@ -18,7 +18,7 @@ struct bt_unwinder {
 };
 
 /* The registers in the last frame found. */
-struct bt_walk {
+struct bt_stack_walk {
     struct bt_registers registers;
     bool is_caller;     /* the pc is a return address */
     bool is_sp_vague;   /* only a lower bound: a frame record on aarch64 does not say more */
@@ -29,12 +29,12 @@ struct bt_walk {
     size_t guessed_at; /* the frame whose caller was guessed last */
 };
 
-static inline bool bt_walk_knows(const struct bt_walk *walk, unsigned number)
+static inline bool bt_walk_knows(const struct bt_stack_walk *walk, unsigned number)
 {
     return number < BT_REGISTER_COUNT && walk->registers.known >> number & 1;
 }
 
-static inline void bt_walk_set(struct bt_walk *walk, unsigned number, uint64_t value)
+static inline void bt_walk_set(struct bt_stack_walk *walk, unsigned number, uint64_t value)
 {
     if (number >= BT_REGISTER_COUNT)
         return;
@@ -62,14 +62,14 @@ enum bt_step {
 };
 
 /* Moves to the caller and adds its frame. Changes nothing unless it is done. */
-enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_walk *walk,
+enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
                           const struct bt_rule *rule);
 
 /* Adds frames up to the end of the stack. */
-enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_walk *walk);
+enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_walk *walk);
 
 /* For a frame that `rule`, which may be of no kind, does not lead out of. Returns false after a
  * step that needs no trial, for the caller to go on from. Otherwise the walk is over, and `*end`
  * says how. */
-bool bt_search(struct bt_unwinder *unwinder, struct bt_walk *walk, const struct bt_rule *rule,
+bool bt_search(struct bt_unwinder *unwinder, struct bt_stack_walk *walk, const struct bt_rule *rule,
                enum bt_unwind_end *end);

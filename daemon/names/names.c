@@ -22,7 +22,7 @@ struct cached_level {
 };
 
 /* How much is asked of the helper for an image. Each failure is a step down. */
-enum ambition {
+enum detail {
     EVERYTHING,
     EVERYTHING_AGAIN, /* the helper may have died of something else */
     WITHOUT_DWARF,
@@ -31,7 +31,7 @@ enum ambition {
 
 struct trouble {
     uint64_t serial;
-    enum ambition ambition;
+    enum detail detail;
     char *cause;
 };
 
@@ -91,10 +91,10 @@ static struct trouble *trouble_with(const struct bt_names *names, const struct b
     return NULL;
 }
 
-static enum ambition ambition_for(const struct bt_names *names, const struct bt_image *image)
+static enum detail detail_for(const struct bt_names *names, const struct bt_image *image)
 {
     const struct trouble *trouble = trouble_with(names, image);
-    return trouble ? trouble->ambition : EVERYTHING;
+    return trouble ? trouble->detail : EVERYTHING;
 }
 
 static void note_failure(struct bt_names *names, const struct bt_image *image,
@@ -106,8 +106,8 @@ static void note_failure(struct bt_names *names, const struct bt_image *image,
         trouble = &bt_array_last(&names->troubles);
         names->bytes += sizeof *error;
     }
-    bool skips_retry = trouble->ambition == EVERYTHING && error->code == ETIMEDOUT;
-    trouble->ambition = skips_retry ? WITHOUT_DWARF : trouble->ambition + 1;
+    bool skips_retry = trouble->detail == EVERYTHING && error->code == ETIMEDOUT;
+    trouble->detail = skips_retry ? WITHOUT_DWARF : trouble->detail + 1;
     bt_replace_text(&trouble->cause, error->message);
 }
 
@@ -161,7 +161,7 @@ static bool ask(struct bt_names *names, const struct bt_code_address *addresses,
         .kind = is_gone ? BT_IMAGE_UNREADABLE : image->kind,
         .pid = image->pid,
         .inner_pid = image->inner_pid,
-        .without_dwarf = ambition_for(names, image) == WITHOUT_DWARF,
+        .without_dwarf = detail_for(names, image) == WITHOUT_DWARF,
         .size = (uint32_t)body.count,
     };
     BT_AUTO_BUFFER reply = {0};
@@ -182,11 +182,11 @@ static void ask_until_answered(struct bt_names *names, const struct bt_code_addr
 {
     const struct bt_image *image = addresses[0].image;
     struct bt_error error;
-    while (ambition_for(names, image) != NOTHING && !ask(names, addresses, count, &error))
+    while (detail_for(names, image) != NOTHING && !ask(names, addresses, count, &error))
         note_failure(names, image, &error);
     struct trouble *trouble = trouble_with(names, image);
-    if (trouble && trouble->ambition == EVERYTHING_AGAIN)
-        trouble->ambition = EVERYTHING;
+    if (trouble && trouble->detail == EVERYTHING_AGAIN)
+        trouble->detail = EVERYTHING;
 }
 
 static int compare_addresses(const void *first, const void *second)
@@ -256,10 +256,10 @@ static void warn(const struct bt_names *names, struct bt_info *info, const struc
     const struct trouble *trouble = trouble_with(names, image);
     const char *name = bt_image_name(image);
     const char *advice = *image->build_id ? "; `backtrail symbolize` can add them" : "";
-    if (trouble && trouble->ambition >= WITHOUT_DWARF)
+    if (trouble && trouble->detail >= WITHOUT_DWARF)
         bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name, "%s of %s are missing: %s%s",
-                        trouble->ambition == NOTHING ? "the names" : "the source lines",
-                        image->path, trouble->cause, advice);
+                        trouble->detail == NOTHING ? "the names" : "the source lines", image->path,
+                        trouble->cause, advice);
     else if (is_unnamed && image->kind == BT_IMAGE_UNREADABLE && *image->path == '/')
         bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name,
                         "the names of %s are missing: it was gone, replaced or unreadable%s",

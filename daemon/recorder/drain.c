@@ -71,7 +71,7 @@ void bt_drain_take_wanted(struct bt_drain *drain, struct bt_recording *recording
             continue;
         }
         bt_array_remove(&recording->wanted, i, 1);
-        if (!recording->outlet->spool)
+        if (!recording->destination->spool)
             take_capture(drain, recording, &save);
         bt_saver_leave_batch(drain->saver, save.batch);
     }
@@ -98,14 +98,14 @@ struct bt_recording *bt_drain_start(struct bt_drain *drain,
         recording->feed_states[i] =
             feeds[i]->start ? feeds[i]->start(drain->shared[i], recording) : NULL;
     if (recording->sampler) {
-        recording->outlet->cpu = bt_cpu_series(recording);
+        recording->destination->cpu = bt_cpu_series(recording);
         bt_array_push(&drain->context.recordings, recording);
         return recording;
     }
     *error = recording->refusal;
     stop_feeds(drain, recording);
-    bt_spool_destroy(recording->outlet->spool);
-    free(recording->outlet);
+    bt_spool_destroy(recording->destination->spool);
+    free(recording->destination);
     bt_recording_destroy(recording);
     return NULL;
 }
@@ -113,14 +113,14 @@ struct bt_recording *bt_drain_start(struct bt_drain *drain,
 void bt_drain_stop(struct bt_drain *drain, struct bt_recording *recording, struct bt_batch *batch)
 {
     bt_drain_take_wanted(drain, recording, INT64_MAX);
-    if (recording->outlet->spool && !recording->is_cancelled) {
+    if (recording->destination->spool && !recording->is_cancelled) {
         if (recording->awaits_ending && !recording->ended)
             bt_info_warn(&recording->info, "The recording was stopped before the program ended.");
         const char *trigger = recording->has_crashed ? "crash" : "exit";
         take_capture(drain, recording,
                      &(struct bt_wanted_save){trigger, drain->context.now, 0, batch});
     }
-    struct bt_job *job = bt_job_create(BT_JOB_FINISH, recording->outlet);
+    struct bt_job *job = bt_job_create(BT_JOB_FINISH, recording->destination);
     job->status = bt_recording_status_of(recording, drain->context.now);
     for (size_t i = 0; i < drain->context.recordings.count; i++) {
         if (drain->context.recordings.items[i] == recording)
@@ -138,7 +138,7 @@ static void settle(struct bt_drain *drain)
 {
     for (size_t i = drain->context.recordings.count; i--;) {
         struct bt_recording *recording = drain->context.recordings.items[i];
-        const struct bt_outlet *outlet = recording->outlet;
+        const struct bt_destination *destination = recording->destination;
         if (!recording->ended && !recording->live_threads) {
             recording->ended = drain->context.now;
             if (!recording->is_held && recording->options.save_on_exit) {
@@ -148,8 +148,8 @@ static void settle(struct bt_drain *drain)
         }
         bt_drain_take_wanted(drain, recording, recording->ended ? INT64_MAX : drain->context.now);
         /* When the last capture of a program could not be saved, its ring waits for another try. */
-        if (recording->ended && !recording->awaits_ending && !outlet->saves_under_way &&
-            !(outlet->last_save_failed && recording->saves_at_end))
+        if (recording->ended && !recording->awaits_ending && !destination->saves_under_way &&
+            !(destination->last_save_failed && recording->saves_at_end))
             bt_drain_stop(drain, recording, NULL);
         else if (!recording->ended)
             drain->context.next_pass =

@@ -1,4 +1,5 @@
-/* A feed brings one source's news into the recordings. Adding one is a file and a row in drain.c.
+/* A feed brings one source's records into the recordings. Adding one is a file and a row in
+ * drain.c.
  *
  * All of it runs on the drain thread, in passes. A pass comes when a watched descriptor is
  * readable, when a feed asked for one, and every BT_PASS_INTERVAL while anything is recorded. Feeds

@@ -19,11 +19,11 @@
 static bool pass_on_chunk(void *context, struct bt_chunk *chunk)
 {
     struct bt_recording *recording = context;
-    bool is_spooling = recording->outlet->spool != NULL;
+    bool is_spooling = recording->destination->spool != NULL;
     uint64_t most = is_spooling ? BT_MAX(MOST_TO_SPOOL, recording->options.memory) : MOST_TO_NAME;
     if (bt_saver_backlog(recording->saver) <= most && (is_spooling || chunk->images.count > 1)) {
         struct bt_job *job =
-            bt_job_create(is_spooling ? BT_JOB_SPOOL : BT_JOB_NAME, recording->outlet);
+            bt_job_create(is_spooling ? BT_JOB_SPOOL : BT_JOB_NAME, recording->destination);
         bt_array_push(&job->chunks, bt_chunk_retain(chunk));
         bt_saver_submit(recording->saver, job);
     } else if (is_spooling) {
@@ -73,7 +73,7 @@ static void meet_threads(struct bt_recording *recording)
         bt_proc_list_threads(*pid, &tids);
         bt_array_for_each(tid, &tids) {
             struct bt_proc_status status;
-            /* No news would ever tell of a zombie's end. */
+            /* No record would ever tell of a zombie's end. */
             if (!bt_proc_read_status(*pid, *tid, &status) || status.state == 'Z')
                 continue;
             struct bt_live_thread *thread = bt_meet_thread(recording, *pid, *tid);
@@ -103,12 +103,12 @@ struct bt_recording *bt_recording_create(const struct bt_recording_request *requ
     recording->saver = saver;
     recording->is_held = recording->awaits_ending = request->is_held;
     recording->name_follows_exec = !request->is_held;
-    recording->outlet = bt_new(struct bt_outlet);
+    recording->destination = bt_new(struct bt_destination);
     bt_recording_options_copy(&recording->options, request->options);
     describe(&recording->info, request);
     if (!request->is_held && (strlen(status.name) < 15 || !recording->info.program[0]))
         bt_replace_text(&recording->info.program, status.name);
-    recording->ring = (struct bt_ring){
+    recording->ring = (struct bt_chunk_ring){
         .memory = recording->options.memory,
         /* With a margin, since a trigger is for a moment a little before it is heard of. */
         .retention = recording->options.window + recording->options.after + BT_SECOND / 2,
@@ -116,9 +116,9 @@ struct bt_recording *bt_recording_create(const struct bt_recording_request *requ
         .on_sealed = pass_on_chunk,
         .context = recording,
     };
-    if (request->output_path && !(recording->outlet->spool = bt_spool_create(
+    if (request->output_path && !(recording->destination->spool = bt_spool_create(
                                       request->output_path, &recording->info, error))) {
-        free(recording->outlet);
+        free(recording->destination);
         bt_recording_destroy(recording);
         return NULL;
     }
@@ -140,7 +140,7 @@ void bt_recording_destroy(struct bt_recording *recording)
 
 static int64_t window_start(const struct bt_recording *recording, int64_t end)
 {
-    if (recording->outlet->spool)
+    if (recording->destination->spool)
         return recording->info.start;
     return BT_MAX(recording->info.start, end - recording->options.window);
 }
@@ -149,7 +149,7 @@ static int64_t window_start(const struct bt_recording *recording, int64_t end)
 static char *trigger_warning(const struct bt_recording *recording)
 {
     bt_buffer text = {0};
-    if (recording->outlet->spool)
+    if (recording->destination->spool)
         return bt_buffer_take_text(&text);
     if (recording->awaits_frame)
         bt_buffer_add_text(&text, "--trigger-frame has seen no frame; frames come from GL, EGL, "
@@ -174,8 +174,8 @@ struct bt_recording_status bt_recording_status_of(const struct bt_recording *rec
         .rate = recording->rate,
         .held = BT_MAX(end - start, 0),
         .memory = bt_ring_size(&recording->ring),
-        .captures = recording->outlet->captures,
-        .is_spooling = recording->outlet->spool != NULL,
+        .captures = recording->destination->captures,
+        .is_spooling = recording->destination->spool != NULL,
     };
     snprintf(status.program, sizeof status.program, "%s", recording->info.program);
     BT_AUTO_FREE char *warning = trigger_warning(recording);
@@ -190,7 +190,7 @@ void bt_recording_take_capture(struct bt_recording *recording, const struct bt_w
     bt_chunk_seal(tail);
     bt_ring_seal(&recording->ring);
 
-    struct bt_job *job = bt_job_create(BT_JOB_SAVE, recording->outlet);
+    struct bt_job *job = bt_job_create(BT_JOB_SAVE, recording->destination);
     bt_ring_pin(&recording->ring, &job->chunks);
     bt_array_push(&job->chunks, tail);
     for (size_t queue = 0; queue < BT_QUEUE_COUNT; queue++)
@@ -212,6 +212,6 @@ void bt_recording_take_capture(struct bt_recording *recording, const struct bt_w
     if (recording->screen_locked_until > job->info.start)
         bt_info_warn(&job->info, "The screen was locked during this capture, and a desktop may "
                                  "slow down or stop the frames that nobody sees.");
-    recording->outlet->saves_under_way++;
+    recording->destination->saves_under_way++;
     bt_saver_submit(recording->saver, job);
 }

@@ -9,7 +9,7 @@ struct bt_recording *bt_recording_create(const struct bt_recording_request *requ
                                          struct bt_image_cache *images,
                                          struct bt_unwinder *unwinder, struct bt_saver *saver,
                                          struct bt_error *error);
-/* Leaves the outlet, which the saver may still be using. */
+/* Leaves the destination, which the saver may still be using. */
 void bt_recording_destroy(struct bt_recording *recording);
 
 struct bt_recording_status bt_recording_status_of(const struct bt_recording *recording,

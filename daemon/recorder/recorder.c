@@ -17,7 +17,7 @@ struct bt_recorder {
 };
 
 /* What a call takes to the drain thread, and brings back. */
-struct errand {
+struct command {
     struct bt_recorder *recorder;
     pid_t pid;
     const struct bt_recording_request *request;
@@ -73,8 +73,8 @@ static void deliver(struct bt_recorder *recorder, struct bt_job *job)
     } else if (job->kind == BT_JOB_ANSWER) {
         answer(job->batch);
     } else {
-        job->status.captures = job->outlet->captures;
-        free(job->outlet);
+        job->status.captures = job->destination->captures;
+        free(job->destination);
         listener->finished(listener->context, &job->status);
     }
     bt_job_destroy(job);
@@ -161,18 +161,18 @@ static struct bt_recording *find(struct bt_drain *drain, pid_t pid)
 
 static void start(struct bt_drain *drain, void *argument)
 {
-    struct errand *errand = argument;
-    const struct bt_recording *recording = find(drain, errand->request->pid);
+    struct command *command = argument;
+    const struct bt_recording *recording = find(drain, command->request->pid);
     if (recording && !recording->ended) {
-        bt_error_set(errand->error, "process %d is already being recorded", recording->pid);
+        bt_error_set(command->error, "process %d is already being recorded", recording->pid);
         return;
     }
-    if (!(recording = bt_drain_start(drain, errand->request, errand->error)))
+    if (!(recording = bt_drain_start(drain, command->request, command->error)))
         return;
-    *errand->status = bt_recording_status_of(recording, bt_now());
+    *command->status = bt_recording_status_of(recording, bt_now());
     bt_array_for_each(warning, &recording->info.warnings)
-        bt_texts_add(errand->notes, *warning);
-    errand->succeeded = true;
+        bt_texts_add(command->notes, *warning);
+    command->succeeded = true;
 }
 
 bool bt_recorder_start(struct bt_recorder *recorder, const struct bt_recording_request *request,
@@ -182,9 +182,9 @@ bool bt_recorder_start(struct bt_recorder *recorder, const struct bt_recording_r
         return bt_fail(error, "the monitor is shutting down");
     if (!bt_recording_options_check(request->options, error))
         return false;
-    struct errand errand = {.request = request, .status = status, .notes = notes, .error = error};
-    bt_drain_call(recorder->drain, start, &errand);
-    return errand.succeeded;
+    struct command command = {.request = request, .status = status, .notes = notes, .error = error};
+    bt_drain_call(recorder->drain, start, &command);
+    return command.succeeded;
 }
 
 static struct bt_batch *new_batch(bt_saves_done *done, void *context)
@@ -203,20 +203,21 @@ static void want(struct bt_recording *recording, const char *trigger, int64_t ti
 
 static void trigger_saves(struct bt_drain *drain, void *argument)
 {
-    struct errand *errand = argument;
+    struct command *command = argument;
     bt_array_for_each(recording, &bt_drain_context(drain)->recordings) {
-        if ((!errand->pid || (*recording)->pid == errand->pid) && !(*recording)->outlet->spool)
-            want(*recording, errand->trigger, errand->time, errand->batch);
+        if ((!command->pid || (*recording)->pid == command->pid) &&
+            !(*recording)->destination->spool)
+            want(*recording, command->trigger, command->time, command->batch);
     }
-    bt_saver_leave_batch(errand->recorder->saver, errand->batch);
+    bt_saver_leave_batch(command->recorder->saver, command->batch);
 }
 
 void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *trigger,
                          bt_saves_done *done, void *context)
 {
-    struct errand errand = {recorder, pid, .trigger = trigger, .time = bt_now(),
-                            .batch = new_batch(done, context)};
-    bt_drain_call(recorder->drain, trigger_saves, &errand);
+    struct command command = {recorder, pid, .trigger = trigger, .time = bt_now(),
+                              .batch = new_batch(done, context)};
+    bt_drain_call(recorder->drain, trigger_saves, &command);
 }
 
 /* A launcher that leaves the real program in the background would pass for a very short run. */
@@ -238,24 +239,24 @@ static void warn_of_survivor(struct bt_recording *recording)
 }
 
 static void take_ending(struct bt_drain *drain, struct bt_recording *recording,
-                        const struct errand *errand)
+                        const struct command *command)
 {
     int64_t now = bt_drain_context(drain)->now;
     recording->awaits_ending = false;
-    if (errand->wait_status == -1 && recording->live_threads && !recording->outlet->spool) {
+    if (command->wait_status == -1 && recording->live_threads && !recording->destination->spool) {
         recording->is_held = false; /* so that its own end is what --save-on-exit waits for */
         return;
     }
-    recording->has_crashed = errand->wait_status != -1 && bt_ending_is_crash(errand->wait_status);
-    bt_replace_text(&recording->info.ending, bt_show_ending(errand->wait_status).text);
-    if (recording->outlet->spool) {
-        if (errand->wait_status == -1 || WIFEXITED(errand->wait_status))
+    recording->has_crashed = command->wait_status != -1 && bt_ending_is_crash(command->wait_status);
+    bt_replace_text(&recording->info.ending, bt_show_ending(command->wait_status).text);
+    if (recording->destination->spool) {
+        if (command->wait_status == -1 || WIFEXITED(command->wait_status))
             warn_of_survivor(recording);
-        bt_drain_stop(drain, recording, errand->batch);
+        bt_drain_stop(drain, recording, command->batch);
         return;
     }
     if (recording->has_crashed || recording->options.save_on_exit) {
-        want(recording, recording->has_crashed ? "crash" : "exit", now, errand->batch);
+        want(recording, recording->has_crashed ? "crash" : "exit", now, command->batch);
         recording->saves_at_end = true;
     }
     /* Without waiting for --after, so that the answer comes behind every capture of this run. */
@@ -264,43 +265,43 @@ static void take_ending(struct bt_drain *drain, struct bt_recording *recording,
 
 static void program_ended(struct bt_drain *drain, void *argument)
 {
-    struct errand *errand = argument;
-    struct bt_recording *recording = find(drain, errand->pid);
+    struct command *command = argument;
+    struct bt_recording *recording = find(drain, command->pid);
     if (recording && recording->awaits_ending)
-        take_ending(drain, recording, errand);
-    bt_saver_leave_batch(errand->recorder->saver, errand->batch);
+        take_ending(drain, recording, command);
+    bt_saver_leave_batch(command->recorder->saver, command->batch);
 }
 
 void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait_status,
                                bt_saves_done *done, void *context)
 {
-    struct errand errand = {recorder, pid, .wait_status = wait_status,
-                            .batch = new_batch(done, context)};
-    bt_drain_call(recorder->drain, program_ended, &errand);
+    struct command command = {recorder, pid, .wait_status = wait_status,
+                              .batch = new_batch(done, context)};
+    bt_drain_call(recorder->drain, program_ended, &command);
 }
 
 static void stop(struct bt_drain *drain, void *argument)
 {
-    struct errand *errand = argument;
-    struct bt_recording *recording = find(drain, errand->pid);
+    struct command *command = argument;
+    struct bt_recording *recording = find(drain, command->pid);
     if (recording) {
-        recording->is_cancelled = errand->cancels;
+        recording->is_cancelled = command->cancels;
         bt_drain_stop(drain, recording, NULL);
     }
-    errand->succeeded = recording != NULL;
+    command->succeeded = recording != NULL;
 }
 
 bool bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, struct bt_error *error)
 {
-    struct errand errand = {.pid = pid};
-    bt_drain_call(recorder->drain, stop, &errand);
-    return errand.succeeded ||
+    struct command command = {.pid = pid};
+    bt_drain_call(recorder->drain, stop, &command);
+    return command.succeeded ||
            bt_fail(error, "process %d is not being recorded; backtrail status lists what is", pid);
 }
 
 void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid)
 {
-    bt_drain_call(recorder->drain, stop, &(struct errand){.pid = pid, .cancels = true});
+    bt_drain_call(recorder->drain, stop, &(struct command){.pid = pid, .cancels = true});
 }
 
 static void note_screen(struct bt_drain *drain, void *is_locked)
@@ -344,18 +345,18 @@ bool bt_recorder_is_idle(struct bt_recorder *recorder)
 
 static void look_for_thread(struct bt_drain *drain, void *argument)
 {
-    struct errand *errand = argument;
+    struct command *command = argument;
     bt_array_for_each(recording, &bt_drain_context(drain)->recordings) {
-        const struct bt_live_thread *thread = bt_find_thread(*recording, errand->pid);
-        const struct bt_live_process *process = bt_find_process(*recording, errand->pid);
-        errand->succeeded |=
+        const struct bt_live_thread *thread = bt_find_thread(*recording, command->pid);
+        const struct bt_live_process *process = bt_find_process(*recording, command->pid);
+        command->succeeded |=
             (thread && !thread->identity.end) || (process && process->live_threads);
     }
 }
 
 bool bt_recorder_records(struct bt_recorder *recorder, pid_t pid)
 {
-    struct errand errand = {.pid = pid};
-    bt_drain_call(recorder->drain, look_for_thread, &errand);
-    return errand.succeeded;
+    struct command command = {.pid = pid};
+    bt_drain_call(recorder->drain, look_for_thread, &command);
+    return command.succeeded;
 }

@@ -126,7 +126,8 @@ void bt_handle_revoke(struct bt_ticket ticket, const Bt__Wire__Request *request)
 
 static bool is_unused(struct bt_server *server, bool ignore_remembered_port)
 {
-    bool listens = ignore_remembered_port ? server->was_told_to_listen : server->port.door != NULL;
+    bool listens =
+        ignore_remembered_port ? server->was_told_to_listen : server->port.acceptor != NULL;
     return server->is_on_demand && !listens && !bt_server_is_recording(server) &&
            server->connections.count == 1;
 }

@@ -10,12 +10,12 @@ enum {
     PAGE_LIMIT = 500
 };
 
-struct job {
+struct store_job {
     uv_work_t work;
     struct bt_ticket ticket;
     struct bt_store *store;
-    bool (*perform)(struct job *job);
-    void (*reply)(struct job *job);
+    bool (*perform)(struct store_job *job);
+    void (*reply)(struct store_job *job);
     bool succeeded;
     struct bt_error error;
 
@@ -27,7 +27,7 @@ struct job {
 
 static void perform_job(uv_work_t *work)
 {
-    struct job *job = work->data;
+    struct store_job *job = work->data;
     BT_DISK_WORK(bt_store_folder(job->store));
     job->succeeded = job->perform(job);
 }
@@ -35,7 +35,7 @@ static void perform_job(uv_work_t *work)
 static void finish_job(uv_work_t *work, int status)
 {
     (void)status;
-    struct job *job = work->data;
+    struct store_job *job = work->data;
     if (job->succeeded)
         job->reply(job);
     else
@@ -45,16 +45,16 @@ static void finish_job(uv_work_t *work, int status)
     free(job);
 }
 
-static void queue_job(struct bt_ticket ticket, const struct job *plan)
+static void queue_job(struct bt_ticket ticket, const struct store_job *plan)
 {
-    struct job *job = bt_copy_bytes(plan, sizeof *plan);
+    struct store_job *job = bt_copy_bytes(plan, sizeof *plan);
     job->ticket = bt_ticket_hold(ticket);
     job->store = ticket.connection->server->store;
     job->work.data = job;
     uv_queue_work(ticket.connection->server->loop, &job->work, perform_job, finish_job);
 }
 
-static bool list(struct job *job)
+static bool list(struct store_job *job)
 {
     return bt_store_list(job->store, job->subject.name[0] ? &job->subject : NULL, job->limit,
                          &job->rows, &job->error);
@@ -79,7 +79,7 @@ static Bt__Wire__Entry entry_for(const struct bt_stored *row)
 
 /* A position is the last row's creation time and name, so a page follows its predecessor however
  * the folder has changed in between. */
-static void reply_with_page(struct job *job)
+static void reply_with_page(struct store_job *job)
 {
     size_t count = job->rows.count;
     BT_AUTO_FREE Bt__Wire__Entry *entries = bt_allocate(count, sizeof *entries);
@@ -103,7 +103,7 @@ static void reply_with_page(struct job *job)
 void bt_handle_list(struct bt_ticket ticket, const Bt__Wire__Request *request)
 {
     uint32_t limit = request->list->limit;
-    struct job job = {.perform = list, .reply = reply_with_page};
+    struct store_job job = {.perform = list, .reply = reply_with_page};
     job.limit = limit > 0 && limit < PAGE_LIMIT ? limit : PAGE_LIMIT;
 
     struct bt_cursor position =
@@ -120,12 +120,12 @@ void bt_handle_list(struct bt_ticket ticket, const Bt__Wire__Request *request)
     queue_job(ticket, &job);
 }
 
-static bool remove_capture(struct job *job)
+static bool remove_capture(struct store_job *job)
 {
     return bt_store_delete(job->store, job->subject.name, &job->error);
 }
 
-static void reply_removed(struct job *job)
+static void reply_removed(struct store_job *job)
 {
     bt_log("deleted %s for %s", job->subject.name, job->ticket.connection->label);
     bt_reply_done(job->ticket);
@@ -133,24 +133,25 @@ static void reply_removed(struct job *job)
 
 void bt_handle_remove(struct bt_ticket ticket, const Bt__Wire__Request *request)
 {
-    struct job job = {.perform = remove_capture, .reply = reply_removed};
+    struct store_job job = {.perform = remove_capture, .reply = reply_removed};
     if (bt_take_capture_name(ticket, request->remove->name, &job.subject))
         queue_job(ticket, &job);
 }
 
-static bool keep_capture(struct job *job)
+static bool keep_capture(struct store_job *job)
 {
     return bt_store_keep(job->store, job->subject.name, job->keep, &job->error);
 }
 
-static void reply_kept(struct job *job)
+static void reply_kept(struct store_job *job)
 {
     bt_reply_done(job->ticket);
 }
 
 void bt_handle_keep(struct bt_ticket ticket, const Bt__Wire__Request *request)
 {
-    struct job job = {.perform = keep_capture, .reply = reply_kept, .keep = request->keep->keep};
+    struct store_job job = {
+        .perform = keep_capture, .reply = reply_kept, .keep = request->keep->keep};
     if (bt_take_capture_name(ticket, request->keep->name, &job.subject))
         queue_job(ticket, &job);
 }

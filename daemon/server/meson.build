@@ -5,5 +5,5 @@ server_request_files = files('administration.c', 'admission.c', 'captures.c', 'c
 server_dependencies = [base, link, launch, launcher, recorder, store, triggers]
 server = declare_dependency(dependencies: server_dependencies,
   link_with: static_library('server',
-    'door.c', 'port.c', 'server.c', server_request_files,
+    'acceptor.c', 'port.c', 'server.c', server_request_files,
     dependencies: server_dependencies))

@@ -3,7 +3,7 @@
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/link/identity.h"
-#include "daemon/server/door.h"
+#include "daemon/server/acceptor.h"
 #include "daemon/server/log.h"
 #include "daemon/server/state.h"
 
@@ -82,7 +82,7 @@ static bool open_closed_port(struct bt_server *server, const char *text, struct 
     socklen_t size = sizeof bound;
     getsockname(socket, (struct sockaddr *)&bound, &size);
     address = bt_address_of(&bound);
-    server->port.door = bt_door_open(server, socket, tls);
+    server->port.acceptor = bt_acceptor_open(server, socket, tls);
     server->port.address = bt_address_show(&address);
     socket = -1;
     return true;
@@ -96,15 +96,15 @@ bool bt_port_open(struct bt_server *server, const char *text, struct bt_error *e
     if (open_closed_port(server, text, error))
         return true;
     struct bt_error second;
-    if (before.door && !open_closed_port(server, before.address.text, &second))
+    if (before.acceptor && !open_closed_port(server, before.address.text, &second))
         bt_log("%s", second.message);
     return false;
 }
 
 void bt_port_close(struct bt_server *server)
 {
-    if (server->port.door)
-        bt_door_close(server->port.door);
+    if (server->port.acceptor)
+        bt_acceptor_close(server->port.acceptor);
     server->port = (struct bt_port){0};
 }
 
@@ -143,7 +143,7 @@ void bt_port_open_usual(struct bt_server *server, const char *setting)
 
 void bt_port_log(const struct bt_server *server)
 {
-    if (server->port.door)
+    if (server->port.acceptor)
         bt_log("listening on %s for paired analyzers", server->port.address.text);
     else if (server->port.problem[0])
         bt_log("%s", server->port.problem);

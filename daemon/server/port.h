@@ -6,7 +6,7 @@
 struct bt_server;
 
 struct bt_port {
-    struct bt_door *door;            /* NULL while it is closed */
+    struct bt_acceptor *acceptor;    /* NULL while it is closed */
     struct bt_shown_address address; /* numeric, with the real port; empty while it is closed */
     char problem[1024];              /* why the remembered address could not be opened */
 };

@@ -157,7 +157,7 @@ void bt_handle_ended(struct bt_ticket ticket, const Bt__Wire__Request *request)
 /* Starting and stopping */
 
 /* The reply to a start waits for the hotkey, so that it can say whether that works. */
-struct start {
+struct pending_start {
     struct bt_ticket ticket;
     struct bt_recording_status status;
     bt_texts notes;
@@ -165,7 +165,7 @@ struct start {
 
 static void reply_started(void *context, const struct bt_hotkey_status *hotkey)
 {
-    BT_AUTO_FREE struct start *start = context;
+    BT_AUTO_FREE struct pending_start *start = context;
     Bt__Wire__Recording recording = message_for(&start->status, hotkey);
     Bt__Wire__Started started = BT__WIRE__STARTED__INIT;
     started.recording = &recording;
@@ -182,8 +182,8 @@ static void announce_start(struct bt_ticket ticket, const struct bt_recording_st
                            bt_texts *notes, const bt_texts *environment)
 {
     struct bt_server *server = ticket.connection->server;
-    struct start *start = bt_new(struct start);
-    *start = (struct start){bt_ticket_hold(ticket), *status, *notes};
+    struct pending_start *start = bt_new(struct pending_start);
+    *start = (struct pending_start){bt_ticket_hold(ticket), *status, *notes};
     *notes = (bt_texts){0};
     bt_log("recording %s (pid %d) with the %s sampler for %s", status->program, status->pid,
            status->sampler, ticket.connection->label);

@@ -1,8 +1,8 @@
 #include "common/launch/ending.h"
 #include "common/launch/last_launches.h"
 #include "common/link/local.h"
+#include "daemon/server/acceptor.h"
 #include "daemon/server/connection.h"
-#include "daemon/server/door.h"
 #include "daemon/server/launches.h"
 #include "daemon/server/log.h"
 #include "daemon/store/watch.h"
@@ -28,7 +28,7 @@ bool bt_server_is_recording(struct bt_server *server)
 static void on_idle_timer(uv_timer_t *timer)
 {
     struct bt_server *server = timer->data;
-    if (server->connections.count > 0 || server->port.door || bt_server_is_recording(server))
+    if (server->connections.count > 0 || server->port.acceptor || bt_server_is_recording(server))
         return;
     if (bt_recorder_is_idle(server->recorder))
         bt_server_stop(server, "there is nothing to record and no client");
@@ -121,8 +121,8 @@ static void on_store_changed(void *context)
     bt_server_announce(context, BT__WIRE__EVENT__BODY_CAPTURES_CHANGED);
 }
 
-static bool open_doors(struct bt_server *server, const struct bt_server_options *options,
-                       struct bt_error *error)
+static bool open_sockets(struct bt_server *server, const struct bt_server_options *options,
+                         struct bt_error *error)
 {
     if (options->listen && !bt_port_open(server, options->listen, error))
         return false;
@@ -133,7 +133,7 @@ static bool open_doors(struct bt_server *server, const struct bt_server_options 
     SSL_CTX *tls = socket < 0 ? NULL : bt_identity_for_this_machine(BT_ROLE_TARGET, error);
     if (!tls)
         return false;
-    server->local_door = bt_door_open(server, socket, tls);
+    server->local_acceptor = bt_acceptor_open(server, socket, tls);
     socket = -1;
     return true;
 }
@@ -151,7 +151,7 @@ static bool start(struct bt_server *server, const struct bt_server_options *opti
         return false;
     server->launcher = bt_launcher_create(server->loop, on_launch_ended, server);
     server->watch = bt_store_watch_start(server->loop, server->store, on_store_changed, server);
-    return open_doors(server, options, error);
+    return open_sockets(server, options, error);
 }
 
 static void stop_parts(struct bt_server *server)
@@ -159,9 +159,9 @@ static void stop_parts(struct bt_server *server)
     server->is_stopping = true;
     uv_timer_stop(&server->idle_timer);
     bt_port_close(server);
-    if (server->local_door)
-        bt_door_close(server->local_door);
-    server->local_door = NULL;
+    if (server->local_acceptor)
+        bt_acceptor_close(server->local_acceptor);
+    server->local_acceptor = NULL;
     if (server->watch)
         bt_store_watch_close(server->watch);
     server->watch = NULL;

@@ -17,7 +17,7 @@ struct bt_server {
     struct bt_triggers *triggers;
     struct bt_launcher *launcher;
     struct bt_store_watch *watch;
-    struct bt_door *local_door;
+    struct bt_acceptor *local_acceptor;
 
     struct bt_port port;
     bool was_told_to_listen;

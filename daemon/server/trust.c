@@ -67,7 +67,7 @@ bool bt_trust_invite(struct bt_invitation *invitation, int64_t lifetime, struct 
                           error);
 }
 
-struct search {
+struct invitation_search {
     SSL *tls;
     ProtobufCBinaryData proof;
     struct bt_invitation *found;
@@ -75,7 +75,7 @@ struct search {
 
 static void try_invitation(void *context, ProtobufCBinaryData key, const void *record)
 {
-    const struct search *search = context;
+    const struct invitation_search *search = context;
     const Bt__Trust__Invitation *invitation = record;
     if (key.len != BT_CODE_LENGTH || !is_open(invitation))
         return;
@@ -90,7 +90,7 @@ bool bt_trust_find_invitation(SSL *tls, ProtobufCBinaryData proof, struct bt_inv
                               struct bt_error *error)
 {
     *found = (struct bt_invitation){.grant = BT__WIRE__GRANT__NONE};
-    struct search search = {tls, proof, found};
+    struct invitation_search search = {tls, proof, found};
     return bt_records_read(&invitations, BT_EVERY_KEY, try_invitation, &search, error);
 }
 

@@ -74,7 +74,7 @@ static bool merge(struct bt_reconciler *reconciler, struct bt_entry *entry)
             *entry = known;
         return entry->has_sha256 && !known.has_sha256;
     }
-    /* It was read without the lock, and another thread may have put in later news. */
+    /* It was read without the lock, and another thread may have put in a later reading. */
     struct bt_file_identity now = bt_identity_at(reconciler->folder, entry->stored.name);
     if (now.inode != entry->identity.inode || now.size != entry->identity.size ||
         now.modified != entry->identity.modified)

@@ -10,7 +10,7 @@ struct bt_announcer {
     BT_ARRAY(uv_process_t *) running;
 };
 
-/* It is left out when too many are still running. Failures are silent: the log has the news. */
+/* It is left out when too many are still running. Failures are silent: the log has the save. */
 void bt_announce(struct bt_announcer *announcer, const bt_texts *environment,
                  const struct bt_saved *saved, bool may_sound);
 

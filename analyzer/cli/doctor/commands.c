@@ -11,20 +11,20 @@
 static const struct bt_check *const groups[] = {bt_kernel_checks, bt_desktop_checks,
                                                 bt_setup_checks};
 
-struct row {
+struct check_row {
     const struct bt_check *check;
-    struct bt_finding finding;
+    struct bt_check_result result;
 };
 
-typedef BT_ARRAY(struct row) row_list;
+typedef BT_ARRAY(struct check_row) row_list;
 
-void bt_find(struct bt_finding *finding, bool works, const char *format, ...)
+void bt_check_conclude(struct bt_check_result *result, bool works, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(finding->detail, sizeof finding->detail, format, arguments);
+    vsnprintf(result->detail, sizeof result->detail, format, arguments);
     va_end(arguments);
-    finding->works = works;
+    result->works = works;
 }
 
 static void write_json(const row_list *rows)
@@ -34,40 +34,40 @@ static void write_json(const row_list *rows)
     bt_array_for_each(row, rows) {
         bt_json_begin_object(&json, NULL);
         bt_json_text(&json, "name", row->check->name);
-        bt_json_boolean(&json, "works", row->finding.works);
-        bt_json_text(&json, "detail", row->finding.detail);
-        bt_json_text(&json, "unlock", row->finding.unlock);
-        bt_json_text(&json, "exposes", row->finding.exposes);
+        bt_json_boolean(&json, "works", row->result.works);
+        bt_json_text(&json, "detail", row->result.detail);
+        bt_json_text(&json, "unlock", row->result.unlock);
+        bt_json_text(&json, "exposes", row->result.exposes);
         bt_json_end_object(&json);
     }
     bt_json_end_array(&json);
 }
 
-static void print_row(const struct row *row, size_t width)
+static void print_row(const struct check_row *row, size_t width)
 {
-    bool works = row->finding.works;
+    bool works = row->result.works;
     printf("%s%-5s%s%-*s", bt_style(stdout, works ? BT_STYLE_GREEN : BT_STYLE_YELLOW),
            works ? "yes" : "no", bt_style(stdout, BT_STYLE_PLAIN), TITLE_WIDTH, row->check->title);
-    BT_AUTO_FREE char *detail = bt_text_printable(row->finding.detail);
+    BT_AUTO_FREE char *detail = bt_text_printable(row->result.detail);
     bt_print_wrapped(stdout, detail, INDENT, width);
 }
 
 /* Once for all the rows that the same command unlocks. It is never wrapped, so it can be pasted. */
-static void print_remedy(const row_list *rows, const struct row *first, size_t width)
+static void print_remedy(const row_list *rows, const struct check_row *first, size_t width)
 {
     BT_AUTO_BUFFER titles = {0};
     bt_array_for_each(row, rows) {
-        if (!row->finding.unlock || strcmp(row->finding.unlock, first->finding.unlock) != 0)
+        if (!row->result.unlock || strcmp(row->result.unlock, first->result.unlock) != 0)
             continue;
         if (row < first)
             return;
         bt_buffer_add_format(&titles, "%s%s", titles.count ? ", " : "", row->check->title);
     }
     printf("\n%s:\n    %s%s%s\n", bt_buffer_text(&titles), bt_style(stdout, BT_STYLE_BOLD),
-           first->finding.unlock, bt_style(stdout, BT_STYLE_PLAIN));
-    if (first->finding.exposes) {
+           first->result.unlock, bt_style(stdout, BT_STYLE_PLAIN));
+    if (first->result.exposes) {
         fputs("    ", stdout);
-        bt_print_wrapped(stdout, first->finding.exposes, 4, width);
+        bt_print_wrapped(stdout, first->result.exposes, 4, width);
     }
 }
 
@@ -77,7 +77,7 @@ static void print_rows(const row_list *rows)
     bt_array_for_each(row, rows)
         print_row(row, width);
     bt_array_for_each(row, rows) {
-        if (row->finding.unlock)
+        if (row->result.unlock)
             print_remedy(rows, row, width);
     }
 }
@@ -88,9 +88,9 @@ static bool run_doctor(struct bt_call *call, struct bt_error *error)
     row_list rows = {0};
     for (size_t i = 0; i < BT_COUNT_OF(groups); i++) {
         for (const struct bt_check *check = groups[i]; check->name; check++) {
-            struct row row = {check, {.applies = true}};
-            check->run(&row.finding);
-            if (row.finding.applies)
+            struct check_row row = {check, {.applies = true}};
+            check->run(&row.result);
+            if (row.result.applies)
                 bt_array_push(&rows, row);
         }
     }

@@ -47,67 +47,69 @@ static bool ask_helper(const char *backend, char *report, size_t size, struct bt
     return strchr(report, '\t') || bt_fail(error, "there was no answer");
 }
 
-static void check_backend(struct bt_finding *finding, const char *backend)
+static void check_backend(struct bt_check_result *result, const char *backend)
 {
     char report[1024];
     struct bt_error error;
     if (ask_helper(backend, report, sizeof report, &error))
-        bt_find(finding, bt_text_starts_with(report, "ready\t"), "%s", strrchr(report, '\t') + 1);
+        bt_check_conclude(result, bt_text_starts_with(report, "ready\t"), "%s",
+                          strrchr(report, '\t') + 1);
     else
-        bt_find(finding, false, "%s", error.message);
+        bt_check_conclude(result, false, "%s", error.message);
 }
 
-static void check_x11(struct bt_finding *finding)
+static void check_x11(struct bt_check_result *result)
 {
-    finding->applies = is_set("DISPLAY");
-    if (finding->applies)
-        check_backend(finding, "x11");
-    if (finding->works && is_set("WAYLAND_DISPLAY"))
-        bt_find(finding, true, "through XWayland, and so only while an X11 window has the focus");
+    result->applies = is_set("DISPLAY");
+    if (result->applies)
+        check_backend(result, "x11");
+    if (result->works && is_set("WAYLAND_DISPLAY"))
+        bt_check_conclude(result, true,
+                          "through XWayland, and so only while an X11 window has the focus");
 }
 
-static void check_portal(struct bt_finding *finding)
+static void check_portal(struct bt_check_result *result)
 {
-    finding->applies = is_set("WAYLAND_DISPLAY");
-    if (finding->applies)
-        check_backend(finding, "portal");
-    if (!finding->works) {
-        finding->unlock = "backtrail trigger";
-        finding->exposes = "Bind that command to a key in the compositor's settings.";
+    result->applies = is_set("WAYLAND_DISPLAY");
+    if (result->applies)
+        check_backend(result, "portal");
+    if (!result->works) {
+        result->unlock = "backtrail trigger";
+        result->exposes = "Bind that command to a key in the compositor's settings.";
     }
 }
 
 /* An X11 session has no use for it, and should not be told to open its keyboard to all. */
-static void check_evdev(struct bt_finding *finding)
+static void check_evdev(struct bt_check_result *result)
 {
-    finding->applies = !is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
-    if (finding->applies)
-        check_backend(finding, "evdev");
-    if (strstr(finding->detail, "may not be read")) {
-        finding->unlock = "sudo usermod --append --groups input \"$USER\"";
-        finding->exposes = "After your next login, every program of yours can read every key that "
-                           "anybody types on this machine, passwords included. `backtrail trigger` "
-                           "needs no such right.";
+    result->applies = !is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
+    if (result->applies)
+        check_backend(result, "evdev");
+    if (strstr(result->detail, "may not be read")) {
+        result->unlock = "sudo usermod --append --groups input \"$USER\"";
+        result->exposes = "After your next login, every program of yours can read every key that "
+                          "anybody types on this machine, passwords included. `backtrail trigger` "
+                          "needs no such right.";
     }
 }
 
-static void check_sound(struct bt_finding *finding)
+static void check_sound(struct bt_check_result *result)
 {
     BT_AUTO_BUFFER tried = {0};
-    finding->applies = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
+    result->applies = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
     for (size_t i = 0; i < BT_COUNT_OF(bt_sound_players); i++) {
         const char *player = bt_sound_players[i];
         struct bt_error ignored;
         BT_AUTO_FREE char *path = bt_program_find(player, getenv("PATH"), ".", &ignored);
         if (path) {
-            bt_find(finding, true, "%s is there to play the sound of a capture", player);
+            bt_check_conclude(result, true, "%s is there to play the sound of a capture", player);
             return;
         }
         bt_buffer_add_format(&tried, "%s%s", i ? ", " : "", player);
     }
-    bt_find(finding, false, "no player (%s) is installed; X11's bell is rung",
-            bt_buffer_text(&tried));
-    finding->unlock = "sudo apt-get install pulseaudio-utils";
+    bt_check_conclude(result, false, "no player (%s) is installed; X11's bell is rung",
+                      bt_buffer_text(&tried));
+    result->unlock = "sudo apt-get install pulseaudio-utils";
 }
 
 const struct bt_check bt_desktop_checks[] = {

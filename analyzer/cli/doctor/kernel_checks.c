@@ -67,35 +67,36 @@ static bool has_perf(void)
 }
 
 /* `level` is the highest perf_event_paranoid that allows what was refused. */
-static void explain_refusal(struct bt_finding *finding, long level, const char *instead)
+static void explain_refusal(struct bt_check_result *result, long level, const char *instead)
 {
     long now = read_setting("perf_event_paranoid", -2);
     if (now == -2) {
-        bt_find(finding, false, "this kernel has no perf events; %s", instead);
+        bt_check_conclude(result, false, "this kernel has no perf events; %s", instead);
     } else if (now > level) {
-        bt_find(finding, false, "kernel.perf_event_paranoid is %ld; %s", now, instead);
-        finding->unlock = paranoid_levels[level].unlock;
-        finding->exposes = paranoid_levels[level].exposes;
+        bt_check_conclude(result, false, "kernel.perf_event_paranoid is %ld; %s", now, instead);
+        result->unlock = paranoid_levels[level].unlock;
+        result->exposes = paranoid_levels[level].exposes;
     } else {
-        bt_find(finding, false, "a container or sandbox forbids it; %s", instead);
-        finding->unlock = "docker run --cap-add PERFMON ...";
-        finding->exposes = "The container can then profile with perf events. In another sandbox, "
-                           "let its seccomp filter pass perf_event_open.";
+        bt_check_conclude(result, false, "a container or sandbox forbids it; %s", instead);
+        result->unlock = "docker run --cap-add PERFMON ...";
+        result->exposes = "The container can then profile with perf events. In another sandbox, "
+                          "let its seccomp filter pass perf_event_open.";
     }
 }
 
-static void check_sampling(struct bt_finding *finding)
+static void check_sampling(struct bt_check_result *result)
 {
     if (has_perf())
-        bt_find(finding, true, "samples at any rate, page faults, and every context switch");
+        bt_check_conclude(result, true,
+                          "samples at any rate, page faults, and every context switch");
     else
-        explain_refusal(finding, 2,
+        explain_refusal(result, 2,
                         "the timer sampler is used instead: its rate is capped by the kernel's "
                         "tick, thread states are estimates, and it cannot attach or sample a "
                         "static program");
 }
 
-static void check_counters(struct bt_finding *finding)
+static void check_counters(struct bt_check_result *result)
 {
     static const struct {
         const char *name;
@@ -112,30 +113,30 @@ static void check_counters(struct bt_finding *finding)
             bt_buffer_add_format(&names, "%s%s", names.count ? ", " : "", counters[i].name);
     }
     if (names.count)
-        bt_find(finding, true, "--event takes %s", bt_buffer_text(&names));
+        bt_check_conclude(result, true, "--event takes %s", bt_buffer_text(&names));
     else if (has_perf())
-        bt_find(finding, false, "this processor or virtual machine offers none to sample");
+        bt_check_conclude(result, false, "this processor or virtual machine offers none to sample");
     else
-        explain_refusal(finding, 2, "--event has no effect");
+        explain_refusal(result, 2, "--event has no effect");
 }
 
-static void check_kernel_stacks(struct bt_finding *finding)
+static void check_kernel_stacks(struct bt_check_result *result)
 {
     struct perf_event_attr event = user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
     event.exclude_kernel = 0;
     if (try_event(event, 0, -1) == 0)
-        bt_find(finding, true, "samples in the kernel, and --wait-stacks");
+        bt_check_conclude(result, true, "samples in the kernel, and --wait-stacks");
     else
-        explain_refusal(finding, 1,
+        explain_refusal(result, 1,
                         "time in the kernel shows as one row, and only long waits have stacks");
 }
 
-static void check_whole_machine(struct bt_finding *finding)
+static void check_whole_machine(struct bt_check_result *result)
 {
     if (try_event(user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), -1, sched_getcpu()) == 0)
-        bt_find(finding, true, "a preemption names the thread that took the CPU");
+        bt_check_conclude(result, true, "a preemption names the thread that took the CPU");
     else
-        explain_refusal(finding, 0, "a preemption names only the busiest other processes");
+        explain_refusal(result, 0, "a preemption names only the busiest other processes");
 }
 
 /* The limit is on all rings together, so they are all mapped at once. */
@@ -152,18 +153,19 @@ static long count_rings(long wanted)
     return count;
 }
 
-static void check_locked_memory(struct bt_finding *finding)
+static void check_locked_memory(struct bt_check_result *result)
 {
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
-    finding->applies = has_perf();
+    result->applies = has_perf();
     if (count_rings(cpus) == cpus) {
-        bt_find(finding, true, "there is locked memory enough for --rate high");
+        bt_check_conclude(result, true, "there is locked memory enough for --rate high");
         return;
     }
-    bt_find(finding, false,
-            "locked memory is short, or a running recording has it; --rate high may be lowered");
-    finding->unlock = "sudo sysctl kernel.perf_event_mlock_kb=4100";
-    finding->exposes = "Every user can then pin 4 MiB of memory for each CPU." UNTIL_REBOOT;
+    bt_check_conclude(
+        result, false,
+        "locked memory is short, or a running recording has it; --rate high may be lowered");
+    result->unlock = "sudo sysctl kernel.perf_event_mlock_kb=4100";
+    result->exposes = "Every user can then pin 4 MiB of memory for each CPU." UNTIL_REBOOT;
 }
 
 /* A child reads its parent, since Yama always lets a parent read its child. */
@@ -179,27 +181,28 @@ static bool may_read_strangers(void)
     return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
 }
 
-static void check_reading_memory(struct bt_finding *finding)
+static void check_reading_memory(struct bt_check_result *result)
 {
     long scope = read_setting("yama/ptrace_scope", 0);
     if (may_read_strangers()) {
-        bt_find(finding, true, "the stacks of long waits are read, also after attach");
+        bt_check_conclude(result, true, "the stacks of long waits are read, also after attach");
     } else if (scope == 1) {
-        bt_find(finding, false,
-                "kernel.yama.ptrace_scope is 1; long waits have stacks with run and launch, but "
-                "not with attach");
-        finding->unlock = "sudo sysctl kernel.yama.ptrace_scope=0";
-        finding->exposes = "Any program can then read and change the memory of its user's other "
-                           "programs, a browser's or an ssh agent's too." UNTIL_REBOOT;
+        bt_check_conclude(
+            result, false,
+            "kernel.yama.ptrace_scope is 1; long waits have stacks with run and launch, but "
+            "not with attach");
+        result->unlock = "sudo sysctl kernel.yama.ptrace_scope=0";
+        result->exposes = "Any program can then read and change the memory of its user's other "
+                          "programs, a browser's or an ssh agent's too." UNTIL_REBOOT;
     } else if (scope == 2) {
-        bt_find(finding, false, "kernel.yama.ptrace_scope is 2; waits have no stacks");
-        finding->unlock = "sudo sysctl kernel.yama.ptrace_scope=1";
-        finding->exposes = "A program can then read and change the memory of its own "
-                           "children." UNTIL_REBOOT;
+        bt_check_conclude(result, false, "kernel.yama.ptrace_scope is 2; waits have no stacks");
+        result->unlock = "sudo sysctl kernel.yama.ptrace_scope=1";
+        result->exposes = "A program can then read and change the memory of its own "
+                          "children." UNTIL_REBOOT;
     } else {
-        bt_find(finding, false, "%s; waits have no stacks",
-                scope ? "kernel.yama.ptrace_scope forbids it until the next boot"
-                      : "a container or sandbox forbids process_vm_readv");
+        bt_check_conclude(result, false, "%s; waits have no stacks",
+                          scope ? "kernel.yama.ptrace_scope forbids it until the next boot"
+                                : "a container or sandbox forbids process_vm_readv");
     }
 }
 

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-struct order {
+struct trigger_order {
     struct bt_client *client;
     int pid;
     pthread_t thread;
@@ -16,7 +16,7 @@ struct order {
     struct bt_error error;
 };
 
-typedef BT_ARRAY(struct order) order_list;
+typedef BT_ARRAY(struct trigger_order) order_list;
 
 static void orders_deinit(order_list *orders)
 {
@@ -36,16 +36,17 @@ static bool read_orders(const struct bt_call *call, order_list *orders, struct b
     for (const char *target; (target = bt_option_next(call, "target", &position));) {
         if (!bt_check_address(target, error))
             return false;
-        bt_array_push(orders, (struct order){.client = bt_client_create(target), .pid = pid});
+        bt_array_push(orders,
+                      (struct trigger_order){.client = bt_client_create(target), .pid = pid});
     }
     if (orders->count == 0)
-        bt_array_push(orders, (struct order){.client = bt_client_create(NULL), .pid = pid});
+        bt_array_push(orders, (struct trigger_order){.client = bt_client_create(NULL), .pid = pid});
     return true;
 }
 
 static void *carry_out(void *context)
 {
-    struct order *order = context;
+    struct trigger_order *order = context;
     order->succeeded =
         bt_client_connect(order->client, &order->error) &&
         bt_client_trigger(order->client, order->pid, false, &order->saves, &order->error);
@@ -55,7 +56,7 @@ static void *carry_out(void *context)
 }
 
 /* Whether all went well. With several targets, each line begins with the one that it is about. */
-static bool report(const struct order *order, bool is_one_of_several)
+static bool report(const struct trigger_order *order, bool is_one_of_several)
 {
     if (!order->succeeded) {
         bt_say("%s", order->error.message);

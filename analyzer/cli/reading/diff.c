@@ -96,7 +96,7 @@ static void write_json(const struct comparison *comparison)
 
 static struct bt_shown show_growth(const struct bt_change *change)
 {
-    struct bt_value growth = bt_relative_growth_column.read(NULL, change);
+    struct bt_report_value growth = bt_relative_growth_column.read(NULL, change);
     return bt_show_relative_growth(&growth);
 }
 

@@ -24,7 +24,7 @@ struct bt_shown bt_show_weight(const struct bt_scale *scale, double weight)
     return shown;
 }
 
-struct bt_shown bt_show_relative_growth(const struct bt_value *value)
+struct bt_shown bt_show_relative_growth(const struct bt_report_value *value)
 {
     struct bt_shown shown;
     if (value->text)
@@ -35,7 +35,7 @@ struct bt_shown bt_show_relative_growth(const struct bt_value *value)
 }
 
 static char *show_value(const struct bt_scale *scale, const struct bt_text_column *column,
-                        const struct bt_value *value, const char *prefix)
+                        const struct bt_report_value *value, const char *prefix)
 {
     switch (column->column->kind) {
     case BT_VALUE_SHARE:
@@ -99,7 +99,7 @@ void bt_text_table_add(struct bt_text_table *table, const void *row, const char 
         const struct bt_report_column *column = table->columns[i].column;
         if (!column)
             continue;
-        struct bt_value value = column->read(table->scale.capture, row);
+        struct bt_report_value value = column->read(table->scale.capture, row);
         bool is_blank = value.is_unknown || ((column->hides_zero || table->columns[i].hides_zero) &&
                                              value.number == 0 && !value.integer);
         BT_AUTO_FREE char *text =
@@ -171,7 +171,7 @@ void bt_json_weight(struct bt_json *json, const char *key, const struct bt_scale
 }
 
 static void write_value(struct bt_json *json, const struct bt_scale *scale,
-                        const struct bt_report_column *column, const struct bt_value *value)
+                        const struct bt_report_column *column, const struct bt_report_value *value)
 {
     const char *key = column->key;
     switch (column->kind) {
@@ -211,7 +211,7 @@ void bt_json_columns(struct bt_json *json, const struct bt_scale *scale,
                      const struct bt_report_column *const *columns, const void *row)
 {
     for (; *columns; columns++) {
-        struct bt_value value = (*columns)->read(scale->capture, row);
+        struct bt_report_value value = (*columns)->read(scale->capture, row);
         if (!value.is_unknown)
             write_value(json, scale, *columns, &value);
         else if (!(*columns)->is_rare)

@@ -18,7 +18,7 @@ struct bt_scale {
 struct bt_scale bt_scale_of(const struct bt_profile *profile);
 struct bt_shown bt_show_weight(const struct bt_scale *scale, double weight);
 /* `+3.5%`, `new` or `gone`. */
-struct bt_shown bt_show_relative_growth(const struct bt_value *value);
+struct bt_shown bt_show_relative_growth(const struct bt_report_value *value);
 
 struct bt_text_column {
     const struct bt_report_column *column; /* NULL leaves it out */

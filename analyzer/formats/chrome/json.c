@@ -9,7 +9,7 @@
 #define LARGEST_PART (UINT64_C(1) << 30) /* as a tree in memory */
 #define DEEPEST_NESTING 1000
 
-struct stream {
+struct json_stream {
     yajl_handle parser;
     bt_json_part_handler *handle;
     void *context;
@@ -43,7 +43,7 @@ const struct bt_json_value *bt_json_member(const struct bt_json_value *object, c
 }
 
 /* The offset of the copy; offset 0 is "". */
-static uintptr_t keep_text(struct stream *stream, const void *text, size_t length)
+static uintptr_t keep_text(struct json_stream *stream, const void *text, size_t length)
 {
     if (!stream->texts.count)
         bt_array_push(&stream->texts, 0);
@@ -55,7 +55,8 @@ static uintptr_t keep_text(struct stream *stream, const void *text, size_t lengt
     return offset;
 }
 
-static bool add_value(struct stream *stream, const void *text, size_t length, bool is_container)
+static bool add_value(struct json_stream *stream, const void *text, size_t length,
+                      bool is_container)
 {
     if (stream->texts.count + length + stream->values.count * sizeof(struct bt_json_value) >
         LARGEST_PART)
@@ -70,7 +71,7 @@ static bool add_value(struct stream *stream, const void *text, size_t length, bo
     return true;
 }
 
-static bool finish_value(struct stream *stream)
+static bool finish_value(struct json_stream *stream)
 {
     if (stream->depth != stream->part_depth)
         return true;
@@ -86,7 +87,7 @@ static bool finish_value(struct stream *stream)
 
 static int on_number(void *context, const char *text, size_t length)
 {
-    struct stream *stream = context;
+    struct json_stream *stream = context;
     stream->unparsed = 0;
     return stream->depth < stream->part_depth ||
            (add_value(stream, text, length, false) && finish_value(stream));
@@ -110,7 +111,7 @@ static int on_boolean(void *context, int value)
 
 static int on_key(void *context, const unsigned char *text, size_t length)
 {
-    struct stream *stream = context;
+    struct json_stream *stream = context;
     if (stream->depth >= stream->part_depth) {
         stream->next_key = keep_text(stream, text, length);
     } else if (!stream->is_replaying) {
@@ -120,7 +121,7 @@ static int on_key(void *context, const unsigned char *text, size_t length)
     return true;
 }
 
-static bool begin_container(struct stream *stream, bool is_array)
+static bool begin_container(struct json_stream *stream, bool is_array)
 {
     stream->unparsed = 0;
     if (stream->depth == DEEPEST_NESTING)
@@ -147,7 +148,7 @@ static int on_object(void *context)
 
 static int on_end(void *context)
 {
-    struct stream *stream = context;
+    struct json_stream *stream = context;
     if (--stream->depth < stream->part_depth)
         return true;
     uint32_t index = stream->open[stream->depth];
@@ -155,7 +156,7 @@ static int on_end(void *context)
     return finish_value(stream);
 }
 
-static void start_parser(struct stream *stream)
+static void start_parser(struct json_stream *stream)
 {
     static const yajl_callbacks callbacks = {
         .yajl_null = on_null,
@@ -174,7 +175,7 @@ static void start_parser(struct stream *stream)
 }
 
 /* yajl has no option for `,]`. A new parser, brought to the start of an array, takes the `]`. */
-static void restart_in_array(struct stream *stream)
+static void restart_in_array(struct json_stream *stream)
 {
     const char *opening = stream->part_depth == 1 ? "[" : "{\"\":[";
     yajl_free(stream->parser);
@@ -193,7 +194,7 @@ static uint64_t count_lines(const uint8_t *bytes, size_t size)
     return count;
 }
 
-static char *describe_place(const struct stream *stream, const struct bt_source *source,
+static char *describe_place(const struct json_stream *stream, const struct bt_source *source,
                             size_t index)
 {
     return bt_format("line %" PRIu64 ", byte %" PRIu64,
@@ -201,13 +202,14 @@ static char *describe_place(const struct stream *stream, const struct bt_source 
                      source->offset + index);
 }
 
-static bool fail_at(const struct stream *stream, const struct bt_source *source, size_t index)
+static bool fail_at(const struct json_stream *stream, const struct bt_source *source, size_t index)
 {
     BT_AUTO_FREE char *place = describe_place(stream, source, index);
     return bt_fail_within(stream->error, "%s", place);
 }
 
-static bool fail_parsing(const struct stream *stream, const struct bt_source *source, size_t index)
+static bool fail_parsing(const struct json_stream *stream, const struct bt_source *source,
+                         size_t index)
 {
     unsigned char *cause = yajl_get_error(stream->parser, 0, NULL, 0);
     const char *text = cause ? (const char *)cause : "",
@@ -218,7 +220,7 @@ static bool fail_parsing(const struct stream *stream, const struct bt_source *so
     return fail_at(stream, source, index);
 }
 
-static bool parse_piece(struct stream *stream, const struct bt_source *source)
+static bool parse_piece(struct json_stream *stream, const struct bt_source *source)
 {
     const bt_buffer *piece = &source->piece;
     for (size_t start = 0;;) {
@@ -236,7 +238,7 @@ static bool parse_piece(struct stream *stream, const struct bt_source *source)
     }
 }
 
-static bool feed(struct stream *stream, struct bt_source *source, char **cut_at,
+static bool feed(struct json_stream *stream, struct bt_source *source, char **cut_at,
                  struct bt_error *error)
 {
     for (;;) {
@@ -263,7 +265,8 @@ static bool feed(struct stream *stream, struct bt_source *source, char **cut_at,
 bool bt_json_stream(struct bt_source *source, bt_json_part_handler *handle, void *context,
                     char **cut_at, struct bt_error *error)
 {
-    struct stream stream = {.handle = handle, .context = context, .error = error, .part_depth = 1};
+    struct json_stream stream = {
+        .handle = handle, .context = context, .error = error, .part_depth = 1};
     start_parser(&stream);
     bool ok = feed(&stream, source, cut_at, error);
     yajl_free(stream.parser);

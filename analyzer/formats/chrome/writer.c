@@ -17,7 +17,7 @@
 
 #define FIRST_DRAWN_TID 1000000000 /* above any real one, and within a viewer's 32 bits */
 
-struct writer {
+struct chrome_writer {
     const struct bt_capture *capture;
     struct bt_sink *sink;
     bt_buffer *output;
@@ -29,28 +29,28 @@ struct writer {
     int64_t tid;
 };
 
-static void add_text(struct writer *writer, const char *key, const char *text)
+static void add_text(struct chrome_writer *writer, const char *key, const char *text)
 {
     bt_buffer_add_format(writer->output, ",\"%s\":", key);
     bt_text_add_json(writer->output, text);
 }
 
 /* Every nanosecond is kept. */
-static void add_microseconds(struct writer *writer, const char *key, int64_t nanoseconds)
+static void add_microseconds(struct chrome_writer *writer, const char *key, int64_t nanoseconds)
 {
     bt_buffer_add_format(writer->output, ",\"%s\":%" PRId64, key, nanoseconds / 1000);
     if (nanoseconds % 1000)
         bt_buffer_add_format(writer->output, ".%03" PRId64, nanoseconds % 1000);
 }
 
-static void begin_item(struct writer *writer)
+static void begin_item(struct chrome_writer *writer)
 {
     bt_buffer_add_text(writer->output, writer->separator);
     writer->separator = ",\n";
 }
 
 /* These leave the object open. A sample has no phase. */
-static void begin_object(struct writer *writer, const char *phase, const char *name)
+static void begin_object(struct chrome_writer *writer, const char *phase, const char *name)
 {
     begin_item(writer);
     bt_buffer_add_format(writer->output, "{\"pid\":%" PRId64 ",\"tid\":%" PRId64, writer->pid,
@@ -60,18 +60,19 @@ static void begin_object(struct writer *writer, const char *phase, const char *n
     add_text(writer, "name", name);
 }
 
-static void begin_event(struct writer *writer, const char *phase, const char *name, int64_t time)
+static void begin_event(struct chrome_writer *writer, const char *phase, const char *name,
+                        int64_t time)
 {
     begin_object(writer, phase, name);
     add_microseconds(writer, "ts", time - writer->capture->info.start);
 }
 
-static void end_object(struct writer *writer)
+static void end_object(struct chrome_writer *writer)
 {
     bt_array_push(writer->output, '}');
 }
 
-static void add_name(struct writer *writer, const char *kind, const char *name)
+static void add_name(struct chrome_writer *writer, const char *kind, const char *name)
 {
     if (!*name)
         return;
@@ -81,13 +82,13 @@ static void add_name(struct writer *writer, const char *kind, const char *name)
     bt_buffer_add_text(writer->output, "}}");
 }
 
-static void go_to_thread(struct writer *writer, uint32_t thread)
+static void go_to_thread(struct chrome_writer *writer, uint32_t thread)
 {
     writer->pid = bt_thread_at(writer->capture, thread)->pid;
     writer->tid = bt_thread_at(writer->capture, thread)->tid;
 }
 
-static void go_to_drawn_thread(struct writer *writer, const char *what)
+static void go_to_drawn_thread(struct chrome_writer *writer, const char *what)
 {
     const struct bt_thread *thread = bt_thread_at(writer->capture, writer->track->thread);
     BT_AUTO_FREE char *name = bt_format(
@@ -96,7 +97,8 @@ static void go_to_drawn_thread(struct writer *writer, const char *what)
     add_name(writer, "thread_name", name);
 }
 
-static void begin_drawn_slice(struct writer *writer, const char *name, int64_t start, int64_t end)
+static void begin_drawn_slice(struct chrome_writer *writer, const char *name, int64_t start,
+                              int64_t end)
 {
     begin_event(writer, "X", name, start);
     add_microseconds(writer, "dur", end - start);
@@ -109,7 +111,7 @@ static const char *frame_name(const struct bt_capture *capture, uint32_t stack)
                             bt_location_function(capture, bt_stack_at(capture, stack)->location));
 }
 
-static void add_zone(struct writer *writer, const struct bt_event *event)
+static void add_zone(struct chrome_writer *writer, const struct bt_event *event)
 {
     const char *name = frame_name(writer->capture, event->stack);
     if (writer->track->role != BT_ROLE_ASYNC) {
@@ -127,7 +129,7 @@ static void add_zone(struct writer *writer, const struct bt_event *event)
     }
 }
 
-static void add_state(struct writer *writer, const struct bt_event *event)
+static void add_state(struct chrome_writer *writer, const struct bt_event *event)
 {
     uint32_t state = event->state & BT_STATE_MASK;
     const char *name = state == BT_STATE_RUNNING     ? "running"
@@ -143,13 +145,13 @@ static void add_state(struct writer *writer, const struct bt_event *event)
     bt_buffer_add_text(writer->output, "}}");
 }
 
-static void add_frame(struct writer *writer, const struct bt_event *event)
+static void add_frame(struct chrome_writer *writer, const struct bt_event *event)
 {
     begin_drawn_slice(writer, "frame", event->time, bt_event_end(event));
     end_object(writer);
 }
 
-static void add_reading(struct writer *writer, const struct bt_event *event)
+static void add_reading(struct chrome_writer *writer, const struct bt_event *event)
 {
     begin_event(writer, "C", bt_string_at(writer->capture, writer->track->name), event->time);
     if (writer->track->unit)
@@ -158,7 +160,7 @@ static void add_reading(struct writer *writer, const struct bt_event *event)
                          bt_show_exact(event->value).text);
 }
 
-static void add_mark(struct writer *writer, const struct bt_event *event)
+static void add_mark(struct chrome_writer *writer, const struct bt_event *event)
 {
     static const char *const kinds[] = {
         [BT_MARK_TRIGGER] = "trigger",       [BT_MARK_LOST_SAMPLES] = "lost samples",
@@ -177,7 +179,7 @@ static void add_mark(struct writer *writer, const struct bt_event *event)
     end_object(writer);
 }
 
-static void add_sample(struct writer *writer, const struct bt_event *event)
+static void add_sample(struct chrome_writer *writer, const struct bt_event *event)
 {
     begin_event(writer, NULL, bt_metric_name(writer->capture, writer->track->metric), event->time);
     add_text(writer, "unit", bt_metric_unit(writer->capture, writer->track->metric));
@@ -189,9 +191,9 @@ static void add_sample(struct writer *writer, const struct bt_event *event)
     end_object(writer);
 }
 
-typedef void event_writer(struct writer *writer, const struct bt_event *event);
+typedef void event_writer(struct chrome_writer *writer, const struct bt_event *event);
 
-static bool write_events(struct writer *writer, event_writer *add, struct bt_error *error)
+static bool write_events(struct chrome_writer *writer, event_writer *add, struct bt_error *error)
 {
     BT_AUTO_SCAN scan = bt_scan_track(writer->capture, writer->track_id, BT_ALL_TIME);
     for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
@@ -203,19 +205,19 @@ static bool write_events(struct writer *writer, event_writer *add, struct bt_err
 }
 
 /* The flame chart of one thread: the functions that the last sample was in, from the root. */
-struct chart {
+struct chrome_chart {
     bt_ids open;
     bt_ids sampled; /* the next sample's, from the leaf */
     int64_t until;  /* the last sample stands for the time up to here */
 };
 
-static void chart_deinit(struct chart *chart)
+static void chart_deinit(struct chrome_chart *chart)
 {
     bt_array_deinit(&chart->open);
     bt_array_deinit(&chart->sampled);
 }
 
-static void add_chart_edge(struct writer *writer, const char *phase, uint32_t function,
+static void add_chart_edge(struct chrome_writer *writer, const char *phase, uint32_t function,
                            int64_t time)
 {
     begin_event(writer, phase, bt_function_name(writer->capture, function), time);
@@ -223,14 +225,16 @@ static void add_chart_edge(struct writer *writer, const char *phase, uint32_t fu
     end_object(writer);
 }
 
-static void close_frames(struct writer *writer, struct chart *chart, size_t kept, int64_t time)
+static void close_frames(struct chrome_writer *writer, struct chrome_chart *chart, size_t kept,
+                         int64_t time)
 {
     while (chart->open.count > kept)
         add_chart_edge(writer, "E", chart->open.items[--chart->open.count], time);
 }
 
 /* A sample is drawn as long as its weight, so that no stack covers time when the thread slept. */
-static void chart_sample(struct writer *writer, struct chart *chart, const struct bt_event *event)
+static void chart_sample(struct chrome_writer *writer, struct chrome_chart *chart,
+                         const struct bt_event *event)
 {
     const struct bt_capture *capture = writer->capture;
     int64_t length = (int64_t)BT_MIN(BT_MAX(event->value, 1), (double)BT_SECOND);
@@ -256,13 +260,13 @@ static void chart_sample(struct writer *writer, struct chart *chart, const struc
     chart->until = event->time + length;
 }
 
-static bool write_chart(struct writer *writer, struct bt_error *error)
+static bool write_chart(struct chrome_writer *writer, struct bt_error *error)
 {
     const struct bt_capture *capture = writer->capture;
     if (capture->info.untimed || !bt_metric_is_time(capture, writer->track->metric))
         return true;
     go_to_drawn_thread(writer, "sampled stacks");
-    BT_CLEANUP(chart_deinit) struct chart chart = {0};
+    BT_CLEANUP(chart_deinit) struct chrome_chart chart = {0};
     BT_AUTO_SCAN scan = bt_scan_track(capture, writer->track_id, BT_ALL_TIME);
     for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
         chart_sample(writer, &chart, event);
@@ -274,7 +278,7 @@ static bool write_chart(struct writer *writer, struct bt_error *error)
     return true;
 }
 
-static bool write_track(struct writer *writer, struct bt_error *error)
+static bool write_track(struct chrome_writer *writer, struct bt_error *error)
 {
     static const struct {
         event_writer *add;
@@ -294,7 +298,7 @@ static bool write_track(struct writer *writer, struct bt_error *error)
     return write_events(writer, kinds[kind].add, error);
 }
 
-static bool write_samples(struct writer *writer, struct bt_error *error)
+static bool write_samples(struct chrome_writer *writer, struct bt_error *error)
 {
     return writer->track->kind != BT_TRACK_SAMPLES || write_events(writer, add_sample, error);
 }
@@ -311,7 +315,8 @@ static int compare_tracks(const void *first, const void *second)
 }
 
 /* Of two slices with the same times, readers take the one that comes first for the outer one. */
-static bool write_tracks(struct writer *writer, bool (*write)(struct writer *, struct bt_error *),
+static bool write_tracks(struct chrome_writer *writer,
+                         bool (*write)(struct chrome_writer *, struct bt_error *),
                          struct bt_error *error)
 {
     BT_ARRAY(struct ordered_track) tracks = {0};
@@ -332,7 +337,7 @@ static bool write_tracks(struct writer *writer, bool (*write)(struct writer *, s
     return ok;
 }
 
-static void add_thread_names(struct writer *writer)
+static void add_thread_names(struct chrome_writer *writer)
 {
     const struct bt_capture *capture = writer->capture;
     BT_CLEANUP(bt_map_deinit) struct bt_map named = {0};
@@ -346,13 +351,13 @@ static void add_thread_names(struct writer *writer)
     }
 }
 
-static void begin_list(struct writer *writer, const char *opening)
+static void begin_list(struct chrome_writer *writer, const char *opening)
 {
     bt_buffer_add_text(writer->output, opening);
     writer->separator = "\n";
 }
 
-static bool write_stack_frames(struct writer *writer, struct bt_error *error)
+static bool write_stack_frames(struct chrome_writer *writer, struct bt_error *error)
 {
     const struct bt_capture *capture = writer->capture;
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_STACKS); id++) {
@@ -372,7 +377,7 @@ static bool write_stack_frames(struct writer *writer, struct bt_error *error)
     return true;
 }
 
-static void add_other_data(struct writer *writer)
+static void add_other_data(struct chrome_writer *writer)
 {
     bt_buffer_add_text(writer->output, "\"otherData\":{\"writer\":\"backtrail " BT_VERSION "\"");
     add_text(writer, "program", writer->capture->info.program);
@@ -391,7 +396,8 @@ static bool write_chrome(const struct bt_export_item *item, size_t count,
                          struct bt_error *error)
 {
     (void)count;
-    struct writer writer = {.capture = item->capture, .sink = sink, .output = &sink->pending};
+    struct chrome_writer writer = {
+        .capture = item->capture, .sink = sink, .output = &sink->pending};
     if (item->capture->info.untimed)
         bt_export_note(options,
                        "%s has no time axis, so a trace viewer has nothing to draw; pprof "

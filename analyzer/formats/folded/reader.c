@@ -67,16 +67,16 @@ static bool take_weight(struct line *line, double *weight)
     return true;
 }
 
-struct survey {
+struct folded_survey {
     uint64_t stacks;
     uint64_t two_column_stacks;
     uint64_t others;
     uint64_t first_other; /* a line number */
 };
 
-static struct survey survey_lines(const char *text, size_t size)
+static struct folded_survey survey_lines(const char *text, size_t size)
 {
-    struct survey survey = {0};
+    struct folded_survey survey = {0};
     struct lines lines = {text, text + size, 0};
     double weight;
     for (struct line line; next_line(&lines, &line);) {
@@ -94,7 +94,7 @@ static bool recognizes_folded(const uint8_t *head, size_t size)
 {
     if (memchr(head, 0, size))
         return false;
-    struct survey survey = survey_lines((const char *)head, size);
+    struct folded_survey survey = survey_lines((const char *)head, size);
     bool last_is_cut = size >= BT_HEAD_SIZE / 4; /* as much as a head of UTF-32 can shrink to */
     if (last_is_cut && !survey.stacks && survey.others == 1)
         return memchr(head, ';', size);
@@ -157,7 +157,7 @@ static bool read_folded(struct bt_reading *reading, struct bt_error *error)
     if (strlen(text) < file.count)
         return bt_fail(error, "it begins like folded stacks, but has binary data at byte %zu",
                        strlen(text));
-    struct survey survey = survey_lines(text, file.count);
+    struct folded_survey survey = survey_lines(text, file.count);
     if (!survey.stacks)
         return bt_fail(error, "line %" PRIu64 " does not end in a weight, as in `main;draw 12`",
                        survey.first_other);

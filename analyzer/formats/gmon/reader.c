@@ -11,7 +11,7 @@
 #define LONGEST_PADDING 64
 #define USUAL_RATE 100
 
-struct reader {
+struct gmon_reader {
     struct bt_capture *capture;
     struct bt_image *image;
     struct bt_symbols *symbols;
@@ -26,7 +26,7 @@ struct reader {
     const struct bt_progress *progress;
 };
 
-static void reader_deinit(struct reader *reader)
+static void reader_deinit(struct gmon_reader *reader)
 {
     bt_symbols_close(reader->symbols);
     bt_image_release(reader->image);
@@ -35,7 +35,7 @@ static void reader_deinit(struct reader *reader)
 }
 
 /* Addresses here are rounded, so one in the padding behind a function stands for its last bytes. */
-static uint64_t without_padding(const struct reader *reader, uint64_t address)
+static uint64_t without_padding(const struct gmon_reader *reader, uint64_t address)
 {
     size_t next = bt_count_up_to(&reader->functions, address);
     if (!next || !reader->functions.items[next - 1].size)
@@ -47,7 +47,7 @@ static uint64_t without_padding(const struct reader *reader, uint64_t address)
 
 /* 0 for an address outside the program. Arcs know nothing of inlined functions, so those count as
  * the line that calls them. */
-static uint32_t stack_at(struct reader *reader, uint64_t address)
+static uint32_t stack_at(struct gmon_reader *reader, uint64_t address)
 {
     uint32_t stack = (uint32_t)bt_map_get(&reader->stacks, address);
     uint64_t offset, place = without_padding(reader, address);
@@ -68,7 +68,7 @@ struct bin {
 };
 
 /* Shares the hits among the functions that the bin straddles, by how much of it each covers. */
-static bool add_bin(struct reader *reader, uint32_t track, struct bin bin, double hit_weight,
+static bool add_bin(struct gmon_reader *reader, uint32_t track, struct bin bin, double hit_weight,
                     struct bt_error *error)
 {
     double given = 0;
@@ -87,7 +87,7 @@ static bool add_bin(struct reader *reader, uint32_t track, struct bin bin, doubl
     return true;
 }
 
-static bool add_histogram(struct reader *reader, struct bt_gmon_histogram *histogram,
+static bool add_histogram(struct gmon_reader *reader, struct bt_gmon_histogram *histogram,
                           struct bt_error *error)
 {
     if (!histogram->rate && histogram->bin_count)
@@ -115,7 +115,8 @@ static bool add_histogram(struct reader *reader, struct bt_gmon_histogram *histo
     return true;
 }
 
-static void add_counts(struct reader *reader, const bt_gmon_counts *counts, enum bt_arc_kind kind)
+static void add_counts(struct gmon_reader *reader, const bt_gmon_counts *counts,
+                       enum bt_arc_kind kind)
 {
     struct bt_capture *capture = reader->capture;
     bt_array_for_each(count, counts) {
@@ -132,7 +133,7 @@ static void add_counts(struct reader *reader, const bt_gmon_counts *counts, enum
     }
 }
 
-static bool add_file(struct reader *reader, struct bt_source *source, struct bt_error *error)
+static bool add_file(struct gmon_reader *reader, struct bt_source *source, struct bt_error *error)
 {
     BT_AUTO_GMON gmon = {0};
     const char *doubt;
@@ -152,7 +153,7 @@ static bool add_file(struct reader *reader, struct bt_source *source, struct bt_
     return true;
 }
 
-static bool add_more_file(struct reader *reader, const char *path, struct bt_error *error)
+static bool add_more_file(struct gmon_reader *reader, const char *path, struct bt_error *error)
 {
     BT_CLEANUP(bt_source_deinit) struct bt_source source;
     return (bt_source_init(&source, path, reader->progress, error) &&
@@ -160,7 +161,7 @@ static bool add_more_file(struct reader *reader, const char *path, struct bt_err
            bt_fail_within(error, "cannot add %s", path);
 }
 
-static bool open_binary(struct reader *reader, const char *path, struct bt_error *error)
+static bool open_binary(struct gmon_reader *reader, const char *path, struct bt_error *error)
 {
     if (!path)
         bt_error_set(error,
@@ -176,7 +177,7 @@ static bool open_binary(struct reader *reader, const char *path, struct bt_error
     return true;
 }
 
-static void warn_of_missing_names(struct reader *reader)
+static void warn_of_missing_names(struct gmon_reader *reader)
 {
     for (uint32_t id = 1; id < bt_row_count(reader->capture, BT_TABLE_FUNCTIONS); id++) {
         if (!(bt_function_at(reader->capture, id)->flags & BT_FUNCTION_UNNAMED))
@@ -190,7 +191,7 @@ static void warn_of_missing_names(struct reader *reader)
 static bool read_gmon(struct bt_reading *reading, struct bt_error *error)
 {
     const struct bt_open_options *options = reading->options;
-    BT_CLEANUP(reader_deinit) struct reader reader = {.progress = options->progress};
+    BT_CLEANUP(reader_deinit) struct gmon_reader reader = {.progress = options->progress};
     if (!open_binary(&reader, options->binary, error))
         return false;
     reader.capture = bt_reading_add_capture(reading);

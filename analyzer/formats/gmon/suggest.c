@@ -9,7 +9,7 @@
 #define MOST_ENTRIES 20000
 #define MOST_SUGGESTIONS 16
 
-struct candidate {
+struct program_candidate {
     char *path;
     bool is_doubted;
     int64_t modified;
@@ -17,14 +17,14 @@ struct candidate {
 
 static int compare_candidates(const void *first, const void *second)
 {
-    const struct candidate *a = first, *b = second;
+    const struct program_candidate *a = first, *b = second;
     if (a->is_doubted != b->is_doubted)
         return BT_COMPARE(a->is_doubted, b->is_doubted);
     return a->modified != b->modified ? BT_COMPARE(b->modified, a->modified)
                                       : strcmp(a->path, b->path);
 }
 
-static bool fits(struct bt_gmon *gmon, struct candidate *candidate)
+static bool fits(struct bt_gmon *gmon, struct program_candidate *candidate)
 {
     struct bt_error error;
     const char *doubt;
@@ -54,10 +54,10 @@ void bt_suggest_binaries(const char *gmon_path, bt_texts *paths)
     DIR *listing = load(&gmon, gmon_path) ? opendir(folder) : NULL;
     if (!listing)
         return;
-    BT_ARRAY(struct candidate) candidates = {0};
+    BT_ARRAY(struct program_candidate) candidates = {0};
     const struct dirent *entry;
     for (size_t seen = 0; seen < MOST_ENTRIES && (entry = readdir(listing)); seen++) {
-        struct candidate candidate = {.path = bt_format("%s/%s", folder, entry->d_name)};
+        struct program_candidate candidate = {.path = bt_format("%s/%s", folder, entry->d_name)};
         if (fits(&gmon, &candidate))
             bt_array_push(&candidates, candidate);
         else

@@ -21,7 +21,7 @@ struct queued {
 
 /* perf writes each CPU's records in turn, and marks the end of each round of turns. A record is
  * never older than the newest one from two rounds before it. */
-struct stream {
+struct record_stream {
     struct bt_perf_header *header;
     bt_perf_visitor *visit;
     void *context;
@@ -38,7 +38,7 @@ struct stream {
     uint64_t unpacked_records;
 };
 
-static void stream_deinit(struct stream *stream)
+static void stream_deinit(struct record_stream *stream)
 {
     bt_array_for_each(queued, &stream->queue)
         free((void *)queued->record.body.bytes);
@@ -68,7 +68,7 @@ static int compare_queued(const void *first, const void *second)
 }
 
 /* Visits the records up to a time, and more until the queue is half empty. */
-static bool flush(struct stream *stream, uint64_t up_to, struct bt_error *error)
+static bool flush(struct record_stream *stream, uint64_t up_to, struct bt_error *error)
 {
     bt_array_sort(&stream->queue, compare_queued);
     size_t done = 0;
@@ -86,7 +86,7 @@ static bool flush(struct stream *stream, uint64_t up_to, struct bt_error *error)
     return is_good;
 }
 
-static bool take_kernel_record(struct stream *stream, struct bt_perf_record record,
+static bool take_kernel_record(struct record_stream *stream, struct bt_perf_record record,
                                struct bt_error *error)
 {
     struct bt_perf_record labelled = record;
@@ -103,7 +103,8 @@ static bool take_kernel_record(struct stream *stream, struct bt_perf_record reco
     return stream->queued_bytes < MOST_QUEUED_BYTES || flush(stream, 0, error);
 }
 
-static bool take(struct stream *stream, const struct bt_perf_record *record, struct bt_error *error)
+static bool take(struct record_stream *stream, const struct bt_perf_record *record,
+                 struct bt_error *error)
 {
     if (record->type < BT_PERF_RECORD_ATTR)
         return take_kernel_record(stream, *record, error);
@@ -143,7 +144,7 @@ static enum split split_record(struct bt_cursor *bytes, struct bt_perf_record *r
     return SPLIT_WHOLE;
 }
 
-static bool take_unpacked(struct stream *stream, const struct bt_perf_record *packed,
+static bool take_unpacked(struct record_stream *stream, const struct bt_perf_record *packed,
                           struct bt_error *error)
 {
     struct bt_cursor bytes = bt_cursor_over(stream->unpacked.items, stream->unpacked.count);
@@ -158,7 +159,7 @@ static bool take_unpacked(struct stream *stream, const struct bt_perf_record *pa
            bt_perf_fail_at(&record, error);
 }
 
-static bool unpack(struct stream *stream, const struct bt_perf_record *record,
+static bool unpack(struct record_stream *stream, const struct bt_perf_record *record,
                    struct bt_error *error)
 {
     struct bt_cursor packed = record->body;
@@ -194,7 +195,7 @@ static bool unpack(struct stream *stream, const struct bt_perf_record *record,
     return true;
 }
 
-static bool take_all(struct stream *stream, const struct bt_progress *progress,
+static bool take_all(struct record_stream *stream, const struct bt_progress *progress,
                      struct bt_error *error)
 {
     struct bt_cursor bytes = stream->header->records;
@@ -225,7 +226,7 @@ bool bt_perf_read_records(struct bt_perf_header *header, bt_perf_visitor *visit,
                           const struct bt_progress *progress, struct bt_error *error)
 {
     BT_CLEANUP(stream_deinit)
-    struct stream stream = {.header = header, .visit = visit, .context = context};
+    struct record_stream stream = {.header = header, .visit = visit, .context = context};
     bool is_whole = take_all(&stream, progress, error);
     return (is_whole || error->code == EBADMSG) && flush(&stream, UINT64_MAX, error) && is_whole;
 }

@@ -49,7 +49,7 @@ struct mapping {
     uint64_t bias; /* from an address to an offset in the file */
 };
 
-struct reader {
+struct pprof_reader {
     struct bt_capture *capture;
     const struct bt_progress *progress;
     bt_buffer file;
@@ -72,7 +72,7 @@ struct reader {
     struct bt_map frames_by_id;
 };
 
-static void reader_deinit(struct reader *reader)
+static void reader_deinit(struct pprof_reader *reader)
 {
     bt_buffer_deinit(&reader->file);
     bt_texts_deinit(&reader->strings);
@@ -125,7 +125,7 @@ static bool recognizes_pprof(const uint8_t *head, size_t size)
     return whole && !is_text;
 }
 
-static const char *text_at(struct reader *reader, int64_t index)
+static const char *text_at(struct pprof_reader *reader, int64_t index)
 {
     if ((uint64_t)index < reader->strings.count)
         return reader->strings.items[index];
@@ -145,7 +145,8 @@ static bool fail_missing(const char *kind, uint64_t id, struct bt_error *error)
                    kind, id);
 }
 
-static bool take_sample_type(struct reader *reader, const void *message, struct bt_error *error)
+static bool take_sample_type(struct pprof_reader *reader, const void *message,
+                             struct bt_error *error)
 {
     const Pprof__ValueType *type = message;
     if (reader->types.count == MOST_SAMPLE_TYPES)
@@ -155,7 +156,8 @@ static bool take_sample_type(struct reader *reader, const void *message, struct 
     return true;
 }
 
-static bool take_period_type(struct reader *reader, const void *message, struct bt_error *error)
+static bool take_period_type(struct pprof_reader *reader, const void *message,
+                             struct bt_error *error)
 {
     (void)error;
     const Pprof__ValueType *type = message;
@@ -164,7 +166,7 @@ static bool take_period_type(struct reader *reader, const void *message, struct 
     return true;
 }
 
-static bool take_mapping(struct reader *reader, const void *message, struct bt_error *error)
+static bool take_mapping(struct pprof_reader *reader, const void *message, struct bt_error *error)
 {
     (void)error;
     const Pprof__Mapping *mapping = message;
@@ -186,7 +188,7 @@ static bool take_mapping(struct reader *reader, const void *message, struct bt_e
     return true;
 }
 
-static bool take_function(struct reader *reader, const void *message, struct bt_error *error)
+static bool take_function(struct pprof_reader *reader, const void *message, struct bt_error *error)
 {
     (void)error;
     const Pprof__Function *function = message;
@@ -203,7 +205,7 @@ static bool take_function(struct reader *reader, const void *message, struct bt_
     return true;
 }
 
-static void add_frame(struct reader *reader, const Pprof__Location *location,
+static void add_frame(struct pprof_reader *reader, const Pprof__Location *location,
                       struct bt_function function, struct bt_location frame)
 {
     uint64_t index = bt_map_get(&reader->mappings_by_id, location->mapping_id);
@@ -220,7 +222,7 @@ static void add_frame(struct reader *reader, const Pprof__Location *location,
     bt_array_push(&reader->frames, bt_add_location(reader->capture, frame));
 }
 
-static bool take_location(struct reader *reader, const void *message, struct bt_error *error)
+static bool take_location(struct pprof_reader *reader, const void *message, struct bt_error *error)
 {
     const Pprof__Location *location = message;
     if (location->n_line > MOST_INLINED)
@@ -243,7 +245,7 @@ static bool take_location(struct reader *reader, const void *message, struct bt_
 }
 
 /* They are given to the default metric alone, so that the capture's count of samples is true. */
-static double samples_in(const struct reader *reader, const Pprof__Sample *sample)
+static double samples_in(const struct pprof_reader *reader, const Pprof__Sample *sample)
 {
     const struct sample_type *type = &reader->types.items[reader->default_type];
     if (reader->counting_type != SIZE_MAX)
@@ -252,7 +254,7 @@ static double samples_in(const struct reader *reader, const Pprof__Sample *sampl
     return type->period ? weight / (double)type->period : weight != 0;
 }
 
-static bool take_sample(struct reader *reader, const void *message, struct bt_error *error)
+static bool take_sample(struct pprof_reader *reader, const void *message, struct bt_error *error)
 {
     const Pprof__Sample *sample = message;
     if (sample->n_value != reader->types.count)
@@ -294,7 +296,7 @@ struct pass {
     uint64_t number;
     const char *noun;
     const ProtobufCMessageDescriptor *descriptor;
-    bool (*take)(struct reader *reader, const void *message, struct bt_error *error);
+    bool (*take)(struct pprof_reader *reader, const void *message, struct bt_error *error);
 };
 
 static const struct pass table_passes[] = {
@@ -308,8 +310,8 @@ static const struct pass table_passes[] = {
 static const struct pass sample_pass = {FIELD(SAMPLE), "sample", &pprof__sample__descriptor,
                                         take_sample};
 
-static bool take_field(struct reader *reader, const struct pass *pass, const struct field *field,
-                       struct bt_error *error)
+static bool take_field(struct pprof_reader *reader, const struct pass *pass,
+                       const struct field *field, struct bt_error *error)
 {
     if (field->value > LARGEST_MESSAGE)
         return bt_fail(error, "it is larger than the limit of %s",
@@ -328,7 +330,7 @@ static bool take_field(struct reader *reader, const struct pass *pass, const str
     return ok;
 }
 
-static bool run_pass(struct reader *reader, const struct pass *pass, struct bt_error *error)
+static bool run_pass(struct pprof_reader *reader, const struct pass *pass, struct bt_error *error)
 {
     struct bt_cursor cursor = bt_cursor_over(reader->file.items, reader->file.count);
     for (uint64_t taken = 0; bt_cursor_remaining(&cursor);) {
@@ -346,7 +348,7 @@ static bool run_pass(struct reader *reader, const struct pass *pass, struct bt_e
 }
 
 /* The first pass, which also checks that every field is whole. */
-static bool read_strings_and_scalars(struct reader *reader, struct bt_error *error)
+static bool read_strings_and_scalars(struct pprof_reader *reader, struct bt_error *error)
 {
     struct bt_cursor cursor = bt_cursor_over(reader->file.items, reader->file.count);
     for (uint64_t entries = 0; bt_cursor_remaining(&cursor);) {
@@ -385,7 +387,7 @@ static double nanoseconds_in(const char *unit)
     return 0;
 }
 
-static void add_metric(struct reader *reader, struct sample_type *type, uint32_t thread)
+static void add_metric(struct pprof_reader *reader, struct sample_type *type, uint32_t thread)
 {
     bool is_time = nanoseconds_in(type->unit) > 0;
     type->scale = is_time ? nanoseconds_in(type->unit) : 1;
@@ -406,7 +408,7 @@ static void add_metric(struct reader *reader, struct sample_type *type, uint32_t
         bt_replace_text(&reader->capture->info.default_metric, name);
 }
 
-static bool add_metrics(struct reader *reader, struct bt_error *error)
+static bool add_metrics(struct pprof_reader *reader, struct bt_error *error)
 {
     if (!reader->types.count)
         return bt_fail(error,
@@ -428,7 +430,7 @@ static bool add_metrics(struct reader *reader, struct bt_error *error)
     return true;
 }
 
-static void warn_of_differences_from_pprof(const struct reader *reader)
+static void warn_of_differences_from_pprof(const struct pprof_reader *reader)
 {
     struct bt_info *info = &reader->capture->info;
     if (reader->label)
@@ -444,11 +446,11 @@ static void warn_of_differences_from_pprof(const struct reader *reader)
 static bool read_pprof(struct bt_reading *reading, struct bt_error *error)
 {
     BT_CLEANUP(reader_deinit)
-    struct reader reader = {.capture = bt_reading_add_capture(reading),
-                            .progress = reading->options->progress,
-                            .period_type = "",
-                            .period_unit = "",
-                            .counting_type = SIZE_MAX};
+    struct pprof_reader reader = {.capture = bt_reading_add_capture(reading),
+                                  .progress = reading->options->progress,
+                                  .period_type = "",
+                                  .period_unit = "",
+                                  .counting_type = SIZE_MAX};
     if (!bt_source_read_all(&reading->source, LARGEST_FILE, &reader.file, error) ||
         !read_strings_and_scalars(&reader, error))
         return false;

@@ -9,7 +9,7 @@
 
 #define FIELD(name) PPROF__PROFILE_FIELD__PROFILE_##name
 
-struct writer {
+struct pprof_writer {
     const struct bt_capture *capture;
     struct bt_sink *sink;
     struct bt_capture *texts; /* only for its table of strings, which becomes pprof's */
@@ -22,7 +22,7 @@ struct writer {
     BT_ARRAY(uint64_t) stack;
 };
 
-static void writer_deinit(struct writer *writer)
+static void writer_deinit(struct pprof_writer *writer)
 {
     bt_capture_destroy(writer->texts);
     bt_array_deinit(&writer->metrics);
@@ -38,12 +38,13 @@ static void add_key(bt_buffer *output, unsigned number, ProtobufCWireType type, 
     bt_buffer_add_varint(output, value);
 }
 
-static void add_scalar(struct writer *writer, unsigned number, int64_t value)
+static void add_scalar(struct pprof_writer *writer, unsigned number, int64_t value)
 {
     add_key(&writer->sink->pending, number, PROTOBUF_C_WIRE_TYPE_VARINT, (uint64_t)value);
 }
 
-static void add_message(struct writer *writer, unsigned number, const ProtobufCMessage *message)
+static void add_message(struct pprof_writer *writer, unsigned number,
+                        const ProtobufCMessage *message)
 {
     bt_buffer *output = &writer->sink->pending;
     size_t size = protobuf_c_message_get_packed_size(message);
@@ -53,18 +54,18 @@ static void add_message(struct writer *writer, unsigned number, const ProtobufCM
 }
 
 /* Protobuf's strings must be UTF-8, and pprof prints them as they are. */
-static int64_t add_text(struct writer *writer, const char *text)
+static int64_t add_text(struct pprof_writer *writer, const char *text)
 {
     BT_AUTO_FREE char *printable = bt_text_printable(text);
     return bt_add_string(writer->texts, printable);
 }
 
-static int64_t add_string(struct writer *writer, uint32_t string)
+static int64_t add_string(struct pprof_writer *writer, uint32_t string)
 {
     return add_text(writer, bt_string_at(writer->capture, string));
 }
 
-static void add_value_type(struct writer *writer, unsigned number, const char *name,
+static void add_value_type(struct pprof_writer *writer, unsigned number, const char *name,
                            const char *unit)
 {
     Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
@@ -74,7 +75,7 @@ static void add_value_type(struct writer *writer, unsigned number, const char *n
 }
 
 /* A capture knows code by its offset in the file, so each binary is mapped from address 0. */
-static uint64_t add_mapping(struct writer *writer, uint32_t binary)
+static uint64_t add_mapping(struct pprof_writer *writer, uint32_t binary)
 {
     if (!binary || bt_map_get(&writer->mappings, binary))
         return bt_map_get(&writer->mappings, binary);
@@ -92,7 +93,7 @@ static uint64_t add_mapping(struct writer *writer, uint32_t binary)
 }
 
 /* In pprof it is the function that names the file of a line. */
-static uint64_t add_function(struct writer *writer, uint32_t id, uint32_t file)
+static uint64_t add_function(struct pprof_writer *writer, uint32_t id, uint32_t file)
 {
     const struct bt_function *row = bt_function_row(writer->capture, id);
     file = file ? file : row->file;
@@ -114,7 +115,7 @@ static uint64_t add_function(struct writer *writer, uint32_t id, uint32_t file)
 
 /* Gives the location of the frame at `*index` together with those that it is inlined into, and
  * moves `*index` on to their caller. */
-static uint64_t add_location(struct writer *writer, const struct bt_profile *profile,
+static uint64_t add_location(struct pprof_writer *writer, const struct bt_profile *profile,
                              uint32_t *index)
 {
     const struct bt_path *paths[MOST_LINES];
@@ -150,8 +151,8 @@ static uint64_t add_location(struct writer *writer, const struct bt_profile *pro
     return location.id;
 }
 
-static bool write_samples(struct writer *writer, const struct bt_profile *profile, size_t column,
-                          bool counts_samples, struct bt_error *error)
+static bool write_samples(struct pprof_writer *writer, const struct bt_profile *profile,
+                          size_t column, bool counts_samples, struct bt_error *error)
 {
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_value = writer->first_value + writer->metrics.count;
@@ -190,7 +191,7 @@ static bool has_fractions(const struct bt_profile *profile)
     return false;
 }
 
-static void write_heading(struct writer *writer, const struct bt_selection *selection)
+static void write_heading(struct pprof_writer *writer, const struct bt_selection *selection)
 {
     const struct bt_capture *capture = writer->capture;
     const char *name = bt_metric_name(capture, selection->metric);
@@ -227,7 +228,8 @@ static bool write_pprof(const struct bt_export_item *item, size_t count,
 {
     (void)count;
     BT_CLEANUP(writer_deinit)
-    struct writer writer = {.capture = item->capture, .sink = sink, .texts = bt_capture_create()};
+    struct pprof_writer writer = {
+        .capture = item->capture, .sink = sink, .texts = bt_capture_create()};
     if (!options->only_metric)
         bt_metrics_list(item->capture, &writer.metrics);
     else if (item->selection->metric)

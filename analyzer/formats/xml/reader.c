@@ -18,7 +18,7 @@ enum depth {
     DEPTH_ROW,   /* or an item of the info; below it are a track's events */
 };
 
-struct reader {
+struct xml_reader {
     struct bt_reading *reading;
     struct bt_capture *capture; /* NULL when the file is only listed */
     struct bt_info *info;
@@ -28,7 +28,7 @@ struct reader {
     bt_buffer scratch;
 };
 
-static void reader_deinit(struct reader *reader)
+static void reader_deinit(struct xml_reader *reader)
 {
     for (enum bt_table_id table = BT_TABLE_BINARIES; table < BT_TABLE_END; table++)
         bt_map_deinit(&reader->ids[table]);
@@ -50,7 +50,8 @@ static const char *attribute(const char **attributes, const char *name)
     return "";
 }
 
-static const char *text_attribute(struct reader *reader, const char **attributes, const char *name)
+static const char *text_attribute(struct xml_reader *reader, const char **attributes,
+                                  const char *name)
 {
     return bt_markup_unescape(attribute(attributes, name), &reader->scratch);
 }
@@ -64,7 +65,7 @@ static bool integer_attribute(const char **attributes, const char *name, int64_t
            bt_fail_within(error, "%s", name);
 }
 
-static bool id_attribute(const struct reader *reader, const char **attributes, const char *name,
+static bool id_attribute(const struct xml_reader *reader, const char **attributes, const char *name,
                          enum bt_table_id table, uint32_t *id, struct bt_error *error)
 {
     int64_t written;
@@ -114,7 +115,7 @@ static bool read_root(const char *name, const char **attributes, struct bt_error
     return false;
 }
 
-static enum bt_xml_step begin_capture(struct reader *reader, struct bt_error *error)
+static enum bt_xml_step begin_capture(struct xml_reader *reader, struct bt_error *error)
 {
     struct bt_reading *reading = reader->reading;
     if (reading->held == MOST_CAPTURES) {
@@ -135,7 +136,7 @@ static enum bt_xml_step begin_capture(struct reader *reader, struct bt_error *er
     return BT_XML_ENTER;
 }
 
-static bool read_info(struct reader *reader, const char **attributes, struct bt_error *error)
+static bool read_info(struct xml_reader *reader, const char **attributes, struct bt_error *error)
 {
     for (const struct bt_info_field *field = bt_info_fields; field->name; field++) {
         void *value = bt_info_field_at(reader->info, field);
@@ -149,7 +150,7 @@ static bool read_info(struct reader *reader, const char **attributes, struct bt_
            bt_fail(error, "the capture's start and end are out of order, or a count is negative");
 }
 
-static void read_info_item(struct reader *reader, const char *name, const char **attributes)
+static void read_info_item(struct xml_reader *reader, const char *name, const char **attributes)
 {
     BT_AUTO_FREE char *code = bt_copy_text(text_attribute(reader, attributes, "code"));
     BT_AUTO_FREE char *subject = bt_copy_text(text_attribute(reader, attributes, "subject"));
@@ -166,7 +167,7 @@ static void read_info_item(struct reader *reader, const char *name, const char *
     }
 }
 
-static enum bt_xml_step begin_table(struct reader *reader, const char *name,
+static enum bt_xml_step begin_table(struct xml_reader *reader, const char *name,
                                     const char **attributes, struct bt_error *error)
 {
     reader->table = BT_TABLE_NONE;
@@ -179,7 +180,7 @@ static enum bt_xml_step begin_table(struct reader *reader, const char *name,
     return reader->table ? BT_XML_ENTER : BT_XML_SKIP;
 }
 
-static bool read_column(struct reader *reader, const char **attributes,
+static bool read_column(struct xml_reader *reader, const char **attributes,
                         const struct bt_column *column, void *row, struct bt_error *error)
 {
     const char *name = column->name;
@@ -201,7 +202,7 @@ static bool read_column(struct reader *reader, const char **attributes,
     return ok;
 }
 
-static bool add_row(struct reader *reader, const char **attributes, const union bt_row *row,
+static bool add_row(struct xml_reader *reader, const char **attributes, const union bt_row *row,
                     struct bt_error *error)
 {
     enum bt_table_id table = reader->table;
@@ -216,7 +217,7 @@ static bool add_row(struct reader *reader, const char **attributes, const union 
     return bt_import_is_within_limits(reader->capture, error);
 }
 
-static enum bt_xml_step begin_row(struct reader *reader, const char **attributes,
+static enum bt_xml_step begin_row(struct xml_reader *reader, const char **attributes,
                                   struct bt_error *error)
 {
     union bt_row row;
@@ -235,7 +236,7 @@ static enum bt_xml_step begin_row(struct reader *reader, const char **attributes
     return step_if(add_row(reader, attributes, &row, error), is_track ? BT_XML_ENTER : BT_XML_SKIP);
 }
 
-static bool read_event(struct reader *reader, const char *name, const char **attributes,
+static bool read_event(struct xml_reader *reader, const char *name, const char **attributes,
                        struct bt_error *error)
 {
     uint32_t kind = bt_track_at(reader->capture, reader->track)->kind;
@@ -266,7 +267,7 @@ static bool read_event(struct reader *reader, const char *name, const char **att
 static enum bt_xml_step on_begin(void *context, size_t depth, const char *name,
                                  const char **attributes, struct bt_error *error)
 {
-    struct reader *reader = context;
+    struct xml_reader *reader = context;
     switch (depth) {
     case DEPTH_ROOT:
         return step_if(read_root(name, attributes, error), BT_XML_ENTER);
@@ -288,17 +289,17 @@ static enum bt_xml_step on_begin(void *context, size_t depth, const char *name,
 /* Finishing each capture as it ends keeps only its compressed blocks in memory. */
 static void on_end(void *context, size_t depth)
 {
-    struct reader *reader = context;
+    struct xml_reader *reader = context;
     if (depth == DEPTH_CAPTURE && reader->capture) {
         bt_capture_finish(reader->capture);
         reader_deinit(reader);
-        *reader = (struct reader){.reading = reader->reading};
+        *reader = (struct xml_reader){.reading = reader->reading};
     }
 }
 
 static bool read_xml(struct bt_reading *reading, struct bt_error *error)
 {
-    BT_CLEANUP(reader_deinit) struct reader reader = {.reading = reading};
+    BT_CLEANUP(reader_deinit) struct xml_reader reader = {.reading = reading};
     return bt_xml_stream(&reading->source, &(struct bt_xml_handler){on_begin, on_end, &reader},
                          error) &&
            (reading->held || bt_fail(error, "there is no <capture> in its <backtrail>"));

@@ -62,7 +62,7 @@ static void destroy(void *data)
 
 static void accept(struct bt_dialog *dialog)
 {
-    static const struct bt_job_type type = {.work = load, .finish = finish, .destroy = destroy};
+    static const struct bt_gui_job_type type = {.work = load, .finish = finish, .destroy = destroy};
     struct compare_dialog *compare = (struct compare_dialog *)dialog;
     BtCaptureItem *before = gtk_drop_down_get_selected_item(compare->choices[BEFORE]);
     BtCaptureItem *after = gtk_drop_down_get_selected_item(compare->choices[AFTER]);

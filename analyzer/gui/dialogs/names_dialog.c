@@ -21,7 +21,7 @@ struct names_dialog {
     struct bt_output_field output;
 };
 
-struct attempt {
+struct symbolizing {
     struct names_dialog *names;
     struct bt_open_capture *open;
     bt_texts places;
@@ -32,7 +32,7 @@ struct attempt {
 
 static bool rename_and_save(void *data, const struct bt_progress *progress, struct bt_error *error)
 {
-    struct attempt *attempt = data;
+    struct symbolizing *attempt = data;
     BT_AUTO_CAPTURE *named =
         bt_symbolize(attempt->open->capture, &attempt->places, &attempt->outcome, progress, error);
     return named &&
@@ -51,7 +51,7 @@ static void add_names(GString *text, const char *lead, const bt_texts *paths)
 
 static void finish(void *data, const struct bt_error *error)
 {
-    struct attempt *attempt = data;
+    struct symbolizing *attempt = data;
     struct names_dialog *names = attempt->names;
     if (error && error->code == EEXIST) {
         bt_output_field_ask_to_replace(&names->output, attempt->path);
@@ -70,7 +70,7 @@ static void finish(void *data, const struct bt_error *error)
 
 static void destroy(void *data)
 {
-    struct attempt *attempt = data;
+    struct symbolizing *attempt = data;
     bt_open_capture_unref(attempt->open);
     bt_texts_deinit(&attempt->places);
     g_free(attempt->path);
@@ -80,7 +80,7 @@ static void destroy(void *data)
 
 static void accept(struct bt_dialog *dialog)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = rename_and_save, .finish = finish, .destroy = destroy};
     struct names_dialog *names = (struct names_dialog *)dialog;
     g_autofree char *folder = bt_entry_path(names->folder);
@@ -95,11 +95,11 @@ static void accept(struct bt_dialog *dialog)
         bt_notice_show_error(dialog->notice, &error);
         return;
     }
-    struct attempt *attempt = g_new(struct attempt, 1);
-    *attempt = (struct attempt){.names = names,
-                                .open = bt_open_capture_ref(names->item->open),
-                                .path = path,
-                                .replace = bt_output_field_may_replace(&names->output, path)};
+    struct symbolizing *attempt = g_new(struct symbolizing, 1);
+    *attempt = (struct symbolizing){.names = names,
+                                    .open = bt_open_capture_ref(names->item->open),
+                                    .path = path,
+                                    .replace = bt_output_field_may_replace(&names->output, path)};
     bt_texts_add(&attempt->places, folder);
     bt_dialog_start_job(dialog, &type, attempt, "Searching");
 }

@@ -8,7 +8,7 @@ enum {
     COLUMNS = 2
 };
 
-struct column {
+struct shortcut_column {
     GtkGrid *grid;
     int rows;
 };
@@ -35,7 +35,7 @@ static GtkWidget *create_keys(const char *accelerators)
 }
 
 /* Adds the group that begins at `line`, and returns the line after it. */
-static const struct bt_view_shortcut *add_group(struct column *column,
+static const struct bt_view_shortcut *add_group(struct shortcut_column *column,
                                                 const struct bt_view_shortcut *line)
 {
     const char *group = line->group;
@@ -55,9 +55,9 @@ void bt_shortcuts_dialog_show(GtkWindow *parent, const struct bt_view_shortcut *
                                                .size = sizeof(struct bt_dialog)};
     struct bt_dialog *dialog = bt_dialog_create(parent, &type);
     GtkWidget *page = g_object_new(GTK_TYPE_BOX, "spacing", 36, NULL);
-    struct column columns[COLUMNS];
+    struct shortcut_column columns[COLUMNS];
     for (int i = 0; i < COLUMNS; i++) {
-        columns[i] = (struct column){
+        columns[i] = (struct shortcut_column){
             g_object_new(GTK_TYPE_GRID, "row-spacing", 5, "column-spacing", 12, NULL), 0};
         gtk_box_append(GTK_BOX(page), GTK_WIDGET(columns[i].grid));
     }

@@ -22,7 +22,7 @@ static const struct {
     [FOLDERS] = {BT_DETAIL_PATHS, "Pa_ths", "Folders of binaries and sources"},
 };
 
-struct survey {
+struct details_survey {
     struct bt_details_panel *panel;
     GPtrArray *items;
     bt_texts found[BT_DETAIL_KINDS];
@@ -35,7 +35,7 @@ static void note(bt_texts *found, const char *text)
         bt_texts_add(found, text);
 }
 
-static void survey_capture(struct survey *survey, const struct bt_capture *capture)
+static void survey_capture(struct details_survey *survey, const struct bt_capture *capture)
 {
     const struct bt_info *info = &capture->info;
     note(&survey->found[HOSTS], info->host);
@@ -70,7 +70,7 @@ static int compare_folders(const void *a, const void *b)
 
 static bool run_survey(void *data, const struct bt_progress *progress, struct bt_error *error)
 {
-    struct survey *survey = data;
+    struct details_survey *survey = data;
     for (guint i = 0; i < survey->items->len; i++) {
         struct bt_open_capture *open =
             bt_capture_item_load(survey->items->pdata[i], progress, error);
@@ -93,7 +93,7 @@ static void show_instead(struct bt_details_panel *panel, const char *text)
 
 static void finish_survey(void *data, const struct bt_error *error)
 {
-    struct survey *survey = data;
+    struct details_survey *survey = data;
     struct bt_details_panel *panel = survey->panel;
     bt_options_panel_offer_metrics(panel->options, &survey->metrics);
     if (error || !survey->items->len) {
@@ -121,7 +121,7 @@ static void finish_survey(void *data, const struct bt_error *error)
 
 static void destroy_survey(void *data)
 {
-    struct survey *survey = data;
+    struct details_survey *survey = data;
     g_ptr_array_unref(survey->items);
     for (size_t kind = 0; kind < BT_DETAIL_KINDS; kind++)
         bt_texts_deinit(&survey->found[kind]);
@@ -131,12 +131,12 @@ static void destroy_survey(void *data)
 
 void bt_details_panel_survey(struct bt_details_panel *panel, GPtrArray *items)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = run_survey, .finish = finish_survey, .destroy = destroy_survey};
-    struct survey *survey = g_new(struct survey, 1);
-    *survey = (struct survey){.panel = panel, .items = g_ptr_array_ref(items)};
+    struct details_survey *survey = g_new(struct details_survey, 1);
+    *survey = (struct details_survey){.panel = panel, .items = g_ptr_array_ref(items)};
     show_instead(panel, "Reading…");
-    bt_job_start(&panel->survey, &type, survey);
+    bt_gui_job_start(&panel->survey, &type, survey);
 }
 
 static void strike_out(GtkWidget *value, GtkWidget *box)
@@ -182,7 +182,7 @@ void bt_details_panel_init(struct bt_details_panel *panel, struct bt_options_pan
 
 void bt_details_panel_deinit(struct bt_details_panel *panel)
 {
-    bt_job_cancel(&panel->survey);
+    bt_gui_job_cancel(&panel->survey);
 }
 
 unsigned bt_details_panel_left_out(const struct bt_details_panel *panel)

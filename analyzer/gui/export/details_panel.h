@@ -14,7 +14,7 @@ struct bt_details_panel {
     GtkWidget *boxes[BT_DETAIL_KINDS];
     GtkWidget *values[BT_DETAIL_KINDS];
     GtkTextBuffer *everything;
-    struct bt_job *survey;
+    struct bt_gui_job *survey;
 };
 
 /* The panel must stay where it is until bt_details_panel_deinit. Since it reads the captures

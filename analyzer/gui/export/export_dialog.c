@@ -21,7 +21,7 @@ struct export_dialog {
     struct bt_selection selection;
 };
 
-struct attempt {
+struct exporting {
     struct export_dialog *export;
     struct bt_export_order order;
     bt_texts notes;
@@ -85,12 +85,12 @@ static void on_listing_changed(struct export_dialog *export, const BtTarget *mac
 
 static bool run_attempt(void *data, const struct bt_progress *progress, struct bt_error *error)
 {
-    return bt_export_order_run(&((struct attempt *)data)->order, progress, error);
+    return bt_export_order_run(&((struct exporting *)data)->order, progress, error);
 }
 
 static void finish_attempt(void *data, const struct bt_error *error)
 {
-    struct attempt *attempt = data;
+    struct exporting *attempt = data;
     struct export_dialog *export = attempt->export;
     const struct bt_export_order *order = &attempt->order;
     if (error && error->code == EEXIST) {
@@ -109,7 +109,7 @@ static void finish_attempt(void *data, const struct bt_error *error)
 
 static void destroy_attempt(void *data)
 {
-    struct attempt *attempt = data;
+    struct exporting *attempt = data;
     bt_export_order_deinit(&attempt->order);
     bt_texts_deinit(&attempt->notes);
     g_free(attempt);
@@ -135,9 +135,9 @@ static bool read_form(struct export_dialog *export, struct bt_export_order *orde
 
 static void accept(struct bt_dialog *dialog)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = run_attempt, .finish = finish_attempt, .destroy = destroy_attempt};
-    struct attempt *attempt = g_new0(struct attempt, 1);
+    struct exporting *attempt = g_new0(struct exporting, 1);
     attempt->export = (struct export_dialog *)dialog;
     attempt->order.options.notes = &attempt->notes;
     struct bt_error error;

@@ -17,7 +17,7 @@ static struct bt_shown show_size(int64_t bytes)
 
 #define FIELD(name) offsetof(struct bt_listed_capture, name)
 
-static const struct column {
+static const struct capture_column {
     const char *title;
     size_t offset;
     struct bt_shown (*show_number)(int64_t number); /* NULL for text */
@@ -33,13 +33,13 @@ static const struct column {
     [BT_COLUMN_ORIGIN] = {"Origin", FIELD(origin), NULL, 7},
 };
 
-static const void *field_of(const BtCaptureItem *item, const struct column *column)
+static const void *field_of(const BtCaptureItem *item, const struct capture_column *column)
 {
     return (const char *)&item->listed + column->offset;
 }
 
 /* A number of 0 is one that is not known. */
-static const char *text_of(const BtCaptureItem *item, const struct column *column,
+static const char *text_of(const BtCaptureItem *item, const struct capture_column *column,
                            struct bt_shown *room)
 {
     if (!column->show_number)
@@ -53,7 +53,7 @@ static const char *text_of(const BtCaptureItem *item, const struct column *colum
 
 static int compare(gconstpointer a, gconstpointer b, gpointer context)
 {
-    const struct column *column = context;
+    const struct capture_column *column = context;
     const void *first = field_of(a, column), *second = field_of(b, column);
     if (column->show_number)
         return BT_COMPARE(*(const int64_t *)first, *(const int64_t *)second);
@@ -75,7 +75,7 @@ static const struct badge *badge_of(const BtCaptureItem *item)
     return item->listed.is_damaged ? &damaged : item->listed.is_kept ? &kept : NULL;
 }
 
-static void set_up_cell(const struct column *column, GtkListItem *cell)
+static void set_up_cell(const struct capture_column *column, GtkListItem *cell)
 {
     GtkWidget *label = bt_label_new("", column->show_number ? "numeric" : NULL);
     GtkWidget *child = label;
@@ -101,7 +101,7 @@ static void show_badge(GtkWidget *label, const struct badge *badge)
     gtk_widget_set_css_classes(label, (const char *[]){"badge", badge->style_class, NULL});
 }
 
-static void bind_cell(const struct column *column, GtkListItem *cell)
+static void bind_cell(const struct capture_column *column, GtkListItem *cell)
 {
     const BtCaptureItem *item = gtk_list_item_get_item(cell);
     GtkWidget *label = gtk_list_item_get_child(cell);
@@ -122,7 +122,7 @@ GtkSorter *bt_capture_sorter_new(enum bt_capture_column id)
 
 GtkColumnViewColumn *bt_capture_column_new(enum bt_capture_column id)
 {
-    struct column *column = (struct column *)&columns[id];
+    struct capture_column *column = (struct capture_column *)&columns[id];
     GtkListItemFactory *factory = gtk_signal_list_item_factory_new();
     g_signal_connect_swapped(factory, "setup", G_CALLBACK(set_up_cell), column);
     g_signal_connect_swapped(factory, "bind", G_CALLBACK(bind_cell), column);

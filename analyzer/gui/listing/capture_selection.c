@@ -3,7 +3,7 @@
 #include "analyzer/gui/listing/capture_columns.h"
 
 /* As it was before the rows last changed. */
-struct place {
+struct saved_selection {
     GHashTable *selected_names;
     guint focused; /* GTK_INVALID_LIST_POSITION when the focus was elsewhere */
 };
@@ -21,14 +21,14 @@ GPtrArray *bt_selected_items(GtkSelectionModel *selection)
     return items;
 }
 
-static struct place *place_in(GtkWidget *view)
+static struct saved_selection *place_in(GtkWidget *view)
 {
     return g_object_get_data(G_OBJECT(view), "place");
 }
 
 static void destroy_place(gpointer place)
 {
-    g_hash_table_unref(((struct place *)place)->selected_names);
+    g_hash_table_unref(((struct saved_selection *)place)->selected_names);
     g_free(place);
 }
 
@@ -109,7 +109,7 @@ static void restore_selection(GtkSelectionModel *selection, guint position, guin
 
 void bt_capture_selection_attach(GtkColumnView *view, GtkSelectionModel *selection)
 {
-    struct place *place = g_new0(struct place, 1);
+    struct saved_selection *place = g_new0(struct saved_selection, 1);
     place->selected_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_object_set_data_full(G_OBJECT(view), "place", place, destroy_place);
     /* Connected before the view is, so that it still finds the old rows. */

@@ -20,7 +20,7 @@ struct opening {
     GtkWidget *page;
     struct bt_file_order order;
     char *version;
-    struct bt_job *job;
+    struct bt_gui_job *job;
 };
 
 struct attempt {
@@ -34,7 +34,7 @@ static void start_attempt(void *context);
 static void close_page(void *context)
 {
     struct opening *opening = context;
-    bt_job_cancel(&opening->job);
+    bt_gui_job_cancel(&opening->job);
     bt_workspace_close_tab(opening->workspace, opening->page);
 }
 
@@ -124,13 +124,13 @@ static void destroy_attempt(void *data)
 
 static void start_attempt(void *context)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = read_file, .finish = finish_attempt, .destroy = destroy_attempt};
     struct opening *opening = context;
     struct attempt *attempt = g_new0(struct attempt, 1);
     attempt->opening = opening;
     bt_file_order_copy(&attempt->order, &opening->order);
-    bt_job_start(&opening->job, &type, attempt);
+    bt_gui_job_start(&opening->job, &type, attempt);
 
     g_autofree char *title =
         g_strdup_printf("%s %s", opening->order.imports ? "Importing" : "Opening",
@@ -138,13 +138,13 @@ static void start_attempt(void *context)
     GtkWidget *hint = bt_hint_new(NULL, title, opening->order.path);
     GtkWidget *bar = gtk_progress_bar_new();
     gtk_box_append(GTK_BOX(hint), bar);
-    bt_job_show_progress(opening->job, bar);
+    bt_gui_job_show_progress(opening->job, bar);
     show_hint(opening, hint, "Cancel");
 }
 
 static void destroy_opening(struct opening *opening)
 {
-    bt_job_cancel(&opening->job);
+    bt_gui_job_cancel(&opening->job);
     bt_file_order_deinit(&opening->order);
     g_free(opening->version);
     g_free(opening);

@@ -7,7 +7,7 @@
 #include "analyzer/gui/support/notice.h"
 #include "common/base/paths.h"
 
-struct question {
+struct question_dialog {
     struct bt_asker asker;
     GtkWidget *widget;
     GtkWidget *accept;
@@ -16,15 +16,15 @@ struct question {
     GListModel *choices;
 };
 
-static struct question *question_of(GtkWidget *widget)
+static struct question_dialog *question_of(GtkWidget *widget)
 {
     return g_object_get_data(G_OBJECT(widget), "question");
 }
 
-static struct question *create_question(struct bt_asker asker, const char *title,
-                                        const char *explanation, GCallback accept)
+static struct question_dialog *create_question(struct bt_asker asker, const char *title,
+                                               const char *explanation, GCallback accept)
 {
-    struct question *question = g_new0(struct question, 1);
+    struct question_dialog *question = g_new0(struct question_dialog, 1);
     question->asker = asker;
     question->widget = bt_column_new(bt_paragraph_new(title, "hint-title"),
                                      bt_paragraph_new(explanation, "dim-label"), NULL);
@@ -36,7 +36,7 @@ static struct question *create_question(struct bt_asker asker, const char *title
     return question;
 }
 
-static GtkWidget *finish_question(struct question *question)
+static GtkWidget *finish_question(struct question_dialog *question)
 {
     struct bt_asker *asker = &question->asker;
     GtkWidget *buttons =
@@ -50,7 +50,7 @@ static GtkWidget *finish_question(struct question *question)
 
 /* ---- The program of a gmon.out ---- */
 
-static void accept_program(struct question *question)
+static void accept_program(struct question_dialog *question)
 {
     struct bt_file_order *order = question->asker.order;
     g_autofree char *typed = bt_entry_path(question->program);
@@ -63,7 +63,7 @@ static void accept_program(struct question *question)
     question->asker.answered(question->asker.context);
 }
 
-static void on_program_edited(struct question *question)
+static void on_program_edited(struct question_dialog *question)
 {
     gtk_widget_set_sensitive(question->accept,
                              *gtk_editable_get_text(GTK_EDITABLE(question->program)) != '\0');
@@ -74,7 +74,7 @@ static void on_program_chosen(GtkWidget *widget, char **paths)
     bt_entry_set_path(question_of(widget)->program, paths[0]);
 }
 
-static void show_more_runs(struct question *question)
+static void show_more_runs(struct question_dialog *question)
 {
     g_autoptr(GString) text = g_string_new(bt_path_name(question->asker.order->path));
     bt_array_for_each(path, &question->asker.order->more_paths)
@@ -84,7 +84,7 @@ static void show_more_runs(struct question *question)
 
 static void on_runs_chosen(GtkWidget *widget, char **paths)
 {
-    struct question *question = question_of(widget);
+    struct question_dialog *question = question_of(widget);
     struct bt_file_order *order = question->asker.order;
     bt_texts_deinit(&order->more_paths);
     for (; *paths; paths++)
@@ -93,7 +93,7 @@ static void on_runs_chosen(GtkWidget *widget, char **paths)
     show_more_runs(question);
 }
 
-static void browse(struct question *question, struct bt_chooser chooser)
+static void browse(struct question_dialog *question, struct bt_chooser chooser)
 {
     BT_AUTO_FREE char *folder = bt_path_folder(question->asker.order->path);
     chooser.folder = folder;
@@ -101,13 +101,13 @@ static void browse(struct question *question, struct bt_chooser chooser)
     bt_choose_path(question->widget, &chooser);
 }
 
-static void browse_for_program(struct question *question)
+static void browse_for_program(struct question_dialog *question)
 {
     browse(question,
            (struct bt_chooser){.title = "Select the Program", .chosen = on_program_chosen});
 }
 
-static void browse_for_runs(struct question *question)
+static void browse_for_runs(struct question_dialog *question)
 {
     browse(question, (struct bt_chooser){.title = "Select the Runs to Add",
                                          .several = true,
@@ -119,7 +119,7 @@ GtkWidget *bt_binary_question_new(struct bt_asker asker, const bt_texts *suggest
 {
     g_autofree char *title =
         g_strdup_printf("Which program wrote %s?", bt_path_name(asker.order->path));
-    struct question *question = create_question(
+    struct question_dialog *question = create_question(
         asker, title,
         suggestions->count ? "A gmon.out holds only addresses, and its program has the names. "
                              "The likeliest one in the same folder is filled in."
@@ -157,7 +157,7 @@ GtkWidget *bt_binary_question_new(struct bt_asker asker, const bt_texts *suggest
 
 /* ---- The captures of an XML file ---- */
 
-static void accept_choice(struct question *question)
+static void accept_choice(struct question_dialog *question)
 {
     struct bt_file_order *order = question->asker.order;
     order->chosen.count = 0;
@@ -171,7 +171,7 @@ static void accept_choice(struct question *question)
 
 static void on_choice_changed(void *context)
 {
-    struct question *question = context;
+    struct question_dialog *question = context;
     g_autoptr(GPtrArray) checked = bt_checked_items(question->choices);
     gtk_widget_set_sensitive(question->accept, checked->len > 0);
 }
@@ -180,7 +180,7 @@ GtkWidget *bt_choice_question_new(struct bt_asker asker, GPtrArray *choices)
 {
     g_autofree char *title =
         g_strdup_printf("%s holds %u captures", bt_path_name(asker.order->path), choices->len);
-    struct question *question =
+    struct question_dialog *question =
         create_question(asker, title,
                         asker.order->imports ? "Check those to add to this machine's captures."
                                              : "Check those to open.",

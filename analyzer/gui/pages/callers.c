@@ -9,28 +9,28 @@ static const struct bt_table_column columns[][4] = {
     {{&bt_name_column, 14, "Callees"}, {&bt_total_column, 16, NULL}, {&bt_calls_column, 8, NULL}},
 };
 
-struct answer {
+struct callers_answer {
     uint32_t function;
     struct bt_callers calls;
 };
 
-struct side {
+struct edge_table {
     BtPage *page;
     BtTableView *table;
     const bt_edges *edges;
 };
 
-struct widgets {
+struct callers_widgets {
     GtkWidget *name;
     GtkWidget *figures;
-    struct side sides[2];
+    struct edge_table sides[2];
 };
 
 static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 {
-    const struct side *side = owner;
+    const struct edge_table *side = owner;
     const struct bt_edge *edge = &side->edges->items[row];
-    const struct answer *answer = side->page->answer;
+    const struct callers_answer *answer = side->page->answer;
     const struct bt_profile *profile = side->page->question->profile;
     struct bt_cost cost =
         bt_cost_of_function(profile->capture, edge->function, edge->weight, edge->calls);
@@ -39,7 +39,7 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 
 static void point_at(void *owner, size_t row, unsigned wanted)
 {
-    const struct side *side = owner;
+    const struct edge_table *side = owner;
     if (wanted)
         bt_scope_point_at(side->page->scope, bt_place_of_function(side->edges->items[row].function),
                           wanted);
@@ -51,13 +51,13 @@ static GtkWidget *build(BtPage *page)
         {"callers", columns[0], fill, true, 1, point_at, BT_WANTS_CALLERS, bt_page_add_to_menu},
         {"callees", columns[1], fill, true, 1, point_at, BT_WANTS_CALLERS, bt_page_add_to_menu},
     };
-    struct widgets *widgets = page->widgets;
+    struct callers_widgets *widgets = page->widgets;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     GtkWidget *heading = bt_pack(column, bt_page_heading_new(&widgets->name, &widgets->figures));
     gtk_widget_set_name(heading, "callers-heading");
     GtkWidget *row = bt_pack(column, gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0));
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        struct side *side = &widgets->sides[i];
+        struct edge_table *side = &widgets->sides[i];
         side->page = page;
         side->table = bt_table_view_new(&types[i], side);
         if (i)
@@ -82,7 +82,7 @@ static bool compute(const struct bt_question *question, void *data,
                     G_GNUC_UNUSED const struct bt_progress *progress,
                     G_GNUC_UNUSED struct bt_error *error)
 {
-    struct answer *answer = data;
+    struct callers_answer *answer = data;
     answer->function = question->place.has_function ? question->place.function
                                                     : hottest_function(question->profile);
     bt_callers_init(&answer->calls, question->profile, answer->function);
@@ -91,13 +91,13 @@ static bool compute(const struct bt_question *question, void *data,
 
 static void clear(void *answer)
 {
-    bt_callers_deinit(&((struct answer *)answer)->calls);
+    bt_callers_deinit(&((struct callers_answer *)answer)->calls);
 }
 
 static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
 {
-    struct widgets *widgets = page->widgets;
-    const struct answer *answer = page->answer;
+    struct callers_widgets *widgets = page->widgets;
+    const struct callers_answer *answer = page->answer;
     const struct bt_callers *calls = &answer->calls;
     struct bt_notation notation = bt_page_rows(page, 0).notation;
     bt_label_show(widgets->name, bt_function_name(notation.capture, answer->function));
@@ -110,7 +110,7 @@ static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
     widgets->sides[0].edges = &calls->callers;
     widgets->sides[1].edges = &calls->callees;
     for (size_t i = 0; i < G_N_ELEMENTS(widgets->sides); i++) {
-        struct side *side = &widgets->sides[i];
+        struct edge_table *side = &widgets->sides[i];
         bt_table_view_show_column(side->table, &bt_calls_column,
                                   page->question->profile->call_source);
         struct bt_table_rows rows = bt_page_rows(page, side->edges->count);
@@ -123,8 +123,8 @@ const struct bt_page_type bt_callers_page = {
     .title = "Callers",
     .asks_on = BT_CHANGED_PLACE,
     .shows_on = BT_CHANGED_UNIT,
-    .answer_size = sizeof(struct answer),
-    .widgets_size = sizeof(struct widgets),
+    .answer_size = sizeof(struct callers_answer),
+    .widgets_size = sizeof(struct callers_widgets),
     .build = build,
     .compute = compute,
     .clear = clear,

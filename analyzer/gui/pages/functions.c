@@ -23,7 +23,7 @@ static const struct bt_table_column columns[] = {
     {0},
 };
 
-struct widgets {
+struct functions_widgets {
     BtTableView *table;
 };
 
@@ -68,7 +68,7 @@ static GtkWidget *build(BtPage *page)
         "function-table",    columns, fill, true, FIRST_SORTED_BY, point_at, BT_WANTS_CALLERS,
         bt_page_add_to_menu,
     };
-    struct widgets *widgets = page->widgets;
+    struct functions_widgets *widgets = page->widgets;
     widgets->table = bt_table_view_new(&type, page);
     return GTK_WIDGET(widgets->table);
 }
@@ -115,7 +115,7 @@ static void choose_columns(BtPage *page, BtTableView *table)
 
 static void show(BtPage *page, unsigned changes)
 {
-    BtTableView *table = ((struct widgets *)page->widgets)->table;
+    BtTableView *table = ((struct functions_widgets *)page->widgets)->table;
     const bt_costs *costs = page->answer;
     if (changes & (BT_CHANGED_PROFILE | BT_CHANGED_FILTER | BT_CHANGED_UNIT)) {
         choose_columns(page, table);
@@ -135,7 +135,7 @@ const struct bt_page_type bt_functions_page = {
     .asks_on = BT_CHANGED_GROUPING,
     .shows_on = BT_CHANGED_FILTER | BT_CHANGED_UNIT | BT_CHANGED_PLACE,
     .answer_size = sizeof(bt_costs),
-    .widgets_size = sizeof(struct widgets),
+    .widgets_size = sizeof(struct functions_widgets),
     .build = build,
     .compute = compute,
     .is_draft = is_draft,

@@ -94,7 +94,7 @@ static void take_answer(void *data, G_GNUC_UNUSED const struct bt_error *error)
 
 static void ask(BtPage *page, bool is_repeated)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = compute, .finish = take_answer, .destroy = destroy_asking};
     BtScope *scope = page->scope;
     struct bt_asking *asking = bt_new(struct bt_asking);
@@ -107,7 +107,7 @@ static void ask(BtPage *page, bool is_repeated)
         .answer = bt_allocate(1, page->type->answer_size),
     };
     page->is_outdated = !is_repeated;
-    bt_job_start(&page->job, &type, asking);
+    bt_gui_job_start(&page->job, &type, asking);
 }
 
 static void grey_out(gpointer data)
@@ -219,7 +219,7 @@ static void dispose(GObject *object)
 {
     BtPage *page = BT_PAGE(object);
     bt_unparent_children(GTK_WIDGET(page));
-    bt_job_cancel(&page->job);
+    bt_gui_job_cancel(&page->job);
     g_clear_handle_id(&page->slow_timer, g_source_remove);
     g_clear_pointer(&page->shown, destroy_asking);
     g_clear_pointer(&page->widgets, free);

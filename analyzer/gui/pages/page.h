@@ -55,7 +55,7 @@ struct _BtPage {
     void *answer;
 
     struct bt_asking *shown;
-    struct bt_job *job;
+    struct bt_gui_job *job;
     bool is_outdated;   /* the job answers a newer question than the one shown */
     bool is_answer_new; /* during its first `show` */
     unsigned missed;    /* changes that came while it was out of sight */

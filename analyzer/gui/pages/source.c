@@ -16,7 +16,7 @@ static const struct bt_table_column columns[] = {
     {0},
 };
 
-struct answer {
+struct source_answer {
     const char *path; /* as the capture has it; NULL when no line is known */
     uint32_t function;
     uint32_t first_shown; /* a line's number */
@@ -27,7 +27,7 @@ struct answer {
     struct bt_error error;
 };
 
-struct widgets {
+struct source_widgets {
     GtkWidget *name;
     GtkWidget *path;
     GtkWidget *notice;
@@ -41,7 +41,7 @@ static int compare_with_line(const void *line, const void *cost)
 }
 
 /* The rows are the file's lines, and then the costs that lie beyond them. */
-static struct bt_cost line_at(const struct answer *answer, size_t row)
+static struct bt_cost line_at(const struct source_answer *answer, size_t row)
 {
     if (row >= answer->file.lines.count)
         return answer->costs.items[answer->within_file + row - answer->file.lines.count];
@@ -56,7 +56,7 @@ static struct bt_cost line_at(const struct answer *answer, size_t row)
 static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 {
     const BtPage *page = owner;
-    const struct answer *answer = page->answer;
+    const struct source_answer *answer = page->answer;
     const struct bt_report_column *shown = columns[column].column;
     struct bt_cost line = line_at(answer, row);
     bool is_code = row < answer->file.lines.count;
@@ -88,7 +88,7 @@ static bool compute(const struct bt_question *question, void *data,
                     G_GNUC_UNUSED const struct bt_progress *progress,
                     G_GNUC_UNUSED struct bt_error *error)
 {
-    struct answer *answer = data;
+    struct source_answer *answer = data;
     bt_costs_compute(question->profile, BT_BY_LINE, &answer->costs);
     const struct bt_cost *first = find_first_line(&answer->costs, question->place);
     answer->function = first ? first->function : question->place.function;
@@ -106,7 +106,7 @@ static bool compute(const struct bt_question *question, void *data,
 
 static void clear(void *data)
 {
-    struct answer *answer = data;
+    struct source_answer *answer = data;
     bt_costs_deinit(&answer->costs);
     bt_source_file_deinit(&answer->file);
 }
@@ -131,7 +131,7 @@ static void choose_folder(GtkWidget *page)
 static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_type type = {.name = "source", .columns = columns, .fill = fill};
-    struct widgets *widgets = page->widgets;
+    struct source_widgets *widgets = page->widgets;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     GtkWidget *heading = bt_pack(column, bt_page_heading_new(&widgets->name, &widgets->path));
     bt_pack(heading, bt_button_new("Choose Source Folder…", G_CALLBACK(choose_folder), page));
@@ -145,8 +145,8 @@ static GtkWidget *build(BtPage *page)
 
 static void state_doubts(BtPage *page)
 {
-    const struct answer *answer = page->answer;
-    GtkWidget *notice = ((struct widgets *)page->widgets)->notice;
+    const struct source_answer *answer = page->answer;
+    GtkWidget *notice = ((struct source_widgets *)page->widgets)->notice;
     const struct bt_info *info = &page->scope->capture->info;
     /* Only where it was built does a file's date say anything: a copy is as new as the copying. */
     bool is_newer = answer->path && answer->was_read && !strcmp(answer->file.path, answer->path) &&
@@ -168,8 +168,8 @@ static void state_doubts(BtPage *page)
 
 static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
 {
-    struct widgets *widgets = page->widgets;
-    const struct answer *answer = page->answer;
+    struct source_widgets *widgets = page->widgets;
+    const struct source_answer *answer = page->answer;
     bool has_function = answer->path || page->question->place.has_function;
     bt_label_show(widgets->name,
                   has_function ? bt_function_name(page->scope->capture, answer->function) : NULL);
@@ -198,8 +198,8 @@ const struct bt_page_type bt_source_page = {
     .title = "Source",
     .asks_on = BT_CHANGED_PLACE | BT_CHANGED_SOURCE_FOLDERS,
     .shows_on = BT_CHANGED_UNIT,
-    .answer_size = sizeof(struct answer),
-    .widgets_size = sizeof(struct widgets),
+    .answer_size = sizeof(struct source_answer),
+    .widgets_size = sizeof(struct source_widgets),
     .build = build,
     .compute = compute,
     .clear = clear,

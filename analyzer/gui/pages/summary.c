@@ -19,7 +19,7 @@ static const struct bt_table_column columns[] = {
     {0},
 };
 
-struct widgets {
+struct summary_widgets {
     GtkWidget *facts; /* a scrolled window */
     BtTableView *threads;
 };
@@ -43,7 +43,7 @@ static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_type type = {
         .name = "threads", .columns = columns, .fill = fill, true, FIRST_SORTED_BY};
-    struct widgets *widgets = page->widgets;
+    struct summary_widgets *widgets = page->widgets;
     GtkWidget *row = g_object_new(GTK_TYPE_BOX, "homogeneous", TRUE, NULL);
     widgets->facts = bt_pack(row, g_object_new(GTK_TYPE_SCROLLED_WINDOW, "name", "summary",
                                                "hscrollbar-policy", GTK_POLICY_NEVER, NULL));
@@ -95,7 +95,7 @@ static GtkWidget *new_facts(const struct bt_overview *overview,
 
 static void show(BtPage *page, unsigned changes)
 {
-    struct widgets *widgets = page->widgets;
+    struct summary_widgets *widgets = page->widgets;
     const struct bt_overview *overview = page->answer;
     if (changes & BT_CHANGED_PROFILE) {
         bt_release_focus(widgets->facts);
@@ -114,7 +114,7 @@ const struct bt_page_type bt_summary_page = {
     .shows_on = BT_CHANGED_UNIT | BT_CHANGED_FILTER,
     .shows_nothing_too = true,
     .answer_size = sizeof(struct bt_overview),
-    .widgets_size = sizeof(struct widgets),
+    .widgets_size = sizeof(struct summary_widgets),
     .build = build,
     .compute = compute,
     .clear = clear,

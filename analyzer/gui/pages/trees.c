@@ -20,7 +20,7 @@ static const struct bt_table_column columns[] = {
     {0},
 };
 
-struct widgets {
+struct trees_widgets {
     GtkWidget *notice;
     BtTableView *table;
     BtFlameGraph *graph;
@@ -58,7 +58,7 @@ static void clear(void *answer)
     bt_tree_deinit(answer);
 }
 
-static GtkWidget *with_notice(struct widgets *widgets, GtkWidget *view)
+static GtkWidget *with_notice(struct trees_widgets *widgets, GtkWidget *view)
 {
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     widgets->notice = bt_pack(column, bt_notice_new());
@@ -68,7 +68,7 @@ static GtkWidget *with_notice(struct widgets *widgets, GtkWidget *view)
 
 static void state_limits(BtPage *page)
 {
-    GtkWidget *notice = ((struct widgets *)page->widgets)->notice;
+    GtkWidget *notice = ((struct trees_widgets *)page->widgets)->notice;
     if (((const struct bt_tree *)page->answer)->is_cut)
         bt_notice_show(notice, BT_NOTICE_WARNING,
                        "The tree is too large, so its deepest levels are left out.");
@@ -98,14 +98,14 @@ static GtkWidget *build_table(BtPage *page)
     static const struct bt_table_type type = {
         "call-tree", columns, fill, false, 0, point_at, BT_WANTS_SOURCE, bt_page_add_to_menu,
     };
-    struct widgets *widgets = page->widgets;
+    struct trees_widgets *widgets = page->widgets;
     widgets->table = bt_table_view_new(&type, page);
     return with_notice(widgets, GTK_WIDGET(widgets->table));
 }
 
 static void show_table(BtPage *page, G_GNUC_UNUSED unsigned changes)
 {
-    BtTableView *table = ((struct widgets *)page->widgets)->table;
+    BtTableView *table = ((struct trees_widgets *)page->widgets)->table;
     const struct bt_tree *tree = page->answer;
     bool is_top_down = page->type == &bt_top_down_page;
     bt_table_view_show_column(table, &bt_total_column, is_top_down);
@@ -165,14 +165,14 @@ static GtkWidget *build_graph(BtPage *page)
     static const struct bt_flame_graph_type type = {
         "flame-graph", legend, flame_at, colour_of, describe, point_at, bt_page_add_to_menu,
     };
-    struct widgets *widgets = page->widgets;
+    struct trees_widgets *widgets = page->widgets;
     widgets->graph = bt_flame_graph_new(&type, page);
     return with_notice(widgets, GTK_WIDGET(widgets->graph));
 }
 
 static void show_graph(BtPage *page, unsigned changes)
 {
-    BtFlameGraph *graph = ((struct widgets *)page->widgets)->graph;
+    BtFlameGraph *graph = ((struct trees_widgets *)page->widgets)->graph;
     if (changes & BT_CHANGED_PROFILE)
         bt_flame_graph_set_nodes(graph, ((const struct bt_tree *)page->answer)->nodes.count);
     bt_flame_graph_set_filter(graph, page->scope->filter);
@@ -182,7 +182,7 @@ static void show_graph(BtPage *page, unsigned changes)
 #define TREE_PAGE(page_title, build_function, compute_function, show_function)                     \
     {                                                                                              \
         .title = (page_title), .shows_on = BT_CHANGED_FILTER | BT_CHANGED_UNIT,                    \
-        .answer_size = sizeof(struct bt_tree), .widgets_size = sizeof(struct widgets),             \
+        .answer_size = sizeof(struct bt_tree), .widgets_size = sizeof(struct trees_widgets),       \
         .build = (build_function), .compute = (compute_function), .clear = clear,                  \
         .show = (show_function),                                                                   \
     }

@@ -55,21 +55,21 @@ static void destroy_profiling(void *data)
 
 static void note_new_selection(BtScope *scope)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = compute_profile, .finish = take_profile, .destroy = destroy_profiling};
     struct profiling *profiling = bt_new(struct profiling);
     profiling->scope = scope;
     bt_selection_copy(&profiling->selection, &scope->selection);
     profiling->result = g_atomic_rc_box_new0(struct bt_shared_profile);
     profiling->result->open = bt_open_capture_ref(scope->open);
-    bt_job_start(&scope->job, &type, profiling);
+    bt_gui_job_start(&scope->job, &type, profiling);
     bt_scope_announce(scope, BT_CHANGED_SELECTION);
 }
 
 static void finalize(GObject *object)
 {
     BtScope *scope = BT_SCOPE(object);
-    bt_job_cancel(&scope->job);
+    bt_gui_job_cancel(&scope->job);
     bt_shared_profile_unref(scope->profile);
     bt_selection_deinit(&scope->selection);
     bt_selection_deinit(&scope->before_visit);

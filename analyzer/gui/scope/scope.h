@@ -53,7 +53,7 @@ struct _BtScope {
     const struct bt_capture *capture;
     struct bt_selection selection;
     struct bt_shared_profile *profile; /* the latest; NULL at first */
-    struct bt_job *job;                /* not NULL while the profile is out of date */
+    struct bt_gui_job *job;            /* not NULL while the profile is out of date */
     struct bt_selection before_visit;  /* while `is_visiting` */
     uint32_t visited_function;
     bool is_visiting;

@@ -14,7 +14,7 @@ static gboolean release(G_GNUC_UNUSED gpointer window)
 static void on_unrealize(struct bt_dialog *dialog)
 {
     g_clear_weak_pointer(&dialog->focus_before_job);
-    bt_job_cancel(&dialog->job);
+    bt_gui_job_cancel(&dialog->job);
     if (dialog->type->deinit)
         dialog->type->deinit(dialog);
     g_idle_add_full(G_PRIORITY_DEFAULT, release, g_object_ref(dialog->window), g_object_unref);
@@ -28,7 +28,7 @@ void bt_dialog_close(struct bt_dialog *dialog)
 static void cancel(struct bt_dialog *dialog)
 {
     if (dialog->job)
-        bt_job_cancel(&dialog->job);
+        bt_gui_job_cancel(&dialog->job);
     else
         bt_dialog_close(dialog);
 }
@@ -121,14 +121,14 @@ void *bt_dialog_create(GtkWindow *parent, const struct bt_dialog_type *type)
     return dialog;
 }
 
-void bt_dialog_start_job(struct bt_dialog *dialog, const struct bt_job_type *type, void *data,
+void bt_dialog_start_job(struct bt_dialog *dialog, const struct bt_gui_job_type *type, void *data,
                          const char *activity)
 {
     g_autofree char *text = bt_screen_text(activity);
     gtk_progress_bar_set_text(GTK_PROGRESS_BAR(dialog->progress), text);
     bt_notice_hide(dialog->notice);
-    bt_job_start(&dialog->job, type, data);
-    bt_job_show_progress(dialog->job, dialog->progress);
+    bt_gui_job_start(&dialog->job, type, data);
+    bt_gui_job_show_progress(dialog->job, dialog->progress);
 }
 
 struct confirmation {

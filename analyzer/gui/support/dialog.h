@@ -15,7 +15,7 @@ struct bt_dialog {
     GtkWidget *progress;
     GtkWidget *cancel;
     GtkWidget *accept; /* NULL when there is nothing to accept */
-    struct bt_job *job;
+    struct bt_gui_job *job;
     GtkWidget *focus_before_job; /* a weak pointer */
     const struct bt_dialog_type *type;
 };
@@ -41,7 +41,7 @@ void *bt_dialog_create(GtkWindow *parent, const struct bt_dialog_type *type);
 void bt_dialog_close(struct bt_dialog *dialog);
 
 /* Runs a job in the dialog's slot. `activity`, any bytes, is written over the progress bar. */
-void bt_dialog_start_job(struct bt_dialog *dialog, const struct bt_job_type *type, void *data,
+void bt_dialog_start_job(struct bt_dialog *dialog, const struct bt_gui_job_type *type, void *data,
                          const char *activity);
 
 /* Asks before something is destroyed. `question` and `detail` may be any bytes. */

@@ -7,11 +7,11 @@ enum {
     FRACTION_SCALE = 10000,
 };
 
-struct bt_job {
-    const struct bt_job_type *type;
+struct bt_gui_job {
+    const struct bt_gui_job_type *type;
     void *data;
-    struct bt_job **slot; /* NULL once cancelled */
-    GtkWidget *bar;       /* a weak pointer */
+    struct bt_gui_job **slot; /* NULL once cancelled */
+    GtkWidget *bar;           /* a weak pointer */
     guint progress_timer;
     atomic_bool cancelled;
     atomic_int fraction; /* of FRACTION_SCALE; negative while unknown */
@@ -22,14 +22,14 @@ static unsigned job_count;
 
 static bool note_progress(void *context, uint64_t done, uint64_t total)
 {
-    struct bt_job *job = context;
+    struct bt_gui_job *job = context;
     job->fraction = total ? (int)(FRACTION_SCALE * (double)MIN(done, total) / (double)total) : -1;
     return !job->cancelled;
 }
 
 static gboolean show_progress(gpointer context)
 {
-    struct bt_job *job = context;
+    struct bt_gui_job *job = context;
     int fraction = job->fraction;
     if (job->bar && fraction < 0)
         gtk_progress_bar_pulse(GTK_PROGRESS_BAR(job->bar));
@@ -42,13 +42,13 @@ static gboolean show_progress(gpointer context)
 static void run_work(GTask *task, G_GNUC_UNUSED gpointer source, gpointer context,
                      G_GNUC_UNUSED GCancellable *cancellable)
 {
-    struct bt_job *job = context;
+    struct bt_gui_job *job = context;
     struct bt_progress progress = {note_progress, job};
     g_task_return_boolean(task,
                           !job->cancelled && job->type->work(job->data, &progress, &job->error));
 }
 
-static void leave_slot(struct bt_job *job)
+static void leave_slot(struct bt_gui_job *job)
 {
     g_clear_handle_id(&job->progress_timer, g_source_remove);
     if (job->bar)
@@ -60,7 +60,7 @@ static void leave_slot(struct bt_job *job)
 
 static void on_work_ended(G_GNUC_UNUSED GObject *source, GAsyncResult *result, gpointer context)
 {
-    struct bt_job *job = context;
+    struct bt_gui_job *job = context;
     bool succeeded = g_task_propagate_boolean(G_TASK(result), NULL);
     if (job->slot) {
         leave_slot(job);
@@ -71,10 +71,10 @@ static void on_work_ended(G_GNUC_UNUSED GObject *source, GAsyncResult *result, g
     job_count--;
 }
 
-void bt_job_start(struct bt_job **slot, const struct bt_job_type *type, void *data)
+void bt_gui_job_start(struct bt_gui_job **slot, const struct bt_gui_job_type *type, void *data)
 {
-    bt_job_cancel(slot);
-    struct bt_job *job = *slot = g_new0(struct bt_job, 1);
+    bt_gui_job_cancel(slot);
+    struct bt_gui_job *job = *slot = g_new0(struct bt_gui_job, 1);
     job->type = type;
     job->data = data;
     job->slot = slot;
@@ -87,7 +87,7 @@ void bt_job_start(struct bt_job **slot, const struct bt_job_type *type, void *da
     g_object_unref(task);
 }
 
-void bt_job_show_progress(struct bt_job *job, GtkWidget *bar)
+void bt_gui_job_show_progress(struct bt_gui_job *job, GtkWidget *bar)
 {
     g_set_weak_pointer(&job->bar, bar);
     gtk_progress_bar_set_fraction(GTK_PROGRESS_BAR(bar), 0);
@@ -95,9 +95,9 @@ void bt_job_show_progress(struct bt_job *job, GtkWidget *bar)
     job->progress_timer = g_timeout_add(PROGRESS_PERIOD_MS, show_progress, job);
 }
 
-void bt_job_cancel(struct bt_job **slot)
+void bt_gui_job_cancel(struct bt_gui_job **slot)
 {
-    struct bt_job *job = *slot;
+    struct bt_gui_job *job = *slot;
     if (!job)
         return;
     job->cancelled = true;
@@ -106,7 +106,7 @@ void bt_job_cancel(struct bt_job **slot)
     leave_slot(job);
 }
 
-unsigned bt_job_count(void)
+unsigned bt_gui_job_count(void)
 {
     return job_count;
 }

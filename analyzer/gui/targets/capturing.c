@@ -93,7 +93,7 @@ static void capture(struct bt_workspace *workspace, bool is_hotkey)
         return;
     struct trigger *trigger = bt_request_create(workspace->target, &type, workspace);
     trigger->is_hotkey = is_hotkey;
-    bt_job_start(&workspace->capturing, &bt_request_job, trigger);
+    bt_gui_job_start(&workspace->capturing, &bt_request_job, trigger);
 }
 
 void bt_capture_now(struct bt_workspace *workspace)
@@ -124,5 +124,5 @@ void bt_capturing_init(struct bt_workspace *workspace)
 void bt_capturing_deinit(struct bt_workspace *workspace)
 {
     g_signal_handlers_disconnect_by_data(workspace->target, workspace);
-    bt_job_cancel(&workspace->capturing);
+    bt_gui_job_cancel(&workspace->capturing);
 }

@@ -33,20 +33,20 @@ struct launch_dialog {
     GtkWidget *save_on_exit;
 };
 
-struct order {
+struct launch_order {
     bt_texts arguments;
     bt_texts environment;
     char *folder;
     struct bt_recording_options options;
 };
 
-struct launch {
+struct launch_request {
     struct bt_request request;
-    struct order order;
+    struct launch_order order;
     struct bt_started started;
 };
 
-static void deinit_order(struct order *order)
+static void deinit_order(struct launch_order *order)
 {
     bt_texts_deinit(&order->arguments);
     bt_texts_deinit(&order->environment);
@@ -115,7 +115,8 @@ static bool read_duration(GtkWidget *field, const char *title, int64_t *duration
     return !*text || bt_parse_duration(text, duration, error) || refuse(field, title, error);
 }
 
-static bool read_form(struct launch_dialog *launch, struct order *order, struct bt_error *error)
+static bool read_form(struct launch_dialog *launch, struct launch_order *order,
+                      struct bt_error *error)
 {
     struct bt_recording_options *options = &order->options;
     if (!read_words(launch->command, "Command", &order->arguments, error) ||
@@ -152,8 +153,8 @@ static bool read_form(struct launch_dialog *launch, struct order *order, struct 
 static bool perform(struct bt_request *request, G_GNUC_UNUSED const struct bt_progress *progress,
                     struct bt_error *error)
 {
-    struct launch *launch = (struct launch *)request;
-    struct order *order = &launch->order;
+    struct launch_request *launch = (struct launch_request *)request;
+    struct launch_order *order = &launch->order;
     return bt_client_launch(request->client,
                             &(struct bt_launch_order){
                                 .arguments = &order->arguments,
@@ -171,7 +172,7 @@ static void finish(struct bt_request *request, const struct bt_error *error)
         bt_notice_show_error(launch->dialog.notice, error);
         return;
     }
-    const struct bt_started *started = &((struct launch *)request)->started;
+    const struct bt_started *started = &((struct launch_request *)request)->started;
     bt_notice_hide(launch->parent->notice);
     if (started->notes.count)
         bt_notice_show_outcome(launch->parent->notice, &started->notes, "Launched %s.",
@@ -182,17 +183,17 @@ static void finish(struct bt_request *request, const struct bt_error *error)
 
 static void deinit_launch(struct bt_request *request)
 {
-    struct launch *launch = (struct launch *)request;
+    struct launch_request *launch = (struct launch_request *)request;
     deinit_order(&launch->order);
     bt_started_deinit(&launch->started);
 }
 
 static void accept(struct bt_dialog *dialog)
 {
-    static const struct bt_request_type type = {sizeof(struct launch), perform, finish,
+    static const struct bt_request_type type = {sizeof(struct launch_request), perform, finish,
                                                 deinit_launch};
     struct launch_dialog *launch = (struct launch_dialog *)dialog;
-    struct order order = {0};
+    struct launch_order order = {0};
     bt_recording_options_copy(&order.options, &launch->settings.recording);
     struct bt_error error;
     if (!read_form(launch, &order, &error)) {
@@ -200,7 +201,7 @@ static void accept(struct bt_dialog *dialog)
         deinit_order(&order);
         return;
     }
-    struct launch *request = bt_request_create(launch->target, &type, launch);
+    struct launch_request *request = bt_request_create(launch->target, &type, launch);
     request->order = order;
     bt_dialog_start_job(dialog, &bt_request_job, request, "Launching");
 }

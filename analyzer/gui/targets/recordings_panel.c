@@ -10,7 +10,7 @@
 
 #define ROWS_IN_SIGHT 3
 
-struct row {
+struct recording_widgets {
     GtkWidget *widget;
     GtkWidget *program;
     GtkWidget *figures;
@@ -47,7 +47,7 @@ static void finish_detach(struct bt_request *request, const struct bt_error *err
         bt_notice_show_error(((struct bt_dialog *)request->owner)->notice, error);
 }
 
-static void stop_recording(struct row *row)
+static void stop_recording(struct recording_widgets *row)
 {
     static const struct bt_request_type type = {sizeof(struct detachment), perform_detach,
                                                 finish_detach, NULL};
@@ -64,7 +64,7 @@ static void launch(struct panel *panel)
 
 static void add_row(struct panel *panel)
 {
-    struct row *row = g_new0(struct row, 1);
+    struct recording_widgets *row = g_new0(struct recording_widgets, 1);
     g_ptr_array_add(panel->rows, row);
     row->panel = panel;
     row->program = bt_label_new("", NULL);
@@ -80,8 +80,8 @@ static void add_row(struct panel *panel)
     gtk_box_append(GTK_BOX(panel->list), row->widget);
 }
 
-static void show_recording(struct row *row, const struct bt_listed_recording *recording,
-                           bool may_control)
+static void show_recording(struct recording_widgets *row,
+                           const struct bt_listed_recording *recording, bool may_control)
 {
     g_autofree char *figures = g_strdup_printf(
         "pid %d · %s at %s Hz · holds %s · %s saved", recording->pid, recording->sampler,
@@ -128,7 +128,7 @@ static void follow_target(GtkWidget *widget, const BtTarget *target)
     while (panel->rows->len < count)
         add_row(panel);
     for (guint i = 0; i < panel->rows->len; i++) {
-        struct row *row = panel->rows->pdata[i];
+        struct recording_widgets *row = panel->rows->pdata[i];
         if (i < count)
             show_recording(row, &target->status.recordings.items[i], target->may_control);
         gtk_widget_set_visible(row->widget, i < count);

@@ -34,5 +34,5 @@ static void destroy(void *data)
     g_free(request);
 }
 
-const struct bt_job_type bt_request_job = {
+const struct bt_gui_job_type bt_request_job = {
     .work = perform, .interrupt = interrupt, .finish = finish, .destroy = destroy};

@@ -1,5 +1,5 @@
 /* One errand to the target, as a job with a connection of its own: a long copy then delays neither
- * a trigger nor the news.
+ * a trigger nor the events.
  *
  * A request's own struct begins with this one. Start it as the data of `bt_request_job`.
  */
@@ -13,7 +13,7 @@ struct bt_request {
     const struct bt_request_type *type;
 };
 
-/* As in `struct bt_job_type`. `perform` is given a connected client; `deinit` may be NULL. */
+/* As in `struct bt_gui_job_type`. `perform` is given a connected client; `deinit` may be NULL. */
 struct bt_request_type {
     size_t size;
     bool (*perform)(struct bt_request *request, const struct bt_progress *progress,
@@ -25,4 +25,4 @@ struct bt_request_type {
 /* A zeroed struct of `type->size` bytes. */
 void *bt_request_create(const BtTarget *target, const struct bt_request_type *type, void *owner);
 
-extern const struct bt_job_type bt_request_job;
+extern const struct bt_gui_job_type bt_request_job;

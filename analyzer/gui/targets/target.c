@@ -8,7 +8,8 @@ enum {
 
 G_DEFINE_TYPE(BtTarget, bt_target, G_TYPE_OBJECT)
 
-/* Watching is a chain of jobs, each of which waits for news and hands the client to the next. */
+/* Watching is a chain of jobs, each of which waits for an event and hands the client to the next.
+ */
 struct step {
     BtTarget *target;
     struct bt_client *client;
@@ -155,13 +156,13 @@ static void destroy_step(void *data)
 
 static void start_step(BtTarget *target, struct step step)
 {
-    static const struct bt_job_type type = {.work = take_step,
-                                            .interrupt = interrupt_step,
-                                            .finish = finish_step,
-                                            .destroy = destroy_step};
+    static const struct bt_gui_job_type type = {.work = take_step,
+                                                .interrupt = interrupt_step,
+                                                .finish = finish_step,
+                                                .destroy = destroy_step};
     step.target = target;
     step.before = bt_capture_list_items(target->captures);
-    bt_job_start(&target->watch, &type, g_memdup2(&step, sizeof step));
+    bt_gui_job_start(&target->watch, &type, g_memdup2(&step, sizeof step));
 }
 
 void bt_target_connect(BtTarget *target, const char *address, const char *code)
@@ -195,7 +196,7 @@ char *bt_target_describe_loss(const BtTarget *target)
 static void finalize(GObject *object)
 {
     BtTarget *target = BT_TARGET(object);
-    bt_job_cancel(&target->watch);
+    bt_gui_job_cancel(&target->watch);
     g_clear_handle_id(&target->retry_timer, g_source_remove);
     g_free(target->address);
     g_object_unref(target->captures);

@@ -36,7 +36,7 @@ struct _BtTarget {
     BtCaptureList *captures;
     struct bt_monitor_status status; /* zeroed unless connected */
 
-    struct bt_job *watch;
+    struct bt_gui_job *watch;
     guint retry_timer;
 };
 

@@ -6,7 +6,7 @@
 #include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/support/preferences.h"
 
-struct bar {
+struct target_bar {
     BtTarget *target;
     enum bt_target_state shown;
     GtkWidget *address;
@@ -19,7 +19,7 @@ struct bar {
     GtkWidget *code;
 };
 
-static void connect_to_typed(struct bar *bar)
+static void connect_to_typed(struct target_bar *bar)
 {
     g_autofree char *typed = bt_entry_text(bar->address);
     bool is_local = !*typed || g_ascii_strcasecmp(typed, BT_THIS_MACHINE) == 0;
@@ -27,7 +27,7 @@ static void connect_to_typed(struct bar *bar)
     bt_target_connect(bar->target, is_local ? NULL : typed, NULL);
 }
 
-static void pair(struct bar *bar)
+static void pair(struct target_bar *bar)
 {
     g_autofree char *code = bt_entry_text(bar->code);
     if (*code)
@@ -36,7 +36,7 @@ static void pair(struct bar *bar)
         gtk_widget_grab_focus(bar->code);
 }
 
-static void add_choice(struct bar *bar, const char *address, const char *name)
+static void add_choice(struct target_bar *bar, const char *address, const char *name)
 {
     GtkWidget *row = bt_row_new(bt_label_new(address, NULL), bt_label_new(name, "dim-label"), NULL);
     gtk_widget_set_size_request(row, 320, 28);
@@ -45,7 +45,7 @@ static void add_choice(struct bar *bar, const char *address, const char *name)
 
 static void fill_choices(G_GNUC_UNUSED GtkMenuButton *button, gpointer context)
 {
-    struct bar *bar = context;
+    struct target_bar *bar = context;
     for (GtkWidget *row; (row = gtk_widget_get_first_child(bar->choices));)
         gtk_list_box_remove(GTK_LIST_BOX(bar->choices), row);
     add_choice(bar, BT_THIS_MACHINE, "");
@@ -58,7 +58,7 @@ static void fill_choices(G_GNUC_UNUSED GtkMenuButton *button, gpointer context)
     bt_known_targets_deinit(&known);
 }
 
-static void on_choice(struct bar *bar, GtkListBoxRow *row)
+static void on_choice(struct target_bar *bar, GtkListBoxRow *row)
 {
     GtkWidget *address = gtk_widget_get_first_child(gtk_list_box_row_get_child(row));
     gtk_editable_set_text(GTK_EDITABLE(bar->address), gtk_label_get_text(GTK_LABEL(address)));
@@ -66,7 +66,7 @@ static void on_choice(struct bar *bar, GtkListBoxRow *row)
     connect_to_typed(bar);
 }
 
-static gboolean on_address_key(struct bar *bar, guint key)
+static gboolean on_address_key(struct target_bar *bar, guint key)
 {
     if (key == GDK_KEY_Down)
         gtk_menu_button_popup(GTK_MENU_BUTTON(bar->drop_down));
@@ -83,7 +83,7 @@ static void on_address_typed(GtkEditable *text, G_GNUC_UNUSED const char *typed,
     *position = 0;
 }
 
-static void show_problem(struct bar *bar)
+static void show_problem(struct target_bar *bar)
 {
     const BtTarget *target = bar->target;
     g_autofree char *loss = bt_target_describe_loss(target);
@@ -104,7 +104,7 @@ static void follow_target(GtkWidget *widget)
         [BT_TARGET_CONNECTED] = "Connected",  [BT_TARGET_NEEDS_CODE] = "Not paired",
         [BT_TARGET_FAILED] = "Not connected", [BT_TARGET_LOST] = "Reconnecting…",
     };
-    struct bar *bar = g_object_get_data(G_OBJECT(widget), "bar");
+    struct target_bar *bar = g_object_get_data(G_OBJECT(widget), "bar");
     const BtTarget *target = bar->target;
     if (target->state == bar->shown && target->state != BT_TARGET_CONNECTING)
         return;
@@ -127,7 +127,7 @@ static void follow_target(GtkWidget *widget)
         gtk_widget_grab_focus(bar->code);
 }
 
-static GtkWidget *create_address(struct bar *bar)
+static GtkWidget *create_address(struct target_bar *bar)
 {
     bar->address = bt_entry_new("target", "An IP address or a host name");
     gtk_entry_set_activates_default(GTK_ENTRY(bar->address), FALSE);
@@ -156,7 +156,7 @@ static GtkWidget *create_address(struct bar *bar)
     return linked;
 }
 
-static GtkWidget *create_pairing(struct bar *bar)
+static GtkWidget *create_pairing(struct target_bar *bar)
 {
     bar->code = bt_entry_new("pairing-code", NULL);
     gtk_entry_set_activates_default(GTK_ENTRY(bar->code), FALSE);
@@ -179,7 +179,7 @@ static GtkWidget *create_pairing(struct bar *bar)
 
 GtkWidget *bt_target_bar_new(BtTarget *target)
 {
-    struct bar *bar = g_new0(struct bar, 1);
+    struct target_bar *bar = g_new0(struct target_bar, 1);
     bar->target = target;
     GtkWidget *address = create_address(bar);
     bar->spinner = gtk_spinner_new();

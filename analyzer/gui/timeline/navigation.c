@@ -104,7 +104,7 @@ static void list_lanes_near_sight(const BtTimeline *timeline, struct bt_picture 
 /* A picture in progress is not cancelled: under a stream of changes none would ever arrive. */
 static void request_picture(BtTimeline *timeline)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = paint, .finish = take_picture, .destroy = destroy_painting};
     timeline->picture_is_stale = timeline->job != NULL;
     if (timeline->job)
@@ -117,7 +117,7 @@ static void request_picture(BtTimeline *timeline)
     painting->picture.range.to = bt_viewport_time(viewport, (1 + MARGIN) * viewport->width) + 1;
     painting->picture.grain = (int64_t)fmin(ceil(viewport->scale), 1e17);
     list_lanes_near_sight(timeline, &painting->picture);
-    bt_job_start(&timeline->job, &type, painting);
+    bt_gui_job_start(&timeline->job, &type, painting);
 }
 
 static bool find_lanes(void *data, G_GNUC_UNUSED const struct bt_progress *progress,
@@ -140,12 +140,12 @@ static void take_lanes(void *data, G_GNUC_UNUSED const struct bt_error *error)
 
 void bt_timeline_load(BtTimeline *timeline)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = find_lanes, .finish = take_lanes, .destroy = destroy_painting};
     struct painting *loading = bt_new(struct painting);
     loading->timeline = timeline;
     loading->data = g_atomic_rc_box_acquire(timeline->data);
-    bt_job_start(&timeline->job, &type, loading);
+    bt_gui_job_start(&timeline->job, &type, loading);
 }
 
 /* ---- Moving about. ---- */

@@ -64,13 +64,13 @@ static void destroy_searching(void *data)
 /* The entry reports a change only after a pause, so a step has to look for one itself. */
 void bt_timeline_search_if_changed(BtTimeline *timeline)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = find, .finish = take_occurrences, .destroy = destroy_searching};
     const char *text = gtk_editable_get_text(GTK_EDITABLE(timeline->search));
     if (!timeline->lanes || !g_strcmp0(text, timeline->searched))
         return;
     bt_replace_text(&timeline->searched, text);
-    bt_job_cancel(&timeline->search_job);
+    bt_gui_job_cancel(&timeline->search_job);
     bt_occurrences_deinit(&timeline->occurrences);
     timeline->occurrence = 0;
     timeline->steps_when_found = false;
@@ -79,7 +79,7 @@ void bt_timeline_search_if_changed(BtTimeline *timeline)
         searching->timeline = timeline;
         searching->data = g_atomic_rc_box_acquire(timeline->data);
         searching->text = bt_copy_text(text);
-        bt_job_start(&timeline->search_job, &type, searching);
+        bt_gui_job_start(&timeline->search_job, &type, searching);
     }
     show_count(timeline);
 }

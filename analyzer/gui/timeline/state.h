@@ -41,7 +41,7 @@ struct _BtTimeline {
     GtkAdjustment *down;
 
     struct bt_picture picture;
-    struct bt_job *job;
+    struct bt_gui_job *job;
     /* How navigation tells the parts above it. */
     void (*on_lanes)(BtTimeline *timeline);
     void (*on_moved)(BtTimeline *timeline);
@@ -62,7 +62,7 @@ struct _BtTimeline {
     GtkWidget *search;
     GtkWidget *search_count;
     char *searched;
-    struct bt_job *search_job;
+    struct bt_gui_job *search_job;
     struct bt_occurrences occurrences;
     size_t occurrence; /* from 1; 0 before the first step */
 

@@ -161,8 +161,8 @@ static void dispose(GObject *object)
     BtTimeline *timeline = BT_TIMELINE(object);
     timeline->is_updating = true;
     bt_unparent_children(GTK_WIDGET(timeline));
-    bt_job_cancel(&timeline->job);
-    bt_job_cancel(&timeline->search_job);
+    bt_gui_job_cancel(&timeline->job);
+    bt_gui_job_cancel(&timeline->search_job);
     bt_picture_deinit(&timeline->picture);
     bt_occurrences_deinit(&timeline->occurrences);
     bt_rows_deinit(&timeline->rows);

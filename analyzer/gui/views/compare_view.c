@@ -38,7 +38,7 @@ struct _BtCompareView {
     struct bt_open_capture *sides[SIDES];
     struct bt_open_capture *first; /* the side whose ids `metrics` holds */
     bt_ids metrics;                /* those that both have */
-    struct bt_job *job;
+    struct bt_gui_job *job;
     struct bt_diff diff;
     struct bt_notation notation;
     double largest_change;
@@ -196,7 +196,7 @@ static void destroy_comparing(void *data)
 
 static void start_comparing(BtCompareView *view)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = compare, .finish = take_diff, .destroy = destroy_comparing};
     struct comparing *job = bt_new(struct comparing);
     job->view = view;
@@ -211,7 +211,7 @@ static void start_comparing(BtCompareView *view)
                 capture, bt_metric_name(view->first->capture, view->metrics.items[choice]));
         bt_label_show(view->names[side], view->sides[side]->name);
     }
-    bt_job_start(&view->job, &type, job);
+    bt_gui_job_start(&view->job, &type, job);
 }
 
 static void swap_sides(BtCompareView *view)
@@ -327,7 +327,7 @@ static void dispose(GObject *object)
 {
     BtCompareView *view = BT_COMPARE_VIEW(object);
     bt_unparent_children(GTK_WIDGET(view));
-    bt_job_cancel(&view->job);
+    bt_gui_job_cancel(&view->job);
     G_OBJECT_CLASS(bt_compare_view_parent_class)->dispose(object);
 }
 

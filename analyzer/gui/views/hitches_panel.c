@@ -21,8 +21,8 @@ struct _BtHitchesPanel {
     struct bt_hitches hitches; /* sorted anew, the longest first */
     bool has_frames;
     BT_ARRAY(const char *) zones; /* by choice, after the first */
-    struct bt_job *job;
-    struct bt_job *zones_job;
+    struct bt_gui_job *job;
+    struct bt_gui_job *zones_job;
 
     GtkWidget *choice;
     GtkWidget *count;
@@ -260,7 +260,7 @@ static void take_hitches(void *data, G_GNUC_UNUSED const struct bt_error *error)
 
 static void find(BtHitchesPanel *panel, bool was_asked_for)
 {
-    static const struct bt_job_type type = {
+    static const struct bt_gui_job_type type = {
         .work = find_hitches, .finish = take_hitches, .destroy = destroy_finding};
     guint choice = gtk_drop_down_get_selected(GTK_DROP_DOWN(panel->choice));
     if (!choice && !panel->has_frames)
@@ -269,7 +269,7 @@ static void find(BtHitchesPanel *panel, bool was_asked_for)
     finding->zone = choice ? panel->zones.items[choice - 1] : NULL;
     finding->was_asked_for = was_asked_for;
     bt_label_show(panel->count, "Looking…");
-    bt_job_start(&panel->job, &type, finding);
+    bt_gui_job_start(&panel->job, &type, finding);
 }
 
 static void on_choice(BtHitchesPanel *panel)
@@ -364,7 +364,7 @@ static GtkWidget *new_list(BtHitchesPanel *panel)
 
 GtkWidget *bt_hitches_panel_new(BtScope *scope)
 {
-    static const struct bt_job_type zones_type = {
+    static const struct bt_gui_job_type zones_type = {
         .work = list_zones, .finish = take_zones, .destroy = destroy_finding};
     bool has_zones = bt_metric_with_role(scope->capture, BT_METRIC_ZONES);
     if (!has_zones && !has_frames(scope->capture))
@@ -382,15 +382,15 @@ GtkWidget *bt_hitches_panel_new(BtScope *scope)
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), panel);
     find(panel, false);
     if (has_zones)
-        bt_job_start(&panel->zones_job, &zones_type, new_finding(panel));
+        bt_gui_job_start(&panel->zones_job, &zones_type, new_finding(panel));
     return widget;
 }
 
 static void dispose(GObject *object)
 {
     BtHitchesPanel *panel = BT_HITCHES_PANEL(object);
-    bt_job_cancel(&panel->job);
-    bt_job_cancel(&panel->zones_job);
+    bt_gui_job_cancel(&panel->job);
+    bt_gui_job_cancel(&panel->zones_job);
     bt_hitches_deinit(&panel->hitches);
     panel->hitches = (struct bt_hitches){0};
     bt_unparent_children(GTK_WIDGET(panel));

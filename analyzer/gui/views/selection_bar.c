@@ -9,7 +9,7 @@
 
 #define LONGEST_METRIC_NAME 32
 
-struct bar {
+struct selection_bar {
     BtScope *scope;
     bt_ids metrics;
     GtkWidget *length;
@@ -21,13 +21,13 @@ struct bar {
 
 static void destroy_bar(gpointer data)
 {
-    struct bar *bar = data;
+    struct selection_bar *bar = data;
     bt_array_deinit(&bar->metrics);
     g_object_unref(bar->scope);
     free(bar);
 }
 
-static void describe_selection(struct bar *bar)
+static void describe_selection(struct selection_bar *bar)
 {
     const BtScope *scope = bar->scope;
     const struct bt_info *info = &scope->capture->info;
@@ -58,7 +58,7 @@ static void describe_selection(struct bar *bar)
 
 static void on_scope_changed(GObject *widget, unsigned changes)
 {
-    struct bar *bar = g_object_get_data(widget, "bar");
+    struct selection_bar *bar = g_object_get_data(widget, "bar");
     if (!(changes & BT_CHANGED_SELECTION))
         return;
     describe_selection(bar);
@@ -70,14 +70,14 @@ static void on_scope_changed(GObject *widget, unsigned changes)
     gtk_widget_set_sensitive(bar->unit, bt_metric_is_time(bar->scope->capture, metric));
 }
 
-static void on_metric_chosen(struct bar *bar)
+static void on_metric_chosen(struct selection_bar *bar)
 {
     guint choice = gtk_drop_down_get_selected(GTK_DROP_DOWN(bar->metric));
     if (choice < bar->metrics.count)
         bt_scope_set_metric(bar->scope, bar->metrics.items[choice]);
 }
 
-static void on_unit_chosen(struct bar *bar)
+static void on_unit_chosen(struct selection_bar *bar)
 {
     static const int64_t units[] = {0, BT_SECOND, BT_MILLISECOND, BT_MICROSECOND, 1};
     bar->scope->unit = units[gtk_drop_down_get_selected(GTK_DROP_DOWN(bar->unit))];
@@ -104,7 +104,7 @@ GtkWidget *bt_selection_bar_new(BtScope *scope)
 {
     static const char *const units[] = {"Auto", "s", "ms", "µs", "ns", NULL};
     GtkWidget *widget = bt_bar_new();
-    struct bar *bar = bt_new(struct bar);
+    struct selection_bar *bar = bt_new(struct selection_bar);
     bar->scope = g_object_ref(scope);
     bt_metrics_list(scope->capture, &bar->metrics);
     g_object_set_data_full(G_OBJECT(widget), "bar", bar, destroy_bar);

@@ -59,7 +59,7 @@ void bt_cell_set_figure(struct bt_cell *cell, enum bt_figure figure, double numb
         *cell = (struct bt_cell){.text = "–", .is_dim = true, .is_at_end = true};
 }
 
-static void set_growth(struct bt_cell *cell, const struct bt_value *value, bool is_relative,
+static void set_growth(struct bt_cell *cell, const struct bt_report_value *value, bool is_relative,
                        double whole)
 {
     static const enum bt_colour bars[] = {[BT_TREND_SAME] = BT_COLOUR_SAME,
@@ -87,7 +87,7 @@ static void set_growth(struct bt_cell *cell, const struct bt_value *value, bool 
 void bt_cell_read(struct bt_cell *cell, const struct bt_report_column *column,
                   const struct bt_capture *capture, const void *row, double whole)
 {
-    struct bt_value value = column->read(capture, row);
+    struct bt_report_value value = column->read(capture, row);
     bool is_known = !value.is_unknown && (value.integer || !column->hides_zero);
     switch (column->kind) {
     case BT_VALUE_SHARE:

@@ -179,7 +179,7 @@ struct bt_blame bt_blame_infer(const struct bt_witnesses *witnesses,
         return blame;
     BT_AUTO_LEDGER stacks = {0};
     for (size_t i = 0; i < evidence->sightings.count; i++) {
-        const struct bt_sighting *now = &evidence->sightings.items[i];
+        const struct bt_stack_sighting *now = &evidence->sightings.items[i];
         bt_ledger_at(&stacks, now->stack)->time.in_hitch +=
             (double)(now->range.to - now->range.from);
         if (i > 0 && now->range.from > now[-1].range.to)

@@ -57,7 +57,7 @@ static void take_piece(struct bt_evidence *evidence, const struct bt_capture *ca
     }
     evidence->has_states |= kind == BT_TRACK_STATES && piece->unit.in_hitch > 0;
     if (event->stack && piece->unit.in_hitch > 0)
-        bt_array_push(&evidence->sightings, (struct bt_sighting){piece->range, event->stack});
+        bt_array_push(&evidence->sightings, (struct bt_stack_sighting){piece->range, event->stack});
 }
 
 static struct bt_contrast unit_of(const bt_instances *instances, size_t index, size_t hitch)
@@ -126,8 +126,8 @@ static void settle_times(struct bt_evidence *evidence, struct bt_contrast durati
 
 static int compare_sightings(const void *a, const void *b)
 {
-    return BT_COMPARE(((const struct bt_sighting *)a)->range.from,
-                      ((const struct bt_sighting *)b)->range.from);
+    return BT_COMPARE(((const struct bt_stack_sighting *)a)->range.from,
+                      ((const struct bt_stack_sighting *)b)->range.from);
 }
 
 void bt_evidence_init(struct bt_evidence *evidence, const struct bt_witnesses *witnesses,

@@ -5,7 +5,7 @@
 #include "analyzer/model/hitches/witnesses.h"
 
 /* A time during the hitch at which the thread's stack is known. */
-struct bt_sighting {
+struct bt_stack_sighting {
     struct bt_range range;
     uint32_t stack;
 };
@@ -20,7 +20,7 @@ struct bt_evidence {
     struct bt_ledger zones;  /* self time */
     struct bt_ledger takers; /* by thread, as is the next */
     struct bt_ledger wakers;
-    BT_ARRAY(struct bt_sighting) sightings; /* in order of time */
+    BT_ARRAY(struct bt_stack_sighting) sightings; /* in order of time */
     bool has_states;
     bool has_samples;
     bool is_estimated;

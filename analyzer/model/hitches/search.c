@@ -18,7 +18,7 @@
 /* After its last frame a program shuts down, which is no hitch unless it hangs. */
 #define LONGEST_SHUTDOWN BT_SECOND
 
-struct search {
+struct hitch_search {
     struct bt_hitches *hitches;
     const struct bt_selection *selection;
     struct bt_hitch_options options;
@@ -53,7 +53,7 @@ static bool *find_outermost(const struct bt_capture *capture, const char *zone)
 }
 
 /* Over all time, since the neighbours of a selected frame may lie outside the range. */
-static bool list_instances(struct search *search, const struct bt_progress *progress,
+static bool list_instances(struct hitch_search *search, const struct bt_progress *progress,
                            struct bt_error *error)
 {
     const struct bt_capture *capture = search->witnesses.capture;
@@ -94,7 +94,7 @@ static bool is_neighbour(struct window window, const struct bt_instance *other)
 }
 
 /* A quick test that spares most instances the sorting: is it far above half of its neighbours? */
-static bool stands_out(const struct search *search, struct window window)
+static bool stands_out(const struct hitch_search *search, struct window window)
 {
     int64_t duration = window.subject->duration;
     if (search->options.longer_than)
@@ -111,7 +111,8 @@ static bool stands_out(const struct search *search, struct window window)
 }
 
 /* The neighbours' median, and how far above it a hitch begins. */
-static int64_t find_typical(struct search *search, struct window window, int64_t *least_excess)
+static int64_t find_typical(struct hitch_search *search, struct window window,
+                            int64_t *least_excess)
 {
     bt_durations *values = &search->scratch;
     values->count = 0;
@@ -128,7 +129,8 @@ static int64_t find_typical(struct search *search, struct window window, int64_t
     return typical;
 }
 
-static bool is_startup_or_shutdown(const struct search *search, const struct bt_instance *instance)
+static bool is_startup_or_shutdown(const struct hitch_search *search,
+                                   const struct bt_instance *instance)
 {
     /* Of a program's first frame, only the present call is known. */
     if (instance->flags & BT_SPAN_BEGAN_EARLIER && instance->presenting == instance->duration)
@@ -139,7 +141,7 @@ static bool is_startup_or_shutdown(const struct search *search, const struct bt_
            instance->duration < LONGEST_SHUTDOWN;
 }
 
-static void examine(struct search *search, struct window window, uint64_t number)
+static void examine(struct hitch_search *search, struct window window, uint64_t number)
 {
     const struct bt_instance *subject = window.subject;
     if (!stands_out(search, window) || is_startup_or_shutdown(search, subject) ||
@@ -177,7 +179,7 @@ static void examine(struct search *search, struct window window, uint64_t number
     bt_array_deinit(&compared);
 }
 
-static bool examine_all(struct search *search, const struct bt_progress *progress,
+static bool examine_all(struct hitch_search *search, const struct bt_progress *progress,
                         struct bt_error *error)
 {
     const struct bt_instance *instances = search->instances.items;
@@ -220,7 +222,7 @@ bool bt_hitches_init(struct bt_hitches *hitches, const struct bt_capture *captur
                      const struct bt_progress *progress, struct bt_error *error)
 {
     *hitches = (struct bt_hitches){0};
-    struct search search = {.hitches = hitches, .selection = selection};
+    struct hitch_search search = {.hitches = hitches, .selection = selection};
     if (options)
         search.options = *options;
     search.least_excess = search.options.zone ? LEAST_ZONE_EXCESS : LEAST_FRAME_EXCESS;

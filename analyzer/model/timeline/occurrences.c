@@ -2,7 +2,7 @@
 
 #include "common/capture/scan.h"
 
-struct search {
+struct occurrence_search {
     const struct bt_lanes *lanes;
     const char *text;
     struct bt_occurrences *occurrences;
@@ -18,7 +18,7 @@ static int compare_occurrences(const void *a, const void *b)
     return x->lane != y->lane ? BT_COMPARE(x->lane, y->lane) : BT_COMPARE(x->level, y->level);
 }
 
-static void keep_the_first(struct search *search)
+static void keep_the_first(struct occurrence_search *search)
 {
     struct bt_occurrences *occurrences = search->occurrences;
     bt_array_sort(&occurrences->found, compare_occurrences);
@@ -29,14 +29,14 @@ static void keep_the_first(struct search *search)
     }
 }
 
-static void add(struct search *search, struct bt_occurrence occurrence)
+static void add(struct occurrence_search *search, struct bt_occurrence occurrence)
 {
     bt_array_push(&search->occurrences->found, occurrence);
     if (search->occurrences->found.count == 2 * (size_t)BT_MOST_OCCURRENCES)
         keep_the_first(search);
 }
 
-static bool leaf_matches(const struct search *search, uint32_t stack)
+static bool leaf_matches(const struct occurrence_search *search, uint32_t stack)
 {
     const struct bt_capture *capture = search->lanes->capture;
     uint32_t location = bt_stack_at(capture, stack)->location;
@@ -44,7 +44,8 @@ static bool leaf_matches(const struct search *search, uint32_t stack)
 }
 
 /* For zones and marks. */
-static void search_events(struct search *search, uint32_t lane, uint32_t level, uint32_t track)
+static void search_events(struct occurrence_search *search, uint32_t lane, uint32_t level,
+                          uint32_t track)
 {
     const struct bt_capture *capture = search->lanes->capture;
     bool has_texts = bt_track_kind(capture, track)->reference == BT_TABLE_STRINGS;
@@ -66,13 +67,14 @@ static const struct bt_event *next_with_stack(struct bt_scan *scan)
     return event;
 }
 
-static struct bt_scan scan_if_any(const struct search *search, uint32_t track)
+static struct bt_scan scan_if_any(const struct occurrence_search *search, uint32_t track)
 {
     return track ? bt_scan_track(search->lanes->capture, track, search->range)
                  : (struct bt_scan){0};
 }
 
-static void search_stacks(struct search *search, uint32_t index, const struct bt_lane *lane)
+static void search_stacks(struct occurrence_search *search, uint32_t index,
+                          const struct bt_lane *lane)
 {
     int64_t interval = search->lanes->sampling_interval;
     BT_AUTO_SCAN samples = scan_if_any(search, lane->samples);
@@ -104,7 +106,7 @@ static void search_stacks(struct search *search, uint32_t index, const struct bt
 }
 
 /* Whether any function matches. */
-static bool match_names(struct search *search)
+static bool match_names(struct occurrence_search *search)
 {
     const struct bt_capture *capture = search->lanes->capture;
     bool any = false;
@@ -129,7 +131,7 @@ bool bt_find_occurrences(const struct bt_lanes *lanes, const char *text,
     occurrences->matches = bt_allocate(bt_row_count(capture, BT_TABLE_FUNCTIONS), sizeof(bool));
     BT_AUTO_FREE uint32_t *match_levels =
         bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *match_levels);
-    struct search search = {lanes, text, occurrences, match_levels, BT_ALL_TIME};
+    struct occurrence_search search = {lanes, text, occurrences, match_levels, BT_ALL_TIME};
     bool any_function = match_names(&search);
     for (uint32_t index = 0; index < lanes->lanes.count; index++) {
         const struct bt_lane *lane = &lanes->lanes.items[index];

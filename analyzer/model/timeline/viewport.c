@@ -13,7 +13,7 @@
 #define FINEST_IN_SECONDS (10 * BT_MILLISECOND)
 #define COARSEST_DIVISION INT64_C(1000000000000000000)
 
-static const struct unit {
+static const struct ruler_unit {
     int64_t size;
     const char *name;
 } units[] = {{BT_SECOND, "s"}, {BT_MILLISECOND, "ms"}, {BT_MICROSECOND, "µs"}, {1, "ns"}};
@@ -108,15 +108,15 @@ int64_t bt_viewport_division(const struct bt_viewport *viewport)
     return division;
 }
 
-static const struct unit *unit_for(int64_t division)
+static const struct ruler_unit *unit_for(int64_t division)
 {
-    const struct unit *unit = units;
+    const struct ruler_unit *unit = units;
     while (unit->size > division && unit->size > 1)
         unit++;
     return unit;
 }
 
-static struct bt_shown show_in(int64_t time, const struct unit *unit)
+static struct bt_shown show_in(int64_t time, const struct ruler_unit *unit)
 {
     struct bt_shown shown;
     snprintf(shown.text, sizeof shown.text, "%.32s %s",

@@ -97,13 +97,13 @@ static void close_accounts(struct counters *counters)
     counters->accounts.count = kept;
 }
 
-struct reading {
+struct usage_reading {
     uint64_t increases[TOTAL_COUNT];
     uint64_t resident;
     size_t processes;
 };
 
-static void read_process(struct account *account, pid_t proc_id, struct reading *reading)
+static void read_process(struct account *account, pid_t proc_id, struct usage_reading *reading)
 {
     if (account->files_of != proc_id)
         close_files(account);
@@ -131,9 +131,9 @@ static void read_process(struct account *account, pid_t proc_id, struct reading 
     reading->processes += status.state != 'Z';
 }
 
-static struct reading read_all(struct counters *counters)
+static struct usage_reading read_all(struct counters *counters)
 {
-    struct reading reading = {0};
+    struct usage_reading reading = {0};
     close_accounts(counters);
     size_t position = 0;
     for (const struct bt_live_process *process;
@@ -179,9 +179,9 @@ static void advance(void *shared, void *state, int64_t now)
     /* Not `now`: the pass may have taken a while, and the totals are of this moment. */
     struct bt_range span = {counters->read_at, bt_now()};
     counters->read_at = span.to;
-    struct reading reading = read_all(counters);
+    struct usage_reading reading = read_all(counters);
     if (!reading.processes) {
-        /* By the second time, any news of the exit has been read; so there was none. */
+        /* By the second time, any record of the exit has been read; so there was none. */
         if (counters->readings_without_process++)
             bt_end_vanished_threads(recording, now);
         return;

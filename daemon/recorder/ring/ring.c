@@ -12,12 +12,12 @@ enum {
 static const unsigned events_between_measures[BT_QUEUE_COUNT] = {
     [BT_QUEUE_MAIN] = 64, [BT_QUEUE_STATES] = 64, [BT_QUEUE_ZONES] = 256, [BT_QUEUE_MARKS] = 16};
 
-static uint64_t chunk_limit(const struct bt_ring *ring)
+static uint64_t chunk_limit(const struct bt_chunk_ring *ring)
 {
     return BT_MIN(ring->memory / CHUNKS_IN_MEMORY, LARGEST_CHUNK);
 }
 
-static void drop_oldest(struct bt_ring *ring, struct bt_queue *queue)
+static void drop_oldest(struct bt_chunk_ring *ring, struct bt_queue *queue)
 {
     struct bt_chunk *chunk = queue->sealed.items[0];
     if (chunk->queue == BT_QUEUE_MARKS)
@@ -28,7 +28,7 @@ static void drop_oldest(struct bt_ring *ring, struct bt_queue *queue)
     bt_chunk_release(chunk);
 }
 
-void bt_ring_deinit(struct bt_ring *ring)
+void bt_ring_deinit(struct bt_chunk_ring *ring)
 {
     for (struct bt_queue *queue = ring->queues; queue < ring->queues + BT_QUEUE_COUNT; queue++) {
         bt_array_for_each(chunk, &queue->sealed)
@@ -40,7 +40,7 @@ void bt_ring_deinit(struct bt_ring *ring)
     bt_held_values_deinit(&ring->held);
 }
 
-static void fit_in_memory(struct bt_ring *ring)
+static void fit_in_memory(struct bt_chunk_ring *ring)
 {
     struct bt_queue *main = &ring->queues[BT_QUEUE_MAIN];
     uint64_t for_sealed = ring->memory - BT_QUEUE_COUNT * chunk_limit(ring);
@@ -59,7 +59,7 @@ static void fit_in_memory(struct bt_ring *ring)
     }
 }
 
-static void seal(struct bt_ring *ring, struct bt_queue *queue)
+static void seal(struct bt_chunk_ring *ring, struct bt_queue *queue)
 {
     struct bt_chunk *chunk = queue->open;
     if (!chunk)
@@ -73,7 +73,7 @@ static void seal(struct bt_ring *ring, struct bt_queue *queue)
     fit_in_memory(ring);
 }
 
-struct bt_chunk *bt_ring_make_room(struct bt_ring *ring, enum bt_queue_id queue_id)
+struct bt_chunk *bt_ring_make_room(struct bt_chunk_ring *ring, enum bt_queue_id queue_id)
 {
     struct bt_queue *queue = &ring->queues[queue_id];
     if (queue->open && bt_chunk_size(queue->open) > chunk_limit(ring))
@@ -87,7 +87,7 @@ struct bt_chunk *bt_ring_make_room(struct bt_ring *ring, enum bt_queue_id queue_
     return queue->open;
 }
 
-void bt_ring_end_counters(struct bt_ring *ring, const struct bt_identity *thread)
+void bt_ring_end_counters(struct bt_chunk_ring *ring, const struct bt_identity *thread)
 {
     if (!thread->serial)
         return;
@@ -95,7 +95,7 @@ void bt_ring_end_counters(struct bt_ring *ring, const struct bt_identity *thread
     bt_array_push(&chunk->ended_counters, thread->serial);
 }
 
-void bt_ring_advance(struct bt_ring *ring, int64_t now)
+void bt_ring_advance(struct bt_chunk_ring *ring, int64_t now)
 {
     ring->now = now;
     for (struct bt_queue *queue = ring->queues; queue < ring->queues + BT_QUEUE_COUNT; queue++) {
@@ -108,13 +108,13 @@ void bt_ring_advance(struct bt_ring *ring, int64_t now)
     }
 }
 
-void bt_ring_seal(struct bt_ring *ring)
+void bt_ring_seal(struct bt_chunk_ring *ring)
 {
     for (size_t queue = 0; queue < BT_QUEUE_COUNT; queue++)
         seal(ring, &ring->queues[queue]);
 }
 
-void bt_ring_pin(const struct bt_ring *ring, bt_chunks *chunks)
+void bt_ring_pin(const struct bt_chunk_ring *ring, bt_chunks *chunks)
 {
     bt_array_push(chunks, bt_held_values_chunk(&ring->held));
     for (size_t queue = 0; queue < BT_QUEUE_COUNT; queue++) {
@@ -123,7 +123,7 @@ void bt_ring_pin(const struct bt_ring *ring, bt_chunks *chunks)
     }
 }
 
-uint64_t bt_ring_size(const struct bt_ring *ring)
+uint64_t bt_ring_size(const struct bt_chunk_ring *ring)
 {
     uint64_t size = ring->held.size;
     for (const struct bt_queue *queue = ring->queues; queue < ring->queues + BT_QUEUE_COUNT;

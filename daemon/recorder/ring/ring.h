@@ -16,7 +16,7 @@ struct bt_queue {
     int64_t whole_from; /* what ended up to this time may have been dropped */
 };
 
-struct bt_ring {
+struct bt_chunk_ring {
     struct bt_queue queues[BT_QUEUE_COUNT];
     struct bt_held_values held;
     uint64_t memory;
@@ -27,14 +27,14 @@ struct bt_ring {
     void *context;
 };
 
-void bt_ring_deinit(struct bt_ring *ring);
+void bt_ring_deinit(struct bt_chunk_ring *ring);
 
 /* Seals the queue's open chunk if it is full, and returns one that is not. */
-struct bt_chunk *bt_ring_make_room(struct bt_ring *ring, enum bt_queue_id queue);
+struct bt_chunk *bt_ring_make_room(struct bt_chunk_ring *ring, enum bt_queue_id queue);
 
 /* The chunk for a queue's next event. Add an event when it ends, and take the chunk anew for each:
  * this may seal the one before. */
-static inline struct bt_chunk *bt_ring_chunk(struct bt_ring *ring, enum bt_queue_id queue)
+static inline struct bt_chunk *bt_ring_chunk(struct bt_chunk_ring *ring, enum bt_queue_id queue)
 {
     struct bt_chunk *open = ring->queues[queue].open;
     return open && open->events < ring->queues[queue].measured_until
@@ -43,16 +43,16 @@ static inline struct bt_chunk *bt_ring_chunk(struct bt_ring *ring, enum bt_queue
 }
 
 /* Says that the counters of this thread will not be set again, as its process has ended. */
-void bt_ring_end_counters(struct bt_ring *ring, const struct bt_identity *thread);
+void bt_ring_end_counters(struct bt_chunk_ring *ring, const struct bt_identity *thread);
 
 /* Seals chunks that are a second old or full, and drops those that are no longer needed. */
-void bt_ring_advance(struct bt_ring *ring, int64_t now);
+void bt_ring_advance(struct bt_chunk_ring *ring, int64_t now);
 
 /* Seals every open chunk. */
-void bt_ring_seal(struct bt_ring *ring);
+void bt_ring_seal(struct bt_chunk_ring *ring);
 
 /* Appends a reference to every sealed chunk, each queue's in order. The first is a chunk of the
  * held values. */
-void bt_ring_pin(const struct bt_ring *ring, bt_chunks *chunks);
+void bt_ring_pin(const struct bt_chunk_ring *ring, bt_chunks *chunks);
 
-uint64_t bt_ring_size(const struct bt_ring *ring);
+uint64_t bt_ring_size(const struct bt_chunk_ring *ring);

@@ -32,11 +32,11 @@ struct bt_saver {
     atomic_uint_fast64_t backlog;
 };
 
-struct bt_job *bt_job_create(enum bt_job_kind kind, struct bt_outlet *outlet)
+struct bt_job *bt_job_create(enum bt_job_kind kind, struct bt_destination *destination)
 {
     struct bt_job *job = bt_new(struct bt_job);
     job->kind = kind;
-    job->outlet = outlet;
+    job->destination = destination;
     return job;
 }
 
@@ -84,7 +84,7 @@ static uint64_t backlog_of(const struct bt_job *job)
 static char *save_ring(struct bt_saver *saver, struct bt_job *job, struct bt_error *error)
 {
     BT_CLEANUP(bt_assembly_deinit) struct bt_assembly assembly;
-    bt_assembly_init(&assembly, saver->names, &job->outlet->cpu);
+    bt_assembly_init(&assembly, saver->names, &job->destination->cpu);
     bt_assembly_add_window(&assembly, &job->chunks, job->whole_from, &job->info);
     int64_t time = BT_MAX(BT_MIN(job->trigger_time, job->info.end - 1), job->info.start);
     bt_assembly_mark(&assembly, BT_MARK_TRIGGER, (struct bt_range){time, time}, job->trigger);
@@ -98,12 +98,12 @@ static char *save_ring(struct bt_saver *saver, struct bt_job *job, struct bt_err
 
 static void save(struct bt_saver *saver, struct bt_job *job)
 {
-    struct bt_outlet *outlet = job->outlet;
+    struct bt_destination *destination = job->destination;
     struct bt_error error;
-    if (outlet->spool) {
+    if (destination->spool) {
         bt_array_for_each(chunk, &job->chunks)
-            bt_spool_add(outlet->spool, saver->names, &outlet->cpu, *chunk);
-        job->name = bt_spool_finish(outlet->spool, &job->info, &error);
+            bt_spool_add(destination->spool, saver->names, &destination->cpu, *chunk);
+        job->name = bt_spool_finish(destination->spool, &job->info, &error);
     } else {
         job->name = save_ring(saver, job, &error);
     }
@@ -115,9 +115,9 @@ static void save(struct bt_saver *saver, struct bt_job *job)
         bt_info_warn(&job->info,
                      "%s samples were lost, since the monitor fell behind; a lower --rate helps.",
                      bt_show_count((uint64_t)job->info.lost_samples).text);
-    outlet->captures += job->name != NULL;
-    outlet->last_save_failed = !job->name;
-    outlet->saves_under_way--;
+    destination->captures += job->name != NULL;
+    destination->last_save_failed = !job->name;
+    destination->saves_under_way--;
     release_chunks(job);
     /* Or the memory of the largest capture ever saved would stay with the monitor. */
     malloc_trim(0);
@@ -130,13 +130,14 @@ static void do_job(struct bt_saver *saver, struct bt_job *job)
         bt_prepare_names(saver->names, job->chunks.items[0]);
         break;
     case BT_JOB_SPOOL:
-        bt_spool_add(job->outlet->spool, saver->names, &job->outlet->cpu, job->chunks.items[0]);
+        bt_spool_add(job->destination->spool, saver->names, &job->destination->cpu,
+                     job->chunks.items[0]);
         break;
     case BT_JOB_SAVE:
         save(saver, job);
         break;
     case BT_JOB_FINISH:
-        bt_spool_destroy(job->outlet->spool);
+        bt_spool_destroy(job->destination->spool);
         break;
     case BT_JOB_REST:
         bt_names_rest(saver->names);

@@ -9,7 +9,7 @@
 #include "daemon/recorder/ring/ring.h"
 
 /* Where one recording's captures go. It lives until the recording's BT_JOB_FINISH has come back. */
-struct bt_outlet {
+struct bt_destination {
     struct bt_series cpu;
     struct bt_spool *spool; /* NULL when the recording keeps a ring */
     atomic_uint_fast64_t captures;
@@ -27,7 +27,7 @@ struct bt_batch {
 
 enum bt_job_kind {
     BT_JOB_NAME,   /* look up the names in `chunks` */
-    BT_JOB_SPOOL,  /* append `chunks` to the outlet's spool */
+    BT_JOB_SPOOL,  /* append `chunks` to the destination's spool */
     BT_JOB_SAVE,   /* make a capture of `chunks`, or complete the spool with them; comes back */
     BT_JOB_ANSWER, /* every save of `batch` is done; comes back */
     BT_JOB_FINISH, /* the recording is over; comes back */
@@ -37,7 +37,7 @@ enum bt_job_kind {
 struct bt_job {
     enum bt_job_kind kind;
     struct bt_job *next;
-    struct bt_outlet *outlet;
+    struct bt_destination *destination;
     struct bt_batch *batch;
     bt_chunks chunks;
 
@@ -51,7 +51,8 @@ struct bt_job {
     struct bt_error *error;
 };
 
-struct bt_job *bt_job_create(enum bt_job_kind kind, struct bt_outlet *outlet) BT_RETURNS_NONNULL;
+struct bt_job *bt_job_create(enum bt_job_kind kind,
+                             struct bt_destination *destination) BT_RETURNS_NONNULL;
 void bt_job_destroy(struct bt_job *job);
 
 struct bt_saver;

@@ -1,7 +1,7 @@
 /* A recording: one program's processes and threads as they are now, and the ring of their past.
  *
- * Feeds (feed.h) tell it what happened, each thread's news in order of time. Everything here is for
- * the drain thread.
+ * Feeds (feed.h) tell it what happened, each thread's records in order of time. Everything here is
+ * for the drain thread.
  */
 #pragma once
 
@@ -17,14 +17,14 @@ struct bt_live_process {
     uint64_t serial;
     char name[64];
     struct bt_address_space space;
-    struct bt_address_space former_space; /* for late news from before `exec_time` */
+    struct bt_address_space former_space; /* for late records from before `exec_time` */
     int64_t exec_time;
     bool awaits_program; /* between an exec and its first mapping */
     size_t live_threads;
     size_t known_threads;
 };
 
-/* A thread that has ended can still be found for a second, for the sake of late news. Keep no
+/* A thread that has ended can still be found for a second, for the sake of late records. Keep no
  * pointer to a thread or a process from one pass of the drain to the next. */
 struct bt_live_thread {
     struct bt_identity identity; /* `end` is 0 while it lives */
@@ -61,7 +61,7 @@ struct bt_recording {
     struct bt_recording_options options;
     /* What each capture will say of itself. Feeds add warnings, and may change `program`. */
     struct bt_info info;
-    struct bt_ring ring;
+    struct bt_chunk_ring ring;
     struct bt_image_cache *images;
     struct bt_unwinder *unwinder;
 
@@ -93,7 +93,7 @@ struct bt_recording {
     int64_t ended; /* when the last thread did; 0 before that */
     BT_ARRAY(struct bt_wanted_save) wanted;
     struct bt_saver *saver;
-    struct bt_outlet *outlet;
+    struct bt_destination *destination;
     void *feed_states[BT_MOST_FEEDS];
 };
 
@@ -137,7 +137,7 @@ void bt_end_thread(struct bt_recording *recording, struct bt_live_thread *thread
 void bt_map_code(struct bt_recording *recording, struct bt_live_thread *thread,
                  const struct bt_mapping *mapping);
 
-/* Ends the threads that are no longer there, for when that news may have been missed. */
+/* Ends the threads that are no longer there, for when their exits may have been missed. */
 void bt_end_vanished_threads(struct bt_recording *recording, int64_t time);
 
 /* Forgets the threads that ended up to `time`; with INT64_MAX, all. */

@@ -140,7 +140,7 @@ struct bt_cost cost_of(const struct bt_profile *profile, enum bt_grouping groupi
     if (grouping == BT_BY_FUNCTION)
         assert_true(bt_costs_add_durations(profile, &costs, NULL, &(struct bt_error){0}));
     bt_array_for_each(cost, &costs) {
-        struct bt_value value = bt_location_column.read(NULL, cost);
+        struct bt_report_value value = bt_location_column.read(NULL, cost);
         BT_AUTO_FREE char *location = bt_value_location(&value);
         if (strcmp(grouping == BT_BY_LINE ? location : cost->name, name) == 0)
             return *cost;

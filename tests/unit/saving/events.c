@@ -10,7 +10,7 @@ static char *padded(uint64_t number, int length)
     return bt_format("%-*" PRIu64, length, number);
 }
 
-static void add(struct bt_ring *ring, enum bt_queue_id queue, const struct bt_series *series,
+static void add(struct bt_chunk_ring *ring, enum bt_queue_id queue, const struct bt_series *series,
                 uint64_t name, int length)
 {
     BT_AUTO_FREE char *text = padded(name, length);
@@ -22,24 +22,24 @@ static void add(struct bt_ring *ring, enum bt_queue_id queue, const struct bt_se
     bt_chunk_add(chunk, bt_chunk_track(chunk, &game, series), &event);
 }
 
-void add_sample(struct bt_ring *ring, uint64_t name)
+void add_sample(struct bt_chunk_ring *ring, uint64_t name)
 {
     add(ring, BT_QUEUE_MAIN, &cpu_series, name, 0);
 }
 
-void add_mark(struct bt_ring *ring, uint64_t name, int length)
+void add_mark(struct bt_chunk_ring *ring, uint64_t name, int length)
 {
     add(ring, BT_QUEUE_MARKS, &(struct bt_series){.kind = BT_TRACK_MARKS}, name, length);
 }
 
-void add_zone(struct bt_ring *ring, uint64_t name, int length)
+void add_zone(struct bt_chunk_ring *ring, uint64_t name, int length)
 {
     add(ring, BT_QUEUE_ZONES, &(struct bt_series){BT_TRACK_ZONES, "zones", .unit = "ns"}, name,
         length);
 }
 
-void set_counter(struct bt_ring *ring, const struct bt_identity *thread, uint64_t name, int length,
-                 double value)
+void set_counter(struct bt_chunk_ring *ring, const struct bt_identity *thread, uint64_t name,
+                 int length, double value)
 {
     BT_AUTO_FREE char *text = padded(name, length);
     struct bt_chunk *chunk = bt_ring_chunk(ring, BT_QUEUE_MARKS);

@@ -27,7 +27,7 @@ static bool spool_chunk(void *context, struct bt_chunk *chunk)
 
 /* Records a step each millisecond, and opens the file. */
 static struct bt_capture *record(struct bt_spool_limits limits,
-                                 void (*add_events)(struct bt_ring *ring, uint64_t step))
+                                 void (*add_events)(struct bt_chunk_ring *ring, uint64_t step))
 {
     char path[] = "/tmp/backtrail-spool-XXXXXX";
     close(mkstemp(path));
@@ -36,7 +36,7 @@ static struct bt_capture *record(struct bt_spool_limits limits,
     info.start = info.end = START;
     struct run run = {bt_spool_create(path, &info, &error), bt_names_create()};
     bt_spool_set_limits(run.spool, limits);
-    struct bt_ring ring = {
+    struct bt_chunk_ring ring = {
         .memory = 1 << 20, .now = START, .on_sealed = spool_chunk, .context = &run};
     for (uint64_t step = 0; step < STEPS; step++) {
         add_events(&ring, step);
@@ -68,7 +68,7 @@ static void assert_counted(const struct bt_capture *capture, const char *subject
     assert_string_equal(figure, bt_show_count(dropped).text);
 }
 
-static void add_marks_and_counters(struct bt_ring *ring, uint64_t step)
+static void add_marks_and_counters(struct bt_chunk_ring *ring, uint64_t step)
 {
     add_sample(ring, step);
     add_zone(ring, step % 2 ? step / 10 : 0, 9);
@@ -89,7 +89,7 @@ UNIT_TEST(marks_and_counters_with_ever_new_texts_are_bounded)
     assert_counted(capture, "marks", 3 * STEPS - readings - count_events(capture, BT_TRACK_MARKS));
 }
 
-static void add_zones(struct bt_ring *ring, uint64_t step)
+static void add_zones(struct bt_chunk_ring *ring, uint64_t step)
 {
     add_zone(ring, step % 2 ? step : 0, 1000);
 }

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #define WINDOW (5 * BT_SECOND)
-#define RING BT_CLEANUP(bt_ring_deinit) struct bt_ring
+#define RING BT_CLEANUP(bt_ring_deinit) struct bt_chunk_ring
 
 static bool keep_chunk(void *context, struct bt_chunk *chunk)
 {
@@ -13,21 +13,21 @@ static bool keep_chunk(void *context, struct bt_chunk *chunk)
     return true;
 }
 
-static struct bt_ring make_ring(uint64_t memory)
+static struct bt_chunk_ring make_ring(uint64_t memory)
 {
-    return (struct bt_ring){.memory = memory,
-                            .retention = WINDOW + BT_SECOND / 2,
-                            .now = START,
-                            .on_sealed = keep_chunk};
+    return (struct bt_chunk_ring){.memory = memory,
+                                  .retention = WINDOW + BT_SECOND / 2,
+                                  .now = START,
+                                  .on_sealed = keep_chunk};
 }
 
-static void wait_until(struct bt_ring *ring, int64_t milliseconds)
+static void wait_until(struct bt_chunk_ring *ring, int64_t milliseconds)
 {
     while (ring->now < START + milliseconds * BT_MILLISECOND)
         bt_ring_advance(ring, ring->now + BT_MILLISECOND);
 }
 
-static struct bt_capture *take_capture(struct bt_ring *ring)
+static struct bt_capture *take_capture(struct bt_chunk_ring *ring)
 {
     bt_chunks chunks = {0};
     bt_ring_seal(ring);

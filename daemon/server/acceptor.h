@@ -3,11 +3,11 @@
 
 #include <openssl/ssl.h>
 
-struct bt_door;
+struct bt_acceptor;
 struct bt_server;
 
 /* Takes over the non-blocking socket and the TLS context. */
-struct bt_door *bt_door_open(struct bt_server *server, int socket, SSL_CTX *tls);
+struct bt_acceptor *bt_acceptor_open(struct bt_server *server, int socket, SSL_CTX *tls);
 
 /* The connections that came through it stay. */
-void bt_door_close(struct bt_door *door);
+void bt_acceptor_close(struct bt_acceptor *acceptor);
