@@ -93,23 +93,27 @@ bool bt_block_decode(const struct bt_block *block, const uint8_t *bytes, bt_even
         return false;
     bt_array_reserve(events, columns.rows);
     uint64_t previous_end = 0, all_ids = 0;
-    for (size_t i = 0; i < columns.rows; i++) {
-        int64_t bits = bt_columns_at(&columns, VALUE_BITS)[i];
-        int64_t reference = bt_columns_at(&columns, REFERENCE)[i];
-        int64_t tag = bt_columns_at(&columns, TAG)[i], peer = bt_columns_at(&columns, PEER)[i];
-        struct bt_event event = {
-            .time = (int64_t)(previous_end + (uint64_t)bt_columns_at(&columns, GAP)[i]),
-            .duration = bt_columns_at(&columns, DURATION)[i],
-            .value =
-                bits ? bt_double_from_bits(bits) : (double)bt_columns_at(&columns, WHOLE_VALUE)[i],
-            .reference = (uint32_t)reference,
-            .tag = (uint32_t)tag,
-            .peer = (uint32_t)peer,
-        };
+    const struct bt_columns read = columns; /* which the compiler can keep in registers */
+    /* Field by field: wide loads of a struct that was just written in parts would stall. */
+    for (size_t i = 0; i < read.rows; i++) {
+        int64_t bits = bt_columns_at(&read, VALUE_BITS)[i];
+        int64_t reference = bt_columns_at(&read, REFERENCE)[i];
+        int64_t tag = bt_columns_at(&read, TAG)[i], peer = bt_columns_at(&read, PEER)[i];
+        uint64_t time = previous_end + (uint64_t)bt_columns_at(&read, GAP)[i];
+        int64_t duration = bt_columns_at(&read, DURATION)[i];
+        struct bt_event *event = &events->items[i];
+        event->time = (int64_t)time;
+        event->duration = duration;
+        event->value =
+            bits ? bt_double_from_bits(bits) : (double)bt_columns_at(&read, WHOLE_VALUE)[i];
+        event->reference = (uint32_t)reference;
+        event->tag = (uint32_t)tag;
+        event->peer = (uint32_t)peer;
+        event->flow = event->arguments = 0;
         all_ids |= (uint64_t)(reference | tag | peer);
-        previous_end = (uint64_t)event.time + (uint64_t)event.duration;
-        events->items[events->count++] = event;
+        previous_end = time + (uint64_t)duration;
     }
+    events->count = read.rows;
     for (size_t i = 0; block->is_wide && i < columns.rows; i++) {
         int64_t arguments = bt_columns_at(&columns, ARGUMENTS)[i];
         events->items[i].arguments = (uint32_t)arguments;

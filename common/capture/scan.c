@@ -33,10 +33,10 @@ bool bt_check_block(const struct bt_capture *capture, uint32_t track, const stru
     const uint8_t *bytes = bt_block_bytes(capture, block, &room);
     if (!bytes || !bt_block_decode(block, bytes, events))
         return false;
-    const struct bt_kind *kind = bt_track_kind(capture, track);
+    const struct bt_kind kind = *bt_track_kind(capture, track);
     int64_t next = *earliest;
     bt_array_for_each(event, events) {
-        if (bt_event_fault(capture, kind, event, &next))
+        if (bt_event_fault(capture, &kind, event, &next))
             return false;
     }
     *earliest = next;
