@@ -26,6 +26,7 @@ struct bt_spool {
     struct bt_info first_info;
     struct bt_assembly assembly;
     struct bt_spool_limits limits;
+    atomic_uint_fast64_t missed_events;
     uint64_t dropped_events;
     int64_t dropped_from;
     int64_t written_at;
@@ -121,11 +122,21 @@ void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct b
     spool->has_written |= !spool->has_failed;
 }
 
+void bt_spool_count_missed(struct bt_spool *spool, const struct bt_chunk *chunk)
+{
+    spool->missed_events += chunk->events;
+}
+
 char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_error *error)
 {
     if (!spool->has_failed) {
         if (spool->dropped_events)
             warn_of_dropped(spool, info);
+        if (spool->missed_events)
+            bt_info_warn_of(info, BT_CODE_DROPPED, "events",
+                            "%s events came faster than they could be written, so parts of the run "
+                            "are missing.",
+                            bt_show_count(spool->missed_events).text);
         bt_assembly_finish(&spool->assembly, info);
         bt_info_copy(info, &spool->assembly.capture->info);
     }

@@ -29,6 +29,9 @@ void bt_spool_set_limits(struct bt_spool *spool, struct bt_spool_limits limits);
 void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct bt_series *cpu,
                   const struct bt_chunk *chunk);
 
+/* For any thread: counts the events of a chunk that there is no time to add. */
+void bt_spool_count_missed(struct bt_spool *spool, const struct bt_chunk *chunk);
+
 /* Needs a chunk to have been added. Adds the capture's warnings to `info`, and returns the path,
  * which the caller frees. After a failure, what was written is kept as PATH.partial. */
 char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_error *error);

@@ -17,10 +17,14 @@ struct run {
     struct bt_names *names;
 };
 
+/* The writer is taken to be too slow for switches. */
 static bool spool_chunk(void *context, struct bt_chunk *chunk)
 {
     struct run *run = context;
-    bt_spool_add(run->spool, run->names, &cpu_series, chunk);
+    if (chunk->queue == BT_QUEUE_STATES)
+        bt_spool_count_missed(run->spool, chunk);
+    else
+        bt_spool_add(run->spool, run->names, &cpu_series, chunk);
     bt_chunk_release(chunk);
     return false;
 }
@@ -122,12 +126,29 @@ UNIT_TEST(full_tables_or_a_full_file_end_the_events)
     }
 }
 
+static void add_switches(struct bt_ring *ring, uint64_t step)
+{
+    add_sample(ring, step % 10);
+    struct bt_chunk *chunk = bt_ring_chunk(ring, BT_QUEUE_STATES);
+    bt_chunk_add(chunk, bt_chunk_track(chunk, &game, &(struct bt_series){.kind = BT_TRACK_STATES}),
+                 &(struct bt_event){ring->now, .state = BT_STATE_RUNNING});
+}
+
+UNIT_TEST(events_that_the_writer_had_no_time_for_are_counted)
+{
+    BT_AUTO_CAPTURE *capture =
+        record((struct bt_spool_limits){SIZE_MAX, SIZE_MAX, UINT64_MAX}, add_switches);
+    assert_int_equal(count_events(capture, BT_TRACK_SAMPLES), STEPS);
+    assert_counted(capture, "events", STEPS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(marks_and_counters_with_ever_new_texts_are_bounded),
         cmocka_unit_test(zones_with_ever_new_names_lose_only_their_names),
         cmocka_unit_test(full_tables_or_a_full_file_end_the_events),
+        cmocka_unit_test(events_that_the_writer_had_no_time_for_are_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
