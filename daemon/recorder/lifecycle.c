@@ -27,7 +27,7 @@ static bool pass_on_chunk(void *context, struct bt_chunk *chunk)
         bt_array_push(&job->chunks, bt_chunk_retain(chunk));
         bt_saver_submit(recording->saver, job);
     } else if (is_spooling) {
-        bt_spool_count_missed(recording->outlet->spool, chunk);
+        bt_spool_count_missed(recording->destination->spool, chunk);
     }
     if (is_spooling)
         bt_chunk_release(chunk);

@@ -126,7 +126,7 @@ UNIT_TEST(full_tables_or_a_full_file_end_the_events)
     }
 }
 
-static void add_switches(struct bt_ring *ring, uint64_t step)
+static void add_switches(struct bt_chunk_ring *ring, uint64_t step)
 {
     add_sample(ring, step % 10);
     struct bt_chunk *chunk = bt_ring_chunk(ring, BT_QUEUE_STATES);
