@@ -13,9 +13,10 @@ import pytest
 
 from harness.display import Display
 from harness.machine import IS_ROOT, PROJECT, Machine
-from harness.measuring import pytest_runtest_protocol, pytest_terminal_summary  # noqa: F401
 from harness.network import Network
 from harness.sanitizers import take_reports
+
+pytest_plugins = ["harness.measuring", "harness.skips"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -99,10 +99,8 @@ static int run_xmllint(char *const *arguments)
 {
     pid_t pid;
     int status = 0;
-    if (posix_spawnp(&pid, "xmllint", NULL, NULL, arguments, environ) != 0) {
-        print_message("xmllint (libxml2-utils) is not installed\n");
-        skip();
-    }
+    if (posix_spawnp(&pid, "xmllint", NULL, NULL, arguments, environ) != 0)
+        fail_msg("xmllint (libxml2-utils) is not installed");
     assert_int_equal(waitpid(pid, &status, 0), pid);
     return status;
 }
