@@ -11,7 +11,7 @@
 #pragma once
 
 #include "analyzer/model/selection.h"
-#include "common/capture/digest.h"
+#include "common/capture/coding/digest.h"
 #include "common/capture/scan.h"
 
 #define BT_ANY_METRIC UINT32_MAX

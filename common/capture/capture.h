@@ -8,7 +8,7 @@
 #pragma once
 
 #include "common/base/map.h"
-#include "common/capture/block.h"
+#include "common/capture/coding/block.h"
 #include "common/capture/info.h"
 #include "common/capture/kinds.h"
 

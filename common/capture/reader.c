@@ -2,7 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/base/units.h"
-#include "common/capture/columns.h"
+#include "common/capture/coding/columns.h"
 #include "common/capture/scan.h"
 #include "common/capture/section.h"
 

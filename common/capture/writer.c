@@ -1,8 +1,8 @@
 #include "common/capture/writer.h"
 
 #include "common/base/file.h"
-#include "common/capture/columns.h"
-#include "common/capture/digest.h"
+#include "common/capture/coding/columns.h"
+#include "common/capture/coding/digest.h"
 #include "common/capture/scan.h"
 #include "common/capture/section.h"
 

@@ -1,8 +1,8 @@
 #include "common/symbols/image.h"
 
 #include "common/base/paths.h"
-#include "common/symbols/elf_file.h"
-#include "common/symbols/frame_tables.h"
+#include "common/symbols/elf/elf_file.h"
+#include "common/symbols/elf/frame_tables.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "common/base/file.h"
 #include "common/base/map.h"
 #include "common/base/text.h"
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 #include "common/symbols/process_memory.h"
 
 #include <fcntl.h>

@@ -2,7 +2,8 @@ symbols_dependencies = [base, capture, libdw, libelf, zlib, cc.find_library('ibe
   dependency('liblzma', include_type: 'system')]
 symbols = declare_dependency(dependencies: symbols_dependencies,
   link_with: static_library('symbols',
-    'debug_file.c', 'demangle.c', 'elf_file.c', 'frame_tables.c', 'function_start.c', 'image.c', 'image_cache.c',
-    'plt.c', 'process_maps.c', 'process_memory.c', 'resolved.c', 'source_lines.c',
-    'symbol_list.c', 'symbol_table.c', 'symbolize.c', 'symbols.c',
+    'demangle.c', 'image.c', 'image_cache.c', 'process_maps.c', 'process_memory.c', 'resolved.c',
+    'symbol_list.c', 'symbolize.c', 'symbols.c', 'elf/debug_file.c', 'elf/elf_file.c',
+    'elf/frame_tables.c', 'elf/function_start.c', 'elf/plt.c', 'elf/source_lines.c',
+    'elf/symbol_table.c',
     dependencies: symbols_dependencies))

@@ -1,7 +1,7 @@
 #include "common/symbols/process_memory.h"
 
 #include "common/base/file.h"
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 #include "common/symbols/process_maps.h"
 
 #include <fcntl.h>

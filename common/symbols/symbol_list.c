@@ -1,7 +1,7 @@
 #include "common/symbols/symbol_list.h"
 
 #include "common/symbols/by_address.h"
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #include "common/capture/copier.h"
 #include "common/capture/roles.h"
 #include "common/capture/scan.h"
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 #include "common/symbols/symbols.h"
 
 #include <fts.h>

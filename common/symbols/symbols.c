@@ -1,11 +1,11 @@
 #include "common/symbols/symbols.h"
 
-#include "common/symbols/debug_file.h"
 #include "common/symbols/demangle.h"
-#include "common/symbols/function_start.h"
-#include "common/symbols/source_lines.h"
+#include "common/symbols/elf/debug_file.h"
+#include "common/symbols/elf/function_start.h"
+#include "common/symbols/elf/source_lines.h"
+#include "common/symbols/elf/symbol_table.h"
 #include "common/symbols/symbol_list.h"
-#include "common/symbols/symbol_table.h"
 
 #include <fcntl.h>
 

@@ -2,7 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/symbols/frame_tables.h"
+#include "common/symbols/elf/frame_tables.h"
 
 #define MOST_CACHED 16384
 #define KIND_BITS 3

@@ -3,7 +3,7 @@
  *
  *     type (1 byte), size of the plain part (2), size of the part to compress (2), and both parts.
  */
-#include "common/capture/columns.h"
+#include "common/capture/coding/columns.h"
 #include "common/capture/reader.h"
 #include "common/capture/scan.h"
 #include "common/capture/section.h"

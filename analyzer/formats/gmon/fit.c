@@ -3,7 +3,7 @@
 #include "analyzer/formats/open.h"
 #include "common/base/file.h"
 #include "common/symbols/by_address.h"
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 
 #define PAGE_MASK UINT64_C(0xfff)
 #define RANGE_ROUNDING 16 /* glibc rounds the histogram's ends outwards, by less than this */

@@ -2,7 +2,7 @@
 
 #include "common/base/paths.h"
 #include "common/base/text.h"
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 #include "common/symbols/process_memory.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "analyzer/model/timeline/bundles.h"
 
 #include "analyzer/model/timeline/parallel.h"
-#include "common/capture/digest.h"
+#include "common/capture/coding/digest.h"
 #include "common/capture/scan.h"
 
 #include <math.h>

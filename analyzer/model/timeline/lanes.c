@@ -4,7 +4,7 @@
 #include "analyzer/model/spread.h"
 #include "analyzer/model/timeline/derived.h"
 #include "common/base/text.h"
-#include "common/capture/digest.h"
+#include "common/capture/coding/digest.h"
 #include "common/capture/scan.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* A capture survives the file unchanged, and damage never passes unnoticed. */
 #include "common/base/file.h"
-#include "common/capture/columns.h"
+#include "common/capture/coding/columns.h"
 #include "common/capture/reader.h"
 #include "common/capture/scan.h"
 #include "common/capture/section.h"

@@ -1,5 +1,5 @@
 /* This file is compiled without .eh_frame, so .debug_frame alone tells of its functions. */
-#include "common/symbols/frame_tables.h"
+#include "common/symbols/elf/frame_tables.h"
 #include "tests/unit/symbols/own_file.h"
 
 #if HAS_DISCARDED_FUNCTION

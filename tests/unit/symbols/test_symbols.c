@@ -1,5 +1,5 @@
 #include "common/symbols/demangle.h"
-#include "common/symbols/function_start.h"
+#include "common/symbols/elf/function_start.h"
 #include "common/symbols/symbol_list.h"
 #include "common/symbols/symbols.h"
 #include "tests/unit/symbols/own_file.h"

@@ -1,7 +1,7 @@
 /* A file's digests give exactly the answers that its events give, and bad ones do no harm. */
 #include "analyzer/model/overview.h"
 #include "analyzer/model/timeline/bundles.h"
-#include "common/capture/digest.h"
+#include "common/capture/coding/digest.h"
 #include "common/capture/reader.h"
 #include "common/capture/scan.h"
 #include "common/capture/writer.h"

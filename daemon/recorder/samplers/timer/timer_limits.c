@@ -2,7 +2,7 @@
 
 #include "common/launch/environment.h"
 #include "common/launch/program.h"
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 
 void bt_timer_warn_of_no_agent(struct bt_recording *recording, const char *program)
 {

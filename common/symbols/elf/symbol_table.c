@@ -1,4 +1,4 @@
-#include "common/symbols/symbol_table.h"
+#include "common/symbols/elf/symbol_table.h"
 
 #include "common/base/text.h"
 #include "common/symbols/by_address.h"

@@ -1,4 +1,4 @@
-#include "common/symbols/function_start.h"
+#include "common/symbols/elf/function_start.h"
 
 #include <elf.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "common/capture/digest.h"
+#include "common/capture/coding/digest.h"
 
 #include "common/base/cursor.h"
 

@@ -1,4 +1,4 @@
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>

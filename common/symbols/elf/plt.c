@@ -1,7 +1,7 @@
 /* Names the entries of the procedure linkage table. Linkers order them in different ways, so each
  * is decoded to find the slot that it jumps through, and that slot's relocation has the name. */
 #include "common/base/cursor.h"
-#include "common/symbols/symbol_table.h"
+#include "common/symbols/elf/symbol_table.h"
 
 struct plt {
     struct bt_symbol_table *table;

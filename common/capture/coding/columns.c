@@ -1,4 +1,4 @@
-#include "common/capture/columns.h"
+#include "common/capture/coding/columns.h"
 
 #include "common/base/cursor.h"
 

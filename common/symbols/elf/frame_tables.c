@@ -1,9 +1,9 @@
-#include "common/symbols/frame_tables.h"
+#include "common/symbols/elf/frame_tables.h"
 
 #include "common/base/cursor.h"
 #include "common/base/map.h"
 #include "common/symbols/by_address.h"
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,4 @@
-#include "common/symbols/debug_file.h"
+#include "common/symbols/elf/debug_file.h"
 
 #include "common/base/file.h"
 

@@ -1,4 +1,4 @@
-#include "common/capture/digest.h"
+#include "common/capture/coding/digest.h"
 
 /* A block of weights below this sums to a whole number that a double holds. */
 #define HEAVIEST_SAMPLE 0x1p40

@@ -1,4 +1,4 @@
-#include "common/symbols/source_lines.h"
+#include "common/symbols/elf/source_lines.h"
 
 #include "common/base/text.h"
 #include "common/symbols/by_address.h"

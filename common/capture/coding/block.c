@@ -1,6 +1,6 @@
-#include "common/capture/block.h"
+#include "common/capture/coding/block.h"
 
-#include "common/capture/columns.h"
+#include "common/capture/coding/columns.h"
 
 #include <math.h>
 

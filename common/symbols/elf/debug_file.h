@@ -1,7 +1,7 @@
 /* Finds the debug information that was split off from a binary. It never uses the network. */
 #pragma once
 
-#include "common/symbols/elf_file.h"
+#include "common/symbols/elf/elf_file.h"
 
 /* A descriptor of the image's debug file, or -1. It tries `given`, which may be NULL, then the
  * places named by the build id and by .gnu_debuglink in `elf`, which may be NULL too. A file is

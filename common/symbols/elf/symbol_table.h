@@ -5,8 +5,8 @@
 #pragma once
 
 #include "common/base/map.h"
-#include "common/symbols/elf_file.h"
-#include "common/symbols/frame_tables.h"
+#include "common/symbols/elf/elf_file.h"
+#include "common/symbols/elf/frame_tables.h"
 #include "common/symbols/symbols.h"
 
 struct bt_symbol_candidate {
