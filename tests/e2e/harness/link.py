@@ -3,6 +3,8 @@
 import random
 from pathlib import Path
 
+PF_EXITING = 4
+
 
 def listen(target):
     """Opens a free port on loopback, and returns its address."""
@@ -39,12 +41,13 @@ def monitor_log(machine):
 
 
 def process_state(pid):
-    """The letter that ps shows; "" for a process that has ended."""
+    """The letter that ps shows; "" for a process that has ended. That includes one which the kernel
+    is still taking apart: it closes the sockets, and so wakes whoever waits, before it shows Z."""
     try:
-        state = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
+        fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
     except (FileNotFoundError, ProcessLookupError):
         return ""
-    return "" if state in "ZX" else state
+    return "" if int(fields[6]) & PF_EXITING else fields[0]
 
 
 def resident_bytes(pid):
