@@ -7,9 +7,7 @@ import subprocess
 import pytest
 
 from harness.machine import IS_ROOT, stop
-from harness.measuring import measures
-
-MOST_PLANTED = 160
+from harness.measuring import measures, tolerance
 
 
 @pytest.fixture
@@ -35,27 +33,24 @@ def play(machine, workload):
     stop(rival)
 
 
-def check_verdicts(machine, record):
-    """Requires 95% right. One recording is a small sample, in which a stall of the machine or a
-    wait that no poll caught weighs much, so further ones are added while the share is lower."""
-    wrong, count = [], 0
-    while not count or len(wrong) > 0.05 * count:
-        assert len(wrong) <= 0.05 * MOST_PLANTED, f"of {count}: {wrong}"
-        capture, planted = record()
-        assert planted
-        found = {hitch["number"]: hitch for hitch in machine.json("hitches", capture)}
-        count += len(planted)
-        wrong += [(frame, causes, function, found.get(frame, {}).get("sentence"))
-                  for frame, (causes, function) in planted.items()
-                  if frame not in found or found[frame]["cause"] not in causes
-                  or found[frame]["function"] != function]
+def check_verdicts(machine, capture, planted, count):
+    """Requires that 95% of the `count` planted hitches are right. Gives all hitches by frame."""
+    assert len(planted) == count
+    found = {hitch["number"]: hitch for hitch in machine.json("hitches", capture)}
+    wrong = [(frame, causes, function, found.get(frame, {}).get("sentence"))
+             for frame, (causes, function) in planted.items()
+             if frame not in found or found[frame]["cause"] not in causes
+             or found[frame]["function"] != function]
     print(f"{count - len(wrong)} of {count} are right; wrong: {wrong}")
-    return capture, found
+    with tolerance():
+        assert len(wrong) <= 0.05 * count, wrong
+    return found
 
 
 @measures
 def test_planted_hitches_get_the_right_cause_and_function(machine, play):
-    capture, found = check_verdicts(machine, lambda: play("clsfp" * 8 + "."))
+    capture, planted = play("clsfp" * 8 + ".")
+    found = check_verdicts(machine, capture, planted, 40)
 
     starts = [hitch["start_ns"] for hitch in found.values()]
     assert starts == sorted(starts)
@@ -89,17 +84,19 @@ def test_planted_hitches_get_the_right_cause_and_function(machine, play):
     ([], ["--sampler", "timer"]),
 ], ids=["O0", "frame-pointers", "timer"])
 def test_other_builds_and_the_timer_sampler_are_blamed_rightly(machine, play, flags, options):
-    check_verdicts(machine, lambda: play("cls" * 2 + ".", *flags, options=options))
+    check_verdicts(machine, *play("cls" * 7 + ".", *flags, options=options), 21)
 
 
 @measures
 def test_the_timer_sampler_takes_file_io_for_blocked(machine, play):
     capture, planted = play("f" * 8 + ".", options=["--sampler", "timer"])
     found = {hitch["number"]: hitch for hitch in machine.json("hitches", capture)}
-    wrong = [found[frame]["sentence"] for frame, (causes, function) in planted.items()
-             if found[frame]["cause"] not in causes
+    assert len(planted) == 8
+    wrong = [(frame, found.get(frame)) for frame, (causes, function) in planted.items()
+             if frame not in found or found[frame]["cause"] not in causes
              or found[frame]["function"] not in (function, None)]
-    assert len(wrong) <= 2, wrong
+    with tolerance():
+        assert len(wrong) <= 2, wrong
 
 
 @measures
@@ -107,4 +104,5 @@ def test_the_timer_sampler_takes_file_io_for_blocked(machine, play):
 def test_a_steady_program_has_no_hitch_blamed_on_its_code(machine, play, sampler):
     capture, planted = play("." * 26, options=["--sampler", sampler])
     assert not planted and machine.json("info", capture)["frames"] >= 250
-    assert [h["sentence"] for h in machine.json("hitches", capture) if h["function"]] == []
+    with tolerance():
+        assert [h["sentence"] for h in machine.json("hitches", capture) if h["function"]] == []

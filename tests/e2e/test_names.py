@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness import perf
-from harness.machine import IS_ROOT, PROJECT, children, wait_for
-from harness.measuring import measures
+from harness.machine import IS_ROOT, PROJECT, children, freeze, wait_for
+from harness.measuring import measures, tolerance
 
 
 def line_of(source, text):
@@ -51,10 +51,11 @@ def test_a_function_is_one_row_whether_inlined_or_called(machine, workload, comp
     [smooth_row] = [row for row in rows if "smooth" in row["function"]]
     assert (refine_row["function"], smooth_row["function"]) == (refine, smooth)
     assert refine_row["location"].endswith(f"inlined.cpp:{line_of('inlined.cpp', 'void refine')}")
-    assert smooth_row["total"] / refine_row["total"] == pytest.approx(2 / 3, abs=0.1)
     below_main = {tuple(frames[frames.index("main") + 1:]) for frames, _ in machine.stacks(capture)
                   if frames[-1] == refine}
     assert below_main == {(smooth, refine), (refine,)}
+    with tolerance():
+        assert smooth_row["total"] / refine_row["total"] == pytest.approx(2 / 3, abs=0.1)
 
 
 @measures
@@ -66,10 +67,10 @@ def test_stripped_code_is_grouped_by_function_and_takes_no_neighbours_name(machi
     address = {name: int(value, 16) for value, name in re.findall(r"(\w+) [tT] (\w+)", listing)}
 
     functions, _ = machine.functions(machine.record(partly, 400))
-    total = functions["main"]["total"]
-    for name, share in ((f"split+{address['sixty']:#x}", 0.6), ("thirty", 0.3),
-                        (f"split+{address['ten']:#x}", 0.1)):
-        assert functions[name]["total"] / total == pytest.approx(share, abs=0.08)
+    names = f"split+{address['sixty']:#x}", "thirty", f"split+{address['ten']:#x}"
+    shares = [functions[name]["total"] / functions["main"]["total"] for name in names]
+    with tolerance():
+        assert shares == pytest.approx([0.6, 0.3, 0.1], abs=0.08)
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=["build-id", "checksum"])
@@ -134,7 +135,7 @@ class Loader:
             for name in ("first", "other"))
         self.library = copy_into(machine, self.first)
         self.program = copy_into(machine, workload("loader.c"))
-        machine.start_monitor()
+        self.monitor = machine.start_monitor()
         self.process = machine.spawn(self.program, self.library, stdin=subprocess.PIPE)
         wait_for(lambda: "ready" in self.process.output(), "the library to load")
 
@@ -176,15 +177,29 @@ def test_binaries_that_were_replaced_before_attaching_are_read_from_the_process(
     assert stack[-1].startswith("library.so+0x")
 
 
-def test_a_library_that_is_overwritten_in_place_never_gives_wrong_names(machine, workload):
+def test_a_library_that_is_overwritten_in_place_keeps_the_names_that_were_read(machine, workload):
     loader = Loader(machine, workload)
     loader.attach()
     loader.run()
+    before = own_functions(machine, loader.capture(), "library.so")
     loader.library.write_bytes(loader.second.read_bytes())
+    assert "first_work" in before
+    assert own_functions(machine, loader.capture(), "library.so").keys() == before.keys()
+
+
+def test_a_library_that_is_overwritten_before_it_is_named_gives_addresses(machine, workload):
+    loader = Loader(machine, workload)
+    loader.attach()
+    freeze(loader.monitor)
+    try:
+        loader.run()
+        loader.library.write_bytes(loader.second.read_bytes())
+    finally:
+        loader.monitor.send_signal(signal.SIGCONT)
     capture = loader.capture()
-    names = set(own_functions(machine, capture, "library.so"))
-    assert names and "other_work" not in names
-    assert "first_work" in names or "overwritten" in str(machine.json("info", capture)["warnings"])
+    names = own_functions(machine, capture, "library.so")
+    assert names and all(name.startswith("library.so+0x") for name in names)
+    assert "overwritten" in str(machine.json("info", capture)["warnings"])
 
 
 def test_the_helper_is_replaced_when_it_dies_and_leaves_when_nothing_is_recorded(machine, workload):
@@ -209,9 +224,11 @@ def test_the_helper_is_replaced_when_it_dies_and_leaves_when_nothing_is_recorded
 def test_generated_code_is_named_from_its_map(machine, workload):
     result = machine.backtrail("record", "-o", "jit.trail", "--", workload("jit.c"))
     os.unlink(result.stdout.strip())
-    stacks = {tuple(frames[-2:]) for frames, count in machine.stacks("jit.trail") if count > 20}
-    assert stacks == {("main", "JS:*first script.js:1:2"), ("main", "second"),
-                      ("main", "[anonymous]")}
+    stacks = {tuple(frames[-2:]): count for frames, count in machine.stacks("jit.trail")}
+    generated = {("main", "JS:*first script.js:1:2"), ("main", "second"), ("main", "[anonymous]")}
+    assert generated <= stacks.keys()
+    with tolerance():
+        assert {stack for stack, count in stacks.items() if count > 20} == generated
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86-64 code")
@@ -239,7 +256,8 @@ def test_a_capture_of_a_stripped_program_is_named_later(machine, workload, flags
     stripped, _ = split_off_debug_file(machine, workload("inlined.cpp", *flags),
                                        "--compress-debug-sections")
     capture = machine.record(stripped)
-    assert all("+0x" in name for name in own_functions(machine, capture, "inlined"))
+    names = own_functions(machine, capture, "inlined")
+    assert names and all("+0x" in name for name in names)
     stripped.unlink()
 
     result = machine.backtrail("symbolize", capture, "--debug-folder", "symbols",
@@ -249,7 +267,6 @@ def test_a_capture_of_a_stripped_program_is_named_later(machine, workload, flags
     assert stack[0] == "_start" and stack[-1] == "geometry::Mesh<float>::refine"
     functions, _ = machine.functions("named.trail")
     smooth = functions["(anonymous namespace)::smooth"]
-    assert smooth["total"] / functions["main"]["total"] == pytest.approx(2 / 3, abs=0.1)
     assert functions["main"]["location"].endswith(f"inlined.cpp:{line_of('inlined.cpp', 'main(')}")
     before, after = machine.json("info", capture), machine.json("info", "named.trail")
     assert [before[key] for key in ("samples", "duration_ns", "context_switches")] == [
@@ -259,6 +276,8 @@ def test_a_capture_of_a_stripped_program_is_named_later(machine, workload, flags
     machine.backtrail("symbolize", "named.trail", "-d", workload("inlined.cpp", *flags),
                       "-o", "again.trail")
     assert sorted(machine.stacks("again.trail")) == sorted(machine.stacks("named.trail"))
+    with tolerance():
+        assert smooth["total"] / functions["main"]["total"] == pytest.approx(2 / 3, abs=0.1)
 
 
 def test_symbolize_refuses_another_build_and_loses_nothing(machine, workload):

@@ -13,7 +13,7 @@ import pytest
 
 from harness import perf
 from harness.machine import IS_ROOT
-from harness.measuring import measures
+from harness.measuring import measures, tolerance
 from harness.perf import CALLCHAIN, CPU, ID, IDENTIFIER, IP, PERIOD, RAW, READ, TID, TIME
 
 
@@ -21,7 +21,7 @@ def test_every_public_file_gives_its_known_answer(machine, corpus):
     with open(corpus / "expected.tsv") as table:
         rows = [row for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)
                 if row["file"].startswith("perf/")]
-    assert len(rows) == len(list((corpus / "perf").iterdir()))
+    assert len(rows) == len(list((corpus / "perf").iterdir())) > 0
     for row in rows:
         path = shutil.copy(corpus / row["file"], machine.home)
         info = machine.json("info", path)
@@ -62,13 +62,16 @@ def test_fresh_recordings_agree_with_perf_report(machine, workload, options, has
     [theirs], ours = perf.self_samples(machine, path).values(), self_samples(machine, path)
     assert ours.total() == theirs.total()
     for name in ("sixty", "thirty", "ten"):
-        assert ours[name] == theirs[name] > 10
+        assert ours[name] == theirs[name]
+        with tolerance():
+            assert ours[name] > 10
     stacks = [frames for frames, _ in machine.stacks(path) if frames[-1] == "sixty"]
     if not has_stacks:
         assert stacks == [["sixty"]]
     else:
-        assert all(frames[-2] == "main" for frames in stacks)
-        assert "-g" in options or all(frames[0] == "_start" for frames in stacks)
+        assert {frames[-2] for frames in stacks} == {"main"}
+        if "-g" not in options:
+            assert {frames[0] for frames in stacks} == {"_start"}
 
 
 def test_a_real_program_agrees_with_perf_report_in_every_exported_function(machine):
@@ -93,7 +96,7 @@ def test_the_pipe_form(machine, workload, options):
     if not options:
         machine.own(machine.home / "piped.gz").with_suffix("").write_bytes(piped)
         [theirs] = perf.self_samples(machine, machine.own(machine.home / "piped")).values()
-        assert self_samples(machine, "piped.gz")["sixty"] == theirs["sixty"]
+        assert self_samples(machine, "piped.gz")["sixty"] == theirs["sixty"] > 0
 
 
 @pytest.mark.parametrize("events", [
@@ -201,6 +204,8 @@ def test_a_cut_file_says_so_and_where(machine, workload, options):
         assert result.returncode in (0, 1) and f"cut short at byte {cut}" in result.stderr
         salvaged.append(result.returncode == 0)
     assert salvaged[:5] == [False] * 5 and salvaged[-2:] == [True] * 2
+    if not options:  # with zstd, the record that is cut may hold every sample
+        assert salvaged[5]
 
     (machine.home / "killed.data").write_bytes(whole[:48] + bytes(8) + whole[56:start + size])
     info = machine.json("info", "killed.data")
@@ -209,7 +214,7 @@ def test_a_cut_file_says_so_and_where(machine, workload, options):
 
 
 def test_damage_gives_an_answer_or_a_message(machine):
-    chance = random.Random(1)
+    chance, statuses = random.Random(1), set()
     for round_ in range(80):
         file = two_layouts("<")
         damaged = bytearray(file.as_pipe() if round_ % 2 else file.as_file())
@@ -217,4 +222,6 @@ def test_damage_gives_an_answer_or_a_message(machine):
             damaged[chance.randrange(8, len(damaged))] = chance.choice((0, 1, 0x7f, 0x80, 0xff))
         (machine.home / "damaged.data").write_bytes(damaged)
         result = machine.backtrail("report", "damaged.data", status=None)
-        assert result.returncode == 0 or (result.returncode == 1 and "byte" in result.stderr)
+        statuses.add(result.returncode)
+        assert ("byte" in result.stderr) if result.returncode else result.stdout
+    assert statuses == {0, 1}

@@ -8,7 +8,7 @@ import unicodedata
 
 import pytest
 
-from harness.measuring import measures
+from harness.measuring import measures, tolerance
 
 STACKS = """\
 main;update;physics 600
@@ -55,6 +55,7 @@ def test_every_command_has_help_with_an_example_that_uses_its_own_options(machin
     overview = machine.backtrail("--help").stdout
     commands = set(re.findall(r"^  ([a-z]+)  +\S", overview, re.MULTILINE))
     assert commands >= {"run", "record", "info", "report", "hitches", "diff", "export", "doctor"}
+    used = set()
     for command in commands:
         text = machine.backtrail(command, "--help").stdout
         assert text == machine.backtrail("help", command).stdout
@@ -64,6 +65,8 @@ def test_every_command_has_help_with_an_example_that_uses_its_own_options(machin
         for line in re.findall(rf"(?m)backtrail {command}\b(.*?)(?: -- | \| |$)", examples):
             for option in re.findall(r" (--[a-z-]+)", line):
                 assert option in explanation, (command, option)
+                used.add(option)
+    assert len(used) > 10
     assert re.fullmatch(r"backtrail \d+\.\d+\.\d+\n", machine.backtrail("--version").stdout)
 
 
@@ -215,6 +218,9 @@ def test_diff_orders_by_change_and_gates_on_more_than_noise(machine, profile, wr
     result = machine.backtrail("diff", profile, slower, "--fail-above", "10%", status=1)
     assert "physics (+100.0%)" in result.stderr and "+100.0%" in result.stdout
     machine.backtrail("diff", profile, slower, "--fail-above", "150")
+    doubled = write("doubled.folded", STACKS * 2)
+    machine.backtrail("diff", profile, doubled, "--fail-above", "10", status=1)
+    machine.backtrail("diff", profile, doubled, "--fail-above", "10", "--per", "share")
     machine.backtrail("diff", slower, profile, "--fail-above", "10")
     noisy = write("noisy.folded", STACKS.replace("100", "125"))
     result = machine.backtrail("diff", profile, noisy, "--fail-above", "10")
@@ -254,6 +260,9 @@ def test_diff_compares_two_ranges_of_one_file_per_call(machine, trace):
 def test_the_gate_passes_two_recordings_of_the_same_work_and_fails_more_work(machine, workload):
     first, second, longer = (machine.record(workload("split.c"), length, name=f"{number}.trail")
                              for number, length in enumerate([300, 300, 600]))
-    machine.backtrail("diff", first, second, "--fail-above", "5")
-    assert "sixty" in machine.backtrail("diff", first, longer, "--fail-above", "5", status=1).stderr
-    machine.backtrail("diff", first, longer, "--per", "share", "--fail-above", "5")
+    same, more, by_share = (machine.backtrail("diff", first, *rest, "--fail-above=5", status=None)
+                            for rest in ([second], [longer], [longer, "--per", "share"]))
+    with tolerance():
+        assert [same.returncode, more.returncode, by_share.returncode] == [0, 1, 0], (
+            same.stderr, by_share.stderr)
+    assert "sixty" in more.stderr

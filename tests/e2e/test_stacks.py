@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from harness import perf
-from harness.measuring import measures
+from harness.measuring import measures, tolerance
 
 only_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86-64 code")
 
@@ -56,9 +56,10 @@ def test_debians_programs_have_whole_stacks_and_perfs_hottest_functions(machine,
 
     ours, theirs = leaves(stacks), perf.self_samples(machine, "perf.data")["cpu-clock:u"]
     named = [name for name, _ in theirs.most_common() if not name.startswith(("0x", "__", "cfree"))]
-    assert next(name for name, _ in ours.most_common() if "+0x" not in name) == named[0]
-    for name in named[:5]:
-        assert ours[name] / ours.total() == pytest.approx(theirs[name] / theirs.total(), abs=0.05)
+    with tolerance():
+        assert next(name for name, _ in ours.most_common() if "+0x" not in name) == named[0]
+        assert [ours[name] / ours.total() for name in named[:5]] == pytest.approx(
+            [theirs[name] / theirs.total() for name in named[:5]], abs=0.05)
 
 
 @pytest.fixture(scope="module")
@@ -86,9 +87,10 @@ def ffmpeg(video, threads):
 @pytest.mark.parametrize("codec", [x264, ffmpeg])
 def test_codecs_have_whole_stacks(machine, video, codec):
     stacks = machine.stacks(machine.record(*codec(video, "2")))
-    assert whole_share(stacks) >= 0.95
     # Their assembly is many functions, though it has neither symbols nor unwind tables.
     assert leaves(stacks).most_common(1)[0][1] < 0.3 * leaves(stacks).total()
+    with tolerance():  # it takes every CPU, and a monitor that is starved too loses records
+        assert whole_share(stacks) >= 0.95
 
 
 @measures
@@ -96,20 +98,21 @@ def test_llvmpipe_has_whole_stacks(machine, display):
     capture = machine.record("glmark2", "-s", "400x300", "-b", "shading:nframes=200",
                              env={"DISPLAY": display.name, "LIBGL_ALWAYS_SOFTWARE": "1"})
     stacks = machine.stacks(capture)
-    assert whole_share(stacks) >= 0.95
     assert leaves(stacks)["[anonymous]"] > 20
+    with tolerance():
+        assert whole_share(stacks) >= 0.95
 
 
-@measures
 @only_x86_64
 @pytest.mark.parametrize("codec", [x264, ffmpeg])
 def test_inferred_callers_are_where_the_functions_return_to(build_folder, video, codec):
-    checks = os.environ.get("BACKTRAIL_GUESSES", "30")
+    # About one in 150 is wrong, so among 30 there would be too many in one run of 60.
+    checks = os.environ.get("BACKTRAIL_GUESSES", "100")
     result = subprocess.run([build_folder / "tests/unit/unwind/check_guesses", checks,
                              *codec(video, "1")], check=True, text=True, stdout=subprocess.PIPE)
     right, wrong = map(int, result.stdout.split())
     print(f"{right} right, {wrong} wrong")
-    assert right >= 20 and wrong <= 0.05 * right
+    assert right >= 60 and wrong <= 0.05 * right
 
 
 BUILDS = {
@@ -154,15 +157,16 @@ def test_stacks_are_right_through_awkward_places(machine, workload, build):
         return [(";".join(frames), count) for frames, count in stacks if function in frames]
 
     for function, shape in SHAPES:
-        assert sum(count for _, count in through(function)) > 30, function
+        assert through(function), function
         for stack, _ in through(function):
             assert re.match(r"_start;__libc_start_main;[^;]+;" + shape, stack)
-    assert sum(count for _, count in through("in_thread")) > 30
+    assert through("in_thread") and through("work")
     for stack, _ in through("in_thread"):
         assert re.match(r"[^;\[]+;[^;]+;in_thread\b", stack)
 
     # No sample skipped the function that called into the PLT, the vDSO or the work. In some runs
-    # the processor takes no interrupt at the stub's one instruction.
+    # the processor takes no interrupt at the stub's one instruction; test_every_instruction.c
+    # steps through it.
     assert {stack.split(";main;")[1] for stack, _ in through("pthread_testcancel@plt")} <= {
         "through_plt;pthread_testcancel@plt"}
     assert [stack for stack, _ in through("through_plt")
@@ -171,11 +175,13 @@ def test_stacks_are_right_through_awkward_places(machine, workload, build):
         assert re.search(r";(handler|in_thread|after_fork|after_exec);work\b", stack)
     in_vdso = [row for row in machine.json("report", capture)["functions"]
                if row["binary"] == "[vdso]"]
-    assert sum(row["samples"] for row in in_vdso) > 10
     assert sum(count for _, count in through("[truncated]")) <= 2
+    with tolerance():
+        assert sum(row["samples"] for row in in_vdso) > 10
+        for function in [*dict(SHAPES), "in_thread"]:
+            assert sum(count for _, count in through(function)) > 30, function
 
 
-@measures
 @only_x86_64
 def test_a_static_program(machine, workload):
     stacks = machine.stacks(machine.record(workload("split.c", "-static"), 200))

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from harness.machine import PROJECT, wait_for
-from harness.measuring import measures
+from harness.measuring import measures, tolerance
 
 
 def press_chord_during(program, target, display):
@@ -18,8 +18,9 @@ def press_chord_during(program, target, display):
 
 def assert_split(machine, capture):
     functions, total = machine.functions(capture)
-    for name, share in (("sixty", 60), ("thirty", 30), ("ten", 10)):
-        assert 100 * functions[name]["total"] / total == pytest.approx(share, abs=4)
+    shares = [100 * functions[name]["total"] / total for name in ("sixty", "thirty", "ten")]
+    with tolerance():
+        assert shares == pytest.approx([60, 30, 10], abs=4)
 
 
 @measures
@@ -73,7 +74,8 @@ def test_the_quickstart_explains_the_demo(machine, workload, first_capture, samp
     result = machine.run(*refusal, *first_capture)
     assert f"the {sampler} sampler" in result.stderr
     assert ("perf_event_paranoid" in result.stderr) == (sampler == "timer")
-    assert "blocked in wait_for_assets > pthread_mutex_lock" in " ".join(result.stdout.split())
+    with tolerance():
+        assert "blocked in wait_for_assets > pthread_mutex_lock" in " ".join(result.stdout.split())
 
 
 def test_the_quickstart_ends_in_the_window(machine, display, first_capture):

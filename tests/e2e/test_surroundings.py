@@ -7,7 +7,7 @@ import pytest
 from harness import trail
 from harness.bus import SessionBus
 from harness.machine import wait_for
-from harness.measuring import measures
+from harness.measuring import measures, tolerance
 from harness.trail import Trail
 
 LOGIND = """
@@ -102,16 +102,21 @@ while True:
     capture = Trail(path)
     assert sum(thread.pid == program.pid for thread in capture.threads.values()) == 401
     waits = [span for span in capture.select(trail.STATES) if span.duration > 400e6]
-    assert sum("clock_nanosleep" in capture.names(span.reference) for span in waits) == 400
     assert "_PyEval_EvalFrameDefault" in machine.functions(path)[0]
+    with tolerance():  # each pass reads only so many stacks
+        assert sum("clock_nanosleep" in capture.names(span.reference) for span in waits) == 400
 
 
 @measures
 def test_javascript_is_named_from_nodes_map(machine):
+    machine.run("node", "-e", "0")  # or reading it from the disk would count in the total
     capture = machine.record("node", "--perf-basic-prof", "-e", """
 function hot(n) { let x = 0; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }
 while (process.cpuUsage().user < 1e6) hot(5e6);
 require("fs").writeFileSync("pid", String(process.pid));""")
     machine.run("rm", f"/tmp/perf-{(machine.home / 'pid').read_text()}.map")
     functions, total = machine.functions(capture)
-    assert sum(row["self"] for name, row in functions.items() if "hot" in name) > total / 2
+    hot = [row["self"] for name, row in functions.items() if "hot" in name]
+    assert hot
+    with tolerance():
+        assert sum(hot) > total / 2
