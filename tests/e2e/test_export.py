@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import trail
-from harness.machine import wait_for
+from harness.machine import PROJECT, wait_for
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = ['=cmd()', '-2+3', '@SUM(A1)', 'say "hi", twice', 'a;b', 'two\nlines', '<b>&amp;]]>',
@@ -89,6 +89,7 @@ def test_csv_holds_the_report(machine, capture):
                       "Samples"]
     assert data.startswith(b"Name,") and data.count(b"\r\n") == data.count(b"\n") == len(rows) + 1
     report = machine.json("report", capture)["functions"]
+    assert "crunch" in [row[0] for row in rows]
     assert rows == [[f["function"], f"{f['total'] / 1000:.3f}", f"{f['self'] / 1000:.3f}", "",
                      f["location"], f["binary"], str(f["samples"])] for f in report]
     zones = rows_of(export(machine, capture, "--format", "csv", "--metric", "zones", "--no-header"))
@@ -109,6 +110,7 @@ def test_folded_stacks_count_samples(machine, capture, hostile):
     leaves = Counter()
     for frames, count in machine.stacks(capture):
         leaves[frames[-1]] += count
+    assert leaves["crunch"] > 0
     assert leaves == {name: row["samples"] for name, row in functions.items() if row["samples"]}
     result = machine.backtrail("export", hostile, "--format", "folded", "-o", "-")
     assert "a:b 1500500\ntwo\\x0alines 1500500\n" in result.stdout and "in ns" in result.stderr
@@ -140,9 +142,10 @@ def test_go_reads_the_pprof_profile(machine, capture, metric):
     report = machine.json("report", capture, "--metric", metric)["functions"]
     names = Counter(row["function"] for row in report)
     assert f"Type: {metric}" in text and theirs.keys() == names.keys()
-    for row in report:
-        if names[row["function"]] == 1:
-            assert theirs[row["function"]] == pytest.approx((row["self"], row["total"]), abs=20)
+    unique = [row for row in report if names[row["function"]] == 1]
+    assert unique
+    for row in unique:
+        assert theirs[row["function"]] == pytest.approx((row["self"], row["total"]), abs=20)
 
 
 def test_python_reads_the_chrome_trace(machine, capture, hostile):
@@ -164,6 +167,17 @@ def test_python_reads_the_chrome_trace(machine, capture, hostile):
     assert last and not any(depth.values())
     events = json.loads(export(machine, hostile, "--format", "chrome"))["traceEvents"]
     assert [e["name"] for e in events] == HOSTILE
+
+
+def test_the_chrome_trace_says_what_it_leaves_out(machine, capture):
+    wide = shutil.copy(PROJECT / "tests/e2e/frozen/capture-2/wide.trail", machine.home)
+    result = machine.backtrail("export", wide, "--format", "chrome", "-o", "-")
+    assert re.findall("the (.*) in wide.trail are left out", result.stderr) == [
+        "overlapping spans", "arguments of the events", "flows"]
+    tids = {e["args"]["name"]: e["tid"] for e in json.loads(result.stdout)["traceEvents"]
+            if e["name"] == "thread_name"}
+    assert len({tids["game"], tids["graphics queue"], tids["streaming"]}) == 3
+    assert "left out" not in machine.backtrail("export", capture, "-o", "whole.json").stderr
 
 
 def test_the_flame_graph_has_true_widths_and_needs_nothing_else(machine, capture, hostile):
@@ -203,7 +217,7 @@ def test_a_trimmed_capture_reports_like_the_range(machine, capture):
         def figures(*arguments):
             functions, _ = machine.functions(*arguments, "--metric", metric)
             return {name: (f["self"], f["total"], f["calls"]) for name, f in functions.items()}
-        assert figures("part.trail") == figures(capture, *span)
+        assert figures("part.trail") == figures(capture, *span) != {}
 
 
 @pytest.mark.parametrize("format", ["xml", "csv", "trail", "folded", "pprof", "chrome", "svg"])
@@ -257,6 +271,7 @@ def test_an_interrupted_export_leaves_nothing_behind(machine):
 
 def test_devices_and_pipes_are_written_in_place(machine, capture):
     expected = export(machine, capture, "--format", "csv")
+    assert b"crunch" in expected
     os.mkfifo(machine.home / "pipe")
     reader = subprocess.Popen(["cat", machine.own(machine.home / "pipe")], stdout=subprocess.PIPE)
     machine.backtrail("export", capture, "--format", "csv", "-o", "pipe")

@@ -21,7 +21,8 @@ struct chrome_writer {
     const struct bt_capture *capture;
     struct bt_sink *sink;
     bt_buffer *output;
-    const char *separator; /* before the next item of the list that is open */
+    const char *separator;                    /* before the next item of the list that is open */
+    bool has_spans, has_arguments, has_flows; /* which are left out */
     /* Where the track that is being written goes. */
     const struct bt_track *track;
     uint32_t track_id;
@@ -84,8 +85,10 @@ static void add_name(struct chrome_writer *writer, const char *kind, const char 
 
 static void go_to_thread(struct chrome_writer *writer, uint32_t thread)
 {
-    writer->pid = bt_thread_at(writer->capture, thread)->pid;
-    writer->tid = bt_thread_at(writer->capture, thread)->tid;
+    const struct bt_thread *owner = bt_thread_at(writer->capture, thread);
+    writer->pid = owner->pid;
+    /* The tid of a queue or a task could be a thread's too. */
+    writer->tid = owner->kind == BT_OWNER_THREAD ? owner->tid : FIRST_DRAWN_TID - (int64_t)thread;
 }
 
 static void go_to_drawn_thread(struct chrome_writer *writer, const char *what)
@@ -198,6 +201,8 @@ static bool write_events(struct chrome_writer *writer, event_writer *add, struct
     BT_AUTO_SCAN scan = bt_scan_track(writer->capture, writer->track_id, BT_ALL_TIME);
     for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
         add(writer, event);
+        writer->has_arguments |= event->arguments != 0;
+        writer->has_flows |= event->flow != 0;
         if (!bt_sink_step(writer->sink, error))
             return false;
     }
@@ -291,6 +296,7 @@ static bool write_track(struct chrome_writer *writer, struct bt_error *error)
     uint32_t kind = writer->track->kind;
     if (kind == BT_TRACK_SAMPLES)
         return write_chart(writer, error);
+    writer->has_spans |= kind == BT_TRACK_SPANS;
     if (kind >= BT_TRACK_KIND_END || !kinds[kind].add)
         return true;
     if (kinds[kind].drawn_as)
@@ -391,6 +397,14 @@ static void add_other_data(struct chrome_writer *writer)
     bt_buffer_add_text(writer->output, "]}");
 }
 
+static void note_left_out(const struct bt_export_options *options,
+                          const struct bt_export_item *item, bool has_any, const char *what)
+{
+    if (has_any)
+        bt_export_note(options, "the %s in %s are left out; xml and trail keep them", what,
+                       item->name);
+}
+
 static bool write_chrome(const struct bt_export_item *item, size_t count,
                          const struct bt_export_options *options, struct bt_sink *sink,
                          struct bt_error *error)
@@ -417,6 +431,9 @@ static bool write_chrome(const struct bt_export_item *item, size_t count,
     bt_buffer_add_text(writer.output, "\n},\n\"displayTimeUnit\":\"ns\",\n");
     add_other_data(&writer);
     bt_buffer_add_text(writer.output, "}\n");
+    note_left_out(options, item, writer.has_spans, "overlapping spans");
+    note_left_out(options, item, writer.has_arguments, "arguments of the events");
+    note_left_out(options, item, writer.has_flows, "flows");
     return true;
 }
 
