@@ -13,13 +13,13 @@ def test_it_agrees_with_what_the_recorder_can_do(machine):
     capture = machine.record("sh", "-c", "seq 300000 | sort >/dev/null",
                              options=["--event", "cycles"])
     info = machine.json("info", capture)
-    assert found["perf"]["works"] == (info["sampler"] == "perf")
+    assert found["perf"]["works"] and info["sampler"] == "perf"
     assert found["counters"]["works"] == ("cycles" in info["metrics"])
 
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1:
-        assert not found["kernel_stacks"]["works"]
-        assert "\n    sudo sysctl kernel.perf_event_paranoid=1\n" in machine.backtrail(
-            "doctor").stdout
+    is_locked = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1
+    assert found["kernel_stacks"]["works"] != is_locked
+    unlock = "\n    sudo sysctl kernel.perf_event_paranoid=1\n"
+    assert (unlock in machine.backtrail("doctor").stdout) == is_locked
 
 
 def test_it_tries_the_display_and_the_captures_folder(machine, display):

@@ -39,7 +39,7 @@ def test_every_command_and_option_completes_and_is_in_the_manual(machine):
     assert candidates("") == commands
     for command in commands:
         options = listed_options(machine.backtrail(command, "--help").stdout)
-        assert set(candidates(command, "--")) == options
+        assert set(candidates(command, "--")) == options != set()
         section = re.search(rf"^   backtrail {command}\b.*?(?=^ {{0,3}}\S)", page, re.M | re.S)[0]
         assert all(option in section for option in options - {"--help"})
 
@@ -47,7 +47,7 @@ def test_every_command_and_option_completes_and_is_in_the_manual(machine):
 @pytest.mark.parametrize("program", ["backtrail-monitor", "backtrail-analyzer"])
 def test_the_other_manual_pages_have_every_option(machine, program):
     options = listed_options(machine.run(program, "--help").stdout)
-    assert listed_options(manual(machine, program)) == options - {"--help-all"}
+    assert listed_options(manual(machine, program)) == options - {"--help-all"} != set()
 
 
 SHELLS = {

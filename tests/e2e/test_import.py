@@ -42,7 +42,7 @@ def test_the_public_files_give_their_expected_answers(machine, corpus, folder):
     with open(corpus / "expected.tsv", newline="") as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
                 if row["file"].startswith(folder + "/")]
-    assert len(rows) == len(list((corpus / folder).iterdir()))
+    assert len(rows) == len(list((corpus / folder).iterdir())) > 0
     for row in rows:
         path = shutil.copy(corpus / row["file"], machine.home / "unnamed")
         report, info = machine.json("report", path), machine.json("info", path)

@@ -40,8 +40,8 @@ def test_a_program_that_cannot_run_says_why(machine, workload, command):
         ("./loaderless", "dynamic loader, is missing"), ("./foreign", "another kind of machine"),
         ("./picture", "not a Linux program"),
     ]:
-        result = machine.backtrail(command, "--", program, status=None)
-        assert result.returncode != 0 and cause in result.stderr, result.stderr
+        result = machine.backtrail(command, "--", program, status=1)
+        assert cause in result.stderr, result.stderr
     wait_for(lambda: not machine.status()["recordings"], "no recording to be left")
 
 

@@ -207,7 +207,8 @@ def test_ten_times_the_input_costs_about_ten_times_as_much(machine, shape):
     for count in (USUAL_COUNT, 10 * USUAL_COUNT):
         data = make(count)
         if saved_as:
-            read(machine, data, "export", "--format", saved_as, "--force", "-o", "saved")
+            saved = read(machine, data, "export", "--format", saved_as, "--force", "-o", "saved")
+            assert saved.status == 0, saved.output
             data = (machine.home / "saved").read_bytes()
         outcome = read(machine, data, "report", *options)
         assert outcome.status == 0, outcome.output

@@ -36,7 +36,7 @@ def test_streams_and_exit_status_are_the_programs(machine):
                                input="in and out\n", status=7)
     assert result.stdout == "in and out\n"
     assert "oops\n" in result.stderr
-    assert re.search(r"recording sh \(pid \d+\) with the (perf|timer) sampler", result.stderr)
+    assert re.search(r"recording sh \(pid \d+\) with the perf sampler", result.stderr)
     assert "backtrail trigger" in result.stderr
     assert "sh exited with status 7, and nothing was saved" in result.stderr
 
@@ -107,6 +107,7 @@ def test_the_program_inherits_what_it_would_without_us(machine):
     probe = "sh -c 'grep -E \"^Sig(Ign|Blk)\" /proc/self/status; ls /proc/$$/fd; pwd'"
     setting = "trap '' HUP USR2; exec 7</dev/null <&-;"
     bare = machine.run("sh", "-c", f"{setting} {probe}").stdout
+    assert "SigIgn" in bare and "\n7\n" in bare
     assert machine.run("sh", "-c", f"{setting} backtrail run --no-agent {probe}").stdout == bare
 
 

@@ -163,7 +163,7 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
         wait_for_range(ranges[0])
         chosen = app.find(name="hitches").first(node="row", selected=True)
         assert re.match(r"Frame \d+ took", chosen.texts()[0])
-        assert (hitches[0]["function"] or "") in chosen.texts()[1]
+        assert chosen.texts()[1] == hitches[0]["sentence"].split(": ", 1)[1]
         app.key("h")
         wait_for_range(ranges[1])
         app.key("f")

@@ -171,7 +171,7 @@ UNIT_TEST(no_flipped_or_missing_byte_goes_unnoticed)
 {
     BT_AUTO_CAPTURE *capture = generate(2, 10);
     BT_AUTO_BUFFER file = file_of(capture);
-    size_t salvaged = 0;
+    size_t salvaged = 0, salvaged_cuts = 0;
     for (size_t i = 0; i < file.count; i++) {
         BT_AUTO_CAPTURE *cut = parse_copy(file.items, i);
         assert_true(!cut || cut->info.warnings.count == 1);
@@ -180,7 +180,9 @@ UNIT_TEST(no_flipped_or_missing_byte_goes_unnoticed)
         file.items[i] ^= 0x10;
         assert_true(!flipped || flipped->info.warnings.count == 1);
         salvaged += flipped != NULL;
+        salvaged_cuts += cut != NULL;
     }
+    assert_in_range(salvaged_cuts, 1, file.count - BT_FILE_HEADER_SIZE);
     assert_in_range(salvaged, file.count / 2, file.count - BT_FILE_HEADER_SIZE);
 }
 
@@ -288,6 +290,7 @@ UNIT_TEST(a_scan_gives_exactly_the_events_in_its_range)
     uint64_t seed = 4;
     BT_AUTO_CAPTURE *capture = generate(seed, 3 * BT_BLOCK_EVENTS);
     bt_capture_finish(capture);
+    size_t found = 0;
     for (int round = 0; round < 50; round++) {
         int64_t from = (int64_t)random_below(&seed, (uint64_t)capture->info.end);
         struct bt_range range = {from, from + (int64_t)random_below(&seed, 1U << round % 24)};
@@ -295,11 +298,14 @@ UNIT_TEST(a_scan_gives_exactly_the_events_in_its_range)
         BT_AUTO_SCAN part = bt_scan_track(capture, BT_TRACK_ZONES, range);
         for (const struct bt_event *event; (event = bt_scan_next(&all));) {
             int64_t last = event->time + BT_MAX(event->duration - 1, 0);
-            if (event->time < range.to && last >= range.from)
+            if (event->time < range.to && last >= range.from) {
                 assert_int_equal(bt_scan_next(&part)->time, event->time);
+                found++;
+            }
         }
         assert_null(bt_scan_next(&part));
     }
+    assert_true(found > BT_BLOCK_EVENTS);
 }
 
 UNIT_TEST(a_large_file_is_read_from_its_summaries)

@@ -16,6 +16,7 @@ static bool has_string(const struct bt_capture *capture, const char *part)
 
 UNIT_TEST(a_trimmed_capture_reports_what_the_selection_does)
 {
+    size_t with_costs = 0;
     for (uint64_t seed = 0; seed < 100; seed++) {
         uint64_t random = seed;
         BT_AUTO_CAPTURE *capture = generate_capture(seed);
@@ -37,8 +38,10 @@ UNIT_TEST(a_trimmed_capture_reports_what_the_selection_does)
             BT_AUTO_FREE char *expected = describe_costs(capture, &selection);
             BT_AUTO_FREE char *trimmed = all.metric ? describe_costs(copy, &all) : bt_copy_text("");
             assert_string_equal(trimmed, expected);
+            with_costs += *expected != 0;
         }
     }
+    assert_true(with_costs > 50);
 }
 
 static void add(struct bt_capture *capture, struct bt_track track, struct bt_event event)

@@ -22,7 +22,7 @@ UNIT_TEST(debug_frame_gives_extents_and_no_row_of_another_function)
     assert_int_equal(extent.start, address);
 
     BT_AUTO_FREE Dwarf_Frame *row = bt_frame_tables_row(bt_image_frame_tables(image), address);
-    assert_true(row || HAS_DISCARDED_FUNCTION);
+    assert_int_equal(row == NULL, HAS_DISCARDED_FUNCTION);
     Dwarf_Addr start = address;
     if (row)
         dwarf_frame_info(row, &start, NULL, NULL);

@@ -99,6 +99,7 @@ UNIT_TEST(a_range_gets_every_event_that_touches_it)
     bt_capture_finish(capture);
     struct bt_bundler *bundler = bt_bundler_create(capture);
     uint64_t length = (uint64_t)(capture->info.end - capture->info.start);
+    size_t found = 0;
     for (int round = 0; round < 200; round++) {
         int64_t from = capture->info.start + (int64_t)random_below(&seed, length);
         struct bt_range range = {from,
@@ -108,13 +109,14 @@ UNIT_TEST(a_range_gets_every_event_that_touches_it)
         assert_in_range(bundles.count, 0, 404);
         size_t index = 0;
         BT_AUTO_SCAN scan = bt_scan_track(capture, track, range);
-        for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
+        for (const struct bt_event *event; (event = bt_scan_next(&scan)); found++) {
             while (index < bundles.count && bundles.items[index].end < bt_event_end(event))
                 index++;
             assert_true(index < bundles.count && bundles.items[index].start <= event->time);
         }
         bt_array_deinit(&bundles);
     }
+    assert_true(found > 200);
     bt_bundler_destroy(bundler);
 }
 
