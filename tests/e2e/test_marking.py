@@ -218,3 +218,18 @@ def test_a_flood_of_marks_shortens_only_the_past_of_marks_and_counters(machine, 
     assert any("of marks and counters did not fit" in warning for warning in warnings)
     assert not any("--memory held only" in warning for warning in warnings)
     assert [reading.value for reading in Trail(capture).select(COUNTER, name="level")] == [7]
+
+
+def test_a_flood_of_frames_shortens_only_the_past_of_frames(machine, marks):
+    machine.spawn("backtrail", "run", "--memory", "1M", "--window", "10m", "--rate", "low", "--",
+                  marks, "races")
+    machine.wait_until_held(0.1)
+
+    def once_full():
+        info = machine.json("info", machine.backtrail("trigger").stdout.strip())
+        return "--memory" in str(info["warnings"]) and info
+
+    info = wait_for(once_full, "the ring to fill")
+    [warning] = [warning for warning in info["warnings"] if "--memory" in warning]
+    assert "of frames did not fit" in warning
+    assert info["frames"] > 10000 and info["samples"] > 0

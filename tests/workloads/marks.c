@@ -109,6 +109,15 @@ static void logs(void)
     wait_for_test("logged");
 }
 
+/* A loop that presents nothing and waits for nothing, until it is ended. */
+static void races(void)
+{
+    for (;;) {
+        BACKTRAIL_FRAME();
+        SPIN_ROUNDS(1000);
+    }
+}
+
 static void run_frames(int count, long milliseconds)
 {
     for (int i = 0; i < count; i++) {
@@ -158,7 +167,7 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {
         {"everything", everything}, {"timed", timed},     {"jumps", jumps}, {"flood", flood},
         {"steady", steady},         {"stutter", stutter}, {"hang", hang},   {"ask", ask},
-        {"crash", crash},           {"logs", logs},       {NULL, NULL},
+        {"crash", crash},           {"logs", logs},       {"races", races}, {NULL, NULL},
     };
     return run_scenario(scenarios, argc, argv);
 }

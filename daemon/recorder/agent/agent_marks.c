@@ -93,7 +93,7 @@ void bt_marks_take_frame(struct bt_agent_stream *stream, const struct bt_agent_r
     bool is_first = record->frame.duration < 0;
     int64_t duration =
         BT_MIN(is_first ? record->frame.presenting : record->frame.duration, record->time);
-    add_frame(chunk_of(process, BT_QUEUE_MAIN), &stream->thread,
+    add_frame(chunk_of(process, BT_QUEUE_FRAMES), &stream->thread,
               &(struct bt_event){record->time - duration, duration,
                                  (double)BT_MIN(record->frame.presenting, duration),
                                  .flags = is_first ? BT_SPAN_BEGAN_EARLIER : 0});

@@ -245,7 +245,7 @@ static void retire(struct bt_agent_session *session, size_t index, int64_t now)
     bt_array_for_each(stream, &process->streams)
         end_thread(*stream, end_of(process, &(*stream)->thread, now));
     if (!has_exited(process))
-        bt_marks_add_open_frame(process, bt_ring_chunk(&session->recording->ring, BT_QUEUE_MAIN),
+        bt_marks_add_open_frame(process, bt_ring_chunk(&session->recording->ring, BT_QUEUE_FRAMES),
                                 end_of(process, &process->presenter, now));
     if (session->timer)
         bt_timer_lose_agent(session->timer, process->pid);

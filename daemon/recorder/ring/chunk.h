@@ -37,7 +37,8 @@ struct bt_series {
 
 /* The ring's queues (ring.h). */
 enum bt_queue_id {
-    BT_QUEUE_MAIN, /* samples, frames, and what the monitor itself measures and marks */
+    BT_QUEUE_MAIN, /* samples, and what the monitor itself measures and marks */
+    BT_QUEUE_FRAMES,
     BT_QUEUE_STATES,
     BT_QUEUE_ZONES,
     BT_QUEUE_MARKS, /* the program's own marks and counters */

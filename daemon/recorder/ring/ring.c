@@ -3,14 +3,16 @@
 #include "common/base/clock.h"
 
 enum {
-    CHUNKS_IN_MEMORY = 16, /* at least, so that dropping one drops little */
+    CHUNKS_IN_MEMORY = 4 * BT_QUEUE_COUNT, /* at least, so that dropping one drops little */
     LARGEST_CHUNK = 8 << 20,
 };
 
 /* A sample can add a whole deep stack to a chunk; a zone adds a level at most, and a mark a text.
  */
 static const unsigned events_between_measures[BT_QUEUE_COUNT] = {
-    [BT_QUEUE_MAIN] = 64, [BT_QUEUE_STATES] = 64, [BT_QUEUE_ZONES] = 256, [BT_QUEUE_MARKS] = 16};
+    [BT_QUEUE_MAIN] = 64,   [BT_QUEUE_FRAMES] = 256, [BT_QUEUE_STATES] = 64,
+    [BT_QUEUE_ZONES] = 256, [BT_QUEUE_MARKS] = 16,
+};
 
 static uint64_t chunk_limit(const struct bt_chunk_ring *ring)
 {

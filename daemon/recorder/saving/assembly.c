@@ -239,7 +239,8 @@ static void apply_limits(struct bt_assembly *assembly, const int64_t *whole_from
         enum bt_queue_id queue;
         enum bt_track_kind clipped; /* 0 when each of its events stands by itself */
         const char *name;
-    } queues[] = {{BT_QUEUE_STATES, BT_TRACK_STATES, "switches"},
+    } queues[] = {{BT_QUEUE_FRAMES, 0, "frames"},
+                  {BT_QUEUE_STATES, BT_TRACK_STATES, "switches"},
                   {BT_QUEUE_ZONES, BT_TRACK_ZONES, "zones"},
                   {BT_QUEUE_MARKS, 0, "marks and counters"}};
 
