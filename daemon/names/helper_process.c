@@ -1,7 +1,11 @@
 #include "daemon/names/helper_process.h"
 
+#include "common/base/clock.h"
+#include "common/base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -55,7 +59,7 @@ void bt_helper_stop(struct bt_helper *helper)
     kill(helper->pid, SIGKILL);
     while (waitpid(helper->pid, NULL, 0) < 0 && errno == EINTR)
         continue;
-    *helper = (struct bt_helper){0};
+    helper->pid = 0;
 }
 
 /* A request fits in the socket's buffer, so it goes whole or not at all. */
@@ -87,6 +91,33 @@ static bool receive(int socket, void *bytes, size_t size)
     return true;
 }
 
+/* Its CPU time, or -1 while it could run: a busy machine is no reason to give it up. */
+static int64_t cpu_time_if_blocked(pid_t pid)
+{
+    char text[128];
+    clockid_t clock;
+    bt_file_read_small(text, sizeof text, "/proc/%d/stat", pid);
+    return strstr(text, ") R ") || clock_getcpuclockid(pid, &clock) ? -1 : bt_clock_read(clock);
+}
+
+/* Sets errno when it fails, to EBUSY or EAGAIN. */
+static bool await_reply(const struct bt_helper *helper)
+{
+    int64_t cpu_time = -1;
+    for (int seconds = 1, still = 0;; seconds++) {
+        if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){helper->socket, POLLIN, 0}, 1, 1000)))
+            return true;
+        int64_t before = cpu_time;
+        cpu_time = cpu_time_if_blocked(helper->pid);
+        still = cpu_time >= 0 && cpu_time == before ? still + 1 : 1;
+        bool is_blocked = still >= BT_HELPER_BLOCKED_SECONDS && helper->waiters;
+        if (is_blocked || seconds == BT_HELPER_PATIENCE_SECONDS) {
+            errno = is_blocked ? EBUSY : EAGAIN;
+            return false;
+        }
+    }
+}
+
 bool bt_helper_ask(struct bt_helper *helper, const struct bt_names_request *request, int fd,
                    const uint8_t *body, bt_buffer *reply, struct bt_error *error)
 {
@@ -94,15 +125,18 @@ bool bt_helper_ask(struct bt_helper *helper, const struct bt_names_request *requ
         return false;
     uint32_t size;
     errno = 0;
-    if (send_request(helper->socket, request, fd, body) &&
+    if (send_request(helper->socket, request, fd, body) && await_reply(helper) &&
         receive(helper->socket, &size, sizeof size) && size <= BT_MOST_MESSAGE_BYTES) {
         bt_array_resize(reply, size);
         if (receive(helper->socket, reply->items, size))
             return true;
     }
-    bool is_late = errno == EAGAIN;
+    int code = errno;
     bt_helper_stop(helper);
-    if (is_late)
+    if (code == EBUSY)
+        return bt_fail_errno(error, EBUSY, "reading them was blocked for %d s",
+                             BT_HELPER_BLOCKED_SECONDS);
+    if (code == EAGAIN)
         return bt_fail_errno(error, ETIMEDOUT, "reading them took over %d s",
                              BT_HELPER_PATIENCE_SECONDS);
     return bt_fail(error, "the process that reads them crashed or ran out of memory");

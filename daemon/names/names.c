@@ -42,6 +42,7 @@ struct bt_names {
     struct bt_map first_level; /* index plus one, by image and offset */
     size_t bytes;
     BT_ARRAY(struct trouble) troubles;
+    bool was_hurried; /* so some of the troubles may pass */
 };
 
 struct bt_names *bt_names_create(void)
@@ -58,6 +59,7 @@ static void forget(struct bt_names *names)
     bt_array_deinit(&names->levels);
     bt_map_deinit(&names->first_level);
     names->bytes = 0;
+    names->was_hurried = false;
     bt_array_for_each(trouble, &names->troubles)
         free(trouble->cause);
     bt_array_deinit(&names->troubles);
@@ -76,6 +78,22 @@ void bt_names_destroy(struct bt_names *names)
     bt_names_rest(names);
     bt_capture_destroy(names->strings);
     free(names);
+}
+
+void bt_names_add_waiter(struct bt_names *names)
+{
+    names->helper.waiters++;
+}
+
+void bt_names_remove_waiter(struct bt_names *names)
+{
+    if (--names->helper.waiters == 0 && names->was_hurried)
+        forget(names);
+}
+
+bool bt_names_are_awaited(const struct bt_names *names)
+{
+    return names->helper.waiters > 0;
 }
 
 static uint64_t key_of(struct bt_code_address address)
@@ -106,7 +124,9 @@ static void note_failure(struct bt_names *names, const struct bt_image *image,
         trouble = &bt_array_last(&names->troubles);
         names->bytes += sizeof *error;
     }
-    bool skips_retry = trouble->detail == EVERYTHING && error->code == ETIMEDOUT;
+    names->was_hurried |= error->code == EBUSY;
+    bool skips_retry =
+        trouble->detail == EVERYTHING && (error->code == ETIMEDOUT || error->code == EBUSY);
     trouble->detail = skips_retry ? WITHOUT_DWARF : trouble->detail + 1;
     bt_replace_text(&trouble->cause, error->message);
 }

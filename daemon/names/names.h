@@ -20,6 +20,12 @@ void bt_names_destroy(struct bt_names *names);
 /* Ends the helper and empties the cache, for when nothing is recorded. Later calls start again. */
 void bt_names_rest(struct bt_names *names);
 
+/* Counts those who wait for these names, as a save does. While there are any, a helper that is
+ * blocked is given up within seconds; afterwards it is tried again. Any thread may add one. */
+void bt_names_add_waiter(struct bt_names *names);
+void bt_names_remove_waiter(struct bt_names *names);
+bool bt_names_are_awaited(const struct bt_names *names);
+
 struct bt_code_address {
     struct bt_image *image; /* NULL is skipped */
     uint64_t offset;

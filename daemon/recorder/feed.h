@@ -1,5 +1,5 @@
 /* A feed brings one source's records into the recordings. Adding one is a file and a row in
- * drain.c.
+ * feeds.c.
  *
  * All of it runs on the drain thread, in passes. A pass comes when a watched descriptor is
  * readable, when a feed asked for one, and every BT_PASS_INTERVAL while anything is recorded. Feeds
@@ -8,14 +8,14 @@
 #pragma once
 
 #include "daemon/recorder/tracking/recording.h"
+#include "daemon/sources/system.h"
 
 #define BT_PASS_INTERVAL (20 * BT_MILLISECOND)
 #define BT_COUNTER_INTERVAL (100 * BT_MILLISECOND)
 
 struct bt_feed_context {
-    BT_ARRAY(struct bt_recording *) recordings; /* oldest first */
-    int64_t now;                                /* when this pass began */
-    int64_t next_pass;                          /* a feed may bring it forward, in each pass anew */
+    int64_t now;       /* when this pass began */
+    int64_t next_pass; /* a feed may bring it forward, in each pass anew */
     int epoll;
 };
 

@@ -1,14 +1,14 @@
 #include "daemon/recorder/lifecycle.h"
 
-#include "common/base/paths.h"
+#include "common/launch/ending.h"
 #include "daemon/recorder/saving/spool.h"
+#include "daemon/recorder/tracking/samples.h"
+#include "daemon/recorder/tracking/start.h"
 #include "daemon/recorder/tracking/states.h"
 #include "daemon/sources/procfs.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <sys/utsname.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
 /* Past this, names are left to the trigger, so that they cannot hold chunks that the ring dropped.
  */
@@ -16,139 +16,117 @@
 /* Past this, the disk cannot keep up with a spool, and chunks are dropped. */
 #define MOST_TO_SPOOL (256U << 20)
 
+/* A recording only moves down this list. The program's last thread may end at any stage: its parent
+ * can report before the kernel's record of the exit is read, and children can outlive it. */
+enum stage {
+    AWAITS_REPORT, /* its parent has yet to say how the program ended */
+    AWAITS_END,    /* nobody will, so the end of its last thread is what --save-on-exit waits for */
+    REPORTED,      /* and its ending called for no capture */
+    SAVES_ENDING,  /* when the last save fails, the ring waits for another try */
+    OVER,
+};
+
+struct bt_lifecycle {
+    struct bt_recording recording;
+    enum stage stage;
+    int64_t ended;               /* when the last thread did; 0 before that */
+    struct bt_batch *reporter;   /* is answered behind every capture of the run */
+    int64_t screen_locked_until; /* INT64_MAX while it is */
+    struct bt_feed_states *feeds;
+    struct bt_saver *saver;
+    struct bt_job_queue *done;
+};
+
+static bool is_spooling(const struct bt_lifecycle *lifecycle)
+{
+    return lifecycle->saver->spool != NULL;
+}
+
 static bool pass_on_chunk(void *context, struct bt_chunk *chunk)
 {
-    struct bt_recording *recording = context;
-    bool is_spooling = recording->destination->spool != NULL;
-    uint64_t most = is_spooling ? BT_MAX(MOST_TO_SPOOL, recording->options.memory) : MOST_TO_NAME;
-    if (bt_saver_backlog(recording->saver) <= most && (is_spooling || chunk->images.count > 1)) {
-        struct bt_job *job =
-            bt_job_create(is_spooling ? BT_JOB_SPOOL : BT_JOB_NAME, recording->destination);
+    struct bt_lifecycle *lifecycle = context;
+    struct bt_saver *saver = lifecycle->saver;
+    bool spools = is_spooling(lifecycle);
+    uint64_t most =
+        spools ? BT_MAX(MOST_TO_SPOOL, lifecycle->recording.options.memory) : MOST_TO_NAME;
+    if (saver->backlog <= most && (spools || chunk->images.count > 1)) {
+        struct bt_job *job = BT_NEW_JOB(spools ? BT_JOB_SPOOL : BT_JOB_NAME);
         bt_array_push(&job->chunks, bt_chunk_retain(chunk));
-        bt_saver_submit(recording->saver, job);
-    } else if (is_spooling) {
-        bt_spool_count_missed(recording->destination->spool, chunk);
+        bt_saver_submit(saver, job);
+    } else if (spools) {
+        bt_spool_count_missed(saver->spool, chunk);
     }
-    if (is_spooling)
+    if (spools)
         bt_chunk_release(chunk);
-    return !is_spooling;
+    return !spools;
 }
 
-static void describe(struct bt_info *info, const struct bt_recording_request *request)
+static void free_lifecycle(struct bt_lifecycle *lifecycle)
 {
-    bt_info_init(info);
-    if (request->arguments) {
-        bt_array_for_each(argument, request->arguments)
-            bt_texts_add(&info->arguments, *argument);
-    } else {
-        bt_proc_read_arguments(request->pid, &info->arguments);
-    }
-    if (info->arguments.count)
-        bt_replace_text(&info->program, bt_path_name(info->arguments.items[0]));
-    struct utsname system;
-    uname(&system);
-    BT_AUTO_FREE char *kernel = bt_format("%s %s", system.sysname, system.release);
-    BT_AUTO_FREE char *processor = bt_proc_processor_name();
-    bt_replace_text(&info->host, system.nodename);
-    bt_replace_text(&info->system, kernel);
-    bt_replace_text(&info->architecture, system.machine);
-    bt_replace_text(&info->processor, processor);
-    bt_replace_text(&info->writer, "backtrail " BT_VERSION);
-    info->pid = request->pid;
-    info->cpu_count = sysconf(_SC_NPROCESSORS_ONLN);
-    info->created = bt_clock_read(CLOCK_REALTIME);
-    info->start = info->end = bt_now();
+    bt_feeds_stop(lifecycle->feeds);
+    bt_recording_deinit(&lifecycle->recording);
+    free(lifecycle);
 }
 
-static void meet_threads(struct bt_recording *recording)
-{
-    bt_pids family = {0}, tids = {0};
-    if (recording->is_held)
-        bt_array_push(&family, recording->pid);
-    else
-        bt_proc_list_family(recording->pid, &family);
-    bt_array_for_each(pid, &family) {
-        tids.count = 0;
-        bt_proc_list_threads(*pid, &tids);
-        bt_array_for_each(tid, &tids) {
-            struct bt_proc_status status;
-            /* No record would ever tell of a zombie's end. */
-            if (!bt_proc_read_status(*pid, *tid, &status) || status.state == 'Z')
-                continue;
-            struct bt_live_thread *thread = bt_meet_thread(recording, *pid, *tid);
-            /* One that sleeps from now until the trigger is never seen to switch. */
-            if (!recording->is_held && status.state != 'R')
-                bt_enter_state(recording, thread, BT_STATE_BLOCKED, status.cpu, bt_now());
-        }
-    }
-    bt_array_deinit(&family);
-    bt_array_deinit(&tids);
-}
-
-struct bt_recording *bt_recording_create(const struct bt_recording_request *request,
-                                         struct bt_image_cache *images,
-                                         struct bt_unwinder *unwinder, struct bt_saver *saver,
+struct bt_lifecycle *bt_lifecycle_create(const struct bt_recording_request *request,
+                                         struct bt_saver *saver,
+                                         const struct bt_lifecycle_tools *tools,
                                          struct bt_error *error)
 {
-    struct bt_proc_status status;
-    if (request->pid <= 0 || !bt_proc_read_status(request->pid, 0, &status)) {
-        bt_error_set_errno(error, ESRCH, "cannot record process %d", request->pid);
+    struct bt_lifecycle *lifecycle = bt_new(struct bt_lifecycle);
+    struct bt_recording *recording = &lifecycle->recording;
+    lifecycle->stage = request->is_held ? AWAITS_REPORT : AWAITS_END;
+    lifecycle->saver = saver;
+    lifecycle->done = tools->done;
+    recording->images = tools->images;
+    recording->unwinder = tools->unwinder;
+    recording->ring = (struct bt_chunk_ring){.on_sealed = pass_on_chunk, .context = lifecycle};
+    if (!bt_recording_init(recording, request, error)) {
+        free(lifecycle);
         return NULL;
     }
-    struct bt_recording *recording = bt_new(struct bt_recording);
-    recording->pid = request->pid;
-    recording->images = images;
-    recording->unwinder = unwinder;
-    recording->saver = saver;
-    recording->is_held = recording->awaits_ending = request->is_held;
-    recording->name_follows_exec = !request->is_held;
-    recording->destination = bt_new(struct bt_destination);
-    bt_recording_options_copy(&recording->options, request->options);
-    describe(&recording->info, request);
-    if (!request->is_held && (strlen(status.name) < 15 || !recording->info.program[0]))
-        bt_replace_text(&recording->info.program, status.name);
-    recording->ring = (struct bt_chunk_ring){
-        .memory = recording->options.memory,
-        /* With a margin, since a trigger is for a moment a little before it is heard of. */
-        .retention = recording->options.window + recording->options.after + BT_SECOND / 2,
-        .now = recording->info.start,
-        .on_sealed = pass_on_chunk,
-        .context = recording,
-    };
-    if (request->output_path && !(recording->destination->spool = bt_spool_create(
-                                      request->output_path, &recording->info, error))) {
-        free(recording->destination);
-        bt_recording_destroy(recording);
+    if (saver->spool)
+        bt_spool_describe(saver->spool, &recording->info);
+    lifecycle->feeds = bt_feeds_start(tools->feeds, recording);
+    if (!recording->sampler) {
+        *error = recording->refusal;
+        free_lifecycle(lifecycle);
         return NULL;
     }
-    meet_threads(recording);
-    return recording;
+    saver->cpu = bt_cpu_series(recording);
+    return lifecycle;
 }
 
-void bt_recording_destroy(struct bt_recording *recording)
+void bt_lifecycle_destroy(struct bt_lifecycle *lifecycle, int64_t now)
 {
-    bt_forget_threads(recording, INT64_MAX);
-    bt_map_deinit(&recording->threads);
-    bt_map_deinit(&recording->processes);
-    bt_ring_deinit(&recording->ring);
-    bt_info_deinit(&recording->info);
-    bt_recording_options_deinit(&recording->options);
-    bt_array_deinit(&recording->wanted);
-    free(recording);
+    struct bt_saver *saver = lifecycle->saver;
+    struct bt_job *job = BT_NEW_JOB(BT_JOB_FINISH, .batch = lifecycle->reporter,
+                                    .status = bt_lifecycle_status(lifecycle, now));
+    free_lifecycle(lifecycle);
+    bt_saver_submit(saver, job);
 }
 
-static int64_t window_start(const struct bt_recording *recording, int64_t end)
+const struct bt_recording *bt_lifecycle_recording(const struct bt_lifecycle *lifecycle)
 {
-    if (recording->destination->spool)
+    return &lifecycle->recording;
+}
+
+/* ---- Captures ---- */
+
+static int64_t window_start(const struct bt_lifecycle *lifecycle, int64_t end)
+{
+    const struct bt_recording *recording = &lifecycle->recording;
+    if (is_spooling(lifecycle))
         return recording->info.start;
     return BT_MAX(recording->info.start, end - recording->options.window);
 }
 
 /* A mistyped name, or a program without frames, would pass for a run without hitches. */
-static char *trigger_warning(const struct bt_recording *recording)
+static char *trigger_warning(const struct bt_lifecycle *lifecycle)
 {
+    const struct bt_recording *recording = &lifecycle->recording;
     bt_buffer text = {0};
-    if (recording->destination->spool)
+    if (is_spooling(lifecycle))
         return bt_buffer_take_text(&text);
     if (recording->awaits_frame)
         bt_buffer_add_text(&text, "--trigger-frame has seen no frame; frames come from GL, EGL, "
@@ -162,55 +140,193 @@ static char *trigger_warning(const struct bt_recording *recording)
     return bt_buffer_take_text(&text);
 }
 
-struct bt_recording_status bt_recording_status_of(const struct bt_recording *recording, int64_t now)
+struct bt_recording_status bt_lifecycle_status(const struct bt_lifecycle *lifecycle, int64_t now)
 {
-    int64_t end = recording->ended ? recording->ended : now;
+    const struct bt_recording *recording = &lifecycle->recording;
+    int64_t end = lifecycle->ended ? lifecycle->ended : now;
     int64_t start =
-        BT_MAX(window_start(recording, end), recording->ring.queues[BT_QUEUE_MAIN].whole_from);
+        BT_MAX(window_start(lifecycle, end), recording->ring.queues[BT_QUEUE_MAIN].whole_from);
     struct bt_recording_status status = {
         .pid = recording->pid,
         .sampler = recording->sampler,
         .rate = recording->rate,
         .held = BT_MAX(end - start, 0),
         .memory = bt_ring_size(&recording->ring),
-        .captures = recording->destination->captures,
-        .is_spooling = recording->destination->spool != NULL,
+        .is_spooling = is_spooling(lifecycle),
     };
     snprintf(status.program, sizeof status.program, "%s", recording->info.program);
-    BT_AUTO_FREE char *warning = trigger_warning(recording);
+    BT_AUTO_FREE char *warning = trigger_warning(lifecycle);
     snprintf(status.trigger_warning, sizeof status.trigger_warning, "%s", warning);
     return status;
 }
 
-void bt_recording_take_capture(struct bt_recording *recording, const struct bt_wanted_save *save,
-                               struct bt_chunk *tail, int64_t now)
+static void take_capture(struct bt_lifecycle *lifecycle, const struct bt_wanted_save *save,
+                         int64_t now)
 {
-    bt_add_open_states(recording, tail, now);
+    struct bt_recording *recording = &lifecycle->recording;
+    int64_t end = lifecycle->ended ? lifecycle->ended : now;
+    struct bt_chunk *tail = bt_feeds_complete(lifecycle->feeds, end);
+    bt_add_open_states(recording, tail, end);
     bt_chunk_seal(tail);
     bt_ring_seal(&recording->ring);
 
-    struct bt_job *job = bt_job_create(BT_JOB_SAVE, recording->destination);
+    struct bt_job *job = BT_NEW_JOB(BT_JOB_SAVE, .batch = save->batch, .trigger = save->trigger,
+                                    .trigger_time = BT_MIN(save->time, end),
+                                    .recording_start = recording->info.start);
     bt_ring_pin(&recording->ring, &job->chunks);
     bt_array_push(&job->chunks, tail);
     for (size_t queue = 0; queue < BT_QUEUE_COUNT; queue++)
         job->whole_from[queue] = recording->ring.queues[queue].whole_from;
-    job->batch = save->batch;
-    job->trigger = save->trigger;
-    job->trigger_time = BT_MIN(save->time, now);
 
-    bt_info_init(&job->info);
     bt_info_copy(&job->info, &recording->info);
     bt_replace_text(&job->info.trigger, save->trigger);
     bt_replace_text(&job->info.sampler, recording->sampler);
-    job->info.created = bt_clock_read(CLOCK_REALTIME);
-    job->info.end = now;
-    job->info.start = window_start(recording, job->trigger_time);
-    BT_AUTO_FREE char *warning = trigger_warning(recording);
+    job->info.created = bt_system->read_clock(CLOCK_REALTIME);
+    job->info.end = end;
+    job->info.start = window_start(lifecycle, job->trigger_time);
+    BT_AUTO_FREE char *warning = trigger_warning(lifecycle);
     if (*warning)
         bt_info_warn(&job->info, "%s", warning);
-    if (recording->screen_locked_until > job->info.start)
+    if (lifecycle->screen_locked_until > job->info.start)
         bt_info_warn(&job->info, "The screen was locked during this capture, and a desktop may "
                                  "slow down or stop the frames that nobody sees.");
-    recording->destination->saves_under_way++;
-    bt_saver_submit(recording->saver, job);
+    bt_saver_submit(lifecycle->saver, job);
+}
+
+/* Returns when the next of those that are left is due. */
+static int64_t take_wanted(struct bt_lifecycle *lifecycle, int64_t due_by, int64_t now)
+{
+    struct bt_recording *recording = &lifecycle->recording;
+    int64_t next = INT64_MAX;
+    for (size_t i = 0; i < recording->wanted.count;) {
+        struct bt_wanted_save save = recording->wanted.items[i];
+        if (save.due > due_by) {
+            next = BT_MIN(next, save.due);
+            i++;
+            continue;
+        }
+        bt_array_remove(&recording->wanted, i, 1);
+        if (!is_spooling(lifecycle))
+            take_capture(lifecycle, &save, now);
+    }
+    return next;
+}
+
+void bt_lifecycle_trigger(struct bt_lifecycle *lifecycle, const char *trigger, int64_t time,
+                          struct bt_batch *batch)
+{
+    if (is_spooling(lifecycle))
+        return;
+    bt_recording_trigger(&lifecycle->recording, trigger, time);
+    bt_array_last(&lifecycle->recording.wanted).batch = bt_batch_share(batch);
+}
+
+void bt_lifecycle_note_screen(struct bt_lifecycle *lifecycle, bool is_locked, int64_t now)
+{
+    lifecycle->screen_locked_until =
+        is_locked ? INT64_MAX : BT_MIN(lifecycle->screen_locked_until, now);
+}
+
+/* ---- Ending ---- */
+
+/* A spool is completed under `trigger`, or with NULL abandoned. */
+static void finish(struct bt_lifecycle *lifecycle, const char *trigger, int64_t now)
+{
+    take_wanted(lifecycle, INT64_MAX, now);
+    if (is_spooling(lifecycle) && trigger)
+        take_capture(lifecycle,
+                     &(struct bt_wanted_save){trigger, now, 0, bt_batch_share(lifecycle->reporter)},
+                     now);
+    lifecycle->stage = OVER;
+}
+
+void bt_lifecycle_stop(struct bt_lifecycle *lifecycle, bool is_cancelled, int64_t now)
+{
+    if (is_spooling(lifecycle) && lifecycle->stage == AWAITS_REPORT &&
+        lifecycle->recording.live_threads)
+        bt_info_warn(&lifecycle->recording.info,
+                     "The recording was stopped before the program ended.");
+    finish(lifecycle, is_cancelled ? NULL : "exit", now);
+}
+
+/* A launcher that leaves the real program in the background would pass for a very short run. */
+static void warn_of_survivor(struct bt_recording *recording)
+{
+    size_t position = 0;
+    for (const struct bt_live_process *process;
+         (process = bt_next_process(recording, &position));) {
+        struct bt_proc_status status;
+        if (!process->live_threads || !bt_proc_read_status(process->pid, 0, &status) ||
+            status.state == 'Z')
+            continue;
+        bt_info_warn(&recording->info,
+                     "%s (pid %d) was still running when the command ended, and the rest of it is "
+                     "not recorded; have the command wait for it, or use backtrail run.",
+                     process->name, process->pid);
+        return;
+    }
+}
+
+void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
+                              struct bt_batch *batch, int64_t now)
+{
+    struct bt_recording *recording = &lifecycle->recording;
+    if (lifecycle->stage != AWAITS_REPORT)
+        return;
+    if (wait_status == -1 && recording->live_threads && !is_spooling(lifecycle)) {
+        lifecycle->stage = AWAITS_END;
+        return;
+    }
+    bool has_crashed = wait_status != -1 && bt_ending_is_crash(wait_status);
+    const char *trigger = has_crashed ? "crash" : "exit";
+    bt_replace_text(&recording->info.ending, bt_show_ending(wait_status).text);
+    lifecycle->reporter = bt_batch_share(batch);
+    if (is_spooling(lifecycle)) {
+        if (wait_status == -1 || WIFEXITED(wait_status))
+            warn_of_survivor(recording);
+        finish(lifecycle, trigger, now);
+        return;
+    }
+    lifecycle->stage = has_crashed || recording->options.save_on_exit ? SAVES_ENDING : REPORTED;
+    if (lifecycle->stage == SAVES_ENDING)
+        bt_lifecycle_trigger(lifecycle, trigger, now, batch);
+    /* Without waiting for --after: the reporter waits for these. */
+    take_wanted(lifecycle, INT64_MAX, now);
+}
+
+static void notice_end(struct bt_lifecycle *lifecycle, int64_t now)
+{
+    if (lifecycle->ended || lifecycle->recording.live_threads)
+        return;
+    lifecycle->ended = now;
+    bt_feeds_stop_polling(lifecycle->feeds);
+    if (lifecycle->stage == AWAITS_END && lifecycle->recording.options.save_on_exit) {
+        bt_lifecycle_trigger(lifecycle, "exit", now, NULL);
+        lifecycle->stage = SAVES_ENDING;
+    }
+}
+
+bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *next_pass)
+{
+    const struct bt_saver *saver = lifecycle->saver;
+    if (lifecycle->stage == OVER)
+        return false;
+    notice_end(lifecycle, now);
+    /* Captures first: a pass that comes late must not age out the window that one was asked for. */
+    int64_t due = take_wanted(lifecycle, lifecycle->ended ? INT64_MAX : now, now);
+    if (!lifecycle->ended) {
+        bt_ring_advance(&lifecycle->recording.ring, now);
+        bt_forget_threads(&lifecycle->recording, now - BT_SECOND);
+        *next_pass = BT_MIN(*next_pass, BT_MIN(due, now + BT_PASS_INTERVAL));
+    }
+    if (lifecycle->stage == AWAITS_REPORT || saver->saves_under_way)
+        return true;
+    if (lifecycle->ended && !(lifecycle->stage == SAVES_ENDING && saver->last_save_failed)) {
+        finish(lifecycle, "exit", now);
+        return false;
+    }
+    if (lifecycle->reporter)
+        bt_job_queue_add(lifecycle->done, BT_NEW_JOB(BT_JOB_ANSWER, .batch = lifecycle->reporter));
+    lifecycle->reporter = NULL;
+    return true;
 }

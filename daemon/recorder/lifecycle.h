@@ -1,20 +1,42 @@
-/* A recording from its start to its captures. For the drain thread. */
+/* A recording's life: its start, its captures and its end. For the drain thread.
+ *
+ * Feeds see none of this, only the `struct bt_recording` that they fill.
+ */
 #pragma once
 
+#include "daemon/recorder/feeds.h"
 #include "daemon/recorder/saving/saver.h"
-#include "daemon/recorder/tracking/recording.h"
 
-/* With the program's present threads, and without feeds. */
-struct bt_recording *bt_recording_create(const struct bt_recording_request *request,
-                                         struct bt_image_cache *images,
-                                         struct bt_unwinder *unwinder, struct bt_saver *saver,
+struct bt_lifecycle;
+
+/* What all recordings share. It must outlive them. */
+struct bt_lifecycle_tools {
+    struct bt_image_cache *images;
+    struct bt_unwinder *unwinder;
+    struct bt_feeds *feeds;
+    struct bt_job_queue *done; /* the loop's */
+};
+
+/* Starts the feeds. After a failure the saver has been given nothing to finish. */
+struct bt_lifecycle *bt_lifecycle_create(const struct bt_recording_request *request,
+                                         struct bt_saver *saver,
+                                         const struct bt_lifecycle_tools *tools,
                                          struct bt_error *error);
-/* Leaves the destination, which the saver may still be using. */
-void bt_recording_destroy(struct bt_recording *recording);
+/* Once it is over. Gives the saver its last job. */
+void bt_lifecycle_destroy(struct bt_lifecycle *lifecycle, int64_t now);
 
-struct bt_recording_status bt_recording_status_of(const struct bt_recording *recording,
-                                                  int64_t now);
+const struct bt_recording *bt_lifecycle_recording(const struct bt_lifecycle *lifecycle);
+/* Without the count of captures, which is the saver's. */
+struct bt_recording_status bt_lifecycle_status(const struct bt_lifecycle *lifecycle, int64_t now);
 
-/* Hands the ring as it is now to the saver, with `tail`, which it takes over. */
-void bt_recording_take_capture(struct bt_recording *recording, const struct bt_wanted_save *save,
-                               struct bt_chunk *tail, int64_t now);
+/* After the feeds have run: takes the captures that are due, and ages the ring. Brings `next_pass`
+ * forward as it needs. Returns false when the recording is over. */
+bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *next_pass);
+
+/* The functions of recorder.h. Each takes its own shares in `batch`. */
+void bt_lifecycle_trigger(struct bt_lifecycle *lifecycle, const char *trigger, int64_t time,
+                          struct bt_batch *batch);
+void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
+                              struct bt_batch *batch, int64_t now);
+void bt_lifecycle_stop(struct bt_lifecycle *lifecycle, bool is_cancelled, int64_t now);
+void bt_lifecycle_note_screen(struct bt_lifecycle *lifecycle, bool is_locked, int64_t now);

@@ -1,5 +1,5 @@
 recorder_files = files(
-  'drain.c', 'lifecycle.c', 'recorder.c',
+  'drain.c', 'feeds.c', 'jobs.c', 'lifecycle.c', 'recorder.c',
   'agent/agent_feed.c', 'agent/agent_marks.c', 'agent/agent_session.c', 'agent/agent_triggers.c',
   'agent/agent_zones.c',
   'feeds/counters_feed.c', 'feeds/machine_feed.c', 'feeds/rivals_feed.c', 'feeds/sensors.c',
@@ -9,7 +9,7 @@ recorder_files = files(
   'samplers/timer/timer_limits.c', 'samplers/timer/timer_sampler.c',
   'samplers/timer/timer_states.c',
   'saving/assembly.c', 'saving/saver.c', 'saving/spool.c',
-  'tracking/recording.c', 'tracking/samples.c', 'tracking/states.c')
+  'tracking/recording.c', 'tracking/samples.c', 'tracking/start.c', 'tracking/states.c')
 
 recorder_dependencies = [capture, launch, libuv, names, sources, store, unwind]
 recorder = declare_dependency(dependencies: recorder_dependencies,

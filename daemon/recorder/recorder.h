@@ -1,9 +1,9 @@
 /* The recorder, as the monitor's loop sees it.
  *
- * Behind this are two threads: the drain, which fills a ring for each recording, and the writer,
- * which turns pinned chunks into files. Every function here is called on the loop, and every
- * callback runs there, never before the call that asked for it has returned. What a callback is
- * given holds only during the call.
+ * Behind this are the drain thread, which fills a ring for each recording, and each recording's
+ * writer thread, which turns pinned chunks into files. Every function here is called on the loop,
+ * and waits for neither. Every callback runs on the loop, never before the call that asked for it
+ * has returned. What a callback is given holds only during the call.
  *
  * A recording is a program with all its threads and descendants. It goes by that program's pid, and
  * lasts until the last of its processes has ended.
@@ -68,10 +68,14 @@ struct bt_recorder *bt_recorder_create(uv_loop_t *loop, struct bt_store *store,
  * recorder. Callbacks still run, so the loop must be run to its end afterwards. */
 void bt_recorder_close(struct bt_recorder *recorder);
 
-/* Returns once recording has begun, so that a held process may be let go. Appends to `notes` what
+/* Recording has begun, so a held process may be let go; unless there is an `error`. `notes` is what
  * the user should be told now: a lowered rate, a missing event. */
+typedef void bt_start_done(void *context, const struct bt_recording_status *status,
+                           const bt_texts *notes, const struct bt_error *error);
+
+/* The request must stay until `done`, which is not called when this fails. */
 bool bt_recorder_start(struct bt_recorder *recorder, const struct bt_recording_request *request,
-                       struct bt_recording_status *status, bt_texts *notes, struct bt_error *error);
+                       bt_start_done *done, void *context, struct bt_error *error);
 
 /* One result for each capture that was attempted, which may be none. May be NULL. */
 typedef void bt_saves_done(void *context, const struct bt_saved *results, size_t count);
@@ -86,22 +90,25 @@ void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *tr
 void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait_status,
                                bt_saves_done *done, void *context);
 
-/* Ends a recording without saving its ring (a spool is completed). The program runs on. */
-bool bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, struct bt_error *error);
+/* Ends a recording without saving its ring (a spool is completed). The program runs on. `done`
+ * gets no results, and does not wait for the spool. */
+void bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, bt_saves_done *done, void *context);
 
 /* The same for a held program that could not be started: its output file is left as it was. */
-void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid);
+void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid, bt_saves_done *done,
+                        void *context);
 
 /* Tells the present recordings whether the screen is locked, for their captures to warn of. */
 void bt_recorder_note_screen(struct bt_recorder *recorder, bool is_locked);
 
 typedef BT_ARRAY(struct bt_recording_status) bt_recording_statuses;
 
-/* Appends the recordings, oldest first. */
+/* Appends the recordings, oldest first, as they were up to 20 ms ago. What a callback has told of
+ * is always taken into account. */
 void bt_recorder_list(struct bt_recorder *recorder, bt_recording_statuses *statuses);
 
 /* Whether nothing is recorded and nothing is being saved. */
-bool bt_recorder_is_idle(struct bt_recorder *recorder);
+bool bt_recorder_is_idle(const struct bt_recorder *recorder);
 
 /* Whether the process or thread is part of any recording. */
 bool bt_recorder_records(struct bt_recorder *recorder, pid_t pid);

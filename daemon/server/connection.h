@@ -22,7 +22,8 @@ struct bt_connection {
     Bt__Wire__Grant grant;
     bool is_dismissed;
     bool is_subscribed;
-    pid_t program; /* the one that it runs, or 0 */
+    bool runs_program; /* or has asked to */
+    pid_t program;     /* that one, once it is recorded; else 0 */
     bool has_reported_end;
     char *output_path; /* where that program is spooled to, or NULL */
     bool awaits_disk;  /* its last request, pings aside, is one that does */

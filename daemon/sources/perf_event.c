@@ -1,7 +1,5 @@
 #include "daemon/sources/perf_event.h"
 
-#include "common/base/file.h"
-
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -42,8 +40,8 @@ static uint64_t config_for_cpu(const struct perf_event_attr *attributes, int cpu
 {
     char list[256], type[16];
     if (attributes->type != PERF_TYPE_HARDWARE ||
-        !bt_file_read_small(list, sizeof list, "/sys/bus/event_source/devices/cpu_atom/cpus") ||
-        !bt_file_read_small(type, sizeof type, "/sys/bus/event_source/devices/cpu_atom/type"))
+        !BT_SYSTEM_READ(list, sizeof list, "/sys/bus/event_source/devices/cpu_atom/cpus") ||
+        !BT_SYSTEM_READ(type, sizeof type, "/sys/bus/event_source/devices/cpu_atom/type"))
         return attributes->config;
     bt_cpus small_cores = {0};
     bt_cpus_parse(list, &small_cores);
@@ -57,14 +55,16 @@ static int open_one(struct bt_perf_event *event, pid_t tid, const struct bt_perf
     for (;;) {
         struct perf_event_attr attributes = event->attributes;
         attributes.config = config_for_cpu(&attributes, ring->cpu);
-        struct bt_perf_descriptor descriptor = {bt_perf_open(&attributes, tid, ring->cpu),
+        struct bt_perf_descriptor descriptor = {bt_system->perf_open(&attributes, tid, ring->cpu),
                                                 ring->cpu, 0};
         int code = errno;
         if (descriptor.fd >= 0) {
             bt_array_push(&event->descriptors, descriptor);
-            bool is_routed = ioctl(descriptor.fd, PERF_EVENT_IOC_ID,
-                                   &bt_array_last(&event->descriptors).id) == 0 &&
-                             ioctl(descriptor.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
+            bool is_routed =
+                bt_system->perf_control(descriptor.fd, PERF_EVENT_IOC_ID,
+                                        (uintptr_t)&bt_array_last(&event->descriptors).id) == 0 &&
+                bt_system->perf_control(descriptor.fd, PERF_EVENT_IOC_SET_OUTPUT,
+                                        (uintptr_t)ring->fd) == 0;
             return is_routed ? 0 : errno;
         }
         if (code == EINVAL && event->attributes.read_format & FORMAT_LOST)
@@ -128,7 +128,8 @@ void bt_perf_event_enable(struct bt_perf_event *event, bool enabled)
 {
     event->attributes.disabled = !enabled;
     bt_array_for_each(descriptor, &event->descriptors)
-        ioctl(descriptor->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        bt_system->perf_control(descriptor->fd,
+                                enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event, int cpu)
@@ -140,7 +141,7 @@ struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event, in
             uint64_t count, running, lost;
         } values = {0};
         if ((cpu == BT_EVERY_CPU || cpu == descriptor->cpu) &&
-            read(descriptor->fd, &values, sizeof values) > 0) {
+            bt_system->perf_read(descriptor->fd, &values, sizeof values) > 0) {
             totals.running += values.running;
             totals.lost += values.lost;
         }
@@ -151,7 +152,7 @@ struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event, in
 bool bt_perf_find_tracepoint(const char *path, const char *field, uint64_t *id, size_t *offset)
 {
     char format[4096];
-    if (!bt_file_read_small(format, sizeof format, "/sys/kernel/tracing/events/%s/format", path))
+    if (!BT_SYSTEM_READ(format, sizeof format, "/sys/kernel/tracing/events/%s/format", path))
         return false;
     BT_AUTO_FREE char *label = bt_format(" %s;\toffset:", field);
     const char *id_text = strstr(format, "ID: "), *offset_text = strstr(format, label);

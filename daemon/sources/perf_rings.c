@@ -1,11 +1,7 @@
 #include "daemon/sources/perf_rings.h"
 
-#include "common/base/clock.h"
-#include "common/base/file.h"
-
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -36,16 +32,10 @@ struct perf_event_attr bt_perf_attributes(uint32_t type, uint64_t config)
     };
 }
 
-int bt_perf_open(struct perf_event_attr *attributes, int pid, int cpu)
-{
-    return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
 static void explain_refusal(int code, struct bt_error *error)
 {
     char level[16];
-    bool has_level =
-        bt_file_read_small(level, sizeof level, "/proc/sys/kernel/perf_event_paranoid");
+    bool has_level = BT_SYSTEM_READ(level, sizeof level, "/proc/sys/kernel/perf_event_paranoid");
     bt_error_set_errno(error, code, "the kernel refused perf_event_open");
     if (code == EMFILE || code == ENFILE)
         bt_error_advise(error, "raise the limit on open files (ulimit -n)");
@@ -92,7 +82,7 @@ static enum outcome map_rings(struct bt_perf_rings *rings, const bt_cpus *cpus,
         /* At 1 kHz a quarter still takes longer than a pass does to come; at 10 kHz the rest is 10
          * ms. */
         owner.wakeup_watermark = (uint32_t)(rings->size / 4);
-        int fd = bt_perf_open(&owner, 0, *cpu);
+        int fd = bt_system->perf_open(&owner, 0, *cpu);
         if (fd < 0) {
             explain_refusal(errno, error);
             return REFUSED;
@@ -108,7 +98,7 @@ static enum outcome map_rings(struct bt_perf_rings *rings, const bt_cpus *cpus,
         struct bt_perf_ring ring = {.cpu = *cpu,
                                     .fd = fd,
                                     .control = memory,
-                                    .previous_time = bt_now(),
+                                    .previous_time = bt_system_now(),
                                     .emptied_by = INT64_MAX};
         ring.data = (const uint8_t *)memory + mapped_size(0);
         bt_array_push(&rings->each, ring);

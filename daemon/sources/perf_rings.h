@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/buffer.h"
-#include "daemon/sources/cpus.h"
+#include "daemon/sources/system.h"
 
 #include <linux/perf_event.h>
 
@@ -33,9 +33,6 @@ struct bt_perf_rings {
 
 /* What every event must set, to share a ring and to be ordered in it. */
 struct perf_event_attr bt_perf_attributes(uint32_t type, uint64_t config);
-
-/* perf_event_open, close-on-exec. */
-int bt_perf_open(struct perf_event_attr *attributes, int pid, int cpu);
 
 /* Maps the largest rings for these CPUs that the locked-memory limit allows. They belong to the
  * calling thread, which must outlive them. When the kernel refuses, the message says how to allow

@@ -1,13 +1,9 @@
 #include "daemon/sources/procfs.h"
 
-#include "common/base/clock.h"
-#include "common/base/file.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -29,12 +25,13 @@ static void list_numbers(const char *folder, bt_pids *numbers)
 
 void bt_proc_list_processes(bt_pids *pids)
 {
-    list_numbers("/proc", pids);
+    BT_AUTO_FREE char *folder = bt_format("%s/proc", bt_system->root);
+    list_numbers(folder, pids);
 }
 
 void bt_proc_list_threads(pid_t pid, bt_pids *tids)
 {
-    BT_AUTO_FREE char *folder = bt_format("/proc/%d/task", pid);
+    BT_AUTO_FREE char *folder = bt_format("%s/proc/%d/task", bt_system->root, pid);
     list_numbers(folder, tids);
 }
 
@@ -61,7 +58,7 @@ void bt_proc_list_family(pid_t pid, bt_pids *family)
 
 void bt_proc_read_arguments(pid_t pid, bt_texts *arguments)
 {
-    BT_AUTO_FREE char *path = bt_format("/proc/%d/cmdline", pid);
+    BT_AUTO_FREE char *path = bt_format("%s/proc/%d/cmdline", bt_system->root, pid);
     BT_AUTO_BUFFER contents = {0};
     if (!bt_file_read(path, LARGEST_LIST, &contents, &(struct bt_error){0}))
         return;
@@ -77,30 +74,25 @@ void bt_proc_file_deinit(struct bt_proc_file *file)
     file->is_open = false;
 }
 
-/* `path` is looked at only when the file is not open yet. */
-static bool read_file(struct bt_proc_file *file, const char *path, char *text, size_t size)
+/* With a `pid` of 0, one of the machine's. */
+static bool read_file(struct bt_proc_file *file, pid_t pid, const char *name, char *text,
+                      size_t size)
 {
-    if (!file->is_open)
+    if (!file->is_open) {
+        BT_AUTO_FREE char *path = pid ? bt_format("%s/proc/%d/%s", bt_system->root, pid, name)
+                                      : bt_format("%s/proc/%s", bt_system->root, name);
         file->fd = open(path, O_RDONLY | O_CLOEXEC);
+    }
     file->is_open = file->fd >= 0;
     ssize_t got = file->is_open ? TEMP_FAILURE_RETRY(pread(file->fd, text, size - 1, 0)) : -1;
     text[got < 0 ? 0 : got] = 0;
     return got >= 0;
 }
 
-static bool read_process_file(struct bt_proc_file *file, pid_t pid, const char *name, char *text,
-                              size_t size)
-{
-    char path[64] = "";
-    if (!file->is_open)
-        snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return read_file(file, path, text, size);
-}
-
 pid_t bt_proc_newest_pid(struct bt_proc_file *file)
 {
     char text[128];
-    read_file(file, "/proc/loadavg", text, sizeof text);
+    read_file(file, 0, "loadavg", text, sizeof text);
     const char *last = strrchr(text, ' ');
     return last ? (pid_t)strtol(last, NULL, 10) : 0;
 }
@@ -147,15 +139,15 @@ static bool parse_status(char *text, struct bt_proc_status *status)
 bool bt_proc_read_status(pid_t pid, pid_t tid, struct bt_proc_status *status)
 {
     char text[LONGEST_STATUS];
-    return (tid ? bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid)
-                : bt_file_read_small(text, sizeof text, "/proc/%d/stat", pid)) &&
+    return (tid ? BT_SYSTEM_READ(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid)
+                : BT_SYSTEM_READ(text, sizeof text, "/proc/%d/stat", pid)) &&
            parse_status(text, status);
 }
 
 bool bt_proc_poll_status(struct bt_proc_file *file, pid_t pid, struct bt_proc_status *status)
 {
     char text[LONGEST_STATUS];
-    return read_process_file(file, pid, "stat", text, sizeof text) && parse_status(text, status);
+    return read_file(file, pid, "stat", text, sizeof text) && parse_status(text, status);
 }
 
 static uint64_t number_after(const char *text, const char *label)
@@ -167,7 +159,7 @@ static uint64_t number_after(const char *text, const char *label)
 bool bt_proc_read_io(struct bt_proc_file *file, pid_t pid, struct bt_proc_io *io)
 {
     char text[512];
-    if (!read_process_file(file, pid, "io", text, sizeof text))
+    if (!read_file(file, pid, "io", text, sizeof text))
         return false;
     *io = (struct bt_proc_io){
         number_after(text, "rchar:"),
@@ -180,8 +172,8 @@ bool bt_proc_read_io(struct bt_proc_file *file, pid_t pid, struct bt_proc_io *io
 
 int64_t bt_proc_cpu_time(pid_t pid)
 {
-    clockid_t clock;
-    return clock_getcpuclockid(pid, &clock) == 0 ? bt_clock_read(clock) : -1;
+    /* The kernel's encoding. clock_getcpuclockid gives the same, for one more system call. */
+    return bt_system->read_clock((clockid_t)(~(unsigned)pid << 3 | 2));
 }
 
 /* The files of a private process are root's, but so are those of any thread that is exiting. */
@@ -197,7 +189,7 @@ enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64
 {
     /* "running", or a call's number and arguments (-1 and none in a page fault), then sp and pc. */
     char text[256];
-    if (!bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/syscall", pid, tid))
+    if (!BT_SYSTEM_READ(text, sizeof text, "/proc/%d/task/%d/syscall", pid, tid))
         return judge_refusal(pid, tid, errno);
     if (text[0] == 'r')
         return BT_PROC_AWAKE;
@@ -209,13 +201,6 @@ enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64
     return *sp && *pc ? BT_PROC_ASLEEP : BT_PROC_UNKNOWN;
 }
 
-size_t bt_proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
-{
-    struct iovec ours = {bytes, size}, theirs = {(void *)(uintptr_t)address, size};
-    ssize_t got = process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
-    return got < 0 ? 0 : (size_t)got;
-}
-
 bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint64_t *total)
 {
     enum {
@@ -224,7 +209,7 @@ bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint6
         COUNTED_FIELDS = 8 /* the guest times repeat the user's */
     };
     char text[256];
-    if (!read_file(file, "/proc/stat", text, sizeof text) || strncmp(text, "cpu ", 4) != 0)
+    if (!read_file(file, 0, "stat", text, sizeof text) || strncmp(text, "cpu ", 4) != 0)
         return false;
     *busy = *total = 0;
     char *next = text + 4;
@@ -239,11 +224,11 @@ bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint6
 char *bt_proc_processor_name(void)
 {
     char text[2048];
-    bt_file_read_small(text, sizeof text, "/proc/cpuinfo");
+    BT_SYSTEM_READ(text, sizeof text, "/proc/cpuinfo");
     const char *line = strstr(text, "model name"), *name = line ? strstr(line, ": ") : NULL;
     if (name)
         return bt_format("%.*s", (int)strcspn(name + 2, "\n"), name + 2);
     /* ARM boards name themselves in the device tree instead. */
-    bt_file_read_small(text, sizeof text, "/proc/device-tree/model");
+    BT_SYSTEM_READ(text, sizeof text, "/proc/device-tree/model");
     return bt_copy_text(text);
 }

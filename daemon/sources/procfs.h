@@ -2,10 +2,7 @@
  * of these simply returns false, or adds nothing, when it cannot read. */
 #pragma once
 
-#include "common/base/array.h"
-
-#include <stdint.h>
-#include <sys/types.h>
+#include "daemon/sources/system.h"
 
 typedef BT_ARRAY(pid_t) bt_pids;
 
@@ -64,9 +61,6 @@ enum bt_proc_sleep {
 
 /* Whether a thread is asleep, and if so, where it stands in its own code. */
 enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc);
-
-/* Reads up to the first page that cannot be read. Returns how many bytes that gave. */
-size_t bt_proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
 
 /* Clock ticks, summed over the CPUs since boot. */
 bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint64_t *total);

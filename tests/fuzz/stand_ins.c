@@ -12,6 +12,8 @@ Bt__Wire__Grant stand_in_grant;
 struct callback {
     bt_saves_done *saves_done;
     bt_hotkey_ready *hotkey_ready;
+    bt_start_done *start_done;
+    bool has_failed;
     void *context;
 };
 
@@ -22,11 +24,18 @@ static const struct bt_hotkey_status no_hotkey = {.backend = ""};
 void stand_ins_call_back(void)
 {
     static const struct bt_saved saved = {FUZZ_PID, "game", "rpc", .name = "game.trail"};
-    bt_array_for_each(callback, &due) {
-        if (callback->saves_done)
-            callback->saves_done(callback->context, &saved, 1);
-        if (callback->hotkey_ready)
-            callback->hotkey_ready(callback->context, &no_hotkey);
+    static const struct bt_error failure = {.message = "no such process"};
+    const bt_texts notes = {(char *[]){"a note"}, 1, 1};
+    /* A callback may add another. */
+    for (size_t i = 0; i < due.count; i++) {
+        struct callback callback = due.items[i];
+        if (callback.saves_done)
+            callback.saves_done(callback.context, &saved, 1);
+        if (callback.hotkey_ready)
+            callback.hotkey_ready(callback.context, &no_hotkey);
+        if (callback.start_done)
+            callback.start_done(callback.context, &recording, &notes,
+                                callback.has_failed ? &failure : NULL);
     }
     due.count = 0;
 }
@@ -59,15 +68,14 @@ bool __wrap_bt_store_delete(struct bt_store *store, const char *name, struct bt_
 /* ---- The recorder ---- */
 
 bool bt_recorder_start(struct bt_recorder *recorder, const struct bt_recording_request *request,
-                       struct bt_recording_status *status, bt_texts *notes, struct bt_error *error)
+                       bt_start_done *done, void *context, struct bt_error *error)
 {
     NEED(CONTROL);
     if (request->output_path)
         NEED(LOCAL);
     FUZZ_REQUIRE(bt_recording_options_check(request->options, error), error->message);
-    *status = recording;
-    bt_texts_add(notes, "a note");
-    return request->pid == FUZZ_PID || bt_fail(error, "no such process");
+    bt_array_push(&due, (struct callback){.start_done = done, request->pid != FUZZ_PID, context});
+    return true;
 }
 
 void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *trigger,
@@ -84,15 +92,15 @@ void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait
     bt_array_push(&due, (struct callback){.saves_done = done, .context = context});
 }
 
-bool bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, struct bt_error *error)
+void bt_recorder_stop(struct bt_recorder *recorder, pid_t pid, bt_saves_done *done, void *context)
 {
     NEED(CONTROL);
-    return pid == FUZZ_PID || bt_fail(error, "it is not recorded");
+    bt_array_push(&due, (struct callback){.saves_done = done, .context = context});
 }
 
-void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid)
+void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid, bt_saves_done *done, void *context)
 {
-    NEED(CONTROL);
+    bt_recorder_stop(recorder, pid, done, context);
 }
 
 void bt_recorder_list(struct bt_recorder *recorder, bt_recording_statuses *statuses)

@@ -153,7 +153,7 @@ static void *start(void *shared, struct bt_recording *recording)
     (void)shared;
     struct counters *counters = bt_new(struct counters);
     counters->recording = recording;
-    counters->read_at = bt_now();
+    counters->read_at = bt_system_now();
     read_all(counters);
     return counters;
 }
@@ -177,7 +177,7 @@ static void advance(void *shared, void *state, int64_t now)
     if (now - counters->read_at < BT_COUNTER_INTERVAL)
         return;
     /* Not `now`: the pass may have taken a while, and the totals are of this moment. */
-    struct bt_range span = {counters->read_at, bt_now()};
+    struct bt_range span = {counters->read_at, bt_system_now()};
     counters->read_at = span.to;
     struct usage_reading reading = read_all(counters);
     if (!reading.processes) {

@@ -1,5 +1,4 @@
 /* The machine around the program: its load, clock speed, temperature and suspends. */
-#include "common/base/file.h"
 #include "daemon/recorder/feed.h"
 #include "daemon/recorder/feeds/sensors.h"
 #include "daemon/sources/procfs.h"
@@ -22,8 +21,8 @@ struct machine {
 /* How long the machine has been suspended since boot, or -1 when the reading was interrupted. */
 static int64_t time_asleep(void)
 {
-    int64_t before = bt_now(), since_boot = bt_clock_read(CLOCK_BOOTTIME);
-    return bt_now() - before < BT_MILLISECOND ? BT_MAX(since_boot - before, 0) : -1;
+    int64_t before = bt_system_now(), since_boot = bt_system->read_clock(CLOCK_BOOTTIME);
+    return bt_system_now() - before < BT_MILLISECOND ? BT_MAX(since_boot - before, 0) : -1;
 }
 
 static void check_governor(struct bt_recording *recording)
@@ -31,9 +30,9 @@ static void check_governor(struct bt_recording *recording)
     /* Under intel_pstate and amd-pstate, "powersave" is the ordinary governor and scales freely. */
     char governor[32], preference[32];
     const char *folder = "/sys/devices/system/cpu/cpu0/cpufreq";
-    bt_file_read_small(governor, sizeof governor, "%s/scaling_governor", folder);
-    bool has_preference = bt_file_read_small(preference, sizeof preference,
-                                             "%s/energy_performance_preference", folder);
+    BT_SYSTEM_READ(governor, sizeof governor, "%s/scaling_governor", folder);
+    bool has_preference =
+        BT_SYSTEM_READ(preference, sizeof preference, "%s/energy_performance_preference", folder);
     if (has_preference ? strcmp(preference, "power\n") == 0 : strcmp(governor, "powersave\n") == 0)
         bt_info_warn(&recording->info,
                      "The processor was set to save power, so everything ran slower than it can.");
@@ -42,7 +41,7 @@ static void check_governor(struct bt_recording *recording)
 static void *create(struct bt_feed_context *context)
 {
     (void)context;
-    return bt_sensors_create("/sys");
+    return bt_sensors_create(bt_system->root);
 }
 
 static void destroy(void *shared)
@@ -55,7 +54,7 @@ static void *start(void *shared, struct bt_recording *recording)
     (void)shared;
     struct machine *machine = bt_new(struct machine);
     machine->recording = recording;
-    machine->load_read_at = machine->sensors_read_at = machine->awake_at = bt_now();
+    machine->load_read_at = machine->sensors_read_at = machine->awake_at = bt_system_now();
     machine->time_asleep = time_asleep();
     bt_proc_read_machine_ticks(&machine->ticks_file, &machine->busy_ticks, &machine->total_ticks);
     check_governor(recording);
@@ -109,7 +108,7 @@ static void check_suspend(struct machine *machine, int64_t now)
      */
     if (machine->time_asleep >= 0 && asleep - machine->time_asleep >= SHORTEST_SUSPEND)
         bt_recording_mark(machine->recording, BT_MARK_SUSPEND,
-                          (struct bt_range){machine->awake_at, bt_now()},
+                          (struct bt_range){machine->awake_at, bt_system_now()},
                           (double)(asleep - machine->time_asleep));
     machine->time_asleep = asleep;
     machine->awake_at = now;

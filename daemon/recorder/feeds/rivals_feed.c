@@ -19,7 +19,6 @@ enum {
 
 struct rival {
     pid_t pid;
-    clockid_t clock;
     int64_t cpu_time;
     int64_t increase;
 };
@@ -54,9 +53,8 @@ static void find_new_processes(struct rivals *rivals)
             bt_map_put(&known, (uint64_t)rival->pid, 1);
     }
     bt_array_for_each(pid, &pids) {
-        struct rival rival = {.pid = *pid, .increase = 1};
-        if (!bt_map_get(&known, (uint64_t)*pid) && clock_getcpuclockid(*pid, &rival.clock) == 0)
-            bt_array_push(&rivals->known, rival);
+        if (!bt_map_get(&known, (uint64_t)*pid))
+            bt_array_push(&rivals->known, (struct rival){*pid, .increase = 1});
     }
     bt_map_deinit(&known);
     bt_array_deinit(&pids);
@@ -67,10 +65,9 @@ static void read_clocks(struct rivals *rivals, bool with_sleepers)
     size_t kept = 0;
     bt_array_for_each(rival, &rivals->known) {
         if (with_sleepers || rival->increase) {
-            struct timespec reading;
-            if (clock_gettime(rival->clock, &reading) != 0)
+            int64_t cpu_time = bt_proc_cpu_time(rival->pid);
+            if (cpu_time < 0)
                 continue;
-            int64_t cpu_time = reading.tv_sec * BT_SECOND + reading.tv_nsec;
             rival->increase = BT_MAX(cpu_time - rival->cpu_time, 0);
             rival->cpu_time = cpu_time;
         }
@@ -84,7 +81,7 @@ static void *start(void *shared, struct bt_recording *recording)
     (void)shared;
     struct rivals *rivals = bt_new(struct rivals);
     rivals->recording = recording;
-    rivals->read_at = rivals->all_read_at = bt_now();
+    rivals->read_at = rivals->all_read_at = bt_system_now();
     find_new_processes(rivals);
     read_clocks(rivals, true);
     return rivals;

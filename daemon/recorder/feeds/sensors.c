@@ -19,7 +19,7 @@ static const struct {
 };
 
 struct bt_sensors {
-    const char *sys;
+    const char *root;
     pthread_t thread;
     bool has_thread;
 
@@ -30,9 +30,9 @@ struct bt_sensors {
     bool is_closing;
 };
 
-static long read_highest(const char *sys, const char *files)
+static long read_highest(const char *root, const char *files)
 {
-    BT_AUTO_FREE char *pattern = bt_format("%s/%s", sys, files);
+    BT_AUTO_FREE char *pattern = bt_format("%s/sys/%s", root, files);
     glob_t found = {0};
     glob(pattern, GLOB_NOSORT, NULL, &found);
     long highest = 0;
@@ -61,7 +61,7 @@ static void *run(void *argument)
             readings.each[i].name = kinds[i].name;
             readings.each[i].unit = kinds[i].unit;
             readings.each[i].value =
-                round((double)read_highest(sensors->sys, kinds[i].files) * kinds[i].scale);
+                round((double)read_highest(sensors->root, kinds[i].files) * kinds[i].scale);
         }
         pthread_mutex_lock(&sensors->lock);
         sensors->latest = readings;
@@ -70,10 +70,10 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct bt_sensors *bt_sensors_create(const char *sys)
+struct bt_sensors *bt_sensors_create(const char *root)
 {
     struct bt_sensors *sensors = bt_new(struct bt_sensors);
-    *sensors = (struct bt_sensors){sys, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *sensors = (struct bt_sensors){root, .lock = PTHREAD_MUTEX_INITIALIZER,
                                    .changed = PTHREAD_COND_INITIALIZER};
     return sensors;
 }

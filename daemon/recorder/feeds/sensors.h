@@ -20,8 +20,8 @@ struct bt_sensor_readings {
 
 struct bt_sensors;
 
-/* `sys` is where sysfs is mounted, and must be static. */
-struct bt_sensors *bt_sensors_create(const char *sys);
+/* `root` goes before /sys, and must be static. */
+struct bt_sensors *bt_sensors_create(const char *root);
 void bt_sensors_destroy(struct bt_sensors *sensors);
 
 /* Gives the latest readings without waiting, and asks for new ones when those are a second old. */

@@ -60,7 +60,7 @@ static bool is_asleep(struct bt_recording *recording, struct bt_live_thread *thr
 {
     enum bt_proc_sleep sleep =
         bt_proc_read_sleep(thread->identity.pid, thread->identity.tid, sp, pc);
-    *(sleep == BT_PROC_AWAKE ? &thread->seen_awake_at : &thread->seen_asleep_at) = bt_now();
+    *(sleep == BT_PROC_AWAKE ? &thread->seen_awake_at : &thread->seen_asleep_at) = bt_system_now();
     if (sleep == BT_PROC_FORBIDDEN)
         bt_info_warn(&recording->info, "Some waits have no stack, since kernel.yama.ptrace_scope "
                                        "or a sandbox keeps the monitor from reading them.");
@@ -76,15 +76,15 @@ static void read_stack(struct bt_recording *recording, struct bt_live_thread *th
 {
     const struct bt_address_space *space = &thread->process->space;
     uint64_t sp, pc;
-    thread->wait_read_at = bt_now();
+    thread->wait_read_at = bt_system_now();
     if (!is_asleep(recording, thread, &sp, &pc))
         return;
     struct bt_registers registers;
     bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(space), sp, pc);
     for (size_t size = FIRST_READ;; size *= 8) {
         BT_AUTO_FREE void *stack = bt_reallocate(NULL, size, 1);
-        size_t got = bt_proc_read_memory(thread->identity.tid, sp, stack, size);
-        int64_t read_at = bt_now();
+        size_t got = bt_system->read_memory(thread->identity.tid, sp, stack, size);
+        int64_t read_at = bt_system_now();
         struct bt_unwound unwound = bt_unwind(recording->unwinder, space, &registers, stack, got);
         if (unwound.end != BT_UNWIND_COPY_ENDED || got < size || size >= LARGEST_READ) {
             bt_set_wait_stack(thread, &unwound, read_at);
@@ -104,10 +104,10 @@ static bool read_stack_in_passing(struct bt_recording *recording, struct bt_live
         if (attempt)
             nanosleep(&(struct timespec){.tv_nsec = 20 * BT_MICROSECOND}, NULL);
         uint64_t sp, pc, later_sp, later_pc;
-        int64_t read_at = bt_now();
+        int64_t read_at = bt_system_now();
         if (!is_asleep(recording, thread, &sp, &pc))
             continue;
-        size_t got = bt_proc_read_memory(thread->identity.tid, sp, stack, FIRST_READ);
+        size_t got = bt_system->read_memory(thread->identity.tid, sp, stack, FIRST_READ);
         if (!is_asleep(recording, thread, &later_sp, &later_pc) || later_sp != sp || later_pc != pc)
             continue;
         struct bt_registers registers;

@@ -35,9 +35,9 @@ struct bt_spool {
     struct bt_error failure;
 };
 
-struct bt_spool *bt_spool_create(const char *path, const struct bt_info *info,
-                                 struct bt_error *error)
+struct bt_spool *bt_spool_create(const char *path, struct bt_error *error)
 {
+    BT_DISK_WORK(path);
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         bt_error_set(error, "cannot record to %s: it is not a regular file", path);
@@ -53,10 +53,13 @@ struct bt_spool *bt_spool_create(const char *path, const struct bt_info *info,
     spool->writer = bt_writer_create(file.fd);
     spool->limits = usual_limits;
     spool->dropped_from = INT64_MAX;
-    spool->written_at = info->start;
-    bt_info_init(&spool->first_info);
-    bt_info_copy(&spool->first_info, info);
     return spool;
+}
+
+void bt_spool_describe(struct bt_spool *spool, const struct bt_info *info)
+{
+    spool->written_at = info->start;
+    bt_info_copy(&spool->first_info, info);
 }
 
 void bt_spool_destroy(struct bt_spool *spool)
@@ -66,8 +69,9 @@ void bt_spool_destroy(struct bt_spool *spool)
     bt_assembly_deinit(&spool->assembly);
     bt_info_deinit(&spool->first_info);
     bt_writer_destroy(spool->writer);
+    BT_AUTO_FREE char *path = spool->path;
+    BT_DISK_WORK(path);
     bt_new_file_deinit(&spool->file);
-    free(spool->path);
     free(spool);
 }
 

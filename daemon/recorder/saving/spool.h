@@ -15,10 +15,10 @@ struct bt_spool_limits {
     uint64_t file;
 };
 
-/* Makes the temporary file now, so that a bad path is known before the program starts. `info` is
- * what a file that is never finished will say of itself. */
-struct bt_spool *bt_spool_create(const char *path, const struct bt_info *info,
-                                 struct bt_error *error);
+/* Makes the temporary file now, so that a bad path is known before the program starts. */
+struct bt_spool *bt_spool_create(const char *path, struct bt_error *error);
+/* Before the first chunk: what a file that is never finished will say of itself. */
+void bt_spool_describe(struct bt_spool *spool, const struct bt_info *info);
 /* NULL is ignored. */
 void bt_spool_destroy(struct bt_spool *spool);
 

@@ -38,6 +38,7 @@ static void revise(struct bt_recording *recording, struct bt_live_thread *thread
 {
     SET_NAME(thread->identity.process, thread->process->name);
     thread->identity.revision++;
+    recording->thread_changes++;
     if (thread->identity.serial == recording->first_thread.serial)
         recording->first_thread = thread->identity;
     bt_chunk_thread(bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN), &thread->identity);
@@ -111,8 +112,8 @@ struct bt_live_thread *bt_meet_thread(struct bt_recording *recording, pid_t pid,
     if (!process || !process->live_threads) {
         bt_proc_read_status(pid, 0, &status);
         process = add_process(recording, pid, status.parent, status.name);
-        bt_address_space_read(&process->space, recording->images, status.state == 'Z' ? tid : pid,
-                              &(struct bt_error){0});
+        bt_system->read_mappings(&process->space, recording->images,
+                                 status.state == 'Z' ? tid : pid, &(struct bt_error){0});
     }
     bt_proc_read_status(pid, tid, &status);
     return add_thread(recording, process, tid, status.name, 0);

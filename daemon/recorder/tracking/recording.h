@@ -1,15 +1,13 @@
 /* A recording: one program's processes and threads as they are now, and the ring of their past.
  *
- * Feeds (feed.h) tell it what happened, each thread's records in order of time. Everything here is
- * for the drain thread.
+ * This is all that feeds (feed.h) can reach. They tell it what happened, each thread's records in
+ * order of time; lifecycle.h saves and ends it. Everything here is for the drain thread.
  */
 #pragma once
 
 #include "common/base/recording_options.h"
 #include "common/unwind/unwinder.h"
 #include "daemon/recorder/ring/ring.h"
-
-#define BT_MOST_FEEDS 8
 
 struct bt_live_process {
     pid_t pid;
@@ -58,6 +56,7 @@ struct bt_wanted_save {
 
 struct bt_recording {
     pid_t pid;
+    bool is_held; /* it waited before its exec, and was not attached to */
     struct bt_recording_options options;
     /* What each capture will say of itself. Feeds add warnings, and may change `program`. */
     struct bt_info info;
@@ -75,26 +74,16 @@ struct bt_recording {
     struct bt_map threads;   /* tid to struct bt_live_thread */
     size_t live_threads;
     uint64_t serials;
+    uint64_t thread_changes;
     int64_t preempted_time;          /* in the spans that have ended */
     struct bt_identity first_thread; /* what is measured for the program as a whole goes by it */
     bool name_follows_exec;          /* `env A=1 game` is named game */
-
-    int64_t screen_locked_until; /* INT64_MAX while it is */
 
     /* An automatic trigger is set, and nothing that it watches has been seen yet. */
     bool awaits_frame;
     bool awaits_zone;
 
-    bool is_held;
-    bool awaits_ending; /* its parent has yet to say how the program ended */
-    bool is_cancelled;
-    bool has_crashed;
-    bool saves_at_end;
-    int64_t ended; /* when the last thread did; 0 before that */
     BT_ARRAY(struct bt_wanted_save) wanted;
-    struct bt_saver *saver;
-    struct bt_destination *destination;
-    void *feed_states[BT_MOST_FEEDS];
 };
 
 /* NULL when it is not part of the recording. */

@@ -1,6 +1,6 @@
 #include "daemon/recorder/tracking/samples.h"
 
-#include "daemon/sources/procfs.h"
+#include "daemon/sources/system.h"
 
 #include <linux/perf_event.h>
 
@@ -68,7 +68,7 @@ void bt_fault_in_stack(struct bt_live_thread *thread, uint64_t end_of_copy)
         return;
     thread->faulted_in = end_of_copy;
     BT_AUTO_FREE void *bytes = bt_reallocate(NULL, BT_LARGEST_STACK_COPY, 1);
-    bt_proc_read_memory(thread->identity.tid, end_of_copy, bytes, BT_LARGEST_STACK_COPY);
+    bt_system->read_memory(thread->identity.tid, end_of_copy, bytes, BT_LARGEST_STACK_COPY);
 }
 
 static bool is_prime(int64_t number)

@@ -38,7 +38,8 @@ static struct bt_capture *record(struct bt_spool_limits limits,
     BT_CLEANUP(bt_info_deinit) struct bt_info info;
     bt_info_init(&info);
     info.start = info.end = START;
-    struct run run = {bt_spool_create(path, &info, &error), bt_names_create()};
+    struct run run = {bt_spool_create(path, &error), bt_names_create()};
+    bt_spool_describe(run.spool, &info);
     bt_spool_set_limits(run.spool, limits);
     struct bt_chunk_ring ring = {
         .memory = 1 << 20, .now = START, .on_sealed = spool_chunk, .context = &run};

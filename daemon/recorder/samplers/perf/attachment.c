@@ -37,7 +37,7 @@ static void follow(struct bt_perf_attachment *attachment, pid_t tid)
                          "Threads that were started while attaching may be missing: %s.",
                          strerror(code));
     }
-    bt_map_put(&attachment->whole_since, (uint64_t)tid, (uint64_t)(bt_now() + LONGEST_FORK));
+    bt_map_put(&attachment->whole_since, (uint64_t)tid, (uint64_t)(bt_system_now() + LONGEST_FORK));
 }
 
 static void list_newcomers(struct bt_perf_attachment *attachment)
@@ -62,7 +62,7 @@ struct bt_perf_attachment *bt_perf_attachment_create(struct bt_perf_sampler *sam
     struct bt_perf_attachment *attachment = bt_new(struct bt_perf_attachment);
     attachment->sampler = sampler;
     attachment->rings = rings;
-    uint64_t since = (uint64_t)(bt_now() + LONGEST_FORK);
+    uint64_t since = (uint64_t)(bt_system_now() + LONGEST_FORK);
     size_t position = 0;
     for (const struct bt_live_thread *thread;
          (thread = bt_next_thread(sampler->recording, &position));)

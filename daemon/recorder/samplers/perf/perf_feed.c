@@ -43,7 +43,7 @@ static void *create(struct bt_feed_context *context)
 static bool open_rings(struct perf_feed *feed, struct bt_error *error)
 {
     bt_cpus online = {0};
-    bt_cpus_list_online(&online);
+    bt_system->list_online_cpus(&online);
     bool has_rings = bt_perf_rings_init(&feed->rings, &online, error);
     bt_array_deinit(&online);
     if (!has_rings)
@@ -406,15 +406,15 @@ static void catch_up(struct bt_recording *recording, int64_t now)
     size_t position = 0;
     for (struct bt_live_process *process; (process = bt_next_process(recording, &position));) {
         if (process->live_threads)
-            bt_address_space_read(&process->space, recording->images,
-                                  bt_proc_id_of(recording, process), &(struct bt_error){0});
+            bt_system->read_mappings(&process->space, recording->images,
+                                     bt_proc_id_of(recording, process), &(struct bt_error){0});
     }
 }
 
 static void check_cpus(const struct perf_feed *feed, struct bt_recording *recording)
 {
     bt_cpus online = {0};
-    bt_cpus_list_online(&online);
+    bt_system->list_online_cpus(&online);
     size_t sampled = 0;
     bt_array_for_each(ring, &feed->rings.each)
         sampled += bt_cpus_contain(&online, ring->cpu);

@@ -1,6 +1,5 @@
 #include "daemon/recorder/samplers/perf/perf_sampler.h"
 
-#include "common/base/file.h"
 #include "common/base/units.h"
 #include "daemon/recorder/tracking/samples.h"
 
@@ -173,7 +172,7 @@ static int64_t choose_rate(struct bt_recording *recording, const struct bt_perf_
                      rate, bt_show_size(rings->size).text);
     }
     char text[16];
-    bt_file_read_small(text, sizeof text, "/proc/sys/kernel/perf_event_max_sample_rate");
+    BT_SYSTEM_READ(text, sizeof text, "/proc/sys/kernel/perf_event_max_sample_rate");
     int64_t allowed = strtol(text, NULL, 10);
     if (allowed > 0 && rate > allowed) {
         rate = allowed;
@@ -201,7 +200,7 @@ struct bt_perf_sampler *bt_perf_sampler_create(struct bt_recording *recording,
 {
     struct bt_perf_sampler *sampler = bt_new(struct bt_perf_sampler);
     sampler->recording = recording;
-    sampler->loss_checked_at = sampler->counted_at = bt_now();
+    sampler->loss_checked_at = sampler->counted_at = bt_system_now();
     recording->rate = choose_rate(recording, rings);
 
     struct setup setup = {.sampler = sampler, .rings = rings};

@@ -11,18 +11,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char sys[] = "/tmp/backtrail-test-XXXXXX";
+static char root[] = "/tmp/backtrail-test-XXXXXX";
 
 /* A pipe, whose reader waits as one of `scaling_cur_freq` may. CPU 0 is offline, and has no file.
  */
 UNIT_TEST(a_slow_sensor_does_not_hold_up_the_caller)
 {
-    BT_AUTO_FREE char *folder = bt_format("%s/devices/system/cpu/cpu1/cpufreq", sys);
+    BT_AUTO_FREE char *folder = bt_format("%s/sys/devices/system/cpu/cpu1/cpufreq", root);
     BT_AUTO_FREE char *path = bt_format("%s/scaling_cur_freq", folder);
     assert_true(bt_path_make_folders(folder, &(struct bt_error){0}));
     assert_int_equal(mkfifo(path, 0600), 0);
 
-    struct bt_sensors *sensors = bt_sensors_create(sys);
+    struct bt_sensors *sensors = bt_sensors_create(root);
     assert_int_equal(bt_sensors_poll(sensors, BT_SECOND).asked_at, 0);
     int pipe = open(path, O_WRONLY);
     assert_int_equal(bt_sensors_poll(sensors, BT_SECOND + 1).asked_at, 0);
@@ -50,9 +50,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_slow_sensor_does_not_hold_up_the_caller),
     };
-    if (!mkdtemp(sys))
+    if (!mkdtemp(root))
         return EXIT_FAILURE;
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    nftw(sys, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return failures;
 }

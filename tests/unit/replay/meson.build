@@ -1,0 +1,12 @@
+replay = declare_dependency(dependencies: recorder,
+  link_with: static_library('replay', 'fake_machine.c', 'fake_perf.c', 'fake_proc.c', 'replay.c',
+    dependencies: [recorder, cmocka]))
+
+unit_tests += [
+  ['replay_lifecycle', files('test_lifecycle.c'), replay],
+  ['replay_perf', files('test_perf.c'), replay],
+  ['replay_ring', files('test_ring.c'), replay],
+  ['replay_stalls', files('test_stalls.c'), declare_dependency(dependencies: replay,
+    link_args: '-Wl,--wrap=bt_new_file_init,--wrap=bt_new_file_commit')],
+  ['sensors', files('test_sensors.c'), recorder],
+]
