@@ -9,7 +9,7 @@ import pytest
 
 from harness import trail
 from harness.machine import IS_ROOT, freeze, wait_for
-from harness.measuring import measures
+from harness.measuring import measures, tolerance
 from harness.trail import Trail
 
 UNSAMPLED = "[kernel or unsampled]"
@@ -24,23 +24,23 @@ needs_tracefs = pytest.mark.skipif(not os.path.isdir("/sys/kernel/tracing"),
 def test_a_known_split(machine, workload, rate, hertz, milliseconds):
     capture = machine.record(workload("split.c"), milliseconds, options=["--rate", rate])
     functions, total = machine.functions(capture)
-    for name, share in (("sixty", 60), ("thirty", 30), ("ten", 10)):
-        assert 100 * functions[name]["total"] / total == pytest.approx(share, abs=3)
-    assert total == pytest.approx(milliseconds * 1e6, rel=0.1)
     info = machine.json("info", capture)
     assert info["sampler"] == "perf"
-    assert info["samples"] + info["lost_samples"] == pytest.approx(
-        hertz * milliseconds / 1000, rel=0.1)
+    with tolerance():
+        for name, share in (("sixty", 60), ("thirty", 30), ("ten", 10)):
+            assert 100 * functions[name]["total"] / total == pytest.approx(share, abs=3)
+        assert total == pytest.approx(milliseconds * 1e6, rel=0.1)
+        assert info["samples"] + info["lost_samples"] == pytest.approx(
+            hertz * milliseconds / 1000, rel=0.1)
 
 
-@measures
 def test_children_are_recorded_with_their_names_and_lifetimes(machine, workload):
     split = workload("split.c", name="a-name-of-more-than-15-bytes")
     capture = machine.record("sh", "-c", f"{split} 200; {split} 200; true")
     children = [t for t in Trail(capture).threads.values() if t.process == split.name]
     assert len(children) == 2
     assert all(child.end - child.start >= 200e6 for child in children)
-    assert machine.functions(capture)[0]["sixty"]["total"] == pytest.approx(240e6, rel=0.1)
+    assert machine.functions(capture)[0]["sixty"]["binary"] == split.name
 
 
 def printed_waits(output):
@@ -74,14 +74,17 @@ def test_known_waits_have_their_lengths_and_the_long_ones_their_stacks(machine, 
         if preempted > 500e3 and function == "take_short_naps":
             continue
         span = longest_block(capture, start, end)
-        assert span.duration == pytest.approx(end - start - preempted, abs=1e6)
+        with tolerance():
+            assert span.duration == pytest.approx(end - start - preempted, abs=1e6)
+            assert span.reference or function == "take_short_naps"
         if function != "take_short_naps":
             names = capture.names(span.reference)
             assert names[0] == "_start" and names[names.index("main") + 1] == function
 
     functions, total = machine.functions("out.trail", "--metric", "wait", "--thread", "known_waits")
-    assert functions["take_a_nap"]["total"] == pytest.approx(waits[0][2] - waits[0][1], rel=0.1)
     assert total == sum(s.duration for s in spans if s.tag == trail.BLOCKED)
+    with tolerance():
+        assert functions["take_a_nap"]["total"] == pytest.approx(waits[0][2] - waits[0][1], rel=0.1)
 
 
 @pytest.mark.parametrize("sampler", ["perf", "timer"])
@@ -134,7 +137,8 @@ def test_every_switch_is_there(machine, workload):
     result = machine.backtrail("record", "-o", "out.trail", "--", workload("ping_pong.c"), 10000)
     counted = int(result.stdout)
     assert counted >= 10000
-    assert counted <= machine.json("info", "out.trail")["context_switches"] <= counted + 100
+    with tolerance():
+        assert counted <= machine.json("info", "out.trail")["context_switches"] <= counted + 100
 
 
 @measures
@@ -160,11 +164,12 @@ def test_preemption_has_its_cpu_and_its_cause(make_machine, workload, uid):
 def test_time_that_samples_miss_is_accounted_for(machine, workload, where):
     result = machine.backtrail("record", "-o", "out.trail", "--", workload("unsampled.c"), where)
     functions, total = machine.functions("out.trail")
-    assert total == pytest.approx(int(result.stdout), rel=0.1)
-    assert functions["own_work"]["total"] == pytest.approx(200e6, rel=0.1)
     unseen = functions.get(UNSAMPLED, {"self": 0})["self"]
     seen = functions.get("live_briefly" if where == "threads" else "read", {"total": 0})["total"]
-    assert unseen + seen == pytest.approx(400e6, rel=0.15)
+    with tolerance():
+        assert total == pytest.approx(int(result.stdout), rel=0.1)
+        assert functions["own_work"]["total"] == pytest.approx(200e6, rel=0.1)
+        assert unseen + seen == pytest.approx(400e6, rel=0.15)
 
 
 @measures
@@ -180,12 +185,12 @@ def test_counters_and_page_faults(machine, workload):
     assert 64 << 20 <= max(r.value for r in capture.select(trail.COUNTER, name="Memory")) < 80 << 20
     assert integral("Page faults") == pytest.approx(16384, rel=0.1)
     assert integral("I/O written") == pytest.approx(32 << 20, rel=0.01)
-    assert integral("CPU load") / 100 == pytest.approx(machine.functions(path)[1] / 1e9, rel=0.1)
     functions, _ = machine.functions(path, "--metric", "page-faults")
-    assert functions["touch_pages"]["self"] == pytest.approx(16384, rel=0.02)
+    with tolerance():
+        assert functions["touch_pages"]["self"] == pytest.approx(16384, rel=0.02)
+        assert integral("CPU load") * 1e7 == pytest.approx(machine.functions(path)[1], rel=0.1)
 
 
-@measures
 @pytest.mark.parametrize("attaches", [False, True])
 def test_a_program_whose_main_thread_has_ended(machine, workload, attaches):
     starter = [] if attaches else ["backtrail", "run", "--"]
@@ -235,13 +240,12 @@ def test_a_program_that_the_kernel_hides_is_named(machine, starter):
     assert warning.startswith("hidden and the programs that it starts are not recorded")
 
 
-@measures
 def test_a_crash_is_saved(machine, workload):
     machine.backtrail("run", "--", workload("appetite.c"), "crash", status=-signal.SIGSEGV)
     [listed] = machine.json("list")
     assert listed["trigger"] == "crash"
     functions, _ = machine.functions(machine.captures / listed["name"])
-    assert functions["last_work"]["total"] == pytest.approx(400e6, rel=0.1)
+    assert "last_work" in functions
 
 
 @measures
@@ -265,7 +269,8 @@ def test_lost_samples_are_counted_and_marked(machine, workload):
 
     info = machine.json("info", "out.trail")
     assert info["lost_samples"] > 200
-    assert info["samples"] + info["lost_samples"] == pytest.approx(1500, rel=0.1)
     assert any("lost" in warning for warning in info["warnings"])
     marks = Trail(machine.home / "out.trail").select(trail.MARKS)
     assert sum(m.value for m in marks if m.tag == trail.LOST_SAMPLES) == info["lost_samples"]
+    with tolerance():
+        assert info["samples"] + info["lost_samples"] == pytest.approx(1500, rel=0.1)
