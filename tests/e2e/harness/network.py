@@ -7,7 +7,7 @@ from harness.machine import stop, wait_for
 
 
 class Host:
-    def __init__(self, address):
+    def __init__(self, address=None):
         self.address = address
         # The namespace lives as long as this process, which ends when the test run does.
         self.holder = subprocess.Popen(["unshare", "--net", "cat"], stdin=subprocess.PIPE,
@@ -18,6 +18,10 @@ class Host:
 
     def run(self, *arguments):
         subprocess.run(["nsenter", f"--net={self.namespace}", *map(str, arguments)], check=True)
+
+    def close(self):
+        self.holder.stdin.close()
+        stop(self.holder)
 
 
 class Network:
@@ -32,5 +36,4 @@ class Network:
 
     def close(self):
         for host in (self.target, self.analyzer):
-            host.holder.stdin.close()
-            stop(host.holder)
+            host.close()
