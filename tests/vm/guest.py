@@ -14,6 +14,7 @@ EMULATORS = {
     "i386": (["qemu-system-i386", "-cpu", "n270"], "ttyS0"),
     "arm64": (["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57"], "ttyAMA0"),
 }
+ALLOW_KEYBOARDS = "chgrp input /dev/input/event* && chmod 660 /dev/input/event*"
 
 
 class Guest:
@@ -86,16 +87,24 @@ class Guest:
         clocks = self.as_root("cat /proc/uptime; grep 'now at' /proc/timer_list")
         return float(clocks.split()[0]) - int(clocks.split()[-2]) / 1e9
 
-    def record(self, options="", program="split-60-30-10"):
+    def record(self, options="", program="split-60-30-10", environment=""):
         """Starts a program under `backtrail run`, and returns what that says."""
-        self.run(f"backtrail run {options} -- {program} >~/run.log 2>&1 &")
+        self.run(f": >~/run.log; {environment} backtrail run {options} -- {program} "
+                 ">~/run.log 2>&1 &")
         wait_for(lambda: re.search("to save a capture|cannot", self.run("cat ~/run.log")), "run")
         return self.run("cat ~/run.log")
 
+    def recording(self):
+        """The status of the program that `record` started, which must still be running."""
+        recordings = self.json("status")["recordings"]
+        assert recordings, f"the program has ended:\n{self.run('cat ~/run.log')}"
+        return recordings[0]
+
     def wait_until_held(self, seconds):
-        wait_for(lambda: self.run("sleep 1") or
-                 self.json("status")["recordings"][0]["held_ns"] >= seconds * 1e9,
-                 f"{seconds} s of recording", timeout=600)
+        def is_held():
+            self.run("sleep 1")
+            return self.recording()["held_ns"] >= seconds * 1e9
+        wait_for(is_held, f"{seconds} s of recording", timeout=600)
 
     def pair(self, host):
         """Pairs a machine of the host's with this one, and returns the options that reach it."""

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from guest import ALLOW_KEYBOARDS
 from harness.machine import PROJECT, wait_for
 from harness.measuring import measures
 from harness.trail import MARKS, SAMPLES, Trail
@@ -13,7 +14,6 @@ pytestmark = measures
 
 SUSPEND = 6
 ALLOW_PERF = "echo 2 >/proc/sys/kernel/perf_event_paranoid"
-ALLOW_KEYBOARDS = "chgrp input /dev/input/event* && chmod 660 /dev/input/event*"
 
 
 def fetch_newest(guest, host):
