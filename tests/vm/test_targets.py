@@ -10,8 +10,6 @@ from harness.machine import PROJECT, wait_for
 from harness.measuring import measures
 from harness.trail import MARKS, SAMPLES, Trail
 
-pytestmark = measures
-
 SUSPEND = 6
 ALLOW_PERF = "echo 2 >/proc/sys/kernel/perf_event_paranoid"
 
@@ -35,6 +33,7 @@ def assert_split(host, capture, *options):
     assert whole >= 0.99 * samples
 
 
+@measures
 def test_the_stock_kernel_records_an_ordinary_user(boot, machine):
     guest = boot("amd64")
     doctor = {row["name"]: row for row in guest.json("doctor")}
@@ -49,6 +48,7 @@ def test_the_stock_kernel_records_an_ordinary_user(boot, machine):
     assert_split(machine, capture)
 
 
+@measures
 def test_the_manuals_commands_do_what_it_says(boot, machine):
     def follow(symptom):
         [row] = [line for line in manual.splitlines() if symptom in line]
@@ -115,6 +115,7 @@ def test_the_chord_is_heard_through_evdev(boot):
     press("ctrl_r-shift-t", 2)
 
 
+@measures
 @pytest.mark.parametrize("sampler", ["timer", "perf"])
 def test_recording_goes_on_after_a_suspend(boot, machine, sampler):
     guest = boot("amd64")
@@ -132,6 +133,7 @@ def test_recording_goes_on_after_a_suspend(boot, machine, sampler):
     assert len(after) > 100
 
 
+@measures
 @pytest.mark.parametrize("sampler", ["timer", "perf"])
 @pytest.mark.parametrize("architecture", ["i386", "arm64"])
 def test_a_small_targets_capture_is_read_on_the_host(boot, machine, architecture, sampler):
@@ -146,6 +148,7 @@ def test_a_small_targets_capture_is_read_on_the_host(boot, machine, architecture
     assert_split(machine, capture)
 
 
+@measures
 def test_cycles_blame_the_right_functions(boot, machine):
     guest = boot("arm64")
     guest.as_root(ALLOW_PERF)

@@ -19,6 +19,14 @@ NOT_FINDINGS = re.compile(r"^={18}\n(?:(?!={18}).*\n)*?(?:" + ABOUT_A_DESCRIPTOR
                           r"(?:(?!={18}).*\n)*={18}\n|^ThreadSanitizer: reported \d+ warnings$",
                           re.MULTILINE)
 
+# Tests that run side by side each read only the reports of their own programs. One of the other's
+# would be blamed on the wrong test, or be read while it is half written.
+REPORT_NAME = "report"
+if IS_SANITIZED and "PYTEST_XDIST_WORKER" in os.environ:
+    REPORT_NAME += "." + os.environ["PYTEST_XDIST_WORKER"]
+    for variable in "ASAN_OPTIONS", "TSAN_OPTIONS":
+        os.environ[variable] += f":log_path={REPORTS}/{REPORT_NAME}"
+
 _taken = {}
 
 
@@ -30,7 +38,7 @@ def not_sanitized(reason):
 def take_reports():
     """The reports that any process has written since the last call."""
     texts = []
-    for path in Path(REPORTS).glob("report.*") if IS_SANITIZED else ():
+    for path in Path(REPORTS).glob(f"{REPORT_NAME}.*") if IS_SANITIZED else ():
         text = path.read_text(errors="replace")
         # A process that lives on keeps its file open, so what was read is remembered instead.
         reports = NOT_FINDINGS.sub("", text).strip()
