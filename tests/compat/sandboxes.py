@@ -15,7 +15,7 @@ class Sandbox:
     # What the browser logs when a child breaks the sandbox's rules, or dies.
     trouble: str
 
-    def watch(self, browser, log):
+    def watch(self, browser, log, home):
         """Waits for a browser's end. Fails at the first trouble, or if its sandbox was off."""
         was_confined = False
 
@@ -28,6 +28,8 @@ class Sandbox:
             return ended
 
         wait_for(has_ended, "the browser's end", timeout=2 * PATIENCE)
+        # A helper's crash is not always logged.
+        assert not list(home.rglob("*.dmp")), f"a child left a crash dump:\n{read(log)}"
         assert was_confined, f"no page ran in a sandbox:\n{read(log)}"
 
     def confines(self, pid):

@@ -18,7 +18,7 @@ def run(machine, inputs, program, *recorder):
     with open(log, "wb") as errors:
         process = machine.spawn(*recorder, *command, stderr=errors)
     if program.sandbox:
-        program.sandbox.watch(process, log)
+        program.sandbox.watch(process, log, machine.home)
     status = process.wait(2 * PATIENCE)
     errors = log.read_text(errors="replace")
     print(errors)
