@@ -42,7 +42,10 @@ struct bt_warning {
 /* The codes. They are stored, so they never change. */
 #define BT_CODE_MISSING_NAMES "missing-names" /* of binaries: their file names, a line each */
 #define BT_CODE_DAMAGED "damaged"             /* a file that the capture was read from */
-#define BT_CODE_DROPPED "dropped"             /* for lack of room; the subject says what */
+#define BT_CODE_UNSAMPLED                                                                          \
+    "unsampled" /* by the timer: a process, and on a line of its own a thread */
+#define BT_CODE_AGENT_CRASH "agent-crash" /* the program died while the agent was at work */
+#define BT_CODE_DROPPED "dropped"         /* for lack of room; the subject says what */
 
 void bt_info_init(struct bt_info *info);
 void bt_info_deinit(struct bt_info *info);

@@ -93,6 +93,9 @@ void bt_agent_environment_apply(bt_texts *environment, pid_t monitor,
     bt_environment_set(environment, BT_VARIABLE_SOCKET_PATH, socket_path);
     set(environment, BT_VARIABLE_FAMILY, "%" PRIx64,
         bt_hash_combine((uint64_t)bt_now(), (uint64_t)getpid()));
+    /* One that is set already tells of filters that this program will inherit too. */
+    if (!bt_environment_get(environment, BT_VARIABLE_FORBIDDEN))
+        set(environment, BT_VARIABLE_FORBIDDEN, "%016d", 0);
     if (options->sampler != BT_SAMPLER_PERF)
         set(environment, BT_VARIABLE_RATE, "%" PRId64, options->rate);
 }

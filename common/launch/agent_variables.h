@@ -23,5 +23,9 @@
 /* The nominal rate in Hz, should the timer sampler be used. Absent with `--sampler perf`. */
 #define BT_VARIABLE_RATE "BACKTRAIL_AGENT_RATE"
 
+/* Sixteen hexadecimal digits: the agent's system calls that the seccomp filters of the program's
+ * ancestors would not let through. The agent rewrites them as it sees a filter installed. */
+#define BT_VARIABLE_FORBIDDEN "BACKTRAIL_AGENT_FORBIDDEN"
+
 /* Switches the Vulkan layer on; the layer's manifest has the same name. */
 #define BT_VARIABLE_VULKAN "BACKTRAIL_VULKAN"

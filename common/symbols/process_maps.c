@@ -14,11 +14,8 @@ void bt_process_maps_deinit(struct bt_process_maps *maps)
     bt_buffer_deinit(&maps->text);
 }
 
-bool bt_process_maps_read(pid_t pid, struct bt_process_maps *maps, struct bt_error *error)
+void bt_process_maps_parse(pid_t pid, struct bt_process_maps *maps)
 {
-    BT_AUTO_FREE char *path = bt_format("/proc/%d/maps", pid);
-    if (!bt_file_read(path, MOST_BYTES, &maps->text, error))
-        return false;
     char *rest = bt_buffer_text(&maps->text);
     for (const char *line; (line = strsep(&rest, "\n"));) {
         struct bt_mapping mapping = {.pid = pid};
@@ -36,5 +33,13 @@ bool bt_process_maps_read(pid_t pid, struct bt_process_maps *maps, struct bt_err
         bt_array_push(&maps->maps, (struct bt_process_map){mapping, access[0] == 'r',
                                                            access[1] == 'w', access[2] == 'x'});
     }
+}
+
+bool bt_process_maps_read(pid_t pid, struct bt_process_maps *maps, struct bt_error *error)
+{
+    BT_AUTO_FREE char *path = bt_format("/proc/%d/maps", pid);
+    if (!bt_file_read(path, MOST_BYTES, &maps->text, error))
+        return false;
+    bt_process_maps_parse(pid, maps);
     return true;
 }

@@ -21,3 +21,6 @@ void bt_process_maps_deinit(struct bt_process_maps *maps);
 
 /* `maps` starts as zeros. */
 bool bt_process_maps_read(pid_t pid, struct bt_process_maps *maps, struct bt_error *error);
+
+/* The same from lines that are in `maps->text` already. Others than the kernel's are left out. */
+void bt_process_maps_parse(pid_t pid, struct bt_process_maps *maps);

@@ -1,21 +1,38 @@
 #include "daemon/agent/agent.h"
 
 #include "daemon/agent/frames.h"
+#include "daemon/agent/lookup.h"
 #include "daemon/agent/marker.h"
 #include "daemon/agent/monitor.h"
 #include "daemon/agent/ring.h"
-#include "daemon/agent/sampler.h"
+#include "daemon/agent/sampling/sampler.h"
+#include "daemon/agent/system/calls.h"
+#include "daemon/agent/system/memory.h"
+#include "daemon/agent/system/sandbox.h"
 
 #include <pthread.h>
+
+static void adopt_process(void)
+{
+    bt_calls_forget();
+    bt_sandbox_look();
+    bt_rings_claim();
+    bt_monitor_allow_tracing();
+    bt_sampler_restart_in_child();
+}
 
 static void restart_in_child(void)
 {
     BT_KEEP_ERRNO;
     bt_frames_forget();
     bt_marker_forget();
-    bt_rings_forget_all();
-    bt_monitor_allow_tracing();
-    bt_sampler_restart_in_child();
+    adopt_process();
+}
+
+void bt_agent_catch_up(void)
+{
+    if (bt_rings_are_inherited())
+        adopt_process();
 }
 
 void bt_agent_start(void)
@@ -25,12 +42,19 @@ void bt_agent_start(void)
         atomic_exchange(&has_started, true))
         return;
     BT_KEEP_ERRNO;
-    if (!bt_monitor_find() || !bt_rings_init())
+    bt_find_next_functions();
+    if (!bt_monitor_is_named())
+        return;
+    struct bt_surroundings surroundings = {0};
+    bt_sandbox_start(&surroundings);
+    bt_memory_start();
+    bt_clock_start();
+    if (!bt_rings_init())
         return;
     bt_monitor_allow_tracing();
     pthread_atfork(NULL, NULL, restart_in_child);
     bt_marker_start();
-    bt_sampler_start();
+    bt_sampler_start(&surroundings);
 }
 
 __attribute__((constructor)) static void start(void)

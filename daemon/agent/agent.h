@@ -1,10 +1,9 @@
 /* The agent's life in a process: start-up, fork and exit.
  *
  * Rules for all of this folder. The agent is a guest: it prints nothing, keeps no descriptor,
- * starts no thread, and leaves errno alone. What a mark or a sample can reach takes no lock and no
- * heap memory, since it may run inside a signal handler or the program's own malloc. It makes its
- * system calls through syscall(), since libc's wrappers are points of cancellation, and sanitizers
- * replace them.
+ * starts no thread, waits for nobody, and leaves errno alone. What it cannot do safely, it does not
+ * do. What a mark or a sample can reach takes no lock and no heap memory, since it may run inside a
+ * signal handler or the program's own malloc. Its system calls all go through system/calls.h.
  */
 #pragma once
 
@@ -28,3 +27,6 @@ static inline void bt_restore_errno(const int *saved)
 /* The constructors of other libraries run before the agent's, so whatever they can reach calls this
  * first. Only the first call does anything. */
 void bt_agent_start(void);
+
+/* The child of a bare clone() has run no fork handler. This does the work, if it is one. */
+void bt_agent_catch_up(void);

@@ -3,38 +3,35 @@
 #include "daemon/agent/marker.h"
 #include "daemon/agent/zones.h"
 
-static void write_now(enum bt_wire_type type, const struct bt_given_name *name, const void *payload,
-                      uint32_t size)
+static void counter(struct backtrail_site_1 *site, const char *name, int is_literal, double value)
 {
     struct bt_marker *marker = bt_marker_acquire(BT_CALLER_SP, BT_RING_FOR_MARKS);
     if (!marker)
         return;
-    bt_marker_write(marker, type, bt_fast_clock_read(&marker->clock), name, payload, size);
+    bt_marker_write(marker, BT_WIRE_COUNTER, bt_fast_clock_read(&marker->clock),
+                    &(struct bt_given_name){site, name ? name : "", is_literal}, &value,
+                    sizeof value);
     bt_marker_release(marker);
-}
-
-static void counter(struct backtrail_site_1 *site, const char *name, int is_literal, double value)
-{
-    write_now(BT_WIRE_COUNTER, &(struct bt_given_name){site, name ? name : "", is_literal}, &value,
-              sizeof value);
 }
 
 static void mark(const char *text)
 {
-    write_now(BT_WIRE_MARK, NULL, text, text ? bt_kept_length(text) : 0);
+    struct bt_marker *marker = bt_marker_acquire(BT_CALLER_SP, BT_RING_FOR_MARKS);
+    if (!marker)
+        return;
+    bt_marker_write(marker, BT_WIRE_MARK, bt_fast_clock_read(&marker->clock), NULL, text,
+                    text ? bt_kept_length(marker, text) : 0);
+    bt_marker_release(marker);
 }
 
+/* It needs no marker, so a crash handler that has interrupted a mark may still ask. */
 static void trigger(void)
 {
-    /* A handler that has interrupted a mark, such as a crash handler, may still ask. */
-    struct bt_marker *marker = bt_own_marker;
-    if (!marker || !marker->ring) {
-        marker = bt_marker_acquire(BT_CALLER_SP, BT_RING_FOR_MARKS);
-        if (!marker)
-            return;
-        bt_marker_release(marker);
-    }
-    marker->ring->header->triggers++;
+    bt_agent_start();
+    const struct bt_marker *marker = bt_own_marker;
+    struct bt_wire_header *counts = bt_ring_counts(marker ? marker->ring : NULL);
+    if (counts)
+        counts->triggers++;
 }
 
 BT_EXPORT const struct backtrail_api_1 backtrail_agent_1 = {

@@ -8,6 +8,7 @@
 #include "common/base/clock.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* One thread's. All zeros is ready. Readings may step back by some nanoseconds. */
 struct bt_fast_clock {
@@ -46,5 +47,10 @@ static inline int64_t bt_fast_clock_read(struct bt_fast_clock *clock)
     return bt_fast_clock_renew(clock);
 }
 
-/* By a system call, which no other library can have replaced. */
-int64_t bt_clock_ask_kernel(clockid_t clock);
+void bt_clock_start(void);
+
+/* CLOCK_MONOTONIC from the vDSO, without libc or the thread pointer. */
+int64_t bt_clock_ask_kernel(void);
+
+/* Of any thread of the process, or with 0 of the calling one. 0 when it cannot be had. */
+int64_t bt_thread_cpu_time(pid_t tid);

@@ -1,10 +1,10 @@
 #include "daemon/agent/frames.h"
 
 #include "daemon/agent/marker.h"
-#include "daemon/agent/sampler.h"
+#include "daemon/agent/sampling/sampler.h"
 
 static _Atomic int64_t last_frame_end;
-static atomic_bool program_marks_frames;
+static atomic_bool program_marks_frames, has_presented_by_gl;
 static BT_PER_THREAD unsigned open_presents;
 
 static void end_frame(int64_t end, int64_t presenting)
@@ -20,8 +20,15 @@ static void end_frame(int64_t end, int64_t presenting)
     bt_marker_release(marker);
 }
 
-int64_t bt_present_begin(void)
+bool bt_presents_by_gl(void)
 {
+    return has_presented_by_gl;
+}
+
+int64_t bt_present_begin(bool is_gl)
+{
+    if (is_gl && !has_presented_by_gl)
+        has_presented_by_gl = true;
     open_presents++;
     return bt_now();
 }

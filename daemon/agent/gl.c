@@ -17,7 +17,7 @@ static unsigned swap_buffers(swap_call *real, SWAP_PARAMETERS)
 {
     if (!real)
         return 0;
-    int64_t began = bt_present_begin();
+    int64_t began = bt_present_begin(true);
     unsigned result = real(SWAP_ARGUMENTS);
     bt_present_end(began);
     return result;

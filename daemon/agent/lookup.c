@@ -2,6 +2,7 @@
 
 #include "daemon/agent/agent.h"
 #include "daemon/agent/gl.h"
+#include "daemon/agent/system/calls.h"
 
 #include <dlfcn.h>
 #include <stddef.h>
@@ -33,6 +34,46 @@ void *bt_find_next(const char *name)
 {
     BT_KEEP_ERRNO;
     return libc_dlsym()(RTLD_NEXT, name);
+}
+
+_Atomic(void *) bt_next_functions[BT_NEXT_COUNT];
+
+void *bt_next(enum bt_next_function function)
+{
+    static const char *const names[BT_NEXT_COUNT] = {
+        [BT_NEXT_BSD_SIGNAL] = "bsd_signal",
+        [BT_NEXT_DLCLOSE] = "dlclose",
+        [BT_NEXT_LONGJMP_CHK] = "__longjmp_chk",
+        [BT_NEXT_MPROTECT] = "mprotect",
+        [BT_NEXT_MUNMAP] = "munmap",
+        [BT_NEXT_PRCTL] = "prctl",
+        [BT_NEXT_SIGACTION] = "sigaction",
+        [BT_NEXT_SIGALTSTACK] = "sigaltstack",
+        [BT_NEXT_SIGNAL] = "signal",
+        [BT_NEXT_SIGSET] = "sigset",
+        [BT_NEXT_SYSCALL] = "syscall",
+        [BT_NEXT_SYSV_SIGNAL] = "__sysv_signal",
+    };
+    if (!bt_next_functions[function])
+        bt_next_functions[function] = bt_find_next(names[function]);
+    return bt_next_functions[function];
+}
+
+void bt_find_next_functions(void)
+{
+    for (enum bt_next_function function = 0; function < BT_NEXT_COUNT; function++)
+        bt_next(function);
+}
+
+long bt_pass_on(long number, const long arguments[6])
+{
+    long (*next)(long, ...) = bt_next_functions[BT_NEXT_SYSCALL];
+    if (!next)
+        return bt_call_unchecked(number, arguments);
+    BT_KEEP_ERRNO;
+    const long *a = arguments;
+    long result = next(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    return result == -1 ? -errno : result;
 }
 
 void *bt_find_and_keep(const char *name, const char *library)

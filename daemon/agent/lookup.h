@@ -2,6 +2,33 @@
  * many engines reach the call that presents. */
 #pragma once
 
+/* Functions of libc that may be called where dlsym may not: in a signal handler, or inside malloc.
+ */
+enum bt_next_function {
+    BT_NEXT_BSD_SIGNAL,
+    BT_NEXT_DLCLOSE,
+    BT_NEXT_LONGJMP_CHK,
+    BT_NEXT_MPROTECT,
+    BT_NEXT_MUNMAP,
+    BT_NEXT_PRCTL,
+    BT_NEXT_SIGACTION,
+    BT_NEXT_SIGALTSTACK,
+    BT_NEXT_SIGNAL,
+    BT_NEXT_SIGSET,
+    BT_NEXT_SYSCALL,
+    BT_NEXT_SYSV_SIGNAL,
+    BT_NEXT_COUNT,
+};
+
+/* Each is NULL until bt_find_next_functions or bt_next has found it. */
+extern _Atomic(void *) bt_next_functions[BT_NEXT_COUNT];
+void bt_find_next_functions(void);
+void *bt_next(enum bt_next_function function);
+
+/* Makes a system call that the program asked for, as it would have been made without the agent. The
+ * result is the kernel's, and errno is kept. */
+long bt_pass_on(long number, const long arguments[6]);
+
 /* The definition that the program would get without the agent, or NULL. Keeps errno. */
 void *bt_find_next(const char *name);
 

@@ -1,9 +1,14 @@
 #include "daemon/agent/marker.h"
 
+#include "daemon/agent/sampling/signal_stack.h"
+#include "daemon/agent/system/calls.h"
+#include "daemon/agent/system/memory.h"
+#include "daemon/agent/system/sandbox.h"
+
 #include <pthread.h>
-#include <signal.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+/* In a slot's key. Sites are numbered from 1, and stay far below it. */
+#define IS_COPIED (1u << 31)
 
 BT_PER_THREAD struct bt_marker *bt_own_marker;
 
@@ -12,18 +17,28 @@ static atomic_bool has_started;
 
 /* ---- Names ---- */
 
-uint32_t bt_kept_length(const char *text)
+/* The ring has one writer, so this needs no atomic increment. */
+static void set_at_work(const struct bt_marker *marker, bool is_at_work)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    atomic_store_explicit(&marker->ring->header->at_work, is_at_work, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+uint32_t bt_kept_length(const struct bt_marker *marker, const char *text)
 {
     uint32_t length = 0;
+    set_at_work(marker, true);
     while (length < BT_WIRE_LONGEST_TEXT && text[length])
         length++;
+    set_at_work(marker, false);
     return length;
 }
 
-static uint32_t hash_text(const char *text)
+static uint32_t hash_text(const char *text, uint32_t length)
 {
     uint32_t hash = 2166136261u; /* FNV-1a */
-    for (uint32_t i = 0; i < BT_WIRE_LONGEST_TEXT && text[i]; i++)
+    for (uint32_t i = 0; i < length; i++)
         hash = (hash ^ (uint8_t)text[i]) * 16777619u;
     return hash;
 }
@@ -48,10 +63,12 @@ static void put_text(struct bt_ring *ring, const char *text, uint32_t length)
         bt_ring_put(ring, 0);
 }
 
-__attribute__((noinline)) static bool fill_slot(struct bt_ring *ring, uint32_t slot,
+__attribute__((noinline)) static bool fill_slot(struct bt_marker *marker, uint32_t slot,
                                                 const struct bt_given_name *name, int64_t time)
 {
-    uint32_t length = bt_kept_length(name->text), file_length = bt_kept_length(name->site->file);
+    struct bt_ring *ring = marker->ring;
+    uint32_t length = bt_kept_length(marker, name->text);
+    uint32_t file_length = bt_kept_length(marker, name->site->file);
     uint32_t size = (uint32_t)sizeof(struct bt_wire_name) + (length / 8 + file_length / 8 + 2) * 8;
     if (!bt_ring_has_room(ring, bt_wire_words(size)))
         return false;
@@ -63,15 +80,60 @@ __attribute__((noinline)) static bool fill_slot(struct bt_ring *ring, uint32_t s
     return true;
 }
 
+static bool holds_text(const struct bt_marker *marker, uint64_t key, const char *text,
+                       uint32_t length)
+{
+    const char *held = marker->texts + (key >> 32);
+    for (uint32_t i = 0; i < length; i++) {
+        if (held[i] != text[i])
+            return false;
+    }
+    return !held[length];
+}
+
+/* Returns its place. When the room runs out, every name will be sent again. */
+static uint64_t copy_text(struct bt_marker *marker, const char *text, uint32_t length)
+{
+    if (marker->texts_used + length >= sizeof marker->texts) {
+        for (size_t i = 0; i < BT_WIRE_SLOTS; i++)
+            marker->names[i] = 0;
+        marker->texts_used = 0;
+    }
+    uint32_t place = marker->texts_used;
+    for (uint32_t i = 0; i < length; i++)
+        marker->texts[place + i] = text[i];
+    marker->texts[place + length] = 0;
+    marker->texts_used += length + 1;
+    return place;
+}
+
+/* The hash only picks the slot, since two texts may have the same. */
+__attribute__((noinline)) static bool find_slot_by_text(struct bt_marker *marker,
+                                                        const struct bt_given_name *name,
+                                                        int64_t time, uint32_t *slot)
+{
+    uint32_t id = site_id(name->site) | IS_COPIED, length = bt_kept_length(marker, name->text);
+    *slot = (id + hash_text(name->text, length)) % BT_WIRE_SLOTS;
+    uint64_t key = marker->names[*slot];
+    if ((uint32_t)key == id && holds_text(marker, key, name->text, length))
+        return true;
+    if (!fill_slot(marker, *slot, name, time))
+        return false;
+    key = copy_text(marker, name->text, length) << 32 | id;
+    marker->names[*slot] = key;
+    return true;
+}
+
 static inline bool find_slot(struct bt_marker *marker, const struct bt_given_name *name,
                              int64_t time, uint32_t *slot)
 {
+    if (!name->is_literal)
+        return find_slot_by_text(marker, name, time, slot);
     uint32_t id = site_id(name->site);
-    uint32_t text = name->is_literal ? (uint32_t)(uintptr_t)name->text : hash_text(name->text);
-    uint64_t key = (uint64_t)text << 32 | id;
-    *slot = (name->is_literal ? id : id + text) % BT_WIRE_SLOTS;
+    uint64_t key = (uint64_t)(uintptr_t)name->text << 32 | id;
+    *slot = id % BT_WIRE_SLOTS;
     if (BT_UNLIKELY(marker->names[*slot] != key)) {
-        if (!fill_slot(marker->ring, *slot, name, time))
+        if (!fill_slot(marker, *slot, name, time))
             return false;
         marker->names[*slot] = key;
     }
@@ -96,14 +158,21 @@ static inline bool write_zone(struct bt_marker *marker, const struct bt_open_zon
     return true;
 }
 
+__attribute__((noinline)) static bool introduce_thread(struct bt_marker *marker)
+{
+    struct bt_wire_thread thread = {.tid = marker->tid};
+    if (!bt_ring_has_room(marker->ring, bt_wire_words(sizeof thread)))
+        return false;
+    bt_call(BT_CALL_GET_NAME, (long)thread.name);
+    uint64_t opening = bt_wire_opening(BT_WIRE_THREAD, 0, bt_fast_clock_read(&marker->clock));
+    return marker->is_introduced = bt_ring_write(marker->ring, opening, &thread, sizeof thread);
+}
+
 /* Writes what has had to wait for room. Nothing else may be written before it. */
 static inline bool catch_up(struct bt_marker *marker)
 {
-    if (BT_UNLIKELY(!marker->is_introduced)) {
-        if (!bt_ring_introduce_thread(marker->ring, bt_fast_clock_read(&marker->clock), 0))
-            return false;
-        marker->is_introduced = true;
-    }
+    if (BT_UNLIKELY(!marker->is_introduced) && !introduce_thread(marker))
+        return false;
     for (; marker->written < marker->depth; marker->written++)
         if (!write_zone(marker, &marker->zones[marker->written]))
             return false;
@@ -127,7 +196,7 @@ void bt_marker_close_zones(struct bt_marker *marker, uint32_t depth)
         catch_up(marker);
     for (; marker->depth > depth; marker->depth--) {
         if (marker->written < marker->depth) {
-            bt_ring_count_loss(ring, BT_WIRE_MARKS);
+            bt_ring_count_loss(ring);
             continue;
         }
         marker->written--;
@@ -143,7 +212,7 @@ void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t t
     uint32_t slot = 0;
     if (!catch_up(marker) || (name && !find_slot(marker, name, time, &slot)) ||
         !bt_ring_write(marker->ring, bt_wire_opening(type, slot, time), payload, size))
-        bt_ring_count_loss(marker->ring, BT_WIRE_MARKS);
+        bt_ring_count_loss(marker->ring);
 }
 
 /* ---- A marker for each thread ---- */
@@ -174,29 +243,33 @@ void bt_marker_forget(void)
     bt_own_marker = NULL;
 }
 
-bool bt_is_on_signal_stack(void)
+void bt_marker_stop(void)
 {
-    BT_KEEP_ERRNO;
-    stack_t stack;
-    return syscall(SYS_sigaltstack, NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+    has_started = false;
+    end_thread(NULL);
 }
 
 static struct bt_marker *take_marker(enum bt_ring_use use)
 {
-    struct bt_ring *ring = has_started ? bt_ring_take(use) : NULL;
+    if (!has_started || !bt_ring_may_be_had(use))
+        return NULL;
+    bt_sandbox_look();
+    long tid = bt_call(BT_CALL_GET_TID, 0);
+    struct bt_ring *ring = tid > 0 ? bt_ring_take(use) : NULL;
     if (!ring)
         return NULL;
     if (!ring->marker)
-        ring->marker = bt_private_memory(sizeof *ring->marker);
+        ring->marker = bt_map_memory(sizeof *ring->marker, -1, BT_CHILD_FINDS_ZEROS);
     struct bt_marker *marker = ring->marker;
     if (!marker) {
         bt_ring_give_back(ring);
         return NULL;
     }
     marker->ring = ring;
+    marker->tid = (pid_t)tid;
     marker->is_introduced = false;
     /* A coroutine can carry a token to another thread, where it must match nothing. */
-    marker->last_token = (uint64_t)syscall(SYS_gettid) << 40;
+    marker->last_token = (uint64_t)tid << 40;
     pthread_setspecific(at_thread_exit, marker);
     return marker;
 }
@@ -212,7 +285,7 @@ struct bt_marker *bt_marker_acquire_slowly(uintptr_t sp, enum bt_ring_use use)
             marker->ring->head = marker->ring->header->head;
             return marker;
         }
-        bt_ring_count_loss(marker->ring, BT_WIRE_MARKS);
+        bt_ring_count_loss(marker->ring);
         return NULL;
     }
     marker = NULL;
@@ -223,6 +296,6 @@ struct bt_marker *bt_marker_acquire_slowly(uintptr_t sp, enum bt_ring_use use)
         is_taking = false;
     }
     if (!marker)
-        bt_ring_count_loss(NULL, BT_WIRE_MARKS);
+        bt_ring_count_loss(NULL);
     return marker;
 }

@@ -27,6 +27,8 @@ struct bt_open_zone {
     struct bt_given_name name;
 };
 
+#define BT_MARKER_TEXT_ROOM (128 * 1024)
+
 struct bt_marker {
     struct bt_ring *ring; /* NULL in a child that ran no fork handler */
     /* While the agent is at work, the stack pointer of its caller; else 0. A signal handler that
@@ -37,7 +39,11 @@ struct bt_marker {
     uint32_t written; /* the zones below this depth are in the ring */
     uint64_t last_token;
     struct bt_fast_clock clock;
-    uint64_t names[BT_WIRE_SLOTS]; /* what each slot holds, as a key */
+    pid_t tid;
+    /* What each slot holds: a site's id, with a literal's address or a text's place in `texts`. */
+    uint64_t names[BT_WIRE_SLOTS];
+    uint32_t texts_used;
+    char texts[BT_MARKER_TEXT_ROOM];
     struct bt_open_zone zones[BT_WIRE_MOST_DEPTH];
 };
 
@@ -49,6 +55,8 @@ extern BT_PER_THREAD struct bt_marker *bt_own_marker;
 void bt_marker_start(void);
 /* In a forked child. */
 void bt_marker_forget(void);
+/* The calling thread may no longer read the clock. Its marks are lost, and no marker is made. */
+void bt_marker_stop(void);
 
 struct bt_marker *bt_marker_acquire_slowly(uintptr_t sp, enum bt_ring_use use);
 
@@ -90,8 +98,5 @@ void bt_marker_close_zones(struct bt_marker *marker, uint32_t depth);
 void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t time,
                      const struct bt_given_name *name, const void *payload, uint32_t size);
 
-/* Of the part of a text that is kept. */
-uint32_t bt_kept_length(const char *text);
-
-/* Stack pointers cannot be compared with the thread's own while this is so. */
-bool bt_is_on_signal_stack(void);
+/* Of the part of a program's text that is kept. A crash in here is told as one in the agent. */
+uint32_t bt_kept_length(const struct bt_marker *marker, const char *text);

@@ -1,6 +1,10 @@
 agent_sources = files(
-  'agent.c', 'api.c', 'clock.c', 'frames.c', 'gl.c', 'hidden_signal.c', 'lookup.c', 'marker.c',
-  'monitor.c', 'ring.c', 'sampler.c', 'threads.c', 'zones.c')
+  'agent.c', 'api.c', 'clock.c', 'frames.c', 'gl.c', 'interception.c', 'lookup.c', 'marker.c',
+  'monitor.c', 'ring.c', 'zones.c',
+  'sampling/go_runtime.c', 'sampling/mappings.c', 'sampling/sample.c', 'sampling/sample_ring.c',
+  'sampling/sampler.c', 'sampling/signal_frame.c', 'sampling/signal_stack.c', 'sampling/signals.c',
+  'sampling/thread_table.c', 'sampling/threads.c',
+  'system/calls.c', 'system/filter.c', 'system/lines.c', 'system/memory.c', 'system/sandbox.c')
 
 if cc.has_header('vulkan/vk_layer.h')
   agent_sources += files('vulkan.c')
@@ -11,8 +15,10 @@ else
 endif
 
 # Whatever the build type: dlsym and new threads need their tail calls, loops must not turn into
-# calls to libc, and a sanitizer's runtime cannot come into a program by way of a preloaded library.
-agent_flags = ['-O2', '-foptimize-sibling-calls', '-fno-builtin', '-fno-sanitize=all']
+# calls to libc, a sanitizer's runtime cannot come into a program by way of a preloaded library, and
+# a stack canary is read through the thread pointer, which Go and Wine point elsewhere.
+agent_flags = ['-O2', '-foptimize-sibling-calls', '-fno-builtin', '-fno-sanitize=all',
+  '-fno-stack-protector', '-U_FORTIFY_SOURCE']
 
 # Bound at load, so that no signal handler enters the dynamic linker; never unloaded, since a Vulkan
 # loader closes its layers.

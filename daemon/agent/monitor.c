@@ -1,103 +1,120 @@
 #include "daemon/agent/monitor.h"
 
 #include "common/launch/agent_variables.h"
+#include "daemon/agent/system/calls.h"
 
 #include <errno.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
-#include <unistd.h>
+
+struct socket_name {
+    struct sockaddr_un address; /* with the timer suffix, which the sizes take or leave */
+    socklen_t size;             /* 0 when there is no such name */
+    socklen_t timer_size;
+};
 
 static struct {
-    struct sockaddr_un address; /* with the timer suffix, which the sizes take or leave */
-    socklen_t size;
-    socklen_t timer_size;
+    /* A process may lose either at any time: the abstract one with its network namespace, and the
+     * file with its root folder. */
+    struct socket_name names[2];
     uint64_t family;
-    pid_t pid; /* 0 when it is outside this container */
+    _Atomic pid_t pid; /* 0 when it is outside this container */
     uid_t user;
+    atomic_bool is_out_of_reach;
 } monitor;
 
-static void hang_up(long connection)
+static void set_name(struct socket_name *name, const char *text, bool is_abstract)
 {
-    syscall(SYS_close, connection);
+    if (!text || strlen(text) + sizeof BT_AGENT_TIMER_SUFFIX >= sizeof name->address.sun_path)
+        return;
+    name->address.sun_family = AF_UNIX;
+    char *end = stpcpy(name->address.sun_path + is_abstract, text);
+    name->size = (socklen_t)(end - (char *)&name->address);
+    name->timer_size = (socklen_t)(stpcpy(end, BT_AGENT_TIMER_SUFFIX) - (char *)&name->address);
+}
+
+bool bt_monitor_is_named(void)
+{
+    set_name(&monitor.names[0], secure_getenv(BT_VARIABLE_SOCKET), true);
+    set_name(&monitor.names[1], getenv(BT_VARIABLE_SOCKET_PATH), false);
+    const char *family = getenv(BT_VARIABLE_FAMILY);
+    monitor.family = family ? strtoull(family, NULL, 16) : 0;
+    monitor.user = (uid_t)-1;
+    return monitor.names[0].size;
 }
 
 /* Anybody may take a free abstract name, and samples hold raw stacks, so the listener's user is
- * checked on every call. */
-static enum bt_call_result dial(socklen_t size, long *connection, pid_t *listener)
+ * checked on every call: it is root, or the process's user now or at its first call. */
+static bool is_monitor(long connection)
 {
-    *connection = syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (*connection < 0)
-        return BT_CALL_FAILED;
     struct ucred peer = {0};
-    socklen_t peer_size = sizeof peer;
-    enum bt_call_result result = BT_CALL_MADE;
-    if (syscall(SYS_connect, *connection, &monitor.address, size) != 0)
-        result = errno == ECONNREFUSED || errno == ENOENT ? BT_CALL_REFUSED : BT_CALL_FAILED;
-    else if (syscall(SYS_getsockopt, *connection, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0)
-        result = BT_CALL_FAILED;
-    else if (peer.uid != monitor.user && peer.uid != geteuid() && peer.uid != 0)
-        result = BT_CALL_REFUSED;
-    if (result != BT_CALL_MADE)
-        hang_up(*connection);
-    else if (listener)
-        *listener = peer.pid;
-    return result;
-}
-
-static enum bt_call_result knock(socklen_t size, pid_t *listener)
-{
-    long connection;
-    enum bt_call_result result = dial(size, &connection, listener);
-    if (result == BT_CALL_MADE)
-        hang_up(connection);
-    return result;
-}
-
-static bool answers_at(const char *name, bool is_abstract)
-{
-    if (!name || strlen(name) + sizeof BT_AGENT_TIMER_SUFFIX >= sizeof monitor.address.sun_path)
+    socklen_t size = sizeof peer;
+    uid_t user = (uid_t)bt_call(BT_CALL_GET_USER, 0);
+    if (monitor.user == (uid_t)-1)
+        monitor.user = user;
+    if (bt_call(BT_CALL_GET_PEER, connection, (long)&peer, (long)&size) != 0 ||
+        (peer.uid != monitor.user && peer.uid != user && peer.uid != 0))
         return false;
-    monitor.address.sun_family = AF_UNIX;
-    char *end = stpcpy(monitor.address.sun_path + is_abstract, name);
-    monitor.size = (socklen_t)(end - (char *)&monitor.address);
-    monitor.timer_size = (socklen_t)(stpcpy(end, BT_AGENT_TIMER_SUFFIX) - (char *)&monitor.address);
-    return knock(monitor.size, &monitor.pid) != BT_CALL_REFUSED;
+    monitor.pid = peer.pid;
+    return true;
 }
 
-bool bt_monitor_find(void)
+/* A connection, or an error. -EAGAIN is for a listener whose queue is full. */
+static long dial(bool is_for_timer)
 {
-    const char *name = secure_getenv(BT_VARIABLE_SOCKET), *family = getenv(BT_VARIABLE_FAMILY);
-    monitor.family = family ? strtoull(family, NULL, 16) : 0;
-    monitor.user = geteuid();
-    return name && (answers_at(name, true) || answers_at(getenv(BT_VARIABLE_SOCKET_PATH), false));
+    for (const struct socket_name *name = monitor.names; name < monitor.names + 2 && name->size;
+         name++) {
+        long connection = bt_call(BT_CALL_CREATE_SOCKET, 0);
+        if (connection < 0)
+            return connection;
+        long result = bt_call(BT_CALL_CONNECT, connection, (long)&name->address,
+                              (long)(is_for_timer ? name->timer_size : name->size));
+        if (result == 0 && is_monitor(connection))
+            return connection;
+        bt_call(BT_CALL_CLOSE, connection);
+        if (result == -EAGAIN)
+            return result;
+    }
+    return -ECONNREFUSED;
 }
 
-void bt_monitor_allow_tracing(void)
+static bool knock(bool is_for_timer)
 {
-    if (monitor.pid > 0)
-        syscall(SYS_prctl, PR_SET_PTRACER, (long)monitor.pid, 0L, 0L, 0L);
+    long connection = dial(is_for_timer);
+    if (connection >= 0)
+        bt_call(BT_CALL_CLOSE, connection);
+    return connection >= 0 || connection == -EAGAIN;
 }
 
 long bt_monitor_timer_rate(void)
 {
     const char *rate = getenv(BT_VARIABLE_RATE);
-    return rate && knock(monitor.timer_size, NULL) == BT_CALL_MADE ? strtol(rate, NULL, 10) : 0;
+    return rate && knock(true) ? strtol(rate, NULL, 10) : 0;
 }
 
-enum bt_call_result bt_monitor_hand_over(struct bt_wire_hello hello, int memfd)
+bool bt_monitor_is_out_of_reach(void)
 {
-    long connection;
-    enum bt_call_result result = dial(monitor.size, &connection, NULL);
-    if (result != BT_CALL_MADE)
-        return result;
-    hello.family = monitor.family;
-    hello.pid = syscall(SYS_getpid);
-    syscall(SYS_prctl, PR_GET_NAME, hello.name, 0L, 0L, 0L);
+    return monitor.is_out_of_reach;
+}
+
+void bt_monitor_allow_tracing(void)
+{
+    if (monitor.pid > 0)
+        bt_call(BT_CALL_ALLOW_TRACER, monitor.pid);
+}
+
+bool bt_monitor_hand_over(struct bt_wire_hello *hello, int memfd)
+{
+    long connection = dial(false);
+    monitor.is_out_of_reach = connection == -ECONNREFUSED;
+    if (connection < 0)
+        return false;
+    hello->family = monitor.family;
+    hello->pid = bt_call(BT_CALL_GET_PID, 0);
+    bt_call(BT_CALL_GET_NAME, (long)hello->name);
     union {
         char bytes[CMSG_SPACE(sizeof memfd)];
         struct cmsghdr header;
@@ -106,18 +123,18 @@ enum bt_call_result bt_monitor_hand_over(struct bt_wire_hello hello, int memfd)
     control.header.cmsg_level = SOL_SOCKET;
     control.header.cmsg_type = SCM_RIGHTS;
     __builtin_memcpy(CMSG_DATA(&control.header), &memfd, sizeof memfd);
-    struct iovec part = {&hello, sizeof hello};
+    struct iovec part = {hello, sizeof *hello};
     struct msghdr message = {.msg_iov = &part,
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    if (syscall(SYS_sendmsg, connection, &message, MSG_NOSIGNAL) != (long)sizeof hello)
-        result = BT_CALL_FAILED;
-    hang_up(connection);
-    return result;
+    bool is_sent =
+        hello->pid > 0 && bt_call(BT_CALL_SEND, connection, (long)&message) == (long)sizeof *hello;
+    bt_call(BT_CALL_CLOSE, connection);
+    return is_sent;
 }
 
-enum bt_call_result bt_monitor_ring_doorbell(void)
+void bt_monitor_ring_doorbell(void)
 {
-    return knock(monitor.size, NULL);
+    knock(false);
 }

@@ -2,23 +2,21 @@
 
 #include "daemon/agent/clock.h"
 #include "daemon/agent/monitor.h"
+#include "daemon/agent/system/calls.h"
+#include "daemon/agent/system/memory.h"
+#include "daemon/agent/system/sandbox.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* Pages count only once they are written, but a 32-bit program is short of addresses too. */
 #define WORDS_IN(megabytes) ((megabytes) * (sizeof(void *) == 8 ? 1u << 17 : 1u << 15))
 #define MOST_LARGE_RINGS 8
-#define RETRY_MILLISECONDS 100
-
-#ifndef SYS_mmap2
-#define SYS_mmap2 SYS_mmap
-#endif
+#define SAMPLE_WORDS_A_CPU (1u << 17)
+/* A ring shrinks to fit the process's limits, down to room for the longest record. */
+#define FEWEST_USEFUL_WORDS (1u << 15)
+/* After a failure. It doubles with each one that follows. */
+#define FIRST_RETRY (50 * BT_MILLISECOND)
+#define MOST_DOUBLINGS 8
 
 enum {
     UNMADE,
@@ -32,45 +30,88 @@ static const struct {
 } uses[] = {
     [BT_RING_FOR_MARKS] = {BT_WIRE_MARKS, WORDS_IN(4)},
     [BT_RING_FOR_CALLS] = {BT_WIRE_MARKS, WORDS_IN(32)},
-    [BT_RING_FOR_SAMPLES] = {BT_WIRE_SAMPLES, 1u << 17},
+    [BT_RING_FOR_SAMPLES] = {BT_WIRE_SAMPLES, WORDS_IN(32)},
 };
 
+/* A child finds it zeroed. */
 static struct pool {
     _Alignas(8) _Atomic int64_t identity;
-    _Atomic int64_t retry_after;
+    _Atomic int64_t retry_after[BT_WIRE_SAMPLES + 1];
+    _Atomic uint32_t failures[BT_WIRE_SAMPLES + 1];
+    atomic_bool is_claimed;
+    _Atomic(struct bt_ring *) samples;
     _Atomic uint32_t large_rings;
     _Atomic uint32_t count; /* no ring from here on was ever made */
     struct bt_ring rings[BT_WIRE_MOST_RINGS];
 } * pool;
 
+static struct bt_wire_header *tally;
 static atomic_bool is_wanted[BT_WIRE_SAMPLES + 1];
 
-static void *map(size_t size, long flags, long fd)
+static size_t file_size(uint32_t words)
 {
-    long address = syscall(SYS_mmap2, NULL, size, (long)(PROT_READ | PROT_WRITE), flags, fd, 0L);
-    return address == -1 ? NULL : (void *)address;
+    return BT_WIRE_HEADER_SIZE + words * sizeof(uint64_t);
 }
 
-void *bt_private_memory(size_t size)
+/* Growing a file past the process's limit would raise SIGXFSZ. */
+static uint64_t largest_file(void)
 {
-    BT_KEEP_ERRNO;
-    void *memory = map(size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if (memory)
-        syscall(SYS_madvise, memory, size, MADV_WIPEONFORK);
+    struct rlimit64 limit = {0};
+    bt_call(BT_CALL_GET_LIMIT, RLIMIT_FSIZE, (long)&limit);
+    return limit.rlim_cur;
+}
+
+static struct bt_wire_header *share(enum bt_wire_ring_kind kind, uint32_t words)
+{
+    size_t size = file_size(words);
+    long fd = size <= largest_file() ? bt_call(BT_CALL_CREATE_MEMFD, (long)"backtrail-ring") : -1;
+    if (fd < 0)
+        return NULL;
+    void *memory = NULL;
+    if (bt_call(BT_CALL_SET_SIZE, fd, (long)size) == 0 && bt_call(BT_CALL_SEAL_FILE, fd) == 0 &&
+        bt_call(BT_CALL_LOCK_FILE, fd) == 0)
+        memory =
+            bt_map_memory(size, fd, kind == BT_WIRE_TALLY ? BT_CHILD_KEEPS : BT_CHILD_HAS_NONE);
+    int64_t none = 0;
+    atomic_compare_exchange_strong(&pool->identity, &none, bt_clock_ask_kernel());
+    struct bt_wire_hello hello = {BT_WIRE_VERSION, kind, .identity = pool->identity};
+    if (memory && !bt_monitor_hand_over(&hello, (int)fd)) {
+        bt_unmap_memory(memory, size);
+        memory = NULL;
+    }
+    bt_call(BT_CALL_CLOSE, fd);
     return memory;
 }
 
 bool bt_rings_init(void)
 {
-    pool = bt_private_memory(sizeof *pool);
-    is_wanted[BT_WIRE_MARKS] = is_wanted[BT_WIRE_SAMPLES] = pool != NULL;
-    return pool;
+    pool = bt_map_memory(sizeof *pool, -1, BT_CHILD_FINDS_ZEROS);
+    if (!pool)
+        return false;
+    bt_memory_claim(&pool->is_claimed);
+    tally = share(BT_WIRE_TALLY, BT_WIRE_FEWEST_WORDS);
+    bool has_monitor = !bt_monitor_is_out_of_reach();
+    is_wanted[BT_WIRE_MARKS] = has_monitor;
+    is_wanted[BT_WIRE_SAMPLES] = has_monitor;
+    return has_monitor;
 }
 
-/* The kernel has wiped the pool already, but emulators accept that advice and ignore it. */
-void bt_rings_forget_all(void)
+bool bt_rings_are_inherited(void)
 {
-    syscall(SYS_madvise, pool, sizeof *pool, MADV_DONTNEED);
+    return pool && !pool->is_claimed;
+}
+
+void bt_rings_claim(void)
+{
+    /* Emulators accept the advice to wipe it, and ignore it. */
+    if (pool->is_claimed)
+        bt_call(BT_CALL_ADVISE_DONT_NEED, (long)pool, sizeof *pool);
+    bt_memory_claim(&pool->is_claimed);
+}
+
+struct bt_ring *bt_ring_of_samples(void)
+{
+    return pool ? pool->samples : NULL;
 }
 
 struct bt_ring *bt_ring_at(size_t index)
@@ -91,55 +132,36 @@ bool bt_rings_are_wanted(enum bt_wire_ring_kind kind)
     return atomic_load_explicit(&is_wanted[kind], memory_order_relaxed);
 }
 
-static bool is_answered(enum bt_call_result result)
+/* As many threads as there are CPUs may write to the ring of samples at once. */
+static uint32_t words_for_samples(void)
 {
-    if (result == BT_CALL_REFUSED)
-        is_wanted[BT_WIRE_MARKS] = is_wanted[BT_WIRE_SAMPLES] = false;
-    return result == BT_CALL_MADE;
-}
-
-/* Growing a file past the process's limit would raise SIGXFSZ. */
-static bool may_have_file_of(size_t size)
-{
-    struct rlimit64 limit;
-    return syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit) == 0 && size <= limit.rlim_cur;
-}
-
-static struct bt_wire_header *share(long fd, size_t size, enum bt_wire_ring_kind kind)
-{
-    if (!may_have_file_of(size) || syscall(SYS_ftruncate, fd, size) != 0 ||
-        syscall(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
-        syscall(SYS_flock, fd, LOCK_EX | LOCK_NB) != 0)
-        return NULL;
-    void *memory = map(size, MAP_SHARED, fd);
-    if (!memory)
-        return NULL;
-    syscall(SYS_madvise, memory, size, MADV_DONTFORK);
-    syscall(SYS_madvise, memory, size, MADV_DONTDUMP);
-    int64_t none = 0;
-    atomic_compare_exchange_strong(&pool->identity, &none, bt_clock_ask_kernel(CLOCK_MONOTONIC));
-    struct bt_wire_hello hello = {BT_WIRE_VERSION, kind, .identity = pool->identity};
-    if (is_answered(bt_monitor_hand_over(hello, (int)fd)))
-        return memory;
-    syscall(SYS_munmap, memory, size);
-    return NULL;
+    unsigned long set[1024 / 8 / sizeof(long)];
+    long size = bt_call(BT_CALL_GET_CPU_SET, sizeof set, (long)set);
+    uint32_t cpus = size > 0 ? 0 : 8, words = 2 * SAMPLE_WORDS_A_CPU;
+    for (long i = 0; i < size / (long)sizeof *set; i++)
+        cpus += (uint32_t)__builtin_popcountl(set[i]); // NOLINT: the kernel has written it
+    while (words < cpus * SAMPLE_WORDS_A_CPU && words < uses[BT_RING_FOR_SAMPLES].words)
+        words *= 2;
+    return words;
 }
 
 static bool make(struct bt_ring *ring, enum bt_ring_use use)
 {
-    uint32_t words = uses[use].words;
+    uint32_t words = use == BT_RING_FOR_SAMPLES ? words_for_samples() : uses[use].words;
     if (use == BT_RING_FOR_CALLS && pool->large_rings++ >= MOST_LARGE_RINGS)
         words = uses[BT_RING_FOR_MARKS].words;
-    long fd = syscall(SYS_memfd_create, "backtrail-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (fd < 0)
-        return false;
-    ring->header = share(fd, BT_WIRE_HEADER_SIZE + words * sizeof(uint64_t), uses[use].kind);
-    syscall(SYS_close, fd);
+    uint64_t file_room = largest_file(), memory_room = bt_memory_room() / 2;
+    while (words > FEWEST_USEFUL_WORDS &&
+           (file_size(words) > file_room || file_size(words) > memory_room))
+        words /= 2;
+    ring->header = share(uses[use].kind, words);
     if (!ring->header)
         return false;
     ring->words = (uint64_t *)((char *)ring->header + BT_WIRE_HEADER_SIZE);
     ring->mask = words - 1;
     ring->use = use;
+    if (use == BT_RING_FOR_SAMPLES)
+        pool->samples = ring;
     return true;
 }
 
@@ -167,21 +189,25 @@ static struct bt_ring *take_new(enum bt_ring_use use)
 
 struct bt_ring *bt_ring_take(enum bt_ring_use use)
 {
-    if (!bt_rings_are_wanted(uses[use].kind))
-        return NULL;
+    enum bt_wire_ring_kind kind = uses[use].kind;
     struct bt_ring *ring;
     for (size_t i = 0; (ring = bt_ring_at(i)); i++)
         if (ring->state == FREE && ring->use == use && claim(ring, FREE))
             return ring;
-
-    BT_KEEP_ERRNO;
-    int64_t now = bt_clock_ask_kernel(CLOCK_MONOTONIC);
-    if (now < pool->retry_after)
+    if (!bt_ring_may_be_had(use))
         return NULL;
     ring = take_new(use);
+    uint32_t failures = pool->failures[kind];
+    pool->failures[kind] = ring ? 0 : failures + (failures < MOST_DOUBLINGS);
     if (!ring)
-        pool->retry_after = now + RETRY_MILLISECONDS * BT_MILLISECOND;
+        pool->retry_after[kind] = bt_clock_ask_kernel() + (FIRST_RETRY << failures);
     return ring;
+}
+
+bool bt_ring_may_be_had(enum bt_ring_use use)
+{
+    enum bt_wire_ring_kind kind = uses[use].kind;
+    return bt_rings_are_wanted(kind) && bt_clock_ask_kernel() >= pool->retry_after[kind];
 }
 
 void bt_ring_give_back(struct bt_ring *ring)
@@ -189,17 +215,20 @@ void bt_ring_give_back(struct bt_ring *ring)
     ring->state = FREE;
 }
 
-void bt_ring_count_loss(struct bt_ring *ring, enum bt_wire_ring_kind kind)
+struct bt_wire_header *bt_ring_counts(const struct bt_ring *ring)
 {
-    for (size_t i = 0; !ring && bt_rings_are_wanted(kind) && i < pool->count; i++)
-        if (pool->rings[i].header && uses[pool->rings[i].use].kind == kind)
-            ring = &pool->rings[i];
-    if (ring)
-        atomic_fetch_add_explicit(&ring->header->lost, 1, memory_order_relaxed);
+    return ring ? ring->header : tally;
+}
+
+void bt_ring_count_loss(const struct bt_ring *ring)
+{
+    struct bt_wire_header *counts = bt_ring_counts(ring);
+    if (counts)
+        atomic_fetch_add_explicit(&counts->lost, 1, memory_order_relaxed);
 }
 
 /* Runs every eighth of a ring, and for every record while the ring is full. The monitor looks at
- * its own pace, so a burst has to wake it; that is also how its death is noticed. */
+ * its own pace, so a burst has to wake it. */
 bool bt_ring_look_for_room(struct bt_ring *ring, uint32_t words)
 {
     if (atomic_load_explicit(&ring->header->is_closed, memory_order_relaxed))
@@ -207,9 +236,9 @@ bool bt_ring_look_for_room(struct bt_ring *ring, uint32_t words)
     uint32_t capacity = ring->mask + 1, step = capacity / 8;
     uint32_t used = ring->head - atomic_load_explicit(&ring->header->tail, memory_order_acquire);
     if (used >= step / 2 && ring->head - ring->last_bell >= step / 2) {
-        BT_KEEP_ERRNO;
         ring->last_bell = ring->head;
-        is_answered(bt_monitor_ring_doorbell());
+        bt_sandbox_look();
+        bt_monitor_ring_doorbell();
     }
     uint32_t room = used < capacity ? capacity - used : 0;
     ring->limit = ring->head + (room < step + ring->promised ? room : step + ring->promised);
@@ -243,14 +272,4 @@ bool bt_ring_write(struct bt_ring *ring, uint64_t opening, const void *payload, 
     bt_ring_put_bytes(ring, payload, size);
     bt_ring_publish(ring);
     return true;
-}
-
-bool bt_ring_introduce_thread(struct bt_ring *ring, int64_t time, int64_t started)
-{
-    if (!bt_ring_has_room(ring, bt_wire_words(sizeof(struct bt_wire_thread))))
-        return false;
-    BT_KEEP_ERRNO;
-    struct bt_wire_thread thread = {.tid = syscall(SYS_gettid), .started = started};
-    syscall(SYS_prctl, PR_GET_NAME, thread.name, 0L, 0L, 0L);
-    return bt_ring_write(ring, bt_wire_opening(BT_WIRE_THREAD, 0, time), &thread, sizeof thread);
 }

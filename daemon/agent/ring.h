@@ -1,6 +1,6 @@
-/* The writing end of the rings. One thread at a time holds a ring, and never waits for room in it.
- * Rings are pooled, so thousands of short threads need only a few. All but bt_rings_init is
- * async-signal-safe, and keeps errno. */
+/* The writing end of the rings. Nobody ever waits for room in one. One thread at a time holds a
+ * ring of marks; they are pooled, so thousands of short threads need only a few. All but
+ * bt_rings_init is async-signal-safe, and keeps errno. */
 #pragma once
 
 #include "daemon/agent/agent.h"
@@ -22,14 +22,18 @@ struct bt_ring {
     uint32_t limit;     /* up to here the monitor's position need not be looked at */
     uint32_t promised;  /* words kept for the records that end what is open */
     uint32_t last_bell; /* the head when the doorbell last rang */
+    _Alignas(8) _Atomic uint64_t sharing; /* of the ring of samples: see sample_ring.c */
     enum bt_ring_use use;
     _Atomic int state;
     struct bt_marker *marker; /* stays with the ring from thread to thread */
 };
 
+/* False when no monitor records this process. */
 bool bt_rings_init(void);
-/* In a forked child. */
-void bt_rings_forget_all(void);
+/* Whether this is a child that has yet to call bt_rings_claim. It has none of its parent's rings.
+ */
+bool bt_rings_are_inherited(void);
+void bt_rings_claim(void);
 /* Tells the monitor that the process ends of its own accord. */
 void bt_rings_announce_exit(void);
 
@@ -39,16 +43,20 @@ bool bt_rings_are_wanted(enum bt_wire_ring_kind kind);
 /* The pool's rings in turn, and NULL after the last. */
 struct bt_ring *bt_ring_at(size_t index);
 
+/* False for a while after a new ring could not be made or handed over. */
+bool bt_ring_may_be_had(enum bt_ring_use use);
 /* NULL when none can be had now. */
 struct bt_ring *bt_ring_take(enum bt_ring_use use);
 void bt_ring_give_back(struct bt_ring *ring);
 
-/* Zeroed memory that a forked child finds zeroed again, even when it came from a bare clone() and
- * ran no handler. NULL on failure. */
-void *bt_private_memory(size_t size);
+/* The process's ring of samples, once that has been taken; else NULL. */
+struct bt_ring *bt_ring_of_samples(void);
+
+/* Where the counts go: the ring's header, or for NULL the tally, if there is one. */
+struct bt_wire_header *bt_ring_counts(const struct bt_ring *ring);
 
 /* Reports what found no room. A thread without a ring passes NULL. */
-void bt_ring_count_loss(struct bt_ring *ring, enum bt_wire_ring_kind kind);
+void bt_ring_count_loss(const struct bt_ring *ring);
 
 bool bt_ring_look_for_room(struct bt_ring *ring, uint32_t words);
 
@@ -76,6 +84,3 @@ static inline void bt_ring_publish(struct bt_ring *ring)
 
 /* Writes and publishes a whole record. False when there is no room. */
 bool bt_ring_write(struct bt_ring *ring, uint64_t opening, const void *payload, uint32_t size);
-
-/* The same for the record that says that the calling thread writes from here on. */
-bool bt_ring_introduce_thread(struct bt_ring *ring, int64_t time, int64_t started);

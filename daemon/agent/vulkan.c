@@ -17,6 +17,7 @@ struct chain {
     PFN_vkGetDeviceProcAddr get_device_address;
     PFN_vkQueuePresentKHR present;
     PFN_vkVoidFunction destroy;
+    bool implements_gl;
 };
 
 static pthread_mutex_t chains_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -66,6 +67,13 @@ static void *find_link_info(const void *first, VkStructureType type)
     return (void *)info;
 }
 
+/* These present each of GL's frames through Vulkan, and may do so later and on another thread. */
+static bool implements_gl(const VkApplicationInfo *application)
+{
+    const char *engine = application ? application->pEngineName : NULL;
+    return engine && (strcmp(engine, "mesa zink") == 0 || strcmp(engine, "ANGLE") == 0);
+}
+
 static VKAPI_ATTR VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo *request,
                                                       const VkAllocationCallbacks *allocator,
                                                       VkInstance *instance)
@@ -84,6 +92,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo
         return result;
     }
     chain->instance = *instance;
+    chain->implements_gl = implements_gl(request->pApplicationInfo);
     chain->get_instance_address = get;
     chain->destroy = get(*instance, "vkDestroyInstance");
     add_chain(chain, *instance);
@@ -103,14 +112,16 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice physical,
     const VkLayerDeviceLink *link = info->u.pLayerInfo;
     info->u.pLayerInfo = link->pNext;
     PFN_vkGetDeviceProcAddr get = link->pfnNextGetDeviceProcAddr;
-    PFN_vkCreateDevice create = (PFN_vkCreateDevice)link->pfnNextGetInstanceProcAddr(
-        find_chain(physical, false).instance, "vkCreateDevice");
+    struct chain parent = find_chain(physical, false);
+    PFN_vkCreateDevice create =
+        (PFN_vkCreateDevice)link->pfnNextGetInstanceProcAddr(parent.instance, "vkCreateDevice");
     VkResult result = create(physical, request, allocator, device);
     if (result != VK_SUCCESS) {
         free(chain);
         return result;
     }
     chain->get_device_address = get;
+    chain->implements_gl = parent.implements_gl;
     chain->present = (PFN_vkQueuePresentKHR)get(*device, "vkQueuePresentKHR");
     chain->destroy = get(*device, "vkDestroyDevice");
     add_chain(chain, *device);
@@ -135,11 +146,13 @@ static VKAPI_ATTR void VKAPI_CALL destroy_device(VkDevice device,
 
 static VKAPI_ATTR VkResult VKAPI_CALL queue_present(VkQueue queue, const VkPresentInfoKHR *request)
 {
-    PFN_vkQueuePresentKHR present = find_chain(queue, false).present;
-    if (!present)
+    struct chain chain = find_chain(queue, false);
+    if (!chain.present)
         return VK_ERROR_DEVICE_LOST;
-    int64_t began = bt_present_begin();
-    VkResult result = present(queue, request);
+    if (chain.implements_gl && bt_presents_by_gl())
+        return chain.present(queue, request);
+    int64_t began = bt_present_begin(false);
+    VkResult result = chain.present(queue, request);
     bt_present_end(began);
     return result;
 }

@@ -7,12 +7,32 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#define BT_WIRE_VERSION 1
+#define BT_WIRE_VERSION 2
 
 enum bt_wire_ring_kind {
-    BT_WIRE_MARKS = 1,
-    BT_WIRE_SAMPLES,
+    BT_WIRE_MARKS = 1, /* one thread's at a time */
+    BT_WIRE_SAMPLES,   /* one for all threads of a process */
+    /* Only its header's counts are used, by threads that could get no ring. It is made at each
+     * exec, and forked children share it. */
+    BT_WIRE_TALLY,
 };
+
+/* Why the agent takes no samples. */
+enum bt_wire_obstacle {
+    BT_OBSTACLE_NONE,
+    BT_OBSTACLE_FILTER,
+    BT_OBSTACLE_EXPECTED_FILTER,
+    BT_OBSTACLE_NO_MEMORY,
+    BT_OBSTACLE_NO_TIMER,
+    BT_OBSTACLE_SIGNAL_STACK,
+    BT_OBSTACLE_SHADOW_STACK,
+    BT_OBSTACLE_END,
+};
+
+/* glibc keeps this signal for cancelling threads, and does not let a program block it, wait for it
+ * or set its action. */
+#define BT_TIMER_SIGNAL 32
+#define BT_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* The one message of a connection, sent with the ring's memfd. A connection that says nothing is a
  * doorbell: some ring wants reading. */
@@ -28,7 +48,7 @@ struct bt_wire_hello {
 /* The memfd holds this header, then a power of two of 64-bit words. It is sealed against shrinking.
  * The agent holds an flock on it, through its mapping, until the process ends or execs. */
 #define BT_WIRE_HEADER_SIZE 4096
-#define BT_WIRE_FEWEST_WORDS (1u << 16)
+#define BT_WIRE_FEWEST_WORDS (1u << 9)
 #define BT_WIRE_MOST_WORDS (1u << 22)
 #define BT_WIRE_MOST_RINGS 1024 /* of one process */
 
@@ -39,11 +59,21 @@ struct bt_wire_header {
     _Atomic uint32_t lost;     /* zones, frames, marks, readings or samples that found no room */
     _Atomic uint32_t triggers; /* here, so that a full ring cannot lose one */
     _Atomic uint32_t has_exited;
-    uint32_t rest_of_cache_line[28];
+    /* How many threads are reading the program's memory, where a bad address is fatal. */
+    _Atomic uint32_t at_work;
+    /* The rest of these are for a ring of samples. */
+    _Atomic uint32_t obstacle;      /* for all threads, at present */
+    _Atomic uint32_t refusal;       /* the obstacle to the last thread that got no timer */
+    _Atomic uint32_t known_filters; /* seccomp filters that the agent has taken into account */
+    _Atomic uint32_t unloading;     /* calls of dlclose in progress */
+    _Atomic uint32_t unloads;       /* those that have unloaded something */
+    _Atomic uint32_t snapshots;     /* BT_WIRE_MAPPINGS records so far */
+    uint32_t rest_of_cache_line[21];
     /* The monitor's. */
     _Atomic uint32_t tail;
-    _Atomic uint32_t is_closed;      /* no ring of this kind is wanted any more */
-    _Atomic uint32_t knows_mappings; /* so addresses can be named after the process has gone */
+    _Atomic uint32_t is_closed;         /* no ring of this kind is wanted any more */
+    _Atomic uint32_t has_unseen_filter; /* more than `known_filters` */
+    _Atomic uint32_t may_read_stacks;   /* by a system call; set only after a look for filters */
 };
 
 /* A record opens with one word: 48 bits of its time, a slot and its type. The first three types are
@@ -53,13 +83,14 @@ enum bt_wire_type {
     BT_WIRE_ZONE = 1,   /* a marked zone begins; its name is in the slot */
     BT_WIRE_CALL,       /* an instrumented function begins; one more word has its address */
     BT_WIRE_LEAVE,      /* the innermost zone or call ends */
-    BT_WIRE_THREAD,     /* bt_wire_thread: whose records follow, since rings are reused */
-    BT_WIRE_THREAD_END, /* bt_wire_cpu_time in a ring of samples, else nothing */
+    BT_WIRE_THREAD,     /* bt_wire_thread: it begins; in a ring of marks, its records follow */
+    BT_WIRE_THREAD_END, /* bt_wire_thread in a ring of samples, else nothing */
     BT_WIRE_NAME,       /* fills the slot: bt_wire_name; the name, then the file, each padded */
     BT_WIRE_FRAME,      /* bt_wire_frame, at its end */
     BT_WIRE_COUNTER,    /* a double; the name is in the slot */
     BT_WIRE_MARK,       /* the text */
-    BT_WIRE_SAMPLE,     /* bt_wire_sample, then the stack from its pointer up */
+    BT_WIRE_SAMPLE,     /* bt_wire_sample, then room for the stack from its pointer up */
+    BT_WIRE_MAPPINGS,   /* bt_wire_mappings, then the executable lines of /proc/self/maps */
 };
 
 #define BT_WIRE_SLOTS 4096
@@ -71,10 +102,13 @@ struct bt_wire_thread {
     int64_t tid;     /* as the process knows it */
     int64_t started; /* when its CPU time was 0; 0 when unknown */
     char name[16];
+    int64_t cpu_time;  /* so far; 0 when unknown */
+    uint64_t obstacle; /* to sampling this thread alone */
 };
 
-struct bt_wire_cpu_time {
-    int64_t of_thread;
+struct bt_wire_mappings {
+    uint32_t unloads;   /* the header's, when they were read */
+    uint32_t are_first; /* those at the exec, which no dlclose can take away */
 };
 
 struct bt_wire_name {
@@ -90,6 +124,10 @@ struct bt_wire_frame {
 struct bt_wire_sample {
     int64_t weight;   /* ns of CPU time that it stands for */
     int64_t cpu_time; /* of the thread so far */
+    uint32_t tid;     /* as the process knows it */
+    uint32_t unloads; /* the header's */
+    uint32_t stack_size;
+    uint32_t is_on_other_stack; /* a coroutine's or a signal stack */
     struct bt_registers registers;
 };
 

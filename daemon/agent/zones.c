@@ -2,6 +2,7 @@
 
 #include "daemon/agent/lookup.h"
 #include "daemon/agent/marker.h"
+#include "daemon/agent/sampling/signal_stack.h"
 
 /* How far a function's stack pointer moves for the arguments that it pushes. */
 #define PUSHED_ARGUMENTS 256
@@ -58,7 +59,7 @@ static inline struct bt_open_zone *next_zone(struct bt_marker *marker, uintptr_t
     if (BT_UNLIKELY(depth < marker->depth) && !bt_is_on_signal_stack())
         bt_marker_close_zones(marker, depth);
     if (BT_UNLIKELY(marker->depth == BT_WIRE_MOST_DEPTH)) {
-        bt_ring_count_loss(marker->ring, BT_WIRE_MARKS);
+        bt_ring_count_loss(marker->ring);
         return NULL;
     }
     struct bt_open_zone *zone = &marker->zones[marker->depth];

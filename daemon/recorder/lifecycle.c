@@ -267,6 +267,20 @@ static void warn_of_survivor(struct bt_recording *recording)
     }
 }
 
+/* Returns the trigger for it. */
+static const char *place_crash(struct bt_recording *recording)
+{
+    if (!recording->agent_was_at_work)
+        return "crash";
+    BT_AUTO_FREE char *ending = bt_format("%s inside Backtrail's agent", recording->info.ending);
+    bt_replace_text(&recording->info.ending, ending);
+    bt_info_warn_of(&recording->info, BT_CODE_AGENT_CRASH, "",
+                    "The program died while Backtrail's agent was reading a stack or the text of a "
+                    "mark, so the crash is probably not the program's own. Check the pointers "
+                    "given to marks, or record with --no-agent.");
+    return "agent-crash";
+}
+
 void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
                               struct bt_batch *batch, int64_t now)
 {
@@ -278,8 +292,8 @@ void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
         return;
     }
     bool has_crashed = wait_status != -1 && bt_ending_is_crash(wait_status);
-    const char *trigger = has_crashed ? "crash" : "exit";
     bt_replace_text(&recording->info.ending, bt_show_ending(wait_status).text);
+    const char *trigger = has_crashed ? place_crash(recording) : "exit";
     lifecycle->reporter = bt_batch_share(batch);
     if (is_spooling(lifecycle)) {
         if (wait_status == -1 || WIFEXITED(wait_status))

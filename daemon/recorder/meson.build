@@ -1,13 +1,14 @@
 recorder_files = files(
   'drain.c', 'feeds.c', 'jobs.c', 'lifecycle.c', 'recorder.c',
-  'agent/agent_feed.c', 'agent/agent_marks.c', 'agent/agent_session.c', 'agent/agent_triggers.c',
-  'agent/agent_zones.c',
+  'agent/agent_feed.c', 'agent/agent_marks.c', 'agent/agent_session.c', 'agent/agent_tallies.c',
+  'agent/agent_triggers.c', 'agent/agent_zones.c',
   'feeds/counters_feed.c', 'feeds/machine_feed.c', 'feeds/rivals_feed.c', 'feeds/sensors.c',
   'feeds/waits_feed.c',
   'ring/chunk.c', 'ring/held_values.c', 'ring/ring.c',
   'samplers/perf/attachment.c', 'samplers/perf/perf_feed.c', 'samplers/perf/perf_sampler.c',
-  'samplers/timer/timer_limits.c', 'samplers/timer/timer_sampler.c',
-  'samplers/timer/timer_states.c',
+  'samplers/timer/timer_ledger.c', 'samplers/timer/timer_limits.c',
+  'samplers/timer/timer_mappings.c', 'samplers/timer/timer_sampler.c',
+  'samplers/timer/timer_silence.c', 'samplers/timer/timer_states.c',
   'saving/assembly.c', 'saving/saver.c', 'saving/spool.c',
   'tracking/recording.c', 'tracking/samples.c', 'tracking/start.c', 'tracking/states.c')
 

@@ -5,10 +5,17 @@
 #include "common/base/memory.h"
 
 #define CENTURY (BT_SECOND * 3600 * 24 * 365 * 100)
+/* Longer than any one system call. Sums of these stay far within 64 bits. */
+#define LONGEST_WEIGHT (BT_SECOND * 3600)
 
 static bool is_duration(int64_t value)
 {
     return value >= 0 && value <= CENTURY;
+}
+
+static bool is_tid(int64_t value)
+{
+    return value > 0 && value <= INT32_MAX;
 }
 
 static void take(struct bt_cursor *payload, void *to, size_t size)
@@ -31,23 +38,30 @@ static bool parse_sample(struct bt_cursor *payload, struct bt_agent_record *reco
 {
     const struct bt_wire_sample *header = (const void *)bt_cursor_bytes(payload, sizeof *header);
     record->sample.header = header;
-    record->sample.stack_size = bt_cursor_remaining(payload);
-    record->sample.stack = bt_cursor_bytes(payload, record->sample.stack_size);
-    return header && is_duration(header->weight) && is_duration(header->cpu_time);
+    size_t room = bt_cursor_remaining(payload);
+    record->sample.stack = bt_cursor_bytes(payload, room);
+    return header && header->stack_size <= room && is_tid(header->tid) &&
+           is_duration(header->cpu_time) && header->weight >= 0 && header->weight <= LONGEST_WEIGHT;
+}
+
+static bool parse_thread(struct bt_cursor *payload, struct bt_agent_record *record)
+{
+    struct bt_wire_thread *thread = &record->thread;
+    *thread = (struct bt_wire_thread){0};
+    if (record->type == BT_WIRE_THREAD_END && !payload->size)
+        return true;
+    take(payload, thread, sizeof *thread);
+    thread->name[sizeof thread->name - 1] = 0;
+    return is_tid(thread->tid) && is_duration(thread->started) && is_duration(thread->cpu_time) &&
+           thread->obstacle < BT_OBSTACLE_END;
 }
 
 static bool parse_payload(struct bt_cursor *payload, struct bt_agent_record *record)
 {
     switch (record->type) {
     case BT_WIRE_THREAD:
-        record->thread = (struct bt_wire_thread){0};
-        take(payload, &record->thread, sizeof record->thread);
-        record->thread.name[sizeof record->thread.name - 1] = 0;
-        return record->thread.tid > 0 && record->thread.tid <= INT32_MAX &&
-               is_duration(record->thread.started);
     case BT_WIRE_THREAD_END:
-        record->cpu_time = payload->size ? (int64_t)bt_cursor_u64(payload) : 0;
-        return is_duration(record->cpu_time);
+        return parse_thread(payload, record);
     case BT_WIRE_NAME:
         record->name.line = (uint32_t)bt_cursor_u64(payload);
         record->name.text = take_padded_text(payload);
@@ -67,6 +81,11 @@ static bool parse_payload(struct bt_cursor *payload, struct bt_agent_record *rec
         return payload->size <= BT_WIRE_LONGEST_TEXT;
     case BT_WIRE_SAMPLE:
         return parse_sample(payload, record);
+    case BT_WIRE_MAPPINGS:
+        take(payload, &record->mappings.heading, sizeof record->mappings.heading);
+        record->mappings.size = bt_cursor_remaining(payload);
+        record->mappings.text = (const char *)bt_cursor_bytes(payload, record->mappings.size);
+        return true;
     default:
         return false;
     }

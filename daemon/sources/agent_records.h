@@ -12,8 +12,8 @@ struct bt_agent_record {
     int64_t time; /* above 0 */
     union {
         uint64_t address;
-        struct bt_wire_thread thread; /* the name is terminated */
-        int64_t cpu_time;             /* at a thread's end; 0 when it is not given */
+        struct bt_wire_thread
+            thread; /* the name is terminated; all zeros at an end that has none */
         struct {
             const char *text;
             const char *file;
@@ -27,9 +27,13 @@ struct bt_agent_record {
         } text;
         struct {
             const struct bt_wire_sample *header;
-            const void *stack;
-            size_t stack_size;
+            const void *stack; /* of the header's size */
         } sample;
+        struct {
+            struct bt_wire_mappings heading;
+            const char *text; /* not terminated */
+            size_t size;
+        } mappings;
     };
 };
 

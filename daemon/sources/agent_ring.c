@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/memory.h"
+#include "daemon/sources/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,7 +42,7 @@ bool bt_agent_ring_init(struct bt_agent_ring *ring, int memfd, bool watches_proc
         return bt_fail_errno(error, errno, "cannot map the agent's ring");
     madvise(memory, file_size(words), MADV_DONTFORK);
     *ring = (struct bt_agent_ring){.header = memory, .fd = -1, .capacity = words};
-    if (watches_process) {
+    if (watches_process && bt_descriptor_can_be_spared(fd)) {
         ring->fd = fd;
         fd = -1;
     }
@@ -62,12 +63,21 @@ uint32_t bt_agent_ring_backlog(struct bt_agent_ring *ring)
     return ring->is_damaged ? 0 : backlog;
 }
 
-static void copy_out(const struct bt_agent_ring *ring, uint64_t *to, size_t count)
+static void copy_out(const struct bt_agent_ring *ring, uint32_t position, uint64_t *to,
+                     size_t count)
 {
     const uint64_t *words = (const void *)((const char *)ring->header + BT_WIRE_HEADER_SIZE);
-    size_t start = ring->tail & (ring->capacity - 1), first = BT_MIN(count, ring->capacity - start);
+    size_t start = position & (ring->capacity - 1), first = BT_MIN(count, ring->capacity - start);
     memcpy(to, words + start, first * sizeof *words);
     memcpy(to + first, words, (count - first) * sizeof *words);
+}
+
+static void to_own_clock(const struct bt_agent_ring *ring, struct bt_agent_record *record)
+{
+    record->time = BT_MAX(record->time - ring->clock_offset, 1);
+    if ((record->type == BT_WIRE_THREAD || record->type == BT_WIRE_THREAD_END) &&
+        record->thread.started)
+        record->thread.started = BT_MAX(record->thread.started - ring->clock_offset, 1);
 }
 
 size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *batch,
@@ -77,8 +87,8 @@ size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *bat
     size_t count = BT_MIN(backlog, BT_COUNT_OF(batch->words));
     if (!count)
         return 0;
-    copy_out(ring, batch->words, count);
-    int64_t now = bt_now();
+    copy_out(ring, ring->tail, batch->words, count);
+    int64_t now = bt_now() + ring->clock_offset;
     while (done < count) {
         struct bt_agent_record record;
         size_t size = bt_agent_record_parse(batch->words + done, count - done, now, &record);
@@ -87,6 +97,8 @@ size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *bat
                            (size == BT_AGENT_RECORD_CUT && count == backlog);
         if (ring->is_damaged || size == BT_AGENT_RECORD_CUT)
             break;
+        if (ring->clock_offset)
+            to_own_clock(ring, &record);
         if (!take(context, &record))
             break;
         done += size;
@@ -94,6 +106,37 @@ size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *bat
     ring->tail += (uint32_t)done;
     atomic_store_explicit(&ring->header->tail, ring->tail, memory_order_release);
     return done;
+}
+
+bool bt_agent_ring_find_mappings(struct bt_agent_ring *ring, uint32_t unloads, bt_buffer *text,
+                                 int64_t *time)
+{
+    struct {
+        uint64_t opening, size;
+        struct bt_wire_mappings heading;
+    } start;
+    const uint32_t start_words = sizeof start / sizeof(uint64_t);
+    uint32_t backlog = bt_agent_ring_backlog(ring), found_at = 0, found_size = 0;
+    for (uint32_t done = 0, words; done + start_words <= backlog; done += words) {
+        copy_out(ring, ring->tail + done, (uint64_t *)(void *)&start, start_words);
+        words = bt_wire_words((uint32_t)start.size);
+        if (start.size > BT_AGENT_LONGEST_RECORD * sizeof(uint64_t) || words > backlog - done)
+            break;
+        if (bt_wire_type_of(start.opening) != BT_WIRE_MAPPINGS ||
+            start.size <= sizeof start.heading || start.heading.are_first ||
+            start.heading.unloads != unloads)
+            continue;
+        found_at = done + start_words;
+        found_size = (uint32_t)(start.size - sizeof start.heading);
+        *time = bt_wire_time_of(start.opening, bt_now() + ring->clock_offset) - ring->clock_offset;
+    }
+    if (!found_size)
+        return false;
+    size_t words = (found_size + 7) / 8;
+    bt_array_resize(text, words * sizeof(uint64_t));
+    copy_out(ring, ring->tail + found_at, (uint64_t *)(void *)text->items, words);
+    text->count = found_size;
+    return true;
 }
 
 static uint32_t increase(struct bt_agent_ring *ring, uint32_t *seen, uint32_t count)
@@ -116,5 +159,5 @@ uint32_t bt_agent_ring_new_triggers(struct bt_agent_ring *ring)
 
 bool bt_agent_ring_is_abandoned(const struct bt_agent_ring *ring)
 {
-    return flock(ring->fd, LOCK_SH | LOCK_NB) == 0;
+    return ring->fd < 0 ? bt_proc_cpu_time(ring->pid) < 0 : flock(ring->fd, LOCK_SH | LOCK_NB) == 0;
 }

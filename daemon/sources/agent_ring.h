@@ -5,12 +5,17 @@
  */
 #pragma once
 
+#include "common/base/buffer.h"
 #include "common/base/error.h"
 #include "daemon/sources/agent_records.h"
 
+#include <sys/types.h>
+
 struct bt_agent_ring {
     struct bt_wire_header *header;
-    int fd;            /* -1 unless the ring watches its process */
+    int fd;    /* -1 unless the ring watches its process, and one could be spared */
+    pid_t pid; /* the caller sets these two */
+    int64_t clock_offset;
     uint32_t capacity; /* words */
     uint32_t tail;
     uint32_t lost; /* the header's counts as last seen */
@@ -44,5 +49,11 @@ uint32_t bt_agent_ring_backlog(struct bt_agent_ring *ring);
 uint32_t bt_agent_ring_new_losses(struct bt_agent_ring *ring);
 uint32_t bt_agent_ring_new_triggers(struct bt_agent_ring *ring);
 
-/* For a ring that watches: whether its process has ended or made an exec. */
+/* Looks ahead in a ring of samples for the last snapshot with that count of unloads, other than a
+ * process's first. */
+bool bt_agent_ring_find_mappings(struct bt_agent_ring *ring, uint32_t unloads, bt_buffer *text,
+                                 int64_t *time);
+
+/* Whether its process has ended or made an exec. Without a descriptor, only an end is noticed, and
+ * only once the process has been waited for. */
 bool bt_agent_ring_is_abandoned(const struct bt_agent_ring *ring);

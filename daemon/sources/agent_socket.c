@@ -13,7 +13,10 @@
 #define NOT_LISTENING ((struct bt_agent_listener){-1, -1, NULL})
 
 enum {
-    MOST_WAITING = 256,
+    MOST_WAITING = 64,
+    /* Descriptors on their way count against a limit of the sender's user, often 1,024. Past it, no
+     * program of that user's could pass one while the monitor is stopped. */
+    MOST_QUEUED = 512,
     MOST_STEPS_A_CALL = 8192, /* above the longest backlog */
 };
 
@@ -38,8 +41,8 @@ static int listen_at(const struct bt_agent_socket *agents, const char *name, boo
     snprintf(start, sizeof address.sun_path - 1, "%s", name);
     socklen_t size = (socklen_t)(start + strlen(start) - (char *)&address);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || (bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
-                   watch(agents, fd)))
+    if (fd < 0 || (bind(fd, (struct sockaddr *)&address, size) == 0 &&
+                   listen(fd, MOST_QUEUED) == 0 && watch(agents, fd)))
         return fd;
     bt_close_pointer(&fd);
     return -1;

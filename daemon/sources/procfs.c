@@ -74,6 +74,12 @@ void bt_proc_file_deinit(struct bt_proc_file *file)
     file->is_open = false;
 }
 
+/* The kernel gives out the lowest free number. */
+bool bt_descriptor_can_be_spared(int fd)
+{
+    return fd < sysconf(_SC_OPEN_MAX) / 2;
+}
+
 /* With a `pid` of 0, one of the machine's. */
 static bool read_file(struct bt_proc_file *file, pid_t pid, const char *name, char *text,
                       size_t size)
@@ -174,6 +180,25 @@ int64_t bt_proc_cpu_time(pid_t pid)
 {
     /* The kernel's encoding. clock_getcpuclockid gives the same, for one more system call. */
     return bt_system->read_clock((clockid_t)(~(unsigned)pid << 3 | 2));
+}
+
+static bool read_clock_offset(pid_t pid, int64_t *offset)
+{
+    char text[128], *next;
+    if (!BT_SYSTEM_READ(text, sizeof text, "/proc/%d/timens_offsets", pid) || !text[0])
+        return false;
+    int64_t seconds = strtoll(text + strcspn(text, " "), &next, 10);
+    *offset = seconds * BT_SECOND + strtoll(next, NULL, 10);
+    return true;
+}
+
+bool bt_proc_read_clock_offset(pid_t pid, int64_t *offset)
+{
+    int64_t theirs, own;
+    if (!read_clock_offset(pid, &theirs) || !read_clock_offset(getpid(), &own))
+        return false;
+    *offset = theirs - own;
+    return true;
 }
 
 /* The files of a private process are root's, but so are those of any thread that is exiting. */

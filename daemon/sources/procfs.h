@@ -22,6 +22,11 @@ struct bt_proc_file {
 
 void bt_proc_file_deinit(struct bt_proc_file *file);
 
+/* Whether one that has just been opened may stay open for speed. Those take at most half of the
+ * limit, which may be a hard 1,024, so that any number of threads leaves room for what must be
+ * open. */
+bool bt_descriptor_can_be_spared(int fd);
+
 /* The id that was last given to a process or a thread; 0 when it is unknown. */
 pid_t bt_proc_newest_pid(struct bt_proc_file *file);
 
@@ -50,6 +55,9 @@ bool bt_proc_read_io(struct bt_proc_file *file, pid_t pid, struct bt_proc_io *io
 
 /* The ns that all threads of any process have run, or -1. Far cheaper than a file. */
 int64_t bt_proc_cpu_time(pid_t pid);
+
+/* How far the process's CLOCK_MONOTONIC is ahead of the caller's, in a time namespace. */
+bool bt_proc_read_clock_offset(pid_t pid, int64_t *offset);
 
 enum bt_proc_sleep {
     BT_PROC_UNKNOWN,

@@ -6,16 +6,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-int bt_schedule_totals_open(pid_t pid, pid_t tid)
-{
-    BT_AUTO_FREE char *path = bt_format("/proc/%d/task/%d/schedstat", pid, tid);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
-
-bool bt_schedule_totals_read(int fd, struct bt_schedule_totals *totals)
+bool bt_schedule_totals_read(pid_t pid, pid_t tid, int *fd, struct bt_schedule_totals *totals)
 {
     char text[96], *next;
-    ssize_t size = pread(fd, text, sizeof text - 1, 0);
+    bool is_kept = *fd >= 0;
+    if (!is_kept) {
+        snprintf(text, sizeof text, "/proc/%d/task/%d/schedstat", pid, tid);
+        *fd = open(text, O_RDONLY | O_CLOEXEC);
+    }
+    ssize_t size = pread(*fd, text, sizeof text - 1, 0);
+    if (!is_kept && !bt_descriptor_can_be_spared(*fd))
+        bt_close_pointer(fd);
     if (size <= 0)
         return false;
     text[size] = 0;
@@ -25,13 +26,13 @@ bool bt_schedule_totals_read(int fd, struct bt_schedule_totals *totals)
 }
 
 /* The last number on the line that begins with the label, or 0. */
-static uint64_t last_number(const char *text, const char *label)
+static uint64_t last_number(const char *text, const char *label, int base)
 {
     const char *line = strstr(text, label);
     if (!line)
         return 0;
     const char *tab = memrchr(line + 1, '\t', strcspn(line + 1, "\n"));
-    return tab ? strtoull(tab + 1, NULL, 10) : 0;
+    return tab ? strtoull(tab + 1, NULL, base) : 0;
 }
 
 bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
@@ -45,11 +46,15 @@ bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
         return false;
     *status = (struct bt_task_status){
         .state = state[strlen(state_label)],
-        .inner_tid = (pid_t)last_number(text, "\nNSpid:"),
-        .sleeps = last_number(text, "\nvoluntary_ctxt_switches:"),
-        .preemptions = last_number(text, "\nnonvoluntary_ctxt_switches:"),
-        .library_size = last_number(text, "\nVmLib:"),
+        .inner_tid = (pid_t)last_number(text, "\nNSpid:", 10),
+        .sleeps = last_number(text, "\nvoluntary_ctxt_switches:", 10),
+        .preemptions = last_number(text, "\nnonvoluntary_ctxt_switches:", 10),
+        .library_size = last_number(text, "\nVmLib:", 10),
+        .blocked_signals = last_number(text, "\nSigBlk:", 16),
+        .filters = (uint32_t)last_number(text, "\nSeccomp_filters:", 10),
     };
+    if (!status->filters)
+        status->filters = last_number(text, "\nSeccomp:", 10) != 0;
     int length = (int)BT_MIN(strcspn(name, "\n"), sizeof status->name - 1);
     snprintf(status->name, sizeof status->name, "%.*s", length, name);
     return true;

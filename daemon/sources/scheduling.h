@@ -11,9 +11,9 @@ struct bt_schedule_totals {
     int64_t waiting;
 };
 
-/* The file is cheap to read again and again through one descriptor. -1 on failure. */
-int bt_schedule_totals_open(pid_t pid, pid_t tid);
-bool bt_schedule_totals_read(int fd, struct bt_schedule_totals *totals);
+/* The file is cheap to read again and again through one descriptor, so that is kept in `fd` where
+ * one can be spared. Start it at -1, and close it. */
+bool bt_schedule_totals_read(pid_t pid, pid_t tid, int *fd, struct bt_schedule_totals *totals);
 
 struct bt_task_status {
     char name[16];
@@ -22,6 +22,8 @@ struct bt_task_status {
     uint64_t sleeps;       /* how often it has blocked */
     uint64_t preemptions;  /* how often it has left a CPU otherwise */
     uint64_t library_size; /* changes with nearly every dlopen and dlclose */
+    uint64_t blocked_signals;
+    uint32_t filters; /* of seccomp; before Linux 5.9, 1 for any number */
 };
 
 bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status);

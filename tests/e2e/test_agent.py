@@ -1,6 +1,7 @@
 """The agent is preloaded into everything, so it must harm nothing; nor may a program harm it."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -53,6 +54,26 @@ def test_a_32_bit_program_gets_an_agent_of_its_width(machine, workload, prefix, 
     assert calls(machine, "out.trail") == {"looking": 50000, "in thread": 3000}
     assert any(stack[0] == "_start" and "looks_around" in stack
                for stack, _ in machine.stacks("out.trail"))
+
+
+def test_names_with_one_hash_stay_apart(machine, guest):
+    zones = record(machine, "perf", guest, "names-alike")[1]
+    assert zones == {"liquid": 500, "costarring": 1000, **{f"{i:0400}": 2 for i in range(500)}}
+
+
+@either_sampler
+@pytest.mark.parametrize("scenario, trigger, ending", [
+    ("bad-name", "agent-crash", "crashed with SIGSEGV inside Backtrail's agent"),
+    ("crashes", "crash", "crashed with SIGSEGV"),
+])
+def test_a_crash_in_the_agent_is_not_the_programs(machine, guest, sampler, scenario, trigger,
+                                                  ending):
+    result = machine.backtrail("run", "--sampler", sampler, "--", guest, scenario,
+                               status=-signal.SIGSEGV)
+    [capture] = machine.captures.glob("*.trail")
+    info = machine.json("info", capture)
+    assert (info["trigger"], info["ending"]) == (trigger, ending)
+    assert ("not the program's own" in result.stderr) == (trigger == "agent-crash")
 
 
 def test_tight_limits_do_not_kill_the_program(machine, guest):

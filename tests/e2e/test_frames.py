@@ -75,6 +75,17 @@ def test_egl_by_every_way(machine, screen, workload):
     assert machine.json("info", "out.trail")["frames"] == int(result.stdout) == 70
 
 
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+def test_gl_on_vulkan_counts_each_frame_once(machine, screen, workload, sampler):
+    """Zink presents each of GL's frames through Vulkan, later and on another thread."""
+    zink = {"MESA_LOADER_DRIVER_OVERRIDE": "zink", "GALLIUM_DRIVER": "zink",
+            "LIBGL_ALWAYS_SOFTWARE": "1"}
+    result = machine.backtrail("record", "--sampler", sampler, "-o", "out.trail", "--",
+                               workload("glx_frames.c", "-lGL", "-lX11"), env=screen.env | zink)
+    assert result.stdout.startswith("40 zink")
+    assert machine.json("info", "out.trail")["frames"] == 40
+
+
 def test_vkcube_goes_through_the_layer(machine, screen):
     command = ["vkcube", "--c", "20", "--width", "64", "--height", "64"]
     alone = machine.run(*command, env=screen.env)

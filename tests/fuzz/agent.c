@@ -1,5 +1,6 @@
 /* The agent's ring, from shared memory to a finished capture. An input is the ring's words. The
- * first of them says which sampler runs, and where in the ring the others lie. */
+ * first of them says which sampler runs, which kind of ring it is, and where in the ring the others
+ * lie. */
 #include "daemon/recorder/samplers/timer/timer_sampler.h"
 #include "daemon/recorder/saving/assembly.h"
 #include "tests/fuzz/target.h"
@@ -9,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define WORDS BT_WIRE_FEWEST_WORDS
+#define WORDS (1u << 16)
 #define RING_SIZE (BT_WIRE_HEADER_SIZE + WORDS * sizeof(uint64_t))
 #define NOW (INT64_C(1) << 46)
 #define START (NOW - 10 * BT_SECOND)
@@ -47,10 +48,11 @@ static void prepare(fuzz_seeds *seeds)
     images = bt_image_cache_create();
     unwinder = bt_unwinder_create();
     names = bt_names_create();
-    for (uint64_t has_timer = 0; has_timer < 2; has_timer++) {
+    for (size_t setting = 0; setting < 3; setting++) {
         bt_buffer seed = {0};
-        bt_buffer_add_integer(&seed, (uint64_t)(WORDS - 9) << 32 | has_timer, 8);
-        ADD_RECORD(&seed, BT_WIRE_THREAD, (struct bt_wire_thread){PID, START, "render"});
+        bt_buffer_add_integer(&seed, (uint64_t)(WORDS - 9) << 32 | (uint64_t[]){0, 1, 5}[setting],
+                              8);
+        ADD_RECORD(&seed, BT_WIRE_THREAD, (struct bt_wire_thread){PID, START, .name = "render"});
         ADD_RECORD(&seed, BT_WIRE_NAME, (char[24]){"\7\0\0\0\0\0\0\0decode\0\0a.c"});
         for (int64_t i = 0; i < 2; i++) {
             add_record(&seed, BT_WIRE_ZONE, NULL, 0);
@@ -60,9 +62,13 @@ static void prepare(fuzz_seeds *seeds)
             ADD_RECORD(&seed, BT_WIRE_MARK, "level");
             ADD_RECORD(&seed, BT_WIRE_FRAME, (struct bt_wire_frame){i * 1000 - 1, 10, i * 500});
             ADD_RECORD(&seed, BT_WIRE_SAMPLE,
-                       (struct bt_wire_sample){1000, i * 1000, {.architecture = 1, .known = 0xff}});
+                       (struct bt_wire_sample){1000, i * 1000, PID, (uint32_t)i,
+                                               .registers = {.architecture = 1, .known = 0xff}});
+            ADD_RECORD(&seed, BT_WIRE_MAPPINGS,
+                       (char[48]){"\1\0\0\0\0\0\0\0"
+                                  "1000-3000 r-xp 0 0:0 0 [anon:code]\n"});
         }
-        ADD_RECORD(&seed, BT_WIRE_THREAD_END, (struct bt_wire_cpu_time){5000});
+        ADD_RECORD(&seed, BT_WIRE_THREAD_END, (struct bt_wire_thread){PID, .cpu_time = 5000});
         bt_array_push(seeds, seed);
     }
 }
@@ -129,7 +135,9 @@ static bool run(const uint8_t *bytes, size_t size)
     FUZZ_REQUIRE(ftruncate(memfd, RING_SIZE) == 0 &&
                      fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK) == 0 && flock(memfd, LOCK_EX) == 0,
                  "a memfd can be made");
-    struct bt_agent_offer offer = {PID, {BT_WIRE_VERSION, BT_WIRE_MARKS, .pid = PID}, memfd};
+    uint32_t kind = (setting & 5) == 5 ? BT_WIRE_SAMPLES : BT_WIRE_MARKS;
+    struct bt_agent_offer offer = {
+        PID, {BT_WIRE_VERSION, kind, .identity = START, .pid = PID}, memfd};
     bt_agent_session_accept(session, &offer, &batch, START);
     struct bt_agent_ring *ring = &session->processes.items[0]->streams.items[0]->ring;
     ring->tail = (uint32_t)(setting >> 32);

@@ -152,7 +152,8 @@ static void scribble(int is_header_too)
             continue;
         char *dash;
         uint32_t *ring = (uint32_t *)(uintptr_t)strtoull(line, &dash, 16);
-        for (int i = is_header_too ? 0 : 1024; i < 200000; i++)
+        size_t words = (size_t)((uint32_t *)(uintptr_t)strtoull(dash + 1, NULL, 16) - ring);
+        for (size_t i = is_header_too ? 0 : 1024; i < words && i < 200000; i++)
             ring[i] = (uint32_t)mrand48();
         if (!is_header_too)
             ring[0] += 50000;
@@ -176,6 +177,31 @@ static void scribbles_on_records(void)
     scribble(0);
 }
 
+/* The first two have the same 32-bit FNV-1a hash. The rest outgrow the agent's room for texts. */
+static void names_alike(void)
+{
+    char name[512];
+    for (int i = 0; i < 1000; i++) {
+        snprintf(name, sizeof name, "%s", i % 2 ? "costarring" : "liquid");
+        mark(name, 1 + i % 2);
+        snprintf(name, sizeof name, "%0400d", i % 500);
+        mark(name, 1);
+    }
+}
+
+/* Unrecorded, a mark's argument is not looked at. */
+static void bad_name(void)
+{
+    const char *volatile name = (const char *)16;
+    BACKTRAIL_MARK(name);
+}
+
+static void crashes(void)
+{
+    plain();
+    raise(SIGSEGV);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -190,6 +216,9 @@ int main(int argc, char **argv)
         {"outlives", outlives},
         {"scribbles-on-all", scribbles_on_all},
         {"scribbles-on-records", scribbles_on_records},
+        {"names-alike", names_alike},
+        {"bad-name", bad_name},
+        {"crashes", crashes},
         {NULL, NULL},
     };
     return run_scenario(scenarios, argc, argv);

@@ -54,8 +54,9 @@ static struct bt_timer_sampler *start_timer(struct agent_feed *feed, struct bt_r
     if (recording->sampler || recording->options.sampler == BT_SAMPLER_PERF)
         return NULL;
     struct bt_error error = feed->failure;
-    if (feed->is_listening && bt_timer_sampler_is_possible(recording, &error) &&
-        bt_agent_socket_want_samples(&feed->socket, true, &error))
+    if (bt_timer_sampler_is_possible(recording, &error) &&
+        (recording->options.no_agent ||
+         (feed->is_listening && bt_agent_socket_want_samples(&feed->socket, true, &error))))
         return bt_timer_sampler_create(recording);
     if (recording->options.sampler == BT_SAMPLER_TIMER)
         recording->refusal = error;
@@ -69,21 +70,19 @@ static void *start(void *shared, struct bt_recording *recording)
     struct agent_feed *feed = shared;
     const struct bt_recording_options *options = &recording->options;
     struct bt_timer_sampler *timer = start_timer(feed, recording);
-    if (options->no_agent || !recording->is_held) {
-        if (options->trigger_frame || options->trigger_zone.name[0])
-            bt_info_warn(&recording->info,
-                         "--trigger-frame and --trigger-zone will not fire: they need the agent, "
-                         "which only run, record and launch load, and --no-agent leaves out.");
-        return NULL;
-    }
-    if (!feed->is_listening) {
+    bool has_agent = !options->no_agent && recording->is_held;
+    if (!has_agent && (options->trigger_frame || options->trigger_zone.name[0]))
+        bt_info_warn(&recording->info,
+                     "--trigger-frame and --trigger-zone will not fire: they need the agent, "
+                     "which only run, record and launch load, and --no-agent leaves out.");
+    if (has_agent && !feed->is_listening)
         bt_info_warn(&recording->info, "There are no frames or zones: %s.", feed->failure.message);
+    if (!timer && !(has_agent && feed->is_listening))
         return NULL;
-    }
     struct bt_agent_session *session = bt_agent_session_create(recording);
     session->timer = timer;
-    recording->awaits_frame = options->trigger_frame != 0;
-    recording->awaits_zone = options->trigger_zone.name[0] != 0;
+    recording->awaits_frame = has_agent && options->trigger_frame;
+    recording->awaits_zone = has_agent && options->trigger_zone.name[0];
     if (!feed->batch)
         feed->batch = bt_new(struct bt_agent_batch);
     bt_array_push(&feed->sessions, session);
@@ -101,7 +100,8 @@ static void stop(void *shared, void *state)
             wants_samples |= feed->sessions.items[i]->timer != NULL;
     }
     bt_agent_session_destroy(state);
-    bt_agent_socket_want_samples(&feed->socket, wants_samples, &(struct bt_error){0});
+    if (!wants_samples && feed->is_listening)
+        bt_agent_socket_want_samples(&feed->socket, false, &(struct bt_error){0});
     if (!feed->sessions.count) {
         free(feed->batch);
         feed->batch = NULL;

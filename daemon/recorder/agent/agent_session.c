@@ -19,8 +19,7 @@ struct bt_agent_session *bt_agent_session_create(struct bt_recording *recording)
 
 /* ---- Whose records these are ---- */
 
-/* The kernel's tid for one that a process in a PID namespace gave; 0 when the thread has gone. */
-static pid_t outer_tid(struct bt_agent_process *process, pid_t tid)
+pid_t bt_agent_outer_tid(struct bt_agent_process *process, pid_t tid)
 {
     if (process->hello.pid == process->pid)
         return tid;
@@ -45,10 +44,11 @@ static void begin_thread(struct bt_agent_stream *stream, const struct bt_agent_r
 {
     struct bt_agent_process *process = stream->process;
     struct bt_agent_session *session = process->session;
-    pid_t tid = outer_tid(process, (pid_t)record->thread.tid);
+    pid_t tid = bt_agent_outer_tid(process, (pid_t)record->thread.tid);
     const struct bt_live_thread *thread =
-        session->timer && tid ? bt_timer_meet_thread(session->timer, process->pid, tid, record)
-                              : bt_find_thread(session->recording, tid);
+        session->timer && tid
+            ? bt_timer_meet_thread(session->timer, process->pid, tid, &record->thread, record->time)
+            : bt_find_thread(session->recording, tid);
     if (thread && thread->identity.pid == process->pid) {
         stream->thread = thread->identity;
         return;
@@ -85,14 +85,16 @@ struct reading {
     int64_t until;
 };
 
-static void take_timer_news(struct bt_agent_stream *stream, const struct bt_agent_record *record)
+static bool take_from_sampler(void *context, const struct bt_agent_record *record)
 {
-    struct bt_timer_sampler *timer = stream->process->session->timer;
-    if (timer)
-        bt_timer_take(timer, stream, live_thread(stream), record);
+    const struct reading *reading = context;
+    if (record->time > reading->until)
+        return false;
+    bt_timer_take(reading->stream->process->session->timer, reading->stream, record);
+    return true;
 }
 
-static bool take(void *context, const struct bt_agent_record *record)
+static bool take_from_marker(void *context, const struct bt_agent_record *record)
 {
     const struct reading *reading = context;
     struct bt_agent_stream *stream = reading->stream;
@@ -114,14 +116,15 @@ static bool take(void *context, const struct bt_agent_record *record)
         begin_thread(stream, record);
         break;
     case BT_WIRE_THREAD_END:
-        take_timer_news(stream, record);
         end_thread(stream, record->time);
         break;
     case BT_WIRE_NAME:
         bt_zones_fill_slot(stream, record);
         break;
     case BT_WIRE_FRAME:
-        take_timer_news(stream, record);
+        if (stream->process->session->timer)
+            bt_timer_sight(stream->process->session->timer, live_thread(stream), record->time,
+                           record->frame.cpu_time);
         bt_marks_take_frame(stream, record);
         break;
     case BT_WIRE_COUNTER:
@@ -131,7 +134,7 @@ static bool take(void *context, const struct bt_agent_record *record)
         bt_marks_take_text(stream, record);
         break;
     case BT_WIRE_SAMPLE:
-        take_timer_news(stream, record);
+    case BT_WIRE_MAPPINGS:
         break;
     }
     return true;
@@ -146,12 +149,14 @@ static bool read_stream(struct bt_agent_stream *stream, struct bt_agent_batch *b
     if (thread)
         stream->thread = thread->identity;
     if (stream->process->session->timer)
-        bt_timer_check_mappings(stream->process->session->timer, stream->process, until);
+        bt_timer_check_mappings(stream->process->session->timer, stream->process->pid, until);
     stream->zones.reading++;
     /* At most once around, so that no program can keep the drain here with records dated back. */
     struct reading reading = {stream, until};
     for (size_t total = 0, words; total < stream->ring.capacity; total += words) {
-        words = bt_agent_ring_read(&stream->ring, batch, take, &reading);
+        words = bt_agent_ring_read(
+            &stream->ring, batch,
+            stream->kind == BT_WIRE_SAMPLES ? take_from_sampler : take_from_marker, &reading);
         if (!words)
             return true;
         if (bt_now() > deadline)
@@ -217,6 +222,7 @@ void bt_agent_session_destroy(struct bt_agent_session *session)
     bt_array_for_each(process, &session->processes)
         free_process(*process);
     bt_array_deinit(&session->processes);
+    bt_tallies_deinit(&session->tallies);
     bt_zones_forget_names(session);
     bt_timer_sampler_destroy(session->timer);
     free(session);
@@ -233,9 +239,18 @@ static int64_t end_of(const struct bt_agent_process *process, const struct bt_id
 {
     const struct bt_live_thread *thread =
         bt_find_thread(process->session->recording, identity->tid);
-    if (thread && thread->process->exec_time > process->hello.identity)
+    if (thread && thread->process->exec_time > process->started)
         return thread->process->exec_time;
     return thread && thread->identity.end ? thread->identity.end : now;
+}
+
+static bool was_at_work(const struct bt_agent_process *process)
+{
+    bt_array_for_each(stream, &process->streams) {
+        if ((*stream)->ring.header->at_work && !(*stream)->ring.is_damaged)
+            return true;
+    }
+    return false;
 }
 
 /* What follows the last frame of a program that exits is its clean-up, and no slow frame. */
@@ -247,8 +262,10 @@ static void retire(struct bt_agent_session *session, size_t index, int64_t now)
     if (!has_exited(process))
         bt_marks_add_open_frame(process, bt_ring_chunk(&session->recording->ring, BT_QUEUE_FRAMES),
                                 end_of(process, &process->presenter, now));
-    if (session->timer)
-        bt_timer_lose_agent(session->timer, process->pid);
+    if (process->samples)
+        bt_timer_lose_agent(session->timer, process->samples);
+    if (process->pid == session->recording->pid)
+        session->recording->agent_was_at_work = was_at_work(process);
     free_process(process);
     bt_array_remove(&session->processes, index, 1);
 }
@@ -287,6 +304,10 @@ bool bt_agent_session_read(struct bt_agent_session *session, struct bt_agent_bat
             look_for_hangs(process, now);
         i++;
     }
+    struct bt_tally_counts undelivered = bt_tallies_read(&session->tallies);
+    if (undelivered.has_trigger)
+        bt_auto_trigger_by_program(&session->triggers, session->recording, bt_now());
+    session->losses[BT_WIRE_MARKS] += undelivered.lost;
     mark_losses(session, now);
     return is_done;
 }
@@ -312,16 +333,17 @@ static struct bt_agent_process *find_process(const struct bt_agent_session *sess
 }
 
 /* What a process wrote before an exec comes first, and needs the mappings from before. */
-static void retire_former(struct bt_agent_session *session, const struct bt_agent_offer *offer,
-                          struct bt_agent_batch *batch, int64_t now)
+static void retire_former(struct bt_agent_session *session, pid_t pid, struct bt_agent_batch *batch,
+                          int64_t time)
 {
     for (size_t i = session->processes.count; i-- > 0;) {
         struct bt_agent_process *process = session->processes.items[i];
-        if (process->pid != offer->pid ||
-            !bt_agent_ring_is_abandoned(&process->streams.items[0]->ring))
+        const struct bt_agent_ring *ring = &process->streams.items[0]->ring;
+        /* An emulator and its program each have an agent, under one pid. */
+        if (process->pid != pid || (ring->fd >= 0 && !bt_agent_ring_is_abandoned(ring)))
             continue;
         read_process(process, batch, bt_now(), INT64_MAX);
-        retire(session, i, BT_MIN(BT_MAX(offer->hello.identity, 0), now));
+        retire(session, i, time);
     }
 }
 
@@ -330,8 +352,7 @@ static bool open_ring(struct bt_agent_session *session, const struct bt_agent_of
 {
     struct bt_error error;
     uint32_t kind = offer->hello.kind;
-    if (offer->hello.version != BT_WIRE_VERSION ||
-        (kind != BT_WIRE_MARKS && kind != BT_WIRE_SAMPLES))
+    if (offer->hello.version != BT_WIRE_VERSION || kind < BT_WIRE_MARKS || kind > BT_WIRE_TALLY)
         bt_error_set(&error, "the agent is of another release; try again after backtrail shutdown");
     else if (bt_agent_ring_init(ring, offer->memfd, is_first, &error))
         return true;
@@ -340,27 +361,60 @@ static bool open_ring(struct bt_agent_session *session, const struct bt_agent_of
     return false;
 }
 
+/* The identity is a time by the process's clock, and was taken during the recording. /proc gives
+ * the offset for the process's children, which is not always its own, and nothing once it has gone.
+ */
+static int64_t clock_offset_of(const struct bt_agent_session *session,
+                               const struct bt_agent_offer *offer)
+{
+    int64_t time = BT_MIN(BT_MAX(offer->hello.identity, 0), BT_TIME_LIMIT), now = bt_now();
+    int64_t start = session->recording->info.start, offset;
+    if (bt_proc_read_clock_offset(offer->pid, &offset) && time - offset >= start &&
+        time - offset <= now)
+        return offset;
+    return time >= start && time <= now ? 0 : time - now;
+}
+
+static struct bt_agent_process *add_process(struct bt_agent_session *session,
+                                            const struct bt_agent_offer *offer,
+                                            struct bt_agent_batch *batch, int64_t now)
+{
+    struct bt_agent_process *process = bt_new(struct bt_agent_process);
+    *process = (struct bt_agent_process){session, offer->pid, .hello = offer->hello};
+    process->clock_offset = clock_offset_of(session, offer);
+    process->started =
+        BT_MIN(BT_MAX(offer->hello.identity, 0), BT_TIME_LIMIT) - process->clock_offset;
+    retire_former(session, offer->pid, batch, BT_MIN(process->started, now));
+    bt_array_push(&session->processes, process);
+    return process;
+}
+
 void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_agent_offer *offer,
                              struct bt_agent_batch *batch, int64_t now)
 {
     struct bt_agent_process *process = find_process(session, offer);
+    enum bt_wire_ring_kind kind = offer->hello.kind;
     struct bt_agent_ring ring;
-    if (!open_ring(session, offer, !process, &ring))
+    if (!open_ring(session, offer, !process || kind != BT_WIRE_MARKS, &ring))
         return;
-    if ((offer->hello.kind == BT_WIRE_SAMPLES && !session->timer) ||
+    ring.pid = offer->pid;
+    if (kind == BT_WIRE_TALLY) {
+        bt_tallies_add(&session->tallies, &ring);
+        return;
+    }
+    if ((kind == BT_WIRE_SAMPLES && (!session->timer || (process && process->samples))) ||
         (process && process->streams.count == BT_WIRE_MOST_RINGS)) {
         bt_agent_ring_deinit(&ring);
         return;
     }
-    if (!process) {
-        retire_former(session, offer, batch, now);
-        process = bt_new(struct bt_agent_process);
-        *process = (struct bt_agent_process){session, offer->pid, .hello = offer->hello};
-        bt_array_push(&session->processes, process);
-        if (session->timer)
-            bt_timer_meet_process(session->timer, offer, &ring, now);
-    }
+    if (!process)
+        process = add_process(session, offer, batch, now);
+    ring.clock_offset = process->clock_offset;
     struct bt_agent_stream *stream = bt_new(struct bt_agent_stream);
-    *stream = (struct bt_agent_stream){ring, offer->hello.kind, .process = process};
+    *stream = (struct bt_agent_stream){ring, kind, .process = process};
     bt_array_push(&process->streams, stream);
+    if (kind == BT_WIRE_SAMPLES) {
+        process->samples = stream;
+        bt_timer_meet_process(session->timer, stream, now);
+    }
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "daemon/recorder/agent/agent_tallies.h"
 #include "daemon/recorder/agent/agent_triggers.h"
 #include "daemon/recorder/agent/agent_zones.h"
 #include "daemon/sources/agent_ring.h"
@@ -34,6 +35,9 @@ struct bt_agent_process {
     pid_t pid;
     struct bt_wire_hello hello;                 /* its first */
     BT_ARRAY(struct bt_agent_stream *) streams; /* the first watches for the end */
+    struct bt_agent_stream *samples;            /* one of those, or NULL */
+    int64_t clock_offset;                       /* of its time namespace */
+    int64_t started;                            /* when its first ring was made */
     struct bt_map outer_tids;                   /* by those inside its container */
 
     struct bt_identity presenter; /* the thread that ended the latest frame */
@@ -51,6 +55,7 @@ struct bt_agent_session {
     uint64_t family; /* 0 until an agent has told it */
     BT_ARRAY(struct bt_agent_process *) processes;
     struct bt_timer_sampler *timer; /* NULL when perf samples */
+    struct bt_agent_tallies tallies;
     struct bt_auto_triggers triggers;
     struct bt_map first_names; /* see agent_zones.c */
     pid_t named_after;         /* the presenting process that gave the recording its name */
@@ -69,6 +74,9 @@ void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_a
  * false if that left some. */
 bool bt_agent_session_read(struct bt_agent_session *session, struct bt_agent_batch *batch,
                            int64_t now, int64_t deadline);
+
+/* The kernel's tid for one that a process in a PID namespace gave; 0 when the thread has gone. */
+pid_t bt_agent_outer_tid(struct bt_agent_process *process, pid_t tid);
 
 /* Adds the open zones and the frames in progress to `tail`. */
 void bt_agent_session_add_open(struct bt_agent_session *session, struct bt_chunk *tail,

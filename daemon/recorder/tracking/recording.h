@@ -83,6 +83,8 @@ struct bt_recording {
     bool awaits_frame;
     bool awaits_zone;
 
+    bool agent_was_at_work; /* as the program ended */
+
     BT_ARRAY(struct bt_wanted_save) wanted;
 };
 

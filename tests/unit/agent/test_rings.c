@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define WORDS BT_WIRE_FEWEST_WORDS
+#define WORDS (1u << 16)
 #define RING_SIZE (BT_WIRE_HEADER_SIZE + WORDS * sizeof(uint64_t))
 
 static struct bt_agent_batch batch;
@@ -131,14 +131,17 @@ static void put_nonsense(struct writer *writer, uint64_t *seed, int64_t now)
     if (type == BT_WIRE_CALL)
         put(writer, (uint64_t)any);
     if (type == BT_WIRE_THREAD)
-        put_record(writer, opening, &(struct bt_wire_thread){1 + any % 5, any, "sixteen letters!"},
+        put_record(writer, opening,
+                   &(struct bt_wire_thread){1 + any % 5, any, .name = "sixteen letters!"},
                    sizeof(struct bt_wire_thread));
     if (type == BT_WIRE_NAME)
         put_record(writer, opening, &name, sizeof name);
     if (type == BT_WIRE_FRAME)
         put_record(writer, opening, &(struct bt_wire_frame){any - 1, any, any},
                    sizeof(struct bt_wire_frame));
-    if (type == BT_WIRE_THREAD_END || type == BT_WIRE_COUNTER || type == BT_WIRE_MARK)
+    if (type == BT_WIRE_THREAD_END)
+        put_record(writer, opening, NULL, 0);
+    if (type == BT_WIRE_COUNTER || type == BT_WIRE_MARK)
         put_record(writer, opening, &any, sizeof any);
 }
 

@@ -50,7 +50,7 @@ static void spend(struct simulation *run, enum bt_state state, int64_t steps)
         }
         if (run->step % STEPS_A_POLL || run->step < run->starved_until)
             continue;
-        if (bt_estimate_has_news(&run->estimate, &run->shown.totals))
+        if (bt_estimate_has_changed(&run->estimate, &run->shown.totals))
             bt_estimate_poll(&run->estimate, &run->shown);
         else
             bt_estimate_idle(&run->estimate, now);

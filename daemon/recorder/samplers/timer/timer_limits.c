@@ -2,23 +2,13 @@
 
 #include "common/launch/environment.h"
 #include "common/launch/program.h"
-#include "common/symbols/elf/elf_file.h"
-
-void bt_timer_warn_of_no_agent(struct bt_recording *recording, const char *program)
-{
-    bt_info_warn(&recording->info,
-                 "%s cannot be sampled without perf: it does not load the agent, as no static or "
-                 "setuid program does. backtrail doctor says how to allow perf.",
-                 program);
-}
+#include "daemon/recorder/samplers/timer/timer_silence.h"
 
 bool bt_timer_sampler_is_possible(const struct bt_recording *recording, struct bt_error *error)
 {
     if (!recording->is_held)
         return bt_fail(error, "the timer sampler cannot attach to a program that is already "
                               "running; start it with backtrail run");
-    if (recording->options.no_agent)
-        return bt_fail(error, "the timer sampler needs the agent; leave out --no-agent");
     return true;
 }
 
@@ -30,8 +20,8 @@ int64_t bt_timer_highest_rate(void)
     return tick.tv_nsec > 0 ? (BT_SECOND + tick.tv_nsec / 2) / tick.tv_nsec : BT_RATE_LOW;
 }
 
-/* Whether the held process is about to run a program without a dynamic linker. */
-static bool is_static(const struct bt_recording *recording)
+/* The held process may be about to run a program that ends before the first poll. */
+static void examine_program(struct bt_recording *recording)
 {
     bt_texts environment = {0};
     bt_environment_add_process(&environment, recording->pid);
@@ -40,25 +30,28 @@ static bool is_static(const struct bt_recording *recording)
         bt_program_find(recording->info.arguments.items[0],
                         bt_environment_get(&environment, "PATH"), folder, &(struct bt_error){0});
     bt_texts_deinit(&environment);
-    BT_AUTO_IMAGE *image = path ? bt_image_open(path, &(struct bt_error){0}) : NULL;
-    BT_AUTO_ELF *elf = image ? bt_elf_begin(image->fd, ELF_C_READ) : NULL;
-    return elf && !bt_elf_find_segment(elf, PT_INTERP, &(GElf_Phdr){0});
+    if (path)
+        bt_silence_foresee(recording, path, recording->info.program);
 }
 
 void bt_timer_warn_of_limits(struct bt_recording *recording)
 {
     const struct bt_recording_options *options = &recording->options;
+    if (options->no_agent)
+        bt_info_warn_of(&recording->info, BT_CODE_UNSAMPLED, "",
+                        "There are no samples: without perf they come from the agent, which "
+                        "--no-agent leaves out. CPU time is shown as [kernel or unsampled].");
     if (options->sampler == BT_SAMPLER_AUTO)
-        bt_info_warn(&recording->info,
-                     "Samples come from a timer and thread states are estimated, since %s",
+        bt_info_warn(&recording->info, "%s states are estimated, since %s",
+                     options->no_agent ? "Thread" : "Samples come from a timer and thread",
                      recording->refusal.message);
     if (options->rate > BT_RATE_NORMAL && options->rate > recording->rate)
         bt_info_warn(&recording->info,
                      "The timer sampler takes at most %d samples a second, one for each tick of "
                      "this kernel.",
                      (int)recording->rate);
-    if (recording->info.arguments.count && is_static(recording))
-        bt_timer_warn_of_no_agent(recording, recording->info.program);
+    if (recording->info.arguments.count && !options->no_agent)
+        examine_program(recording);
     if (options->events.count || options->wait_stacks)
         bt_info_warn(&recording->info, "--event and --wait-stacks need perf, and are left out.");
 }

@@ -11,5 +11,3 @@ int64_t bt_timer_highest_rate(void);
 
 /* As a recording begins: of the options that need perf, and of a program that is static. */
 void bt_timer_warn_of_limits(struct bt_recording *recording);
-
-void bt_timer_warn_of_no_agent(struct bt_recording *recording, const char *program);

@@ -2,7 +2,10 @@
 
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "daemon/recorder/samplers/timer/timer_ledger.h"
 #include "daemon/recorder/samplers/timer/timer_limits.h"
+#include "daemon/recorder/samplers/timer/timer_mappings.h"
+#include "daemon/recorder/samplers/timer/timer_silence.h"
 #include "daemon/recorder/samplers/timer/timer_states.h"
 #include "daemon/recorder/tracking/samples.h"
 #include "daemon/recorder/tracking/states.h"
@@ -14,23 +17,17 @@
 #define POLL_INTERVAL_A_THREAD (200 * BT_MICROSECOND)
 #define LONGEST_READING (2 * BT_MILLISECOND)
 #define LISTING_INTERVAL (100 * BT_MILLISECOND)
-/* For what the size of the libraries does not show: generated code, or one swapped for its like. */
-#define MAPPINGS_INTERVAL BT_SECOND
-#define MAPPINGS_INTERVAL_WHEN_LOST (50 * BT_MILLISECOND)
-/* A process that has run this long without a word from an agent has none. */
-#define CPU_TIME_WITHOUT_AGENT (100 * BT_MILLISECOND)
 #define KERNEL_NAME_LENGTH 15
+/* So much of the ledger's time, and a tenth of all, is worth a warning. */
+#define NOTABLE_MISSING_TIME (50 * BT_MILLISECOND)
+
+#define NAME_ENDED "[ended before a sample]"
 
 /* Lasts as long as any of its threads, for the main one may leave first. */
 struct polled_process {
     pid_t pid;
-    pid_t tid; /* of a thread that lives, through which to ask about all */
     size_t threads;
-    bool has_agent;
-    int64_t running_with_agent; /* the main thread's total when it last had one */
-    uint64_t library_size;
-    int64_t libraries_checked_at;
-    int64_t mappings_read_at;
+    struct bt_timer_mappings mappings; /* with the agent's ring, and a thread that lives */
 };
 
 struct polled_thread {
@@ -38,7 +35,12 @@ struct polled_thread {
     struct polled_process *process;
     pid_t tid;
     uint64_t serial;
-    int totals; /* a descriptor */
+    int totals;       /* a descriptor, where one can be spared */
+    int64_t cpu_time; /* at the last poll; -1 when that could not read it */
+    int64_t sighted;  /* its CPU time when the agent last saw it */
+    int64_t sampled;  /* the weight of its samples */
+    bool has_run;     /* since its children were listed */
+    struct bt_silence silence;
     struct bt_state_estimate estimate;
     int64_t missed_at; /* when it was found gone; it is ended once its last records are read */
 };
@@ -51,6 +53,11 @@ struct bt_timer_sampler {
     struct bt_map processes; /* by pid */
     int64_t polled_at;
     int64_t listed_at;
+    struct bt_proc_file newest_pid_file;
+    pid_t newest_pid;
+    struct bt_cpu_ledger ledger;
+    struct bt_identity ended; /* stands for the threads whose time the ledger finds */
+    int64_t missing_time;
 };
 
 /* ---- Threads ---- */
@@ -88,17 +95,18 @@ static struct polled_thread *begin_polling(struct bt_timer_sampler *timer,
     struct polled_process *process = polled_process(timer, identity->pid);
     if (!process) {
         process = bt_new(struct polled_process);
-        *process = (struct polled_process){identity->pid, .tid = identity->tid};
+        *process = (struct polled_process){
+            identity->pid, .mappings = {timer->recording, identity->pid, .tid = identity->tid}};
         bt_map_put_pointer(&timer->processes, (uint64_t)process->pid, process);
+        bt_cpu_ledger_add_process(&timer->ledger, process->pid, thread->process->parent);
     }
     process->threads++;
     struct polled_thread *polled = bt_new(struct polled_thread);
-    *polled =
-        (struct polled_thread){timer, process, identity->tid, identity->serial,
-                               .totals = bt_schedule_totals_open(process->pid, identity->tid)};
+    *polled = (struct polled_thread){timer,        process,        identity->tid, identity->serial,
+                                     .totals = -1, .has_run = true};
     struct bt_schedule_totals totals = {0};
     if (!started) {
-        bt_schedule_totals_read(polled->totals, &totals);
+        bt_schedule_totals_read(process->pid, polled->tid, &polled->totals, &totals);
         started = bt_now() - totals.running - totals.waiting;
     }
     polled->estimate = (struct bt_state_estimate){{enter_state, polled}, .until = started};
@@ -114,8 +122,10 @@ static struct polled_thread *begin_polling(struct bt_timer_sampler *timer,
 static void free_polled(struct polled_thread *polled)
 {
     bt_map_remove(&polled->timer->threads_by_serial, polled->serial);
+    bt_silence_deinit(&polled->silence);
     if (!--polled->process->threads) {
         bt_map_remove(&polled->timer->processes, (uint64_t)polled->process->pid);
+        bt_timer_mappings_reset(&polled->process->mappings, NULL);
         free(polled->process);
     }
     bt_close_pointer(&polled->totals);
@@ -124,61 +134,23 @@ static void free_polled(struct polled_thread *polled)
 }
 
 struct bt_live_thread *bt_timer_meet_thread(struct bt_timer_sampler *timer, pid_t pid, pid_t tid,
-                                            const struct bt_agent_record *record)
+                                            const struct bt_wire_thread *told, int64_t time)
 {
     struct bt_recording *recording = timer->recording;
     struct bt_live_thread *thread = bt_find_thread(recording, tid);
-    if (thread && (!thread->identity.end || thread->identity.end >= record->thread.started))
-        return thread;
+    if (thread && (!thread->identity.end || thread->identity.end >= told->started))
+        return thread->identity.pid == pid ? thread : NULL;
     const struct polled_process *process = polled_process(timer, pid);
-    const struct bt_live_thread *sibling = bt_find_thread(recording, process ? process->tid : pid);
-    if (!sibling || tid == pid)
+    const struct bt_live_thread *sibling =
+        bt_find_thread(recording, process ? process->mappings.tid : pid);
+    if (!sibling || sibling->identity.pid != pid || tid == pid)
         return NULL;
-    int64_t started = BT_MIN(record->thread.started, record->time);
+    int64_t started = BT_MIN(told->started, time);
     thread = bt_fork_thread(recording, sibling, pid, tid, started);
-    bt_rename_thread(recording, thread, record->thread.name);
+    if (told->name[0])
+        bt_rename_thread(recording, thread, told->name);
     begin_polling(timer, thread, started);
     return thread;
-}
-
-/* ---- Mappings ---- */
-
-/* What is read counts only if the process that owns `ring` was still there afterwards. */
-static void read_mappings(struct bt_timer_sampler *timer, struct polled_process *polled,
-                          const struct bt_agent_ring *ring)
-{
-    struct bt_live_process *process = bt_find_process(timer->recording, polled->pid);
-    struct bt_address_space space = {0};
-    polled->mappings_read_at = bt_now();
-    if (process &&
-        bt_address_space_read(&space, timer->recording->images, polled->tid,
-                              &(struct bt_error){0}) &&
-        space.regions.count && !(ring && bt_agent_ring_is_abandoned(ring)))
-        bt_address_space_copy(&process->space, &space);
-    bt_address_space_clear(&space);
-}
-
-static void note_library_size(struct bt_timer_sampler *timer, struct polled_process *polled,
-                              uint64_t size, const struct bt_agent_ring *ring)
-{
-    if (size != polled->library_size)
-        read_mappings(timer, polled, ring);
-    polled->library_size = size;
-}
-
-void bt_timer_check_mappings(struct bt_timer_sampler *timer, const struct bt_agent_process *process,
-                             int64_t now)
-{
-    const struct bt_agent_ring *ring = &process->streams.items[0]->ring;
-    struct polled_process *polled = polled_process(timer, process->pid);
-    struct bt_task_status status;
-    if (!polled || now - polled->libraries_checked_at < POLL_INTERVAL / 2)
-        return;
-    polled->libraries_checked_at = now;
-    if (bt_task_status_read(polled->pid, polled->tid, &status))
-        note_library_size(timer, polled, status.library_size, ring);
-    if (now - polled->mappings_read_at >= MAPPINGS_INTERVAL)
-        read_mappings(timer, polled, ring);
 }
 
 /* ---- Processes ---- */
@@ -210,44 +182,61 @@ static struct bt_live_thread *meet_process(struct bt_timer_sampler *timer, pid_t
     return thread;
 }
 
-void bt_timer_meet_process(struct bt_timer_sampler *timer, const struct bt_agent_offer *offer,
-                           struct bt_agent_ring *ring, int64_t now)
+void bt_timer_meet_process(struct bt_timer_sampler *timer, struct bt_agent_stream *samples,
+                           int64_t now)
 {
-    struct bt_live_thread *thread = meet_process(timer, offer->pid);
+    const struct bt_agent_process *process = samples->process;
+    struct bt_live_thread *thread = meet_process(timer, process->pid);
     struct polled_thread *main = polled(timer, thread);
-    /* The identity is the time of the process's first ring. */
-    int64_t time = BT_MIN(BT_MAX(offer->hello.identity, timer->recording->info.start), now);
+    int64_t time = BT_MIN(BT_MAX(process->started, timer->recording->info.start), now);
     if (!main->estimate.state)
         main->estimate.until = BT_MIN(main->estimate.until, time);
-    take_exec(timer, thread, offer->hello.name, time);
-    main->process->has_agent = true;
-    main->process->tid = offer->pid;
-    read_mappings(timer, main->process, ring);
-    ring->header->knows_mappings = 1;
+    if (main->silence.outlasts_exec)
+        bt_silence_conclude(&main->silence, timer->recording);
+    bt_silence_restart(&main->silence, main->cpu_time);
+    take_exec(timer, thread, process->hello.name, time);
+    main->process->mappings.tid = process->pid;
+    bt_timer_mappings_reset(&main->process->mappings, &samples->ring);
 }
 
-void bt_timer_lose_agent(struct bt_timer_sampler *timer, pid_t pid)
+void bt_timer_lose_agent(struct bt_timer_sampler *timer, const struct bt_agent_stream *samples)
 {
-    struct polled_thread *main = polled(timer, bt_find_thread(timer->recording, pid));
-    struct bt_schedule_totals totals;
-    if (!main || !bt_schedule_totals_read(main->totals, &totals))
+    struct polled_process *process = polled_process(timer, samples->process->pid);
+    if (!process || process->mappings.ring != &samples->ring)
         return;
-    main->process->has_agent = false;
-    main->process->running_with_agent = totals.running;
+    bt_timer_mappings_reset(&process->mappings, NULL);
+    struct polled_thread *main = polled(timer, bt_find_thread(timer->recording, process->pid));
+    if (!main)
+        return;
+    bt_silence_conclude(&main->silence, timer->recording);
+    bt_silence_restart(&main->silence, BT_MAX(main->cpu_time, main->sighted));
 }
 
-/* Finds the threads that only sleep, and the processes without an agent. */
-static void list_newcomers(struct bt_timer_sampler *timer)
+void bt_timer_check_mappings(struct bt_timer_sampler *timer, pid_t pid, int64_t now)
+{
+    struct polled_process *process = polled_process(timer, pid);
+    if (process)
+        bt_timer_mappings_check(&process->mappings, now);
+}
+
+/* Finds the threads and the processes that no agent has told of. Only what has run can have started
+ * one, unless it has gone since; so a full listing looks at the rest too. */
+static void list_newcomers(struct bt_timer_sampler *timer, bool is_full)
 {
     bt_pids tids = {0}, children = {0};
+    struct bt_map listed = {0};
     for (size_t i = 0, count = timer->threads.count; i < count; i++) {
-        const struct polled_thread *each = timer->threads.items[i];
+        struct polled_thread *each = timer->threads.items[i];
         pid_t pid = each->process->pid;
-        if (each->tid != each->process->tid)
+        if (!each->has_run && !(is_full && each->tid == each->process->mappings.tid))
             continue;
+        each->has_run = false;
+        bt_task_list_children(pid, each->tid, &children);
+        if (bt_map_get(&listed, (uint64_t)pid))
+            continue;
+        bt_map_put(&listed, (uint64_t)pid, 1);
         tids.count = 0;
         bt_proc_list_threads(pid, &tids);
-        bt_task_list_children(pid, each->tid, &children);
         bt_array_for_each(tid, &tids) {
             if (*tid != pid && !polled(timer, bt_find_thread(timer->recording, *tid)))
                 begin_polling(timer, bt_meet_thread(timer->recording, pid, *tid), 0);
@@ -259,35 +248,46 @@ static void list_newcomers(struct bt_timer_sampler *timer)
             bt_task_status_read(*child, *child, &status) && status.state != 'Z')
             meet_process(timer, *child);
     }
+    bt_map_deinit(&listed);
     bt_array_deinit(&tids);
     bt_array_deinit(&children);
 }
 
 /* ---- Polling ---- */
 
+/* The agent takes this as its cue to make no more system calls. */
+static void look_for_filter(struct bt_wire_header *agent, const struct bt_task_status *status)
+{
+    if (status->filters > agent->known_filters)
+        agent->has_unseen_filter = 1;
+}
+
 static void take_status(struct polled_thread *polled, struct bt_live_thread *thread,
                         const struct bt_task_status *status, int64_t now)
 {
     struct bt_timer_sampler *timer = polled->timer;
-    struct polled_process *process = polled->process;
-    bool lacks_agent = polled->tid == process->pid && !process->has_agent;
+    struct bt_timer_mappings *mappings = &polled->process->mappings;
+    struct bt_wire_header *agent = mappings->ring ? mappings->ring->header : NULL;
+    bool lacks_agent = polled->tid == polled->process->pid && !agent;
     /* The thread may have the new name already: the exec came while its process was being met, or
      * a poll took it for a renaming, a moment before the agent's ring was let go. A process that is
      * exiting has no libraries. */
     bool missed_exec = lacks_agent && status->library_size &&
                        strncmp(status->name, thread->process->name, KERNEL_NAME_LENGTH) != 0;
-    if (missed_exec || strcmp(status->name, thread->identity.name) != 0) {
-        if (lacks_agent)
-            take_exec(timer, thread, status->name, now);
-        else
-            bt_rename_thread(timer->recording, thread, status->name);
+    bool is_renamed = missed_exec || strcmp(status->name, thread->identity.name) != 0;
+    if (is_renamed && lacks_agent) {
+        if (polled->silence.outlasts_exec)
+            bt_silence_conclude(&polled->silence, timer->recording);
+        bt_silence_restart(&polled->silence, polled->cpu_time);
+        take_exec(timer, thread, status->name, now);
+        bt_timer_mappings_reset(mappings, NULL);
+    } else if (is_renamed) {
+        bt_rename_thread(timer->recording, thread, status->name);
     }
-    note_library_size(timer, process, status->library_size, NULL);
-    if (lacks_agent && !thread->process->space.regions.count)
-        read_mappings(timer, process, NULL);
-    if (lacks_agent &&
-        polled->estimate.last.totals.running - process->running_with_agent > CPU_TIME_WITHOUT_AGENT)
-        bt_timer_warn_of_no_agent(timer->recording, thread->process->name);
+    bt_timer_mappings_note_size(mappings, status->library_size);
+    if (agent && polled->silence.is_known_to_agent)
+        look_for_filter(agent, status);
+    bt_silence_judge(&polled->silence, timer->recording, thread, agent, status, polled->cpu_time);
 }
 
 /* False when the thread has gone. */
@@ -295,11 +295,14 @@ static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thr
 {
     int64_t read_at = bt_now();
     struct bt_schedule_totals totals = {0};
-    bool has_totals = bt_schedule_totals_read(polled->totals, &totals);
-    if (has_totals && !bt_estimate_has_news(&polled->estimate, &totals)) {
+    bool has_totals =
+        bt_schedule_totals_read(polled->process->pid, polled->tid, &polled->totals, &totals);
+    polled->cpu_time = has_totals ? totals.running : -1;
+    if (has_totals && !bt_estimate_has_changed(&polled->estimate, &totals)) {
         bt_estimate_idle(&polled->estimate, now);
         return true;
     }
+    polled->has_run = true;
     struct bt_task_status status;
     if (!bt_task_status_read(polled->process->pid, polled->tid, &status) || status.state == 'Z' ||
         status.state == 'X')
@@ -318,6 +321,63 @@ static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thr
     return true;
 }
 
+/* Returns the CPU time of the threads that live, or -1 when one's is not known. */
+static int64_t poll_threads(struct bt_timer_sampler *timer, int64_t now, bool is_urgent)
+{
+    size_t kept = 0;
+    int64_t of_living = 0;
+    bt_array_for_each(each, &timer->threads) {
+        struct polled_thread *polled = *each;
+        struct bt_live_thread *thread = living(polled);
+        if (thread && !polled->missed_at && !poll_thread(polled, thread, now)) {
+            polled->missed_at = now;
+            /* Its process may live on in threads that have not been met yet. */
+            if (polled->tid == polled->process->mappings.tid)
+                timer->listed_at = 0;
+        }
+        if (thread && polled->missed_at && (is_urgent || polled->missed_at < now))
+            bt_end_thread(timer->recording, thread,
+                          bt_estimate_end(&polled->estimate, polled->missed_at));
+        if (is_urgent || !living(polled))
+            bt_silence_conclude(&polled->silence, timer->recording);
+        if (!living(polled)) {
+            timer->ledger.shown += BT_MAX(polled->estimate.laid.running, polled->sampled);
+            free_polled(polled);
+            continue;
+        }
+        timer->threads.items[kept++] = polled;
+        if (!polled->missed_at && of_living >= 0)
+            of_living = polled->cpu_time < 0 ? -1 : of_living + polled->cpu_time;
+    }
+    timer->threads.count = kept;
+    /* The oldest speaks for its process. */
+    while (kept-- > 0)
+        timer->threads.items[kept]->process->mappings.tid = timer->threads.items[kept]->tid;
+    return of_living;
+}
+
+static void show_missing_time(struct bt_timer_sampler *timer, int64_t missing, int64_t total,
+                              int64_t now)
+{
+    struct bt_recording *recording = timer->recording;
+    if (!timer->ended.serial) {
+        timer->ended = recording->first_thread;
+        timer->ended.serial = ++recording->serials;
+        timer->ended.tid = 0;
+        timer->ended.start = timer->ended.end = 0;
+        strcpy(timer->ended.name, "[ended]"); // NOLINT: it fits
+    }
+    struct bt_chunk *chunk = bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN);
+    uint32_t stack = bt_add_named_frame(chunk->capture, 0, NAME_ENDED, BT_FUNCTION_PLACEHOLDER);
+    bt_chunk_add(chunk, bt_chunk_track(chunk, &timer->ended, &timer->cpu),
+                 &(struct bt_event){now, .value = (double)missing, .stack = stack});
+    timer->missing_time += missing;
+    if (timer->missing_time >= BT_MAX(NOTABLE_MISSING_TIME, total / 10))
+        bt_info_warn_of(&recording->info, BT_CODE_UNSAMPLED, "",
+                        "Some threads or processes ended before the timer could sample them, or "
+                        "/proc tell of them. Their CPU time is shown as " NAME_ENDED ".");
+}
+
 int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgent)
 {
     int64_t interval =
@@ -325,66 +385,109 @@ int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgen
     if (!is_urgent && now - timer->polled_at < interval)
         return timer->polled_at + interval;
     timer->polled_at = now;
-    if (now - timer->listed_at >= LISTING_INTERVAL) {
-        timer->listed_at = now;
-        list_newcomers(timer);
-    }
-    size_t kept = 0;
-    bt_array_for_each(each, &timer->threads) {
-        struct polled_thread *polled = *each;
-        struct bt_live_thread *thread = living(polled);
-        if (thread && !polled->missed_at && !poll_thread(polled, thread, now)) {
-            polled->missed_at = now;
-            /* Its process may live on in threads that have not been met yet. */
-            if (polled->tid == polled->process->tid)
-                timer->listed_at = 0;
-        }
-        if (thread && polled->missed_at && (is_urgent || polled->missed_at < now))
-            bt_end_thread(timer->recording, thread,
-                          bt_estimate_end(&polled->estimate, polled->missed_at));
-        if (living(polled))
-            timer->threads.items[kept++] = polled;
-        else
-            free_polled(polled);
-    }
-    timer->threads.count = kept;
-    /* The oldest speaks for its process. */
-    while (kept-- > 0)
-        timer->threads.items[kept]->process->tid = timer->threads.items[kept]->tid;
+    int64_t total = bt_cpu_ledger_read_total(&timer->ledger);
+    int64_t of_living = poll_threads(timer, now, is_urgent);
+    int64_t missing =
+        bt_cpu_ledger_balance(&timer->ledger, of_living < 0 ? 0 : total - of_living, is_urgent);
+    if (missing)
+        show_missing_time(timer, missing, total, now);
+
+    /* After the poll, which notices an exec and then ends the threads that were known before. */
+    pid_t newest_pid = bt_proc_newest_pid(&timer->newest_pid_file);
+    bool is_full = now - timer->listed_at >= LISTING_INTERVAL;
+    if (is_full || newest_pid != timer->newest_pid)
+        list_newcomers(timer, is_full);
+    timer->listed_at = is_full ? now : timer->listed_at;
+    timer->newest_pid = newest_pid;
     return now + interval;
 }
 
-/* ---- The agent's news ---- */
+/* ---- The agent's records ---- */
 
-static void take_sample(struct bt_timer_sampler *timer, const struct bt_agent_stream *stream,
-                        struct bt_live_thread *thread, const struct bt_agent_record *record)
+void bt_timer_sight(struct bt_timer_sampler *timer, const struct bt_live_thread *thread,
+                    int64_t time, int64_t cpu_time)
+{
+    struct polled_thread *seen = polled(timer, thread);
+    if (!seen || !cpu_time)
+        return;
+    bt_estimate_sight(&seen->estimate, (struct bt_sighting){time, cpu_time});
+    seen->sighted = cpu_time;
+}
+
+static struct bt_live_thread *thread_told_of(struct bt_timer_sampler *timer,
+                                             struct bt_agent_process *process,
+                                             const struct bt_wire_thread *told, int64_t time)
+{
+    pid_t tid = bt_agent_outer_tid(process, (pid_t)told->tid);
+    return tid ? bt_timer_meet_thread(timer, process->pid, tid, told, time) : NULL;
+}
+
+static void take_thread(struct bt_timer_sampler *timer, struct bt_agent_stream *samples,
+                        const struct bt_agent_record *record)
+{
+    const struct bt_wire_thread *told = &record->thread;
+    struct bt_live_thread *thread = thread_told_of(timer, samples->process, told, record->time);
+    struct polled_thread *seen = polled(timer, thread);
+    if (!seen)
+        return;
+    if (told->name[0] && record->type == BT_WIRE_THREAD_END &&
+        strcmp(told->name, thread->identity.name) != 0)
+        bt_rename_thread(timer->recording, thread, told->name);
+    bt_timer_sight(timer, thread, record->time, told->cpu_time);
+    if (record->type != BT_WIRE_THREAD)
+        return;
+    bt_silence_break(&seen->silence, seen->cpu_time);
+    seen->silence.obstacle = (enum bt_wire_obstacle)told->obstacle;
+}
+
+/* Reading a stack of unknown extent takes a system call, so the agent waits for leave. */
+static void allow_reading_stacks(struct bt_wire_header *agent, const struct bt_identity *thread)
+{
+    struct bt_task_status status;
+    if (agent->may_read_stacks || !bt_task_status_read(thread->pid, thread->tid, &status))
+        return;
+    look_for_filter(agent, &status);
+    agent->may_read_stacks = 1;
+}
+
+static void take_sample(struct bt_timer_sampler *timer, struct bt_agent_stream *samples,
+                        const struct bt_agent_record *record)
 {
     const struct bt_wire_sample *header = record->sample.header;
-    struct polled_process *process = polled_process(timer, thread->identity.pid);
-    if (process && !bt_address_space_find(&thread->process->space, header->registers.pc) &&
-        bt_now() - process->mappings_read_at >= MAPPINGS_INTERVAL_WHEN_LOST)
-        read_mappings(timer, process, &stream->process->streams.items[0]->ring);
+    struct bt_live_thread *thread = thread_told_of(
+        timer, samples->process, &(struct bt_wire_thread){.tid = header->tid}, record->time);
+    if (!thread) {
+        samples->process->session->losses[BT_WIRE_SAMPLES]++;
+        return;
+    }
+    bt_timer_sight(timer, thread, record->time, header->cpu_time);
+    struct polled_thread *seen = polled(timer, thread);
+    if (seen) {
+        seen->sampled += header->weight;
+        bt_silence_break(&seen->silence, header->cpu_time);
+        bt_timer_mappings_prepare(&seen->process->mappings, header);
+    } else {
+        timer->ledger.shown += header->weight;
+    }
+    if (header->is_on_other_stack)
+        allow_reading_stacks(samples->ring.header, &thread->identity);
     bt_add_sample(timer->recording, thread,
                   &(struct bt_sample){record->time, (double)header->weight, &timer->cpu,
                                       &header->registers, record->sample.stack,
-                                      .stack_size = record->sample.stack_size});
+                                      .stack_size = header->stack_size});
 }
 
-void bt_timer_take(struct bt_timer_sampler *timer, struct bt_agent_stream *stream,
-                   struct bt_live_thread *thread, const struct bt_agent_record *record)
+void bt_timer_take(struct bt_timer_sampler *timer, struct bt_agent_stream *samples,
+                   const struct bt_agent_record *record)
 {
-    int64_t cpu_time = record->type == BT_WIRE_FRAME    ? record->frame.cpu_time
-                       : record->type == BT_WIRE_SAMPLE ? record->sample.header->cpu_time
-                                                        : record->cpu_time;
-    struct polled_thread *seen = polled(timer, thread);
-    if (seen && cpu_time)
-        bt_estimate_sight(&seen->estimate, (struct bt_sighting){record->time, cpu_time});
-    if (record->type != BT_WIRE_SAMPLE)
-        return;
-    if (thread)
-        take_sample(timer, stream, thread, record);
-    else
-        stream->process->session->losses[BT_WIRE_SAMPLES]++;
+    struct polled_process *process = polled_process(timer, samples->process->pid);
+    if (record->type == BT_WIRE_SAMPLE)
+        take_sample(timer, samples, record);
+    else if (record->type == BT_WIRE_MAPPINGS && process)
+        bt_timer_mappings_take(&process->mappings, record);
+    else if ((record->type == BT_WIRE_THREAD || record->type == BT_WIRE_THREAD_END) &&
+             record->thread.tid)
+        take_thread(timer, samples, record);
 }
 
 /* ---- Starting ---- */
@@ -411,5 +514,7 @@ void bt_timer_sampler_destroy(struct bt_timer_sampler *timer)
     bt_array_deinit(&timer->threads);
     bt_map_deinit(&timer->threads_by_serial);
     bt_map_deinit(&timer->processes);
+    bt_proc_file_deinit(&timer->newest_pid_file);
+    bt_cpu_ledger_deinit(&timer->ledger);
     free(timer);
 }

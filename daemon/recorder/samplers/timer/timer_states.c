@@ -70,8 +70,8 @@ static void lay_sightings(struct bt_state_estimate *estimate, double waiting_sha
     estimate->sightings.count = 0;
 }
 
-bool bt_estimate_has_news(const struct bt_state_estimate *estimate,
-                          const struct bt_schedule_totals *totals)
+bool bt_estimate_has_changed(const struct bt_state_estimate *estimate,
+                             const struct bt_schedule_totals *totals)
 {
     return !estimate->last.time || totals->running != estimate->last.totals.running ||
            totals->waiting != estimate->last.totals.waiting;

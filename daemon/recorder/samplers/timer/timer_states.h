@@ -47,8 +47,8 @@ void bt_estimate_deinit(struct bt_state_estimate *estimate);
 void bt_estimate_sight(struct bt_state_estimate *estimate, struct bt_sighting sighting);
 
 /* Whether these totals differ from the last poll's. If not, bt_estimate_idle will do for a poll. */
-bool bt_estimate_has_news(const struct bt_state_estimate *estimate,
-                          const struct bt_schedule_totals *totals);
+bool bt_estimate_has_changed(const struct bt_state_estimate *estimate,
+                             const struct bt_schedule_totals *totals);
 void bt_estimate_idle(struct bt_state_estimate *estimate, int64_t time);
 void bt_estimate_poll(struct bt_state_estimate *estimate, const struct bt_poll *poll);
 

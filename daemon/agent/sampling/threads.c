@@ -1,39 +1,31 @@
 /* Stands in front of the calls that start threads, so that the timer sampler gets each one. */
 #include "daemon/agent/agent.h"
-#include "daemon/agent/clock.h"
 #include "daemon/agent/lookup.h"
-#include "daemon/agent/sampler.h"
+#include "daemon/agent/sampling/sampler.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <threads.h>
 
-struct start {
-    void *(*function)(void *argument);
-    void *argument;
-    size_t stack_size;
-    int64_t time;
-};
-
 /* Ends in a jump, and so leaves no frame of the agent's in the thread's stacks. */
-static void *run_thread(void *allocated)
+static void *run_thread(void *entry)
 {
-    struct start start = *(struct start *)allocated;
-    free(allocated);
-    bt_sampler_start_thread(start.time, start.stack_size);
-    return start.function(start.argument);
+    struct bt_sampled_thread *thread = entry;
+    void *(*function)(void *) = thread->function;
+    void *argument = thread->argument;
+    bt_sampler_start_thread(thread);
+    return function(argument);
 }
 
 /* NULL when the thread is to start as the program asked. */
-static struct start *describe_start(const pthread_attr_t *attributes, void *function,
-                                    void *argument)
+static struct bt_sampled_thread *describe_start(const pthread_attr_t *attributes, void *function,
+                                                void *argument)
 {
     bt_agent_start();
-    BT_KEEP_ERRNO;
-    struct start *start = bt_sampler_is_on() ? malloc(sizeof *start) : NULL;
+    struct bt_sampled_thread *start = bt_sampler_prepare_thread();
     if (!start)
         return NULL;
-    *start = (struct start){function, argument, .time = bt_clock_ask_kernel(CLOCK_MONOTONIC)};
+    start->function = function;
+    start->argument = argument;
     pthread_attr_t defaults;
     pthread_attr_init(&defaults);
     pthread_attr_getstacksize(attributes ? attributes : &defaults, &start->stack_size);
@@ -47,12 +39,12 @@ BT_EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *r
     static _Atomic(__typeof__(pthread_create) *) next;
     if (!next)
         next = bt_find_next("pthread_create");
-    struct start *start = describe_start(attributes, function, argument);
+    struct bt_sampled_thread *start = describe_start(attributes, function, argument);
     if (!start)
         return next(thread, attributes, function, argument);
     int result = next(thread, attributes, run_thread, start);
     if (result != 0)
-        free(start);
+        bt_thread_give_back(start);
     return result;
 }
 
@@ -63,11 +55,11 @@ BT_EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
     static _Atomic(__typeof__(thrd_create) *) next;
     if (!next)
         next = bt_find_next("thrd_create");
-    struct start *start = describe_start(NULL, function, argument);
+    struct bt_sampled_thread *start = describe_start(NULL, function, argument);
     if (!start)
         return next(thread, function, argument);
     int result = next(thread, (thrd_start_t)(void *)run_thread, start);
     if (result != thrd_success)
-        free(start);
+        bt_thread_give_back(start);
     return result;
 }

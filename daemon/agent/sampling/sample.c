@@ -1,0 +1,112 @@
+#include "daemon/agent/sampling/sample.h"
+
+#include "daemon/agent/sampling/mappings.h"
+#include "daemon/agent/sampling/sample_ring.h"
+#include "daemon/agent/system/calls.h"
+#include "daemon/agent/system/sandbox.h"
+
+#include <sys/uio.h>
+
+#define LONGEST_OTHER_STACK (BT_WIRE_LONGEST_STACK / 4)
+
+static int64_t sampling_interval;
+
+void bt_samples_set_interval(int64_t interval)
+{
+    sampling_interval = interval;
+}
+
+/* Of a coroutine's stack or a signal stack, the end is not known. The kernel's copy stops at the
+ * first page that is not there, where ours would crash. Returns the size copied. */
+static uint32_t copy_other_stack(const struct bt_ring *pen, pid_t tid, uintptr_t sp, size_t size)
+{
+    size_t start = pen->head & pen->mask, to_end = (pen->mask + 1 - start) * sizeof(uint64_t);
+    size_t first = size < to_end ? size : to_end;
+    struct iovec to[] = {{pen->words + start, first}, {pen->words, size - first}};
+    struct iovec from = {(void *)sp, size};
+    long copied = bt_call(BT_CALL_READ_MEMORY, tid, (long)to, (long)&from);
+    return copied > 0 ? (uint32_t)copied : 0;
+}
+
+static bool write_sample(struct bt_ring *ring, const struct bt_sampled_thread *thread,
+                         const ucontext_t *context)
+{
+    const struct bt_wire_header *header = ring->header;
+    struct bt_wire_sample sample;
+    uintptr_t sp = bt_registers_from_context(&sample.registers, context);
+    sample.weight = thread->cpu_time - thread->accounted;
+    sample.cpu_time = thread->cpu_time;
+    sample.tid = (uint32_t)thread->tid;
+    sample.unloads = header->unloads;
+    sample.is_on_other_stack = sp < thread->stack_low || sp >= thread->stack_high;
+    size_t size = thread->stack_high - sp;
+    if (sample.is_on_other_stack)
+        size = header->may_read_stacks && !header->has_unseen_filter ? LONGEST_OTHER_STACK : 0;
+    sample.stack_size = size < BT_WIRE_LONGEST_STACK ? (uint32_t)size : BT_WIRE_LONGEST_STACK;
+
+    struct bt_ring pen;
+    if (!bt_sample_ring_begin(ring, BT_WIRE_SAMPLE, (uint32_t)sizeof sample + sample.stack_size,
+                              &pen))
+        return false;
+    uint32_t start = pen.head;
+    pen.head += sizeof sample / sizeof(uint64_t);
+    if (!sample.is_on_other_stack)
+        bt_ring_put_bytes(&pen, (const void *)sp, sample.stack_size);
+    else if (sample.stack_size)
+        sample.stack_size = copy_other_stack(&pen, thread->tid, sp, sample.stack_size);
+    pen.head = start;
+    bt_ring_put_bytes(&pen, &sample, sizeof sample);
+    bt_sample_ring_commit(ring);
+    return true;
+}
+
+/* The monitor may have been busy as the process began, or the process out of descriptors. */
+static struct bt_ring *ring_to_write_to(void)
+{
+    if (bt_ring_of_samples() || !bt_ring_may_be_had(BT_RING_FOR_SAMPLES))
+        return bt_ring_of_samples();
+    bt_sandbox_look();
+    return bt_sample_ring_open();
+}
+
+/* A late sample makes the next one earlier, but by no more than one interval. */
+static bool is_due(struct bt_sampled_thread *thread)
+{
+    if (thread->cpu_time < thread->due)
+        return false;
+    int64_t next = thread->due + sampling_interval;
+    thread->due = next > thread->cpu_time ? next : thread->cpu_time;
+    return true;
+}
+
+bool bt_take_sample(const siginfo_t *info, ucontext_t *context)
+{
+    struct bt_sampled_thread *thread =
+        info->si_code == SI_TIMER
+            ? bt_thread_by_index((uint32_t)info->si_value.sival_int - BT_TIMER_VALUE)
+            : NULL;
+    if (!thread || !thread->is_armed)
+        return thread;
+    /* A bare system call has taken the agent's stack away. The return puts it back. */
+    if (!context->uc_stack.ss_size) {
+        thread->program_stack.ss_size = 0;
+        context->uc_stack = bt_thread_signal_stack(thread);
+    }
+    thread->cpu_time += (1 + (int64_t)info->si_overrun) * BT_TIMER_PERIOD;
+    if (!is_due(thread))
+        return true;
+    struct bt_ring *ring = ring_to_write_to();
+    if (ring && ring->header->is_closed) {
+        thread->is_armed = false;
+        if (!ring->header->has_unseen_filter)
+            bt_call(BT_CALL_SET_TIMER, thread->timer, (long)(long[4]){0});
+    } else if (ring) {
+        ring->header->at_work++;
+        if (!write_sample(ring, thread, context))
+            bt_ring_count_loss(ring);
+        ring->header->at_work--;
+        bt_mappings_note_addresses();
+    }
+    thread->accounted = thread->cpu_time;
+    return true;
+}

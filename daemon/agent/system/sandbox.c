@@ -1,0 +1,137 @@
+#include "daemon/agent/system/sandbox.h"
+
+#include "common/launch/agent_variables.h"
+#include "daemon/agent/sampling/sampler.h"
+#include "daemon/agent/system/filter.h"
+#include "daemon/agent/system/lines.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static _Alignas(8) _Atomic uint64_t forbidden_by_filters;
+static atomic_uint known_filters;
+static atomic_bool expects_filter, has_unseen_filter;
+
+static void take_status(void *context, const char *line)
+{
+    struct bt_surroundings *found = context;
+    const char *rest;
+    /* Before Linux 5.9 there is only the mode, which is 2 for any number of filters. */
+    if ((rest = bt_text_after(line, "Seccomp:")))
+        found->filters = bt_take_number(&rest, 10) != 0;
+    else if ((rest = bt_text_after(line, "Seccomp_filters:")))
+        found->filters = (uint32_t)bt_take_number(&rest, 10);
+    else if ((rest = bt_text_after(line, "SigCgt:")))
+        found->caught_signals = bt_take_number(&rest, 16);
+    else if ((rest = bt_text_after(line, "SigBlk:")))
+        found->blocked_signals = bt_take_number(&rest, 16);
+    else if (bt_text_after(line, "x86_Thread_features:\tshstk"))
+        found->has_shadow_stack = true;
+}
+
+static void read_status(struct bt_surroundings *found)
+{
+    char room[512];
+    bt_read_lines("/proc/thread-self/status", room, sizeof room, take_status, found);
+}
+
+/* Timers are stopped while that is still allowed, and started once it is again. */
+static void apply(void)
+{
+    if (has_unseen_filter)
+        return;
+    uint64_t calls = expects_filter ? BT_EVERY_CALL : forbidden_by_filters;
+    bt_calls_forbid(calls & bt_calls_forbidden());
+    bt_sampler_set_obstacle(!(calls & BT_CALLS_OF_A_SAMPLE) ? BT_OBSTACLE_NONE
+                            : expects_filter                ? BT_OBSTACLE_EXPECTED_FILTER
+                                                            : BT_OBSTACLE_FILTER);
+    bt_calls_forbid_and_wait(calls);
+}
+
+/* The variable is rewritten in place, so that the program's next exec hands it on. */
+static void hand_on(void)
+{
+    char *text = getenv(BT_VARIABLE_FORBIDDEN);
+    size_t length = text ? strlen(text) : 0;
+    for (uint64_t calls = forbidden_by_filters; length > 0; calls >>= 4)
+        text[--length] = "0123456789abcdef"[calls & 15];
+}
+
+void bt_sandbox_start(struct bt_surroundings *found)
+{
+    const char *inherited = getenv(BT_VARIABLE_FORBIDDEN);
+    if (inherited)
+        forbidden_by_filters |= bt_take_number(&inherited, 16);
+    apply();
+    read_status(found);
+    if (found->filters > known_filters)
+        known_filters = found->filters;
+}
+
+void bt_sandbox_look(void)
+{
+    struct bt_surroundings found = {0};
+    read_status(&found);
+    if (found.filters <= known_filters)
+        return;
+    has_unseen_filter = true;
+    bt_calls_forbid(BT_EVERY_CALL);
+}
+
+uint32_t bt_sandbox_known_filters(void)
+{
+    return known_filters;
+}
+
+enum bt_wire_obstacle bt_sandbox_obstacle(void)
+{
+    if (expects_filter && !has_unseen_filter)
+        return BT_OBSTACLE_EXPECTED_FILTER;
+    return bt_calls_forbidden() ? BT_OBSTACLE_FILTER : BT_OBSTACLE_NONE;
+}
+
+void bt_sandbox_expect_filter(void)
+{
+    bt_sandbox_look();
+    expects_filter = true;
+    apply();
+}
+
+void bt_sandbox_expect_nothing(void)
+{
+    if (atomic_exchange(&expects_filter, false))
+        apply();
+}
+
+uint64_t bt_sandbox_judge(const struct sock_fprog *filter)
+{
+    uint64_t calls = 0;
+    for (enum bt_call call = 0; call < BT_CALL_COUNT; call++) {
+        if (!bt_filter_allows(filter->filter, filter->len, &bt_call_rows[call],
+                              (uintptr_t)bt_call_unchecked))
+            calls |= BT_CALL_BIT(call);
+    }
+    /* Nothing is opened that could not be closed. */
+    if (calls & BT_CALL_BIT(BT_CALL_CLOSE))
+        calls |= BT_CALL_BIT(BT_CALL_OPEN) | BT_CALL_BIT(BT_CALL_CREATE_MEMFD) |
+                 BT_CALL_BIT(BT_CALL_CREATE_SOCKET);
+    return calls;
+}
+
+uint64_t bt_sandbox_forbid(uint64_t calls)
+{
+    uint64_t before = atomic_fetch_or(&forbidden_by_filters, calls);
+    known_filters++;
+    expects_filter = false;
+    apply();
+    hand_on();
+    return before;
+}
+
+void bt_sandbox_undo(uint64_t before)
+{
+    forbidden_by_filters = before;
+    known_filters--;
+    apply();
+    hand_on();
+}
