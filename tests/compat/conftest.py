@@ -11,6 +11,8 @@ from harness.machine import IS_ROOT, Machine
 from harness.network import Host
 from inputs import Inputs
 
+pytest_plugins = ["harness.skips"]
+
 
 @pytest.fixture(scope="session")
 def new_machine(prefix, homes):  # noqa: F811

@@ -128,7 +128,7 @@ def test_switches_give_waits(machine):
     assert info["context_switches"] == script.count("SWITCH OUT")
 
 
-@measures
+@measures  # to run alone, since it would record another test's programs too
 @pytest.mark.skipif(not IS_ROOT, reason="recording the whole machine needs root")
 def test_the_whole_machine_with_kernel_stacks(make_machine):
     machine = make_machine(uid=0)

@@ -4,7 +4,8 @@ import pytest
 
 from e2e.conftest import build_folder, homes, machine, make_machine, prefix, scratch  # noqa: F401
 from guest import Guest
-from harness.measuring import pytest_runtest_protocol, pytest_terminal_summary  # noqa: F401
+
+pytest_plugins = ["harness.measuring", "harness.skips"]
 
 
 @pytest.fixture

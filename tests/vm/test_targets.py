@@ -7,7 +7,7 @@ import pytest
 
 from guest import ALLOW_KEYBOARDS
 from harness.machine import PROJECT, wait_for
-from harness.measuring import measures
+from harness.measuring import measures, tolerance
 from harness.trail import MARKS, SAMPLES, Trail
 
 SUSPEND = 6
@@ -29,8 +29,9 @@ def assert_split(host, capture, *options):
     whole = sum(count for stack, count in stacks if "_start" in stack[:2])
     samples = sum(count for _, count in stacks)
     print(f"shares {[round(share, 1) for share in shares]}, {whole:.0f} of {samples:.0f} whole")
-    assert shares == pytest.approx([60, 30, 10], abs=4)
-    assert whole >= 0.99 * samples
+    assert whole >= 0.99 * samples > 0
+    with tolerance():
+        assert shares == pytest.approx([60, 30, 10], abs=4)
 
 
 @measures
@@ -66,11 +67,13 @@ def test_the_manuals_commands_do_what_it_says(boot, machine):
     capture = record()
     assert machine.json("info", capture)["sampler"] == "perf"
     functions, total = machine.functions(capture)
-    assert functions["[kernel or unsampled]"]["total"] > 0.9 * total
+    with tolerance():
+        assert functions["[kernel or unsampled]"]["total"] > 0.9 * total
 
     follow("[kernel or unsampled]")
     functions, total = machine.functions(record())
-    assert functions["vfs_read"]["total"] > 0.9 * total
+    with tolerance():
+        assert functions["vfs_read"]["total"] > 0.9 * total
 
 
 def test_the_doctors_commands_unlock_what_they_name(boot):
@@ -129,8 +132,10 @@ def test_recording_goes_on_after_a_suspend(boot, machine, sampler):
     [mark] = [event for event in trail.select(MARKS) if event.tag == SUSPEND]
     after = [event for event in trail.select(SAMPLES) if event.time > mark.time + mark.duration]
     print(f"asleep {asleep:.2f} s, marked {mark.value / 1e9:.2f} s, {len(after)} samples after")
-    assert asleep > 2 and mark.value / 1e9 == pytest.approx(asleep, abs=0.2)
-    assert len(after) > 100
+    assert after
+    with tolerance():
+        assert asleep > 2 and mark.value / 1e9 == pytest.approx(asleep, abs=0.2)
+        assert len(after) > 100
 
 
 @measures

@@ -81,7 +81,7 @@ def pytest_runtest_protocol(item, nextitem):
         started, stolen_before = time.monotonic(), stolen_seconds()
         reports = runtestprotocol(item, nextitem=nextitem, log=False)
         failed = [report for report in reports if report.failed]
-        if [getattr(report, "missed_tolerance", False) for report in failed] != [True]:
+        if [report.missed_tolerance for report in failed] != [True]:
             break
         stolen, elapsed = stolen_seconds() - stolen_before, time.monotonic() - started
         theft = f"{max(stolen, 0):.2f} s were stolen in {elapsed:.2f} s"
