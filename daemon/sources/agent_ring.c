@@ -1,6 +1,5 @@
 #include "daemon/sources/agent_ring.h"
 
-#include "common/base/clock.h"
 #include "common/base/memory.h"
 #include "daemon/sources/procfs.h"
 
@@ -88,7 +87,7 @@ size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *bat
     if (!count)
         return 0;
     copy_out(ring, ring->tail, batch->words, count);
-    int64_t now = bt_now() + ring->clock_offset;
+    int64_t now = bt_system_now() + ring->clock_offset;
     while (done < count) {
         struct bt_agent_record record;
         size_t size = bt_agent_record_parse(batch->words + done, count - done, now, &record);
@@ -128,7 +127,8 @@ bool bt_agent_ring_find_mappings(struct bt_agent_ring *ring, uint32_t unloads, b
             continue;
         found_at = done + start_words;
         found_size = (uint32_t)(start.size - sizeof start.heading);
-        *time = bt_wire_time_of(start.opening, bt_now() + ring->clock_offset) - ring->clock_offset;
+        *time = bt_wire_time_of(start.opening, bt_system_now() + ring->clock_offset) -
+                ring->clock_offset;
     }
     if (!found_size)
         return false;

@@ -1,7 +1,5 @@
 #include "daemon/sources/scheduling.h"
 
-#include "common/base/file.h"
-
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -11,8 +9,9 @@ bool bt_schedule_totals_read(pid_t pid, pid_t tid, int *fd, struct bt_schedule_t
     char text[96], *next;
     bool is_kept = *fd >= 0;
     if (!is_kept) {
-        snprintf(text, sizeof text, "/proc/%d/task/%d/schedstat", pid, tid);
-        *fd = open(text, O_RDONLY | O_CLOEXEC);
+        BT_AUTO_FREE char *path =
+            bt_format("%s/proc/%d/task/%d/schedstat", bt_system->root, pid, tid);
+        *fd = open(path, O_RDONLY | O_CLOEXEC);
     }
     ssize_t size = pread(*fd, text, sizeof text - 1, 0);
     if (!is_kept && !bt_descriptor_can_be_spared(*fd))
@@ -39,7 +38,7 @@ bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
 {
     static const char name_label[] = "Name:\t", state_label[] = "\nState:\t";
     char text[8192];
-    if (!bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/status", pid, tid))
+    if (!BT_SYSTEM_READ(text, sizeof text, "/proc/%d/task/%d/status", pid, tid))
         return false;
     const char *name = text + strlen(name_label), *state = strstr(text, state_label);
     if (!state || state < name)
@@ -63,7 +62,7 @@ bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
 void bt_task_list_children(pid_t pid, pid_t tid, bt_pids *children)
 {
     char text[4096];
-    if (!bt_file_read_small(text, sizeof text, "/proc/%d/task/%d/children", pid, tid))
+    if (!BT_SYSTEM_READ(text, sizeof text, "/proc/%d/task/%d/children", pid, tid))
         return;
     /* Each is followed by a space, so one that the buffer cut is left out. */
     for (char *next = text, *end; *next; next = end + 1) {

@@ -175,7 +175,7 @@ static void take_offers(struct agent_feed *feed)
         place(feed, offer, false);
     feed->early.count = 0;
     struct bt_agent_offer offer;
-    for (int i = 0; i < MOST_OFFERS_A_PASS && bt_agent_socket_next(&feed->socket, &offer); i++)
+    for (int i = 0; i < MOST_OFFERS_A_PASS && bt_system->next_offer(&feed->socket, &offer); i++)
         place(feed, &offer, true);
 }
 
@@ -185,7 +185,7 @@ static void drain(void *shared)
     struct bt_feed_context *context = feed->context;
     if (feed->is_listening)
         take_offers(feed);
-    int64_t deadline = bt_now() + TIME_FOR_READING;
+    int64_t deadline = bt_system_now() + TIME_FOR_READING;
     bt_array_for_each(session, &feed->sessions) {
         if (!bt_agent_session_read(*session, feed->batch, context->now, deadline))
             context->next_pass = context->now;

@@ -159,7 +159,7 @@ static bool read_stream(struct bt_agent_stream *stream, struct bt_agent_batch *b
             stream->kind == BT_WIRE_SAMPLES ? take_from_sampler : take_from_marker, &reading);
         if (!words)
             return true;
-        if (bt_now() > deadline)
+        if (bt_system_now() > deadline)
             break;
     }
     return !bt_agent_ring_backlog(&stream->ring);
@@ -174,7 +174,7 @@ static bool read_process(struct bt_agent_process *process, struct bt_agent_batch
         struct bt_agent_stream *stream = *each;
         /* Dated now and not at the start of the pass, so that all which led up to it is saved. */
         if (bt_agent_ring_new_triggers(&stream->ring))
-            bt_auto_trigger_by_program(&session->triggers, session->recording, bt_now());
+            bt_auto_trigger_by_program(&session->triggers, session->recording, bt_system_now());
         is_done &= read_stream(stream, batch, now, deadline);
         session->losses[stream->kind] += bt_agent_ring_new_losses(&stream->ring);
         if (stream->ring.is_damaged) {
@@ -306,7 +306,7 @@ bool bt_agent_session_read(struct bt_agent_session *session, struct bt_agent_bat
     }
     struct bt_tally_counts undelivered = bt_tallies_read(&session->tallies);
     if (undelivered.has_trigger)
-        bt_auto_trigger_by_program(&session->triggers, session->recording, bt_now());
+        bt_auto_trigger_by_program(&session->triggers, session->recording, bt_system_now());
     session->losses[BT_WIRE_MARKS] += undelivered.lost;
     mark_losses(session, now);
     return is_done;
@@ -342,7 +342,7 @@ static void retire_former(struct bt_agent_session *session, pid_t pid, struct bt
         /* An emulator and its program each have an agent, under one pid. */
         if (process->pid != pid || (ring->fd >= 0 && !bt_agent_ring_is_abandoned(ring)))
             continue;
-        read_process(process, batch, bt_now(), INT64_MAX);
+        read_process(process, batch, bt_system_now(), INT64_MAX);
         retire(session, i, time);
     }
 }
@@ -367,7 +367,7 @@ static bool open_ring(struct bt_agent_session *session, const struct bt_agent_of
 static int64_t clock_offset_of(const struct bt_agent_session *session,
                                const struct bt_agent_offer *offer)
 {
-    int64_t time = BT_MIN(BT_MAX(offer->hello.identity, 0), BT_TIME_LIMIT), now = bt_now();
+    int64_t time = BT_MIN(BT_MAX(offer->hello.identity, 0), BT_TIME_LIMIT), now = bt_system_now();
     int64_t start = session->recording->info.start, offset;
     if (bt_proc_read_clock_offset(offer->pid, &offset) && time - offset >= start &&
         time - offset <= now)

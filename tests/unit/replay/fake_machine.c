@@ -2,6 +2,7 @@
 
 #include "common/symbols/process_maps.h"
 #include "common/unwind/address_space.h"
+#include "tests/unit/replay/fake_agent.h"
 #include "tests/unit/replay/fake_perf.h"
 #include "tests/unit/unit.h"
 
@@ -68,12 +69,6 @@ static bool read_mappings(struct bt_address_space *space, struct bt_image_cache 
     return true;
 }
 
-static bool next_offer(struct bt_agent_socket *socket, struct bt_agent_offer *offer)
-{
-    (void)socket, (void)offer;
-    return false;
-}
-
 /* Known by its build id, since an inode would be judged by the real clock. */
 static struct bt_mapping own_code(void)
 {
@@ -103,13 +98,10 @@ void fake_reset(const char *root, struct bt_system *system)
     fake.online = "0-1";
     fake.code = own_code();
     fake.thread_count = 0;
-    *system = (struct bt_system){root,
-                                 read_clock,
-                                 .list_online_cpus = list_online_cpus,
-                                 .read_memory = read_memory,
-                                 .read_mappings = read_mappings,
-                                 .next_offer = next_offer};
+    *system = (struct bt_system){root, read_clock, .list_online_cpus = list_online_cpus,
+                                 .read_memory = read_memory, .read_mappings = read_mappings};
     fake_perf_reset(system);
+    fake_agent_reset(system);
 }
 
 static struct fake_thread *add_thread(const char *name, enum bt_state state)
@@ -135,6 +127,7 @@ static pid_t create(const struct fake_thread *creator, bool is_process)
     born->parent = is_process ? creator->pid : creator->parent;
     born->cpu = creator->cpu;
     fake_perf_fork(creator, born);
+    fake_agent_begin(born);
     return born->tid;
 }
 
@@ -154,6 +147,7 @@ void fake_exec(pid_t pid, const char *name)
     fake_run(pid, thread->cpu, work);
     snprintf(thread->name, sizeof thread->name, "%.15s", name);
     fake_perf_exec(thread);
+    fake_agent_begin(thread);
 }
 
 void fake_run(pid_t tid, int cpu, void (*code)(void))
@@ -172,6 +166,7 @@ void fake_leave(pid_t tid, enum bt_state state)
 {
     struct fake_thread *thread = fake_thread(tid);
     thread->state = state;
+    thread->running++; /* a switch takes time, so /proc's totals always show one */
     thread->is_changed = true;
     ++*(state == BT_STATE_BLOCKED ? &thread->sleeps : &thread->preemptions);
     if (state == BT_STATE_BLOCKED)
@@ -184,6 +179,7 @@ void fake_exit(pid_t tid)
     struct fake_thread *thread = fake_thread(tid);
     fake_run(tid, thread->cpu, work);
     fake_perf_exit(thread);
+    fake_agent_exit(thread);
     thread->state = 0;
 }
 
@@ -199,5 +195,6 @@ void fake_tick(int64_t duration)
         thread->running += duration;
         thread->is_changed = true;
         fake_perf_tick(thread, duration);
+        fake_agent_tick(thread, duration);
     }
 }

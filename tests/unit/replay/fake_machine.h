@@ -1,7 +1,8 @@
 /* A machine that does exactly what a test says, on a clock that only the test moves.
  *
- * What its threads do is stored as a kernel would give it: as records in perf's rings (fake_perf.h)
- * and as files in a /proc (fake_proc.h). Their code is the test program's own, so it has names.
+ * What its threads do is stored as a real one would give it: as records in perf's rings
+ * (fake_perf.h), words in the agent's (fake_agent.h) and files in a /proc (fake_proc.h). Their code
+ * is the test program's own, so it has names.
  */
 #pragma once
 

@@ -20,25 +20,37 @@ static void write_file(const char *folder, const char *name, char *text)
     free(text);
 }
 
-static void write_task(const char *folder, const struct fake_thread *thread)
+static char state_letter(const struct fake_thread *thread)
 {
-    bool is_blocked = thread->state == BT_STATE_BLOCKED;
-    char state = is_blocked ? 'S' : 'R';
-    assert_true(bt_path_make_folders(folder, &(struct bt_error){0}));
+    return thread->state == BT_STATE_BLOCKED ? 'S' : 'R';
+}
+
+static void write_stat(const char *folder, const struct fake_thread *thread)
+{
     write_file(folder, "stat",
                bt_format("%d (%s) %c %d 0 0 0 0 0 0 0 0 0 0 0 0 0 20 0 1 0 0 4096 100 "
                          "0 0 0 0 0 0 0 0 0 0 0 0 0 17 %d\n",
-                         thread->tid, thread->name, state, thread->parent, thread->cpu));
+                         thread->tid, thread->name, state_letter(thread), thread->parent,
+                         thread->cpu));
+}
+
+static void write_task(const char *folder, const struct fake_thread *thread)
+{
+    if (access(folder, F_OK) != 0)
+        assert_true(bt_path_make_folders(folder, &(struct bt_error){0}));
+    write_stat(folder, thread);
     write_file(folder, "status",
                bt_format("Name:\t%s\nState:\t%c\nNSpid:\t%d\nVmLib:\t100 kB\n"
                          "voluntary_ctxt_switches:\t%" PRIu64
                          "\nnonvoluntary_ctxt_switches:\t%" PRIu64 "\n",
-                         thread->name, state, thread->tid, thread->sleeps, thread->preemptions));
+                         thread->name, state_letter(thread), thread->tid, thread->sleeps,
+                         thread->preemptions));
     write_file(folder, "schedstat",
                bt_format("%" PRId64 " %" PRId64 " 1\n", thread->running, thread->waiting));
     write_file(folder, "syscall",
-               is_blocked ? bt_format("-1 0x1000 0x%" PRIxPTR "\n", thread->pc)
-                          : bt_copy_text("running\n"));
+               thread->state == BT_STATE_BLOCKED
+                   ? bt_format("-1 0x1000 0x%" PRIxPTR "\n", thread->pc)
+                   : bt_copy_text("running\n"));
 }
 
 /* Emptied first, so that a reader who has it open learns of the end too. */
@@ -69,6 +81,6 @@ void fake_proc_write(void)
         }
         write_task(task, thread);
         if (thread->tid == thread->pid)
-            write_task(process, thread);
+            write_stat(process, thread);
     }
 }

@@ -1,8 +1,9 @@
 replay = declare_dependency(dependencies: recorder,
-  link_with: static_library('replay', 'fake_machine.c', 'fake_perf.c', 'fake_proc.c', 'replay.c',
-    dependencies: [recorder, cmocka]))
+  link_with: static_library('replay', 'fake_agent.c', 'fake_machine.c', 'fake_perf.c', 'fake_proc.c',
+    'replay.c', dependencies: [recorder, cmocka]))
 
 unit_tests += [
+  ['replay_agent', files('test_agent.c'), replay],
   ['replay_lifecycle', files('test_lifecycle.c'), replay],
   ['replay_perf', files('test_perf.c'), replay],
   ['replay_ring', files('test_ring.c'), replay],

@@ -2,6 +2,7 @@
 
 #include "common/capture/reader.h"
 #include "daemon/store/store.h"
+#include "tests/unit/replay/fake_agent.h"
 #include "tests/unit/replay/fake_proc.h"
 
 #include <errno.h>
@@ -33,7 +34,8 @@ static void wait_for_test(int epoll, int64_t until)
 
 static bool pass_if_due(void)
 {
-    bool is_woken = poll(&(struct pollfd){own.epoll, POLLIN, 0}, 1, 0) > 0;
+    bool is_woken =
+        fake_agent_has_offer() || poll(&(struct pollfd){own.epoll, POLLIN, 0}, 1, 0) > 0;
     if (!is_woken && own.next_pass > fake.now)
         return false;
     fake_proc_write();
@@ -90,6 +92,7 @@ int replay_set_up(void **state)
     bt_recording_options_init(&replay.options);
     assert_true(bt_recording_options_set(&replay.options, "sampler", *state, &error));
     fake_reset(replay.folder, &own.system);
+    fake_agent_samples = replay.options.sampler == BT_SAMPLER_TIMER;
     own.system.wait = wait_for_test;
     bt_system = &own.system;
 

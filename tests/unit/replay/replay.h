@@ -37,13 +37,13 @@ extern struct replay replay;
 int replay_set_up(void **state);
 int replay_tear_down(void **state);
 
-/* A row for cmocka. */
+/* A row for cmocka; and one for each sampler. */
 #define REPLAY_TEST(test, sampler)                                                                 \
     {                                                                                              \
 #test " (" #sampler ")", test, replay_set_up, replay_tear_down, #sampler                   \
     }
 
-#define REPLAY_TESTS(test) REPLAY_TEST(test, perf)
+#define REPLAY_TESTS(test) REPLAY_TEST(test, perf), REPLAY_TEST(test, timer)
 
 /* Moves the clock a millisecond at a time, with the passes that the drain asks for. */
 void replay_until(int64_t milliseconds);

@@ -81,6 +81,7 @@ UNIT_TEST(a_recording_lasts_as_long_as_its_last_process)
     pid_t launcher = replay_run("launcher", NULL);
     replay_until(50);
     pid_t game = fake_fork(launcher);
+    replay_until(51);
     fake_exec(game, "game");
     replay_until(100);
     fake_exit(launcher);
@@ -123,6 +124,7 @@ UNIT_TEST(a_spool_has_the_whole_run_and_takes_no_trigger)
     pid_t game = replay_run("game", path);
     replay_until(100);
     pid_t survivor = fake_fork(game);
+    replay_until(101);
     fake_exec(survivor, "survivor");
     replay_until(200);
     fake_leave(survivor, BT_STATE_BLOCKED);

@@ -100,6 +100,7 @@ UNIT_TEST(after_many_wraps_the_capture_is_the_window_and_memory_is_flat)
     assert_in_range(bt_row_count(capture, BT_TABLE_THREADS), 30, 40);
     AUTO_EVENTS sleep = events_of(capture, BT_TRACK_STATES, sleeper);
     assert_int_equal(sleep.count, 1);
+    assert_int_equal(sleep.items[0].state, BT_STATE_BLOCKED | BT_STATE_UNFINISHED);
     assert_int_equal(sleep.items[0].duration, 300 * MS);
     assert_string_equal(leaf_of(capture, sleep.items[0].stack), "nap");
 }

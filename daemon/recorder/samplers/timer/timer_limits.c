@@ -25,7 +25,7 @@ static void examine_program(struct bt_recording *recording)
 {
     bt_texts environment = {0};
     bt_environment_add_process(&environment, recording->pid);
-    BT_AUTO_FREE char *folder = bt_format("/proc/%d/cwd", recording->pid);
+    BT_AUTO_FREE char *folder = bt_format("%s/proc/%d/cwd", bt_system->root, recording->pid);
     BT_AUTO_FREE char *path =
         bt_program_find(recording->info.arguments.items[0],
                         bt_environment_get(&environment, "PATH"), folder, &(struct bt_error){0});

@@ -47,8 +47,8 @@ static bool read_proc(struct bt_timer_mappings *mappings)
 {
     struct bt_address_space *space = space_of(mappings), fresh = {0};
     bool is_read = space && is_present(mappings) &&
-                   bt_address_space_read(&fresh, mappings->recording->images, mappings->tid,
-                                         &(struct bt_error){0}) &&
+                   bt_system->read_mappings(&fresh, mappings->recording->images, mappings->tid,
+                                            &(struct bt_error){0}) &&
                    fresh.regions.count && is_present(mappings);
     if (is_read)
         bt_address_space_copy(space, &fresh);
@@ -58,7 +58,7 @@ static bool read_proc(struct bt_timer_mappings *mappings)
 
 static void refresh(struct bt_timer_mappings *mappings)
 {
-    mappings->read_at = bt_now();
+    mappings->read_at = bt_system_now();
     if (read_proc(mappings) || !mappings->ring)
         return;
     BT_AUTO_BUFFER text = {0};
@@ -123,7 +123,7 @@ void bt_timer_mappings_prepare(struct bt_timer_mappings *mappings,
     follow_unloads(mappings, sample->unloads);
     const struct bt_address_space *space = space_of(mappings);
     if (!space || bt_address_space_find(space, sample->registers.pc) ||
-        bt_now() - mappings->missed_at < READING_INTERVAL_WHEN_LOST)
+        bt_system_now() - mappings->missed_at < READING_INTERVAL_WHEN_LOST)
         return;
     refresh(mappings);
     if (!bt_address_space_find(space, sample->registers.pc))

@@ -107,7 +107,7 @@ static struct polled_thread *begin_polling(struct bt_timer_sampler *timer,
     struct bt_schedule_totals totals = {0};
     if (!started) {
         bt_schedule_totals_read(process->pid, polled->tid, &polled->totals, &totals);
-        started = bt_now() - totals.running - totals.waiting;
+        started = bt_system_now() - totals.running - totals.waiting;
     }
     polled->estimate = (struct bt_state_estimate){{enter_state, polled}, .until = started};
     if (started < timer->recording->info.start) {
@@ -158,7 +158,7 @@ struct bt_live_thread *bt_timer_meet_thread(struct bt_timer_sampler *timer, pid_
 /* The kernel cuts a name short, and the program's file has the rest. */
 static char *whole_name(pid_t pid, const char *name)
 {
-    BT_AUTO_FREE char *link = bt_format("/proc/%d/exe", pid);
+    BT_AUTO_FREE char *link = bt_format("%s/proc/%d/exe", bt_system->root, pid);
     BT_AUTO_FREE char *path = strlen(name) == KERNEL_NAME_LENGTH ? realpath(link, NULL) : NULL;
     return bt_copy_text(path && bt_text_starts_with(bt_path_name(path), name) ? bt_path_name(path)
                                                                               : name);
@@ -293,7 +293,7 @@ static void take_status(struct polled_thread *polled, struct bt_live_thread *thr
 /* False when the thread has gone. */
 static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thread, int64_t now)
 {
-    int64_t read_at = bt_now();
+    int64_t read_at = bt_system_now();
     struct bt_schedule_totals totals = {0};
     bool has_totals =
         bt_schedule_totals_read(polled->process->pid, polled->tid, &polled->totals, &totals);
@@ -308,7 +308,7 @@ static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thr
         status.state == 'X')
         return false;
     /* The monitor lost its CPU in between, so the readings are not of one moment. */
-    if (bt_now() - read_at > LONGEST_READING)
+    if (bt_system_now() - read_at > LONGEST_READING)
         return true;
     /* A kernel without schedstat leaves the states unknown. */
     if (has_totals)

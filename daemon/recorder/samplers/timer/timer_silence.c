@@ -134,7 +134,7 @@ static const char *cause_in_process(pid_t tid, const struct bt_task_status *stat
     if (!*lacks_agent)
         return "the agent in it has not reported; it may be the child of a bare clone(), in a "
                "sandbox that hides the monitor, or short of descriptors or memory";
-    BT_AUTO_FREE char *program = bt_format("/proc/%d/exe", tid);
+    BT_AUTO_FREE char *program = bt_format("%s/proc/%d/exe", bt_system->root, tid);
     if (maps_file(&maps, "/ld-musl-") || maps_file(&maps, "-musl/libc.so"))
         return "it is built for musl, and the agent needs glibc";
     if (is_static(program))

@@ -1,0 +1,26 @@
+/* The agent in the fake machine's programs. It writes real words into real rings, and offers those
+ * to the recorder. A record that finds its ring full is counted as lost. */
+#pragma once
+
+#include "tests/unit/replay/fake_machine.h"
+
+#define FAKE_TIMER_PERIOD (4 * BT_MILLISECOND)
+
+/* Whether programs sample themselves from their next exec on. */
+extern bool fake_agent_samples;
+
+void fake_agent_reset(struct bt_system *system);
+/* Whether a ring waits to be taken, which would wake the drain. */
+bool fake_agent_has_offer(void);
+
+/* What a program calls, on its first thread. */
+void fake_frame(pid_t pid);
+void fake_enter_zone(pid_t pid, const char *name);
+void fake_leave_zone(pid_t pid);
+void fake_mark(pid_t pid, const char *text);
+void fake_ask_for_capture(pid_t pid);
+
+/* For fake_machine.c. A process begins with a fork or an exec. */
+void fake_agent_begin(const struct fake_thread *thread);
+void fake_agent_exit(const struct fake_thread *thread);
+void fake_agent_tick(const struct fake_thread *thread, int64_t duration);
