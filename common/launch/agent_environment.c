@@ -7,6 +7,7 @@
 #include "common/link/local.h"
 
 #include <inttypes.h>
+#include <sys/auxv.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -34,11 +35,13 @@ static void prepend(bt_texts *environment, const char *name, const char *item, c
 
 static void preload(bt_texts *environment, const char *folder)
 {
-    /* The dynamic linker complains of a preloaded library of the other width. Where there is a
-     * folder for each of its platforms, it can be left to choose. */
-    BT_AUTO_FREE char *narrow = bt_format("%s/i686", folder);
-    bool has_both_widths = access(narrow, F_OK) == 0;
-    BT_AUTO_FREE char *place = bt_format("%s%s", folder, has_both_widths ? "/$PLATFORM" : "");
+    /* glibc's dynamic linker complains of a preloaded library of the other width, and with a folder
+     * for each of its platforms it can be left to choose. musl's would fail to link the agent, but
+     * does not know the word, finds no file, and goes on in silence. */
+    const char *platform = (const char *)getauxval(AT_PLATFORM);
+    BT_AUTO_FREE char *own = platform ? bt_format("%s/%s", folder, platform) : NULL;
+    bool has_platforms = own && access(own, F_OK) == 0;
+    BT_AUTO_FREE char *place = bt_format("%s%s", folder, has_platforms ? "/$PLATFORM" : "");
     BT_AUTO_FREE char *agent = bt_format("%s/" AGENT_FILE, place);
     /* LD_PRELOAD is split at spaces, and has no way to quote them; the search path is not. */
     bool has_space = strchr(agent, ' ');

@@ -6,6 +6,9 @@ agent_sources = files(
   'sampling/thread_table.c', 'sampling/threads.c',
   'system/calls.c', 'system/filter.c', 'system/lines.c', 'system/memory.c', 'system/sandbox.c')
 
+# For its tests.
+agent_filter_sources = files('system/calls.c', 'system/filter.c')
+
 if cc.has_header('vulkan/vk_layer.h')
   agent_sources += files('vulkan.c')
   install_data('vulkan_layer.json', rename: 'backtrail.json',
@@ -36,6 +39,13 @@ agent_library = shared_library('backtrail-agent', agent_sources,
 if host_machine.cpu_family() == 'x86_64'
   subdir('i686')
 endif
+
+# What the dynamic linker may put for $PLATFORM.
+platforms = {'x86_64': ['x86_64', 'haswell', 'xeon_phi'], 'x86': ['i586', 'i686'], 'aarch64': ['aarch64']}
+foreach platform : platforms.get(host_machine.cpu_family(), [])
+  install_symlink('libbacktrail-agent.so', pointing_to: '../libbacktrail-agent.so',
+    install_dir: private_library_folder / platform)
+endforeach
 
 install_headers('backtrail.h')
 backtrail_header = declare_dependency(include_directories: '.', dependencies: dependency('dl'))

@@ -16,7 +16,7 @@ const struct bt_option bt_sampling_options[] = {
     {"event", "NAME", "also sample this event; repeatable", 0, bt_event_names},
     {"sampler", "KIND", "how to sample; auto tries perf first", 0, bt_sampler_names},
     {"wait-stacks", NULL, "take a stack at every context switch, where the kernel allows", 0, NULL},
-    {"no-agent", NULL, "load nothing into the program: no frames, zones or timer sampler", 0, NULL},
+    {"no-agent", NULL, "load nothing into the program: no frames, zones or timer samples", 0, NULL},
     {0},
 };
 

@@ -22,9 +22,4 @@ custom_target('agent-i686', input: agent_sources, output: 'libbacktrail-agent.so
   command: [narrow_compiler, '-shared', '-o', '@OUTPUT@', narrow_inputs],
   depends: agent_library, install: true, install_dir: private_library_folder / 'i686')
 
-# What the dynamic linker may put for $PLATFORM.
 install_symlink('i586', pointing_to: 'i686', install_dir: private_library_folder)
-foreach platform : ['x86_64', 'haswell', 'xeon_phi']
-  install_symlink('libbacktrail-agent.so', pointing_to: '../libbacktrail-agent.so',
-    install_dir: private_library_folder / platform)
-endforeach

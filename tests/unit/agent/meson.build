@@ -1,4 +1,5 @@
 unit_tests += [
   ['agent_rings', files('test_rings.c'), recorder],
+  ['agent_filter', [files('test_filter.c'), agent_filter_sources], []],
   ['timer_states', files('test_timer_states.c'), recorder],
 ]
