@@ -9,7 +9,7 @@ from harness.marked import calls, header_flags
 
 SAMPLED = None
 UNSEEN = "did not see it start"
-FILTER = "a seccomp filter"
+FILTER = "its sandbox"
 NO_PRIVILEGES = "PR_SET_NO_NEW_PRIVS"
 
 # Each scenario's `work` has samples under the timer, or there is a warning with these words.
@@ -26,7 +26,8 @@ HOSTS = {
     },
     "sandboxes": {
         "forbid-each": SAMPLED, "harmless-filter": SAMPLED, "landlock": SAMPLED, "strict": SAMPLED,
-        "leaves-network": SAMPLED, "hides-monitor": SAMPLED,
+        "leaves-network": SAMPLED, "hides-monitor": SAMPLED, "last-filter": SAMPLED,
+        "stacked-filters": FILTER,
         "no-timers": FILTER, "compute-only": FILTER, "no-new-privileges": NO_PRIVILEGES,
     },
     "limits": {

@@ -84,7 +84,11 @@ static void update_timer(struct bt_sampled_thread *thread)
     bool is_wanted = !process_obstacle && !holds && !thread->blocks_signal;
     if (!thread->has_timer || thread->is_armed == is_wanted || !is_on() || !may_call())
         return;
+    /* A filter may forbid the clock. The timer's own count will do for stopping it. */
     int64_t cpu_time = bt_thread_cpu_time(thread->tid);
+    if (is_wanted && !cpu_time)
+        return;
+    cpu_time = cpu_time ? cpu_time : thread->cpu_time;
     if (is_wanted) {
         thread->accounted += cpu_time - thread->paused_at;
         thread->cpu_time = cpu_time;
@@ -92,8 +96,7 @@ static void update_timer(struct bt_sampled_thread *thread)
     thread->paused_at = cpu_time;
     thread->is_armed = is_wanted;
     long period = is_wanted ? BT_TIMER_PERIOD : 0;
-    if (!cpu_time ||
-        bt_call(BT_CALL_SET_TIMER, thread->timer, (long)(long[]){0, period, 0, period}) != 0)
+    if (bt_call(BT_CALL_SET_TIMER, thread->timer, (long)(long[]){0, period, 0, period}) != 0)
         thread->is_armed = !is_wanted;
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <stdatomic.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -58,7 +59,6 @@ const struct bt_call_row bt_call_rows[BT_CALL_COUNT] = {
     [BT_CALL_READ_CPU_TIME] = {SYS_clock_gettime, {CLOCK_THREAD_CPUTIME_ID, ANY}},
     [BT_CALL_READ_MEMORY] = {SYS_process_vm_readv, {ANY, ANY, 2, ANY, 1}},
     [BT_CALL_READ_THREAD_CLOCK] = {SYS_clock_gettime, {ANY, ANY}},
-    [BT_CALL_RETURN_FROM_SIGNAL] = {SYS_rt_sigreturn, {ANY, ANY, ANY, ANY, ANY, ANY}},
     [BT_CALL_SEAL_FILE] = {SYS_fcntl,
                            {ANY, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL}},
     [BT_CALL_SEND] = {SYS_sendmsg, {ANY, ANY, MSG_NOSIGNAL}},
@@ -70,6 +70,9 @@ const struct bt_call_row bt_call_rows[BT_CALL_COUNT] = {
     [BT_CALL_SLEEP] = {SYS_nanosleep, {ANY}},
     [BT_CALL_UNLOCK_MEMORY] = {SYS_munlock, {ANY, ANY}},
     [BT_CALL_UNMAP] = {SYS_munmap, {ANY, ANY}},
+    [BT_CALL_ADD_FILTER] = {SYS_seccomp, {SECCOMP_SET_MODE_FILTER, 0, ANY}},
+    [BT_CALL_ADD_FILTER_BY_PRCTL] = {SYS_prctl, {PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ANY}},
+    [BT_CALL_RETURN_FROM_SIGNAL] = {SYS_rt_sigreturn, {ANY, ANY, ANY, ANY, ANY, ANY}},
 };
 
 static _Alignas(8) _Atomic uint64_t forbidden;

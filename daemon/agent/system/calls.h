@@ -43,7 +43,6 @@ enum bt_call {
     BT_CALL_READ_CPU_TIME,
     BT_CALL_READ_MEMORY,
     BT_CALL_READ_THREAD_CLOCK,
-    BT_CALL_RETURN_FROM_SIGNAL, /* made by the handler's return, and only ever asked about */
     BT_CALL_SEAL_FILE,
     BT_CALL_SEND,
     BT_CALL_SET_SIZE,
@@ -54,6 +53,10 @@ enum bt_call {
     BT_CALL_SLEEP,
     BT_CALL_UNLOCK_MEMORY,
     BT_CALL_UNMAP,
+    /* These are only ever asked about. */
+    BT_CALL_ADD_FILTER,
+    BT_CALL_ADD_FILTER_BY_PRCTL,
+    BT_CALL_RETURN_FROM_SIGNAL,
     BT_CALL_COUNT,
 };
 

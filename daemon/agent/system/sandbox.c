@@ -35,16 +35,24 @@ static void read_status(struct bt_surroundings *found)
     bt_read_lines("/proc/thread-self/status", room, sizeof room, take_status, found);
 }
 
-/* Timers are stopped while that is still allowed, and started once it is again. */
-static void apply(void)
+/* Timers that could not be stopped again must not run if a stricter filter may follow. */
+static enum bt_wire_obstacle obstacle_to_timers(uint64_t calls)
+{
+    const uint64_t adding =
+        BT_CALL_BIT(BT_CALL_ADD_FILTER) | BT_CALL_BIT(BT_CALL_ADD_FILTER_BY_PRCTL);
+    if (calls & BT_CALLS_OF_A_SAMPLE || (calls & BT_CALL_BIT(BT_CALL_SET_TIMER) && ~calls & adding))
+        return expects_filter ? BT_OBSTACLE_EXPECTED_FILTER : BT_OBSTACLE_FILTER;
+    return BT_OBSTACLE_NONE;
+}
+
+/* Timers are stopped or started under the filters that are in force, before a new one is. */
+static void apply(uint64_t in_force)
 {
     if (has_unseen_filter)
         return;
     uint64_t calls = expects_filter ? BT_EVERY_CALL : forbidden_by_filters;
-    bt_calls_forbid(calls & bt_calls_forbidden());
-    bt_sampler_set_obstacle(!(calls & BT_CALLS_OF_A_SAMPLE) ? BT_OBSTACLE_NONE
-                            : expects_filter                ? BT_OBSTACLE_EXPECTED_FILTER
-                                                            : BT_OBSTACLE_FILTER);
+    bt_calls_forbid(in_force);
+    bt_sampler_set_obstacle(obstacle_to_timers(calls));
     bt_calls_forbid_and_wait(calls);
 }
 
@@ -62,7 +70,7 @@ void bt_sandbox_start(struct bt_surroundings *found)
     const char *inherited = getenv(BT_VARIABLE_FORBIDDEN);
     if (inherited)
         forbidden_by_filters |= bt_take_number(&inherited, 16);
-    apply();
+    apply(forbidden_by_filters);
     read_status(found);
     if (found->filters > known_filters)
         known_filters = found->filters;
@@ -94,13 +102,13 @@ void bt_sandbox_expect_filter(void)
 {
     bt_sandbox_look();
     expects_filter = true;
-    apply();
+    apply(forbidden_by_filters);
 }
 
 void bt_sandbox_expect_nothing(void)
 {
     if (atomic_exchange(&expects_filter, false))
-        apply();
+        apply(forbidden_by_filters);
 }
 
 uint64_t bt_sandbox_judge(const struct sock_fprog *filter)
@@ -123,7 +131,7 @@ uint64_t bt_sandbox_forbid(uint64_t calls)
     uint64_t before = atomic_fetch_or(&forbidden_by_filters, calls);
     known_filters++;
     expects_filter = false;
-    apply();
+    apply(before);
     hand_on();
     return before;
 }
@@ -132,6 +140,6 @@ void bt_sandbox_undo(uint64_t before)
 {
     forbidden_by_filters = before;
     known_filters--;
-    apply();
+    apply(forbidden_by_filters);
     hand_on();
 }

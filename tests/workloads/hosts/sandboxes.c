@@ -128,6 +128,23 @@ static void no_timers(void)
     run_thread(work_in_thread);
 }
 
+/* As a browser's: the sampler's calls are forbidden, and so are further filters. */
+static void last_filter(void)
+{
+    static const int calls[] = {SYS_timer_create, SYS_timer_settime, SYS_prctl, SYS_seccomp};
+    struct sock_fprog filter = filter_of(calls, COUNT_OF(calls), 0);
+    give_up_privileges();
+    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    work();
+}
+
+static void stacked_filters(void)
+{
+    forbid(SYS_timer_settime);
+    forbid(SYS_rt_sigreturn);
+    work();
+}
+
 static const int bare_necessities[] = {SYS_write, SYS_exit_group};
 static volatile int is_confined;
 
@@ -245,6 +262,8 @@ int main(int argc, char **argv)
         {"forbid-each", forbid_each},
         {"harmless-filter", harmless_filter},
         {"no-timers", no_timers},
+        {"last-filter", last_filter},
+        {"stacked-filters", stacked_filters},
         {"compute-only", compute_only},
         {"strict", strict},
         {"no-new-privileges", no_new_privileges},

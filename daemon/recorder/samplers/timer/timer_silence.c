@@ -9,6 +9,7 @@
 
 /* Three of the longest ticks. */
 #define NOTABLE_SILENCE (30 * BT_MILLISECOND)
+#define UNEXPLAINED_SILENCE (100 * BT_MILLISECOND)
 /* A test suite may run thousands of programs, each under another name. */
 #define MOST_WARNINGS 24
 
@@ -150,7 +151,6 @@ static const char *cause_in_thread(const struct bt_silence *silence,
     const char *cause = obstacle_text(silence->obstacle ? silence->obstacle : agent->obstacle);
     if (cause)
         return cause;
-    /* One long system call is no fault: its sample comes as it returns. */
     if (silence->is_known_to_agent)
         return status->blocked_signals & BT_SIGNAL_BIT(BT_TIMER_SIGNAL)
                    ? "it has blocked signal 32, which the sampler uses"
@@ -176,6 +176,11 @@ void bt_silence_judge(struct bt_silence *silence, struct bt_recording *recording
     const char *cause =
         agent ? cause_in_thread(silence, agent, status)
               : cause_in_process(thread->identity.tid, status, &silence->outlasts_exec);
+    bool is_certain = cause && silence->is_known_to_agent;
+    /* A long system call gets its sample as it returns, and that withdraws this. */
+    if (!cause && silent_for > UNEXPLAINED_SILENCE + 2 * BT_SECOND / recording->rate)
+        cause = "its samples have stopped; it may be in one long system call, or have taken signal "
+                "32 for itself";
     const char *name = thread->identity.name;
     BT_AUTO_FREE char *who = is_whole ? bt_copy_text(process)
                                       : bt_format("Thread %d (%s) of %s, and any like it,",
@@ -183,6 +188,6 @@ void bt_silence_judge(struct bt_silence *silence, struct bt_recording *recording
     bt_silence_deinit(silence);
     silence->subject = is_whole ? bt_copy_text(process) : bt_format("%s\n%s", process, name);
     silence->suspicion = cause ? word_warning(who, cause) : NULL;
-    if (silence->is_known_to_agent)
+    if (is_certain)
         bt_silence_conclude(silence, recording);
 }
