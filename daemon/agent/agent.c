@@ -12,10 +12,19 @@
 
 #include <pthread.h>
 
+static long own_pid;
+
+bool bt_is_borrowing_memory(void)
+{
+    long pid = own_pid > 0 && !bt_rings_are_inherited() ? bt_call(BT_CALL_GET_PID, 0) : 0;
+    return pid > 0 && pid != own_pid;
+}
+
 static void adopt_process(void)
 {
     bt_calls_forget();
     bt_sandbox_look();
+    own_pid = bt_call(BT_CALL_GET_PID, 0);
     bt_rings_claim();
     bt_monitor_allow_tracing();
     bt_sampler_restart_in_child();
@@ -47,6 +56,7 @@ void bt_agent_start(void)
         return;
     struct bt_surroundings surroundings = {0};
     bt_sandbox_start(&surroundings);
+    own_pid = bt_call(BT_CALL_GET_PID, 0);
     bt_memory_start();
     bt_clock_start();
     if (!bt_rings_init())

@@ -30,3 +30,6 @@ void bt_agent_start(void);
 
 /* The child of a bare clone() has run no fork handler. This does the work, if it is one. */
 void bt_agent_catch_up(void);
+
+/* Whether this is the child of a vfork, which must leave its parent's agent alone. */
+bool bt_is_borrowing_memory(void);

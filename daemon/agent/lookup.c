@@ -3,6 +3,7 @@
 #include "daemon/agent/agent.h"
 #include "daemon/agent/gl.h"
 #include "daemon/agent/system/calls.h"
+#include "daemon/agent/system/lines.h"
 
 #include <dlfcn.h>
 #include <stddef.h>
@@ -43,10 +44,19 @@ void *bt_next(enum bt_next_function function)
     static const char *const names[BT_NEXT_COUNT] = {
         [BT_NEXT_BSD_SIGNAL] = "bsd_signal",
         [BT_NEXT_DLCLOSE] = "dlclose",
+        [BT_NEXT_EXECVE] = "execve",
+        [BT_NEXT_EXECVPE] = "execvpe",
+        [BT_NEXT_EXIT] = "_exit",
+        [BT_NEXT_FEXECVE] = "fexecve",
         [BT_NEXT_LONGJMP_CHK] = "__longjmp_chk",
+        [BT_NEXT_MADVISE] = "madvise",
+        [BT_NEXT_MMAP] = "mmap",
         [BT_NEXT_MPROTECT] = "mprotect",
         [BT_NEXT_MUNMAP] = "munmap",
+        [BT_NEXT_POSIX_SPAWN] = "posix_spawn",
+        [BT_NEXT_POSIX_SPAWNP] = "posix_spawnp",
         [BT_NEXT_PRCTL] = "prctl",
+        [BT_NEXT_PTRACE] = "ptrace",
         [BT_NEXT_SIGACTION] = "sigaction",
         [BT_NEXT_SIGALTSTACK] = "sigaltstack",
         [BT_NEXT_SIGNAL] = "signal",
@@ -95,6 +105,35 @@ __attribute__((noinline)) static void *look_up_hooked(const struct bt_gl_hook *h
     return found && !given ? bt_find_next(name) : given;
 }
 
+/* A lookup by libc's own handle, as Python's ctypes makes, would get round these. */
+#define FOR_EACH_GUARD(X)                                                                          \
+    X(dlclose) X(mlockall) X(mprotect) X(prctl) X(ptrace) X(sigaction) X(sigaltstack) X(syscall)
+#define DECLARE_GUARD(name) void own_##name(void) __asm__(#name);
+#define GUARD_ROW(name) {#name, own_##name},
+FOR_EACH_GUARD(DECLARE_GUARD)
+
+static const struct guard {
+    const char *name;
+    void (*function)(void);
+} guards[] = {FOR_EACH_GUARD(GUARD_ROW)};
+
+static const struct guard *guard_named(const char *name)
+{
+    for (size_t i = 0; name && i < sizeof guards / sizeof *guards; i++) {
+        const char *rest = bt_text_after(name, guards[i].name);
+        if (rest && !*rest)
+            return &guards[i];
+    }
+    return NULL;
+}
+
+/* A library behind the agent that wraps the function gets libc's, and so does not call itself. */
+__attribute__((noinline)) static void *look_up_guarded(const struct guard *guard, void *handle)
+{
+    void *next = bt_find_next(guard->name), *found = next_dlsym()(handle, guard->name);
+    return found && found == next ? (void *)guard->function : found;
+}
+
 /* libc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address, so the last call must
  * be a jump. The build makes sure of that optimisation, and a test checks it. */
 BT_EXPORT void *dlsym(void *restrict handle, const char *restrict name)
@@ -102,5 +141,8 @@ BT_EXPORT void *dlsym(void *restrict handle, const char *restrict name)
     const struct bt_gl_hook *hook = handle == RTLD_NEXT ? NULL : bt_gl_hook_named(name);
     if (hook && (handle != RTLD_DEFAULT || bt_gl_is_exported(hook)))
         return look_up_hooked(hook, handle, name);
+    const struct guard *guard = handle == RTLD_NEXT || !handle ? NULL : guard_named(name);
+    if (guard)
+        return look_up_guarded(guard, handle);
     return next_dlsym()(handle, name);
 }

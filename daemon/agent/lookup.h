@@ -1,5 +1,5 @@
 /* Finding what the agent stands in front of. lookup.c also replaces dlsym, through which SDL and
- * many engines reach the call that presents. */
+ * many engines reach the call that presents, and scripting languages reach libc. */
 #pragma once
 
 /* Functions of libc that may be called where dlsym may not: in a signal handler, or inside malloc.
@@ -7,10 +7,19 @@
 enum bt_next_function {
     BT_NEXT_BSD_SIGNAL,
     BT_NEXT_DLCLOSE,
+    BT_NEXT_EXECVE,
+    BT_NEXT_EXECVPE,
+    BT_NEXT_EXIT,
+    BT_NEXT_FEXECVE,
     BT_NEXT_LONGJMP_CHK,
+    BT_NEXT_MADVISE,
+    BT_NEXT_MMAP,
     BT_NEXT_MPROTECT,
     BT_NEXT_MUNMAP,
+    BT_NEXT_POSIX_SPAWN,
+    BT_NEXT_POSIX_SPAWNP,
     BT_NEXT_PRCTL,
+    BT_NEXT_PTRACE,
     BT_NEXT_SIGACTION,
     BT_NEXT_SIGALTSTACK,
     BT_NEXT_SIGNAL,

@@ -127,7 +127,7 @@ bool bt_monitor_hand_over(struct bt_wire_hello *hello, int memfd)
     struct msghdr message = {.msg_iov = &part,
                              .msg_iovlen = 1,
                              .msg_control = &control,
-                             .msg_controllen = sizeof control};
+                             .msg_controllen = memfd < 0 ? 0 : sizeof control};
     bool is_sent =
         hello->pid > 0 && bt_call(BT_CALL_SEND, connection, (long)&message) == (long)sizeof *hello;
     bt_call(BT_CALL_CLOSE, connection);

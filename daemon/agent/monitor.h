@@ -20,6 +20,6 @@ bool bt_monitor_is_out_of_reach(void);
 /* Lets the monitor read the stacks of blocked threads where Yama would forbid it. */
 void bt_monitor_allow_tracing(void);
 
-/* Fills in the hello's family, pid and name. */
+/* Fills in the hello's family, pid and name. `memfd` is -1 for BT_WIRE_NO_RING. */
 bool bt_monitor_hand_over(struct bt_wire_hello *hello, int memfd);
 void bt_monitor_ring_doorbell(void);

@@ -46,6 +46,7 @@ static struct pool {
 } * pool;
 
 static struct bt_wire_header *tally;
+static atomic_bool has_told_of_no_ring;
 static atomic_bool is_wanted[BT_WIRE_SAMPLES + 1];
 
 static size_t file_size(uint32_t words)
@@ -225,6 +226,8 @@ void bt_ring_count_loss(const struct bt_ring *ring)
     struct bt_wire_header *counts = bt_ring_counts(ring);
     if (counts)
         atomic_fetch_add_explicit(&counts->lost, 1, memory_order_relaxed);
+    else if (bt_rings_are_wanted(BT_WIRE_MARKS) && !atomic_exchange(&has_told_of_no_ring, true))
+        bt_monitor_hand_over(&(struct bt_wire_hello){BT_WIRE_VERSION, .kind = BT_WIRE_NO_RING}, -1);
 }
 
 /* Runs every eighth of a ring, and for every record while the ring is full. The monitor looks at

@@ -15,6 +15,7 @@ enum bt_wire_ring_kind {
     /* Only its header's counts are used, by threads that could get no ring. It is made at each
      * exec, and forked children share it. */
     BT_WIRE_TALLY,
+    BT_WIRE_NO_RING, /* a hello without a memfd: something is lost that nothing can count */
 };
 
 /* Why the agent takes no samples. */
@@ -26,6 +27,7 @@ enum bt_wire_obstacle {
     BT_OBSTACLE_NO_TIMER,
     BT_OBSTACLE_SIGNAL_STACK,
     BT_OBSTACLE_SHADOW_STACK,
+    BT_OBSTACLE_TRACER,
     BT_OBSTACLE_END,
 };
 

@@ -159,13 +159,13 @@ static bool receive(int connection, struct bt_agent_offer *offer)
                              .msg_controllen = CMSG_LEN(sizeof(int))};
     ssize_t size = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
     const struct cmsghdr *rights = size < 0 ? NULL : CMSG_FIRSTHDR(&message);
-    if (!rights || rights->cmsg_level != SOL_SOCKET || rights->cmsg_type != SCM_RIGHTS ||
-        rights->cmsg_len != CMSG_LEN(sizeof(int)))
-        return false;
-    memcpy(&offer->memfd, CMSG_DATA(rights), sizeof(int));
+    offer->memfd = -1;
+    if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS &&
+        rights->cmsg_len == CMSG_LEN(sizeof(int)))
+        memcpy(&offer->memfd, CMSG_DATA(rights), sizeof(int));
     struct ucred peer;
     if (size != (ssize_t)sizeof offer->hello || !peer_of(connection, &peer)) {
-        close(offer->memfd);
+        bt_close_pointer(&offer->memfd);
         return false;
     }
     offer->pid = peer.pid;

@@ -24,7 +24,7 @@ struct bt_agent_socket {
 struct bt_agent_offer {
     pid_t pid; /* by the kernel's word */
     struct bt_wire_hello hello;
-    int memfd; /* the caller's to close */
+    int memfd; /* the caller's to close; -1 when none came */
 };
 
 /* Listens under the names that bt_agent_environment_apply gives out for this process. */

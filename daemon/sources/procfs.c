@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -180,6 +182,19 @@ int64_t bt_proc_cpu_time(pid_t pid)
 {
     /* The kernel's encoding. clock_getcpuclockid gives the same, for one more system call. */
     return bt_system->read_clock((clockid_t)(~(unsigned)pid << 3 | 2));
+}
+
+bool bt_proc_maps_other_file(pid_t pid, uint64_t start, uint64_t end, const char *path)
+{
+    BT_AUTO_FREE char *folder = bt_format("%s/proc/%d/map_files", bt_system->root, pid);
+    BT_AUTO_FREE char *link = bt_format("%s/%" PRIx64 "-%" PRIx64, folder, start, end);
+    char target[PATH_MAX];
+    ssize_t size = readlink(link, target, sizeof target - 1);
+    if (size < 0)
+        return errno == ENOENT && access(folder, F_OK) == 0;
+    target[size] = 0;
+    size_t length = strlen(path);
+    return strncmp(target, path, length) != 0 || (target[length] && target[length] != ' ');
 }
 
 static bool read_clock_offset(pid_t pid, int64_t *offset)

@@ -56,6 +56,9 @@ bool bt_proc_read_io(struct bt_proc_file *file, pid_t pid, struct bt_proc_io *io
 /* The ns that all threads of any process have run, or -1. Far cheaper than a file. */
 int64_t bt_proc_cpu_time(pid_t pid);
 
+/* Whether the process is seen not to have that file mapped at exactly that range. */
+bool bt_proc_maps_other_file(pid_t pid, uint64_t start, uint64_t end, const char *path);
+
 /* How far the process's CLOCK_MONOTONIC is ahead of the caller's, in a time namespace. */
 bool bt_proc_read_clock_offset(pid_t pid, int64_t *offset);
 

@@ -16,23 +16,26 @@ NO_PRIVILEGES = "PR_SET_NO_NEW_PRIVS"
 HOSTS = {
     "stacks": {
         "small-coroutine": SAMPLED, "guard-in-stack": SAMPLED, "long-calls": SAMPLED,
+        "mapping-in-stack": SAMPLED,
         "raw-thread": UNSEEN, "notify-thread": UNSEEN,
     },
     "signals": {
         "unused-stack": SAMPLED, "stack-set-by-number": SAMPLED, "handlers": SAMPLED,
         "storm": SAMPLED, "deep-handler": SAMPLED, "actions": SAMPLED, "overflow": SAMPLED,
-        "reset-by-number": SAMPLED,
+        "reset-by-number": SAMPLED, "vforks": SAMPLED, "unsampled-thread": SAMPLED,
+        "traced": "being traced",
         "auto-disarm": "SS_AUTODISARM", "blocked-by-number": "blocked signal 32",
     },
     "sandboxes": {
         "forbid-each": SAMPLED, "harmless-filter": SAMPLED, "landlock": SAMPLED, "strict": SAMPLED,
         "leaves-network": SAMPLED, "hides-monitor": SAMPLED, "last-filter": SAMPLED,
-        "stacked-filters": FILTER,
+        "as-a-script": SAMPLED, "stacked-filters": FILTER, "handler-never-returns": FILTER,
         "no-timers": FILTER, "compute-only": FILTER, "no-new-privileges": NO_PRIVILEGES,
     },
     "limits": {
         "locked-memory": SAMPLED, "barely-lockable": SAMPLED, "few-addresses": SAMPLED,
         "unmaps-strangers": SAMPLED, "forks-without-descriptors": SAMPLED,
+        "counts-on-descriptors": SAMPLED,
     },
 }
 if platform.machine() == "x86_64":
@@ -106,6 +109,12 @@ def test_a_zone_is_delivered_or_counted(machine, host, sampler, scenario, delive
     info = record(machine, sampler, host("sandboxes"), scenario)
     assert info["lost_zones"] == lost
     assert info["zones"] == delivered
+
+
+@either_sampler
+def test_a_zone_that_nothing_can_count_is_warned_of(machine, host, sampler):
+    info = record(machine, sampler, "sh", "-c", 'ulimit -f 0; exec "$0" marks', host("sandboxes"))
+    assert any("could get no ring" in warning for warning in info["warnings"])
 
 
 @either_sampler

@@ -73,16 +73,17 @@ def test_a_library_that_is_loaded_late_has_names(refused, workload):
 
 
 @measures
-@pytest.mark.parametrize("times", [1, 50])
-@pytest.mark.parametrize("is_frozen", [False, True])
-def test_libraries_at_one_address_keep_their_samples(machine, workload, times, is_frozen):
+@pytest.mark.parametrize("times, is_frozen, settings", [
+    (1, False, []), (50, False, []), (1, True, []), (50, True, []), (1, False, ["UNSEEN=1"]),
+])
+def test_libraries_at_one_address_keep_their_samples(machine, workload, times, is_frozen, settings):
     """A frozen monitor learns of the whole run only when the process has long gone."""
     plugins = [workload("hosts/plugins.c", "-shared", "-fPIC", f"-DPLUGIN={name}",
                         name=f"{name}.so") for name in ("alpha", "gamma_")]
     monitor = machine.start_monitor()
     # The shell outlives the host, so that the recording waits for the monitor.
     script = Dialogue(machine, "backtrail", "record", "--sampler", "timer", "-o", "out.trail", "--",
-                      "sh", "-c", '"$@" && echo gone && read -r _', "sh",
+                      "sh", "-c", '"$@" && echo gone && read -r _', "sh", "env", *settings,
                       workload("hosts/plugins.c"), times, *plugins)
     script.wait_until("ready")
     if is_frozen:
@@ -118,7 +119,7 @@ def test_a_stopped_monitor_holds_up_no_exit(machine, workload):
 @pytest.mark.parametrize("source, scenario", [
     ("sampled.c", "brief-threads"), ("hosts/departures.c", "children-exit"),
     ("hosts/departures.c", "children-are-killed"), ("hosts/departures.c", "raw-threads"),
-    ("hosts/departures.c", "crowd"),
+    ("hosts/departures.c", "children-are-ignored"), ("hosts/departures.c", "crowd"),
 ])
 def test_the_total_is_the_kernels(machine, workload, source, scenario):
     output = machine.run("sh", "-c", 'ulimit -n 1024 && exec "$@"', "sh", "backtrail", "record",

@@ -28,6 +28,7 @@ static BT_PER_THREAD struct bt_sampled_thread *own;
 static pthread_key_t at_thread_exit;
 static _Atomic enum bt_wire_obstacle process_obstacle;
 static atomic_uint holds;
+static atomic_bool is_stopped, has_threads;
 
 static bool is_on(void)
 {
@@ -109,15 +110,20 @@ static void update_timers(void)
 
 void bt_sampler_set_obstacle(enum bt_wire_obstacle obstacle)
 {
-    if (process_obstacle == BT_OBSTACLE_SHADOW_STACK)
-        return;
-    process_obstacle = obstacle;
+    if (!is_stopped)
+        process_obstacle = obstacle;
     const struct bt_ring *ring = bt_ring_of_samples();
     if (ring) {
         ring->header->known_filters = bt_sandbox_known_filters();
-        ring->header->obstacle = obstacle;
+        ring->header->obstacle = process_obstacle;
     }
     update_timers();
+}
+
+void bt_sampler_stop(enum bt_wire_obstacle obstacle)
+{
+    bt_sampler_set_obstacle(obstacle);
+    is_stopped = true;
 }
 
 void bt_sampler_hold(bool is_held)
@@ -130,7 +136,8 @@ void bt_sampler_follow_mask(void)
 {
     struct bt_sampled_thread *thread = is_on() && may_call() ? bt_signal_stack_owner() : NULL;
     uint64_t mask = 0;
-    if (!thread || bt_call(BT_CALL_SIGNAL_MASK, SIG_BLOCK, 0, (long)&mask) != 0)
+    if (!thread || bt_is_borrowing_memory() ||
+        bt_call(BT_CALL_SIGNAL_MASK, SIG_BLOCK, 0, (long)&mask) != 0)
         return;
     thread->blocks_signal = mask & BT_SIGNAL_BIT(BT_TIMER_SIGNAL);
     update_timer(thread);
@@ -192,8 +199,11 @@ struct bt_sampled_thread *bt_sampler_prepare_thread(void)
     if (!is_on())
         return NULL;
     bt_agent_catch_up();
-    bt_sandbox_look();
-    return take_thread();
+    if (atomic_exchange(&has_threads, true))
+        bt_sandbox_glance();
+    else
+        bt_sandbox_look();
+    return is_stopped ? NULL : take_thread();
 }
 
 static void begin_thread(struct bt_sampled_thread *thread)
@@ -275,9 +285,12 @@ void bt_sampler_start(const struct bt_surroundings *surroundings)
     bt_sample_ring_open();
     /* There a handler must return to where the kernel called it from, so it cannot be moved. */
     if (surroundings->has_shadow_stack)
-        bt_sampler_set_obstacle(BT_OBSTACLE_SHADOW_STACK);
-    else if (bt_calls_forbidden() & (CALLS_OF_A_THREAD | BT_CALL_BIT(BT_CALL_SIGNAL_ACTION)))
-        bt_sampler_set_obstacle(bt_sandbox_obstacle());
+        bt_sampler_stop(BT_OBSTACLE_SHADOW_STACK);
+    else if (surroundings->has_tracer)
+        bt_sampler_stop(BT_OBSTACLE_TRACER);
+    else if (bt_calls_forbidden() & (CALLS_OF_A_THREAD | BT_CALL_BIT(BT_CALL_SIGNAL_MASK) |
+                                     BT_CALL_BIT(BT_CALL_SIGNAL_ACTION)))
+        bt_sampler_stop(bt_sandbox_obstacle());
     else if (pthread_key_create(&at_thread_exit, end_thread) == 0 && bt_signals_take())
         start_first_thread(surroundings->blocked_signals & BT_SIGNAL_BIT(BT_TIMER_SIGNAL));
 }
@@ -293,9 +306,11 @@ void bt_sampler_restart_in_child(void)
             bt_thread_give_back(thread);
     }
     holds = 0;
+    has_threads = false;
     bt_mappings_forget();
     if (!bt_signals_are_taken() || !can_sample_another() || !own)
         return;
+    bt_sampler_set_obstacle(process_obstacle);
     own->tid = (pid_t)bt_call(BT_CALL_GET_TID, 0);
     own->started = bt_clock_ask_kernel() - bt_thread_cpu_time(0);
     if (bt_signal_stack_owner() == own)
@@ -304,11 +319,21 @@ void bt_sampler_restart_in_child(void)
         refuse(BT_OBSTACLE_SIGNAL_STACK);
 }
 
+void bt_sampler_note_exit(void)
+{
+    if (!is_on() || !may_call() || !own || !own->is_armed)
+        return;
+    /* In the child of a vfork, a look would judge the parent by the child's filters. */
+    if (bt_is_borrowing_memory())
+        return;
+    bt_sandbox_look();
+    report(own, BT_WIRE_THREAD_END, BT_OBSTACLE_NONE);
+}
+
 /* The timer goes on, since other libraries' destructors may be yet to run. */
 void bt_sampler_end(void)
 {
-    if (own)
-        report(own, BT_WIRE_THREAD_END, BT_OBSTACLE_NONE);
+    bt_sampler_note_exit();
     if (may_call())
         bt_mappings_send();
 }

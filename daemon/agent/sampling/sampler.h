@@ -33,12 +33,17 @@ int64_t bt_sampler_thread_cpu_time(void);
 
 /* Stops all timers, or with BT_OBSTACLE_NONE starts them again. */
 void bt_sampler_set_obstacle(enum bt_wire_obstacle obstacle);
+/* The same for good. */
+void bt_sampler_stop(enum bt_wire_obstacle obstacle);
 /* The same for a moment, of which the monitor is not told. */
 void bt_sampler_hold(bool is_held);
 
 /* Stops the calling thread's timer while the program has its signal blocked, by a call that libc
  * would have refused. Else the signal would be found pending, and be given all that time. */
 void bt_sampler_follow_mask(void);
+
+/* At _exit: tells the calling thread's CPU time. */
+void bt_sampler_note_exit(void);
 
 /* For good, for the calling thread. */
 void bt_sampler_give_up(struct bt_sampled_thread *thread, enum bt_wire_obstacle obstacle);

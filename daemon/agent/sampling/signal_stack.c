@@ -95,7 +95,10 @@ long bt_signal_stack_set(const stack_t *wanted, stack_t *old)
     if (!thread)
         return bt_pass_on(SYS_sigaltstack, (long[6]){(long)wanted, (long)old});
     present = as_program_sees_it(thread);
-    result = wanted ? change(thread, wanted) : 0;
+    if (wanted && bt_is_borrowing_memory())
+        result = bt_pass_on(SYS_sigaltstack, (long[6]){(long)wanted});
+    else if (wanted)
+        result = change(thread, wanted);
     if (old && result == 0)
         *old = present;
     return result;

@@ -40,10 +40,9 @@ __asm__(".pushsection .text\n"
 #define bt_return_from_signal NULL
 #endif
 
-/* An entry counts only while the kernel has `deliver` for its signal. So the child of a vfork can
- * reset its handlers without touching its parent's. */
+/* An entry counts only while the kernel has `deliver` for its signal. */
 static struct kernel_action actions[LAST_SIGNAL + 1];
-static atomic_bool is_taken;
+static atomic_bool is_taken, is_given_back;
 
 static bool is_function(signal_handler *handler)
 {
@@ -87,8 +86,8 @@ __attribute__((noinline)) static signal_handler *prepare(int number, siginfo_t *
     uintptr_t end = thread ? place_for(&frame, thread, action.flags) : 0;
     if (end)
         bt_signal_frame_move(&frame, end, (uintptr_t)action.handler, mask);
-    else
-        bt_call(BT_CALL_SIGNAL_MASK, SIG_SETMASK, (long)&mask);
+    else if (!bt_sandbox_forbids(BT_CALL_SIGNAL_MASK)) /* mere caution is no reason to do without */
+        bt_call_unchecked(SYS_rt_sigprocmask, (long[6]){SIG_SETMASK, (long)&mask, 0, sizeof mask});
     return end ? NULL : action.handler;
 }
 
@@ -111,7 +110,7 @@ static void deliver(int number, siginfo_t *info, void *context)
 static bool wrap(int number, struct kernel_action *action)
 {
     if (!is_function(action->handler) || action->handler == deliver ||
-        !(action->flags & SA_ONSTACK) ||
+        !(action->flags & SA_ONSTACK) || is_given_back || bt_is_borrowing_memory() ||
         bt_is_go_handler((uintptr_t)action->handler, action->flags, action->mask))
         return false;
 #ifdef __i386__
@@ -174,6 +173,28 @@ bool bt_signals_take(void)
     return true;
 }
 
+void bt_signals_give_back(void)
+{
+    if (!is_taken || atomic_exchange(&is_given_back, true))
+        return;
+    bt_sampler_stop(BT_OBSTACLE_FILTER);
+    for (int number = 1; number <= LAST_SIGNAL; number++) {
+        struct kernel_action action = {0};
+        if (number == BT_TIMER_SIGNAL ||
+            bt_call(BT_CALL_SIGNAL_ACTION, number, 0, (long)&action) != 0 ||
+            action.handler != deliver)
+            continue;
+        unwrap(&actions[number], &action);
+#ifdef __i386__
+        action.flags |= SA_SIGINFO; /* which its restorer expects */
+#endif
+        bt_call(BT_CALL_SIGNAL_ACTION, number, (long)&action);
+    }
+    struct bt_sampled_thread *thread = bt_signal_stack_owner();
+    if (thread && !thread->is_armed)
+        bt_signal_stack_release(thread);
+}
+
 bool bt_signals_are_taken(void)
 {
     return atomic_load_explicit(&is_taken, memory_order_relaxed);
@@ -192,7 +213,7 @@ long bt_signals_set_action(const long arguments[6])
     if (!is_ours_to_keep(number) || arguments[3] != sizeof wanted->mask)
         return bt_pass_on(SYS_rt_sigaction, arguments);
     struct kernel_action entry = actions[number], given = wanted ? *wanted : entry;
-    if (number == BT_TIMER_SIGNAL) {
+    if (number == BT_TIMER_SIGNAL && !bt_is_borrowing_memory()) {
         actions[number] = given;
         if (old)
             *old = entry;

@@ -39,6 +39,7 @@ const struct bt_call_row bt_call_rows[BT_CALL_COUNT] = {
     [BT_CALL_CREATE_TIMER] = {SYS_timer_create, {CLOCK_THREAD_CPUTIME_ID, ANY, ANY}},
     [BT_CALL_DELETE_TIMER] = {SYS_timer_delete, {ANY}},
     [BT_CALL_GET_CPU_SET] = {SYS_sched_getaffinity, {0, ANY, ANY}},
+    [BT_CALL_GET_FILTER_MODE] = {SYS_prctl, {PR_GET_SECCOMP}},
     [BT_CALL_GET_LIMIT] = {SYS_prlimit64, {0, ANY, 0, ANY}},
     [BT_CALL_GET_NAME] = {SYS_prctl, {PR_GET_NAME, ANY}},
     [BT_CALL_GET_PEER] = {SYS_getsockopt, {ANY, SOL_SOCKET, SO_PEERCRED, ANY, ANY}},

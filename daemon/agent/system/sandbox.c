@@ -2,11 +2,11 @@
 
 #include "common/launch/agent_variables.h"
 #include "daemon/agent/sampling/sampler.h"
+#include "daemon/agent/sampling/signals.h"
 #include "daemon/agent/system/filter.h"
 #include "daemon/agent/system/lines.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 static _Alignas(8) _Atomic uint64_t forbidden_by_filters;
 static atomic_uint known_filters;
@@ -25,6 +25,8 @@ static void take_status(void *context, const char *line)
         found->caught_signals = bt_take_number(&rest, 16);
     else if ((rest = bt_text_after(line, "SigBlk:")))
         found->blocked_signals = bt_take_number(&rest, 16);
+    else if ((rest = bt_text_after(line, "TracerPid:")))
+        found->has_tracer = bt_take_number(&rest, 10) != 0;
     else if (bt_text_after(line, "x86_Thread_features:\tshstk"))
         found->has_shadow_stack = true;
 }
@@ -53,37 +55,71 @@ static void apply(uint64_t in_force)
     uint64_t calls = expects_filter ? BT_EVERY_CALL : forbidden_by_filters;
     bt_calls_forbid(in_force);
     bt_sampler_set_obstacle(obstacle_to_timers(calls));
+    if (forbidden_by_filters & BT_CALLS_OF_A_DELIVERY)
+        bt_signals_give_back();
     bt_calls_forbid_and_wait(calls);
 }
 
-/* The variable is rewritten in place, so that the program's next exec hands it on. */
-static void hand_on(void)
+/* The digits of BT_VARIABLE_FORBIDDEN, or NULL. */
+static char *find_calls(char *const *environment)
 {
-    char *text = getenv(BT_VARIABLE_FORBIDDEN);
-    size_t length = text ? strlen(text) : 0;
-    for (uint64_t calls = forbidden_by_filters; length > 0; calls >>= 4)
-        text[--length] = "0123456789abcdef"[calls & 15];
+    for (; environment && *environment; environment++) {
+        const char *digits = bt_text_after(*environment, BT_VARIABLE_FORBIDDEN "=");
+        if (digits)
+            return (char *)digits;
+    }
+    return NULL;
+}
+
+static uint64_t read_calls(char *const *environment)
+{
+    const char *digits = find_calls(environment);
+    return digits ? bt_take_number(&digits, 16) : 0;
+}
+
+/* In place, so that the program's next exec hands it on. */
+static void write_calls(char *const *environment, uint64_t calls)
+{
+    char *digits = find_calls(environment);
+    size_t length = 0;
+    while (digits && digits[length])
+        length++;
+    for (; length > 0; calls >>= 4)
+        digits[--length] = "0123456789abcdef"[calls & 15];
 }
 
 void bt_sandbox_start(struct bt_surroundings *found)
 {
-    const char *inherited = getenv(BT_VARIABLE_FORBIDDEN);
-    if (inherited)
-        forbidden_by_filters |= bt_take_number(&inherited, 16);
+    forbidden_by_filters |= read_calls(environ);
     apply(forbidden_by_filters);
     read_status(found);
     if (found->filters > known_filters)
         known_filters = found->filters;
 }
 
+static void note_unseen_filter(void)
+{
+    has_unseen_filter = true;
+    bt_calls_forbid(BT_EVERY_CALL);
+}
+
 void bt_sandbox_look(void)
 {
     struct bt_surroundings found = {0};
     read_status(&found);
-    if (found.filters <= known_filters)
-        return;
-    has_unseen_filter = true;
-    bt_calls_forbid(BT_EVERY_CALL);
+    if (found.filters > known_filters)
+        note_unseen_filter();
+}
+
+void bt_sandbox_glance(void)
+{
+    if (!known_filters && bt_call(BT_CALL_GET_FILTER_MODE, 0) > 0)
+        note_unseen_filter();
+}
+
+bool bt_sandbox_forbids(enum bt_call call)
+{
+    return forbidden_by_filters & BT_CALL_BIT(call);
 }
 
 uint32_t bt_sandbox_known_filters(void)
@@ -132,7 +168,7 @@ uint64_t bt_sandbox_forbid(uint64_t calls)
     known_filters++;
     expects_filter = false;
     apply(before);
-    hand_on();
+    write_calls(environ, before | calls);
     return before;
 }
 
@@ -141,5 +177,17 @@ void bt_sandbox_undo(uint64_t before)
     forbidden_by_filters = before;
     known_filters--;
     apply(forbidden_by_filters);
-    hand_on();
+    write_calls(environ, before);
+}
+
+void bt_sandbox_forbid_after_exec(uint64_t calls)
+{
+    write_calls(environ, read_calls(environ) | calls);
+}
+
+void bt_sandbox_hand_on(char *const *environment)
+{
+    uint64_t calls = read_calls(environ) | forbidden_by_filters;
+    if (calls & ~read_calls(environment))
+        write_calls(environment, calls);
 }

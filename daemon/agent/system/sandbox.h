@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "daemon/agent/system/calls.h"
 #include "daemon/agent/wire.h"
 
 #include <linux/filter.h>
@@ -18,6 +19,7 @@ struct bt_surroundings {
     uint64_t caught_signals; /* by the kernel's word, which differs under an emulator */
     uint64_t blocked_signals;
     bool has_shadow_stack;
+    bool has_tracer;
 };
 
 /* Before the agent's first system call. */
@@ -26,6 +28,12 @@ void bt_sandbox_start(struct bt_surroundings *found);
 /* Looks for a filter that came unseen. Call it before a run of calls that comes long after the
  * last. It opens a file for some microseconds. */
 void bt_sandbox_look(void);
+
+/* Sees less, but opens nothing, where another thread might be counting on a descriptor's number. */
+void bt_sandbox_glance(void);
+
+/* Whether a filter that was seen forbids the call, and not mere caution. */
+bool bt_sandbox_forbids(enum bt_call call);
 
 /* The filters that are accounted for. */
 uint32_t bt_sandbox_known_filters(void);
@@ -44,3 +52,7 @@ uint64_t bt_sandbox_judge(const struct sock_fprog *filter);
 /* These calls are about to be forbidden. Returns what bt_sandbox_undo needs if that fails. */
 uint64_t bt_sandbox_forbid(uint64_t calls);
 void bt_sandbox_undo(uint64_t before);
+/* The same in the child of a vfork, which changes nothing but the environment. */
+void bt_sandbox_forbid_after_exec(uint64_t calls);
+/* Brings BT_VARIABLE_FORBIDDEN up to date, in place, in an environment that is about to be used. */
+void bt_sandbox_hand_on(char *const *environment);

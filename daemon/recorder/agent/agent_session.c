@@ -352,8 +352,13 @@ static bool open_ring(struct bt_agent_session *session, const struct bt_agent_of
 {
     struct bt_error error;
     uint32_t kind = offer->hello.kind;
-    if (offer->hello.version != BT_WIRE_VERSION || kind < BT_WIRE_MARKS || kind > BT_WIRE_TALLY)
+    if (offer->hello.version != BT_WIRE_VERSION || kind < BT_WIRE_MARKS || kind > BT_WIRE_NO_RING)
         bt_error_set(&error, "the agent is of another release; try again after backtrail shutdown");
+    else if (offer->memfd < 0 || kind == BT_WIRE_NO_RING)
+        bt_error_set(&error,
+                     "%s could get no ring to write them to, for lack of descriptors, memory or "
+                     "file size (ulimit -f)",
+                     offer->hello.name);
     else if (bt_agent_ring_init(ring, offer->memfd, is_first, &error))
         return true;
     bt_info_warn(&session->recording->info, "Frames, zones or timer samples are missing: %s.",

@@ -69,7 +69,7 @@ UNIT_TEST(random_filters_are_judged_as_the_kernel_does)
             REFUSE,
             ALLOW,
         };
-        for (uint8_t i = 3; i < STEPS - 3; i++)
+        for (int i = 3; i < STEPS - 3; i++)
             steps[i] = random_step(&seed, (uint8_t)BT_MIN(STEPS - 3 - i, 4));
         struct bt_call_row row = {.number = SYS_getppid};
         for (size_t i = 0; i < 6; i++)

@@ -43,6 +43,23 @@ static void children_are_killed(void)
     run_children(SIGKILL);
 }
 
+/* No total of the kernel's has their time, so they add it up themselves. */
+static void children_are_ignored(void)
+{
+    int64_t *total =
+        mmap(NULL, sizeof *total, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    signal(SIGCHLD, SIG_IGN);
+    for (int i = 0; i < 200; i++) {
+        if (fork() == 0) {
+            SPIN_MICROSECONDS(3000);
+            *total += nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID);
+            _exit(0);
+        }
+        REQUIRE(wait(NULL) == -1);
+    }
+    printf("%" PRId64 "\n", *total + time_of(RUSAGE_SELF));
+}
+
 static atomic_int finished;
 
 static int work_briefly(void *unused)
@@ -96,6 +113,7 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {
         {"children-exit", children_exit},
         {"children-are-killed", children_are_killed},
+        {"children-are-ignored", children_are_ignored},
         {"raw-threads", raw_threads},
         {"crowd", crowd},
         {NULL, NULL},

@@ -104,6 +104,32 @@ static void forks_without_descriptors(void)
     run_child(free_descriptors_and_work);
 }
 
+static volatile int is_done;
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+static void *start_threads(void *unused)
+{
+    for (int i = 0; i < 1000; i++)
+        run_thread(do_nothing);
+    is_done = 1;
+    return unused;
+}
+
+static void counts_on_descriptors(void)
+{
+    pthread_t thread;
+    int lowest = dup(STDIN_FILENO);
+    REQUIRE(close(lowest) == 0 && pthread_create(&thread, NULL, start_threads, NULL) == 0);
+    while (!is_done)
+        REQUIRE(dup(STDIN_FILENO) == lowest && close(lowest) == 0);
+    REQUIRE(pthread_join(thread, NULL) == 0);
+    work();
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -112,6 +138,7 @@ int main(int argc, char **argv)
         {"few-addresses", few_addresses},
         {"unmaps-strangers", unmaps_strangers},
         {"forks-without-descriptors", forks_without_descriptors},
+        {"counts-on-descriptors", counts_on_descriptors},
         {NULL, NULL},
     };
     measure_work();

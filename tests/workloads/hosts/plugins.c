@@ -21,6 +21,11 @@ int main(int argc, char **argv)
 {
     long times = strtol(argv[1], NULL, 10);
     void *first = NULL;
+    /* With UNSEEN set, by a way that no preloaded library can stand in. */
+    void *libc = dlopen("libc.so.6", RTLD_NOW);
+    int (*unload)(void *) =
+        getenv("UNSEEN") ? dlvsym(libc, "dlclose", "GLIBC_2.34") : (void *)dlclose;
+    REQUIRE(unload);
     wait_for_test("ready");
     for (long i = 0; i < times * (argc - 2); i++) {
         void *library = dlopen(argv[2 + i % (argc - 2)], RTLD_NOW);
@@ -28,7 +33,7 @@ int main(int argc, char **argv)
         first = first ? first : (void *)entry;
         REQUIRE(entry && entry == first);
         (*entry)(200000 / times);
-        REQUIRE(dlclose(library) == 0);
+        REQUIRE(unload(library) == 0);
     }
     puts("done");
     return 0;

@@ -122,6 +122,34 @@ static void harmless_filter(void)
     exec_self("work-after-exec");
 }
 
+/* As Python does with ctypes and os.environ. */
+static void as_a_script(void)
+{
+    static char *copy[256];
+    for (size_t i = 0; environ[i] && i < COUNT_OF(copy) - 1; i++)
+        copy[i] = strdup(environ[i]);
+    int (*control)(int, ...) = dlsym(dlopen("libc.so.6", RTLD_NOW), "prctl");
+    struct sock_fprog filter = filter_of((int[]){SYS_socket}, 1, 0);
+    work();
+    REQUIRE(control && control(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    REQUIRE(control(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    execle("/proc/self/exe", "sandboxes", "work-after-exec", NULL, copy);
+}
+
+static void say_done(int number)
+{
+    _exit(write(STDOUT_FILENO, "done\n", 5) != 5 || number != SIGUSR1);
+}
+
+static void handler_never_returns(void)
+{
+    struct sigaction action = {.sa_handler = say_done, .sa_flags = SA_ONSTACK};
+    REQUIRE(sigaction(SIGUSR1, &action, NULL) == 0);
+    forbid(SYS_rt_sigreturn);
+    work();
+    REQUIRE(!raise(SIGUSR1) && !"the handler returned");
+}
+
 static void no_timers(void)
 {
     forbid(SYS_timer_create);
@@ -261,6 +289,8 @@ int main(int argc, char **argv)
         {"work-after-exec", work_after_exec},
         {"forbid-each", forbid_each},
         {"harmless-filter", harmless_filter},
+        {"as-a-script", as_a_script},
+        {"handler-never-returns", handler_never_returns},
         {"no-timers", no_timers},
         {"last-filter", last_filter},
         {"stacked-filters", stacked_filters},

@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <setjmp.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/time.h>
 
 #define ROOM 131072
@@ -251,6 +252,80 @@ static void blocked_by_number(void)
     SPIN_MICROSECONDS(20000);
 }
 
+static void *sleep_for_ever(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+static void cancel_a_thread(void)
+{
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, sleep_for_ever, NULL) == 0);
+    sleep_milliseconds(5);
+    REQUIRE(pthread_cancel(thread) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+SEPARATE static void change_everything(void)
+{
+    for (int number = 1; number <= 64; number++)
+        syscall(SYS_rt_sigaction, number, (long[8]){0}, NULL, 8);
+    handle_with(SIGUSR1, recover, SA_ONSTACK);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    _exit(0);
+}
+
+/* The child shares the memory, but has handlers and a signal stack of its own. */
+static void vforks(void)
+{
+    set_signal_stack(ROOM, 0);
+    handle_with(SIGUSR1, count, SA_ONSTACK);
+    cancel_a_thread();
+    pid_t child = vfork(); // NOLINT(clang-analyzer-*)
+    if (child == 0)
+        change_everything(); // NOLINT(clang-analyzer-*)
+    reap(child);
+    REQUIRE(raise(SIGUSR1) == 0 && handled == 1);
+    cancel_a_thread();
+    run_thread(work_in_thread);
+}
+
+static void traced(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        REQUIRE(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
+        work();
+        _exit(0);
+    }
+    reap(child);
+}
+
+static void *look_at_mask(void *unused)
+{
+    REQUIRE(sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = ROOM}, NULL) == 0);
+    REQUIRE(raise(SIGUSR1) == 0 && handled == 1);
+    return unused;
+}
+
+static void require_own_mask(int number, siginfo_t *info, void *context)
+{
+    count(number, info, context);
+    REQUIRE(!is_blocked(number) && !is_blocked(SIGHUP) && is_blocked(SIGWINCH));
+}
+
+/* The agent leaves this thread alone, and yet its signals pass through the agent. */
+static void unsampled_thread(void)
+{
+    work();
+    set_signal_stack(ROOM, 0);
+    handle_with(SIGUSR1, require_own_mask, SA_ONSTACK | SA_NODEFER);
+    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    run_thread(look_at_mask);
+}
+
 /* ---- Each in turn, for a virtual machine ---- */
 
 static void all(void)
@@ -275,6 +350,9 @@ int main(int argc, char **argv)
         {"auto-disarm", auto_disarm},
         {"reset-by-number", reset_by_number},
         {"blocked-by-number", blocked_by_number},
+        {"vforks", vforks},
+        {"traced", traced},
+        {"unsampled-thread", unsampled_thread},
         {"all", all},
         {NULL, NULL},
     };

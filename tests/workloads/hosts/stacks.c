@@ -17,13 +17,39 @@ static void small_coroutine(void)
 }
 
 /* The page above the coroutine's stack lies within the thread's own, and cannot be read. */
-static void guard_in_stack(void)
+static void work_below_guard(int (*make_guard)(char *page))
 {
     char room[4 * PAGE];
     char *stack = (char *)(((uintptr_t)room + PAGE - 1) & ~(uintptr_t)(PAGE - 1));
-    REQUIRE(mprotect(stack + PAGE, PAGE, PROT_NONE) == 0);
+    REQUIRE(make_guard(stack + PAGE));
     run_coroutine(work, stack, PAGE);
     REQUIRE(mprotect(stack + PAGE, PAGE, PROT_READ | PROT_WRITE) == 0);
+}
+
+static int protect(char *page)
+{
+    return mprotect(page, PAGE, PROT_NONE) == 0;
+}
+
+static int map_over(char *page)
+{
+    return mmap(page, PAGE, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == page;
+}
+
+static void guard_in_stack(void)
+{
+    work_below_guard(protect);
+}
+
+static void *work_below_mapping(void *unused)
+{
+    work_below_guard(map_over);
+    return unused;
+}
+
+static void mapping_in_stack(void)
+{
+    run_thread(work_below_mapping);
 }
 
 static atomic_int is_done;
@@ -126,6 +152,7 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {
         {"small-coroutine", small_coroutine},
         {"guard-in-stack", guard_in_stack},
+        {"mapping-in-stack", mapping_in_stack},
         {"raw-thread", raw_thread},
         {"notify-thread", notify_thread},
         {"long-calls", long_calls},

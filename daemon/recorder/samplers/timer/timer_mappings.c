@@ -117,13 +117,27 @@ void bt_timer_mappings_take(struct bt_timer_mappings *mappings,
     bt_buffer_add(&mappings->first, snapshot->mappings.text, snapshot->mappings.size);
 }
 
+/* Without a dlclose that the agent saw: by a library loaded with RTLD_DEEPBIND, or by mmap. */
+static bool was_replaced(struct bt_timer_mappings *mappings, const struct bt_region *region)
+{
+    int64_t now = bt_system_now();
+    if (region->image->kind != BT_IMAGE_ELF || region->image->path[0] != '/' ||
+        now - mappings->verified_at < CHECKING_INTERVAL)
+        return false;
+    mappings->verified_at = now;
+    return bt_proc_maps_other_file(mappings->pid, region->start, region->end, region->image->path);
+}
+
 void bt_timer_mappings_prepare(struct bt_timer_mappings *mappings,
                                const struct bt_wire_sample *sample)
 {
     follow_unloads(mappings, sample->unloads);
     const struct bt_address_space *space = space_of(mappings);
-    if (!space || bt_address_space_find(space, sample->registers.pc) ||
-        bt_system_now() - mappings->missed_at < READING_INTERVAL_WHEN_LOST)
+    const struct bt_region *region =
+        space ? bt_address_space_find(space, sample->registers.pc) : NULL;
+    if (region && was_replaced(mappings, region))
+        refresh(mappings);
+    if (!space || region || bt_system_now() - mappings->missed_at < READING_INTERVAL_WHEN_LOST)
         return;
     refresh(mappings);
     if (!bt_address_space_find(space, sample->registers.pc))

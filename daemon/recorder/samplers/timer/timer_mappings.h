@@ -21,7 +21,7 @@ struct bt_timer_mappings {
     uint32_t unloads; /* the count that the address space is of */
     uint32_t snapshots;
     uint64_t library_size;
-    int64_t checked_at, read_at;
+    int64_t checked_at, read_at, verified_at;
     int64_t missed_at; /* when /proc last had nothing at a sample's address */
 };
 

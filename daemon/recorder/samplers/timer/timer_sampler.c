@@ -57,7 +57,7 @@ struct bt_timer_sampler {
     pid_t newest_pid;
     struct bt_cpu_ledger ledger;
     struct bt_identity ended; /* stands for the threads whose time the ledger finds */
-    int64_t missing_time;
+    int64_t missing_time;     /* that, and the time after the last sample of the rest */
 };
 
 /* ---- Threads ---- */
@@ -342,6 +342,8 @@ static int64_t poll_threads(struct bt_timer_sampler *timer, int64_t now, bool is
             bt_silence_conclude(&polled->silence, timer->recording);
         if (!living(polled)) {
             timer->ledger.shown += BT_MAX(polled->estimate.laid.running, polled->sampled);
+            if (polled->silence.is_known_to_agent)
+                timer->missing_time += BT_MAX(polled->sighted - polled->silence.since, 0);
             free_polled(polled);
             continue;
         }
@@ -356,8 +358,7 @@ static int64_t poll_threads(struct bt_timer_sampler *timer, int64_t now, bool is
     return of_living;
 }
 
-static void show_missing_time(struct bt_timer_sampler *timer, int64_t missing, int64_t total,
-                              int64_t now)
+static void show_missing_time(struct bt_timer_sampler *timer, int64_t missing, int64_t now)
 {
     struct bt_recording *recording = timer->recording;
     if (!timer->ended.serial) {
@@ -372,10 +373,6 @@ static void show_missing_time(struct bt_timer_sampler *timer, int64_t missing, i
     bt_chunk_add(chunk, bt_chunk_track(chunk, &timer->ended, &timer->cpu),
                  &(struct bt_event){now, .value = (double)missing, .stack = stack});
     timer->missing_time += missing;
-    if (timer->missing_time >= BT_MAX(NOTABLE_MISSING_TIME, total / 10))
-        bt_info_warn_of(&recording->info, BT_CODE_UNSAMPLED, "",
-                        "Some threads or processes ended before the timer could sample them, or "
-                        "/proc tell of them. Their CPU time is shown as " NAME_ENDED ".");
 }
 
 int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgent)
@@ -390,7 +387,12 @@ int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgen
     int64_t missing =
         bt_cpu_ledger_balance(&timer->ledger, of_living < 0 ? 0 : total - of_living, is_urgent);
     if (missing)
-        show_missing_time(timer, missing, total, now);
+        show_missing_time(timer, missing, now);
+    if (timer->missing_time >= BT_MAX(NOTABLE_MISSING_TIME, total / 10))
+        bt_info_warn_of(
+            &timer->recording->info, BT_CODE_UNSAMPLED, "",
+            "Many threads or processes were brief, and the timer has no sample of their "
+            "last tick. That CPU time is shown as [kernel or unsampled] or " NAME_ENDED ".");
 
     /* After the poll, which notices an exec and then ends the threads that were known before. */
     pid_t newest_pid = bt_proc_newest_pid(&timer->newest_pid_file);

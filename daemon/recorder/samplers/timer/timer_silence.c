@@ -27,6 +27,7 @@ static const char *const obstacles[BT_OBSTACLE_END] = {
     [BT_OBSTACLE_SIGNAL_STACK] = "it has a signal stack that the agent cannot stand in for "
                                  "(SS_AUTODISARM, or one set without libc)",
     [BT_OBSTACLE_SHADOW_STACK] = "it has a shadow stack",
+    [BT_OBSTACLE_TRACER] = "it is being traced, and its tracer would see the timer's signal",
 };
 
 static const char *obstacle_text(uint64_t obstacle)
@@ -132,6 +133,8 @@ static const char *cause_in_process(pid_t tid, const struct bt_task_status *stat
     if (!is_readable)
         return "no agent in it has reported, and /proc hides why; it may be set-user-id, or in a "
                "sandbox";
+    if (!*lacks_agent && (maps_file(&maps, "/valgrind/") || maps_file(&maps, "/qemu-")))
+        return "it runs in an emulator, where the agent takes no samples";
     if (!*lacks_agent)
         return "the agent in it has not reported; it may be the child of a bare clone(), in a "
                "sandbox that hides the monitor, or short of descriptors or memory";

@@ -1,6 +1,5 @@
-/* Stands in front of the system calls by which a program could make the agent harmful, whether they
- * come through their own function in libc or through syscall(). All other calls end in a jump, with
- * the thread pointer and the stack untouched. */
+#include "daemon/agent/hooks/interception.h"
+
 #include "daemon/agent/lookup.h"
 #include "daemon/agent/marker.h"
 #include "daemon/agent/sampling/sampler.h"
@@ -13,6 +12,7 @@
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 /* The same on every architecture, but newer than some headers. */
@@ -28,6 +28,10 @@ struct program_call {
 
 static long confine(const struct program_call *request, uint64_t forbidden)
 {
+    if (bt_is_borrowing_memory()) {
+        bt_sandbox_forbid_after_exec(forbidden);
+        return bt_pass_on(request->number, request->arguments);
+    }
     uint64_t before = bt_sandbox_forbid(forbidden);
     long result = bt_pass_on(request->number, request->arguments);
     if (bt_call_failed(result))
@@ -51,7 +55,7 @@ static long install_filter(const struct program_call *request)
     return confine(request, bt_sandbox_judge(filter));
 }
 
-static bool is_confining(long option)
+bool bt_is_confining(long option)
 {
     return option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP || option == PR_SET_TSC ||
            option == SET_SYSCALL_USER_DISPATCH;
@@ -67,7 +71,7 @@ static long control_process(const struct program_call *request)
         return forbid_clock(request);
     if (option == SET_SYSCALL_USER_DISPATCH && value)
         return confine(request, BT_EVERY_CALL);
-    if (option == PR_SET_NO_NEW_PRIVS && value == 1)
+    if (option == PR_SET_NO_NEW_PRIVS && value == 1 && !bt_is_borrowing_memory())
         bt_sandbox_expect_filter();
     return bt_pass_on(request->number, request->arguments);
 }
@@ -89,6 +93,20 @@ static long restrict_files(const struct program_call *request)
     return bt_pass_on(request->number, request->arguments);
 }
 
+/* A tracer hears of every signal, and may not expect the timer's. */
+static long trace(const struct program_call *request)
+{
+    if (request->arguments[0] == PTRACE_TRACEME && !bt_is_borrowing_memory())
+        bt_sampler_stop(BT_OBSTACLE_TRACER);
+    return bt_pass_on(request->number, request->arguments);
+}
+
+static long execute(const struct program_call *request)
+{
+    bt_sandbox_hand_on((char *const *)request->arguments[request->number == SYS_execve ? 2 : 3]);
+    return bt_pass_on(request->number, request->arguments);
+}
+
 /* ---- Memory ---- */
 
 static long pass_on_range(uintptr_t start, size_t size, void *context)
@@ -107,10 +125,10 @@ static long spare_own_memory(const struct program_call *request)
     return bt_around_own_memory(start, size, pass_on_range, (void *)request);
 }
 
-/* A signal handler runs with the default protection key alone. */
-static long protect(const struct program_call *request)
+/* Any protection key may make memory unreadable, since a handler runs with the default one. */
+static long take_away(const struct program_call *request)
 {
-    if (!(request->arguments[2] & PROT_READ) || request->number == SYS_pkey_mprotect)
+    if (request->number != SYS_mprotect || !(request->arguments[2] & PROT_READ))
         bt_threads_avoid((uintptr_t)request->arguments[0], (size_t)request->arguments[1]);
     return spare_own_memory(request);
 }
@@ -141,17 +159,25 @@ static long set_stack(const struct program_call *request)
                                (stack_t *)request->arguments[1]);
 }
 
-/* ---- The table, and libc's functions ---- */
+/* ---- The table ---- */
 
 static const struct interception {
     long number;
     long (*perform)(const struct program_call *request);
 } interceptions[] = {
-    {SYS_prctl, control_process}, {SYS_seccomp, control_seccomp},
-    {SYS_mprotect, protect},      {LANDLOCK_RESTRICT_SELF, restrict_files},
-    {SYS_pkey_mprotect, protect}, {SYS_munmap, spare_own_memory},
-    {SYS_mlockall, lock_all},     {SYS_rt_sigaction, set_action},
-    {SYS_sigaltstack, set_stack}, {SYS_rt_sigprocmask, set_mask},
+    {SYS_prctl, control_process},
+    {SYS_seccomp, control_seccomp},
+    {LANDLOCK_RESTRICT_SELF, restrict_files},
+    {SYS_ptrace, trace},
+    {SYS_execve, execute},
+    {SYS_execveat, execute},
+    {SYS_munmap, take_away},
+    {SYS_mprotect, take_away},
+    {SYS_pkey_mprotect, take_away},
+    {SYS_mlockall, lock_all},
+    {SYS_rt_sigaction, set_action},
+    {SYS_rt_sigprocmask, set_mask},
+    {SYS_sigaltstack, set_stack},
 };
 
 static const struct interception *interception_of(long number)
@@ -163,11 +189,8 @@ static const struct interception *interception_of(long number)
     return NULL;
 }
 
-/* Returns as libc does. It also serves for any call that comes before the agent has started, when
- * dlsym may not be called: allocators and sanitizers make these calls while they set themselves up.
- */
-__attribute__((noinline)) static long perform(long number, long a, long b, long c, long d, long e,
-                                              long f)
+__attribute__((noinline)) long bt_intercept(long number, long a, long b, long c, long d, long e,
+                                            long f)
 {
     struct program_call request = {number, {a, b, c, d, e, f}};
     const struct interception *interception = interception_of(number);
@@ -179,64 +202,15 @@ __attribute__((noinline)) static long perform(long number, long a, long b, long 
     return -1;
 }
 
-/* libc's two take any number of arguments, and read as many as the kernel might. */
-BT_EXPORT int bt_prctl(int option, long b, long c, long d, long e) __asm__("prctl");
 #if defined __x86_64__ || defined __i386__ || defined __aarch64__
+/* libc's takes any number of arguments, and reads as many as the kernel might. Any other call ends
+ * in a jump, with the thread pointer and the stack untouched. */
 BT_EXPORT long bt_syscall(long number, long a, long b, long c, long d, long e,
                           long f) __asm__("syscall");
 
 long bt_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     __typeof__(bt_syscall) *next = bt_next_functions[BT_NEXT_SYSCALL];
-    return (next && !interception_of(number) ? next : perform)(number, a, b, c, d, e, f);
+    return (next && !interception_of(number) ? next : bt_intercept)(number, a, b, c, d, e, f);
 }
 #endif
-
-int bt_prctl(int option, long b, long c, long d, long e)
-{
-    int (*next)(int, ...) = bt_next_functions[BT_NEXT_PRCTL];
-    if (next && !is_confining(option))
-        return next(option, b, c, d, e);
-    return (int)perform(SYS_prctl, option, b, c, d, e, 0);
-}
-
-BT_EXPORT int munmap(void *start, size_t size)
-{
-    __typeof__(munmap) *next = bt_next_functions[BT_NEXT_MUNMAP];
-    if (next && !bt_touches_own_memory((uintptr_t)start, size))
-        return next(start, size);
-    return (int)perform(SYS_munmap, (long)start, (long)size, 0, 0, 0, 0);
-}
-
-BT_EXPORT int mprotect(void *start, size_t size, int access)
-{
-    __typeof__(mprotect) *next = bt_next_functions[BT_NEXT_MPROTECT];
-    if (!next || bt_touches_own_memory((uintptr_t)start, size))
-        return (int)perform(SYS_mprotect, (long)start, (long)size, access, 0, 0, 0);
-    if (!(access & PROT_READ))
-        bt_threads_avoid((uintptr_t)start, size);
-    return next(start, size, access);
-}
-
-BT_EXPORT int pkey_mprotect(void *start, size_t size, int access, int key)
-{
-    if (key == -1)
-        return mprotect(start, size, access);
-    return (int)perform(SYS_pkey_mprotect, (long)start, (long)size, access, key, 0, 0);
-}
-
-/* The sanitizers make this one do nothing, since they map terabytes. */
-BT_EXPORT int mlockall(int flags)
-{
-    if (bt_find_next("__sanitizer_set_report_path"))
-        return ((__typeof__(mlockall) *)bt_find_next("mlockall"))(flags);
-    return (int)perform(SYS_mlockall, flags, 0, 0, 0, 0, 0);
-}
-
-BT_EXPORT int sigaltstack(const stack_t *restrict wanted, stack_t *restrict old)
-{
-    __typeof__(sigaltstack) *next = bt_next_functions[BT_NEXT_SIGALTSTACK];
-    if (next && !bt_signals_are_taken())
-        return next(wanted, old);
-    return (int)perform(SYS_sigaltstack, (long)wanted, (long)old, 0, 0, 0, 0);
-}
