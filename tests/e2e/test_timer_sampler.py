@@ -127,6 +127,7 @@ def test_the_total_is_the_kernels(machine, workload, source, scenario):
                          scenario).stdout
     functions, total = machine.functions("out.trail")
     assert scenario != "crowd" or functions["work"]["samples"] > 0
+    assert "no sample of their last tick" in machine.backtrail("report", "out.trail").stderr
     with tolerance():
         assert total == pytest.approx(int(output.split()[0]), rel=0.07)
 

@@ -342,8 +342,6 @@ static int64_t poll_threads(struct bt_timer_sampler *timer, int64_t now, bool is
             bt_silence_conclude(&polled->silence, timer->recording);
         if (!living(polled)) {
             timer->ledger.shown += BT_MAX(polled->estimate.laid.running, polled->sampled);
-            if (polled->silence.is_known_to_agent)
-                timer->missing_time += BT_MAX(polled->sighted - polled->silence.since, 0);
             free_polled(polled);
             continue;
         }
@@ -435,6 +433,9 @@ static void take_thread(struct bt_timer_sampler *timer, struct bt_agent_stream *
     if (told->name[0] && record->type == BT_WIRE_THREAD_END &&
         strcmp(told->name, thread->identity.name) != 0)
         bt_rename_thread(timer->recording, thread, told->name);
+    /* A longer silence has a warning of its own. */
+    if (told->cpu_time > seen->sighted && !seen->silence.judged_after)
+        timer->missing_time += told->cpu_time - seen->sighted;
     bt_timer_sight(timer, thread, record->time, told->cpu_time);
     if (record->type != BT_WIRE_THREAD)
         return;
