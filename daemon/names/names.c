@@ -282,7 +282,8 @@ static void warn(const struct bt_names *names, struct bt_info *info, const struc
                         trouble->cause, advice);
     else if (is_unnamed && image->kind == BT_IMAGE_UNREADABLE && *image->path == '/')
         bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name,
-                        "the names of %s are missing: it was gone, replaced or unreadable%s",
+                        "the names of %s are missing: it was gone, replaced or unreadable, or "
+                        "is no ELF file, as Windows code is not%s",
                         image->path, advice);
     else if (is_unnamed && image->kind == BT_IMAGE_ELF && !bt_image_is_intact(image))
         bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name,
