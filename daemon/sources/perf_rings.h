@@ -8,7 +8,7 @@
 
 struct bt_perf_ring {
     int cpu;
-    int fd; /* readable when the ring is half full */
+    int fd; /* readable when the ring is a quarter full */
     struct perf_event_mmap_page *control;
     const uint8_t *data;
     uint64_t head;
