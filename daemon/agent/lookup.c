@@ -80,7 +80,6 @@ long bt_pass_on(long number, const long arguments[6])
     long (*next)(long, ...) = bt_next_functions[BT_NEXT_SYSCALL];
     if (!next)
         return bt_call_unchecked(number, arguments);
-    BT_KEEP_ERRNO;
     const long *a = arguments;
     long result = next(number, a[0], a[1], a[2], a[3], a[4], a[5]);
     return result == -1 ? -errno : result;

@@ -35,7 +35,7 @@ void bt_find_next_functions(void);
 void *bt_next(enum bt_next_function function);
 
 /* Makes a system call that the program asked for, as it would have been made without the agent. The
- * result is the kernel's, and errno is kept. */
+ * result is the kernel's, and only a failure touches errno or the thread pointer. */
 long bt_pass_on(long number, const long arguments[6]);
 
 /* The definition that the program would get without the agent, or NULL. Keeps errno. */

@@ -319,15 +319,16 @@ void bt_sampler_restart_in_child(void)
         refuse(BT_OBSTACLE_SIGNAL_STACK);
 }
 
+/* The thread pointer may be elsewhere. In the child of a vfork, a look would judge the parent by
+ * the child's filters. */
 void bt_sampler_note_exit(void)
 {
-    if (!is_on() || !may_call() || !own || !own->is_armed)
-        return;
-    /* In the child of a vfork, a look would judge the parent by the child's filters. */
-    if (bt_is_borrowing_memory())
+    if (!bt_ring_of_samples() || !is_on() || !may_call() || bt_is_borrowing_memory())
         return;
     bt_sandbox_look();
-    report(own, BT_WIRE_THREAD_END, BT_OBSTACLE_NONE);
+    const struct bt_sampled_thread *thread = bt_signal_stack_owner();
+    if (thread && thread->is_armed)
+        report(thread, BT_WIRE_THREAD_END, BT_OBSTACLE_NONE);
 }
 
 /* The timer goes on, since other libraries' destructors may be yet to run. */

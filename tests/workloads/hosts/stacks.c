@@ -122,16 +122,19 @@ static void long_calls(void)
 
 #ifdef __x86_64__
 #define SET_FS 0x1002
-#define GET_FS 0x1003
 
-/* Through libc's syscall(), which touches nothing while it succeeds. */
+/* None of these functions of libc touches it while they succeed. */
 static void no_thread_pointer(void)
 {
-    static unsigned long pointer;
-    REQUIRE(syscall(SYS_arch_prctl, GET_FS, &pointer) == 0);
+    uint64_t none = 0;
+    stack_t stack;
+    char *memory = filled_memory(PAGE);
     syscall(SYS_arch_prctl, SET_FS, 0x1000UL);
     work();
-    syscall(SYS_arch_prctl, SET_FS, pointer);
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &none, NULL, sizeof none);
+    sigaltstack(NULL, &stack);
+    munmap(memory, PAGE);
+    _exit(syscall(SYS_write, STDOUT_FILENO, "done\n", 5) != 5);
 }
 
 /* Hand-written codecs have used it as one more register. */
