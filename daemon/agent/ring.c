@@ -36,7 +36,7 @@ static const struct {
 /* A child finds it zeroed. */
 static struct pool {
     _Alignas(8) _Atomic int64_t identity;
-    _Atomic int64_t retry_after[BT_WIRE_SAMPLES + 1];
+    _Alignas(8) _Atomic int64_t retry_after[BT_WIRE_SAMPLES + 1];
     _Atomic uint32_t failures[BT_WIRE_SAMPLES + 1];
     atomic_bool is_claimed;
     _Atomic(struct bt_ring *) samples;

@@ -57,6 +57,10 @@ uint32_t add_thread(struct bt_capture *capture, int64_t tid, const char *name)
 
 uint32_t metric_named(struct bt_capture *capture, const char *name)
 {
+    /* Once the capture has been finished, the row has a role and would not be found again. */
+    uint32_t known = bt_metric_find(capture, name);
+    if (known)
+        return known;
     struct bt_metric metric = {.period = strcmp(name, "cpu") == 0 ? BT_MILLISECOND : 0};
     metric.name = bt_add_string(capture, name);
     metric.unit = bt_add_string(capture, strstr("cpu wait zones", name) ? "ns" : "count");
