@@ -28,6 +28,7 @@ enum bt_job_kind {
     BT_JOB_STOP,
     BT_JOB_CANCEL,
     BT_JOB_SCREEN,
+    BT_JOB_CATCH_UP,
     BT_JOB_CLOSE,
     /* For a recording's writer. */
     BT_JOB_OPEN,   /* make the spool; then the job becomes a BT_JOB_START */

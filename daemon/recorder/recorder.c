@@ -76,6 +76,11 @@ void bt_recorder_note_screen(struct bt_recorder *recorder, bool is_locked)
     ask_drain(recorder, BT_NEW_JOB(BT_JOB_SCREEN, .is_screen_locked = is_locked), NULL, NULL);
 }
 
+void bt_recorder_catch_up(struct bt_recorder *recorder, bt_saves_done *done, void *context)
+{
+    ask_drain(recorder, BT_NEW_JOB(BT_JOB_CATCH_UP), done, context);
+}
+
 void bt_recorder_close(struct bt_recorder *recorder)
 {
     recorder->is_closing = true;

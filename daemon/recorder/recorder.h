@@ -106,6 +106,8 @@ typedef BT_ARRAY(struct bt_recording_status) bt_recording_statuses;
 /* Appends the recordings, oldest first, as they were a pass or two ago. What a callback has told of
  * is always taken into account. */
 void bt_recorder_list(struct bt_recorder *recorder, bt_recording_statuses *statuses);
+/* `done` gets no saves, and is called once the list holds all that happened before this call. */
+void bt_recorder_catch_up(struct bt_recorder *recorder, bt_saves_done *done, void *context);
 
 /* Whether nothing is recorded and nothing is being saved. */
 bool bt_recorder_is_idle(const struct bt_recorder *recorder);

@@ -33,9 +33,8 @@ struct recording_row {
     struct bt_hotkey_status hotkey;
 };
 
-void bt_handle_status(struct bt_ticket ticket, const Bt__Wire__Request *request)
+static void reply_with_status(struct bt_ticket ticket)
 {
-    (void)request;
     struct bt_server *server = ticket.connection->server;
     Bt__Wire__Status status = BT__WIRE__STATUS__INIT;
     status.pid = getpid();
@@ -64,13 +63,39 @@ void bt_handle_status(struct bt_ticket ticket, const Bt__Wire__Request *request)
     bt_array_deinit(&recordings);
 }
 
-/* Saving */
-
 static void *hold_on_heap(struct bt_ticket ticket)
 {
     bt_ticket_hold(ticket);
     return bt_copy_bytes(&ticket, sizeof ticket);
 }
+
+static void on_caught_up(void *context, const struct bt_saved *results, size_t count)
+{
+    (void)results, (void)count;
+    BT_AUTO_FREE struct bt_ticket *ticket = context;
+    reply_with_status(*ticket);
+    bt_ticket_release(*ticket);
+}
+
+/* The list may be a pass behind. That will not do for saying that a trigger has seen nothing, which
+ * `run` asks just as its program has ended. */
+void bt_handle_status(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    (void)request;
+    struct bt_recorder *recorder = ticket.connection->server->recorder;
+    bt_recording_statuses recordings = {0};
+    bt_recorder_list(recorder, &recordings);
+    bool has_warning = false;
+    bt_array_for_each(recording, &recordings)
+        has_warning |= recording->trigger_warning[0] != 0;
+    bt_array_deinit(&recordings);
+    if (has_warning)
+        bt_recorder_catch_up(recorder, on_caught_up, hold_on_heap(ticket));
+    else
+        reply_with_status(ticket);
+}
+
+/* Saving */
 
 static void reply_with_saves(struct bt_ticket ticket, const struct bt_saved *results, size_t count)
 {

@@ -103,6 +103,11 @@ void bt_recorder_cancel(struct bt_recorder *recorder, pid_t pid, bt_saves_done *
     bt_recorder_stop(recorder, pid, done, context);
 }
 
+void bt_recorder_catch_up(struct bt_recorder *recorder, bt_saves_done *done, void *context)
+{
+    bt_array_push(&due, (struct callback){.saves_done = done, .context = context});
+}
+
 void bt_recorder_list(struct bt_recorder *recorder, bt_recording_statuses *statuses)
 {
     NEED(VIEW);

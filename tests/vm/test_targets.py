@@ -166,6 +166,6 @@ def test_cycles_blame_the_right_functions(boot, machine):
 @pytest.mark.parametrize("architecture", ["i386", "arm64"])
 def test_handlers_are_moved_to_the_programs_signal_stack(boot, architecture):
     output = boot(architecture).run("cd; backtrail record -o out.trail -- signals all && "
-                                    "backtrail report out.trail")
+                                    "backtrail report out.trail | cat")
     assert "timer sampler" in output and "\ndone\n" in output
     assert re.search(r"\d+ +work +host.h", output), output
