@@ -18,7 +18,9 @@ const struct bt_option bt_selection_options[] = {
     {.name = "from", .value = "TIME", .help = "begin this long after the capture's start: 1.5s"},
     {.name = "to", .value = "TIME", .help = "end this long after the capture's start"},
     {.name = "thread", .value = "TID|NAME", .help = "only this thread or process; repeatable"},
-    {.name = "metric", .value = "NAME", .help = "cpu, wait, zones, an event or a sample type"},
+    {.name = "metric",
+     .value = "NAME",
+     .help = "cpu, wait, wall, zones, an event or a sample type"},
     {.name = "fold-inlined", .help = "count inlined functions as part of their callers"},
     {0},
 };
@@ -182,7 +184,7 @@ static bool fail_on_metric(const struct bt_capture *capture, const char *name,
 {
     BT_AUTO_BUFFER list = {0};
     bt_ids metrics = {0};
-    bt_metrics_list(capture, &metrics);
+    bt_metrics_list_choices(capture, &metrics);
     bt_array_for_each(metric, &metrics)
         bt_buffer_add_format(&list, "%s%s", list.count ? ", " : "; it has ",
                              bt_metric_name(capture, *metric));

@@ -33,7 +33,10 @@ static bool wants_track(const struct bt_subset *subset, const struct bt_capture 
     const struct bt_kind *kind = bt_kind_of(track->kind);
     if (!selection || kind->is_of_process)
         return true;
-    if (subset->only_metric && kind->is_only_for_metric && track->metric != selection->metric)
+    bool is_weighed = selection->metric == BT_WALL_METRIC
+                          ? bt_metric_at(capture, track->metric)->role == BT_METRIC_CPU
+                          : track->metric == selection->metric;
+    if (subset->only_metric && kind->is_only_for_metric && !is_weighed)
         return false;
     return !selection->threads.count || !track->thread ||
            bt_selection_has_thread(selection, capture, track->thread);

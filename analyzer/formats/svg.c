@@ -71,8 +71,7 @@ static enum origin origin_of(const struct bt_capture *capture, uint32_t function
 {
     const struct bt_function *row = bt_function_row(capture, function);
     uint32_t flags = bt_binary_at(capture, row->binary)->flags;
-    if (function == BT_FUNCTION_UNKNOWN || function == BT_FUNCTION_UNSAMPLED ||
-        row->flags & BT_FUNCTION_PLACEHOLDER)
+    if (row->flags & BT_FUNCTION_PLACEHOLDER)
         return ORIGIN_NONE;
     if (flags & BT_BINARY_KERNEL)
         return ORIGIN_KERNEL;

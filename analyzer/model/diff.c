@@ -102,7 +102,7 @@ static double find_sample_weight(const struct bt_profile *profile)
         sampled += path->samples ? fabs(path->self) : 0;
     if (profile->samples && bt_walk_next_track(&walk))
         return sampled / (double)profile->samples;
-    return (double)bt_metric_at(profile->capture, profile->selection.metric)->period;
+    return (double)bt_metric_row(profile->capture, profile->selection.metric)->period;
 }
 
 static bool scale_side(struct side *side, const char *which, enum bt_basis basis, double frames,

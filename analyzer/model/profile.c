@@ -5,14 +5,15 @@
 const struct bt_function *bt_function_row(const struct bt_capture *capture, uint32_t function)
 {
     static const struct bt_function placeholder = {.flags = BT_FUNCTION_PLACEHOLDER};
-    bool has_row = function != BT_FUNCTION_UNKNOWN && function != BT_FUNCTION_UNSAMPLED;
-    return has_row ? bt_function_at(capture, function) : &placeholder;
+    return bt_function_has_row(function) ? bt_function_at(capture, function) : &placeholder;
 }
 
 const char *bt_function_name(const struct bt_capture *capture, uint32_t function)
 {
     if (function == BT_FUNCTION_UNSAMPLED)
         return BT_NAME_UNSAMPLED;
+    if (function == BT_FUNCTION_PREEMPTED)
+        return BT_NAME_PREEMPTED;
     if (function == BT_FUNCTION_UNKNOWN)
         return BT_NAME_UNKNOWN;
     return bt_string_at(capture, bt_function_at(capture, function)->name);
@@ -94,6 +95,7 @@ struct gathering {
     struct bt_error *error;
     struct own_sum *own;    /* by stack */
     struct zone_sum *zones; /* by stack; NULL while there are none */
+    double *preempted;      /* by stack; NULL unless the metric is `wall` */
     /* Where states are known, running time can be held against the samples. */
     BT_ARRAY(struct bt_range) covered;
     struct coverage *coverage; /* by thread */
@@ -192,6 +194,62 @@ static bool gather_waits(struct gathering *gathering, uint32_t metric)
     return !walk.is_cancelled;
 }
 
+/* A thread's samples of CPU time, read in step with its states. */
+struct neighbours {
+    struct bt_scan scan;
+    const struct bt_event *next;
+    uint32_t last_stack; /* of the latest sample since the thread was blocked; else 0 */
+    double unplaced;     /* preempted time since then that came before any sample */
+};
+
+static void pass_samples(struct gathering *gathering, struct neighbours *samples, int64_t until)
+{
+    for (; samples->next && samples->next->time <= until;
+         samples->next = bt_scan_next(&samples->scan)) {
+        samples->last_stack = samples->next->stack;
+        gathering->preempted[samples->last_stack] += samples->unplaced;
+        samples->unplaced = 0;
+    }
+}
+
+/* A preempted thread's stack is not recorded, but it stays as it was. So the sample before stands
+ * for it, or else the one after; never one from the other side of a wait. */
+static bool gather_preemption(struct gathering *gathering, uint32_t cpu)
+{
+    const struct bt_capture *capture = gathering->profile->capture;
+    BT_AUTO_FREE uint32_t *sampled =
+        bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof *sampled);
+    for (uint32_t id = 1; cpu && id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        const struct bt_track *track = bt_track_at(capture, id);
+        if (track->kind == BT_TRACK_SAMPLES && track->metric == cpu)
+            sampled[track->thread] = id;
+    }
+    gathering->preempted = bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof(double));
+    BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_STATES, BT_ANY_METRIC);
+    while (bt_walk_next_track(&walk)) {
+        struct neighbours samples = {0};
+        if (sampled[walk.track->thread]) {
+            samples.scan = bt_scan_track(capture, sampled[walk.track->thread], walk.scan.range);
+            samples.next = bt_scan_next(&samples.scan);
+        }
+        for (const struct bt_event *span; (span = bt_walk_next_event(&walk));) {
+            pass_samples(gathering, &samples, span->time);
+            double length = (double)bt_event_overlap(span, walk.scan.range);
+            uint32_t stack = span->stack ? span->stack : samples.last_stack;
+            if (bt_event_state(span) == BT_STATE_PREEMPTED) {
+                *(stack ? &gathering->preempted[stack] : &samples.unplaced) += length;
+            } else if (bt_event_state(span) == BT_STATE_BLOCKED) {
+                gathering->preempted[0] += samples.unplaced;
+                samples.unplaced = samples.last_stack = 0;
+            }
+        }
+        pass_samples(gathering, &samples, BT_TIME_LIMIT);
+        gathering->preempted[0] += samples.unplaced;
+        bt_scan_deinit(&samples.scan);
+    }
+    return !walk.is_cancelled;
+}
+
 static bool gather_zones(struct gathering *gathering, uint32_t metric)
 {
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_ZONES, metric);
@@ -217,7 +275,8 @@ static size_t pass_upwards(struct gathering *gathering, uint32_t *occurs)
     size_t count = 0;
     for (uint32_t id = bt_row_count(capture, BT_TABLE_STACKS); id-- > 0;) {
         struct own_sum *own = &gathering->own[id];
-        if (!occurs[id] && own->self == 0 && !own->samples && !(zones && zones[id].calls))
+        if (!occurs[id] && own->self == 0 && !own->samples && !(zones && zones[id].calls) &&
+            !(id && gathering->preempted && gathering->preempted[id] > 0))
             continue;
         uint32_t parent = bt_stack_at(capture, id)->parent;
         occurs[id] = true;
@@ -268,6 +327,13 @@ static void make_paths(struct gathering *gathering)
         paths->items[places[id]].samples += own->samples;
         profile->samples += own->samples;
     }
+    for (uint32_t id = 0; gathering->preempted && id < bt_row_count(capture, BT_TABLE_STACKS);
+         id++) {
+        if (gathering->preempted[id] > 0)
+            bt_array_push(paths, (struct bt_path){.parent = id ? places[id] : 0,
+                                                  .function = BT_FUNCTION_PREEMPTED,
+                                                  .self = gathering->preempted[id]});
+    }
     if (gathering->unsampled >= 1)
         bt_array_push(paths, (struct bt_path){.function = BT_FUNCTION_UNSAMPLED,
                                               .self = gathering->unsampled});
@@ -281,9 +347,10 @@ bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *captur
 {
     *profile = (struct bt_profile){.capture = capture};
     bt_selection_copy(&profile->selection, selection);
-    uint32_t metric = selection->metric;
-    bool is_cpu = bt_metric_at(capture, metric)->role == BT_METRIC_CPU;
-    if (is_cpu && bt_row_count(capture, BT_TABLE_ARCS) > 1)
+    bool is_wall = selection->metric == BT_WALL_METRIC;
+    uint32_t metric = is_wall ? bt_metric_with_role(capture, BT_METRIC_CPU) : selection->metric;
+    bool is_cpu = is_wall || bt_metric_at(capture, metric)->role == BT_METRIC_CPU;
+    if (is_cpu && !is_wall && bt_row_count(capture, BT_TABLE_ARCS) > 1)
         profile->call_source = BT_CALLS_FROM_ARCS;
 
     BT_AUTO_FREE struct own_sum *own =
@@ -291,13 +358,15 @@ bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *captur
     BT_AUTO_FREE struct coverage *coverage =
         bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof *coverage);
     struct gathering gathering = {profile, progress, error, own, .coverage = coverage};
-    bool is_whole = (!is_cpu || gather_running_time(&gathering)) &&
-                    gather_samples(&gathering, metric) && gather_waits(&gathering, metric) &&
-                    gather_zones(&gathering, metric);
+    bool is_whole =
+        (!is_cpu || gather_running_time(&gathering)) && gather_samples(&gathering, metric) &&
+        gather_waits(&gathering, is_wall ? BT_ANY_METRIC : metric) &&
+        (is_wall ? gather_preemption(&gathering, metric) : gather_zones(&gathering, metric));
     bt_array_deinit(&gathering.covered);
     if (is_whole)
         make_paths(&gathering);
     free(gathering.zones);
+    free(gathering.preempted);
     return is_whole;
 }
 

@@ -6,7 +6,8 @@
  * | states           | blocked time within the range     | waits       |                      |
  * | zones            | time in the range, less children  |             | zones in the range   |
  *
- * For `cpu`, running time that the samples leave unexplained is a root of its own.
+ * For `cpu`, running time that the samples leave unexplained is a root of its own. `wall` adds the
+ * blocked time to `cpu`, and the preempted time as a leaf under the stack of the nearest sample.
  */
 #pragma once
 
@@ -15,9 +16,16 @@
 /* Results name a function by its id in the capture, or by one of these, which have no row. */
 #define BT_FUNCTION_UNKNOWN UINT32_C(0)
 #define BT_FUNCTION_UNSAMPLED UINT32_MAX
+#define BT_FUNCTION_PREEMPTED (UINT32_MAX - 1)
 #define BT_NAME_UNSAMPLED "[kernel or unsampled]"
+#define BT_NAME_PREEMPTED "[preempted]"
 
-/* These accept the two ids above as well. */
+static inline bool bt_function_has_row(uint32_t function)
+{
+    return function != BT_FUNCTION_UNKNOWN && function < BT_FUNCTION_PREEMPTED;
+}
+
+/* These accept the ids above as well. */
 const struct bt_function *bt_function_row(const struct bt_capture *capture, uint32_t function);
 const char *bt_function_name(const struct bt_capture *capture, uint32_t function);
 /* Whether a user who types `name` means it. A C++ function may be named without its parameters. */
@@ -32,7 +40,7 @@ uint32_t bt_location_function(const struct bt_capture *capture, uint32_t locatio
 struct bt_path {
     uint32_t parent;   /* an index below this one; 0 at a root */
     uint32_t end;      /* the index after the last stack that continues this one */
-    uint32_t location; /* 0 for `[unknown]` and `[kernel or unsampled]` */
+    uint32_t location; /* 0 where the function has no row */
     uint32_t function;
     double self;
     double total;     /* with every stack that continues this one */

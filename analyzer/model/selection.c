@@ -4,13 +4,24 @@
 
 #include <math.h>
 
+#define WALL_NAME "wall"
+
+const struct bt_metric *bt_metric_row(const struct bt_capture *capture, uint32_t metric)
+{
+    return bt_metric_at(capture, metric == BT_WALL_METRIC ? 0 : metric);
+}
+
 const char *bt_metric_name(const struct bt_capture *capture, uint32_t metric)
 {
+    if (metric == BT_WALL_METRIC)
+        return WALL_NAME;
     return bt_string_at(capture, bt_metric_at(capture, metric)->name);
 }
 
 const char *bt_metric_unit(const struct bt_capture *capture, uint32_t metric)
 {
+    if (metric == BT_WALL_METRIC)
+        return "ns";
     return bt_string_at(capture, bt_metric_at(capture, metric)->unit);
 }
 
@@ -35,13 +46,24 @@ struct bt_shown bt_metric_show(const struct bt_capture *capture, uint32_t metric
     return shown;
 }
 
+static bool has_states(const struct bt_capture *capture)
+{
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        const struct bt_track *track = bt_track_at(capture, id);
+        if (track->kind == BT_TRACK_STATES && bt_track_events_at(capture, id)->count &&
+            !(bt_thread_at(capture, track->thread)->flags & BT_THREAD_FOREIGN))
+            return true;
+    }
+    return false;
+}
+
 uint32_t bt_metric_find(const struct bt_capture *capture, const char *name)
 {
     for (uint32_t metric = 1; metric < bt_row_count(capture, BT_TABLE_METRICS); metric++) {
         if (strcmp(bt_metric_name(capture, metric), name) == 0)
             return metric;
     }
-    return 0;
+    return strcmp(name, WALL_NAME) == 0 && has_states(capture) ? BT_WALL_METRIC : 0;
 }
 
 static bool has_state(const struct bt_capture *capture, uint32_t track, enum bt_state state)
@@ -88,6 +110,13 @@ void bt_metrics_list(const struct bt_capture *capture, bt_ids *metrics)
         if (has_data[metric])
             bt_array_push(metrics, metric);
     }
+}
+
+void bt_metrics_list_choices(const struct bt_capture *capture, bt_ids *metrics)
+{
+    bt_metrics_list(capture, metrics);
+    if (bt_metric_find(capture, WALL_NAME) == BT_WALL_METRIC)
+        bt_array_push(metrics, BT_WALL_METRIC);
 }
 
 uint32_t bt_metric_default(const struct bt_capture *capture)

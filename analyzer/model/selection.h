@@ -14,8 +14,16 @@ typedef BT_ARRAY(uint32_t) bt_ids;
 
 /* ---- Metrics, by their id in the capture. ---- */
 
-/* Appends those that have data: `cpu`, `wait`, `zones`, then the others in the capture's order. */
+/* `wall` is running, blocked and preempted time together. It is made from `cpu` and the threads'
+ * states, and so has no row. All the functions here accept it. */
+#define BT_WALL_METRIC (UINT32_MAX - 1)
+
+const struct bt_metric *bt_metric_row(const struct bt_capture *capture, uint32_t metric);
+/* Appends the stored ones that have data: `cpu`, `wait`, `zones`, then the others in the capture's
+ * order. */
 void bt_metrics_list(const struct bt_capture *capture, bt_ids *metrics);
+/* What a user can choose from: those, and then `wall` where there are states. */
+void bt_metrics_list_choices(const struct bt_capture *capture, bt_ids *metrics);
 /* 0 when no metric has data. */
 uint32_t bt_metric_default(const struct bt_capture *capture);
 /* 0 when there is none of that name. */

@@ -149,7 +149,7 @@ static void query(const struct bt_capture *capture, struct bt_selection *selecti
     bt_hitches_init(&hitches, capture, selection, &options, NULL, &error);
     bt_hitches_deinit(&hitches);
     bt_ids metrics = {0};
-    bt_metrics_list(capture, &metrics);
+    bt_metrics_list_choices(capture, &metrics);
     for (size_t i = BT_MIN(metrics.count, MOST_METRICS); i-- > 0;) {
         selection->metric = metrics.items[i];
         query_profile(capture, selection, choice);

@@ -132,12 +132,14 @@ static enum bt_cause choose_cause(const struct bt_call *call, const struct bt_in
     if (!bt_option_given(call, "metric"))
         return BT_CAUSE_UNKNOWN;
     const char *metric = bt_metric_name(input->capture, input->selection.metric);
-    uint32_t role = bt_metric_at(input->capture, input->selection.metric)->role;
+    uint32_t role = bt_metric_row(input->capture, input->selection.metric)->role;
     if (role == BT_METRIC_CPU)
         return BT_CAUSE_CPU;
     if (role == BT_METRIC_WAIT)
         return BT_CAUSE_BLOCKED;
-    bt_warn("--metric %s does nothing here; cpu and wait keep the hitches of that cause", metric);
+    if (input->selection.metric != BT_WALL_METRIC)
+        bt_warn("--metric %s does nothing here; cpu and wait keep the hitches of that cause",
+                metric);
     return BT_CAUSE_UNKNOWN;
 }
 

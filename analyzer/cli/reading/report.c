@@ -89,7 +89,8 @@ static void print_heading(const struct bt_profile *profile)
     BT_AUTO_BUFFER line = {0};
     bt_buffer_add_format(&line, "%s: %s", name,
                          bt_metric_show(capture, selection->metric, profile->total).text);
-    if (profile->samples && (double)profile->samples != profile->total)
+    if (profile->samples && (double)profile->samples != profile->total &&
+        selection->metric != BT_WALL_METRIC)
         bt_buffer_add_format(
             &line, " in %s",
             bt_show_counted(profile->samples, bt_report_counts_waits(profile) ? "wait" : "sample")

@@ -21,5 +21,5 @@ void bt_report_callers(const struct bt_report *report, uint32_t function);
 /* Whether the profile's `samples` are waits. */
 static inline bool bt_report_counts_waits(const struct bt_profile *profile)
 {
-    return bt_metric_at(profile->capture, profile->selection.metric)->role == BT_METRIC_WAIT;
+    return bt_metric_row(profile->capture, profile->selection.metric)->role == BT_METRIC_WAIT;
 }

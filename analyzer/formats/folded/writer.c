@@ -34,6 +34,8 @@ static uint32_t add_frame(struct folding *folding, uint32_t parent, const char *
 /* How much weight makes one count; 0 when it is the samples that are counted. */
 static double weight_of_count(const struct bt_capture *capture, uint32_t metric)
 {
+    if (metric == BT_WALL_METRIC)
+        return 1;
     /* An import that came summed knows its samples only by their weight, which may be fractional.
      */
     if (capture->info.untimed)
@@ -62,7 +64,7 @@ static bool fold(struct folding *folding, const struct bt_export_item *item,
     BT_AUTO_FREE uint32_t *stacks = bt_allocate(profile.paths.count, sizeof *stacks);
     for (size_t i = 1; i < profile.paths.count; i++) {
         const struct bt_path *path = &profile.paths.items[i];
-        if (path->function == BT_FUNCTION_UNSAMPLED) {
+        if (path->function == BT_FUNCTION_UNSAMPLED && metric != BT_WALL_METRIC) {
             if (path->self >= NOTABLE_UNSAMPLED_SHARE * profile.total)
                 bt_export_note(options,
                                "%s%% of the CPU time of %s is " BT_NAME_UNSAMPLED

@@ -69,7 +69,8 @@ static uint32_t metric_of(struct import *import, struct bt_perf_file_event *even
                                                     : (int64_t)event->layout.period;
     /* A hybrid CPU's two kinds of core can give two events of one name, which are one metric. */
     uint32_t namesake = bt_metric_find(capture, name);
-    return event->metric = namesake ? namesake : bt_add_metric(capture, metric);
+    return event->metric =
+               namesake && namesake != BT_WALL_METRIC ? namesake : bt_add_metric(capture, metric);
 }
 
 static bool add_sample(struct import *import, struct bt_perf_thread *thread,

@@ -195,7 +195,7 @@ static void write_heading(struct pprof_writer *writer, const struct bt_selection
 {
     const struct bt_capture *capture = writer->capture;
     const char *name = bt_metric_name(capture, selection->metric);
-    int64_t period = bt_metric_at(capture, selection->metric)->period;
+    int64_t period = bt_metric_row(capture, selection->metric)->period;
     writer->first_value = !writer->metrics.count || (period && !bt_metric_find(capture, "samples"));
     if (writer->first_value)
         add_value_type(writer, FIELD(SAMPLE_TYPE), "samples", "count");
@@ -230,7 +230,7 @@ static bool write_pprof(const struct bt_export_item *item, size_t count,
     BT_CLEANUP(writer_deinit)
     struct pprof_writer writer = {
         .capture = item->capture, .sink = sink, .texts = bt_capture_create()};
-    if (!options->only_metric)
+    if (!options->only_metric && item->selection->metric != BT_WALL_METRIC)
         bt_metrics_list(item->capture, &writer.metrics);
     else if (item->selection->metric)
         bt_array_push(&writer.metrics, item->selection->metric);

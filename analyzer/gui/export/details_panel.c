@@ -52,7 +52,7 @@ static void survey_capture(struct details_survey *survey, const struct bt_captur
     note(&survey->found[ARGUMENTS], line->str);
 
     bt_ids metrics = {0};
-    bt_metrics_list(capture, &metrics);
+    bt_metrics_list_choices(capture, &metrics);
     bt_array_for_each(metric, &metrics)
         note(&survey->metrics, bt_metric_name(capture, *metric));
     bt_array_deinit(&metrics);

@@ -72,7 +72,7 @@ static uint32_t hottest_function(const struct bt_profile *profile)
     BT_AUTO_COSTS costs = {0};
     bt_costs_compute(profile, BT_BY_FUNCTION, &costs);
     bt_array_for_each(cost, &costs) {
-        if (cost->function != BT_FUNCTION_UNKNOWN && cost->function != BT_FUNCTION_UNSAMPLED)
+        if (bt_function_has_row(cost->function))
             return cost->function;
     }
     return BT_FUNCTION_UNKNOWN;

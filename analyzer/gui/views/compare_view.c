@@ -236,7 +236,7 @@ static void list_shared_metrics(BtCompareView *view)
     bt_diff_match_metrics(before, &of_before, after, &of_after);
     bt_ids all = {0};
     bt_array_push(&all, of_before.metric);
-    bt_metrics_list(before, &all);
+    bt_metrics_list_choices(before, &all);
     bt_array_for_each(metric, &all) {
         bool is_repeat = metric > all.items && *metric == of_before.metric;
         if (!is_repeat && *metric && bt_metric_find(after, bt_metric_name(before, *metric)))

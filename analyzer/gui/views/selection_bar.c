@@ -106,7 +106,7 @@ GtkWidget *bt_selection_bar_new(BtScope *scope)
     GtkWidget *widget = bt_bar_new();
     struct selection_bar *bar = bt_new(struct selection_bar);
     bar->scope = g_object_ref(scope);
-    bt_metrics_list(scope->capture, &bar->metrics);
+    bt_metrics_list_choices(scope->capture, &bar->metrics);
     g_object_set_data_full(G_OBJECT(widget), "bar", bar, destroy_bar);
 
     GtkWidget *words = bt_pack(widget, g_object_new(GTK_TYPE_BOX, "name", "selection", "spacing", 6,

@@ -65,6 +65,8 @@ enum bt_colour bt_function_colour(const struct bt_capture *capture, uint32_t fun
 {
     if (function == BT_FUNCTION_UNSAMPLED)
         return BT_COLOUR_KERNEL;
+    if (function == BT_FUNCTION_PREEMPTED)
+        return BT_COLOUR_PREEMPTED;
     const struct bt_function *row = bt_function_row(capture, function);
     if (function == BT_FUNCTION_UNKNOWN || row->flags & BT_FUNCTION_PLACEHOLDER)
         return BT_COLOUR_UNKNOWN;

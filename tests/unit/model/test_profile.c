@@ -43,6 +43,40 @@ UNIT_TEST(running_time_without_samples_is_a_row_of_its_own)
     assert_near(profile.total, 13 * MS);
 }
 
+UNIT_TEST(wall_time_has_all_three_states_under_the_same_stacks)
+{
+    BT_AUTO_CAPTURE *capture = bt_capture_create();
+    uint32_t thread = add_thread(capture, 100, "main");
+    add_samples(capture, thread, 0, 8, "main;load;parse");
+    assert_int_equal(bt_metric_find(capture, "wall"), 0);
+    add_state(capture, thread, BT_STATE_RUNNING, 0, 10, "");
+    add_state(capture, thread, BT_STATE_PREEMPTED, 10, 5, "");
+    add_state(capture, thread, BT_STATE_BLOCKED, 15, 30, "main;load;libc:read");
+    /* Between two waits, with no sample to say where. */
+    add_state(capture, thread, BT_STATE_PREEMPTED, 45, 3, "");
+    add_state(capture, thread, BT_STATE_BLOCKED, 48, 12, "");
+    /* After a wait, so it goes with the sample that follows. */
+    add_state(capture, thread, BT_STATE_PREEMPTED, 60, 20, "");
+    add_state(capture, thread, BT_STATE_RUNNING, 80, 20, "");
+    add_samples(capture, thread, 80.5, 20, "main;draw");
+    add_state(capture, add_thread(capture, 200, "rival"), BT_STATE_PREEMPTED, 0, 80, "");
+
+    struct bt_selection selection = select_all(capture, "wall");
+    BT_AUTO_PROFILE profile = profile_of(capture, selection);
+    assert_near(profile.total, 100 * MS);
+    assert_near(function_cost(&profile, "load").total, 43 * MS);
+    assert_near(function_cost(&profile, "parse").total, 13 * MS);
+    assert_near(function_cost(&profile, "draw").total, 40 * MS);
+    assert_near(function_cost(&profile, "draw").self, 20 * MS);
+    assert_near(function_cost(&profile, BT_NAME_PREEMPTED).self, 28 * MS);
+    assert_near(function_cost(&profile, BT_NAME_UNKNOWN).self, 12 * MS);
+    assert_near(function_cost(&profile, BT_NAME_UNSAMPLED).self, 2 * MS);
+
+    selection.range = (struct bt_range){12 * BT_MILLISECOND, 70 * BT_MILLISECOND};
+    BT_AUTO_PROFILE part = profile_of(capture, selection);
+    assert_near(part.total, 58 * MS);
+}
+
 UNIT_TEST(short_threads_add_up_although_some_are_oversampled)
 {
     BT_AUTO_CAPTURE *capture = bt_capture_create();
@@ -260,6 +294,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_default_metric_is_the_first_with_data),
         cmocka_unit_test(running_time_without_samples_is_a_row_of_its_own),
+        cmocka_unit_test(wall_time_has_all_three_states_under_the_same_stacks),
         cmocka_unit_test(short_threads_add_up_although_some_are_oversampled),
         cmocka_unit_test(waits_are_clipped_and_all_unknown_stacks_are_one_row),
         cmocka_unit_test(a_zones_self_is_its_total_less_its_children),
