@@ -1,5 +1,7 @@
 #include "common/symbols/image.h"
 
+#include "common/base/disk_call.h"
+#include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/symbols/elf/elf_file.h"
 #include "common/symbols/elf/frame_tables.h"
@@ -8,6 +10,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define MOST_SEGMENTS 256
@@ -90,6 +93,7 @@ void bt_image_release(struct bt_image *image)
     if (!image || --image->references > 0)
         return;
     bt_frame_tables_destroy(image->frame_tables);
+    bt_image_release(image->opened_late);
     bt_close_pointer(&image->fd);
     bt_array_deinit(&image->segments);
     free(image->path);
@@ -114,6 +118,58 @@ bool bt_image_is_intact(const struct bt_image *image)
     BT_AUTO_ELF *elf = bt_elf_begin(image->fd, ELF_C_READ);
     BT_AUTO_FREE char *build_id = bt_elf_build_id(elf);
     return *build_id && strcmp(build_id, image->build_id) == 0;
+}
+
+bool bt_image_is_untouched(const struct bt_image *image)
+{
+    struct statx status;
+    return statx(image->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE | STATX_MTIME,
+                 &status) == 0 &&
+           status.stx_size == (uint64_t)image->size &&
+           bt_file_time((struct timespec){(time_t)status.stx_mtime.tv_sec,
+                                          (long)status.stx_mtime.tv_nsec}) == image->modified;
+}
+
+struct image_read {
+    struct bt_image *image;
+    uint64_t offset;
+    size_t size;
+    uint8_t bytes[];
+};
+
+static void make_read(void *argument)
+{
+    struct image_read *read = argument;
+    if (!bt_file_read_at(read->image->fd, read->offset, read->bytes, read->size))
+        read->size = 0;
+}
+
+static void end_read(void *argument)
+{
+    struct image_read *read = argument;
+    read->image->is_busy = false;
+    bt_image_release(read->image);
+    free(read);
+}
+
+bool bt_image_read(struct bt_image *image, uint64_t offset, void *bytes, size_t *size)
+{
+    uint64_t left = offset < (uint64_t)image->size ? (uint64_t)image->size - offset : 0;
+    *size = (size_t)BT_MIN(left, *size);
+    /* Code that has run is nearly always in the page cache. */
+    if (!*size || preadv2(image->fd, &(struct iovec){bytes, *size}, 1, (off_t)offset, RWF_NOWAIT) ==
+                      (ssize_t)*size)
+        return true;
+    if (atomic_exchange(&image->is_busy, true))
+        return false;
+    struct image_read *read = bt_allocate(sizeof *read + *size, 1);
+    *read = (struct image_read){bt_image_retain(image), offset, *size};
+    if (!bt_disk_call(make_read, end_read, read))
+        return false;
+    *size = read->size;
+    memcpy(bytes, read->bytes, read->size);
+    end_read(read);
+    return true;
 }
 
 bool bt_segments_address_of(const bt_segments *segments, uint64_t offset, uint64_t *address)

@@ -4,8 +4,8 @@
  * file open, so it outlives deletion and renaming, and never maps it, since a mapped file that is
  * overwritten raises SIGBUS.
  *
- * Images are counted references. The fields never change, and any thread may read them, take a
- * reference or drop one. image_cache.h finds the images of running processes.
+ * Images are counted references. Only the atomic fields change. Any thread may read them all, take
+ * a reference or drop one. image_cache.h finds the images of running processes.
  */
 #pragma once
 
@@ -56,8 +56,19 @@ struct bt_image {
     bt_segments segments;
 
     atomic_uint references;
-    struct bt_frame_tables *frame_tables; /* see frame_tables.h */
+    _Atomic(struct bt_frame_tables *) frame_tables; /* see frame_tables.h */
+    /* The file has been slow, and a call on it goes on alone; see common/base/disk_call.h. */
+    atomic_bool is_busy;
+    /* A file that is slow to open has an unreadable image, and then this one: a reference. */
+    _Atomic(struct bt_image *) opened_late;
 };
+
+/* What to use in place of an image that came from a cache. NULL gives NULL. */
+static inline struct bt_image *bt_image_at_present(struct bt_image *image)
+{
+    struct bt_image *late = image ? image->opened_late : NULL;
+    return late ? late : image;
+}
 
 /* These return one reference. */
 
@@ -77,6 +88,12 @@ void bt_image_release_pointer(struct bt_image **image);
 
 /* Whether this is an ELF image whose file has not been overwritten. Ask after reading from it. */
 bool bt_image_is_intact(const struct bt_image *image);
+/* The same as far as the kernel knows without the disk; a file that was touched is not. */
+bool bt_image_is_untouched(const struct bt_image *image);
+
+/* Reads from an ELF image's file, up to `*size` bytes, and sets that to how many there were. False
+ * when the file is slow, and the same read may succeed later. */
+bool bt_image_read(struct bt_image *image, uint64_t offset, void *bytes, size_t *size);
 
 /* Between offsets and virtual addresses as the file's own symbols have them. False when no segment
  * holds the place. */

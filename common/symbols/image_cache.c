@@ -1,5 +1,6 @@
 #include "common/symbols/image_cache.h"
 
+#include "common/base/disk_call.h"
 #include "common/base/file.h"
 #include "common/base/map.h"
 #include "common/base/text.h"
@@ -14,6 +15,8 @@
 /* Enough that a build's compilers and their libraries are not read again for each file. */
 #define UNUSED_KEPT 48
 #define DELETED " (deleted)"
+/* The key of an image that is kept only so that the cache is the one to close it. */
+#define REPLACED 0
 
 struct entry {
     uint64_t key;
@@ -55,17 +58,37 @@ static int compare_newest_first(const void *a, const void *b)
     return BT_COMPARE(((const struct entry *)b)->last_use, ((const struct entry *)a)->last_use);
 }
 
+typedef BT_ARRAY(struct bt_image *) image_list;
+
+static void release_all(void *argument)
+{
+    image_list *images = argument;
+    bt_array_for_each(image, images)
+        bt_image_release(*image);
+    bt_array_deinit(images);
+}
+
+static void end_releasing(void *images)
+{
+    release_all(images);
+    free(images);
+}
+
 static void keep_unused(struct bt_image_cache *cache, size_t most)
 {
     bt_array_sort(&cache->entries, compare_newest_first);
     size_t kept = 0, unused = 0;
+    image_list *dropped = bt_new(image_list);
     bt_array_for_each(entry, &cache->entries) {
-        if (entry->image->references == 1 && ++unused > most)
-            bt_image_release(entry->image);
+        if (entry->image->references == 1 && (entry->key == REPLACED || ++unused > most))
+            bt_array_push(dropped, entry->image);
         else
             cache->entries.items[kept++] = *entry;
     }
     cache->entries.count = kept;
+    /* Even closing a file can wait for its disk. */
+    if (!dropped->count || bt_disk_call(release_all, end_releasing, dropped))
+        end_releasing(dropped);
 }
 
 void bt_image_cache_release_unused(struct bt_image_cache *cache)
@@ -190,19 +213,61 @@ static struct bt_image *copy_from_memory(const struct bt_mapping *mapping, const
     return bt_image_retain(image);
 }
 
+/* A file on its way to being an image. */
+struct opening {
+    struct bt_mapping mapping;
+    struct bt_image *unreadable; /* with the path and build id; it stands in meanwhile */
+};
+
+static void open_file(void *argument)
+{
+    struct opening *opening = argument;
+    struct bt_image *wanted = opening->unreadable;
+    struct bt_image *image = open_mapped_file(&opening->mapping, wanted->path, wanted->build_id);
+    if (!image)
+        image = copy_from_memory(&opening->mapping, wanted->path, wanted->build_id);
+    if (image)
+        image->pid = wanted->pid;
+    wanted->opened_late = image;
+}
+
+static void end_opening(void *argument)
+{
+    struct opening *opening = argument;
+    opening->unreadable->is_busy = false;
+    bt_image_release(opening->unreadable);
+    free(opening);
+}
+
+static struct bt_image *create_from_file(const struct bt_mapping *mapping, const char *path,
+                                         const char *build_id)
+{
+    BT_AUTO_IMAGE *unreadable = bt_image_create(BT_IMAGE_UNREADABLE, path, build_id);
+    unreadable->pid = mapping->pid;
+    unreadable->is_busy = true;
+    struct opening *opening = bt_new(struct opening);
+    *opening = (struct opening){*mapping, bt_image_retain(unreadable)};
+    opening->mapping.path = unreadable->path;
+    opening->mapping.build_id = NULL;
+    if (bt_disk_call(open_file, end_opening, opening))
+        end_opening(opening);
+    return bt_image_retain(bt_image_at_present(unreadable));
+}
+
 static struct bt_image *create_image(const struct bt_mapping *mapping, const char *path,
                                      const char *build_id)
 {
-    if (bt_path_is_anonymous(path))
-        return create_anonymous(mapping);
     struct bt_image *image = NULL;
-    if (strcmp(path, BT_PATH_VDSO) == 0)
+    if (bt_path_is_anonymous(path))
+        image = create_anonymous(mapping);
+    else if (*path == '/')
+        return create_from_file(mapping, path, build_id);
+    else if (strcmp(path, BT_PATH_VDSO) == 0)
         image = adopt(bt_copy_vdso(mapping), path);
-    if (*path == '/')
-        image = open_mapped_file(mapping, path, build_id);
-    if (*path == '/' && !image)
-        image = copy_from_memory(mapping, path, build_id);
-    return image ? image : bt_image_create(BT_IMAGE_UNREADABLE, path, build_id);
+    if (!image)
+        image = bt_image_create(BT_IMAGE_UNREADABLE, path, build_id);
+    image->pid = mapping->pid;
+    return image;
 }
 
 static uint64_t key_of(const struct bt_mapping *mapping, const char *path, const char *build_id)
@@ -221,11 +286,11 @@ static uint64_t key_of(const struct bt_mapping *mapping, const char *path, const
 static bool is_current(const struct bt_image *image, const struct bt_mapping *mapping)
 {
     if (image->kind == BT_IMAGE_UNREADABLE) /* another process may lead to the file */
-        return image->pid == mapping->pid;
+        return image->is_busy || image->pid == mapping->pid;
     if (image->kind == BT_IMAGE_ANONYMOUS) /* unless the pid has been given out again */
         return image->references > 1;
     /* A copy from memory does not hold on to the inode, whose number may be another file's now. */
-    return bt_image_is_intact(image) && (!image->is_partial || image->references > 1);
+    return bt_image_is_untouched(image) && (!image->is_partial || image->references > 1);
 }
 
 static struct bt_image *use(struct bt_image_cache *cache, struct entry *entry)
@@ -243,21 +308,22 @@ static struct bt_image *get(struct bt_image_cache *cache, const struct bt_mappin
     bt_array_for_each(entry, &cache->entries)
         if (entry->key == key)
             known = entry;
+    if (known && known->image->opened_late) {
+        BT_AUTO_IMAGE *unreadable = known->image;
+        known->image = bt_image_retain(unreadable->opened_late);
+    }
     if (known && is_current(known->image, mapping))
         return use(cache, known);
 
     BT_AUTO_IMAGE *image = create_image(mapping, path, build_id);
-    image->pid = mapping->pid;
-    if (!known) {
-        keep_unused(cache, UNUSED_KEPT);
-        bt_array_push(&cache->entries, (struct entry){.key = key});
-        known = &bt_array_last(&cache->entries);
-    } else if (image->kind == BT_IMAGE_UNREADABLE && known->image->kind == BT_IMAGE_UNREADABLE) {
+    if (known && known->image->kind == BT_IMAGE_UNREADABLE && image->kind == BT_IMAGE_UNREADABLE &&
+        !image->is_busy && !image->opened_late)
         return use(cache, known);
-    }
-    bt_image_release(known->image);
-    known->image = bt_image_retain(image);
-    return use(cache, known);
+    if (known)
+        known->key = REPLACED;
+    keep_unused(cache, UNUSED_KEPT);
+    bt_array_push(&cache->entries, (struct entry){key, .image = bt_image_retain(image)});
+    return use(cache, &bt_array_last(&cache->entries));
 }
 
 struct bt_image *bt_image_cache_get(struct bt_image_cache *cache, const struct bt_mapping *mapping)
@@ -266,7 +332,8 @@ struct bt_image *bt_image_cache_get(struct bt_image_cache *cache, const struct b
     if (bt_text_ends_with(path, DELETED))
         path[strlen(path) - strlen(DELETED)] = '\0';
     struct bt_image *image = get(cache, mapping, path);
-    if (image->kind != BT_IMAGE_UNREADABLE || !bt_text_starts_with(path, "/memfd:"))
+    if (image->kind != BT_IMAGE_UNREADABLE || image->is_busy || image->opened_late ||
+        !bt_text_starts_with(path, "/memfd:"))
         return image;
     /* Some JIT compilers write through one mapping of a memfd and run the code through another. */
     bt_image_release(image);

@@ -30,7 +30,8 @@ struct bt_image_cache *bt_image_cache_create(void) BT_RETURNS_NONNULL;
 void bt_image_cache_destroy(struct bt_image_cache *cache);
 
 /* A reference to the mapping's image. When the very file that was mapped cannot be reached, it is
- * an unreadable one. Call this soon: a process that has ended leaves only the path to go by. */
+ * an unreadable one, as it is while the file is slow to open; see bt_image_at_present. Call this
+ * soon: a process that has ended leaves only the path to go by. */
 struct bt_image *bt_image_cache_get(struct bt_image_cache *cache,
                                     const struct bt_mapping *mapping) BT_RETURNS_NONNULL;
 

@@ -1,6 +1,5 @@
 #include "common/unwind/sites.h"
 
-#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/symbols/elf/frame_tables.h"
 
@@ -38,12 +37,20 @@ static bool is_readable(const struct bt_machine *machine, const struct bt_image 
 }
 
 /* As much as there is, up to `size`. */
-static struct bt_cursor read_code(const struct bt_image *image, uint64_t offset, uint8_t *room,
-                                  size_t size)
+static struct bt_cursor read_code(struct bt_sites *sites, struct bt_image *image, uint64_t offset,
+                                  uint8_t *room, size_t size)
 {
-    uint64_t left = offset < (uint64_t)image->size ? (uint64_t)image->size - offset : 0;
-    size = (size_t)BT_MIN(left, size);
-    return bt_cursor_over(room, bt_file_read_at(image->fd, offset, room, size) ? size : 0);
+    if (bt_image_read(image, offset, room, &size))
+        return bt_cursor_over(room, size);
+    sites->slow = image;
+    return bt_cursor_over(room, 0);
+}
+
+static bool has_tables(struct bt_sites *sites, struct bt_image *image)
+{
+    if (!bt_image_frame_tables(image))
+        sites->slow = image;
+    return !sites->slow;
 }
 
 /* The dynamic loader's entry point has no unwind tables, and neither has that of some runtimes. */
@@ -56,12 +63,13 @@ static bool is_start_up_code(struct bt_image *image, uint64_t address)
            gap.start <= image->entry;
 }
 
-static struct bt_rule find_rule(const struct bt_machine *machine, const struct bt_frame *frame,
-                                bool is_caller)
+static struct bt_rule find_rule(struct bt_sites *sites, const struct bt_machine *machine,
+                                const struct bt_frame *frame, bool is_caller)
 {
     struct bt_image *image = frame->image;
     uint64_t address;
-    if (!bt_segments_address_of(&image->segments, frame->offset, &address))
+    if (!bt_segments_address_of(&image->segments, frame->offset, &address) ||
+        !has_tables(sites, image))
         return (struct bt_rule){0};
     BT_AUTO_FREE Dwarf_Frame *row = bt_frame_tables_row(bt_image_frame_tables(image), address);
     struct bt_rule rule = row ? bt_rule_from_row(machine, row, address) : (struct bt_rule){0};
@@ -70,7 +78,7 @@ static struct bt_rule find_rule(const struct bt_machine *machine, const struct b
 
     /* Some tables for a signal's return are missing, and some skip the interrupted function. */
     uint8_t room[LONGEST_FUNCTION];
-    struct bt_cursor code = read_code(image, frame->offset + is_caller, room, sizeof room);
+    struct bt_cursor code = read_code(sites, image, frame->offset + is_caller, room, sizeof room);
     if (machine->rule_for_signal_return(code, &rule) || rule.kind == BT_RULE_SIGNAL)
         return rule;
     if (is_start_up_code(image, address))
@@ -83,14 +91,20 @@ static struct bt_rule find_rule(const struct bt_machine *machine, const struct b
 struct bt_rule bt_sites_rule(struct bt_sites *sites, const struct bt_machine *machine,
                              const struct bt_frame *frame, bool is_caller)
 {
-    if (!is_readable(machine, frame->image))
+    if (!is_readable(machine, frame->image)) {
+        if (frame->image && frame->image->is_busy)
+            sites->slow = frame->image;
         return (struct bt_rule){0};
+    }
     uint64_t key = key_of(frame) + is_caller, found = bt_map_get(&sites->rule_by_place, key);
     if (found)
         return sites->rules.items[found - 1];
-    bt_array_push(&sites->rules, find_rule(machine, frame, is_caller));
-    bt_map_put(&sites->rule_by_place, key, sites->rules.count);
-    return bt_array_last(&sites->rules);
+    struct bt_rule rule = find_rule(sites, machine, frame, is_caller);
+    if (!sites->slow) {
+        bt_array_push(&sites->rules, rule);
+        bt_map_put(&sites->rule_by_place, key, sites->rules.count);
+    }
+    return rule;
 }
 
 static bool is_code(const struct bt_image *image, uint64_t address)
@@ -101,15 +115,16 @@ static bool is_code(const struct bt_image *image, uint64_t address)
     return false;
 }
 
-static enum bt_call_kind find_call(const struct bt_machine *machine, const struct bt_frame *caller,
-                                   uint64_t *target)
+static enum bt_call_kind find_call(struct bt_sites *sites, const struct bt_machine *machine,
+                                   const struct bt_frame *caller, uint64_t *target)
 {
-    const struct bt_image *image = caller->image;
+    struct bt_image *image = caller->image;
     uint8_t call[BT_CALL_BYTES], stub[BT_STUB_BYTES];
     uint64_t address, offset;
     int64_t distance;
     if (!bt_segments_address_of(&image->segments, caller->offset, &address) ||
-        read_code(image, caller->offset + 1 - sizeof call, call, sizeof call).size < sizeof call)
+        read_code(sites, image, caller->offset + 1 - sizeof call, call, sizeof call).size <
+            sizeof call)
         return BT_CALL_NONE;
     if (!machine->ends_in_direct_call(call, &distance) ||
         !is_code(image, address + 1 + (uint64_t)distance))
@@ -117,17 +132,19 @@ static enum bt_call_kind find_call(const struct bt_machine *machine, const struc
 
     *target = address + 1 + (uint64_t)distance;
     bool is_stub = bt_segments_offset_of(&image->segments, *target, &offset) &&
-                   read_code(image, offset, stub, sizeof stub).size == sizeof stub &&
+                   read_code(sites, image, offset, stub, sizeof stub).size == sizeof stub &&
                    machine->is_stub(stub);
     return is_stub ? BT_CALL_THROUGH_STUB : BT_CALL_DIRECT;
 }
 
 /* For a direct call within one image. */
-static enum bt_fit fit_of_target(const struct bt_frame *callee, uint64_t target)
+static enum bt_fit fit_of_target(struct bt_sites *sites, const struct bt_frame *callee,
+                                 uint64_t target)
 {
     uint64_t address;
     struct bt_extent extent;
-    if (!bt_segments_address_of(&callee->image->segments, callee->offset, &address))
+    if (!bt_segments_address_of(&callee->image->segments, callee->offset, &address) ||
+        !has_tables(sites, callee->image))
         return BT_FIT_ELSEWHERE;
     bool is_function =
         bt_frame_tables_extent(bt_image_frame_tables(callee->image), address, &extent);
@@ -146,16 +163,17 @@ enum bt_fit bt_sites_fit(struct bt_sites *sites, const struct bt_machine *machin
     uint64_t key = key_of(caller), call = bt_map_get(&sites->call_by_place, key);
     if (!call) {
         uint64_t target = 0;
-        call = find_call(machine, caller, &target);
+        call = find_call(sites, machine, caller, &target);
         call |= target << KIND_BITS;
-        bt_map_put(&sites->call_by_place, key, call);
+        if (!sites->slow)
+            bt_map_put(&sites->call_by_place, key, call);
     }
     enum bt_call_kind kind = call & ((1U << KIND_BITS) - 1);
     if (kind == BT_CALL_NONE || kind == BT_CALL_INDIRECT)
         return kind == BT_CALL_NONE ? BT_FIT_NO_CALL : BT_FIT_POSSIBLE;
     if (caller->image != callee->image)
         return kind == BT_CALL_THROUGH_STUB ? BT_FIT_POSSIBLE : BT_FIT_ELSEWHERE;
-    enum bt_fit fit = fit_of_target(callee, call >> KIND_BITS);
+    enum bt_fit fit = fit_of_target(sites, callee, call >> KIND_BITS);
     /* A library may call its own functions through its PLT. */
     bool may_return = kind == BT_CALL_THROUGH_STUB && !caller->image->is_program;
     return fit == BT_FIT_ELSEWHERE && may_return ? BT_FIT_POSSIBLE : fit;

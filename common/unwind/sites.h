@@ -9,6 +9,9 @@ struct bt_sites {
     BT_ARRAY(struct bt_rule) rules;
     struct bt_map rule_by_place; /* index plus one */
     struct bt_map call_by_place; /* the kind, and above it the target */
+    /* Set to an image whose file is too slow to answer for now. Answers then mean nothing, and are
+     * not kept, until the caller clears it. */
+    const struct bt_image *slow;
 };
 
 void bt_sites_deinit(struct bt_sites *sites);

@@ -25,7 +25,8 @@ struct bt_frame bt_frame_at(const struct bt_address_space *space, uint64_t addre
     const struct bt_region *region = bt_address_space_find(space, address);
     if (!region)
         return (struct bt_frame){.offset = address};
-    return (struct bt_frame){region->image, address - region->start + region->offset, false};
+    return (struct bt_frame){bt_image_at_present(region->image),
+                             address - region->start + region->offset, false};
 }
 
 static enum bt_step evaluate(const struct bt_unwinder *unwinder, const struct bt_stack_walk *walk,
@@ -154,6 +155,8 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_
     while (unwinder->count < BT_MOST_FRAMES && (!walk->guesses || unwinder->effort_left-- > 0)) {
         struct bt_frame *frame = &unwinder->frames[unwinder->count - 1];
         struct bt_rule rule = bt_sites_rule(&unwinder->sites, machine, frame, walk->is_caller);
+        if (unwinder->sites.slow)
+            break;
         if (rule.kind == BT_RULE_SIGNAL) /* nothing called the handler: this is where it returns */
             frame->offset += walk->is_caller;
         else if (refutes_guess(unwinder, walk))
@@ -186,6 +189,7 @@ struct bt_unwound bt_unwind(struct bt_unwinder *unwinder, const struct bt_addres
 {
     struct bt_stack_walk walk = {.registers = *registers};
     bt_sites_trim(&unwinder->sites);
+    unwinder->sites.slow = NULL;
     unwinder->machine = bt_machine_of(walk.registers.architecture);
     unwinder->space = space;
     unwinder->stack = stack;
@@ -201,5 +205,5 @@ struct bt_unwound bt_unwind(struct bt_unwinder *unwinder, const struct bt_addres
         end = bt_walk_to_end(unwinder, &walk);
     if (end == BT_UNWIND_LOST && unwinder->has_met_end_of_copy)
         end = BT_UNWIND_COPY_ENDED;
-    return (struct bt_unwound){unwinder->frames, unwinder->count, end};
+    return (struct bt_unwound){unwinder->frames, unwinder->count, end, unwinder->sites.slow};
 }

@@ -28,6 +28,7 @@ struct bt_unwound {
     const struct bt_frame *frames; /* leaf first; they hold until the unwinder's next call */
     size_t count;                  /* at least 1 */
     enum bt_unwind_end end;
+    const struct bt_image *slow; /* the walk stopped since this one's file could not be read yet */
 };
 
 struct bt_unwinder;

@@ -280,6 +280,10 @@ static void warn(const struct bt_names *names, struct bt_info *info, const struc
         bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name, "%s of %s are missing: %s%s",
                         trouble->detail == NOTHING ? "the names" : "the source lines", image->path,
                         trouble->cause, advice);
+    else if (is_unnamed && image->kind == BT_IMAGE_UNREADABLE && image->is_busy)
+        bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name,
+                        "the names of %s are missing: its disk has not answered%s", image->path,
+                        advice);
     else if (is_unnamed && image->kind == BT_IMAGE_UNREADABLE && *image->path == '/')
         bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name,
                         "the names of %s are missing: it was gone, replaced or unreadable, or "

@@ -1,5 +1,6 @@
 #include "daemon/recorder/drain.h"
 
+#include "common/base/disk_call.h"
 #include "daemon/recorder/lifecycle.h"
 #include "daemon/recorder/worker.h"
 #include "daemon/sources/procfs.h"
@@ -197,6 +198,7 @@ static void *run(void *argument)
 {
     struct bt_drain *drain = argument;
     ask_for_short_slices();
+    bt_limit_disk_calls();
     for (bool is_last = false; !is_last;) {
         struct bt_job *job = bt_job_queue_take(&drain->waiting);
         if (!job) {

@@ -6,6 +6,7 @@ recorder_files = files(
   'feeds/waits_feed.c',
   'ring/chunk.c', 'ring/held_values.c', 'ring/ring.c',
   'samplers/perf/attachment.c', 'samplers/perf/perf_feed.c', 'samplers/perf/perf_sampler.c',
+  'samplers/timer/static_programs.c',
   'samplers/timer/timer_ledger.c', 'samplers/timer/timer_limits.c',
   'samplers/timer/timer_mappings.c', 'samplers/timer/timer_sampler.c',
   'samplers/timer/timer_silence.c', 'samplers/timer/timer_states.c',

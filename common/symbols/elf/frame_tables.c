@@ -1,6 +1,7 @@
 #include "common/symbols/elf/frame_tables.h"
 
 #include "common/base/cursor.h"
+#include "common/base/disk_call.h"
 #include "common/base/map.h"
 #include "common/symbols/by_address.h"
 #include "common/symbols/elf/elf_file.h"
@@ -134,10 +135,26 @@ void bt_frame_tables_destroy(struct bt_frame_tables *tables)
     free(tables);
 }
 
+static void load(void *argument)
+{
+    struct bt_image *image = argument;
+    image->frame_tables = bt_frame_tables_create(image);
+}
+
+static void end_loading(void *argument)
+{
+    struct bt_image *image = argument;
+    image->is_busy = false;
+    bt_image_release(image);
+}
+
 struct bt_frame_tables *bt_image_frame_tables(struct bt_image *image)
 {
-    if (!image->frame_tables)
-        image->frame_tables = bt_frame_tables_create(image);
+    if (image->is_busy || image->frame_tables)
+        return image->frame_tables;
+    image->is_busy = true;
+    if (bt_disk_call(load, end_loading, bt_image_retain(image)))
+        end_loading(image);
     return image->frame_tables;
 }
 

@@ -11,8 +11,9 @@ struct bt_frame_tables *bt_frame_tables_create(const struct bt_image *image) BT_
 /* NULL is ignored. */
 void bt_frame_tables_destroy(struct bt_frame_tables *tables);
 
-/* The image's own tables, read on first use, for the one thread that unwinds through it. */
-struct bt_frame_tables *bt_image_frame_tables(struct bt_image *image) BT_RETURNS_NONNULL;
+/* The image's own tables, read on first use, for the one thread that unwinds through it. NULL while
+ * the file is slow (common/base/disk_call.h). */
+struct bt_frame_tables *bt_image_frame_tables(struct bt_image *image);
 
 /* The row for a virtual address, which the caller frees; NULL when there is none. */
 Dwarf_Frame *bt_frame_tables_row(struct bt_frame_tables *tables, uint64_t address);

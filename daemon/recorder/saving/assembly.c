@@ -11,7 +11,8 @@ static struct bt_code_address address_of(const struct bt_chunk *chunk, uint32_t 
 {
     const struct bt_location *location = bt_location_at(chunk->capture, location_id);
     uint32_t binary = bt_function_at(chunk->capture, location->function)->binary;
-    return (struct bt_code_address){chunk->images.items[binary], location->offset};
+    return (struct bt_code_address){bt_image_at_present(chunk->images.items[binary]),
+                                    location->offset};
 }
 
 void bt_prepare_names(struct bt_names *names, const struct bt_chunk *chunk)

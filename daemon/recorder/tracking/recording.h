@@ -75,6 +75,7 @@ struct bt_recording {
     size_t live_threads;
     uint64_t serials;
     uint64_t thread_changes;
+    uint64_t slow_samples;           /* those that a slow file cut short */
     int64_t preempted_time;          /* in the spans that have ended */
     struct bt_identity first_thread; /* what is measured for the program as a whole goes by it */
     bool name_follows_exec;          /* `env A=1 game` is named game */

@@ -4,6 +4,9 @@
 
 #include <linux/perf_event.h>
 
+/* Fewer are left to speak for themselves, with their [truncated] root. */
+#define SLOW_SAMPLES_A_WARNING 100
+
 struct bt_series bt_cpu_series(const struct bt_recording *recording)
 {
     return (struct bt_series){
@@ -54,6 +57,10 @@ enum bt_unwind_end bt_add_sample(struct bt_recording *recording, struct bt_live_
         event.stack =
             bt_push_frames(chunk, unwound.frames, unwound.count, unwound.end == BT_UNWIND_COMPLETE);
     }
+    if (unwound.slow && ++recording->slow_samples % SLOW_SAMPLES_A_WARNING == 0)
+        bt_info_warn(&recording->info,
+                     "Reading %s was slow, and stacks that led through it meanwhile are truncated.",
+                     unwound.slow->path);
     event.stack = push_kernel_frames(recording, chunk, event.stack, unwound.count, sample);
     uint32_t track =
         bt_chunk_track_again(chunk, &thread->identity, sample->series, &thread->samples_track);

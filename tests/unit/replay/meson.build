@@ -8,6 +8,7 @@ unit_tests += [
   ['replay_perf', files('test_perf.c'), replay],
   ['replay_ring', files('test_ring.c'), replay],
   ['replay_stalls', files('test_stalls.c'), declare_dependency(dependencies: replay,
-    link_args: '-Wl,--wrap=bt_new_file_init,--wrap=bt_new_file_commit')],
+    link_args: ['-Wl,--wrap=bt_new_file_init,--wrap=bt_new_file_commit',
+      '-Wl,--wrap=bt_open_regular_file,--wrap=dwarf_getcfi_elf'])],
   ['sensors', files('test_sensors.c'), recorder],
 ]

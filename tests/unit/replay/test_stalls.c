@@ -1,9 +1,11 @@
 /* What is stalled holds up nothing else. A test that is held up here never ends. */
 #include "common/base/text.h"
+#include "common/symbols/elf/elf_file.h"
 #include "daemon/names/names.h"
 #include "daemon/store/stalls.h"
 #include "tests/unit/replay/replay.h"
 
+#include <elfutils/libdw.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -13,6 +15,8 @@
 #include <unistd.h>
 
 static sem_t has_stalled, may_go_on;
+
+static atomic_bool tables_stall;
 
 static void stall_on(const char *path, const char *ending)
 {
@@ -38,6 +42,23 @@ bool __wrap_bt_new_file_commit(struct bt_new_file *file, const char *path, bool 
 {
     stall_on(path, "/stalled.trail");
     return __real_bt_new_file_commit(file, path, replace, error);
+}
+
+__typeof__(bt_open_regular_file) __wrap_bt_open_regular_file, __real_bt_open_regular_file;
+__typeof__(dwarf_getcfi_elf) __wrap_dwarf_getcfi_elf, __real_dwarf_getcfi_elf;
+
+int __wrap_bt_open_regular_file(int folder, const char *path, int flags)
+{
+    if (!bt_text_starts_with(path, "/proc/"))
+        stall_on(path, "/stalled.so");
+    return __real_bt_open_regular_file(folder, path, flags);
+}
+
+Dwarf_CFI *__wrap_dwarf_getcfi_elf(Elf *elf)
+{
+    if (atomic_exchange(&tables_stall, false))
+        stall_on("", "");
+    return __real_dwarf_getcfi_elf(elf);
 }
 /* NOLINTEND */
 
@@ -101,6 +122,57 @@ UNIT_TEST(the_loop_does_not_wait_for_the_drain)
     assert_int_equal(answer.saves, 1);
 }
 
+/* Runs the same code from another path, for 200 ms. */
+static pid_t run_copy(const char *name)
+{
+    BT_AUTO_FREE char *path = bt_format("%s/%s", replay.folder, name);
+    const char *own_path = fake.code.path;
+    assert_int_equal(symlink(own_path, path), 0);
+    fake.code.path = path;
+    pid_t pid = replay_run("slow", NULL);
+    replay_until(200);
+    fake.code.path = own_path;
+    TEMP_FAILURE_RETRY(sem_wait(&has_stalled));
+    return pid;
+}
+
+static void assert_another_is_whole(void)
+{
+    pid_t other = replay_run("other", NULL);
+    replay_until(400);
+    const struct bt_capture *capture = replay_trigger(other);
+    assert_near(time_in(capture, other, "work"), 200, 4);
+    assert_false(has_warning(capture, "slow") || has_warning(capture, "missing"));
+}
+
+UNIT_TEST(a_binary_that_cannot_be_opened_holds_up_nothing_and_is_named_later)
+{
+    pid_t slow = run_copy("stalled.so");
+    assert_another_is_whole();
+    const struct bt_capture *capture = replay_trigger(slow);
+    assert_int_equal(time_in(capture, slow, "work"), 0);
+    assert_true(has_warning(capture, "stalled.so are missing: its disk has not answered"));
+
+    sem_post(&may_go_on);
+    while (has_warning(capture, "not answered")) {
+        bt_capture_destroy(replay.saves[--replay.save_count].capture);
+        free(replay.saves[replay.save_count].path);
+        capture = replay_trigger(slow);
+    }
+    assert_near(time_in(capture, slow, "work"), 400, 4);
+}
+
+UNIT_TEST(unwind_tables_that_cannot_be_read_hold_up_nothing)
+{
+    tables_stall = true;
+    pid_t slow = run_copy("tables.so");
+    assert_another_is_whole();
+    const struct bt_capture *capture = replay_trigger(slow);
+    assert_near(time_in(capture, slow, "work"), 400, 4);
+    assert_true(has_warning(capture, "tables.so was slow"));
+    sem_post(&may_go_on);
+}
+
 /* The first names helper that finds the pipe waits on it, as on a debug file whose disk is gone. */
 static void stall_if_asked(void)
 {
@@ -144,6 +216,8 @@ int main(int argc, char **argv)
         REPLAY_TEST(a_spool_that_cannot_be_made_holds_up_only_its_own_start, perf),
         REPLAY_TEST(a_spool_that_cannot_be_written_holds_up_only_its_own_end, perf),
         REPLAY_TEST(the_loop_does_not_wait_for_the_drain, perf),
+        REPLAY_TEST(a_binary_that_cannot_be_opened_holds_up_nothing_and_is_named_later, perf),
+        REPLAY_TEST(unwind_tables_that_cannot_be_read_hold_up_nothing, perf),
         REPLAY_TEST(a_debug_file_that_blocks_holds_up_no_trigger, perf),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -78,9 +78,10 @@ UNIT_TEST(an_image_is_shared_until_its_file_is_overwritten)
     struct bt_image_cache *cache = bt_image_cache_create();
     struct bt_mapping mapping = mapping_of(path);
     BT_AUTO_IMAGE *first = bt_image_cache_get(cache, &mapping);
-    write_own_file(path);
     BT_AUTO_IMAGE *same = bt_image_cache_get(cache, &mapping);
     assert_ptr_equal(first, same);
+    write_own_file(path);
+    assert_true(bt_image_is_intact(first));
 
     assert_int_equal(truncate(path, first->size + 1), 0);
     BT_AUTO_IMAGE *other = bt_image_cache_get(cache, &mapping);

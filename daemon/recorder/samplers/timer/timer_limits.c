@@ -1,7 +1,5 @@
 #include "daemon/recorder/samplers/timer/timer_limits.h"
 
-#include "common/launch/environment.h"
-#include "common/launch/program.h"
 #include "daemon/recorder/samplers/timer/timer_silence.h"
 
 bool bt_timer_sampler_is_possible(const struct bt_recording *recording, struct bt_error *error)
@@ -18,20 +16,6 @@ int64_t bt_timer_highest_rate(void)
     struct timespec tick = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     return tick.tv_nsec > 0 ? (BT_SECOND + tick.tv_nsec / 2) / tick.tv_nsec : BT_RATE_LOW;
-}
-
-/* The held process may be about to run a program that ends before the first poll. */
-static void examine_program(struct bt_recording *recording)
-{
-    bt_texts environment = {0};
-    bt_environment_add_process(&environment, recording->pid);
-    BT_AUTO_FREE char *folder = bt_format("%s/proc/%d/cwd", bt_system->root, recording->pid);
-    BT_AUTO_FREE char *path =
-        bt_program_find(recording->info.arguments.items[0],
-                        bt_environment_get(&environment, "PATH"), folder, &(struct bt_error){0});
-    bt_texts_deinit(&environment);
-    if (path)
-        bt_silence_foresee(recording, path, recording->info.program);
 }
 
 void bt_timer_warn_of_limits(struct bt_recording *recording)
@@ -51,7 +35,7 @@ void bt_timer_warn_of_limits(struct bt_recording *recording)
                      "this kernel.",
                      (int)recording->rate);
     if (recording->info.arguments.count && !options->no_agent)
-        examine_program(recording);
+        bt_silence_foresee(recording);
     if (options->events.count || options->wait_stacks)
         bt_info_warn(&recording->info, "--event and --wait-stacks need perf, and are left out.");
 }

@@ -10,6 +10,7 @@
 #include "daemon/recorder/tracking/samples.h"
 #include "daemon/recorder/tracking/states.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 #define POLL_INTERVAL (10 * BT_MILLISECOND)
@@ -159,9 +160,11 @@ struct bt_live_thread *bt_timer_meet_thread(struct bt_timer_sampler *timer, pid_
 static char *whole_name(pid_t pid, const char *name)
 {
     BT_AUTO_FREE char *link = bt_format("%s/proc/%d/exe", bt_system->root, pid);
-    BT_AUTO_FREE char *path = strlen(name) == KERNEL_NAME_LENGTH ? realpath(link, NULL) : NULL;
-    return bt_copy_text(path && bt_text_starts_with(bt_path_name(path), name) ? bt_path_name(path)
-                                                                              : name);
+    char path[PATH_MAX] = "";
+    bool is_found =
+        strlen(name) == KERNEL_NAME_LENGTH && readlink(link, path, sizeof path - 1) > 0 &&
+        bt_text_starts_with(bt_path_name(path), name) && !bt_text_ends_with(path, " (deleted)");
+    return bt_copy_text(is_found ? bt_path_name(path) : name);
 }
 
 static void take_exec(struct bt_timer_sampler *timer, struct bt_live_thread *thread,

@@ -2,8 +2,8 @@
 
 #include "common/base/paths.h"
 #include "common/base/text.h"
-#include "common/symbols/elf/elf_file.h"
 #include "common/symbols/process_maps.h"
+#include "daemon/recorder/samplers/timer/static_programs.h"
 
 #include <unistd.h>
 
@@ -90,20 +90,13 @@ void bt_silence_conclude(struct bt_silence *silence, struct bt_recording *record
     bt_silence_deinit(silence);
 }
 
-/* The dynamic linker has no interpreter either, and may be run as a program. */
-static bool is_static(const char *path)
+void bt_silence_foresee(struct bt_recording *recording)
 {
-    BT_AUTO_IMAGE *image = bt_image_open(path, &(struct bt_error){0});
-    BT_AUTO_ELF *elf = image ? bt_elf_begin(image->fd, ELF_C_READ) : NULL;
-    return elf && !bt_elf_find_segment(elf, PT_INTERP, &(GElf_Phdr){0}) &&
-           !bt_text_starts_with(bt_path_name(path), "ld-");
-}
-
-void bt_silence_foresee(struct bt_recording *recording, const char *path, const char *program)
-{
-    BT_AUTO_FREE char *text = is_static(path) ? word_warning(program, STATIC_PROGRAM) : NULL;
-    if (text)
-        warn(recording, program, text);
+    const char *program = recording->info.program;
+    if (!bt_program_is_static(recording->pid, recording->info.arguments.items[0]))
+        return;
+    BT_AUTO_FREE char *text = word_warning(program, STATIC_PROGRAM);
+    warn(recording, program, text);
 }
 
 static bool has_filter_of_its_own(const struct bt_task_status *status)
@@ -141,7 +134,7 @@ static const char *cause_in_process(pid_t tid, const struct bt_task_status *stat
     BT_AUTO_FREE char *program = bt_format("%s/proc/%d/exe", bt_system->root, tid);
     if (maps_file(&maps, "/ld-musl-") || maps_file(&maps, "-musl/libc.so"))
         return "it is built for musl, and the agent needs glibc";
-    if (is_static(program))
+    if (bt_program_is_static(tid, program))
         return STATIC_PROGRAM;
     return "it has not loaded the agent; LD_PRELOAD may have been cleared, or its container may "
            "hide the agent's file";

@@ -34,5 +34,6 @@ void bt_silence_judge(struct bt_silence *silence, struct bt_recording *recording
 /* Gives the warning that was held back: at the thread's end, and for a capture. */
 void bt_silence_conclude(struct bt_silence *silence, struct bt_recording *recording);
 
-/* Warns at once if the file is a static program. */
-void bt_silence_foresee(struct bt_recording *recording, const char *path, const char *program);
+/* Warns at once if the held process is about to run a static program, which may end before the
+ * first poll. */
+void bt_silence_foresee(struct bt_recording *recording);
