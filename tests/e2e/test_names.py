@@ -42,7 +42,8 @@ def own_functions(machine, capture, binary):
 
 @measures
 @pytest.mark.parametrize("compiler, flags", [
-    ("c++", []), ("c++", ["-gdwarf-4", "-gz"]), ("c++", ["-gsplit-dwarf"]), ("clang++", [])])
+    ("c++", []), ("c++", ["-gdwarf-4", "-gz"]), ("c++", ["-gsplit-dwarf"]), ("clang++", []),
+    ("c++", ["-Wl,--compress-debug-sections=zstd"])])
 def test_a_function_is_one_row_whether_inlined_or_called(machine, workload, compiler, flags):
     capture = machine.record(workload("inlined.cpp", *flags, compiler=compiler))
     refine, smooth = "geometry::Mesh<float>::refine", "(anonymous namespace)::smooth"

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/symbols/by_address.h"
 #include "common/symbols/demangle.h"
+#include "common/symbols/elf/zstd_sections.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -30,6 +31,7 @@ struct compilation_unit {
  * address. So units are indexed at once, and their functions on first use. */
 struct bt_source_lines {
     Dwarf *dwarf;
+    bt_unpacked_sections unpacked;
     BT_ARRAY(struct compilation_unit) units;
     spans unit_spans;
     struct bt_map names; /* by the address of the entry */
@@ -54,11 +56,10 @@ static const struct span *find_span(const spans *list, uint64_t address)
 
 struct bt_source_lines *bt_source_lines_open(Elf *elf)
 {
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    if (!dwarf)
-        return NULL;
     struct bt_source_lines *lines = bt_new(struct bt_source_lines);
-    lines->dwarf = dwarf;
+    struct bt_error ignored;
+    bt_elf_unpack_zstd(elf, ".debug_", &lines->unpacked, &ignored);
+    Dwarf *dwarf = lines->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
     struct compilation_unit unit = {0};
     uint8_t type;
     for (Dwarf_CU *next = NULL;
@@ -98,6 +99,7 @@ void bt_source_lines_close(struct bt_source_lines *lines)
     free_texts(&lines->names);
     free_texts(&lines->paths);
     dwarf_end(lines->dwarf);
+    bt_unpacked_sections_deinit(&lines->unpacked);
     free(lines);
 }
 
