@@ -5,6 +5,8 @@ model = declare_dependency(dependencies: model_dependencies,
     'selection.c', 'spread.c', 'tree.c', 'walk.c', 'warnings.c',
     'hitches/blame.c', 'hitches/evidence.c', 'hitches/ledger.c', 'hitches/own_code.c',
     'hitches/search.c', 'hitches/verdict.c', 'hitches/witnesses.c', 'hitches/wording.c',
+    'hitches/chain.c', 'hitches/chain_inference.c', 'hitches/chain_waits.c',
+    'hitches/chain_words.c',
     dependencies: model_dependencies))
 
 subdir('timeline')

@@ -70,7 +70,18 @@ enum bt_mark {
     BT_MARK_THROTTLED,    /* the kernel paused sampling during the span */
     BT_MARK_SUSPEND,      /* value: ns asleep, during which the events' clock stood still */
     BT_MARK_EVICTED,      /* text: what memory did not allow to keep for the span */
+    /* A wait of the track's thread, up to when it was woken. value: ns until it then went on. */
+    BT_MARK_LOCK_WAIT,   /* peer: who held the lock, if that is known */
+    BT_MARK_QUEUE_WAIT,  /* for a lock that went from thread to thread; peer: one of them */
+    BT_MARK_SIGNAL_WAIT, /* on a condition, a semaphore or a barrier; peer: who signalled */
+    BT_MARK_JOIN_WAIT,   /* for the peer to end */
+    BT_MARK_FILE_WAIT,   /* text: the file's path */
 };
+
+static inline bool bt_mark_is_wait(uint32_t mark)
+{
+    return mark >= BT_MARK_LOCK_WAIT && mark <= BT_MARK_FILE_WAIT;
+}
 
 struct bt_event {
     int64_t time; /* ns */

@@ -70,6 +70,11 @@ static const struct bt_xml_word mark_words[] = {
     {"throttled", CHOICE(BT_MARK_THROTTLED)},
     {"suspend", CHOICE(BT_MARK_SUSPEND)},
     {"evicted", CHOICE(BT_MARK_EVICTED)},
+    {"lock-wait", CHOICE(BT_MARK_LOCK_WAIT)},
+    {"queue-wait", CHOICE(BT_MARK_QUEUE_WAIT)},
+    {"signal-wait", CHOICE(BT_MARK_SIGNAL_WAIT)},
+    {"join-wait", CHOICE(BT_MARK_JOIN_WAIT)},
+    {"file-wait", CHOICE(BT_MARK_FILE_WAIT)},
     {0},
 };
 

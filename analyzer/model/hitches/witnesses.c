@@ -7,7 +7,8 @@ static void keep_gaps(struct bt_witnesses *witnesses, uint32_t track)
 {
     BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, track, BT_ALL_TIME);
     for (const struct bt_event *mark; (mark = bt_scan_next(&scan));) {
-        if (mark->mark != BT_MARK_TEXT && mark->mark != BT_MARK_TRIGGER)
+        if (mark->mark != BT_MARK_TEXT && mark->mark != BT_MARK_TRIGGER &&
+            !bt_mark_is_wait(mark->mark))
             bt_array_push(&witnesses->gaps, *mark);
     }
 }

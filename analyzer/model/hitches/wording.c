@@ -15,8 +15,7 @@ struct sentence {
 
 #define say(sentence, ...) bt_buffer_add_format(&(sentence)->text, __VA_ARGS__)
 
-/* glibc's debug information has `__GI___libc_read` for what a programmer calls `read`. */
-static const char *public_name(const char *name)
+const char *bt_public_name(const char *name)
 {
     static const char *const prefixes[] = {"__GI_", "__libc_", "___", "__"};
     for (size_t i = 0; i < BT_COUNT_OF(prefixes); i++) {
@@ -33,7 +32,7 @@ static void say_place(struct sentence *sentence, const char *lead_in, struct bt_
         say(sentence, "%s%s", bt_function_name(sentence->capture, path.function),
             path.library_call ? " > " : "");
     if (path.library_call)
-        say(sentence, "%s", public_name(bt_function_name(sentence->capture, path.library_call)));
+        say(sentence, "%s", bt_public_name(bt_function_name(sentence->capture, path.library_call)));
 }
 
 static void say_path(struct sentence *sentence, const char *lead_in, struct bt_code_path path)

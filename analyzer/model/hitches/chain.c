@@ -1,0 +1,272 @@
+#include "analyzer/model/hitches/chain.h"
+
+#include "analyzer/model/hitches/blame.h"
+#include "analyzer/model/hitches/chain_waits.h"
+#include "analyzer/model/walk.h"
+
+/* Work on a busy machine brings preemption with it, up to about this many times as much. */
+#define PREEMPTION_PER_WORK 10
+#define MOST_COMPANIONS 16
+
+const char *const bt_wait_kind_names[BT_WAIT_END] = {NULL, "lock", "workers", "deadlock", "file"};
+const char *const bt_state_names[BT_STATE_BLOCKED + 1] = {NULL, "running", "preempted", "blocked"};
+
+struct following {
+    const struct bt_witnesses *witnesses;
+    const struct bt_chain_query *query;
+    struct bt_chain chain;
+    /* Links from this one on are waits that only their peer can end. */
+    size_t first_certain;
+};
+
+static bool is_lock(enum bt_mark mark)
+{
+    return mark == BT_MARK_LOCK_WAIT || mark == BT_MARK_QUEUE_WAIT;
+}
+
+static bool is_certain(const struct bt_followed_wait *wait)
+{
+    return !wait->is_inferred &&
+           (wait->mark == BT_MARK_LOCK_WAIT || wait->mark == BT_MARK_JOIN_WAIT);
+}
+
+/* How many links come before that thread's own wait; SIZE_MAX when it is not in the chain. */
+static size_t place_in(const struct bt_chain *chain, uint32_t thread)
+{
+    for (size_t i = 0; i <= chain->count; i++) {
+        if (thread == (i ? chain->links[i - 1].thread : chain->thread))
+            return i;
+    }
+    return SIZE_MAX;
+}
+
+/* A thread that was itself waiting cannot have been the cause, unless the two are deadlocked. */
+static bool can_be_cause(const struct following *following, const struct bt_followed_wait *wait)
+{
+    size_t place = place_in(&following->chain, wait->peer);
+    return wait->peer &&
+           (place == SIZE_MAX || (is_certain(wait) && place >= following->first_certain));
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct bt_range *a = left, *b = right;
+    return BT_COMPARE(a->from, b->from);
+}
+
+/* Fills in how the thread was waited for, and when. Returns whether only it could end that. */
+static bool collect_waits(struct bt_chain_link *link, const struct bt_activity *waiter,
+                          bt_stretches *stretches)
+{
+    const struct bt_followed_wait *longest = NULL;
+    int64_t inferred = 0, all = 0;
+    stretches->count = 0;
+    bt_array_for_each(wait, &waiter->waits) {
+        if (wait->peer != link->thread)
+            continue;
+        int64_t length = bt_stretch_length(wait->range);
+        bt_array_push(stretches, wait->range);
+        all += length;
+        inferred += wait->is_inferred ? length : 0;
+        link->waited += wait->is_second ? 0 : length;
+        if (!longest || length > bt_stretch_length(longest->range))
+            longest = wait;
+    }
+    bt_array_sort(stretches, by_start);
+    for (size_t i = 1; i < stretches->count; i++) {
+        struct bt_range *next = &stretches->items[i];
+        *next = (struct bt_range){BT_MAX(next->from, next[-1].to), BT_MAX(next->to, next[-1].to)};
+    }
+    link->kind = longest && is_lock(longest->mark) ? BT_WAIT_LOCK : BT_WAIT_WORKERS;
+    link->range = longest ? longest->range : link->range;
+    link->is_inferred = inferred > all / 2;
+    return longest && is_certain(longest);
+}
+
+static enum bt_state chief_state(const int64_t *time, int64_t typical)
+{
+    int64_t running = time[BT_STATE_RUNNING], preempted = time[BT_STATE_PREEMPTED];
+    if (time[BT_STATE_BLOCKED] > running + preempted)
+        return BT_STATE_BLOCKED;
+    if (!running && !preempted)
+        return 0;
+    /* What would have been too long on an idle machine too is the thing to fix. */
+    bool is_too_long = running > 2 * typical && running > preempted / PREEMPTION_PER_WORK;
+    return running >= preempted || is_too_long ? BT_STATE_RUNNING : BT_STATE_PREEMPTED;
+}
+
+static void describe(struct bt_chain_link *link, const struct following *following,
+                     const struct bt_activity *activity)
+{
+    link->state = chief_state(activity->time, following->query->typical);
+    link->duration = activity->time[link->state];
+    link->preempted = activity->time[BT_STATE_PREEMPTED];
+    const struct bt_ledger *stacks =
+        link->state == BT_STATE_BLOCKED ? &activity->blocked : &activity->samples;
+    double seen = 0;
+    bt_array_for_each(entry, &stacks->entries)
+        seen += entry->time.in_hitch;
+    struct bt_code_path path = bt_blame_find(following->witnesses, stacks, seen).path;
+    link->function = path.function;
+    link->library_call = path.function ? path.library_call : 0;
+}
+
+static int by_time_waited(const void *left, const void *right)
+{
+    const struct bt_ledger_entry *a = left, *b = right;
+    return a->time.in_hitch != b->time.in_hitch ? BT_COMPARE(b->time.in_hitch, a->time.in_hitch)
+                                                : BT_COMPARE(a->id, b->id);
+}
+
+/* `peers` are in order, and the link's thread is the first. */
+static void add_companions(struct bt_chain_link *link, const struct following *following,
+                           const struct bt_activity *waiter, const struct bt_ledger *peers)
+{
+    bt_stretches stretches = {0};
+    for (size_t i = 1; i < BT_MIN(peers->entries.count, MOST_COMPANIONS); i++) {
+        struct bt_chain_link other = {.thread = peers->entries.items[i].id};
+        collect_waits(&other, waiter, &stretches);
+        BT_AUTO_ACTIVITY activity;
+        bt_activity_init(&activity, following->witnesses, other.thread, &stretches);
+        describe(&other, following, &activity);
+        if (other.kind != link->kind || other.state != link->state ||
+            (other.function != link->function && link->state != BT_STATE_PREEMPTED))
+            continue;
+        link->companion = link->companions++ ? link->companion : other.thread;
+        link->waited += other.waited;
+        link->is_inferred |= other.is_inferred && other.waited > link->waited / 4;
+        if (other.library_call != link->library_call)
+            link->library_call = 0;
+    }
+    bt_array_deinit(&stretches);
+}
+
+/* Polls catch only some of a crowd of brief waits. Those stand for the others without a stack. */
+static uint32_t find_file(const struct bt_activity *activity, int64_t least, int64_t *waited)
+{
+    BT_AUTO_LEDGER files = {0};
+    bt_array_for_each(wait, &activity->waits)
+        bt_ledger_at(&files, wait->file)->time.in_hitch += (double)bt_stretch_length(wait->range);
+    const struct bt_ledger_entry *file = bt_ledger_greatest(&files);
+    double seen = 0;
+    bt_array_for_each(entry, &activity->blocked.entries)
+        seen += entry->id ? entry->time.in_hitch : 0;
+    if (!file || file->time.in_hitch <= seen / 2)
+        return 0;
+    double share = BT_MIN(file->time.in_hitch / seen, 1);
+    *waited = (int64_t)(share * (double)activity->time[BT_STATE_BLOCKED]);
+    return *waited >= least ? file->id : 0;
+}
+
+static int64_t sum_peers(const struct following *following, const struct bt_activity *waiter,
+                         struct bt_ledger *peers)
+{
+    int64_t sum = 0;
+    bt_array_for_each(wait, &waiter->waits) {
+        if (!can_be_cause(following, wait))
+            continue;
+        int64_t length = wait->is_second ? 0 : bt_stretch_length(wait->range);
+        bt_ledger_at(peers, wait->peer)->time.in_hitch += (double)length;
+        sum += length;
+    }
+    return sum;
+}
+
+/* Adds the thread that the waiter mostly waited for, which then takes the waiter's place. False
+ * when the chain ends. */
+static bool add_link(struct following *following, struct bt_activity *waiter,
+                     bt_stretches *stretches, int64_t least)
+{
+    struct bt_chain *chain = &following->chain;
+    BT_AUTO_LEDGER recorded = {0};
+    if (sum_peers(following, waiter, &recorded) < least)
+        bt_activity_infer(waiter, following->witnesses, stretches);
+    BT_AUTO_LEDGER peers = {0};
+    if (sum_peers(following, waiter, &peers) < least || !peers.entries.count)
+        return false;
+    bt_array_sort(&peers.entries, by_time_waited);
+
+    struct bt_chain_link link = {.thread = peers.entries.items[0].id};
+    bool is_circle = place_in(chain, link.thread) != SIZE_MAX;
+    if (!collect_waits(&link, waiter, stretches))
+        following->first_certain = chain->count + 1;
+    struct bt_activity next;
+    bt_activity_init(&next, following->witnesses, link.thread, stretches);
+    describe(&link, following, &next);
+    if (!is_circle)
+        add_companions(&link, following, waiter, &peers);
+    bt_activity_deinit(waiter);
+    *waiter = next;
+
+    if (!chain->count)
+        chain->waited = link.waited;
+    chain->kind = is_circle ? BT_WAIT_DEADLOCK : chain->count ? chain->kind : link.kind;
+    chain->links[chain->count++] = link;
+    return !is_circle && link.state == BT_STATE_BLOCKED && chain->count < BT_LONGEST_CHAIN;
+}
+
+static bool is_under(const struct bt_capture *capture, uint32_t stack, uint32_t function)
+{
+    while (stack &&
+           bt_location_function(capture, bt_stack_at(capture, stack)->location) != function)
+        stack = bt_stack_at(capture, stack)->parent;
+    return stack;
+}
+
+static void find_first_waits(const struct following *following, bt_stretches *stretches)
+{
+    const struct bt_chain_query *query = following->query;
+    const struct bt_capture *capture = following->witnesses->capture;
+    uint32_t track = bt_states_of(following->witnesses, query->thread);
+    if (!query->within || !track) {
+        bt_array_push(stretches, query->range);
+        return;
+    }
+    BT_AUTO_SCAN scan = bt_scan_track(capture, track, query->range);
+    for (const struct bt_event *span; (span = bt_scan_next(&scan));) {
+        if (bt_event_state(span) == BT_STATE_BLOCKED &&
+            is_under(capture, span->stack, query->within))
+            bt_array_push(stretches, bt_stretch_shared(bt_stretch_of(span), query->range));
+    }
+}
+
+static int64_t time_for_locks(const struct bt_activity *activity)
+{
+    int64_t sum = 0;
+    bt_array_for_each(wait, &activity->waits)
+        sum += is_lock(wait->mark) && !wait->is_second ? bt_stretch_length(wait->range) : 0;
+    return sum;
+}
+
+static void follow(struct following *following, bt_stretches *stretches)
+{
+    struct bt_chain *chain = &following->chain;
+    BT_AUTO_ACTIVITY activity;
+    bt_activity_init(&activity, following->witnesses, chain->thread, stretches);
+    int64_t least = BT_MAX(following->query->excess / 2, 1), waited = 0;
+    while (add_link(following, &activity, stretches, least))
+        least = chain->links[chain->count - 1].duration / 2;
+    if (chain->count) {
+        const struct bt_chain_link *last = &chain->links[chain->count - 1];
+        if (last->state == BT_STATE_BLOCKED)
+            chain->file = find_file(&activity, last->duration / 2, &waited);
+    } else if ((chain->file = find_file(&activity, least, &waited))) {
+        chain->kind = BT_WAIT_FILE;
+        chain->waited = waited;
+    } else if ((waited = time_for_locks(&activity)) >= least) {
+        chain->kind = BT_WAIT_LOCK;
+        chain->waited = waited;
+    }
+}
+
+struct bt_chain bt_chain_find(const struct bt_witnesses *witnesses,
+                              const struct bt_chain_query *query)
+{
+    struct following following = {witnesses, query, .chain.thread = query->thread};
+    bt_stretches stretches = {0};
+    find_first_waits(&following, &stretches);
+    if (stretches.count)
+        follow(&following, &stretches);
+    bt_array_deinit(&stretches);
+    return following.chain;
+}

@@ -1,0 +1,175 @@
+#include "analyzer/model/hitches/chain_waits.h"
+
+#include "analyzer/model/walk.h"
+
+static struct bt_range hull_of(const bt_stretches *stretches)
+{
+    return (struct bt_range){stretches->items[0].from, bt_array_last(stretches).to};
+}
+
+/* The first stretch that ends after `time`. */
+static size_t first_reaching(const bt_stretches *stretches, int64_t time)
+{
+    size_t low = 0;
+    for (size_t high = stretches->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (stretches->items[middle].to > time)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static int64_t overlap_with(const bt_stretches *stretches, struct bt_range range)
+{
+    int64_t sum = 0;
+    for (size_t i = first_reaching(stretches, range.from);
+         i < stretches->count && stretches->items[i].from < range.to; i++)
+        sum += bt_stretch_length(bt_stretch_shared(range, stretches->items[i]));
+    return sum;
+}
+
+void bt_activity_add_wait(struct bt_activity *activity, struct bt_followed_wait wait,
+                          const bt_stretches *stretches)
+{
+    struct bt_range whole = wait.range;
+    for (size_t i = first_reaching(stretches, whole.from);
+         i < stretches->count && stretches->items[i].from < whole.to; i++) {
+        wait.range = bt_stretch_shared(whole, stretches->items[i]);
+        if (bt_stretch_length(wait.range))
+            bt_array_push(&activity->waits, wait);
+    }
+}
+
+static void enter(struct bt_ledger *stacks, uint32_t stack, double time)
+{
+    struct bt_ledger_entry *entry = bt_ledger_at(stacks, stack);
+    entry->time.in_hitch += time;
+    entry->count.in_hitch++;
+}
+
+uint32_t bt_states_of(const struct bt_witnesses *witnesses, uint32_t thread)
+{
+    uint32_t id = witnesses->first_track[thread];
+    while (id && bt_track_at(witnesses->capture, id)->kind != BT_TRACK_STATES)
+        id = witnesses->next_track[id];
+    return id;
+}
+
+void bt_sum_samples(const struct bt_witnesses *witnesses, uint32_t thread,
+                    const bt_stretches *stretches, struct bt_ledger *stacks)
+{
+    for (uint32_t id = witnesses->first_track[thread]; id; id = witnesses->next_track[id]) {
+        const struct bt_track *track = bt_track_at(witnesses->capture, id);
+        if (track->kind != BT_TRACK_SAMPLES || track->metric != witnesses->cpu_metric)
+            continue;
+        BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, id, hull_of(stretches));
+        for (const struct bt_event *sample; (sample = bt_scan_next(&scan));) {
+            if (overlap_with(stretches, (struct bt_range){sample->time, sample->time + 1}))
+                enter(stacks, sample->stack, sample->value);
+        }
+    }
+}
+
+/* The marks of the agent, whose edges are exact, or those of the monitor's polls. */
+static void read_marks(const struct bt_witnesses *witnesses, uint32_t thread, bool are_polled,
+                       struct bt_range range, bt_events *marks)
+{
+    for (uint32_t id = witnesses->first_track[thread]; id; id = witnesses->next_track[id]) {
+        const struct bt_track *track = bt_track_at(witnesses->capture, id);
+        if (track->kind != BT_TRACK_MARKS || !(track->flags & BT_TRACK_ESTIMATED) == are_polled)
+            continue;
+        /* A thread may have been woken before the range, and not have run since. */
+        struct bt_event earlier;
+        if (bt_last_event_until(witnesses->capture, id, range.from, &earlier) &&
+            bt_mark_is_wait(earlier.mark) && !bt_event_in_range(&earlier, range))
+            bt_array_push(marks, earlier);
+        BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, id, range);
+        for (const struct bt_event *mark; (mark = bt_scan_next(&scan));) {
+            if (bt_mark_is_wait(mark->mark))
+                bt_array_push(marks, *mark);
+        }
+    }
+}
+
+/* With switch records a blocked span lasts until the thread runs, but a mark ends at the waking. */
+static int64_t waking_in(const struct bt_event *span, const bt_events *marks, size_t *next)
+{
+    while (*next < marks->count && bt_event_end(&marks->items[*next]) <= span->time)
+        ++*next;
+    int64_t end = bt_event_end(span);
+    for (size_t i = *next; i < marks->count && bt_event_end(&marks->items[i]) < end; i++) {
+        int64_t woken = bt_event_end(&marks->items[i]);
+        if (marks->items[i].value >= (double)(end - woken))
+            return woken;
+    }
+    return end;
+}
+
+static void read_states(struct bt_activity *activity, const struct bt_witnesses *witnesses,
+                        const bt_stretches *stretches, const bt_events *marks)
+{
+    uint32_t track = bt_states_of(witnesses, activity->thread);
+    if (!track)
+        return;
+    bool is_exact = !(bt_track_at(witnesses->capture, track)->flags & BT_TRACK_ESTIMATED);
+    size_t next_mark = 0;
+    BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, track, hull_of(stretches));
+    for (const struct bt_event *span; (span = bt_scan_next(&scan));) {
+        enum bt_state state = bt_event_state(span);
+        int64_t time = overlap_with(stretches, bt_stretch_of(span));
+        if (!time || state > BT_STATE_BLOCKED)
+            continue;
+        if (state == BT_STATE_BLOCKED) {
+            int64_t woken = is_exact ? waking_in(span, marks, &next_mark) : bt_event_end(span);
+            int64_t asleep = overlap_with(stretches, (struct bt_range){span->time, woken});
+            activity->time[BT_STATE_PREEMPTED] += time - asleep;
+            time = asleep;
+            enter(&activity->blocked, span->stack, (double)time);
+            bt_array_push(&activity->spans, *span);
+        }
+        activity->time[state] += time;
+    }
+}
+
+static struct bt_followed_wait wait_of(const struct bt_event *mark)
+{
+    return (struct bt_followed_wait){bt_stretch_of(mark), mark->mark, mark->peer,
+                                     mark->mark == BT_MARK_FILE_WAIT ? mark->text : 0,
+                                     .is_inferred = mark->mark == BT_MARK_QUEUE_WAIT};
+}
+
+void bt_activity_init(struct bt_activity *activity, const struct bt_witnesses *witnesses,
+                      uint32_t thread, const bt_stretches *stretches)
+{
+    *activity = (struct bt_activity){.thread = thread};
+    bt_events exact = {0}, polled = {0};
+    read_marks(witnesses, thread, false, hull_of(stretches), &exact);
+    read_marks(witnesses, thread, true, hull_of(stretches), &polled);
+    read_states(activity, witnesses, stretches, &exact);
+    bt_sum_samples(witnesses, thread, stretches, &activity->samples);
+
+    bt_stretches known = {0};
+    bt_array_for_each(mark, &exact) {
+        if (known.count && mark->time < bt_array_last(&known).to)
+            continue;
+        bt_array_push(&known, bt_stretch_of(mark));
+        bt_activity_add_wait(activity, wait_of(mark), stretches);
+    }
+    bt_array_for_each(mark, &polled) {
+        if (overlap_with(&known, bt_stretch_of(mark)) <= mark->duration / 4)
+            bt_activity_add_wait(activity, wait_of(mark), stretches);
+    }
+    bt_array_deinit(&known);
+    bt_array_deinit(&exact);
+    bt_array_deinit(&polled);
+}
+
+void bt_activity_deinit(struct bt_activity *activity)
+{
+    bt_ledger_deinit(&activity->samples);
+    bt_ledger_deinit(&activity->blocked);
+    bt_array_deinit(&activity->spans);
+    bt_array_deinit(&activity->waits);
+}

@@ -1,0 +1,85 @@
+#include "analyzer/model/hitches/chain.h"
+#include "analyzer/model/hitches/wording.h"
+#include "common/base/units.h"
+
+#include <inttypes.h>
+
+#define say(...) bt_buffer_add_format(text, __VA_ARGS__)
+
+/* Threads that were given no name all have the program's. */
+static void say_thread(const struct bt_capture *capture, uint32_t id, bt_buffer *text)
+{
+    const struct bt_thread *thread = bt_thread_at(capture, id);
+    bool is_shared = !thread->name;
+    for (uint32_t other = 1; other < bt_row_count(capture, BT_TABLE_THREADS); other++)
+        is_shared |= other != id && bt_thread_at(capture, other)->name == thread->name;
+    say("%s", thread->name ? bt_string_at(capture, thread->name) : "a thread");
+    if (is_shared)
+        say(" (tid %" PRId64 ")", thread->tid);
+}
+
+static void say_threads(const struct bt_capture *capture, const struct bt_chain_link *link,
+                        bt_buffer *text)
+{
+    say_thread(capture, link->thread, text);
+    if (link->companions == 1) {
+        say(" and ");
+        say_thread(capture, link->companion, text);
+    } else if (link->companions) {
+        say(" and %" PRIu32 " other threads", link->companions);
+    }
+    if (link->is_inferred)
+        say(" (inferred)");
+}
+
+static void say_state(const struct bt_chain *chain, const struct bt_capture *capture,
+                      const struct bt_chain_link *link, bt_buffer *text)
+{
+    say("%s", bt_state_names[link->state]);
+    if (link->state == BT_STATE_PREEMPTED)
+        return;
+    if (link->function || link->library_call)
+        say(link->state == BT_STATE_BLOCKED ? " in " : " ");
+    if (link->function)
+        say("%s%s", bt_function_name(capture, link->function), link->library_call ? " > " : "");
+    if (link->library_call)
+        say("%s", bt_public_name(bt_function_name(capture, link->library_call)));
+    if (chain->file)
+        say(" on %s", bt_string_at(capture, chain->file));
+    if (link->preempted > link->duration / 4)
+        say(", and preempted for %s of that", bt_show_duration((double)link->preempted).text);
+}
+
+static void say_link(const struct bt_chain *chain, const struct bt_capture *capture, size_t index,
+                     bt_buffer *text)
+{
+    const struct bt_chain_link *link = &chain->links[index];
+    bool is_lock = link->kind == BT_WAIT_LOCK, is_last = index + 1 == chain->count;
+    say(" for %s", is_lock ? "a lock that " : "");
+    say_threads(capture, link, text);
+    if (is_lock)
+        say(link->companions ? " held in turn" : " held");
+    if (!is_last) {
+        say(is_lock ? " while waiting" : ", which waited");
+        if (chain->kind == BT_WAIT_DEADLOCK && link->function)
+            say(" in %s", bt_function_name(capture, link->function));
+    } else if (link->state && chain->kind != BT_WAIT_DEADLOCK) {
+        say(is_lock ? " while " : link->companions ? ", which were " : ", which was ");
+        say_state(chain, capture, link, text);
+    }
+}
+
+void bt_chain_word(const struct bt_chain *chain, const struct bt_capture *capture,
+                   const char *place, bt_buffer *text)
+{
+    if (chain->kind == BT_WAIT_NONE)
+        return;
+    say("%swaited %s%s", chain->kind == BT_WAIT_DEADLOCK ? "a deadlock: " : "",
+        bt_show_duration((double)chain->waited).text, place ? place : "");
+    if (chain->kind == BT_WAIT_FILE)
+        say(" for the file %s", bt_string_at(capture, chain->file));
+    else if (!chain->count)
+        say(" for a lock whose holder is not known");
+    for (size_t i = 0; i < chain->count; i++)
+        say_link(chain, capture, i, text);
+}
