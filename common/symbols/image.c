@@ -63,6 +63,7 @@ struct bt_image *bt_image_adopt(int fd, const char *path, struct bt_error *error
     BT_AUTO_FREE char *build_id = bt_elf_build_id(elf);
     struct bt_image *image = bt_image_create(BT_IMAGE_ELF, path, build_id);
     image->fd = fd;
+    image->inode = status.st_ino;
     image->size = status.st_size;
     image->modified = bt_file_time(status.st_mtim);
     read_headers(image, elf, &header);

@@ -43,6 +43,7 @@ struct bt_image {
     int fd;
     bool is_partial; /* copied from memory, so of its symbols only the exported ones are there */
     pid_t inner_pid; /* anonymous: the PID in that name, which differs in a container */
+    uint64_t inode;
     int64_t size;
     int64_t modified; /* ns since 1970. Anonymous: a map from before this is another process's. */
 
@@ -59,7 +60,7 @@ struct bt_image {
     _Atomic(struct bt_frame_tables *) frame_tables; /* see frame_tables.h */
     /* The file has been slow, and a call on it goes on alone; see common/base/disk_call.h. */
     atomic_bool is_busy;
-    /* A file that is slow to open has an unreadable image, and then this one: a reference. */
+    /* A reference to the whole image, when this unreadable or partial one had to do at first. */
     _Atomic(struct bt_image *) opened_late;
 };
 

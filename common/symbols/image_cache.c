@@ -1,20 +1,18 @@
 #include "common/symbols/image_cache.h"
 
+#include "common/base/clock.h"
 #include "common/base/disk_call.h"
 #include "common/base/file.h"
 #include "common/base/map.h"
 #include "common/base/text.h"
-#include "common/symbols/elf/elf_file.h"
+#include "common/symbols/mapped_file.h"
 #include "common/symbols/process_memory.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Enough that a build's compilers and their libraries are not read again for each file. */
 #define UNUSED_KEPT 48
-#define DELETED " (deleted)"
 /* The key of an image that is kept only so that the cache is the one to close it. */
 #define REPLACED 0
 
@@ -22,6 +20,8 @@ struct entry {
     uint64_t key;
     uint64_t last_use;
     struct bt_image *image;
+    uint64_t inode;  /* the mapping's */
+    bool is_offered; /* it is found by its path and identity, in place of a key */
 };
 
 struct bt_image_cache {
@@ -149,70 +149,6 @@ static struct bt_image *create_anonymous(const struct bt_mapping *mapping)
     return image;
 }
 
-/* The kernel reports at most 20 bytes of a build id. */
-static bool has_build_id(const struct bt_image *image, const char *build_id)
-{
-    return bt_text_starts_with(image->build_id, build_id);
-}
-
-/* Devices are not compared: on overlayfs and btrfs, stat gives another one than the mapping. */
-static bool is_mapped_inode(const struct bt_image *image, const struct bt_mapping *mapping)
-{
-    struct stat status;
-    if (fstat(image->fd, &status) != 0 || (uint32_t)status.st_ino != (uint32_t)mapping->inode)
-        return false;
-    if (!mapping->time)
-        return true;
-    /* An inode can be overwritten, and its number given to the next file. Both times must be late:
-     * a rename changes only the one, and the other can be set at will. */
-    int64_t mapped = bt_clock_read(CLOCK_REALTIME) - (bt_now() - mapping->time);
-    return bt_file_time(status.st_ctim) <= mapped || bt_file_time(status.st_mtim) <= mapped;
-}
-
-static struct bt_image *adopt(int fd, const char *path)
-{
-    struct bt_error ignored;
-    return fd >= 0 ? bt_image_adopt(fd, path, &ignored) : NULL;
-}
-
-static struct bt_image *open_mapped_file(const struct bt_mapping *mapping, const char *path,
-                                         const char *build_id)
-{
-    char *places[] = {
-        bt_format("/proc/%d/root%s", mapping->pid, path),
-        bt_copy_text(path),
-        bt_format("/proc/%d/exe", mapping->pid),
-        /* This one needs privilege. */
-        bt_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid, mapping->start,
-                  mapping->start + mapping->length),
-    };
-    struct bt_image *found = NULL;
-    for (size_t i = 0; i < BT_COUNT_OF(places); i++) {
-        BT_AUTO_IMAGE *image =
-            found ? NULL : adopt(bt_open_regular_file(AT_FDCWD, places[i], 0), path);
-        if (image && (*build_id ? has_build_id(image, build_id) : is_mapped_inode(image, mapping)))
-            found = bt_image_retain(image);
-        free(places[i]);
-    }
-    return found;
-}
-
-/* Memory follows a file that is overwritten, so without a build id it proves nothing, unless the
- * file has been taken from its path. */
-static struct bt_image *copy_from_memory(const struct bt_mapping *mapping, const char *path,
-                                         const char *build_id)
-{
-    BT_AUTO_FREE char *place = bt_format("/proc/%d/root%s", mapping->pid, path);
-    struct stat status;
-    if (stat(place, &status) == 0 && status.st_ino == mapping->inode && access(place, R_OK) == 0)
-        return NULL;
-    BT_AUTO_IMAGE *image = adopt(bt_copy_mapped_file(mapping), path);
-    if (!image || !has_build_id(image, build_id))
-        return NULL;
-    image->is_partial = true;
-    return bt_image_retain(image);
-}
-
 /* A file on its way to being an image. */
 struct opening {
     struct bt_mapping mapping;
@@ -223,9 +159,7 @@ static void open_file(void *argument)
 {
     struct opening *opening = argument;
     struct bt_image *wanted = opening->unreadable;
-    struct bt_image *image = open_mapped_file(&opening->mapping, wanted->path, wanted->build_id);
-    if (!image)
-        image = copy_from_memory(&opening->mapping, wanted->path, wanted->build_id);
+    struct bt_image *image = bt_open_mapped_file(&opening->mapping, wanted->path, wanted->build_id);
     if (image)
         image->pid = wanted->pid;
     wanted->opened_late = image;
@@ -263,7 +197,7 @@ static struct bt_image *create_image(const struct bt_mapping *mapping, const cha
     else if (*path == '/')
         return create_from_file(mapping, path, build_id);
     else if (strcmp(path, BT_PATH_VDSO) == 0)
-        image = adopt(bt_copy_vdso(mapping), path);
+        image = bt_image_adopt(bt_copy_vdso(mapping), path, &(struct bt_error){0});
     if (!image)
         image = bt_image_create(BT_IMAGE_UNREADABLE, path, build_id);
     image->pid = mapping->pid;
@@ -299,15 +233,34 @@ static struct bt_image *use(struct bt_image_cache *cache, struct entry *entry)
     return bt_image_retain(entry->image);
 }
 
+static struct entry *add(struct bt_image_cache *cache, struct entry entry)
+{
+    keep_unused(cache, UNUSED_KEPT);
+    entry.last_use = ++cache->uses;
+    bt_image_retain(entry.image);
+    bt_array_push(&cache->entries, entry);
+    return &bt_array_last(&cache->entries);
+}
+
+static bool is_file_of(const struct bt_image *image, const char *path, const char *build_id,
+                       uint64_t inode)
+{
+    return strcmp(image->path, path) == 0 && bt_image_matches(image, build_id, inode) &&
+           bt_image_is_untouched(image);
+}
+
 static struct bt_image *get(struct bt_image_cache *cache, const struct bt_mapping *mapping,
                             const char *path)
 {
     BT_AUTO_FREE char *build_id = bt_build_id_text(mapping->build_id, mapping->build_id_size);
     uint64_t key = key_of(mapping, path, build_id);
     struct entry *known = NULL;
-    bt_array_for_each(entry, &cache->entries)
+    bt_array_for_each(entry, &cache->entries) {
+        if (entry->is_offered && is_file_of(entry->image, path, build_id, mapping->inode))
+            return use(cache, entry);
         if (entry->key == key)
             known = entry;
+    }
     if (known && known->image->opened_late) {
         BT_AUTO_IMAGE *unreadable = known->image;
         known->image = bt_image_retain(unreadable->opened_late);
@@ -321,21 +274,67 @@ static struct bt_image *get(struct bt_image_cache *cache, const struct bt_mappin
         return use(cache, known);
     if (known)
         known->key = REPLACED;
-    keep_unused(cache, UNUSED_KEPT);
-    bt_array_push(&cache->entries, (struct entry){key, .image = bt_image_retain(image)});
-    return use(cache, &bt_array_last(&cache->entries));
+    return use(cache, add(cache, (struct entry){key, .image = image, .inode = mapping->inode}));
 }
 
 struct bt_image *bt_image_cache_get(struct bt_image_cache *cache, const struct bt_mapping *mapping)
 {
-    BT_AUTO_FREE char *path = bt_copy_text(mapping->path);
-    if (bt_text_ends_with(path, DELETED))
-        path[strlen(path) - strlen(DELETED)] = '\0';
+    BT_AUTO_FREE char *path = bt_mapped_path(mapping->path);
     struct bt_image *image = get(cache, mapping, path);
     if (image->kind != BT_IMAGE_UNREADABLE || image->is_busy || image->opened_late ||
-        !bt_text_starts_with(path, "/memfd:"))
+        *image->build_id || !bt_text_starts_with(path, "/memfd:"))
         return image;
     /* Some JIT compilers write through one mapping of a memfd and run the code through another. */
     bt_image_release(image);
     return get(cache, mapping, "");
+}
+
+struct offered_file {
+    int fd;
+    struct bt_image *image;
+};
+
+static void adopt_offered(void *argument)
+{
+    struct offered_file *file = argument;
+    file->image = bt_adopt_open_file(file->fd);
+    file->fd = -1;
+}
+
+static void end_offering(void *argument)
+{
+    struct offered_file *file = argument;
+    bt_close_pointer(&file->fd);
+    bt_image_release(file->image);
+    free(file);
+}
+
+/* Its mapping may have been seen first, when the file was gone already. */
+static void take_offered(struct bt_image_cache *cache, struct bt_image *image)
+{
+    bt_array_for_each(entry, &cache->entries) {
+        struct bt_image *known = entry->image;
+        bool is_whole = known->kind == BT_IMAGE_ELF && !known->is_partial;
+        if (is_whole && entry->key != REPLACED && is_file_of(known, image->path, "", image->inode))
+            return;
+        if (!is_whole && !known->is_busy && !known->opened_late &&
+            is_file_of(image, known->path, known->build_id, entry->inode)) {
+            known->opened_late = bt_image_retain(image);
+            entry->key = REPLACED;
+        }
+    }
+    add(cache, (struct entry){image->serial, .image = image, .is_offered = true});
+}
+
+void bt_image_cache_offer(struct bt_image_cache *cache, int fd, pid_t pid)
+{
+    struct offered_file *file = bt_new(struct offered_file);
+    file->fd = fd;
+    if (!bt_disk_call(adopt_offered, end_offering, file))
+        return;
+    if (file->image) {
+        file->image->pid = pid;
+        take_offered(cache, file->image);
+    }
+    end_offering(file);
 }

@@ -35,6 +35,9 @@ void bt_image_cache_destroy(struct bt_image_cache *cache);
 struct bt_image *bt_image_cache_get(struct bt_image_cache *cache,
                                     const struct bt_mapping *mapping) BT_RETURNS_NONNULL;
 
+/* Takes over a file that a process is about to map, and may then delete. */
+void bt_image_cache_offer(struct bt_image_cache *cache, int fd, pid_t pid);
+
 /* The kernel's image, which is the cache's own reference. */
 struct bt_image *bt_image_cache_kernel(struct bt_image_cache *cache) BT_RETURNS_NONNULL;
 

@@ -1,7 +1,7 @@
 #include "common/unwind/address_space.h"
 
 #include "common/symbols/by_address.h"
-#include "common/symbols/process_maps.h"
+#include "common/unwind/moved_text.h"
 
 void bt_address_space_clear(struct bt_address_space *space)
 {
@@ -60,13 +60,31 @@ void bt_address_space_place(struct bt_address_space *space, uint64_t start, uint
     bt_array_remove(&space->regions, first, after - first);
 }
 
+static void add(struct bt_address_space *space, struct bt_image_cache *cache,
+                const struct bt_mapping *mapping, struct bt_image *image,
+                const struct bt_process_maps *maps)
+{
+    /* Some kernels give the vDSO's address as its offset. */
+    uint64_t offset = strcmp(image->path, BT_PATH_VDSO) == 0 ? 0 : mapping->offset;
+    BT_AUTO_IMAGE *moved =
+        image->kind == BT_IMAGE_ELF ? NULL : bt_find_moved_text(cache, maps, mapping, &offset);
+    bt_address_space_place(space, mapping->start, mapping->length, offset, moved ? moved : image);
+}
+
 void bt_address_space_add(struct bt_address_space *space, struct bt_image_cache *cache,
                           const struct bt_mapping *mapping)
 {
     BT_AUTO_IMAGE *image = bt_image_cache_get(cache, mapping);
-    /* Some kernels give the vDSO's address as its offset. */
-    uint64_t offset = strcmp(image->path, BT_PATH_VDSO) == 0 ? 0 : mapping->offset;
-    bt_address_space_place(space, mapping->start, mapping->length, offset, image);
+    BT_AUTO_PROCESS_MAPS maps = {0};
+    const struct bt_region *under =
+        bt_address_space_find(space, mapping->start + mapping->length / 2);
+    if (image->kind != BT_IMAGE_ELF && under && under->image->kind == BT_IMAGE_ELF) {
+        /* Its text has been moved, or it is a library that has been unloaded. */
+        if (under->image->is_program)
+            return;
+        bt_process_maps_read(mapping->pid, &maps, &(struct bt_error){0});
+    }
+    add(space, cache, mapping, image, &maps);
 }
 
 bool bt_address_space_read(struct bt_address_space *space, struct bt_image_cache *cache, pid_t pid,
@@ -76,9 +94,11 @@ bool bt_address_space_read(struct bt_address_space *space, struct bt_image_cache
     if (!bt_process_maps_read(pid, &maps, error))
         return false;
     struct bt_address_space fresh = {0};
-    bt_array_for_each(map, &maps.maps)
-        if (map->is_executable)
-            bt_address_space_add(&fresh, cache, &map->mapping);
+    bt_array_for_each(map, &maps.maps) {
+        BT_AUTO_IMAGE *image = map->is_executable ? bt_image_cache_get(cache, &map->mapping) : NULL;
+        if (image)
+            add(&fresh, cache, &map->mapping, image, &maps);
+    }
     bt_address_space_clear(space);
     *space = fresh;
     return true;

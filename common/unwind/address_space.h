@@ -25,7 +25,8 @@ void bt_address_space_clear(struct bt_address_space *space);
 /* Replaces the contents of `child`, as after a fork. */
 void bt_address_space_copy(struct bt_address_space *child, const struct bt_address_space *parent);
 
-/* Adds an executable mapping of a running process. It replaces what it overlaps. */
+/* Adds an executable mapping of a running process. It replaces what it overlaps, unless it is
+ * that same code on huge pages (moved_text.h). */
 void bt_address_space_add(struct bt_address_space *space, struct bt_image_cache *cache,
                           const struct bt_mapping *mapping);
 

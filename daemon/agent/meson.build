@@ -1,7 +1,8 @@
 agent_sources = files(
   'agent.c', 'api.c', 'clock.c', 'frames.c', 'gl.c', 'lookup.c', 'marker.c', 'monitor.c', 'ring.c',
   'zones.c',
-  'hooks/interception.c', 'hooks/memory_hooks.c', 'hooks/process_hooks.c',
+  'hooks/interception.c', 'hooks/library_hooks.c', 'hooks/memory_hooks.c',
+  'hooks/process_hooks.c',
   'sampling/go_runtime.c', 'sampling/mappings.c', 'sampling/sample.c', 'sampling/sample_ring.c',
   'sampling/sampler.c', 'sampling/signal_frame.c', 'sampling/signal_stack.c', 'sampling/signals.c',
   'sampling/thread_table.c', 'sampling/threads.c',

@@ -16,6 +16,7 @@ enum bt_wire_ring_kind {
      * exec, and forked children share it. */
     BT_WIRE_TALLY,
     BT_WIRE_NO_RING, /* a hello without a memfd: something is lost that nothing can count */
+    BT_WIRE_LIBRARY, /* in place of a memfd, a file that is about to be loaded */
 };
 
 /* Why the agent takes no samples. */

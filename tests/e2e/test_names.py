@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import perf
-from harness.machine import IS_ROOT, PROJECT, children, freeze, wait_for
+from harness.machine import IS_ROOT, PATIENCE, PROJECT, children, freeze, wait_for
 from harness.measuring import measures, tolerance
 
 
@@ -176,6 +176,37 @@ def test_binaries_that_were_replaced_before_attaching_are_read_from_the_process(
     # Memory holds the exported names only.
     assert stack[0] == "_start" and stack[-3:-1] == ["main", "plugin_run"]
     assert stack[-1].startswith("library.so+0x")
+
+
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+@pytest.mark.parametrize("how, flags", [
+    ("unlinked", []), ("unlinked", ["-Wl,--build-id=none"]), ("memfd", []), ("moved", []),
+    ("moved", ["-fuse-ld=lld", "-falign-functions=8192"])])
+def test_code_whose_file_is_gone_keeps_its_names(machine, workload, sampler, how, flags):
+    library = copy_into(machine, workload("plugin.c", "-shared", "-fPIC", *flags))
+    monitor = machine.start_monitor()
+    run = machine.spawn("backtrail", "record", "--sampler", sampler, "-o", "out.trail", "--", "sh",
+                        "-c", 'echo started; read line; exec "$@"', "sh",
+                        workload("loader.c", *flags), library, how, stdin=subprocess.PIPE)
+    wait_for(lambda: "started" in run.output(), "the program")
+    freeze(monitor)  # so that it cannot win the race for the file
+    try:
+        os.write(run.stdin.fileno(), b"\n")
+        wait_for(lambda: "ready" in run.output(), "the library to load")
+    finally:
+        monitor.send_signal(signal.SIGCONT)
+    os.write(run.stdin.fileno(), b"\n")
+    run.stdin.close()
+    assert run.wait(PATIENCE) == 0
+    stack = max(machine.stacks("out.trail"), key=lambda row: row[1])[0]
+    assert stack[0] == "_start" and stack[-3:] == ["main", "plugin_run", "plugin_work"]
+
+
+def test_a_library_is_still_searched_for_beside_the_program_that_loads_it(machine, workload):
+    copy_into(machine, workload("plugin.c", "-shared", "-fPIC"), "beside.so")
+    program = copy_into(machine, workload("loader.c", "-Wl,--enable-new-dtags,-rpath,$ORIGIN"))
+    for name in "beside.so", "$ORIGIN/beside.so":
+        assert machine.backtrail("run", "--", program, name, input="").stdout == "ready\n"
 
 
 def test_a_library_that_is_overwritten_in_place_keeps_the_names_that_were_read(machine, workload):

@@ -162,9 +162,13 @@ static void place(struct agent_feed *feed, const struct bt_agent_offer *offer, b
         feed->context->next_pass = feed->context->now;
         return;
     }
+    if (session && offer->hello.kind == BT_WIRE_LIBRARY) {
+        bt_image_cache_offer(session->recording->images, offer->memfd, offer->pid);
+        return;
+    }
     if (session)
         bt_agent_session_accept(session, offer, feed->batch, feed->context->now);
-    else
+    else if (offer->hello.kind != BT_WIRE_LIBRARY)
         turn_away(offer);
     close(offer->memfd);
 }

@@ -1,0 +1,40 @@
+/* A library may be deleted as soon as it is loaded, or be a memfd that is then closed. Only root
+ * can open a file through its mapping, so the monitor is handed the file beforehand. */
+#include "daemon/agent/lookup.h"
+#include "daemon/agent/monitor.h"
+#include "daemon/agent/ring.h"
+#include "daemon/agent/system/lines.h"
+#include "daemon/agent/system/sandbox.h"
+
+#include <dlfcn.h>
+
+/* What is found by a search, or is part of the system, is there to stay. */
+static bool may_be_deleted(const char *name)
+{
+    const char *slash = name;
+    while (*slash && *slash != '/')
+        slash++;
+    return *slash && !bt_text_after(name, "/usr/") && !bt_text_after(name, "/lib");
+}
+
+__attribute__((noinline)) static void hand_over(const char *name)
+{
+    if (!bt_rings_are_wanted(BT_WIRE_MARKS) || !may_be_deleted(name))
+        return;
+    bt_sandbox_look();
+    long file = bt_call(BT_CALL_OPEN, (long)name);
+    if (file < 0)
+        return;
+    bt_monitor_hand_over(&(struct bt_wire_hello){BT_WIRE_VERSION, .kind = BT_WIRE_LIBRARY},
+                         (int)file);
+    bt_call(BT_CALL_CLOSE, file);
+}
+
+/* libc takes the search path and the namespace from the return address, so the last call must be a
+ * jump, as in dlsym. */
+BT_EXPORT void *dlopen(const char *name, int flags)
+{
+    if (name && !(flags & RTLD_NOLOAD))
+        hand_over(name);
+    return ((__typeof__(dlopen) *)bt_next(BT_NEXT_DLOPEN))(name, flags);
+}
