@@ -109,12 +109,13 @@ void bt_image_release_pointer(struct bt_image **image)
 
 bool bt_image_is_intact(const struct bt_image *image)
 {
-    struct stat status;
-    if (image->kind != BT_IMAGE_ELF || fstat(image->fd, &status) != 0 ||
-        status.st_size != image->size)
+    if (image->kind != BT_IMAGE_ELF)
         return false;
-    if (bt_file_time(status.st_mtim) == image->modified)
+    if (bt_image_is_untouched(image))
         return true;
+    struct stat status;
+    if (fstat(image->fd, &status) != 0 || status.st_size != image->size)
+        return false;
     /* It may only have been touched, or written again with the same contents. */
     BT_AUTO_ELF *elf = bt_elf_begin(image->fd, ELF_C_READ);
     BT_AUTO_FREE char *build_id = bt_elf_build_id(elf);
