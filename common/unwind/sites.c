@@ -96,15 +96,21 @@ struct bt_rule bt_sites_rule(struct bt_sites *sites, const struct bt_machine *ma
             sites->slow = frame->image;
         return (struct bt_rule){0};
     }
-    uint64_t key = key_of(frame) + is_caller, found = bt_map_get(&sites->rule_by_place, key);
-    if (found)
-        return sites->rules.items[found - 1];
-    struct bt_rule rule = find_rule(sites, machine, frame, is_caller);
-    if (!sites->slow) {
+    uint64_t key = key_of(frame) + is_caller;
+    size_t slot = key % BT_RECENT_RULES;
+    if (sites->recent[slot].key == key)
+        return sites->recent[slot].rule;
+    uint64_t found = bt_map_get(&sites->rule_by_place, key);
+    struct bt_rule rule =
+        found ? sites->rules.items[found - 1] : find_rule(sites, machine, frame, is_caller);
+    if (sites->slow)
+        return rule;
+    if (!found) {
         bt_array_push(&sites->rules, rule);
         bt_map_put(&sites->rule_by_place, key, sites->rules.count);
     }
-    return rule;
+    sites->recent[slot].key = key;
+    return sites->recent[slot].rule = rule;
 }
 
 static bool is_code(const struct bt_image *image, uint64_t address)

@@ -5,7 +5,15 @@
 #include "common/unwind/machine.h"
 #include "common/unwind/unwinder.h"
 
+#define BT_RECENT_RULES 256
+
 struct bt_sites {
+    /* By the low bits of the key. Whoever unwinds has mostly just woken, and finds these few pages
+     * far sooner than a slot of the map and then its rule. */
+    struct {
+        uint64_t key;
+        struct bt_rule rule;
+    } recent[BT_RECENT_RULES];
     BT_ARRAY(struct bt_rule) rules;
     struct bt_map rule_by_place; /* index plus one */
     struct bt_map call_by_place; /* the kind, and above it the target */

@@ -51,6 +51,17 @@ static void list_members(struct drained *entry)
     }
 }
 
+static bool is_worth_publishing(const struct bt_drain *drain)
+{
+    int64_t age = drain->context.now - drain->published_at;
+    bool has_changed = false;
+    bt_array_for_each(entry, &drain->recordings)
+        has_changed |=
+            entry->thread_changes != bt_lifecycle_recording(entry->lifecycle)->thread_changes;
+    return drain->context.next_pass == INT64_MAX ||
+           age >= (has_changed ? BT_PASS_INTERVAL / 2 : BT_COUNTER_INTERVAL);
+}
+
 static void publish(struct bt_drain *drain)
 {
     drain->published_at = drain->context.now;
@@ -169,8 +180,7 @@ static void run_pass(struct bt_drain *drain, struct bt_job *job)
     if (is_start)
         bt_job_queue_add(drain->tools.done, job);
     settle(drain);
-    if (job || context->next_pass == INT64_MAX ||
-        context->now - drain->published_at >= BT_PASS_INTERVAL / 2)
+    if (job || is_worth_publishing(drain))
         publish(drain);
     if (job && !is_start)
         bt_job_queue_add(drain->tools.done, job);

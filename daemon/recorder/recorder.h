@@ -103,7 +103,7 @@ void bt_recorder_note_screen(struct bt_recorder *recorder, bool is_locked);
 
 typedef BT_ARRAY(struct bt_recording_status) bt_recording_statuses;
 
-/* Appends the recordings, oldest first, as they were a pass or two ago. What a callback has told of
+/* Appends the recordings, oldest first, as they were up to 120 ms ago. What a callback has told of
  * is always taken into account. */
 void bt_recorder_list(struct bt_recorder *recorder, bt_recording_statuses *statuses);
 /* `done` gets no saves, and is called once the list holds all that happened before this call. */

@@ -8,6 +8,7 @@
 /* All zeros is ready. */
 struct bt_agent_tallies {
     BT_ARRAY(struct bt_agent_ring) rings;
+    size_t reads;
     size_t next_checked;
     size_t added; /* since the last reading */
 };

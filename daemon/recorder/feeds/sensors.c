@@ -7,6 +7,9 @@
 #include <glob.h>
 #include <math.h>
 
+/* As in a virtual machine. A driver may yet be loaded. */
+#define INTERVAL_WITHOUT_SENSORS (60 * BT_SECOND)
+
 /* Each is shown as the highest of its files. */
 static const struct {
     const char *name;
@@ -92,7 +95,10 @@ void bt_sensors_destroy(struct bt_sensors *sensors)
 struct bt_sensor_readings bt_sensors_poll(struct bt_sensors *sensors, int64_t now)
 {
     pthread_mutex_lock(&sensors->lock);
-    if (now - sensors->asked_at >= BT_SECOND) {
+    bool has_none = sensors->latest.asked_at != 0;
+    for (size_t i = 0; i < BT_SENSOR_COUNT; i++)
+        has_none &= sensors->latest.each[i].value <= 0;
+    if (now - sensors->asked_at >= (has_none ? INTERVAL_WITHOUT_SENSORS : BT_SECOND)) {
         sensors->asked_at = now;
         pthread_cond_signal(&sensors->changed);
         if (!sensors->has_thread)
