@@ -8,7 +8,8 @@ recorder_files = files(
   'samplers/perf/attachment.c', 'samplers/perf/perf_feed.c', 'samplers/perf/perf_sampler.c',
   'samplers/timer/static_programs.c',
   'samplers/timer/timer_ledger.c', 'samplers/timer/timer_limits.c',
-  'samplers/timer/timer_mappings.c', 'samplers/timer/timer_sampler.c',
+  'samplers/timer/timer_mappings.c', 'samplers/timer/timer_records.c',
+  'samplers/timer/timer_sampler.c',
   'samplers/timer/timer_silence.c', 'samplers/timer/timer_states.c',
   'saving/assembly.c', 'saving/saver.c', 'saving/spool.c',
   'tracking/recording.c', 'tracking/samples.c', 'tracking/start.c', 'tracking/states.c')

@@ -2,11 +2,8 @@
 
 #include "common/base/paths.h"
 #include "common/base/text.h"
-#include "daemon/recorder/samplers/timer/timer_ledger.h"
 #include "daemon/recorder/samplers/timer/timer_limits.h"
-#include "daemon/recorder/samplers/timer/timer_mappings.h"
-#include "daemon/recorder/samplers/timer/timer_silence.h"
-#include "daemon/recorder/samplers/timer/timer_states.h"
+#include "daemon/recorder/samplers/timer/timer_polled.h"
 #include "daemon/recorder/tracking/samples.h"
 #include "daemon/recorder/tracking/states.h"
 
@@ -24,55 +21,7 @@
 
 #define NAME_ENDED "[ended before a sample]"
 
-/* Lasts as long as any of its threads, for the main one may leave first. */
-struct polled_process {
-    pid_t pid;
-    size_t threads;
-    struct bt_timer_mappings mappings; /* with the agent's ring, and a thread that lives */
-};
-
-struct polled_thread {
-    struct bt_timer_sampler *timer;
-    struct polled_process *process;
-    pid_t tid;
-    uint64_t serial;
-    int totals;       /* a descriptor, where one can be spared */
-    int64_t cpu_time; /* at the last poll; -1 when that could not read it */
-    int64_t sighted;  /* its CPU time when the agent last saw it */
-    int64_t sampled;  /* the weight of its samples */
-    bool has_run;     /* since its children were listed */
-    struct bt_silence silence;
-    struct bt_state_estimate estimate;
-    int64_t missed_at; /* when it was found gone; it is ended once its last records are read */
-};
-
-struct bt_timer_sampler {
-    struct bt_recording *recording;
-    struct bt_series cpu;
-    BT_ARRAY(struct polled_thread *) threads;
-    struct bt_map threads_by_serial;
-    struct bt_map processes; /* by pid */
-    int64_t polled_at;
-    int64_t listed_at;
-    struct bt_proc_file newest_pid_file;
-    pid_t newest_pid;
-    struct bt_cpu_ledger ledger;
-    struct bt_identity ended; /* stands for the threads whose time the ledger finds */
-    int64_t missing_time;     /* that, and the time after the last sample of the rest */
-};
-
 /* ---- Threads ---- */
-
-static struct polled_thread *polled(const struct bt_timer_sampler *timer,
-                                    const struct bt_live_thread *thread)
-{
-    return thread ? bt_map_get_pointer(&timer->threads_by_serial, thread->identity.serial) : NULL;
-}
-
-static struct polled_process *polled_process(const struct bt_timer_sampler *timer, pid_t pid)
-{
-    return bt_map_get_pointer(&timer->processes, (uint64_t)pid);
-}
 
 /* NULL once it has ended. */
 static struct bt_live_thread *living(const struct polled_thread *polled)
@@ -93,7 +42,7 @@ static struct polled_thread *begin_polling(struct bt_timer_sampler *timer,
                                            const struct bt_live_thread *thread, int64_t started)
 {
     const struct bt_identity *identity = &thread->identity;
-    struct polled_process *process = polled_process(timer, identity->pid);
+    struct polled_process *process = bt_polled_process(timer, identity->pid);
     if (!process) {
         process = bt_new(struct polled_process);
         *process = (struct polled_process){
@@ -141,7 +90,7 @@ struct bt_live_thread *bt_timer_meet_thread(struct bt_timer_sampler *timer, pid_
     struct bt_live_thread *thread = bt_find_thread(recording, tid);
     if (thread && (!thread->identity.end || thread->identity.end >= told->started))
         return thread->identity.pid == pid ? thread : NULL;
-    const struct polled_process *process = polled_process(timer, pid);
+    const struct polled_process *process = bt_polled_process(timer, pid);
     const struct bt_live_thread *sibling =
         bt_find_thread(recording, process ? process->mappings.tid : pid);
     if (!sibling || sibling->identity.pid != pid || tid == pid)
@@ -180,7 +129,7 @@ static void take_exec(struct bt_timer_sampler *timer, struct bt_live_thread *thr
 static struct bt_live_thread *meet_process(struct bt_timer_sampler *timer, pid_t pid)
 {
     struct bt_live_thread *thread = bt_meet_thread(timer->recording, pid, pid);
-    if (!polled(timer, thread))
+    if (!bt_polled_thread(timer, thread))
         begin_polling(timer, thread, 0);
     return thread;
 }
@@ -190,7 +139,7 @@ void bt_timer_meet_process(struct bt_timer_sampler *timer, struct bt_agent_strea
 {
     const struct bt_agent_process *process = samples->process;
     struct bt_live_thread *thread = meet_process(timer, process->pid);
-    struct polled_thread *main = polled(timer, thread);
+    struct polled_thread *main = bt_polled_thread(timer, thread);
     int64_t time = BT_MIN(BT_MAX(process->started, timer->recording->info.start), now);
     if (!main->estimate.state)
         main->estimate.until = BT_MIN(main->estimate.until, time);
@@ -204,11 +153,12 @@ void bt_timer_meet_process(struct bt_timer_sampler *timer, struct bt_agent_strea
 
 void bt_timer_lose_agent(struct bt_timer_sampler *timer, const struct bt_agent_stream *samples)
 {
-    struct polled_process *process = polled_process(timer, samples->process->pid);
+    struct polled_process *process = bt_polled_process(timer, samples->process->pid);
     if (!process || process->mappings.ring != &samples->ring)
         return;
     bt_timer_mappings_reset(&process->mappings, NULL);
-    struct polled_thread *main = polled(timer, bt_find_thread(timer->recording, process->pid));
+    struct polled_thread *main =
+        bt_polled_thread(timer, bt_find_thread(timer->recording, process->pid));
     if (!main)
         return;
     bt_silence_conclude(&main->silence, timer->recording);
@@ -217,7 +167,7 @@ void bt_timer_lose_agent(struct bt_timer_sampler *timer, const struct bt_agent_s
 
 void bt_timer_check_mappings(struct bt_timer_sampler *timer, pid_t pid, int64_t now)
 {
-    struct polled_process *process = polled_process(timer, pid);
+    struct polled_process *process = bt_polled_process(timer, pid);
     if (process)
         bt_timer_mappings_check(&process->mappings, now);
 }
@@ -241,7 +191,7 @@ static void list_newcomers(struct bt_timer_sampler *timer, bool is_full)
         tids.count = 0;
         bt_proc_list_threads(pid, &tids);
         bt_array_for_each(tid, &tids) {
-            if (*tid != pid && !polled(timer, bt_find_thread(timer->recording, *tid)))
+            if (*tid != pid && !bt_polled_thread(timer, bt_find_thread(timer->recording, *tid)))
                 begin_polling(timer, bt_meet_thread(timer->recording, pid, *tid), 0);
         }
     }
@@ -257,13 +207,6 @@ static void list_newcomers(struct bt_timer_sampler *timer, bool is_full)
 }
 
 /* ---- Polling ---- */
-
-/* The agent takes this as its cue to make no more system calls. */
-static void look_for_filter(struct bt_wire_header *agent, const struct bt_task_status *status)
-{
-    if (status->filters > agent->known_filters)
-        agent->has_unseen_filter = 1;
-}
 
 static void take_status(struct polled_thread *polled, struct bt_live_thread *thread,
                         const struct bt_task_status *status, int64_t now)
@@ -289,7 +232,7 @@ static void take_status(struct polled_thread *polled, struct bt_live_thread *thr
     }
     bt_timer_mappings_note_size(mappings, status->library_size);
     if (agent && polled->silence.is_known_to_agent)
-        look_for_filter(agent, status);
+        bt_look_for_filter(agent, status);
     bt_silence_judge(&polled->silence, timer->recording, thread, agent, status, polled->cpu_time);
 }
 
@@ -403,97 +346,6 @@ int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgen
     timer->listed_at = is_full ? now : timer->listed_at;
     timer->newest_pid = newest_pid;
     return now + interval;
-}
-
-/* ---- The agent's records ---- */
-
-void bt_timer_sight(struct bt_timer_sampler *timer, const struct bt_live_thread *thread,
-                    int64_t time, int64_t cpu_time)
-{
-    struct polled_thread *seen = polled(timer, thread);
-    if (!seen || !cpu_time)
-        return;
-    bt_estimate_sight(&seen->estimate, (struct bt_sighting){time, cpu_time});
-    seen->sighted = cpu_time;
-}
-
-static struct bt_live_thread *thread_told_of(struct bt_timer_sampler *timer,
-                                             struct bt_agent_process *process,
-                                             const struct bt_wire_thread *told, int64_t time)
-{
-    pid_t tid = bt_agent_outer_tid(process, (pid_t)told->tid);
-    return tid ? bt_timer_meet_thread(timer, process->pid, tid, told, time) : NULL;
-}
-
-static void take_thread(struct bt_timer_sampler *timer, struct bt_agent_stream *samples,
-                        const struct bt_agent_record *record)
-{
-    const struct bt_wire_thread *told = &record->thread;
-    struct bt_live_thread *thread = thread_told_of(timer, samples->process, told, record->time);
-    struct polled_thread *seen = polled(timer, thread);
-    if (!seen)
-        return;
-    if (told->name[0] && record->type == BT_WIRE_THREAD_END &&
-        strcmp(told->name, thread->identity.name) != 0)
-        bt_rename_thread(timer->recording, thread, told->name);
-    /* A longer silence has a warning of its own. */
-    if (told->cpu_time > seen->sighted && !seen->silence.judged_after)
-        timer->missing_time += told->cpu_time - seen->sighted;
-    bt_timer_sight(timer, thread, record->time, told->cpu_time);
-    if (record->type != BT_WIRE_THREAD)
-        return;
-    bt_silence_break(&seen->silence, seen->cpu_time);
-    seen->silence.obstacle = (enum bt_wire_obstacle)told->obstacle;
-}
-
-/* Reading a stack of unknown extent takes a system call, so the agent waits for leave. */
-static void allow_reading_stacks(struct bt_wire_header *agent, const struct bt_identity *thread)
-{
-    struct bt_task_status status;
-    if (agent->may_read_stacks || !bt_task_status_read(thread->pid, thread->tid, &status))
-        return;
-    look_for_filter(agent, &status);
-    agent->may_read_stacks = 1;
-}
-
-static void take_sample(struct bt_timer_sampler *timer, struct bt_agent_stream *samples,
-                        const struct bt_agent_record *record)
-{
-    const struct bt_wire_sample *header = record->sample.header;
-    struct bt_live_thread *thread = thread_told_of(
-        timer, samples->process, &(struct bt_wire_thread){.tid = header->tid}, record->time);
-    if (!thread) {
-        samples->process->session->losses[BT_WIRE_SAMPLES]++;
-        return;
-    }
-    bt_timer_sight(timer, thread, record->time, header->cpu_time);
-    struct polled_thread *seen = polled(timer, thread);
-    if (seen) {
-        seen->sampled += header->weight;
-        bt_silence_break(&seen->silence, header->cpu_time);
-        bt_timer_mappings_prepare(&seen->process->mappings, header);
-    } else {
-        timer->ledger.shown += header->weight;
-    }
-    if (header->is_on_other_stack)
-        allow_reading_stacks(samples->ring.header, &thread->identity);
-    bt_add_sample(timer->recording, thread,
-                  &(struct bt_sample){record->time, (double)header->weight, &timer->cpu,
-                                      &header->registers, record->sample.stack,
-                                      .stack_size = header->stack_size});
-}
-
-void bt_timer_take(struct bt_timer_sampler *timer, struct bt_agent_stream *samples,
-                   const struct bt_agent_record *record)
-{
-    struct polled_process *process = polled_process(timer, samples->process->pid);
-    if (record->type == BT_WIRE_SAMPLE)
-        take_sample(timer, samples, record);
-    else if (record->type == BT_WIRE_MAPPINGS && process)
-        bt_timer_mappings_take(&process->mappings, record);
-    else if ((record->type == BT_WIRE_THREAD || record->type == BT_WIRE_THREAD_END) &&
-             record->thread.tid)
-        take_thread(timer, samples, record);
 }
 
 /* ---- Starting ---- */
