@@ -6,4 +6,5 @@ symbols = declare_dependency(dependencies: symbols_dependencies,
     'symbol_list.c', 'symbolize.c', 'symbols.c', 'elf/debug_file.c', 'elf/elf_file.c',
     'elf/frame_tables.c', 'elf/function_start.c', 'elf/plt.c', 'elf/source_lines.c',
     'elf/symbol_table.c', 'elf/zstd_sections.c',
+    'go/module.c', 'go/table.c',
     dependencies: symbols_dependencies))

@@ -5,6 +5,7 @@
 #include "common/symbols/elf/function_start.h"
 #include "common/symbols/elf/source_lines.h"
 #include "common/symbols/elf/symbol_table.h"
+#include "common/symbols/go/table.h"
 #include "common/symbols/symbol_list.h"
 
 #include <fcntl.h>
@@ -148,6 +149,8 @@ static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint
 void bt_symbols_resolve_address(struct bt_symbols *symbols, uint64_t address,
                                 struct bt_resolved *resolved)
 {
+    if (bt_go_resolve(bt_frame_tables_go(symbols->frame_tables), symbols->image, address, resolved))
+        return;
     uint64_t symbols_end = 0;
     const struct bt_symbol *symbol = bt_symbol_table_find(&symbols->table, address, &symbols_end);
     const char *name = symbol ? symbol->name : bt_symbol_list_find(&symbols->list, address);

@@ -56,7 +56,7 @@ static bool is_stub(const uint8_t *code)
 const struct bt_machine bt_machine_aarch64 = {
     .elf_machine = EM_AARCH64,
     .word_size = 8,
-    .address_mask = (UINT64_C(1) << 48) - 1, /* pointer authentication signs the bits above */
+    .signs_return_addresses = true,
     .sp = SP,
     .pc = PC,
     .link = LR,

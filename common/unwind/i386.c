@@ -40,7 +40,6 @@ static bool rule_for_signal_return(struct bt_cursor code, struct bt_rule *rule)
 const struct bt_machine bt_machine_i386 = {
     .elf_machine = EM_386,
     .word_size = 4,
-    .address_mask = UINT32_MAX,
     .sp = ESP,
     .pc = EIP,
     .link = BT_NO_REGISTER,

@@ -22,7 +22,7 @@ enum bt_call_kind {
 struct bt_machine {
     uint16_t elf_machine;
     uint8_t word_size;
-    uint64_t address_mask;
+    bool signs_return_addresses; /* in the bits above the widest address */
 
     /* DWARF's numbers. */
     uint8_t sp;

@@ -146,6 +146,15 @@ static bool is_undefined(Dwarf_Frame *row, int number)
            operations;
 }
 
+/* On x86 a function may save the frame pointer's register only to use it for data. */
+static bool keeps_record(const struct bt_machine *machine, const struct bt_rule *rule)
+{
+    if (machine->link == BT_NO_REGISTER)
+        return rule->cfa.base == machine->kept[0];
+    return rule->kept[0].kind == BT_VALUE_LOADED && rule->pc.kind == BT_VALUE_LOADED &&
+           rule->pc.offset - (int64_t)rule->kept[0].offset == machine->word_size;
+}
+
 struct bt_rule bt_rule_from_row(const struct bt_machine *machine, Dwarf_Frame *row,
                                 uint64_t address)
 {
@@ -169,5 +178,6 @@ struct bt_rule bt_rule_from_row(const struct bt_machine *machine, Dwarf_Frame *r
     rule.cfa = reduce(evaluation, operations, count);
     if (!rule.cfa.kind || rule.cfa.base == BT_BASE_CFA || !rule.pc.kind || !rule.sp.kind)
         return (struct bt_rule){0};
+    rule.keeps_record = !is_signal && keeps_record(machine, &rule);
     return rule;
 }

@@ -28,10 +28,15 @@ enum bt_rule_kind {
     BT_RULE_CALL,
     BT_RULE_SIGNAL, /* the "caller" was interrupted, and its pc is no return address */
     BT_RULE_ENTRY,  /* there is no caller */
+    /* A return address that no call made: whoever set up a coroutine's stack put it there. */
+    BT_RULE_FIRST,
+    /* It has moved to this stack from another, where its frame pointer may still lead. */
+    BT_RULE_SWITCH,
 };
 
 struct bt_rule {
-    enum bt_rule_kind kind;
+    uint8_t kind;      /* enum bt_rule_kind */
+    bool keeps_record; /* the frame pointer points at this function's own frame record */
     /* Without a rule: how far above sp the code's epilogue finds the return address; else 0. */
     uint32_t likely_frame_size;
     struct bt_value cfa;

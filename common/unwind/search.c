@@ -15,7 +15,7 @@
 struct search {
     struct bt_unwinder *unwinder;
     const struct bt_machine *machine;
-    const struct bt_stack_walk *walk;
+    struct bt_stack_walk *walk;
     const struct bt_rule *rule; /* NULL unless it lacks nothing but the register that it rests on */
     const struct bt_frame *callee;
     uint64_t sp;
@@ -34,8 +34,7 @@ static struct candidate judge_address(const struct search *search, uint64_t slot
 {
     struct bt_unwinder *unwinder = search->unwinder;
     struct candidate candidate = {.slot = slot};
-    struct bt_frame caller =
-        bt_frame_at(unwinder->space, address & search->machine->address_mask, true);
+    struct bt_frame caller = bt_frame_at(unwinder->space, address & unwinder->address_mask, true);
     if (caller.image)
         candidate.fit = bt_sites_fit(&unwinder->sites, search->machine, &caller, search->callee);
     if (candidate.fit >= BT_FIT_ELSEWHERE)
@@ -122,8 +121,10 @@ static bool try_out(struct search *search, struct bt_stack_walk *walk, bool is_i
     walk->guessed_at = first - 1;
     search->end = bt_walk_to_end(unwinder, walk);
     if (search->end == BT_UNWIND_COMPLETE ||
-        (search->end == BT_UNWIND_COPY_ENDED && unwinder->count - first >= CONVINCING_FRAMES))
+        (search->end == BT_UNWIND_COPY_ENDED && unwinder->count - first >= CONVINCING_FRAMES)) {
+        *search->walk = *walk;
         return true;
+    }
     unwinder->has_met_end_of_copy |= search->end == BT_UNWIND_COPY_ENDED;
     unwinder->count = first;
     return false;
@@ -255,6 +256,13 @@ bool bt_search(struct bt_unwinder *unwinder, struct bt_stack_walk *walk, const s
     /* The ABI ends a chain of records with 0. */
     *end = BT_UNWIND_COMPLETE;
     if (!rule->kind && walk->came_by_record && knows_fp && fp == 0)
+        return true;
+
+    size_t index;
+    uint64_t unused;
+    *end = BT_UNWIND_COPY_ENDED;
+    if (!rule->kind && walk->came_by_record && !bt_walk_load(unwinder, fp, &unused) &&
+        bt_find_in_chain(unwinder, walk, &index))
         return true;
 
     bool may_guess = walk->guesses < MOST_NESTED_GUESSES;

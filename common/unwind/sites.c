@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/symbols/elf/frame_tables.h"
+#include "common/unwind/go_rule.h"
 
 #define MOST_CACHED 16384
 #define KIND_BITS 3
@@ -63,56 +64,6 @@ static bool is_start_up_code(struct bt_image *image, uint64_t address)
            gap.start <= image->entry;
 }
 
-static struct bt_rule find_rule(struct bt_sites *sites, const struct bt_machine *machine,
-                                const struct bt_frame *frame, bool is_caller)
-{
-    struct bt_image *image = frame->image;
-    uint64_t address;
-    if (!bt_segments_address_of(&image->segments, frame->offset, &address) ||
-        !has_tables(sites, image))
-        return (struct bt_rule){0};
-    BT_AUTO_FREE Dwarf_Frame *row = bt_frame_tables_row(bt_image_frame_tables(image), address);
-    struct bt_rule rule = row ? bt_rule_from_row(machine, row, address) : (struct bt_rule){0};
-    if (rule.kind == BT_RULE_CALL || rule.kind == BT_RULE_ENTRY)
-        return rule;
-
-    /* Some tables for a signal's return are missing, and some skip the interrupted function. */
-    uint8_t room[LONGEST_FUNCTION];
-    struct bt_cursor code = read_code(sites, image, frame->offset + is_caller, room, sizeof room);
-    if (machine->rule_for_signal_return(code, &rule) || rule.kind == BT_RULE_SIGNAL)
-        return rule;
-    if (is_start_up_code(image, address))
-        rule.kind = BT_RULE_ENTRY;
-    else if (machine->guess_frame_size)
-        rule.likely_frame_size = machine->guess_frame_size(code, machine->word_size);
-    return rule;
-}
-
-struct bt_rule bt_sites_rule(struct bt_sites *sites, const struct bt_machine *machine,
-                             const struct bt_frame *frame, bool is_caller)
-{
-    if (!is_readable(machine, frame->image)) {
-        if (frame->image && frame->image->is_busy)
-            sites->slow = frame->image;
-        return (struct bt_rule){0};
-    }
-    uint64_t key = key_of(frame) + is_caller;
-    size_t slot = key % BT_RECENT_RULES;
-    if (sites->recent[slot].key == key)
-        return sites->recent[slot].rule;
-    uint64_t found = bt_map_get(&sites->rule_by_place, key);
-    struct bt_rule rule =
-        found ? sites->rules.items[found - 1] : find_rule(sites, machine, frame, is_caller);
-    if (sites->slow)
-        return rule;
-    if (!found) {
-        bt_array_push(&sites->rules, rule);
-        bt_map_put(&sites->rule_by_place, key, sites->rules.count);
-    }
-    sites->recent[slot].key = key;
-    return sites->recent[slot].rule = rule;
-}
-
 static bool is_code(const struct bt_image *image, uint64_t address)
 {
     bt_array_for_each(segment, &image->segments)
@@ -141,6 +92,70 @@ static enum bt_call_kind find_call(struct bt_sites *sites, const struct bt_machi
                    read_code(sites, image, offset, stub, sizeof stub).size == sizeof stub &&
                    machine->is_stub(stub);
     return is_stub ? BT_CALL_THROUGH_STUB : BT_CALL_DIRECT;
+}
+
+static struct bt_rule find_rule(struct bt_sites *sites, const struct bt_machine *machine,
+                                const struct bt_frame *frame, bool is_caller)
+{
+    struct bt_image *image = frame->image;
+    uint64_t address;
+    if (!bt_segments_address_of(&image->segments, frame->offset, &address) ||
+        !has_tables(sites, image))
+        return (struct bt_rule){0};
+    struct bt_frame_tables *tables = bt_image_frame_tables(image);
+    struct bt_rule rule = bt_go_rule(machine, bt_frame_tables_go(tables), address);
+    if (rule.kind)
+        return rule;
+    BT_AUTO_FREE Dwarf_Frame *row = bt_frame_tables_row(tables, address);
+    Dwarf_Addr row_end = address + 1;
+    if (row) {
+        rule = bt_rule_from_row(machine, row, address);
+        dwarf_frame_info(row, NULL, &row_end, NULL);
+    }
+    /* A coroutine's first return address is often the start of a function, so that the byte before
+     * it is padding, or the end of another function. */
+    uint64_t target;
+    bool is_first = is_caller && row_end == address + 1 &&
+                    find_call(sites, machine, frame, &target) == BT_CALL_NONE;
+    if ((rule.kind == BT_RULE_CALL && !is_first) || rule.kind == BT_RULE_ENTRY)
+        return rule;
+
+    /* Some tables for a signal's return are missing, and some skip the interrupted function. */
+    uint8_t room[LONGEST_FUNCTION];
+    struct bt_cursor code = read_code(sites, image, frame->offset + is_caller, room, sizeof room);
+    if (machine->rule_for_signal_return(code, &rule) || rule.kind == BT_RULE_SIGNAL)
+        return rule;
+    if (is_start_up_code(image, address))
+        return (struct bt_rule){.kind = BT_RULE_ENTRY};
+    rule = (struct bt_rule){.kind = is_first ? BT_RULE_FIRST : BT_RULE_NONE};
+    if (machine->guess_frame_size)
+        rule.likely_frame_size = machine->guess_frame_size(code, machine->word_size);
+    return rule;
+}
+
+struct bt_rule bt_sites_rule(struct bt_sites *sites, const struct bt_machine *machine,
+                             const struct bt_frame *frame, bool is_caller)
+{
+    if (!is_readable(machine, frame->image)) {
+        if (frame->image && frame->image->is_busy)
+            sites->slow = frame->image;
+        return (struct bt_rule){0};
+    }
+    uint64_t key = key_of(frame) + is_caller;
+    size_t slot = key % BT_RECENT_RULES;
+    if (sites->recent[slot].key == key)
+        return sites->recent[slot].rule;
+    uint64_t found = bt_map_get(&sites->rule_by_place, key);
+    struct bt_rule rule =
+        found ? sites->rules.items[found - 1] : find_rule(sites, machine, frame, is_caller);
+    if (sites->slow)
+        return rule;
+    if (!found) {
+        bt_array_push(&sites->rules, rule);
+        bt_map_put(&sites->rule_by_place, key, sites->rules.count);
+    }
+    sites->recent[slot].key = key;
+    return sites->recent[slot].rule = rule;
 }
 
 /* For a direct call within one image. */

@@ -1,3 +1,4 @@
+#include "common/symbols/by_address.h"
 #include "common/unwind/walk.h"
 
 #define EFFORT 20000
@@ -5,6 +6,9 @@
 #define LARGEST_FRAME (8 << 20)
 /* How far a guess's callers are checked for being the real caller. */
 #define LINKS_CHECKED 8
+/* Of a program's code, on any machine. */
+#define LOWEST_ADDRESS 4096
+#define HIGHEST_ADDRESS ((UINT64_C(1) << 55) - 1)
 
 struct bt_unwinder *bt_unwinder_create(void)
 {
@@ -13,8 +17,10 @@ struct bt_unwinder *bt_unwinder_create(void)
 
 void bt_unwinder_destroy(struct bt_unwinder *unwinder)
 {
-    if (unwinder)
-        bt_sites_deinit(&unwinder->sites);
+    if (!unwinder)
+        return;
+    bt_sites_deinit(&unwinder->sites);
+    bt_array_deinit(&unwinder->memory);
     free(unwinder);
 }
 
@@ -39,7 +45,7 @@ static enum bt_step evaluate(const struct bt_unwinder *unwinder, const struct bt
     if (value.kind == BT_VALUE_SUM)
         return BT_STEP_DONE;
     if (!bt_walk_load(unwinder, place, result))
-        return place - unwinder->stack_address < unwinder->stack_size + LARGEST_FRAME
+        return place - unwinder->stack.address < unwinder->stack.size + LARGEST_FRAME
                    ? BT_STEP_PAST_COPY
                    : BT_STEP_FAILED;
     *result += (uint64_t)value.addend;
@@ -71,8 +77,8 @@ static bool is_popped(const struct bt_unwinder *unwinder, const struct bt_stack_
     /* With a realigned stack the slot is based on the frame pointer, which has been popped too. */
     if (value.base == unwinder->machine->kept[0])
         return walk->registers.values[value.base] >= cfa ||
-               walk->registers.values[value.base] < unwinder->stack_address;
-    return value.base == BT_BASE_CFA && cfa + (uint64_t)value.offset < unwinder->stack_address;
+               walk->registers.values[value.base] < unwinder->stack.address;
+    return value.base == BT_BASE_CFA && cfa + (uint64_t)value.offset < unwinder->stack.address;
 }
 
 static void restore_kept(const struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
@@ -112,8 +118,12 @@ enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *wa
         step = evaluate(unwinder, walk, rule->sp, cfa, &sp);
     if (step != BT_STEP_DONE)
         return step;
-    pc &= machine->address_mask;
-    if (pc == 0 && rule->kind == BT_RULE_CALL)
+    pc &= unwinder->address_mask;
+    /* Coroutine libraries end a stack with 0, or with a word like 0xdeaddeaddeaddead. Rules are
+     * seldom wrong at a call, but in a leaf of assembly such a word may be data. */
+    bool is_trusted = walk->is_caller && (rule->cfa.base == machine->sp || rule->keeps_record);
+    if (rule->kind == BT_RULE_CALL &&
+        (pc == 0 || (is_trusted && (pc < LOWEST_ADDRESS || pc > HIGHEST_ADDRESS))))
         return BT_STEP_NO_CALLER;
 
     /* A signal's handler may have a stack of its own, and a leaf need not have moved sp. */
@@ -161,7 +171,11 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_
             frame->offset += walk->is_caller;
         else if (refutes_guess(unwinder, walk))
             break;
-        if (rule.kind == BT_RULE_ENTRY)
+        if (rule.kind == BT_RULE_FIRST && (walk->guesses || walk->came_by_record))
+            rule.kind = BT_RULE_NONE;
+        frame->offset += rule.kind == BT_RULE_FIRST;
+        unwinder->has_met_switch = rule.kind == BT_RULE_SWITCH && rule.keeps_record;
+        if (rule.kind == BT_RULE_ENTRY || rule.kind == BT_RULE_FIRST || rule.kind == BT_RULE_SWITCH)
             return BT_UNWIND_COMPLETE;
 
         bool rests_on_fp = rule.cfa.base == machine->kept[0];
@@ -184,26 +198,55 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_
     return BT_UNWIND_LOST;
 }
 
-struct bt_unwound bt_unwind(struct bt_unwinder *unwinder, const struct bt_address_space *space,
-                            const struct bt_registers *registers, const void *stack, size_t size)
+/* A kernel has addresses of 39 to 52 bits, and a signature begins right above them. Whatever the
+ * width is, it is no less than that of the highest code. */
+static uint64_t address_mask_of(const struct bt_machine *machine,
+                                const struct bt_address_space *space)
+{
+    if (!machine->signs_return_addresses)
+        return machine->word_size == 8 ? UINT64_MAX : UINT32_MAX;
+    size_t count = bt_count_up_to(&space->regions, HIGHEST_ADDRESS);
+    return count ? UINT64_MAX >> __builtin_clzll((space->regions.items[count - 1].end - 1) | 1) : 0;
+}
+
+struct bt_unwound bt_unwind_with(struct bt_unwinder *unwinder, const struct bt_address_space *space,
+                                 const struct bt_registers *registers, const void *stack,
+                                 size_t size, const struct bt_stack_sources *sources)
 {
     struct bt_stack_walk walk = {.registers = *registers};
     bt_sites_trim(&unwinder->sites);
     unwinder->sites.slow = NULL;
     unwinder->machine = bt_machine_of(walk.registers.architecture);
     unwinder->space = space;
-    unwinder->stack = stack;
-    unwinder->stack_address = bt_registers_sp(&walk.registers);
-    unwinder->stack_size = size;
-    unwinder->has_met_end_of_copy = false;
+    unwinder->sources = sources;
+    unwinder->stack = (struct bt_stack_piece){bt_registers_sp(&walk.registers), stack, size};
+    unwinder->has_met_end_of_copy = unwinder->has_met_switch = false;
     unwinder->effort_left = EFFORT;
     unwinder->frames[0] = bt_frame_at(space, walk.registers.pc, false);
     unwinder->count = 1;
 
-    enum bt_unwind_end end = BT_UNWIND_LOST;
-    if (unwinder->machine && unwinder->stack_address)
-        end = bt_walk_to_end(unwinder, &walk);
-    if (end == BT_UNWIND_LOST && unwinder->has_met_end_of_copy)
-        end = BT_UNWIND_COPY_ENDED;
-    return (struct bt_unwound){unwinder->frames, unwinder->count, end, unwinder->sites.slow};
+    struct bt_unwound unwound = {unwinder->frames, 1, BT_UNWIND_LOST, .slow = NULL};
+    if (!unwinder->machine || !unwinder->stack.address)
+        return unwound;
+    unwinder->address_mask = address_mask_of(unwinder->machine, space);
+    unwinder->first_record = walk.registers.values[unwinder->machine->kept[0]];
+    unwound.end = bt_walk_to_end(unwinder, &walk);
+    if (unwound.end == BT_UNWIND_LOST && unwinder->has_met_end_of_copy)
+        unwound.end = BT_UNWIND_COPY_ENDED;
+    bool has_switched = unwound.end == BT_UNWIND_COMPLETE && unwinder->has_met_switch;
+    unwound.wants_chain = has_switched && !sources->chain;
+    unwound.wants_longer_copy =
+        unwound.end == BT_UNWIND_COPY_ENDED && bt_walk_is_in_copy(unwinder, &walk);
+    if ((unwound.end != BT_UNWIND_COMPLETE || has_switched) && !unwinder->sites.slow)
+        unwound.end = bt_walk_past_copy(unwinder, &walk, unwound.end);
+    unwound.count = unwinder->count;
+    unwound.slow = unwinder->sites.slow;
+    return unwound;
+}
+
+struct bt_unwound bt_unwind(struct bt_unwinder *unwinder, const struct bt_address_space *space,
+                            const struct bt_registers *registers, const void *stack, size_t size)
+{
+    static const struct bt_stack_sources none;
+    return bt_unwind_with(unwinder, space, registers, stack, size, &none);
 }

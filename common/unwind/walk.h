@@ -1,16 +1,20 @@
-/* One walk up one stack, shared by unwinder.c, which follows rules, and search.c, which makes and
- * tries guesses where there is no rule to follow. */
+/* One walk up one stack, shared by unwinder.c, which follows rules; search.c, which makes and
+ * tries guesses where there is no rule to follow; and continuation.c, which leaves the copy. */
 #pragma once
 
+#include "common/base/buffer.h"
 #include "common/unwind/sites.h"
 
 struct bt_unwinder {
     struct bt_sites sites;
     const struct bt_machine *machine;
     const struct bt_address_space *space;
-    const uint8_t *stack;
-    uint64_t stack_address;
-    size_t stack_size;
+    const struct bt_stack_sources *sources;
+    uint64_t address_mask; /* the bits of a return address that are no signature */
+    uint64_t first_record; /* the sample's frame pointer */
+    struct bt_stack_piece stack;
+    bt_buffer memory;    /* what was read from the process */
+    bool has_met_switch; /* with a frame record */
     bool has_met_end_of_copy;
     int64_t effort_left; /* bounds the work that guessing may do */
     size_t count;
@@ -46,17 +50,25 @@ static inline void bt_walk_set(struct bt_stack_walk *walk, unsigned number, uint
 static inline bool bt_walk_load(const struct bt_unwinder *unwinder, uint64_t address,
                                 uint64_t *value)
 {
-    struct bt_cursor stack = bt_cursor_over(unwinder->stack, unwinder->stack_size);
-    if (address - unwinder->stack_address > stack.size)
+    struct bt_cursor stack = bt_cursor_over(unwinder->stack.bytes, unwinder->stack.size);
+    if (address - unwinder->stack.address > stack.size)
         return false;
-    stack.position = (size_t)(address - unwinder->stack_address);
+    stack.position = (size_t)(address - unwinder->stack.address);
     *value = unwinder->machine->word_size == 8 ? bt_cursor_u64(&stack) : bt_cursor_u32(&stack);
     return !stack.failed;
 }
 
+/* Only the return from a signal leads the stack pointer out of the copy. */
+static inline bool bt_walk_is_in_copy(const struct bt_unwinder *unwinder,
+                                      const struct bt_stack_walk *walk)
+{
+    return walk->registers.values[unwinder->machine->sp] - unwinder->stack.address <=
+           unwinder->stack.size;
+}
+
 enum bt_step {
     BT_STEP_DONE,
-    BT_STEP_NO_CALLER, /* the return address is 0 */
+    BT_STEP_NO_CALLER, /* the return address is 0, or another filler */
     BT_STEP_PAST_COPY,
     BT_STEP_FAILED,
 };
@@ -65,7 +77,7 @@ enum bt_step {
 enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
                           const struct bt_rule *rule);
 
-/* Adds frames up to the end of the stack. */
+/* Adds frames up to the end of the stack, and leaves the walk at the last. */
 enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_walk *walk);
 
 /* For a frame that `rule`, which may be of no kind, does not lead out of. Returns false after a
@@ -73,3 +85,11 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_
  * says how. */
 bool bt_search(struct bt_unwinder *unwinder, struct bt_stack_walk *walk, const struct bt_rule *rule,
                enum bt_unwind_end *end);
+
+/* The index in the sampler's chain of the record that the walk's frame pointer points at. */
+bool bt_find_in_chain(const struct bt_unwinder *unwinder, const struct bt_stack_walk *walk,
+                      size_t *index);
+
+/* Goes on from a walk that came to this `end` in the copy, with the sample's other sources. */
+enum bt_unwind_end bt_walk_past_copy(struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
+                                     enum bt_unwind_end end);

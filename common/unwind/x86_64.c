@@ -46,7 +46,6 @@ static bool rule_for_signal_return(struct bt_cursor code, struct bt_rule *rule)
 const struct bt_machine bt_machine_x86_64 = {
     .elf_machine = EM_X86_64,
     .word_size = 8,
-    .address_mask = UINT64_MAX,
     .sp = RSP,
     .pc = RIP,
     .link = BT_NO_REGISTER,

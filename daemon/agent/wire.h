@@ -92,14 +92,15 @@ enum bt_wire_type {
     BT_WIRE_FRAME,      /* bt_wire_frame, at its end */
     BT_WIRE_COUNTER,    /* a double; the name is in the slot */
     BT_WIRE_MARK,       /* the text */
-    BT_WIRE_SAMPLE,     /* bt_wire_sample, then room for the stack from its pointer up */
+    BT_WIRE_SAMPLE,     /* bt_wire_sample, its chain, its interrupted stack, room for its stack */
     BT_WIRE_MAPPINGS,   /* bt_wire_mappings, then the executable lines of /proc/self/maps */
 };
 
 #define BT_WIRE_SLOTS 4096
 #define BT_WIRE_MOST_DEPTH 4096
 #define BT_WIRE_LONGEST_TEXT 1023
-#define BT_WIRE_LONGEST_STACK (128 * 1024)
+#define BT_WIRE_LONGEST_STACK (128 * 1024) /* with the interrupted one */
+#define BT_WIRE_LONGEST_CHAIN 4096
 
 struct bt_wire_thread {
     int64_t tid;     /* as the process knows it */
@@ -132,6 +133,9 @@ struct bt_wire_sample {
     uint32_t stack_size;
     uint32_t is_on_other_stack; /* a coroutine's or a signal stack */
     struct bt_registers registers;
+    uint32_t chain_count;      /* words: the return addresses that frame pointers lead to */
+    uint32_t interrupted_size; /* on a signal stack: bytes of the thread's own, in whole words */
+    uint64_t interrupted_sp;
 };
 
 static inline uint64_t bt_wire_opening(enum bt_wire_type type, uint32_t slot, int64_t time)

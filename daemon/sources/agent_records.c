@@ -37,11 +37,16 @@ static const char *take_padded_text(struct bt_cursor *payload)
 static bool parse_sample(struct bt_cursor *payload, struct bt_agent_record *record)
 {
     const struct bt_wire_sample *header = (const void *)bt_cursor_bytes(payload, sizeof *header);
+    if (!header)
+        return false;
     record->sample.header = header;
+    record->sample.chain =
+        (const void *)bt_cursor_bytes(payload, 8 * (uint64_t)header->chain_count);
+    record->sample.interrupted = bt_cursor_bytes(payload, header->interrupted_size);
     size_t room = bt_cursor_remaining(payload);
     record->sample.stack = bt_cursor_bytes(payload, room);
-    return header && header->stack_size <= room && is_tid(header->tid) &&
-           is_duration(header->cpu_time) && header->weight >= 0 && header->weight <= LONGEST_WEIGHT;
+    return header->stack_size <= room && is_tid(header->tid) && is_duration(header->cpu_time) &&
+           header->weight >= 0 && header->weight <= LONGEST_WEIGHT;
 }
 
 static bool parse_thread(struct bt_cursor *payload, struct bt_agent_record *record)

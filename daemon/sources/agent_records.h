@@ -27,7 +27,9 @@ struct bt_agent_record {
         } text;
         struct {
             const struct bt_wire_sample *header;
-            const void *stack; /* of the header's size */
+            const uint64_t *chain; /* these three of the header's sizes */
+            const void *interrupted;
+            const void *stack;
         } sample;
         struct {
             struct bt_wire_mappings heading;
@@ -38,7 +40,8 @@ struct bt_agent_record {
 };
 
 /* No record is longer. */
-#define BT_AGENT_LONGEST_RECORD (2 + (sizeof(struct bt_wire_sample) + BT_WIRE_LONGEST_STACK) / 8)
+#define BT_AGENT_LONGEST_RECORD                                                                    \
+    (2 + BT_WIRE_LONGEST_CHAIN + (sizeof(struct bt_wire_sample) + BT_WIRE_LONGEST_STACK) / 8)
 
 #define BT_AGENT_RECORD_CUT 0
 #define BT_AGENT_RECORD_DAMAGED SIZE_MAX

@@ -10,6 +10,8 @@ from collections import Counter
 import pytest
 
 from harness import perf
+from harness.go import build_go
+from harness.machine import PROJECT
 from harness.measuring import measures, tolerance
 
 only_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86-64 code")
@@ -180,6 +182,46 @@ def test_stacks_are_right_through_awkward_places(machine, workload, build):
         assert sum(row["samples"] for row in in_vdso) > 10
         for function in [*dict(SHAPES), "in_thread"]:
             assert sum(count for _, count in through(function)) > 30, function
+
+
+def weight_of(stacks, pattern):
+    return sum(count for frames, count in stacks if re.fullmatch(pattern, ";".join(frames)))
+
+
+@measures
+@only_x86_64
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+def test_stacks_go_on_past_the_copy_and_across_stacks(machine, workload, sampler):
+    program = workload("other_stacks.c", "-fno-omit-frame-pointer")
+    stacks = machine.stacks(machine.record(program, 100, options=["--sampler", sampler]),
+                            "--fold-inlined")
+    start = "_start;__libc_start_main;[^;]+;main;"
+    for function, shape in [("large_frame", start + "load_level;huge_frame;large_frame"),
+                            ("handler", start + "interrupted;[^;]+;handler"),
+                            ("coroutine", r"[^;\[]+;coroutine"),
+                            ("bare_coroutine", "bare_coroutine")]:
+        right = weight_of(stacks, shape + ";work.*")
+        assert weight_of(stacks, rf"(?!\[truncated)(.*;)?{function};work.*") == right
+        with tolerance():  # the first few come before the sampler knows what they need
+            assert right > weight_of(stacks, rf"\[truncated\];(.*;)?{function};work.*"), function
+
+
+@only_x86_64
+@pytest.mark.parametrize("mode", ["exe", "pie-external"])
+def test_stripped_go_has_names_lines_and_callers(machine, build_folder, mode):
+    program = machine.home / "churn"
+    build_go(program, build_folder, ["churn.go"], f"-buildmode={mode[:3]}",
+             "-ldflags=-s -w" + " -linkmode=external" * mode.endswith("external"),
+             cgo=mode.endswith("external"))
+    capture = machine.record(program)
+    stacks = [row for row in machine.stacks(capture) if "main.churn" in row[0]]
+    served = weight_of(stacks, r"runtime.goexit;(main.main.[^;]+;)?main.serve;main.churn.*")
+    direct = weight_of(stacks, r"runtime.goexit;runtime.main;main.main;main.churn.*")
+    assert served and direct and served + direct >= 0.95 * weight_of(stacks, ".*")
+    assert weight_of(stacks, ".*;main.churn;main.twice;main.mix")
+    lines = machine.json("report", capture, "--by", "line")["functions"]
+    assert {row["location"] for row in lines if row["function"] == "main.mix"} == {
+        f"{PROJECT}/tests/workloads/churn.go:6"}
 
 
 @only_x86_64

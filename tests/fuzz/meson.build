@@ -26,6 +26,7 @@ fuzz_targets = [
   ['perf', 'perf.c', fuzz_files],
   ['unwinder', ['unwinder.c', 'foreign.c'], unwind],
   ['elf', ['elf.c', 'foreign.c'], unwind],
+  ['go_table', 'go_table.c', unwind],
   ['seccomp', ['seccomp.c', agent_filter_sources], []],
   ['jit_map', 'jit_map.c', symbols],
   ['settings', 'settings.c', [chord, link]],

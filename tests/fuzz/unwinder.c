@@ -1,6 +1,7 @@
 /* The unwinder, with any registers and stack, over the code of libc and of a small program of each
  * machine. An input is a struct bt_registers, then the stack. */
 #include "common/unwind/unwinder.h"
+#include "common/base/cursor.h"
 #include "common/base/map.h"
 #include "tests/fuzz/foreign.h"
 #include "tests/fuzz/target.h"
@@ -17,6 +18,7 @@ enum {
 
 static struct bt_address_space space;
 static struct bt_unwinder *unwinder;
+static struct bt_cursor memory;
 
 static uint64_t any_code_address(const struct bt_region *region, uint64_t choice)
 {
@@ -76,14 +78,31 @@ static void prepare(fuzz_seeds *seeds)
     unwinder = bt_unwinder_create();
 }
 
+static size_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    (void)tid, (void)address;
+    size = BT_MIN(size, memory.size);
+    memcpy(bytes, memory.bytes, size);
+    return size;
+}
+
 static bool run(const uint8_t *bytes, size_t size)
 {
     struct bt_registers registers;
     if (size < sizeof registers)
         return false;
     memcpy(&registers, bytes, sizeof registers);
+    /* The stack is also all of the process's memory, and every other word of it the chain. */
+    memory = bt_cursor_over(bytes + sizeof registers, size - sizeof registers);
+    uint64_t chain[SEED_STACK_WORDS];
+    struct bt_cursor words = memory;
+    for (size_t i = 0; i < BT_COUNT_OF(chain); i++)
+        chain[i] = bt_cursor_bytes(&words, 8) ? bt_cursor_u64(&words) : 0;
+    struct bt_stack_sources sources = {size % 2 ? NULL : chain, size % 2 ? 0 : BT_COUNT_OF(chain),
+                                       .read_memory = read_memory,
+                                       .outermost = &(struct bt_outermost_frames){0}};
     struct bt_unwound unwound =
-        bt_unwind(unwinder, &space, &registers, bytes + sizeof registers, size - sizeof registers);
+        bt_unwind_with(unwinder, &space, &registers, memory.bytes, memory.size, &sources);
     FUZZ_REQUIRE(unwound.count >= 1 && unwound.count <= BT_MOST_FRAMES, "unwinder.h promises it");
     return unwound.frames[0].image != NULL;
 }

@@ -4,7 +4,9 @@
 #include "common/base/disk_call.h"
 #include "common/base/map.h"
 #include "common/symbols/by_address.h"
-#include "common/symbols/elf/elf_file.h"
+#include "common/symbols/elf/debug_file.h"
+#include "common/symbols/elf/zstd_sections.h"
+#include "common/symbols/go/table.h"
 
 #include <dwarf.h>
 
@@ -16,9 +18,11 @@ struct bt_frame_tables {
     Dwarf_CFI *cfi;
     Elf_Data *entries; /* .eh_frame */
     uint64_t entries_address;
-    /* For code that .eh_frame leaves out: Go's, and that of -fno-asynchronous-unwind-tables. */
+    struct bt_go_table *go;
+    /* For code that .eh_frame leaves out, as with -fno-asynchronous-unwind-tables. */
     struct {
         Elf *elf;
+        bt_unpacked_sections unpacked;
         Dwarf *dwarf;
         Dwarf_CFI *cfi;
         Elf_Data *entries; /* .debug_frame */
@@ -84,19 +88,36 @@ static void hide_sections_but(Elf *elf, Elf_Scn *kept)
     }
 }
 
-static void read_debug_frame(struct bt_frame_tables *tables, const struct bt_image *image)
+static void read_debug_frame(struct bt_frame_tables *tables, int fd)
 {
     GElf_Shdr header;
     GElf_Chdr packed;
-    Elf *elf = tables->debug.elf = bt_elf_begin(image->fd, ELF_C_READ);
+    Elf *elf = tables->debug.elf = bt_elf_begin(fd, ELF_C_READ);
     Elf_Scn *section = bt_elf_find_section(elf, ".debug_frame", &header);
     if (!section || header.sh_size > MOST_COPIED_BYTES ||
-        (gelf_getchdr(section, &packed) && packed.ch_size > MOST_COPIED_BYTES))
+        (gelf_getchdr(section, &packed) && packed.ch_size > MOST_COPIED_BYTES) ||
+        !bt_elf_unpack_zstd(elf, ".debug_frame", &tables->debug.unpacked, &(struct bt_error){0})) {
+        elf_end(elf);
+        tables->debug.elf = NULL;
         return;
+    }
     hide_sections_but(elf, section);
     tables->debug.dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     tables->debug.cfi = dwarf_getcfi(tables->debug.dwarf);
     tables->debug.entries = tables->debug.cfi ? elf_getdata(section, NULL) : NULL;
+    elf_cntl(elf, ELF_C_FDDONE);
+}
+
+/* Go's .debug_frame only repeats its own table. */
+static void read_other_tables(struct bt_frame_tables *tables, const struct bt_image *image)
+{
+    tables->go = bt_go_table_read(image);
+    if (tables->go)
+        return;
+    bool has_own = bt_elf_find_section(tables->elf, ".debug_frame", &(GElf_Shdr){0});
+    bool is_split = !has_own && !bt_elf_find_section(tables->elf, ".debug_info", &(GElf_Shdr){0});
+    BT_AUTO_CLOSE int debug = is_split ? bt_debug_file_open(image, tables->elf, NULL) : -1;
+    read_debug_frame(tables, has_own ? image->fd : debug);
 }
 
 static void make_empty(struct bt_frame_tables *tables)
@@ -105,6 +126,8 @@ static void make_empty(struct bt_frame_tables *tables)
     elf_end(tables->elf);
     dwarf_end(tables->debug.dwarf);
     elf_end(tables->debug.elf);
+    bt_unpacked_sections_deinit(&tables->debug.unpacked);
+    bt_go_table_destroy(tables->go);
     bt_array_deinit(&tables->functions);
     *tables = (struct bt_frame_tables){0};
 }
@@ -117,13 +140,11 @@ struct bt_frame_tables *bt_frame_tables_create(const struct bt_image *image)
     tables->is_big_endian = image->is_big_endian;
     tables->word_size = image->word_size;
     tables->elf = bt_elf_begin(image->fd, ELF_C_READ);
-    if (bt_elf_find_section(tables->elf, ".debug_frame", &(GElf_Shdr){0}))
-        read_debug_frame(tables, image);
+    read_other_tables(tables, image);
     if (tables->elf && (find_entries_by_section(tables) || find_entries_by_segment(tables, image)))
         tables->cfi = dwarf_getcfi_elf(tables->elf);
     elf_cntl(tables->elf, ELF_C_FDDONE);
-    elf_cntl(tables->debug.elf, ELF_C_FDDONE);
-    if ((!tables->cfi && !tables->debug.cfi) || !bt_image_is_intact(image))
+    if ((!tables->cfi && !tables->debug.cfi && !tables->go) || !bt_image_is_intact(image))
         make_empty(tables);
     return tables;
 }
@@ -237,9 +258,19 @@ Dwarf_Frame *bt_frame_tables_row(struct bt_frame_tables *tables, uint64_t addres
     return is_found ? row : NULL;
 }
 
+const struct bt_go_table *bt_frame_tables_go(const struct bt_frame_tables *tables)
+{
+    return tables->go;
+}
+
 bool bt_frame_tables_extent(struct bt_frame_tables *tables, uint64_t address,
                             struct bt_extent *extent)
 {
+    struct bt_go_function function;
+    if (bt_go_function_at(tables->go, address, &function)) {
+        *extent = (struct bt_extent){function.start, function.end};
+        return true;
+    }
     list_functions(tables);
     const struct bt_extent *functions = tables->functions.items;
     size_t after = bt_count_up_to(&tables->functions, address);

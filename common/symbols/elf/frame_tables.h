@@ -1,5 +1,6 @@
-/* A private copy of an image's unwind tables (.eh_frame and .debug_frame), which also say where its
- * functions begin and end, with or without symbols. One thread at a time may use it. */
+/* A private copy of an image's unwind tables (.eh_frame, Go's, and .debug_frame from the image or
+ * its debug file), which also say where its functions begin and end, with or without symbols. One
+ * thread at a time may use it. */
 #pragma once
 
 #include "common/symbols/image.h"
@@ -17,6 +18,9 @@ struct bt_frame_tables *bt_image_frame_tables(struct bt_image *image);
 
 /* The row for a virtual address, which the caller frees; NULL when there is none. */
 Dwarf_Frame *bt_frame_tables_row(struct bt_frame_tables *tables, uint64_t address);
+
+/* NULL unless the image has Go code. */
+const struct bt_go_table *bt_frame_tables_go(const struct bt_frame_tables *tables);
 
 struct bt_extent {
     uint64_t start;

@@ -2,6 +2,7 @@
 
 #include "daemon/agent/sampling/mappings.h"
 #include "daemon/agent/sampling/sample_ring.h"
+#include "daemon/agent/sampling/signal_stack.h"
 #include "daemon/agent/system/calls.h"
 #include "daemon/agent/system/sandbox.h"
 
@@ -28,6 +29,40 @@ static uint32_t copy_other_stack(const struct bt_ring *pen, pid_t tid, uintptr_t
     return copied > 0 ? (uint32_t)copied : 0;
 }
 
+static bool is_on_own_stack(const struct bt_sampled_thread *thread, uintptr_t sp)
+{
+    return sp >= thread->stack_low && sp < thread->stack_high;
+}
+
+/* Follows the frame pointers up the thread's own stack. Returns how many records there are, up to
+ * `most`, and gives `pen` their return addresses unless it is NULL. */
+static uint32_t follow_records(const struct bt_sampled_thread *thread, uintptr_t lowest,
+                               uintptr_t record, uint32_t most, struct bt_ring *pen)
+{
+    uint32_t count = 0;
+    for (; count < most && record >= lowest && record % sizeof record == 0 &&
+           record <= thread->stack_high - 2 * sizeof record;
+         count++) {
+        const uintptr_t *words = (const uintptr_t *)record;
+        if (pen)
+            bt_ring_put(pen, words[1]);
+        lowest = record + 2 * sizeof record;
+        record = words[0];
+    }
+    return count;
+}
+
+/* The bytes to copy of the stack that a handler on the program's signal stack has interrupted. */
+static uint32_t interrupted_size(const struct bt_sampled_thread *thread, uintptr_t sp)
+{
+    if (!bt_stack_holds(&thread->program_stack, sp) || is_on_own_stack(thread, sp) ||
+        !is_on_own_stack(thread, thread->interrupted_sp))
+        return 0;
+    size_t size = thread->stack_high - thread->interrupted_sp;
+    size_t most = BT_WIRE_LONGEST_STACK - LONGEST_OTHER_STACK;
+    return (uint32_t)(size < most ? size : most) & ~7U;
+}
+
 static bool write_sample(struct bt_ring *ring, const struct bt_sampled_thread *thread,
                          const ucontext_t *context)
 {
@@ -38,18 +73,27 @@ static bool write_sample(struct bt_ring *ring, const struct bt_sampled_thread *t
     sample.cpu_time = thread->cpu_time;
     sample.tid = (uint32_t)thread->tid;
     sample.unloads = header->unloads;
-    sample.is_on_other_stack = sp < thread->stack_low || sp >= thread->stack_high;
+    sample.is_on_other_stack = !is_on_own_stack(thread, sp);
     size_t size = thread->stack_high - sp;
     if (sample.is_on_other_stack)
         size = header->may_read_stacks && !header->has_unseen_filter ? LONGEST_OTHER_STACK : 0;
     sample.stack_size = size < BT_WIRE_LONGEST_STACK ? (uint32_t)size : BT_WIRE_LONGEST_STACK;
+    uintptr_t record = (uintptr_t)sample.registers.values[BT_NATIVE_FRAME_POINTER];
+    sample.chain_count = follow_records(thread, sp, record,
+                                        size > sample.stack_size ? BT_WIRE_LONGEST_CHAIN : 0, NULL);
+    sample.interrupted_sp = thread->interrupted_sp;
+    sample.interrupted_size = interrupted_size(thread, sp);
 
     struct bt_ring pen;
-    if (!bt_sample_ring_begin(ring, BT_WIRE_SAMPLE, (uint32_t)sizeof sample + sample.stack_size,
-                              &pen))
+    uint32_t heading = (uint32_t)(sizeof sample + sample.chain_count * sizeof(uint64_t));
+    if (!bt_sample_ring_begin(ring, BT_WIRE_SAMPLE,
+                              heading + sample.interrupted_size + sample.stack_size, &pen))
         return false;
     uint32_t start = pen.head;
     pen.head += sizeof sample / sizeof(uint64_t);
+    follow_records(thread, sp, record, sample.chain_count, &pen);
+    pen.head = start + heading / sizeof(uint64_t);
+    bt_ring_put_bytes(&pen, (const void *)thread->interrupted_sp, sample.interrupted_size);
     if (!sample.is_on_other_stack)
         bt_ring_put_bytes(&pen, (const void *)sp, sample.stack_size);
     else if (sample.stack_size)

@@ -81,9 +81,11 @@ __attribute__((noinline)) static signal_handler *prepare(int number, siginfo_t *
     uint64_t mask;
     __builtin_memcpy(&mask, &context->uc_sigmask, sizeof mask);
     mask |= action.mask | (action.flags & SA_NODEFER ? 0 : BT_SIGNAL_BIT(number));
-    const struct bt_sampled_thread *thread = bt_thread_by_stack(&context->uc_stack);
+    struct bt_sampled_thread *thread = bt_thread_by_stack(&context->uc_stack);
     struct bt_signal_frame frame = {number, info, context, restorer, (uintptr_t)thread};
     uintptr_t end = thread ? place_for(&frame, thread, action.flags) : 0;
+    if (end && !bt_stack_holds(&thread->program_stack, bt_interrupted_sp(context)))
+        thread->interrupted_sp = bt_interrupted_sp(context);
     if (end)
         bt_signal_frame_move(&frame, end, (uintptr_t)action.handler, mask);
     else if (!bt_sandbox_forbids(BT_CALL_SIGNAL_MASK)) /* mere caution is no reason to do without */

@@ -22,6 +22,7 @@ struct bt_sampled_thread {
     _Atomic uintptr_t stack_low; /* all from here up to `stack_high` may be read */
     uintptr_t stack_high;
     volatile stack_t program_stack; /* what it set with sigaltstack; a size of 0 for none */
+    uintptr_t interrupted_sp;       /* when a handler last moved onto that */
 
     int timer;
     atomic_bool is_taken, has_timer, is_armed, blocks_signal;

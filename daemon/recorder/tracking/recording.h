@@ -44,6 +44,7 @@ struct bt_live_thread {
 
     struct bt_track_memo samples_track, states_track;
     uint64_t faulted_in; /* see samples.c */
+    struct bt_outermost_frames outermost;
 };
 
 /* A capture that has been asked for and is not yet taken. */

@@ -45,15 +45,18 @@ static uint32_t push_kernel_frames(struct bt_recording *recording, struct bt_chu
     return stack;
 }
 
-enum bt_unwind_end bt_add_sample(struct bt_recording *recording, struct bt_live_thread *thread,
-                                 const struct bt_sample *sample)
+struct bt_unwound bt_add_sample(struct bt_recording *recording, struct bt_live_thread *thread,
+                                const struct bt_sample *sample)
 {
     struct bt_chunk *chunk = bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN);
     struct bt_event event = {.time = sample->time, .value = sample->weight, .samples = 1};
     struct bt_unwound unwound = {.end = BT_UNWIND_LOST};
     if (sample->registers) {
-        unwound = bt_unwind(recording->unwinder, &thread->process->space, sample->registers,
-                            sample->stack, sample->stack_size);
+        struct bt_stack_sources sources = {sample->chain,        sample->chain_count,
+                                           sample->interrupted,  bt_system->read_memory,
+                                           thread->identity.tid, &thread->outermost};
+        unwound = bt_unwind_with(recording->unwinder, &thread->process->space, sample->registers,
+                                 sample->stack, sample->stack_size, &sources);
         event.stack =
             bt_push_frames(chunk, unwound.frames, unwound.count, unwound.end == BT_UNWIND_COMPLETE);
     }
@@ -65,7 +68,7 @@ enum bt_unwind_end bt_add_sample(struct bt_recording *recording, struct bt_live_
     uint32_t track =
         bt_chunk_track_again(chunk, &thread->identity, sample->series, &thread->samples_track);
     bt_chunk_add(chunk, track, &event);
-    return unwound.end;
+    return unwound;
 }
 
 void bt_fault_in_stack(struct bt_live_thread *thread, uint64_t end_of_copy)

@@ -15,14 +15,17 @@ struct bt_sample {
     size_t stack_size;
     const uint64_t *kernel_frames; /* as perf gives them; may be NULL */
     size_t kernel_frame_count;
+    const uint64_t *chain; /* these three as in struct bt_stack_sources */
+    size_t chain_count;
+    struct bt_stack_piece interrupted;
 };
 
 /* The series of the `cpu` metric, for the recording's rate. */
 struct bt_series bt_cpu_series(const struct bt_recording *recording);
 
-/* Returns how the unwinding ended. */
-enum bt_unwind_end bt_add_sample(struct bt_recording *recording, struct bt_live_thread *thread,
-                                 const struct bt_sample *sample);
+/* Returns how the unwinding went. */
+struct bt_unwound bt_add_sample(struct bt_recording *recording, struct bt_live_thread *thread,
+                                const struct bt_sample *sample);
 
 /* The kernel stops copying at a page that the program never touched, as in a large buffer that is
  * partly used. Reading the range from outside maps such pages, so that later copies are whole. */

@@ -54,6 +54,50 @@ UNIT_TEST(a_short_copy_is_reported_and_keeps_its_frames)
     }
 }
 
+/* Two frame records in generated code, whose return addresses are signed in every bit that can be.
+ */
+UNIT_TEST(signatures_are_masked_for_any_address_width)
+{
+    static const unsigned widths[] = {39, 42, 47, 48, 52};
+    BT_AUTO_IMAGE *image = bt_image_create(BT_IMAGE_ANONYMOUS, "", NULL);
+    for (size_t i = 0; i < BT_COUNT_OF(widths); i++) {
+        uint64_t top = UINT64_C(1) << widths[i], code = top - 0x100000, sp = top - 0x1000;
+        uint64_t signature = (0 - top) & ~(UINT64_C(1) << 55);
+        BT_CLEANUP(bt_address_space_clear) struct bt_address_space narrow = {0};
+        bt_address_space_place(&narrow, code, 0x1000, 0, image);
+        struct bt_registers registers;
+        bt_registers_from_sp_and_pc(&registers, BT_ARCHITECTURE_AARCH64, sp, code);
+        registers.values[29] = sp;
+        registers.known |= 1U << 29;
+        uint64_t stack[] = {sp + 16, signature | (code + 0x101), 0, signature | (code + 0x201)};
+        struct bt_unwound unwound = bt_unwind(unwinder, &narrow, &registers, stack, sizeof stack);
+        assert_int_equal(unwound.count, 3);
+        assert_int_equal(unwound.frames[2].offset, code + 0x200);
+    }
+}
+
+UNIT_TEST(a_chain_is_followed_only_from_where_the_copy_agrees_with_it)
+{
+    BT_AUTO_IMAGE *image = bt_image_create(BT_IMAGE_ANONYMOUS, "", NULL);
+    BT_CLEANUP(bt_address_space_clear) struct bt_address_space generated = {0};
+    bt_address_space_place(&generated, 0x10000, 0x1000, 0, image);
+    struct bt_registers registers;
+    bt_registers_from_sp_and_pc(&registers, BT_ARCHITECTURE_X86_64, 0x80000, 0x10000);
+    registers.values[6] = 0x80000;
+    registers.known |= 1U << 6;
+    uint64_t stack[] = {0x80010, 0x10101, 0x90000, 0x10201}, chain[] = {0x10101, 0x10201, 0x10301};
+    struct bt_stack_sources sources = {chain, BT_COUNT_OF(chain), .tid = 0};
+    struct bt_unwound unwound =
+        bt_unwind_with(unwinder, &generated, &registers, stack, sizeof stack, &sources);
+    assert_int_equal(unwound.count, 4);
+    assert_int_equal(unwound.frames[3].offset, 0x10300);
+    assert_int_not_equal(unwound.end, BT_UNWIND_COMPLETE);
+
+    chain[1] = 0x10401;
+    unwound = bt_unwind_with(unwinder, &generated, &registers, stack, sizeof stack, &sources);
+    assert_int_equal(unwound.count, 3);
+}
+
 int main(int argc, char **argv)
 {
     struct bt_error error;
@@ -65,6 +109,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nonsense_is_survived),
         cmocka_unit_test(a_short_copy_is_reported_and_keeps_its_frames),
+        cmocka_unit_test(signatures_are_masked_for_any_address_width),
+        cmocka_unit_test(a_chain_is_followed_only_from_where_the_copy_agrees_with_it),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     bt_unwinder_destroy(unwinder);

@@ -142,6 +142,19 @@ static int64_t time_of(const struct bt_perf_record *record)
     return (int64_t)record->time;
 }
 
+/* After the kernel's frames may come a marker, the program's pc, and its return addresses. */
+static void split_chain(struct bt_sample *sample)
+{
+    for (size_t i = 0; i < sample->kernel_frame_count; i++) {
+        if (sample->kernel_frames[i] != (uint64_t)PERF_CONTEXT_USER)
+            continue;
+        size_t first = BT_MIN(i + 2, sample->kernel_frame_count);
+        sample->chain = sample->kernel_frames + first;
+        sample->chain_count = sample->kernel_frame_count - first;
+        sample->kernel_frame_count = i;
+    }
+}
+
 static void take_sample(struct bt_perf_source *source, struct bt_live_thread *thread,
                         const struct bt_perf_record *record)
 {
@@ -175,10 +188,12 @@ static void take_sample(struct bt_perf_source *source, struct bt_live_thread *th
         return;
     }
     source->uncounted += sample.weight;
-    if (bt_add_sample(recording, thread, &sample) != BT_UNWIND_COPY_ENDED)
-        return;
-    bt_fault_in_stack(thread, bt_registers_sp(&registers) + sample.stack_size);
-    if (sample.stack_size == attributes->sample_stack_user)
+    split_chain(&sample);
+    struct bt_unwound unwound = bt_add_sample(recording, thread, &sample);
+    if (unwound.wants_longer_copy)
+        bt_fault_in_stack(thread, bt_registers_sp(&registers) + sample.stack_size);
+    if (unwound.wants_chain ||
+        (unwound.wants_longer_copy && sample.stack_size == attributes->sample_stack_user))
         bt_perf_sampler_deepen(source->sampler);
 }
 

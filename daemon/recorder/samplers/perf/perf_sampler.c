@@ -92,10 +92,15 @@ static int add_clocks(struct setup *setup)
         setup->sees_kernel = false;
         code = add_source(setup, source, attributes);
     }
-    /* An inherited event cannot be changed, so the larger copy has to be an event of its own. */
+    /* An inherited event cannot be changed, so the larger copy has to be an event of its own. That
+     * one also has the kernel follow the frame pointers, which reach past any copy. */
     source.role = BT_PERF_DEEP_CLOCK;
+    attributes = with_kernel(setup, attributes);
     attributes.sample_stack_user = BT_LARGEST_STACK_COPY;
-    return code ? code : add_source(setup, source, with_kernel(setup, attributes));
+    attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attributes.exclude_callchain_kernel = !setup->sees_kernel;
+    attributes.exclude_callchain_user = 0;
+    return code ? code : add_source(setup, source, attributes);
 }
 
 static void add_metric(struct setup *setup, size_t index)

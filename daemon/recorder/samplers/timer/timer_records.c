@@ -72,10 +72,19 @@ static void take_sample(struct bt_timer_sampler *timer, struct bt_agent_stream *
     }
     if (header->is_on_other_stack)
         allow_reading_stacks(samples->ring.header, &thread->identity);
-    bt_add_sample(timer->recording, thread,
-                  &(struct bt_sample){record->time, (double)header->weight, &timer->cpu,
-                                      &header->registers, record->sample.stack,
-                                      .stack_size = header->stack_size});
+    struct bt_sample sample = {
+        .time = record->time,
+        .weight = (double)header->weight,
+        .series = &timer->cpu,
+        .registers = &header->registers,
+        .stack = record->sample.stack,
+        .stack_size = header->stack_size,
+        .chain = record->sample.chain,
+        .chain_count = header->chain_count,
+        .interrupted = {header->interrupted_sp, record->sample.interrupted,
+                        header->interrupted_size},
+    };
+    bt_add_sample(timer->recording, thread, &sample);
 }
 
 void bt_timer_take(struct bt_timer_sampler *timer, struct bt_agent_stream *samples,
