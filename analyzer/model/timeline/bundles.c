@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-/* At 160 KiB each, enough for a screen of tracks. */
+/* At 192 KiB each, enough for a screen of tracks. */
 #define DECODED_BLOCKS 256
 /* A block's finest layer has a bundle for about so many events. That bounds both the memory of
  * layers and the events that a pixel can ask to be decoded. */
@@ -174,12 +174,12 @@ static inline struct bt_bundle *bundle_for(struct walk *walk, int64_t start, int
 static inline void admit(struct bt_bundle *bundle, const struct bt_event *chief, uint64_t index,
                          uint64_t count)
 {
-    bundle->count += count;
+    bundle->count = (uint32_t)BT_MIN(bundle->count + count, UINT32_MAX);
     if (chief->duration > bundle->chief.duration ||
         (chief->duration == bundle->chief.duration &&
          ((bt_hash_combine(index, 1) >> 40) * bundle->count >> 24) < count)) {
         bundle->chief = *chief;
-        bundle->chief_index = index;
+        bundle->chief_index = (uint32_t)index;
     }
 }
 
@@ -201,8 +201,8 @@ static void walk_events(struct walk *walk, const bt_events *events, uint64_t fir
         uint32_t state = event->state & BT_STATE_MASK;
         if (walk->kind != BT_TRACK_STATES)
             admit_values(bundle, event->value, event->value, event->value);
-        else if (state <= BT_STATE_BLOCKED)
-            bundle->in_state[state] += event->duration;
+        else if (state >= BT_STATE_RUNNING && state <= BT_STATE_BLOCKED)
+            bundle->in_state[state - BT_STATE_RUNNING] += event->duration;
     }
 }
 

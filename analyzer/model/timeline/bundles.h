@@ -12,20 +12,26 @@
 struct bt_bundle {
     int64_t start;
     int64_t end;
-    uint64_t count;
+    /* Millions of bundles are kept, so these two share a word. */
+    uint32_t count;       /* no higher than UINT32_MAX */
+    uint32_t chief_index; /* on its track, from 0 */
     /* The longest event, which is the only one when `count` is 1. Among points, one drawn evenly.
      * Of several zones, only its duration, stack and flags are known, and nothing below. */
     struct bt_event chief;
-    uint64_t chief_index; /* on its track, from 0 */
     union {
-        int64_t in_state[BT_STATE_BLOCKED + 1]; /* on a track of states: the time in each */
-        struct {                                /* on any other: values */
+        int64_t in_state[BT_STATE_BLOCKED]; /* on a track of states; see bt_bundle_time_in */
+        struct {                            /* on any other: values */
             double minimum;
             double maximum;
             double last;
         };
     };
 };
+
+static inline int64_t bt_bundle_time_in(const struct bt_bundle *bundle, enum bt_state state)
+{
+    return bundle->in_state[state - BT_STATE_RUNNING];
+}
 
 typedef BT_ARRAY(struct bt_bundle) bt_bundles;
 

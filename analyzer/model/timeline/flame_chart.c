@@ -86,8 +86,8 @@ static size_t pass_states(struct chart *chart, const bt_bundles *states, size_t 
 {
     for (; index < states->count && states->items[index].end <= time; index++) {
         const struct bt_bundle *bundle = &states->items[index];
-        chart->preempted += bundle->in_state[BT_STATE_PREEMPTED];
-        if (bundle->chief.duration >= grain && bundle->in_state[BT_STATE_BLOCKED])
+        chart->preempted += bt_bundle_time_in(bundle, BT_STATE_PREEMPTED);
+        if (bundle->chief.duration >= grain && bt_bundle_time_in(bundle, BT_STATE_BLOCKED))
             add_segment(chart, (struct segment){bundle->start, bundle->end, bundle->chief.stack, 0},
                         chart->lanes->sampling_interval);
     }

@@ -59,7 +59,7 @@ static size_t check_bundle(const struct bt_bundle *bundle, uint32_t kind, const 
     int64_t blocked = 0;
     bt_array_for_each(event, &part)
         blocked += event->state == BT_STATE_BLOCKED ? event->duration : 0;
-    assert_int_equal(bundle->in_state[BT_STATE_BLOCKED], blocked);
+    assert_int_equal(bt_bundle_time_in(bundle, BT_STATE_BLOCKED), blocked);
     return first + part.count;
 }
 

@@ -35,7 +35,7 @@ static void pale_preemptions(struct bt_stroke *stroke)
 {
     bt_array_for_each(bundle, &stroke->picture->events) {
         struct bt_pixels extent = bt_stroke_pixels(stroke, bundle);
-        if (bundle->count == 1 && bundle->in_state[BT_STATE_PREEMPTED] && extent.width > 2)
+        if (bundle->count == 1 && bt_bundle_time_in(bundle, BT_STATE_PREEMPTED) && extent.width > 2)
             bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.45F), extent.x, 0,
                         extent.width, stroke->row->height);
     }

@@ -85,7 +85,7 @@ static void probe_frames(struct bt_probe *probe)
     if (!bundle)
         return;
     const struct bt_event *frame = &bundle->chief;
-    probe->result->title = g_strdup_printf("Frame %" G_GUINT64_FORMAT, bundle->chief_index + 1);
+    probe->result->title = g_strdup_printf("Frame %u", bundle->chief_index + 1);
     bt_probe_add_span(probe, frame->time, bt_event_end(frame));
     bt_probe_add_cut_ends(probe, frame->flags);
     if (frame->value > 0)

@@ -48,7 +48,8 @@ static void draw_states(struct bt_stroke *stroke, double y, double height)
              x++) {
             double part = (fmin(right, (double)x + 1) - fmax(left, (double)x)) / (right - left);
             for (uint32_t state = BT_STATE_RUNNING; state <= BT_STATE_BLOCKED; state++)
-                columns[x][state] += part * (double)bundle->in_state[state] / viewport->scale;
+                columns[x][state] +=
+                    part * (double)bt_bundle_time_in(bundle, state) / viewport->scale;
         }
     }
     for (size_t x = 0; x < width; x++) {
@@ -135,7 +136,7 @@ static void probe_states(struct bt_probe *probe)
         probe->result->title = g_strdup_printf("%s states", bt_show_count(bundle->count).text);
         for (state = BT_STATE_RUNNING; state <= BT_STATE_BLOCKED; state++)
             BT_PROBE_LINE(probe, "%s: %s", state_meaning(state).name,
-                          bt_show_duration((double)bundle->in_state[state]).text);
+                          bt_show_duration((double)bt_bundle_time_in(bundle, state)).text);
         return;
     }
     bool is_estimated = bt_track_at(probe->capture, probe->lane->track)->flags & BT_TRACK_ESTIMATED;
