@@ -1,6 +1,7 @@
 #include "analyzer/cli/input.h"
 
 #include "analyzer/cli/terminal.h"
+#include "analyzer/formats/perf/events.h"
 #include "analyzer/model/warnings.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
@@ -161,13 +162,19 @@ static bool fail_on_thread(const struct bt_capture *capture, const char *name,
                    named > MOST_THREADS_NAMED ? " and more, which 'backtrail info' lists" : "");
 }
 
-/* perf's events have names such as `cpu_core/cycles:ppp/`, so the event alone will do when only one
+/* perf's events have names such as `cpu/cycles:ppp/`, so the event alone will do when only one
  * metric has it. */
 static uint32_t find_metric(const struct bt_capture *capture, const char *name)
 {
     uint32_t found = bt_metric_find(capture, name), matches = 0;
     if (found)
         return found;
+    BT_AUTO_FREE char *of_all_cores = bt_perf_metric_name(name);
+    if ((found = bt_metric_find(capture, of_all_cores))) {
+        bt_warn("'%s' is counted together with that of the other kinds of core, as '%s'", name,
+                of_all_cores);
+        return found;
+    }
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_METRICS); id++) {
         BT_AUTO_FREE char *parts = bt_copy_text(bt_metric_name(capture, id));
         char *rest = strchr(parts, '/') ? strchr(parts, '/') + 1 : parts;

@@ -13,9 +13,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Of two extensions that a name ends with, the longer comes first. */
 const struct bt_exporter *const bt_exporters[] = {
-    &bt_xml_exporter,   &bt_csv_exporter,    &bt_trail_exporter, &bt_folded_exporter,
-    &bt_pprof_exporter, &bt_chrome_exporter, &bt_svg_exporter,   NULL,
+    &bt_xml_exporter,    &bt_csv_exporter,
+    &bt_trail_exporter,  &bt_folded_exporter,
+    &bt_pprof_exporter,  &bt_firefox_exporter,
+    &bt_chrome_exporter, &bt_svg_exporter,
+    &bt_sqlite_exporter, NULL,
 };
 
 const struct bt_time_unit bt_time_units[] = {{"ns", 0}, {"us", 3}, {"ms", 6}, {"s", 9}, {0}};
@@ -26,33 +30,6 @@ const struct bt_exporter *bt_find_exporter(const char *name)
     while (*format && strcmp((*format)->name, name) != 0)
         format++;
     return *format;
-}
-
-void bt_export_note(const struct bt_export_options *options, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    BT_AUTO_FREE char *note = bt_format_list(format, arguments);
-    va_end(arguments);
-    if (options->notes && !bt_texts_contain(options->notes, note))
-        bt_texts_add(options->notes, note);
-}
-
-const struct bt_export_item *bt_export_common_unit(const struct bt_export_item *items, size_t count,
-                                                   struct bt_error *error)
-{
-    const struct bt_export_item *first = items;
-    for (const struct bt_export_item *item = items; item < items + count; item++) {
-        first = first->selection->metric ? first : item; /* an empty capture fits any unit */
-        const char *unit = bt_metric_unit(item->capture, item->selection->metric);
-        const char *first_unit = bt_metric_unit(first->capture, first->selection->metric);
-        if (item->selection->metric && strcmp(unit, first_unit) != 0) {
-            bt_error_set(error, "%s is measured in %s, and %s in %s; export each by itself",
-                         first->name, first_unit, item->name, unit);
-            return NULL;
-        }
-    }
-    return first;
 }
 
 /* The items as a format's writer wants them. */
@@ -121,8 +98,8 @@ static bool write_to(int fd, const struct job *job, struct bt_error *error)
         if (!prepare_item(&prepared, i, job->format, job->options, error))
             return false;
     }
-    bool gzip =
-        job->format->is_binary ? job->format->is_gzipped : bt_text_ends_with(job->path, ".gz");
+    bool gzip = job->format->is_gzipped ||
+                (!job->format->is_compressed && bt_text_ends_with(job->path, ".gz"));
     if (!gzip && bt_text_ends_with(job->path, ".gz"))
         bt_export_note(job->options, "%s is not gzipped, since its format is compressed already",
                        job->path);

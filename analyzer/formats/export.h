@@ -32,13 +32,15 @@ struct bt_export_options {
 };
 
 struct bt_exporter {
-    const char *name;      /* what --format takes: "xml" */
-    const char *title;     /* for a menu: "Backtrail XML" */
-    const char *extension; /* with its dot */
-    bool takes_several;    /* captures in one file */
-    bool keeps_events;     /* all metrics with their times, as opposed to the sums of one */
+    const char *name;            /* what --format takes: "xml" */
+    const char *title;           /* for a menu: "Backtrail XML" */
+    const char *extension;       /* with its dot */
+    const char *other_extension; /* or NULL */
+    bool takes_several;          /* captures in one file */
+    bool keeps_events;           /* all metrics with their times, as opposed to the sums of one */
     bool is_gzipped;
-    bool is_binary; /* so it does not belong on a terminal */
+    bool is_compressed; /* by other means */
+    bool is_binary;     /* so it does not belong on a terminal */
     /* For bt_export alone. The items have a selection and hold nothing that is to be left out; for
      * a format that keeps events, they hold nothing but what was selected. */
     bool (*write)(const struct bt_export_item *items, size_t count,
@@ -54,6 +56,6 @@ const struct bt_exporter *bt_find_exporter(const char *name);
 
 /* Writes at least one capture to `path`. A file gets its name only when it is whole and on disk, so
  * a failure leaves what was there untouched. "-" is standard output; devices and pipes are written
- * in place. Text is gzipped when the path ends in ".gz". May run on any thread. */
+ * in place. It is gzipped when the path ends in ".gz". May run on any thread. */
 bool bt_export(const struct bt_exporter *format, const struct bt_export_item *items, size_t count,
                const struct bt_export_options *options, const char *path, struct bt_error *error);

@@ -34,3 +34,21 @@ uint32_t bt_placeholder_flags(const char *name)
         strcmp(name, BT_NAME_UNKNOWN) == 0 || strcmp(name, BT_NAME_TRUNCATED) == 0;
     return is_placeholder ? BT_FUNCTION_PLACEHOLDER : 0;
 }
+
+double bt_nanoseconds_in(const char *unit)
+{
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {
+        {"nanoseconds", 1},    {"nanosecond", 1},    {"ns", 1},        {"microseconds", 1e3},
+        {"microsecond", 1e3},  {"us", 1e3},          {"µs", 1e3},      {"ms", 1e6},
+        {"milliseconds", 1e6}, {"millisecond", 1e6}, {"seconds", 1e9}, {"s", 1e9},
+        {"second", 1e9},
+    };
+    for (size_t i = 0; i < BT_COUNT_OF(units); i++) {
+        if (strcasecmp(unit, units[i].name) == 0)
+            return units[i].nanoseconds;
+    }
+    return 0;
+}

@@ -39,9 +39,12 @@ bool bt_reading_wants(const struct bt_reading *reading, size_t index);
 /* Fails once a table has grown past its limit. */
 bool bt_import_is_within_limits(const struct bt_capture *capture, struct bt_error *error);
 
+/* Of a unit such as `ms` or `seconds`; 0 for one that is not of time. */
+double bt_nanoseconds_in(const char *unit);
+
 /* BT_FUNCTION_PLACEHOLDER for a name such as `[unknown]`, else 0. */
 uint32_t bt_placeholder_flags(const char *name);
 
 extern const struct bt_importer bt_trail_importer, bt_perf_importer, bt_xml_importer,
     bt_gmon_importer, bt_bsd_gmon_importer, bt_chrome_importer, bt_pprof_importer,
-    bt_folded_importer;
+    bt_folded_importer, bt_perf_script_importer, bt_firefox_importer, bt_speedscope_importer;

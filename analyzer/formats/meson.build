@@ -1,19 +1,25 @@
-# The flame graph's script, as a C string.
-svg_script = fs.read('svg_script.js').replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
-configure_file(output: 'svg_script.h', configuration: {'BT_SVG_SCRIPT': '"' + svg_script + '"'})
+# Files as C strings.
+foreach name, file : {'svg_script': 'svg_script.js', 'sqlite_schema': 'sqlite/schema.sql'}
+  text = fs.read(file).replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+  configure_file(output: name + '.h', configuration: {'BT_' + name.to_upper(): '"' + text + '"'})
+endforeach
 
 formats_sources = files(
-  'details.c', 'export.c', 'import.c', 'importer.c', 'markup.c', 'open.c', 'sink.c', 'source.c',
-  'subset.c', 'summed.c',
-  'csv.c', 'svg.c', 'trail.c',
-  'chrome/json.c', 'chrome/reader.c', 'chrome/samples.c', 'chrome/slices.c', 'chrome/trace.c',
-  'chrome/writer.c',
+  'details.c', 'export.c', 'exporter.c', 'foreign.c', 'import.c', 'importer.c', 'markup.c',
+  'open.c', 'sink.c', 'source.c', 'subset.c', 'summed.c',
+  'parsing/json.c', 'parsing/lines.c', 'parsing/slices.c',
+  'csv.c', 'speedscope.c', 'svg.c', 'trail.c',
+  'chrome/reader.c', 'chrome/samples.c', 'chrome/trace.c', 'chrome/writer.c',
+  'firefox/reader.c', 'firefox/stacks.c', 'firefox/tables.c', 'firefox/writer.c',
   'folded/reader.c', 'folded/writer.c',
   'gmon/fit.c', 'gmon/reader.c', 'gmon/records.c', 'gmon/suggest.c',
+  'perf_script/fields.c', 'perf_script/reader.c', 'perf_script/stacks.c',
   'pprof/reader.c', 'pprof/writer.c',
+  'sqlite/writer.c',
   'xml/reader.c', 'xml/stream.c', 'xml/vocabulary.c', 'xml/writer.c')
 formats_dependencies = [base, capture, model, pprof_proto, symbols, zlib,
-  dependency('expat', include_type: 'system'), dependency('yajl', include_type: 'system')]
+  dependency('expat', include_type: 'system'), dependency('sqlite3', include_type: 'system'),
+  dependency('yajl', include_type: 'system')]
 
 subdir('perf')
 

@@ -1,32 +1,15 @@
 #include "analyzer/formats/open.h"
 
+#include "analyzer/formats/foreign.h"
 #include "analyzer/formats/importer.h"
 #include "common/base/clock.h"
 #include "common/base/paths.h"
-#include "common/base/text.h"
 
 /* Formats with a magic number come first, and the loosest comes last. */
 static const struct bt_importer *const importers[] = {
-    &bt_trail_importer,  &bt_perf_importer,  &bt_gmon_importer,   &bt_xml_importer,
-    &bt_chrome_importer, &bt_pprof_importer, &bt_folded_importer, &bt_bsd_gmon_importer,
-};
-
-/* What people open by mistake, and what to tell them. */
-static const struct {
-    const char *magic;
-    const char *explanation;
-} foreign_files[] = {
-    {"\x7f"
-     "ELF",
-     "it is a program, not a profile; record it with `backtrail record -o FILE -- PROGRAM`"},
-    {"PK\x03\x04", "it is a zip archive; unpack it first"},
-    {"\x28\xb5\x2f\xfd", "it is compressed with zstd; unpack it first"},
-    {"\xfd"
-     "7zXZ",
-     "it is compressed with xz; unpack it first"},
-    {"BZh", "it is compressed with bzip2; unpack it first"},
-    {"\x1f\x8b", "it is gzipped twice; unpack it first"},
-    {"version https://git-lfs", "it is a Git LFS pointer; get the file with `git lfs pull`"},
+    &bt_trail_importer,       &bt_perf_importer,    &bt_gmon_importer,     &bt_xml_importer,
+    &bt_speedscope_importer,  &bt_firefox_importer, &bt_chrome_importer,   &bt_pprof_importer,
+    &bt_perf_script_importer, &bt_folded_importer,  &bt_bsd_gmon_importer,
 };
 
 void bt_captures_deinit(bt_captures *captures)
@@ -53,17 +36,17 @@ static bool refuse_foreign(const char *head, size_t size, struct bt_error *error
 {
     if (!size)
         return bt_fail(error, "it is empty (0 bytes)");
-    for (size_t i = 0; i < BT_COUNT_OF(foreign_files); i++) {
-        if (bt_text_starts_with(head, foreign_files[i].magic))
-            return bt_fail(error, "%s", foreign_files[i].explanation);
-    }
+    const char *explanation = bt_explain_foreign_file((const uint8_t *)head);
+    if (explanation)
+        return bt_fail(error, "%s", explanation);
     BT_AUTO_BUFFER start = {0};
     for (size_t i = 0; i < BT_MIN(size, 16); i++)
         bt_buffer_add_format(&start, head[i] >= ' ' && head[i] <= '~' ? "%c" : "\\x%02x",
                              (uint8_t)head[i]);
     return bt_fail(error,
                    "its format is not known: at byte 0 it has \"%s\"; Backtrail opens .trail, its "
-                   "own XML, gmon.out, perf.data, Chrome trace JSON, pprof and folded stacks",
+                   "own XML, gmon.out, perf.data, the text of `perf script`, the JSON of Chrome, "
+                   "the Firefox Profiler and speedscope, pprof and folded stacks",
                    bt_buffer_text(&start));
 }
 
@@ -72,6 +55,11 @@ static const struct bt_importer *recognize(struct bt_reading *reading, struct bt
     if (!bt_source_init(&reading->source, reading->path, reading->options->progress, error))
         return NULL;
     const bt_buffer *head = &reading->source.piece;
+    const char *explanation = bt_explain_foreign_profile(head->items, head->count);
+    if (explanation) {
+        bt_error_set(error, "%s", explanation);
+        return NULL;
+    }
     for (size_t i = 0; i < BT_COUNT_OF(importers) && head->count; i++) {
         if (importers[i]->recognizes(head->items, head->count))
             return importers[i];

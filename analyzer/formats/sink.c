@@ -41,14 +41,21 @@ static bool flush(struct bt_sink *sink, struct bt_error *error)
     return is_written || fail_writing(error);
 }
 
+static bool report(const struct bt_sink *sink, struct bt_error *error)
+{
+    uint64_t total = sink->step_count;
+    return bt_progress_report(sink->progress, BT_MIN(sink->steps_done, total), total, error);
+}
+
+bool bt_sink_count(struct bt_sink *sink, struct bt_error *error)
+{
+    return ++sink->steps_done % 4096 || report(sink, error);
+}
+
 bool bt_sink_step(struct bt_sink *sink, struct bt_error *error)
 {
     sink->steps_done++;
-    uint64_t total = sink->step_count;
-    return sink->pending.count < WRITE_SIZE ||
-           (flush(sink, error) &&
-            bt_progress_report(sink->progress, total ? BT_MIN(sink->steps_done, total) : 0, total,
-                               error));
+    return sink->pending.count < WRITE_SIZE || (flush(sink, error) && report(sink, error));
 }
 
 bool bt_sink_finish(struct bt_sink *sink, struct bt_error *error)

@@ -23,5 +23,8 @@ void bt_sink_deinit(struct bt_sink *sink);
 /* Counts a step. Once enough is pending, writes it and reports progress. */
 bool bt_sink_step(struct bt_sink *sink, struct bt_error *error);
 
+/* The same for a writer that has nothing pending for long, and must still hear of a cancelling. */
+bool bt_sink_count(struct bt_sink *sink, struct bt_error *error);
+
 /* Writes all the rest. */
 bool bt_sink_finish(struct bt_sink *sink, struct bt_error *error);

@@ -10,6 +10,9 @@ uint32_t bt_add_whole_program(struct bt_capture *capture);
 uint32_t bt_add_samples_track(struct bt_capture *capture, uint32_t thread, const char *metric,
                               const char *unit, int64_t period);
 
-/* Adds a weight that stands for about so many samples. Nothing is added when both are 0. */
+/* A weight that stands for about so many samples. */
+struct bt_event bt_summed_samples(uint32_t stack, double weight, double samples);
+
+/* Adds that, unless both are 0. */
 bool bt_add_summed_samples(struct bt_capture *capture, uint32_t track, uint32_t stack,
                            double weight, double samples, struct bt_error *error);

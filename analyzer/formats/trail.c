@@ -49,6 +49,7 @@ const struct bt_exporter bt_trail_exporter = {
     .title = "Backtrail capture",
     .extension = ".trail",
     .keeps_events = true,
+    .is_compressed = true,
     .is_binary = true,
     .write = write_trail,
 };

@@ -36,7 +36,7 @@ static GtkWidget *create_empty_state(void)
     GtkWidget *hint = bt_hint_new(
         "document-open-symbolic", "No capture is open",
         "Open one from this machine or another, or drop a file here: a capture, Backtrail XML, "
-        "gmon.out, perf.data, a Chrome trace, pprof or folded stacks.");
+        "gmon.out, perf.data, a Chrome trace, pprof or another profiler's file.");
     GtkWidget *open = bt_action_button_new("_Open a Capture…", "win.open");
     gtk_widget_add_css_class(open, "suggested-action");
     GtkWidget *launch = bt_action_button_new("_Launch a Program…", "win.launch");

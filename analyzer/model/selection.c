@@ -174,6 +174,19 @@ void bt_selection_add_thread(struct bt_selection *selection, uint32_t thread)
     threads->items[place] = thread;
 }
 
+/* A task that is named for its labels, `a=1, b=2`, goes by each of them. */
+static bool has_label(const char *labels, const char *label)
+{
+    size_t length = strlen(label);
+    for (const char *found = labels; strchr(label, '=') && (found = strstr(found, label));
+         found++) {
+        if ((found == labels || (found >= labels + 2 && strncmp(found - 2, ", ", 2) == 0)) &&
+            (!found[length] || strncmp(found + length, ", ", 2) == 0))
+            return true;
+    }
+    return false;
+}
+
 bool bt_selection_add_named_threads(struct bt_selection *selection,
                                     const struct bt_capture *capture, const char *tid_or_name)
 {
@@ -185,7 +198,8 @@ bool bt_selection_add_named_threads(struct bt_selection *selection,
         for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_THREADS); id++) {
             const struct bt_thread *thread = bt_thread_at(capture, id);
             const char *name = bt_string_at(capture, by_process ? thread->process : thread->name);
-            if ((is_number && thread->tid == tid) || strcmp(name, tid_or_name) == 0) {
+            if ((is_number && thread->tid == tid) || strcmp(name, tid_or_name) == 0 ||
+                (thread->kind == BT_OWNER_TASK && has_label(name, tid_or_name))) {
                 bt_selection_add_thread(selection, id);
                 found = true;
             }

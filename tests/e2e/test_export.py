@@ -126,7 +126,7 @@ def test_folded_stacks_say_what_was_not_sampled(machine):
         </tracks></capture></backtrail>""")
     result = machine.backtrail("export", "kernel.xml", "--format", "folded", "-o", "-")
     assert result.stdout == "[unknown] 1\n"
-    assert "99% of the CPU time of kernel.xml is [kernel or unsampled]" in result.stderr
+    assert "99.0% of the CPU time of kernel.xml (99.0 ms) is [kernel or" in result.stderr
 
 
 @pytest.mark.skipif(not shutil.which("go"), reason="Go's pprof is not installed")
@@ -177,7 +177,64 @@ def test_the_chrome_trace_says_what_it_leaves_out(machine, capture):
     tids = {e["args"]["name"]: e["tid"] for e in json.loads(result.stdout)["traceEvents"]
             if e["name"] == "thread_name"}
     assert len({tids["game"], tids["graphics queue"], tids["streaming"]}) == 3
-    assert "left out" not in machine.backtrail("export", capture, "-o", "whole.json").stderr
+    assert "keep them" not in machine.backtrail("export", capture, "-o", "whole.json").stderr
+
+
+@pytest.mark.parametrize("format", ["chrome", "firefox"])
+def test_time_without_samples_is_not_left_out_in_silence(machine, format):
+    (machine.home / "kernel.txt").write_text(
+        "a 1 1.000: PERF_RECORD_SWITCH IN\n"
+        "a 1 1.001: 1000000 cpu-clock: 10 main (/a)\n"
+        "a 1 1.004: PERF_RECORD_SWITCH OUT\n")
+    assert "75.0% of the CPU time of kernel.txt (3.00 ms) is [kernel or unsampled]" in (
+        machine.backtrail("export", "kernel.txt", "--format", format, "-o", "-").stderr)
+
+
+def test_python_reads_the_firefox_profile(machine, capture, hostile):
+    machine.backtrail("export", capture, "-o", "run.firefox.json")
+    profile = json.loads((machine.home / "run.firefox.json").read_text())
+    leaves, markers = Counter(), Counter()
+    for thread in profile["threads"]:
+        for table in (value for value in thread.values() if isinstance(value, dict)):
+            assert {len(c) for c in table.values() if isinstance(c, list)} == {table["length"]}
+        texts, samples, marked = thread["stringArray"], thread["samples"], thread["markers"]
+        for stack, used in zip(samples["stack"], samples["threadCPUDelta"]):
+            function = thread["frameTable"]["func"][thread["stackTable"]["frame"][stack]]
+            leaves[texts[thread["funcTable"]["name"][function]]] += used
+        markers.update(texts[name] for name in marked["name"])
+    functions, _ = machine.functions(capture)
+    assert leaves["crunch"] == functions["crunch"]["self"] > 0
+    info = machine.json("info", capture)
+    assert markers["step"] == 8 and markers["Frame"] >= info["frames"] and markers["halfway"] == 1
+    assert "items" in {counter["name"] for counter in profile["counters"]}
+    assert machine.json("info", "run.firefox.json")["samples"] == info["samples"]
+    [thread] = json.loads(export(machine, hostile, "--format", "firefox"))["threads"]
+    assert [thread["stringArray"][name] for name in thread["markers"]["name"]] == HOSTILE
+
+
+def query(machine, database, text):
+    return json.loads(machine.run("sqlite3", "-json", database, text).stdout or "[]")
+
+
+def test_the_sqlite_shell_gives_the_totals_of_several_captures(machine, capture, hostile):
+    (machine.home / "sql.folded").write_text("main;x');DROP TABLE costs;-- 3\n")
+    machine.backtrail("export", hostile, capture, "sql.folded", "-o", "all.db")
+    assert query(machine, "all.db", "PRAGMA foreign_key_check") == []
+    info, (functions, _) = machine.json("info", capture), machine.functions(capture)
+    assert {row["metric"]: row["total"] for row in query(
+        machine, "all.db",
+        "SELECT metric, sum(self) AS total FROM costs WHERE capture = 2 GROUP BY 1")
+    } == {name: machine.json("report", capture, "--metric", name)["total"]
+          for name in ("cpu", "wait", "wall", "zones")}
+    assert query(machine, "all.db", """SELECT (SELECT count(*) FROM frames) AS frames, sum(weight)
+        AS self FROM samples JOIN stacks ON stacks.id = stack WHERE function = 'crunch'""") == [
+        {"frames": info["frames"], "self": functions["crunch"]["self"]}]
+    names = [row["name"] for row in query(machine, "all.db", "SELECT name FROM zones LIMIT 9")]
+    assert names == [name.replace("\n", "\\x0a").replace("\x1b", "\\x1b") for name in HOSTILE]
+    assert "DROP TABLE" in str(query(machine, "all.db", "SELECT * FROM costs WHERE capture = 3"))
+
+    manual = re.findall(r"```sql\n(.*?)```", (PROJECT / "docs/queries.md").read_text(), re.S)
+    assert len(manual) == 5 and all(query(machine, "all.db", text) for text in manual)
 
 
 def test_the_flame_graph_has_true_widths_and_needs_nothing_else(machine, capture, hostile):
@@ -220,7 +277,8 @@ def test_a_trimmed_capture_reports_like_the_range(machine, capture):
         assert figures("part.trail") == figures(capture, *span) != {}
 
 
-@pytest.mark.parametrize("format", ["xml", "csv", "trail", "folded", "pprof", "chrome", "svg"])
+@pytest.mark.parametrize("format", ["xml", "csv", "trail", "folded", "pprof", "chrome", "svg",
+                                    "firefox", "sqlite"])
 def test_details_are_shown_and_can_be_left_out(machine, capture, format):
     secrets = f'"{socket.gethostname()}"', "private-folder", "swordfish", "tests/workloads"
     shown = machine.backtrail("export", capture, "--show-details").stdout

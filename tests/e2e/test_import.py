@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import shutil
+import struct
 
 import pytest
 
@@ -226,13 +227,24 @@ def test_pprof_takes_the_default_type_and_the_first_line_as_the_leaf(machine):
 
 
 def test_pprof_says_what_it_does_not_apply(machine):
-    def labelled(label):
-        return profile(field(2, field(1, 3) + field(2, 1) + field(2, 1) + field(3, label)))
     plain = warnings_of(machine, profile())
-    assert "below zero" in plain and "labels" not in plain
-    assert warnings_of(machine, labelled(field(1, 4) + field(3, 4096))) == plain
-    assert "labels such as 'space'" in warnings_of(machine, labelled(field(1, 3) + field(2, 5)))
+    assert "below zero" in plain and "drop_frames" not in plain
     assert "drop_frames" in warnings_of(machine, profile(field(7, 5)))
+
+
+def test_labels_of_pprof_select_samples_and_survive_exports(machine):
+    def sample(size, *labels):
+        return field(2, field(1, 3) + field(2, 0) + field(2, size) + b"".join(
+            field(3, field(1, key) + field(*value)) for key, value in labels))
+    a, b, number = (1, (2, 5)), (3, (2, 7)), (4, (3, 4096))
+    write(machine, profile(sample(1, a, b), sample(2, b, number, a), sample(4, a), sample(8, b)))
+    for name in "out.pb.gz", "out.xml", "out.sqlite":
+        machine.backtrail("export", "input", "-o", name)
+    for name in "input", "out.pb.gz", "out.xml":
+        assert [machine.json("report", name, *options)["total"] for options in (
+            [], ["--thread", "wall=main"], ["--thread", "space=inlined"])] == [135, 7, 11]
+    assert machine.run("sqlite3", "out.sqlite", "SELECT weight FROM samples "
+                       "WHERE arguments ->> 'bytes' = 4096").stdout == "2\n"
 
 
 def test_a_pprof_export_says_that_it_rounds_and_keeps_the_total(machine):
@@ -296,6 +308,16 @@ BAD_FILES = {
     "empty-gzip": (gzip.compress(b""), "it is empty"),
     "picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(200)), 'at byte 0 it has "\\x89PNG'),
     "prose": (b"Dear all,\nthe build of\n24 May 2024\nis slow.\n", "format is not known"),
+    "callgrind": (b"version: 1\nevents: Ir\nfn=(1) main\n" + b"+1 12\n" * 9, "a callgrind or"),
+    "gperftools": (struct.pack("<8Q", 0, 3, 0, 10000, 0, 0, 1, 0), "go tool pprof -proto"),
+    "perfetto": (field(1, field(8, 77) + field(10, 1)) * 4, "`traceconv json"),
+    "perf-report": (b"# Overhead  Symbol\n 99%  main 3\n", "text of `perf report`"),
+    "table": (b"1 2 3\n4 5 6\n", "format is not known"),
+    "log": (b"2024-05-24 10:00:01 frame took 12\n" * 3, "format is not known"),
+    "statistics": (b"calls: 12\nerrors: 3\n", "format is not known"),
+    "late-table": (b"main 1\n" * 20000 + b"1 2 3\n" * 2, "such as line 20001"),
+    "gecko": (b'{"meta":{"interval":1},"threads":[]}', "a Gecko profile"),
+    "cut-speedscope": (b'{"profiles":[{"type":', "line 1, byte 21: the JSON is cut short"),
     "program": (b"\x7fELF\x02\x01\x01" + bytes(64), "it is a program"),
     "cut-gzip": (gzip.compress(FOLDED.encode())[:40], "gzip stream is cut short at byte 40"),
     "cut-utf-16": (FOLDED.encode("utf-16")[:-1], "UTF-16LE text is cut short at byte"),

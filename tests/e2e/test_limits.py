@@ -190,6 +190,13 @@ SHAPES = {
     "chrome-deep": (lambda n: slices(n // 4, lambda i: 1, lambda i: i, lambda i: n - 2 * i), None),
     "chrome-overlaps": (lambda n: slices(n // 4, lambda i: 1, lambda i: i, lambda i: n), None),
     "perf": (lambda n: perf_data(samples=[(i // 8, i, i // 50) for i in range(n)]).as_pipe(), None),
+    "perf-script": (lambda n: "".join(f"p {i // 8} {i}.5: 9 cycles: \n\t{i:16x} f{i} (/p)\n\n"
+                                      for i in range(n)), None),
+    "speedscope": (lambda n: json.dumps({
+        "shared": {"frames": [{"name": f"f{i}"} for i in range(n)]},
+        "profiles": [{"type": "sampled", "samples": [[0, i] for i in range(n)],
+                      "weights": [1] * n}]}), None),
+    "firefox": (wide_folded, "firefox"),
     "gmon": (gmon, None),
     "pprof": (wide_folded, "pprof"),
     "xml": (wide_folded, "xml"),

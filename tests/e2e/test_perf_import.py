@@ -113,6 +113,20 @@ def test_several_events(machine, events):
         assert ours.total() == counts.total() > 10
 
 
+def test_the_two_kinds_of_core_of_a_hybrid_processor_are_one_metric(machine):
+    file = perf.File()
+    for number, core, samples in (1, b"atom", 2), (2, b"core", 5):
+        file.add_event(IDENTIFIER | IP | TID | TIME | PERIOD, [number], config=number << 32)
+        file.add(78, file.words(2, number) + b"cpu_%s/cycles/P\0" % core)
+        for time in range(samples):
+            file.add(9, file.words(number, 0x1000, 1 << 32 | 1, 1 + time, 100))
+    machine.home.joinpath("hybrid").write_bytes(file.as_pipe())
+    report = machine.json("report", "hybrid")
+    assert (report["metric"], report["total"]) == ("cycles:P", 700)
+    assert "counted together" in machine.backtrail(
+        "report", "hybrid", "--metric", "cpu_core/cycles/P").stderr
+
+
 def test_switches_give_waits(machine):
     path = perf.record(machine, "sh", "-c", "sleep 0.2; true", options=["--switch-events"])
     script = machine.run("perf", "script", "--show-switch-events", "--ns", "-F", "tid,time").stdout

@@ -156,6 +156,8 @@ def test_every_other_format_and_a_failure(machine, display, two_captures):
         "pprof": (".pb.gz", lambda data: b"sixty" in gzip.decompress(data)),
         "Chrome": (".json", lambda data: json.loads(data)["traceEvents"]),
         "Folded": (".folded", lambda data: b";main;sixty" in data),
+        "Firefox": (".firefox.json", lambda data: json.loads(data)["threads"]),
+        "SQLite": (".sqlite", lambda data: data.startswith(b"SQLite") and b"sixty" in data),
         "SVG": (".svg", lambda data: b"<svg" in data and b"sixty" in data),
         "capture$": (".trail", lambda data: data.startswith(b"\x89TRAIL")),
     }

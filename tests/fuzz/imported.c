@@ -1,5 +1,6 @@
-/* A format that Backtrail both writes and imports: FORMAT is its exporter's name, and IMPORTER its
- * reader. */
+/* A format that Backtrail imports: IMPORTER is its reader, and FORMAT names its seeds and its
+ * exporter, if it has one. */
+#include "analyzer/formats/export.h"
 #include "analyzer/formats/importer.h"
 #include "tests/fuzz/captures.h"
 
@@ -22,11 +23,44 @@ static const struct {
      "\"args\":{\"data\":{\"cpuProfile\":{\"nodes\":[{\"id\":1,\"callFrame\":{}},"
      "{\"id\":2,\"parent\":1,\"callFrame\":{\"functionName\":\"main\"}}],\"samples\":[2,1]},"
      "\"timeDeltas\":[900,1100]}}}]"},
+    /* Shared tables, steps for times, and code that has only an address. */
+    {"firefox",
+     "{\"meta\":{\"preprocessedProfileVersion\":70,\"interval\":1,"
+     "\"sampleUnits\":{\"threadCPUDelta\":\"ns\"}},\"libs\":[{\"path\":\"a.so\",\"codeId\":\"ab\"}]"
+     ","
+     "\"shared\":{\"stringArray\":[\"main\",\"0x10\"],\"sources\":{\"filename\":[0]},"
+     "\"funcTable\":{\"name\":[0,1],\"source\":[0,null]},"
+     "\"frameTable\":{\"func\":[0,1],\"address\":[-1,16],\"lib\":[-1,0],\"inlineDepth\":[0,1]},"
+     "\"stackTable\":{\"frame\":[0,1],\"prefixOffset\":[0,1]}},"
+     "\"threads\":[{\"samples\":{\"stack\":[1,null],\"timeDeltas\":[1,2],\"threadCPUDelta\":[5,0]},"
+     "\"markers\":{\"name\":[0,0],\"phase\":[2,3],\"startTime\":[1,null],\"endTime\":[null,2]}}]}"},
+    {"speedscope",
+     "{\"shared\":{\"frames\":[{\"name\":\"a\",\"file\":\"a.py\",\"line\":3},{\"name\":\"b\"}]},"
+     "\"activeProfileIndex\":1,\"profiles\":[{\"type\":\"sampled\",\"unit\":\"seconds\","
+     "\"startValue\":0,\"samples\":[[0,1],[0],[]],\"weights\":[1,0.5,2]},"
+     "{\"type\":\"evented\",\"unit\":\"milliseconds\",\"endValue\":9,\"events\":["
+     "{\"type\":\"O\",\"frame\":0,\"at\":1},{\"type\":\"O\",\"frame\":1,\"at\":2},"
+     "{\"type\":\"C\",\"frame\":1,\"at\":4}]},{\"type\":\"evented\",\"unit\":\"none\",\"events\":["
+     "{\"type\":\"O\",\"frame\":0,\"at\":1},{\"type\":\"C\",\"frame\":0,\"at\":4}]}]}"},
+    {"perf_script",
+     "# ========\n# captured on : now\n# hostname : box\n# event : name = cpu-clock, , "
+     "{ sample_period, sample_freq } = 999, freq = 1\n"
+     "my game 12/13 [001] K 2020-01-01 10:00:00.5 5.000001:    1001001 cpu-clock: \n"
+     "\t            162a leaf+0xaa\n  a.h:7 (inlined)\n"
+     "\t            162a _Z4drawv+0xaa (/bin/game (deleted))\n  game[162a]\n"
+     "\tffffffff81000000 [unknown] ([kernel.kallsyms])\n ilen: 2 insn: 89 c2\n"
+     "my game 12/13 [001] 5.1: PERF_RECORD_SWITCH OUT preempt\n"
+     "my game 12/13 [001] 5.2: PERF_RECORD_SWITCH IN\nmy game 12/13 5.3: PERF_RECORD_LOST lost 4\n"
+     "my game 12/13 [001] 5.4: PERF_RECORD_EXIT(12:13):(1:1)\n"},
+    {"perf_script",
+     "            game    12          7 cpu_core/cycles/P:      55cc9267277c add+0x1c (/game)\r\n"},
+    {"perf_script", "\n\t            11f6 main\n\n\n\t            11f7 main\n"},
 };
 
 static void prepare(fuzz_seeds *seeds)
 {
-    fuzz_add_exports(seeds, FORMAT);
+    if (bt_find_exporter(FORMAT))
+        fuzz_add_exports(seeds, FORMAT);
     for (size_t i = 0; i < BT_COUNT_OF(foreign_seeds); i++) {
         if (strcmp(foreign_seeds[i].format, FORMAT) != 0)
             continue;

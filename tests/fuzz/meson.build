@@ -39,7 +39,7 @@ fuzz_targets = [
     declare_dependency(dependencies: cli, link_args: ['-Wl,--wrap=connect,--wrap=sleep',
       '-Wl,--wrap=bt_identity_for_network,--wrap=bt_identity_of_peer,--wrap=bt_code_prove'])],
 ]
-foreach format : ['xml', 'chrome', 'pprof', 'folded']
+foreach format : ['xml', 'chrome', 'pprof', 'folded', 'firefox', 'speedscope', 'perf_script']
   fuzz_targets += [[format, 'imported.c', declare_dependency(dependencies: fuzz_files,
     compile_args: ['-DFORMAT="@0@"'.format(format), '-DIMPORTER=bt_@0@_importer'.format(format)])]]
 endforeach

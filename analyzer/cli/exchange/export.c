@@ -19,8 +19,8 @@ static const struct bt_option options[] = {
     {.name = "format",
      .value = "FORMAT",
      .help = "by default as OUT's extension says, else XML",
-     .choices =
-         (const char *const[]){"xml", "csv", "trail", "folded", "pprof", "chrome", "svg", NULL}},
+     .choices = (const char *const[]){"xml", "csv", "trail", "folded", "pprof", "firefox", "chrome",
+                                      "svg", "sqlite", NULL}},
     {.name = "force", .letter = 'f', .help = "replace OUT when it exists"},
     {.name = "unit",
      .value = "UNIT",
@@ -99,7 +99,8 @@ static const struct bt_exporter *choose_format(const struct bt_call *call, const
         return bt_find_exporter(bt_option_text(call, "format"));
     for (const struct bt_exporter *const *format = bt_exporters; *format; format++) {
         BT_AUTO_FREE char *gzipped = bt_format("%s.gz", (*format)->extension);
-        if (has_extension(path, (*format)->extension) || has_extension(path, gzipped))
+        if (has_extension(path, (*format)->extension) || has_extension(path, gzipped) ||
+            ((*format)->other_extension && has_extension(path, (*format)->other_extension)))
             return *format;
     }
     if (strchr(bt_path_name(path), '.'))
@@ -201,12 +202,15 @@ const struct bt_command bt_export_command = {
                "trail: a capture, trimmed to the selection.\n"
                "folded: a line for each stack, counted in samples.\n"
                "pprof: sums by stack, for `go tool pprof`.\n"
+               "firefox: samples, frames, zones and counters, for profiler.firefox.com.\n"
                "chrome: the timeline as trace JSON, for Perfetto.\n"
                "svg: a flame graph that zooms in a browser.\n"
-               "Text is gzipped when OUT ends in .gz. A failed export leaves OUT as it was.",
+               "sqlite: any number of captures as tables, for queries.\n"
+               "OUT is gzipped when it ends in .gz. A failed export leaves OUT as it was.",
     .example = "backtrail export game.trail --from 12s --to 13s --leave-out all -o hitch.trail\n"
                "backtrail export game.trail --format csv --unit us -o functions.csv\n"
-               "backtrail export *.trail --format xml -o captures.xml.gz",
+               "backtrail export *.trail --format xml -o captures.xml.gz\n"
+               "backtrail export *.trail -o lab.sqlite",
     .options = {options, bt_selection_options, bt_file_options},
     .least_operands = 1,
     .most_operands = BT_ANY_NUMBER,

@@ -75,10 +75,11 @@ const struct bt_command bt_import_command = {
     .name = "import",
     .operands = "FILE...",
     .summary = "save the captures in a file of any format as .trail files",
-    .details = "FILE is Backtrail's XML or .trail, a gmon.out, perf.data, Chrome trace JSON, a "
-               "pprof profile or folded stacks, gzipped or not. The path of each new file is "
-               "printed, and no file is ever replaced. The other commands open all of these "
-               "directly, without an import.",
+    .details =
+        "FILE is Backtrail's XML or .trail, a gmon.out, perf.data or the text of `perf script`, "
+        "the JSON of Chrome, the Firefox Profiler or speedscope, a pprof profile or folded stacks, "
+        "gzipped or not. The path of each new file is printed, and no file is ever replaced. The "
+        "other commands open all of these directly, without an import.",
     .example = "backtrail import from-a-colleague.xml\n"
                "backtrail import gmon.out --binary ./codec -o profiles",
     .options = {options, bt_file_options},

@@ -195,7 +195,8 @@ static bool fail_on_nothing(const struct bt_trace *trace, const struct bt_source
                               "microseconds, up to 4e15");
     return bt_fail(error,
                    "it is JSON, but no Chrome trace: in its %s bytes there is no event with a "
-                   "\"ph\", in an array or under \"traceEvents\"",
+                   "\"ph\", in an array or under \"traceEvents\"; nor is it of the Firefox "
+                   "Profiler or speedscope",
                    bt_show_count(source->offset).text);
 }
 

@@ -11,9 +11,7 @@
 
 static double number_or(const struct bt_json_value *object, const char *key, double absent)
 {
-    const char *text = bt_member_text(object, key), *end;
-    double number = bt_read_double(text, &end);
-    return end > text && !*end && fabs(number) < 1e30 ? number : absent;
+    return bt_json_number_or(bt_json_member(object, key), absent);
 }
 
 /* `function` brings the file and the line, where they are known. */
@@ -140,7 +138,6 @@ bool bt_trace_take_profile_part(struct bt_trace *trace, const char *section,
 
 void bt_trace_add_listed_samples(struct bt_trace *trace)
 {
-    static const struct bt_json_value no_ids = {.key = "", .text = "", .size = 1};
     int64_t time = 0;
     uint32_t track = 0;
     for (size_t i = 0; i < trace->listed_frames.count; i++) {
@@ -151,8 +148,8 @@ void bt_trace_add_listed_samples(struct bt_trace *trace)
         }
         time += trace->listed_steps.items[i];
         if (!track)
-            track = bt_add_samples_track(trace->capture, bt_trace_thread(trace, &no_ids), "samples",
-                                         "count", 0);
+            track = bt_add_samples_track(trace->capture, bt_trace_thread(trace, &bt_json_absent),
+                                         "samples", "count", 0);
         bt_trace_add_point(
             trace, (struct bt_trace_point){.track = track,
                                            .frame = trace->listed_frames.items[i],

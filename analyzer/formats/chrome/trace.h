@@ -2,8 +2,8 @@
  * end. For the files of this folder. */
 #pragma once
 
-#include "analyzer/formats/chrome/json.h"
-#include "analyzer/formats/chrome/slices.h"
+#include "analyzer/formats/parsing/json.h"
+#include "analyzer/formats/parsing/slices.h"
 
 /* Slices that an export draws for viewers, from data that is no zone. A reader passes over them. */
 #define BT_CHROME_DRAWN_CATEGORY "backtrail.drawn"
@@ -47,11 +47,6 @@ void bt_trace_deinit(struct bt_trace *trace);
 /* The number of the thing that these texts name together; the last is followed by NULL. */
 uint32_t bt_trace_key(struct bt_trace *trace, const char *const *texts);
 #define BT_TRACE_KEY(trace, ...) bt_trace_key(trace, (const char *const[]){__VA_ARGS__, NULL})
-
-static inline const char *bt_member_text(const struct bt_json_value *object, const char *key)
-{
-    return bt_json_member(object, key)->text;
-}
 
 /* Microseconds, with any decimals, as nanoseconds. False for what is no time, or out of range. */
 bool bt_trace_read_time(const char *text, int64_t *time);

@@ -108,15 +108,9 @@ static void begin_drawn_slice(struct chrome_writer *writer, const char *name, in
     add_text(writer, "cat", BT_CHROME_DRAWN_CATEGORY);
 }
 
-static const char *frame_name(const struct bt_capture *capture, uint32_t stack)
-{
-    return bt_function_name(capture,
-                            bt_location_function(capture, bt_stack_at(capture, stack)->location));
-}
-
 static void add_zone(struct chrome_writer *writer, const struct bt_event *event)
 {
-    const char *name = frame_name(writer->capture, event->stack);
+    const char *name = bt_stack_name(writer->capture, event->stack);
     if (writer->track->role != BT_ROLE_ASYNC) {
         begin_event(writer, "X", name, event->time);
         add_microseconds(writer, "dur", event->duration);
@@ -141,7 +135,7 @@ static void add_state(struct chrome_writer *writer, const struct bt_event *event
     begin_drawn_slice(writer, name, event->time, bt_event_end(event));
     bt_buffer_add_format(writer->output, ",\"args\":{\"cpu\":%s", bt_show_exact(event->value).text);
     if (event->stack)
-        add_text(writer, "in", frame_name(writer->capture, event->stack));
+        add_text(writer, "in", bt_stack_name(writer->capture, event->stack));
     if (event->peer)
         add_text(writer, state == BT_STATE_PREEMPTED ? "taken by" : "woken by",
                  bt_string_at(writer->capture, bt_thread_at(writer->capture, event->peer)->name));
@@ -373,7 +367,7 @@ static bool write_stack_frames(struct chrome_writer *writer, struct bt_error *er
         begin_item(writer);
         bt_buffer_add_format(writer->output, "\"%" PRIu32 "\":{\"category\":", id);
         bt_text_add_json(writer->output, bt_path_name(binary));
-        add_text(writer, "name", frame_name(capture, id));
+        add_text(writer, "name", bt_stack_name(capture, id));
         if (stack->parent)
             bt_buffer_add_format(writer->output, ",\"parent\":\"%" PRIu32 "\"", stack->parent);
         end_object(writer);
@@ -395,14 +389,6 @@ static void add_other_data(struct chrome_writer *writer)
         bt_text_add_json(writer->output, *warning);
     }
     bt_buffer_add_text(writer->output, "]}");
-}
-
-static void note_left_out(const struct bt_export_options *options,
-                          const struct bt_export_item *item, bool has_any, const char *what)
-{
-    if (has_any)
-        bt_export_note(options, "the %s in %s are left out; xml and trail keep them", what,
-                       item->name);
 }
 
 static bool write_chrome(const struct bt_export_item *item, size_t count,
@@ -431,10 +417,12 @@ static bool write_chrome(const struct bt_export_item *item, size_t count,
     bt_buffer_add_text(writer.output, "\n},\n\"displayTimeUnit\":\"ns\",\n");
     add_other_data(&writer);
     bt_buffer_add_text(writer.output, "}\n");
-    note_left_out(options, item, writer.has_spans, "overlapping spans");
-    note_left_out(options, item, writer.has_arguments, "arguments of the events");
-    note_left_out(options, item, writer.has_flows, "flows");
-    return true;
+    bt_export_note_left_out(options, item, writer.has_spans, "overlapping spans");
+    bt_export_note_left_out(options, item, writer.has_arguments, "arguments of the events");
+    bt_export_note_left_out(options, item, writer.has_flows, "flows");
+    bt_export_note_left_out(options, item, bt_row_count(item->capture, BT_TABLE_ARCS) > 1,
+                            "counts of calls");
+    return bt_export_note_unsampled(options, item, error);
 }
 
 const struct bt_exporter bt_chrome_exporter = {

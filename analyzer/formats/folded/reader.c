@@ -1,5 +1,6 @@
 /* Reads folded stacks: `root;...;leaf WEIGHT` on each line, or two weights for before and after. */
 #include "analyzer/formats/importer.h"
+#include "analyzer/formats/parsing/lines.h"
 #include "analyzer/formats/summed.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -8,7 +9,6 @@
 #include <math.h>
 
 #define LARGEST_FILE (UINT64_C(2) << 30)
-#define LONGEST_LINE (16U << 20)
 #define BLANKS " \t"
 
 struct line {
@@ -70,9 +70,32 @@ static bool take_weight(struct line *line, double *weight)
 struct folded_survey {
     uint64_t stacks;
     uint64_t two_column_stacks;
+    uint64_t nested;   /* stacks of more than one frame */
+    uint64_t unlikely; /* those of one that is more like a row of a table or a log than a name */
+    uint64_t first_unlikely;
     uint64_t others;
     uint64_t first_other; /* a line number */
 };
+
+static bool is_nested(struct line line)
+{
+    for (size_t i = 1; i + 1 < line.length; i++) {
+        if (line.text[i] == ';' && !is_blank(line.text[i + 1]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_unlikely_name(struct line line)
+{
+    if (!line.length)
+        return false;
+    bool is_number = strchr("0123456789", *line.text) && !bt_text_starts_with(line.text, "0x");
+    size_t length = strspn(line.text, "0123456789.,:/-T");
+    return (is_number && (length >= line.length || is_blank(line.text[length]))) ||
+           strchr(":=,", line.text[line.length - 1]) || memchr(line.text, '\t', line.length) ||
+           memmem(line.text, line.length, "  ", 2);
+}
 
 static struct folded_survey survey_lines(const char *text, size_t size)
 {
@@ -83,6 +106,10 @@ static struct folded_survey survey_lines(const char *text, size_t size)
         if (take_weight(&line, &weight)) {
             survey.stacks++;
             survey.two_column_stacks += take_weight(&line, &weight);
+            if (is_nested(line))
+                survey.nested++;
+            else if (is_unlikely_name(line) && !survey.unlikely++)
+                survey.first_unlikely = lines.number;
         } else if (!survey.others++) {
             survey.first_other = lines.number;
         }
@@ -90,15 +117,22 @@ static struct folded_survey survey_lines(const char *text, size_t size)
     return survey;
 }
 
+/* Much other text has lines that end in a number. Real stacks have a `;`, but for a profile without
+ * callers, of which every line must then be right. */
+static bool is_convincing(const struct folded_survey *survey, bool last_is_cut)
+{
+    return survey->stacks && survey->nested + last_is_cut >= survey->others + survey->unlikely;
+}
+
 static bool recognizes_folded(const uint8_t *head, size_t size)
 {
     if (memchr(head, 0, size))
         return false;
     struct folded_survey survey = survey_lines((const char *)head, size);
-    bool last_is_cut = size >= BT_HEAD_SIZE / 4; /* as much as a head of UTF-32 can shrink to */
+    bool last_is_cut = bt_head_is_cut(size);
     if (last_is_cut && !survey.stacks && survey.others == 1)
         return memchr(head, ';', size);
-    return survey.stacks && survey.stacks + last_is_cut >= survey.others;
+    return is_convincing(&survey, last_is_cut);
 }
 
 static uint32_t add_stack(struct bt_capture *capture, struct line line, bt_buffer *scratch)
@@ -131,9 +165,9 @@ static bool add_lines(struct bt_capture *capture, struct lines lines, size_t col
         if (!take_weight(&line, &weights[columns - 1]) ||
             (columns == 2 && !take_weight(&line, &weights[0])))
             continue;
-        if (line.length > LONGEST_LINE)
+        if (line.length > BT_LONGEST_LINE)
             return bt_fail(error, "line %" PRIu64 " is longer than the limit of %s", lines.number,
-                           bt_show_size(LONGEST_LINE).text);
+                           bt_show_size(BT_LONGEST_LINE).text);
         uint32_t stack = add_stack(capture, line, &scratch);
         if (!bt_import_is_within_limits(capture, error))
             return bt_fail_within(error, "line %" PRIu64, lines.number);
@@ -161,6 +195,11 @@ static bool read_folded(struct bt_reading *reading, struct bt_error *error)
     if (!survey.stacks)
         return bt_fail(error, "line %" PRIu64 " does not end in a weight, as in `main;draw 12`",
                        survey.first_other);
+    if (!is_convincing(&survey, true))
+        return bt_fail(error,
+                       "it begins like folded stacks, but much of it is not like `main;draw 12`, "
+                       "such as line %" PRIu64,
+                       survey.others ? survey.first_other : survey.first_unlikely);
 
     struct bt_capture *capture = bt_reading_add_capture(reading);
     if (survey.others)

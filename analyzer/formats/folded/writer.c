@@ -3,9 +3,6 @@
 #include "analyzer/model/profile.h"
 #include "common/base/text.h"
 
-/* From this share of the CPU time on, the user is told what the lines leave out. */
-#define NOTABLE_UNSAMPLED_SHARE 0.05
-
 /* The stacks of every capture, merged by name in the tables of a capture that has no events. */
 struct folding {
     struct bt_capture *names;
@@ -65,11 +62,8 @@ static bool fold(struct folding *folding, const struct bt_export_item *item,
     for (size_t i = 1; i < profile.paths.count; i++) {
         const struct bt_path *path = &profile.paths.items[i];
         if (path->function == BT_FUNCTION_UNSAMPLED && metric != BT_WALL_METRIC) {
-            if (path->self >= NOTABLE_UNSAMPLED_SHARE * profile.total)
-                bt_export_note(options,
-                               "%s%% of the CPU time of %s is " BT_NAME_UNSAMPLED
-                               ", which has no samples and so no line; `backtrail report` shows it",
-                               bt_show_fixed(100 * path->self / profile.total, 0).text, item->name);
+            if (!bt_export_note_unsampled(options, item, error))
+                return false;
             continue;
         }
         stacks[i] =

@@ -1,5 +1,7 @@
 #include "analyzer/formats/perf/events.h"
 
+#include "common/base/text.h"
+
 #include <inttypes.h>
 
 #define MOST_EVENTS 4096
@@ -48,6 +50,21 @@ char *bt_perf_event_name(const struct bt_perf_file_event *event)
     if (event->layout.type == PERF_TYPE_SOFTWARE && event->layout.config < BT_COUNT_OF(software))
         return bt_copy_text(software[event->layout.config]);
     return bt_format("event-%" PRIu32 "-0x%" PRIx64, event->layout.type, event->layout.config);
+}
+
+char *bt_perf_metric_name(const char *event)
+{
+    static const char *const cores[] = {"cpu_core/", "cpu_atom/", "cpu_lowpower/", "armv7_",
+                                        "armv8_",    "armv9_",    "apple_"};
+    const char *start = strchr(event, '/'), *end = strrchr(event, '/');
+    for (size_t i = 0; i < BT_COUNT_OF(cores) && start != end; i++) {
+        /* A raw code, `event=0x3c`, may mean something else to each kind. */
+        size_t length = strcspn(start + 1, "/,=");
+        if (bt_text_starts_with(event, cores[i]) && length && start[1 + length] != '=')
+            return bt_format("%.*s%s%s", (int)(end - start - 1), start + 1,
+                             end[1] && end[1] != ':' ? ":" : "", end + 1);
+    }
+    return bt_copy_text(event);
 }
 
 /* perf makes sure that the id is at the same place in the records of all events. */

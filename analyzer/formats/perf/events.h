@@ -28,6 +28,10 @@ struct bt_perf_file_event *bt_perf_event_with_id(const struct bt_perf_events *ev
 /* The file's name for it, else the one that perf would give. The caller frees it. */
 char *bt_perf_event_name(const struct bt_perf_file_event *event) BT_RETURNS_NONNULL;
 
+/* A hybrid processor has an event for each kind of core, and they are one metric: `cycles:P` for
+ * both `cpu_core/cycles/P` and `cpu_atom/cycles/P`. Other names stay. The caller frees it. */
+char *bt_perf_metric_name(const char *event) BT_RETURNS_NONNULL;
+
 /* Finds a kernel's record's event, and calls bt_perf_record_label if there is one. */
 bool bt_perf_events_label(const struct bt_perf_events *events, struct bt_perf_record *record);
 

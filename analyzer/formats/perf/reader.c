@@ -58,9 +58,9 @@ static uint32_t metric_of(struct import *import, struct bt_perf_file_event *even
         return event->metric;
     bool is_clock = event->layout.type == PERF_TYPE_SOFTWARE &&
                     event->layout.config <= PERF_COUNT_SW_TASK_CLOCK;
-    BT_AUTO_FREE char *name = is_clock && !bt_metric_find(capture, "cpu")
-                                  ? bt_copy_text("cpu")
-                                  : bt_perf_event_name(event);
+    BT_AUTO_FREE char *own_name = bt_perf_event_name(event);
+    BT_AUTO_FREE char *name =
+        bt_perf_metric_name(is_clock && !bt_metric_find(capture, "cpu") ? "cpu" : own_name);
     struct bt_metric metric = {.name = bt_add_string(capture, name)};
     metric.unit = bt_add_string(capture, is_clock ? "ns" : "count");
     if (event->layout.period && event->layout.period <= INT64_MAX &&

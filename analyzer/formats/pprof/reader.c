@@ -17,16 +17,8 @@
 /* Without these, each byte of a sample could ask for MOST_INLINED frames. */
 #define FREE_FRAMES 4000000
 #define MOST_FRAMES_A_BYTE 16
+#define MOST_LABEL_SETS 1000
 #define FIELD(name) PPROF__PROFILE_FIELD__PROFILE_##name
-
-static const struct {
-    const char *name;
-    double nanoseconds;
-} time_units[] = {
-    {"nanoseconds", 1},   {"nanosecond", 1}, {"ns", 1},   {"microseconds", 1e3},
-    {"microsecond", 1e3}, {"us", 1e3},       {"ms", 1e6}, {"milliseconds", 1e6},
-    {"millisecond", 1e6}, {"seconds", 1e9},  {"s", 1e9},  {"second", 1e9},
-};
 
 /* One field of the outermost message. */
 struct field {
@@ -41,7 +33,7 @@ struct sample_type {
     const char *unit;
     double scale; /* to the metric's unit */
     int64_t period;
-    uint32_t track;
+    uint32_t metric;
 };
 
 struct mapping {
@@ -54,9 +46,11 @@ struct pprof_reader {
     const struct bt_progress *progress;
     bt_buffer file;
     uint64_t frames_in_samples;
-    const char *label; /* the key of the first one with a text; NULL while there is none */
+    uint32_t whole_program;
+    struct bt_map owners; /* from the last of a list of text labels to their thread */
     bt_texts strings;
-    bool lacks_string; /* an index was past the table */
+    struct bt_map string_ids; /* of labels: from an index to the capture's id, plus one */
+    bool lacks_string;        /* an index was past the table */
     uint64_t scalars[FIELD(DOC_URL) + 1];
     const char *period_type;
     const char *period_unit;
@@ -77,6 +71,8 @@ static void reader_deinit(struct pprof_reader *reader)
     bt_buffer_deinit(&reader->file);
     bt_texts_deinit(&reader->strings);
     bt_array_deinit(&reader->types);
+    bt_map_deinit(&reader->owners);
+    bt_map_deinit(&reader->string_ids);
     bt_array_deinit(&reader->mappings);
     bt_map_deinit(&reader->mappings_by_id);
     bt_array_deinit(&reader->functions);
@@ -254,17 +250,76 @@ static double samples_in(const struct pprof_reader *reader, const Pprof__Sample 
     return type->period ? weight / (double)type->period : weight != 0;
 }
 
+static uint32_t label_text(struct pprof_reader *reader, int64_t index)
+{
+    if (!bt_map_get(&reader->string_ids, (uint64_t)index))
+        bt_map_put(&reader->string_ids, (uint64_t)index,
+                   (uint64_t)bt_add_string(reader->capture, text_at(reader, index)) + 1);
+    return (uint32_t)(bt_map_get(&reader->string_ids, (uint64_t)index) - 1);
+}
+
+static int compare_labels(const void *first, const void *second)
+{
+    const Pprof__Label *a = *(Pprof__Label *const *)first, *b = *(Pprof__Label *const *)second;
+    if (!a->str != !b->str)
+        return a->str ? -1 : 1;
+    return a->key != b->key   ? BT_COMPARE(a->key, b->key)
+           : a->str != b->str ? BT_COMPARE(a->str, b->str)
+                              : BT_COMPARE(a->num, b->num);
+}
+
+/* Samples with the same text labels get an owner that is named for them, so that they are listed
+ * and selected as a thread is. */
+static uint32_t find_owner(struct pprof_reader *reader, const Pprof__Sample *sample, uint32_t texts)
+{
+    uint32_t owner = (uint32_t)bt_map_get(&reader->owners, texts);
+    if (owner || !texts)
+        return owner ? owner : reader->whole_program;
+    if (reader->owners.count == MOST_LABEL_SETS)
+        return reader->whole_program;
+    BT_AUTO_BUFFER name = {0};
+    for (size_t i = 0; i < sample->n_label && sample->label[i]->str && name.count < 4096; i++)
+        bt_buffer_add_format(&name, "%s%.256s=%.256s", i ? ", " : "",
+                             text_at(reader, sample->label[i]->key),
+                             text_at(reader, sample->label[i]->str));
+    owner = bt_add_thread(
+        reader->capture,
+        (struct bt_thread){.tid = (int64_t)reader->owners.count + 1,
+                           .name = bt_add_string(reader->capture, bt_buffer_text(&name)),
+                           .kind = BT_OWNER_TASK});
+    bt_map_put(&reader->owners, texts, owner);
+    return owner;
+}
+
+/* Labels become arguments, those with a text first. Gives the last. */
+static uint32_t add_labels(struct pprof_reader *reader, const Pprof__Sample *sample,
+                           uint32_t *owner)
+{
+    if (sample->n_label)
+        qsort(sample->label, sample->n_label, sizeof(Pprof__Label *), compare_labels);
+    uint32_t last = 0, texts = 0;
+    for (size_t i = 0; i < sample->n_label; i++) {
+        const Pprof__Label *label = sample->label[i];
+        struct bt_argument argument = {.integer = label->str ? 0 : label->num,
+                                       .previous = last,
+                                       .name = label_text(reader, label->key),
+                                       .type = label->str ? BT_ARGUMENT_TEXT : BT_ARGUMENT_INTEGER};
+        argument.text = label_text(reader, label->str);
+        last = bt_add_argument(reader->capture, argument);
+        texts = label->str ? last : texts;
+    }
+    *owner = find_owner(reader, sample, texts);
+    return last;
+}
+
 static bool take_sample(struct pprof_reader *reader, const void *message, struct bt_error *error)
 {
     const Pprof__Sample *sample = message;
     if (sample->n_value != reader->types.count)
         return bt_fail(error, "it has %zu values for %zu sample types", sample->n_value,
                        reader->types.count);
-    /* Those with a number, such as the size of an allocation, set no group of samples apart. */
-    for (size_t i = 0; i < sample->n_label && !reader->label; i++) {
-        if (sample->label[i]->str)
-            reader->label = text_at(reader, sample->label[i]->key);
-    }
+    struct bt_track track = {.kind = BT_TRACK_SAMPLES};
+    uint32_t labels = add_labels(reader, sample, &track.thread);
     uint32_t stack = 0;
     for (size_t i = sample->n_location_id; i-- > 0;) {
         uint64_t index = bt_map_get(&reader->frames_by_id, sample->location_id[i]);
@@ -283,12 +338,16 @@ static bool take_sample(struct pprof_reader *reader, const void *message, struct
     }
     for (size_t i = 0; i < sample->n_value; i++) {
         const struct sample_type *type = &reader->types.items[i];
-        if (!bt_add_summed_samples(
-                reader->capture, type->track, stack, (double)sample->value[i] * type->scale,
-                i == reader->default_type ? samples_in(reader, sample) : 0, error))
+        struct bt_event event =
+            bt_summed_samples(stack, (double)sample->value[i] * type->scale,
+                              i == reader->default_type ? samples_in(reader, sample) : 0);
+        event.arguments = labels;
+        track.metric = type->metric;
+        if ((event.value != 0 || event.samples) &&
+            !bt_add_event(reader->capture, bt_add_track(reader->capture, track), &event, error))
             return false;
     }
-    return true;
+    return bt_import_is_within_limits(reader->capture, error);
 }
 
 /* The fields of one number. They may come in any order, so each kind gets a pass over the file. */
@@ -377,21 +436,11 @@ static bool read_strings_and_scalars(struct pprof_reader *reader, struct bt_erro
     return true;
 }
 
-/* 0 for a unit that is not one of time. */
-static double nanoseconds_in(const char *unit)
+static void add_metric(struct pprof_reader *reader, struct sample_type *type)
 {
-    for (size_t i = 0; i < BT_COUNT_OF(time_units); i++) {
-        if (strcasecmp(unit, time_units[i].name) == 0)
-            return time_units[i].nanoseconds;
-    }
-    return 0;
-}
-
-static void add_metric(struct pprof_reader *reader, struct sample_type *type, uint32_t thread)
-{
-    bool is_time = nanoseconds_in(type->unit) > 0;
-    type->scale = is_time ? nanoseconds_in(type->unit) : 1;
-    double period = (double)reader->scalars[FIELD(PERIOD)] * nanoseconds_in(reader->period_unit);
+    bool is_time = bt_nanoseconds_in(type->unit) > 0;
+    type->scale = is_time ? bt_nanoseconds_in(type->unit) : 1;
+    double period = (double)reader->scalars[FIELD(PERIOD)] * bt_nanoseconds_in(reader->period_unit);
     if (is_time && strcmp(type->name, reader->period_type) == 0 && period < 0x1p62)
         type->period = (int64_t)period;
 
@@ -403,7 +452,9 @@ static void add_metric(struct pprof_reader *reader, struct sample_type *type, ui
                                   ? bt_copy_text(type->name)
                                   : bt_format("%s#%td", type->name, type - reader->types.items + 1);
     const char *unit = is_time ? "ns" : *type->unit ? type->unit : "count";
-    type->track = bt_add_samples_track(reader->capture, thread, name, unit, type->period);
+    uint32_t track =
+        bt_add_samples_track(reader->capture, reader->whole_program, name, unit, type->period);
+    type->metric = bt_track_at(reader->capture, track)->metric;
     if (type == &reader->types.items[reader->default_type])
         bt_replace_text(&reader->capture->info.default_metric, name);
 }
@@ -421,23 +472,28 @@ static bool add_metrics(struct pprof_reader *reader, struct bt_error *error)
         const struct sample_type *type = &reader->types.items[i];
         if (*wanted && strcmp(type->name, wanted) == 0)
             reader->default_type = i;
-        if (strcmp(type->name, "samples") == 0 && nanoseconds_in(type->unit) == 0)
+        if (strcmp(type->name, "samples") == 0 && bt_nanoseconds_in(type->unit) == 0)
             reader->counting_type = i;
     }
-    uint32_t thread = bt_add_whole_program(reader->capture);
+    reader->whole_program = bt_add_whole_program(reader->capture);
     bt_array_for_each(type, &reader->types)
-        add_metric(reader, type, thread);
+        add_metric(reader, type);
     return true;
 }
 
-static void warn_of_differences_from_pprof(const struct pprof_reader *reader)
+static void finish_reading(const struct pprof_reader *reader)
 {
     struct bt_info *info = &reader->capture->info;
-    if (reader->label)
+    if (reader->owners.count) {
+        struct bt_thread *rest =
+            bt_row_at(reader->capture, BT_TABLE_THREADS, reader->whole_program);
+        rest->name = bt_add_string(reader->capture, "other samples");
+    }
+    if (reader->owners.count == MOST_LABEL_SETS)
         bt_info_warn(info,
-                     "labels such as '%.64s' are left out, so samples are added up whatever theirs "
-                     "are; `pprof -proto -tagfocus` selects by label",
-                     reader->label);
+                     "only the first %d sets of labels can be selected as threads; an export to "
+                     "sqlite or pprof has all",
+                     MOST_LABEL_SETS);
     if (reader->scalars[FIELD(DROP_FRAMES)])
         bt_info_warn(info, "the frames that it asks pprof to hide (drop_frames) are shown, so "
                            "their callers may have less Self than in pprof");
@@ -464,7 +520,7 @@ static bool read_pprof(struct bt_reading *reading, struct bt_error *error)
     info->end = duration <= BT_TIME_LIMIT ? (int64_t)duration : 0;
     if (!add_metrics(&reader, error) || !run_pass(&reader, &sample_pass, error))
         return false;
-    warn_of_differences_from_pprof(&reader);
+    finish_reading(&reader);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "analyzer/model/profile.h"
 #include "analyzer/model/warnings.h"
 #include "common/base/text.h"
+#include "common/capture/scan.h"
 #include "proto/pprof.pb-c.h"
 
 #include <math.h>
@@ -112,6 +113,7 @@ static uint64_t add_function(struct pprof_writer *writer, uint32_t id, uint32_t 
 }
 
 #define MOST_LINES 256
+#define MOST_LABELS 256
 
 /* Gives the location of the frame at `*index` together with those that it is inlined into, and
  * moves `*index` on to their caller. */
@@ -151,29 +153,109 @@ static uint64_t add_location(struct pprof_writer *writer, const struct bt_profil
     return location.id;
 }
 
-static bool write_samples(struct pprof_writer *writer, const struct bt_profile *profile,
-                          size_t column, bool counts_samples, struct bt_error *error)
+/* One metric's samples while they are written. */
+struct sample_column {
+    const struct bt_profile *profile;
+    size_t index; /* among a sample's values */
+    bool counts_samples;
+    int64_t *values;
+    double exact; /* values are whole, so the rounding is carried on */
+    double written;
+};
+
+static bool write_sample(struct pprof_writer *writer, struct sample_column *column, uint32_t leaf,
+                         double weight, uint64_t samples, uint32_t arguments,
+                         struct bt_error *error)
 {
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_value = writer->first_value + writer->metrics.count;
-    BT_AUTO_FREE int64_t *values = sample.value = bt_allocate(sample.n_value, sizeof *values);
-    double exact = 0, written = 0; /* values are whole, so the rounding is carried on */
+    sample.value = column->values;
+    column->exact += weight;
+    sample.value[column->index] =
+        (int64_t)fmax(-0x1p62, fmin(round(column->exact - column->written), 0x1p62));
+    column->written += (double)sample.value[column->index];
+    if (column->counts_samples)
+        sample.value[0] = (int64_t)samples;
+    writer->stack.count = 0;
+    for (uint32_t index = leaf; index;)
+        bt_array_push(&writer->stack, add_location(writer, column->profile, &index));
+    sample.location_id = writer->stack.items;
+    sample.n_location_id = writer->stack.count;
+
+    Pprof__Label labels[MOST_LABELS], *pointers[MOST_LABELS];
+    for (sample.label = pointers; arguments && sample.n_label < MOST_LABELS; sample.n_label++) {
+        const struct bt_argument *argument = bt_argument_at(writer->capture, arguments);
+        Pprof__Label *label = pointers[sample.n_label] = &labels[sample.n_label];
+        pprof__label__init(label);
+        label->key = add_string(writer, argument->name);
+        label->str = add_string(writer, argument->text);
+        label->num = argument->integer;
+        arguments = argument->previous;
+    }
+    add_message(writer, FIELD(SAMPLE), &sample.base);
+    return bt_sink_step(writer->sink, error);
+}
+
+/* By stack, a path of the profile with the same frames. The caller frees it. */
+static uint32_t *find_paths(const struct bt_profile *profile)
+{
+    const struct bt_capture *capture = profile->capture;
+    BT_CLEANUP(bt_map_deinit) struct bt_map children = {0};
+    BT_AUTO_FREE uint32_t *first_alike = bt_allocate(profile->paths.count, sizeof *first_alike);
+    for (uint32_t i = 1; i < profile->paths.count; i++) {
+        const struct bt_path *path = &profile->paths.items[i];
+        uint64_t key = bt_map_pair(first_alike[path->parent], path->location);
+        if (!bt_map_get(&children, key))
+            bt_map_put(&children, key, i);
+        first_alike[i] = (uint32_t)bt_map_get(&children, key);
+    }
+    uint32_t *paths = bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *paths);
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_STACKS); id++) {
+        const struct bt_stack *stack = bt_stack_at(capture, id);
+        bool is_folded = stack->parent && profile->selection.folds_inlined &&
+                         bt_location_at(capture, stack->location)->flags & BT_LOCATION_INLINED;
+        paths[id] = is_folded ? paths[stack->parent]
+                              : (uint32_t)bt_map_get(
+                                    &children, bt_map_pair(paths[stack->parent], stack->location));
+    }
+    return paths;
+}
+
+/* An import that came summed has an event for each stack and set of labels. */
+static bool write_labelled(struct pprof_writer *writer, struct sample_column *column,
+                           struct bt_error *error)
+{
+    const struct bt_capture *capture = writer->capture;
+    const struct bt_selection *selection = &column->profile->selection;
+    BT_AUTO_FREE uint32_t *paths = find_paths(column->profile);
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        const struct bt_track *track = bt_track_at(capture, id);
+        if (track->kind != BT_TRACK_SAMPLES || track->metric != selection->metric ||
+            !bt_selection_has_thread(selection, capture, track->thread))
+            continue;
+        BT_AUTO_SCAN scan = bt_scan_track(capture, id, selection->range);
+        for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
+            if (!write_sample(writer, column, paths[event->stack], event->value, event->samples,
+                              event->arguments, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool write_samples(struct pprof_writer *writer, const struct bt_profile *profile,
+                          size_t index, bool counts_samples, struct bt_error *error)
+{
+    BT_AUTO_FREE int64_t *values =
+        bt_allocate(writer->first_value + writer->metrics.count, sizeof *values);
+    struct sample_column column = {profile, index, counts_samples, .values = values};
+    if (writer->capture->info.untimed && bt_row_count(writer->capture, BT_TABLE_ARGUMENTS) > 1 &&
+        !profile->call_source)
+        return write_labelled(writer, &column, error);
     for (uint32_t leaf = 1; leaf < profile->paths.count; leaf++) {
         const struct bt_path *path = &profile->paths.items[leaf];
-        if (path->self == 0 && !path->samples)
-            continue;
-        exact += path->self;
-        values[column] = (int64_t)fmax(-0x1p62, fmin(round(exact - written), 0x1p62));
-        written += (double)values[column];
-        if (counts_samples)
-            values[0] = (int64_t)path->samples;
-        writer->stack.count = 0;
-        for (uint32_t index = leaf; index;)
-            bt_array_push(&writer->stack, add_location(writer, profile, &index));
-        sample.location_id = writer->stack.items;
-        sample.n_location_id = writer->stack.count;
-        add_message(writer, FIELD(SAMPLE), &sample.base);
-        if (!bt_sink_step(writer->sink, error))
+        if ((path->self != 0 || path->samples) &&
+            !write_sample(writer, &column, leaf, path->self, path->samples, 0, error))
             return false;
     }
     return true;

@@ -1,4 +1,4 @@
-/* Streams a JSON document of any size, as long as its parts are small.
+/* Reads a JSON document whole, or streams one of any size, as long as its parts are small.
  *
  * The parts are the items of an outermost array, or else the items and members of each value in an
  * outermost object. Each is given to the caller as a little tree, and then forgotten.
@@ -20,8 +20,34 @@ struct bt_json_value {
     for (const struct bt_json_value *child = (value) + 1; /* NOLINT(bugprone-macro-parentheses) */ \
          (child) < (value) + (value)->size; (child) += (child)->size)
 
+extern const struct bt_json_value bt_json_absent;
+
 /* An object's member; when it has none of that key, an empty value. Never NULL. */
 const struct bt_json_value *bt_json_member(const struct bt_json_value *object, const char *key);
+
+static inline const char *bt_member_text(const struct bt_json_value *object, const char *key)
+{
+    return bt_json_member(object, key)->text;
+}
+
+/* `absent` for all but a number within BT_WEIGHT_LIMIT. */
+double bt_json_number_or(const struct bt_json_value *value, double absent);
+/* -1 for all but a number from 0 to UINT32_MAX. */
+int64_t bt_json_index(const struct bt_json_value *value);
+
+/* Whether a file's head is of an object with one of these members, and not of a Chrome trace, which
+ * may have any others. `a.b` is the member b of a. The keys end with NULL. */
+bool bt_json_head_has(const uint8_t *head, size_t size, const char *const *keys);
+
+struct bt_json_document {
+    struct bt_json_value *root;
+    uint8_t *texts;
+};
+
+/* For a format whose tables refer to each other in any order. Messages begin with the place. */
+bool bt_json_read(struct bt_source *source, struct bt_json_document *document,
+                  struct bt_error *error);
+void bt_json_document_deinit(struct bt_json_document *document);
 
 /* `section` is the key in the outermost object, or "" for an outermost array. */
 typedef bool bt_json_part_handler(void *context, const char *section,

@@ -1,22 +1,25 @@
-#include "analyzer/formats/chrome/json.h"
+#include "analyzer/formats/parsing/json.h"
 
 #include "common/base/units.h"
+#include "common/capture/event.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <yajl/yajl_parse.h>
 
 #define LARGEST_FILE (UINT64_C(16) << 30)
 #define LARGEST_PART (UINT64_C(1) << 30) /* as a tree in memory */
+#define LARGEST_DOCUMENT (UINT64_C(2) << 30)
 #define DEEPEST_NESTING 1000
 
 struct json_stream {
     yajl_handle parser;
-    bt_json_part_handler *handle;
+    bt_json_part_handler *handle; /* NULL when the document is one part, which is kept */
     void *context;
     struct bt_error *error;
 
     size_t depth;
-    size_t part_depth; /* 1 in an outermost array, 2 in an outermost object */
+    size_t part_depth; /* 1 in an outermost array, 2 in an outermost object; or 0 */
     bool is_in_array;  /* the parts are items, not members */
     bool is_replaying; /* the tokens are ones that were seen before */
     bt_buffer section;
@@ -31,15 +34,29 @@ struct json_stream {
     uint64_t lines_before;
 };
 
+const struct bt_json_value bt_json_absent = {.key = "", .text = "", .size = 1};
+
 const struct bt_json_value *bt_json_member(const struct bt_json_value *object, const char *key)
 {
-    static const struct bt_json_value absent = {.key = "", .text = "", .size = 1};
     bt_json_for_each(member, object)
     {
         if (*member->key == *key && strcmp(member->key, key) == 0)
             return member;
     }
-    return &absent;
+    return &bt_json_absent;
+}
+
+double bt_json_number_or(const struct bt_json_value *value, double absent)
+{
+    const char *end;
+    double number = bt_read_double(value->text, &end);
+    return end > value->text && !*end && fabs(number) < BT_WEIGHT_LIMIT ? number : absent;
+}
+
+int64_t bt_json_index(const struct bt_json_value *value)
+{
+    double number = strnlen(value->text, 32) < 32 ? bt_json_number_or(value, -1) : -1;
+    return number >= 0 && number <= UINT32_MAX ? (int64_t)number : -1;
 }
 
 /* The offset of the copy; offset 0 is "". */
@@ -58,10 +75,10 @@ static uintptr_t keep_text(struct json_stream *stream, const void *text, size_t 
 static bool add_value(struct json_stream *stream, const void *text, size_t length,
                       bool is_container)
 {
-    if (stream->texts.count + length + stream->values.count * sizeof(struct bt_json_value) >
-        LARGEST_PART)
-        return bt_fail(stream->error, "one event is larger than the limit of %s",
-                       bt_show_size(LARGEST_PART).text);
+    uint64_t limit = stream->handle ? LARGEST_PART : LARGEST_DOCUMENT;
+    if (stream->texts.count + length + stream->values.count * sizeof(struct bt_json_value) > limit)
+        return bt_fail(stream->error, "%s is larger than the limit of %s",
+                       stream->handle ? "one event" : "in memory, it", bt_show_size(limit).text);
     bt_array_push(&stream->values,
                   (struct bt_json_value){.key = (const char *)stream->next_key,
                                          .text = (const char *)keep_text(stream, text, length),
@@ -79,6 +96,8 @@ static bool finish_value(struct json_stream *stream)
         value->key = (const char *)stream->texts.items + (uintptr_t)value->key;
         value->text = (const char *)stream->texts.items + (uintptr_t)value->text;
     }
+    if (!stream->handle)
+        return true;
     bool ok = stream->handle(stream->context, bt_buffer_text(&stream->section),
                              stream->values.items, stream->error);
     stream->values.count = stream->texts.count = 0;
@@ -127,7 +146,7 @@ static bool begin_container(struct json_stream *stream, bool is_array)
     if (stream->depth == DEEPEST_NESTING)
         return bt_fail(stream->error, "values are nested deeper than the limit of %d",
                        DEEPEST_NESTING);
-    if (!stream->depth)
+    if (!stream->depth && stream->handle)
         stream->part_depth = is_array ? 1 : 2;
     stream->open[stream->depth] = (uint32_t)stream->values.count;
     if (stream->depth++ >= stream->part_depth)
@@ -262,16 +281,97 @@ static bool feed(struct json_stream *stream, struct bt_source *source, char **cu
     return true;
 }
 
+static void stream_deinit(struct json_stream *stream)
+{
+    yajl_free(stream->parser);
+    bt_buffer_deinit(&stream->section);
+    bt_array_deinit(&stream->values);
+    bt_buffer_deinit(&stream->texts);
+}
+
 bool bt_json_stream(struct bt_source *source, bt_json_part_handler *handle, void *context,
                     char **cut_at, struct bt_error *error)
 {
+    BT_CLEANUP(stream_deinit)
     struct json_stream stream = {
         .handle = handle, .context = context, .error = error, .part_depth = 1};
     start_parser(&stream);
-    bool ok = feed(&stream, source, cut_at, error);
-    yajl_free(stream.parser);
-    bt_buffer_deinit(&stream.section);
-    bt_array_deinit(&stream.values);
-    bt_buffer_deinit(&stream.texts);
-    return ok;
+    return feed(&stream, source, cut_at, error);
+}
+
+bool bt_json_read(struct bt_source *source, struct bt_json_document *document,
+                  struct bt_error *error)
+{
+    BT_CLEANUP(stream_deinit) struct json_stream stream = {.error = error};
+    BT_AUTO_FREE char *cut_at = NULL;
+    start_parser(&stream);
+    if (!feed(&stream, source, &cut_at, error))
+        return false;
+    if (cut_at || !stream.values.count)
+        return bt_fail(error, "%s: the JSON is cut short; get the file again",
+                       cut_at ? cut_at : "byte 0");
+    *document = (struct bt_json_document){stream.values.items, stream.texts.items};
+    stream.values.items = NULL;
+    stream.texts.items = NULL;
+    return true;
+}
+
+void bt_json_document_deinit(struct bt_json_document *document)
+{
+    free(document->root);
+    free(document->texts);
+}
+
+/* ---- Recognizing ---- */
+
+struct key_search {
+    const char *const *keys;
+    bt_buffer path;
+    size_t outer_length; /* of the part of `path` that is the outermost key */
+    size_t depth;
+    bool is_found;
+};
+
+static int on_searched_key(void *context, const unsigned char *text, size_t length)
+{
+    struct key_search *search = context;
+    if (search->depth > 2)
+        return true;
+    search->path.count = search->depth == 1 ? 0 : search->outer_length;
+    bt_buffer_add_format(&search->path, "%s%.*s", search->depth == 1 ? "" : ".", (int)length, text);
+    search->outer_length = search->depth == 1 ? search->path.count : search->outer_length;
+    const char *path = bt_buffer_text(&search->path);
+    for (const char *const *key = search->keys; *key; key++)
+        search->is_found |= strcmp(*key, path) == 0;
+    bool is_trace = strcmp(path, "traceEvents") == 0;
+    search->is_found &= !is_trace;
+    return !is_trace;
+}
+
+static int on_deeper(void *context)
+{
+    ((struct key_search *)context)->depth++;
+    return true;
+}
+
+static int on_shallower(void *context)
+{
+    ((struct key_search *)context)->depth--;
+    return true;
+}
+
+bool bt_json_head_has(const uint8_t *head, size_t size, const char *const *keys)
+{
+    static const yajl_callbacks callbacks = {.yajl_start_map = on_deeper,
+                                             .yajl_map_key = on_searched_key,
+                                             .yajl_end_map = on_shallower,
+                                             .yajl_start_array = on_deeper,
+                                             .yajl_end_array = on_shallower};
+    struct key_search search = {.keys = keys};
+    yajl_handle parser = bt_allocated(yajl_alloc(&callbacks, NULL, &search));
+    yajl_config(parser, yajl_dont_validate_strings, 1);
+    yajl_parse(parser, head, size);
+    yajl_free(parser);
+    bt_buffer_deinit(&search.path);
+    return search.is_found;
 }

@@ -1,4 +1,4 @@
-#include "analyzer/formats/chrome/slices.h"
+#include "analyzer/formats/parsing/slices.h"
 
 #include "analyzer/formats/importer.h"
 #include "common/base/clock.h"
