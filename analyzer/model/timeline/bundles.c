@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* At 192 KiB each, enough for a screen of tracks. */
-#define DECODED_BLOCKS 256
+#define DECODED_BLOCKS 208
 /* A block's finest layer has a bundle for about so many events. That bounds both the memory of
  * layers and the events that a pixel can ask to be decoded. */
 #define EVENTS_PER_BUNDLE 10
