@@ -150,14 +150,14 @@ static struct bt_image *create_anonymous(const struct bt_mapping *mapping)
 }
 
 /* A file on its way to being an image. */
-struct opening {
+struct file_opening {
     struct bt_mapping mapping;
     struct bt_image *unreadable; /* with the path and build id; it stands in meanwhile */
 };
 
 static void open_file(void *argument)
 {
-    struct opening *opening = argument;
+    struct file_opening *opening = argument;
     struct bt_image *wanted = opening->unreadable;
     struct bt_image *image = bt_open_mapped_file(&opening->mapping, wanted->path, wanted->build_id);
     if (image)
@@ -167,7 +167,7 @@ static void open_file(void *argument)
 
 static void end_opening(void *argument)
 {
-    struct opening *opening = argument;
+    struct file_opening *opening = argument;
     opening->unreadable->is_busy = false;
     bt_image_release(opening->unreadable);
     free(opening);
@@ -179,8 +179,8 @@ static struct bt_image *create_from_file(const struct bt_mapping *mapping, const
     BT_AUTO_IMAGE *unreadable = bt_image_create(BT_IMAGE_UNREADABLE, path, build_id);
     unreadable->pid = mapping->pid;
     unreadable->is_busy = true;
-    struct opening *opening = bt_new(struct opening);
-    *opening = (struct opening){*mapping, bt_image_retain(unreadable)};
+    struct file_opening *opening = bt_new(struct file_opening);
+    *opening = (struct file_opening){*mapping, bt_image_retain(unreadable)};
     opening->mapping.path = unreadable->path;
     opening->mapping.build_id = NULL;
     if (bt_disk_call(open_file, end_opening, opening))

@@ -25,8 +25,8 @@ struct bt_tally_counts bt_tallies_read(struct bt_agent_tallies *tallies)
 {
     struct bt_tally_counts counts = {0};
     /* Each look for an end is a system call, so they take turns, faster than new ones come. */
-    size_t checks =
-        BT_MIN((++tallies->reads % READS_A_CHECK == 0) + 4 * tallies->added, tallies->rings.count);
+    bool is_due = ++tallies->reads % READS_A_CHECK == 0;
+    size_t checks = BT_MIN(is_due + 4 * tallies->added, tallies->rings.count);
     for (tallies->added = 0; checks > 0; checks--) {
         size_t index = tallies->next_checked++ % tallies->rings.count;
         struct bt_agent_ring *ring = &tallies->rings.items[index];
