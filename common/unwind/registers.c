@@ -78,6 +78,13 @@ void bt_registers_from_sp_and_pc(struct bt_registers *registers, enum bt_archite
         set(registers, machine->sp, sp);
 }
 
+void bt_registers_set_frame_pointer(struct bt_registers *registers, uint64_t value)
+{
+    const struct bt_machine *machine = bt_machine_of(registers->architecture);
+    if (machine)
+        set(registers, machine->kept[0], value);
+}
+
 uint64_t bt_registers_sp(const struct bt_registers *registers)
 {
     const struct bt_machine *machine = bt_machine_of(registers->architecture);

@@ -56,6 +56,8 @@ bool bt_registers_from_perf(struct bt_registers *registers, enum bt_architecture
 void bt_registers_from_sp_and_pc(struct bt_registers *registers, enum bt_architecture architecture,
                                  uint64_t sp, uint64_t pc);
 
+void bt_registers_set_frame_pointer(struct bt_registers *registers, uint64_t value);
+
 /* The stack pointer; 0 when it is unknown. */
 uint64_t bt_registers_sp(const struct bt_registers *registers);
 

@@ -9,6 +9,7 @@
 #include "daemon/agent/system/calls.h"
 #include "daemon/agent/system/memory.h"
 #include "daemon/agent/system/sandbox.h"
+#include "daemon/agent/waits/waits.h"
 
 #include <pthread.h>
 
@@ -26,6 +27,7 @@ static void adopt_process(void)
     bt_sandbox_look();
     own_pid = bt_call(BT_CALL_GET_PID, 0);
     bt_rings_claim();
+    bt_waits_forget();
     bt_monitor_allow_tracing();
     bt_sampler_restart_in_child();
 }

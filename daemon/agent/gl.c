@@ -3,6 +3,7 @@
 #include "daemon/agent/agent.h"
 #include "daemon/agent/frames.h"
 #include "daemon/agent/lookup.h"
+#include "daemon/agent/system/lines.h"
 
 #include <stddef.h>
 
@@ -142,17 +143,10 @@ void *eglGetProcAddress(const char *name)
     return get_address(behind(&hooks[EGL_LOOKUP]), name);
 }
 
-static bool is_same_text(const char *a, const char *b)
-{
-    while (*a && *a == *b)
-        a++, b++;
-    return *a == *b;
-}
-
 const struct bt_gl_hook *bt_gl_hook_named(const char *name)
 {
     for (size_t i = 0; name && i < sizeof hooks / sizeof hooks[0]; i++)
-        if (is_same_text(name, hooks[i].name))
+        if (bt_is_same_text(name, hooks[i].name))
             return &hooks[i];
     return NULL;
 }

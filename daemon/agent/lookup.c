@@ -120,8 +120,7 @@ static const struct guard {
 static const struct guard *guard_named(const char *name)
 {
     for (size_t i = 0; name && i < sizeof guards / sizeof *guards; i++) {
-        const char *rest = bt_text_after(name, guards[i].name);
-        if (rest && !*rest)
+        if (bt_is_same_text(name, guards[i].name))
             return &guards[i];
     }
     return NULL;

@@ -4,6 +4,7 @@
 #include "daemon/agent/system/calls.h"
 #include "daemon/agent/system/memory.h"
 #include "daemon/agent/system/sandbox.h"
+#include "daemon/agent/waits/waits.h"
 
 #include <pthread.h>
 
@@ -271,6 +272,7 @@ static struct bt_marker *take_marker(enum bt_ring_use use)
     /* A coroutine can carry a token to another thread, where it must match nothing. */
     marker->last_token = (uint64_t)tid << 40;
     pthread_setspecific(at_thread_exit, marker);
+    bt_waits_start();
     return marker;
 }
 

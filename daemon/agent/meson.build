@@ -6,7 +6,8 @@ agent_sources = files(
   'sampling/go_runtime.c', 'sampling/mappings.c', 'sampling/sample.c', 'sampling/sample_ring.c',
   'sampling/sampler.c', 'sampling/signal_frame.c', 'sampling/signal_stack.c', 'sampling/signals.c',
   'sampling/thread_table.c', 'sampling/threads.c',
-  'system/calls.c', 'system/filter.c', 'system/lines.c', 'system/memory.c', 'system/sandbox.c')
+  'system/calls.c', 'system/filter.c', 'system/lines.c', 'system/memory.c', 'system/sandbox.c',
+  'waits/wait_hooks.c', 'waits/waits.c')
 
 # For its tests.
 agent_filter_sources = files('system/calls.c', 'system/filter.c')
@@ -27,12 +28,14 @@ agent_flags = ['-O2', '-foptimize-sibling-calls', '-fno-builtin', '-fno-sanitize
 
 # Bound at load, so that no signal handler enters the dynamic linker; never unloaded, since a Vulkan
 # loader closes its layers.
-agent_link_flags = ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
+agent_link_flags = ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
+  '-Wl,--version-script=' + meson.current_source_dir() / 'versions.map']
 
 agent_library = shared_library('backtrail-agent', agent_sources,
   include_directories: root,
   c_args: agent_flags,
   link_args: agent_link_flags,
+  link_depends: 'versions.map',
   dependencies: [threads, dependency('dl')],
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false'],

@@ -31,15 +31,16 @@ static const struct {
     [BT_RING_FOR_MARKS] = {BT_WIRE_MARKS, WORDS_IN(4)},
     [BT_RING_FOR_CALLS] = {BT_WIRE_MARKS, WORDS_IN(32)},
     [BT_RING_FOR_SAMPLES] = {BT_WIRE_SAMPLES, WORDS_IN(32)},
+    [BT_RING_FOR_WAITS] = {BT_WIRE_WAITS, WORDS_IN(1)},
 };
 
 /* A child finds it zeroed. */
 static struct pool {
     _Alignas(8) _Atomic int64_t identity;
-    _Alignas(8) _Atomic int64_t retry_after[BT_WIRE_SAMPLES + 1];
-    _Atomic uint32_t failures[BT_WIRE_SAMPLES + 1];
+    _Alignas(8) _Atomic int64_t retry_after[BT_WIRE_WAITS + 1];
+    _Atomic uint32_t failures[BT_WIRE_WAITS + 1];
     atomic_bool is_claimed;
-    _Atomic(struct bt_ring *) samples;
+    _Atomic(struct bt_ring *) samples, waits;
     _Atomic uint32_t large_rings;
     _Atomic uint32_t count; /* no ring from here on was ever made */
     struct bt_ring rings[BT_WIRE_MOST_RINGS];
@@ -47,7 +48,7 @@ static struct pool {
 
 static struct bt_wire_header *tally;
 static atomic_bool has_told_of_no_ring;
-static atomic_bool is_wanted[BT_WIRE_SAMPLES + 1];
+static atomic_bool is_wanted[BT_WIRE_WAITS + 1];
 
 static size_t file_size(uint32_t words)
 {
@@ -57,9 +58,7 @@ static size_t file_size(uint32_t words)
 /* Growing a file past the process's limit would raise SIGXFSZ. */
 static uint64_t largest_file(void)
 {
-    struct rlimit64 limit = {0};
-    bt_call(BT_CALL_GET_LIMIT, RLIMIT_FSIZE, (long)&limit);
-    return limit.rlim_cur;
+    return bt_limit_of(RLIMIT_FSIZE, 0);
 }
 
 static struct bt_wire_header *share(enum bt_wire_ring_kind kind, uint32_t words)
@@ -92,8 +91,8 @@ bool bt_rings_init(void)
     bt_memory_claim(&pool->is_claimed);
     tally = share(BT_WIRE_TALLY, BT_WIRE_FEWEST_WORDS);
     bool has_monitor = !bt_monitor_is_out_of_reach();
-    is_wanted[BT_WIRE_MARKS] = has_monitor;
-    is_wanted[BT_WIRE_SAMPLES] = has_monitor;
+    for (size_t kind = BT_WIRE_MARKS; kind <= BT_WIRE_WAITS; kind++)
+        is_wanted[kind] = has_monitor;
     return has_monitor;
 }
 
@@ -113,6 +112,11 @@ void bt_rings_claim(void)
 struct bt_ring *bt_ring_of_samples(void)
 {
     return pool ? pool->samples : NULL;
+}
+
+struct bt_ring *bt_ring_of_waits(void)
+{
+    return pool ? pool->waits : NULL;
 }
 
 struct bt_ring *bt_ring_at(size_t index)
@@ -163,6 +167,8 @@ static bool make(struct bt_ring *ring, enum bt_ring_use use)
     ring->use = use;
     if (use == BT_RING_FOR_SAMPLES)
         pool->samples = ring;
+    if (use == BT_RING_FOR_WAITS)
+        pool->waits = ring;
     return true;
 }
 

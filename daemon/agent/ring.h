@@ -12,6 +12,7 @@ enum bt_ring_use {
     BT_RING_FOR_MARKS,
     BT_RING_FOR_CALLS, /* marks too, but larger: instrumented programs write in floods */
     BT_RING_FOR_SAMPLES,
+    BT_RING_FOR_WAITS,
 };
 
 struct bt_ring {
@@ -22,7 +23,7 @@ struct bt_ring {
     uint32_t limit;     /* up to here the monitor's position need not be looked at */
     uint32_t promised;  /* words kept for the records that end what is open */
     uint32_t last_bell; /* the head when the doorbell last rang */
-    _Alignas(8) _Atomic uint64_t sharing; /* of the ring of samples: see sample_ring.c */
+    _Alignas(8) _Atomic uint64_t sharing; /* of a shared ring: see sample_ring.c */
     enum bt_ring_use use;
     _Atomic int state;
     struct bt_marker *marker; /* stays with the ring from thread to thread */
@@ -49,8 +50,9 @@ bool bt_ring_may_be_had(enum bt_ring_use use);
 struct bt_ring *bt_ring_take(enum bt_ring_use use);
 void bt_ring_give_back(struct bt_ring *ring);
 
-/* The process's ring of samples, once that has been taken; else NULL. */
+/* The rings that a process's threads share, once they have been taken; else NULL. */
 struct bt_ring *bt_ring_of_samples(void);
+struct bt_ring *bt_ring_of_waits(void);
 
 /* Where the counts go: the ring's header, or for NULL the tally, if there is one. */
 struct bt_wire_header *bt_ring_counts(const struct bt_ring *ring);

@@ -7,11 +7,12 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#define BT_WIRE_VERSION 2
+#define BT_WIRE_VERSION 3
 
 enum bt_wire_ring_kind {
     BT_WIRE_MARKS = 1, /* one thread's at a time */
     BT_WIRE_SAMPLES,   /* one for all threads of a process */
+    BT_WIRE_WAITS,     /* likewise */
     /* Only its header's counts are used, by threads that could get no ring. It is made at each
      * exec, and forked children share it. */
     BT_WIRE_TALLY,
@@ -94,6 +95,8 @@ enum bt_wire_type {
     BT_WIRE_MARK,       /* the text */
     BT_WIRE_SAMPLE,     /* bt_wire_sample, its chain, its interrupted stack, room for its stack */
     BT_WIRE_MAPPINGS,   /* bt_wire_mappings, then the executable lines of /proc/self/maps */
+    BT_WIRE_WAIT,       /* bt_wire_wait, then the stack from its pointer up, if there was room */
+    BT_WIRE_HOLD,       /* bt_wire_hold */
 };
 
 #define BT_WIRE_SLOTS 4096
@@ -136,6 +139,35 @@ struct bt_wire_sample {
     uint32_t chain_count;      /* words: the return addresses that frame pointers lead to */
     uint32_t interrupted_size; /* on a signal stack: bytes of the thread's own, in whole words */
     uint64_t interrupted_sp;
+};
+
+enum bt_wire_wait_kind {
+    BT_WIRE_FOR_TIME, /* or for a descriptor */
+    BT_WIRE_FOR_LOCK,
+    BT_WIRE_FOR_SIGNAL,
+    BT_WIRE_FOR_THREAD,
+    BT_WIRE_WAIT_KIND_END,
+};
+
+/* A wait that has ended. Thread ids are as the process knows them. */
+struct bt_wire_wait {
+    uint64_t object; /* its address, only to tell it from others */
+    int64_t start;
+    int64_t end;
+    int64_t woken;      /* when the peer released the lock, or signalled */
+    int64_t held_since; /* of a lock: see bt_wire_hold */
+    uint32_t tid;
+    uint32_t peer; /* 0 when unknown, and after a timeout */
+    uint64_t kind;
+    uint64_t pc, sp, frame_pointer;
+};
+
+/* While a lock had waiters, only this thread released it after `since`, last at `until`. */
+struct bt_wire_hold {
+    uint64_t object;
+    int64_t since;
+    int64_t until;
+    int64_t tid;
 };
 
 static inline uint64_t bt_wire_opening(enum bt_wire_type type, uint32_t slot, int64_t time)

@@ -1,7 +1,8 @@
 recorder_files = files(
   'drain.c', 'feeds.c', 'jobs.c', 'lifecycle.c', 'recorder.c',
   'agent/agent_feed.c', 'agent/agent_marks.c', 'agent/agent_session.c', 'agent/agent_tallies.c',
-  'agent/agent_triggers.c', 'agent/agent_zones.c',
+  'agent/agent_triggers.c', 'agent/agent_waits.c', 'agent/agent_zones.c',
+  'feeds/awaited.c',
   'feeds/counters_feed.c', 'feeds/machine_feed.c', 'feeds/rivals_feed.c', 'feeds/sensors.c',
   'feeds/waits_feed.c',
   'ring/chunk.c', 'ring/held_values.c', 'ring/ring.c',

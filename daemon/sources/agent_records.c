@@ -61,6 +61,20 @@ static bool parse_thread(struct bt_cursor *payload, struct bt_agent_record *reco
            thread->obstacle < BT_OBSTACLE_END;
 }
 
+static bool parse_wait(struct bt_cursor *payload, struct bt_agent_record *record)
+{
+    struct bt_wire_wait *wait = &record->wait.told;
+    *wait = (struct bt_wire_wait){0};
+    take(payload, wait, sizeof *wait);
+    record->wait.stack_size = bt_cursor_remaining(payload);
+    record->wait.stack = bt_cursor_bytes(payload, record->wait.stack_size);
+    return is_tid(wait->tid) && wait->kind < BT_WIRE_WAIT_KIND_END && is_duration(wait->start) &&
+           is_duration(wait->end) && wait->start <= wait->end && is_duration(wait->held_since) &&
+           is_duration(wait->woken) &&
+           (!wait->peer ||
+            (is_tid(wait->peer) && wait->start <= wait->woken && wait->woken <= wait->end));
+}
+
 static bool parse_payload(struct bt_cursor *payload, struct bt_agent_record *record)
 {
     switch (record->type) {
@@ -91,6 +105,13 @@ static bool parse_payload(struct bt_cursor *payload, struct bt_agent_record *rec
         record->mappings.size = bt_cursor_remaining(payload);
         record->mappings.text = (const char *)bt_cursor_bytes(payload, record->mappings.size);
         return true;
+    case BT_WIRE_WAIT:
+        return parse_wait(payload, record);
+    case BT_WIRE_HOLD:
+        record->hold = (struct bt_wire_hold){0};
+        take(payload, &record->hold, sizeof record->hold);
+        return is_tid(record->hold.tid) && is_duration(record->hold.since) &&
+               is_duration(record->hold.until);
     default:
         return false;
     }

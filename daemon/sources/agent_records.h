@@ -36,6 +36,12 @@ struct bt_agent_record {
             const char *text; /* not terminated */
             size_t size;
         } mappings;
+        struct {
+            struct bt_wire_wait told; /* `start`, `woken` if there is a peer, and `end` are in order */
+            const void *stack;
+            size_t stack_size;
+        } wait;
+        struct bt_wire_hold hold;
     };
 };
 

@@ -77,6 +77,15 @@ static void to_own_clock(const struct bt_agent_ring *ring, struct bt_agent_recor
     if ((record->type == BT_WIRE_THREAD || record->type == BT_WIRE_THREAD_END) &&
         record->thread.started)
         record->thread.started = BT_MAX(record->thread.started - ring->clock_offset, 1);
+    if (record->type == BT_WIRE_HOLD) {
+        record->hold.since -= ring->clock_offset;
+        record->hold.until -= ring->clock_offset;
+    } else if (record->type == BT_WIRE_WAIT) {
+        record->wait.told.start -= ring->clock_offset;
+        record->wait.told.end -= ring->clock_offset;
+        record->wait.told.woken -= ring->clock_offset;
+        record->wait.told.held_since -= ring->clock_offset;
+    }
 }
 
 size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *batch,

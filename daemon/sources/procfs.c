@@ -225,7 +225,7 @@ static enum bt_proc_sleep judge_refusal(pid_t pid, pid_t tid, int code)
     return code == EPERM ? BT_PROC_FORBIDDEN : BT_PROC_UNKNOWN;
 }
 
-enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc)
+enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, struct bt_proc_call *call)
 {
     /* "running", or a call's number and arguments (-1 and none in a page fault), then sp and pc. */
     char text[256];
@@ -233,12 +233,15 @@ enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64
         return judge_refusal(pid, tid, errno);
     if (text[0] == 'r')
         return BT_PROC_AWAKE;
-    *sp = *pc = 0;
+    *call = (struct bt_proc_call){.number = strtol(text, NULL, 10)};
+    size_t count = 0;
     for (char *next = strchr(text, ' '); next; next = strchr(next + 1, ' ')) {
-        *sp = *pc;
-        *pc = strtoull(next, NULL, 16);
+        call->sp = call->pc;
+        call->pc = strtoull(next, NULL, 16);
+        if (count < BT_COUNT_OF(call->arguments))
+            call->arguments[count++] = call->pc;
     }
-    return *sp && *pc ? BT_PROC_ASLEEP : BT_PROC_UNKNOWN;
+    return call->sp && call->pc ? BT_PROC_ASLEEP : BT_PROC_UNKNOWN;
 }
 
 bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint64_t *total)

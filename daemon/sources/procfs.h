@@ -70,8 +70,15 @@ enum bt_proc_sleep {
     BT_PROC_ASLEEP,
 };
 
-/* Whether a thread is asleep, and if so, where it stands in its own code. */
-enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, uint64_t *sp, uint64_t *pc);
+/* Where a sleeping thread stands. */
+struct bt_proc_call {
+    long number; /* -1 in a page fault */
+    uint64_t arguments[6];
+    uint64_t sp, pc;
+};
+
+/* Whether a thread is asleep; if so, fills in `call`. */
+enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, struct bt_proc_call *call);
 
 /* Clock ticks, summed over the CPUs since boot. */
 bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint64_t *total);

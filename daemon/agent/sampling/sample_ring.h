@@ -1,5 +1,6 @@
 /* The ring of samples, which all threads of a process write to at once. It is handed over as the
- * process starts, so a later thread needs no connection. All of this is async-signal-safe. */
+ * process starts, so a later thread needs no connection. The ring of waits is written in the same
+ * way. All of this is async-signal-safe. */
 #pragma once
 
 #include "daemon/agent/ring.h"

@@ -7,6 +7,7 @@
 #include "daemon/agent/sampling/sample_ring.h"
 #include "daemon/agent/sampling/signal_stack.h"
 #include "daemon/agent/sampling/signals.h"
+#include "daemon/agent/system/memory.h"
 
 #include <pthread.h>
 #include <sys/auxv.h>
@@ -28,7 +29,7 @@ static BT_PER_THREAD struct bt_sampled_thread *own;
 static pthread_key_t at_thread_exit;
 static _Atomic enum bt_wire_obstacle process_obstacle;
 static atomic_uint holds;
-static atomic_bool is_stopped, has_threads;
+static atomic_bool is_stopped, has_threads, follows_stacks_only;
 
 static bool is_on(void)
 {
@@ -197,7 +198,7 @@ static struct bt_sampled_thread *take_thread(void)
 struct bt_sampled_thread *bt_sampler_prepare_thread(void)
 {
     if (!is_on())
-        return NULL;
+        return follows_stacks_only ? bt_thread_take() : NULL;
     bt_agent_catch_up();
     if (atomic_exchange(&has_threads, true))
         bt_sandbox_glance();
@@ -208,6 +209,10 @@ struct bt_sampled_thread *bt_sampler_prepare_thread(void)
 
 static void begin_thread(struct bt_sampled_thread *thread)
 {
+    if (follows_stacks_only) {
+        pthread_setspecific(at_thread_exit, own = thread);
+        return;
+    }
     long tid = bt_call(BT_CALL_GET_TID, 0);
     if (tid <= 0 || !bt_signal_stack_take(thread)) {
         refuse(bt_calls_forbidden() ? bt_sandbox_obstacle() : BT_OBSTACLE_SIGNAL_STACK);
@@ -238,7 +243,7 @@ static void end_thread(void *entry)
     struct bt_sampled_thread *thread = entry;
     bool is_quiet = delete_timer(thread);
     report(thread, BT_WIRE_THREAD_END, BT_OBSTACLE_NONE);
-    if (!is_quiet || !may_call() || !bt_signal_stack_release(thread))
+    if (!follows_stacks_only && (!is_quiet || !may_call() || !bt_signal_stack_release(thread)))
         return;
     own = NULL;
     bt_thread_give_back(thread);
@@ -248,18 +253,27 @@ static void end_thread(void *entry)
 
 static void find_main_stack(struct bt_sampled_thread *thread)
 {
-    struct rlimit64 limit;
-    if (bt_call(BT_CALL_GET_TID, 0) != bt_call(BT_CALL_GET_PID, 0) ||
-        bt_call(BT_CALL_GET_LIMIT, RLIMIT_STACK, (long)&limit) != 0)
+    uint64_t limit = bt_limit_of(RLIMIT_STACK, 0);
+    if (!limit || bt_call(BT_CALL_GET_TID, 0) != bt_call(BT_CALL_GET_PID, 0))
         return;
     /* The kernel puts the program's path at the very top, and these bytes above the first frame. */
     uintptr_t top = getauxval(AT_EXECFN) + LIBC_THREAD_DATA;
     thread->stack_high = getauxval(AT_RANDOM);
     if (top < thread->stack_high || top - thread->stack_high > MAIN_STACK_GAP)
         top = thread->stack_high;
-    // NOLINTNEXTLINE(clang-analyzer-core.*): the kernel has written it
-    uintptr_t room = limit.rlim_cur < MAIN_STACK_GAP ? (uintptr_t)limit.rlim_cur : MAIN_STACK_GAP;
-    thread->stack_low = top - room;
+    thread->stack_low = top - (limit < MAIN_STACK_GAP ? (uintptr_t)limit : MAIN_STACK_GAP);
+}
+
+void bt_sampler_follow_stacks(void)
+{
+    if (bt_signals_are_taken() || !bt_threads_use_bare_entries() || pthread_key_create(&at_thread_exit, end_thread) != 0)
+        return;
+    follows_stacks_only = true;
+    struct bt_sampled_thread *thread = bt_thread_take();
+    if (thread) {
+        find_main_stack(thread);
+        begin_thread(thread);
+    }
 }
 
 static void start_first_thread(bool blocks_signal)

@@ -18,7 +18,11 @@ void bt_sampler_restart_in_child(void);
 /* At exit. */
 void bt_sampler_end(void);
 
-/* For a thread's creator. NULL when the thread will not be sampled. */
+/* Where perf samples: keeps entries all the same, for the bounds of the calling thread's stack and
+ * those of later threads. That takes no system call for each. */
+void bt_sampler_follow_stacks(void);
+
+/* For a thread's creator. NULL when the thread will have no entry. */
 struct bt_sampled_thread *bt_sampler_prepare_thread(void);
 /* For the new thread to call before its own function, once `stack_size` is set. */
 void bt_sampler_start_thread(struct bt_sampled_thread *thread);

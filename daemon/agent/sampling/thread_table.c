@@ -4,12 +4,14 @@
 #include "daemon/agent/system/memory.h"
 
 #define MOST_THREADS 4096
+#define MOST_BARE_ENTRIES 1024
 /* A sample needs some 15 KiB at most, nearly all for the kernel's frame. The rest is for handlers
  * that cannot be moved to the program's stack. It costs nothing until it is used. */
 #define STACK_SIZE (128 * 1024 - sizeof(struct bt_sampled_thread))
 
 static _Atomic(struct bt_sampled_thread *) threads[MOST_THREADS];
 static atomic_uint count;
+static struct bt_sampled_thread *bare_entries;
 
 struct bt_sampled_thread *bt_thread_by_index(uint32_t index)
 {
@@ -37,8 +39,26 @@ static struct bt_sampled_thread *make_thread(void)
     return NULL;
 }
 
+bool bt_threads_use_bare_entries(void)
+{
+    return !count && !bare_entries &&
+           (bare_entries =
+                bt_map_memory(MOST_BARE_ENTRIES * sizeof *bare_entries, -1, BT_CHILD_KEEPS));
+}
+
+static struct bt_sampled_thread *take_bare_entry(void)
+{
+    for (uint32_t i = 0; i < MOST_BARE_ENTRIES; i++) {
+        if (!bare_entries[i].is_taken && !atomic_exchange(&bare_entries[i].is_taken, true))
+            return threads[i] = &bare_entries[i];
+    }
+    return NULL;
+}
+
 struct bt_sampled_thread *bt_thread_take(void)
 {
+    if (bare_entries)
+        return take_bare_entry();
     struct bt_sampled_thread *thread;
     for (uint32_t i = 0; (thread = bt_thread_by_index(i)); i++) {
         if (!thread->is_taken && !atomic_exchange(&thread->is_taken, true))

@@ -37,6 +37,10 @@ struct bt_sampled_thread {
 struct bt_sampled_thread *bt_thread_take(void);
 void bt_thread_give_back(struct bt_sampled_thread *thread);
 
+/* From now on entries have no signal stack, and come from memory that is mapped here. False when
+ * there are entries already, or memory is short. */
+bool bt_threads_use_bare_entries(void);
+
 /* Taken or not. NULL after the last. */
 struct bt_sampled_thread *bt_thread_by_index(uint32_t index);
 

@@ -1,7 +1,8 @@
-/* Stands in front of the calls that start threads, so that the timer sampler gets each one. */
+/* Stands in front of the calls that start threads, so that each gets its timer and its entry. */
 #include "daemon/agent/agent.h"
 #include "daemon/agent/lookup.h"
 #include "daemon/agent/sampling/sampler.h"
+#include "daemon/agent/waits/waits.h"
 
 #include <pthread.h>
 #include <threads.h>
@@ -21,6 +22,7 @@ static struct bt_sampled_thread *describe_start(const pthread_attr_t *attributes
                                                 void *argument)
 {
     bt_agent_start();
+    bt_waits_start();
     struct bt_sampled_thread *start = bt_sampler_prepare_thread();
     if (!start)
         return NULL;

@@ -14,5 +14,11 @@ bool bt_read_lines(const char *path, char *room, size_t size, bt_line_taker *tak
 /* What follows `prefix`, or NULL when the line does not begin with it. */
 const char *bt_text_after(const char *line, const char *prefix);
 
+static inline bool bt_is_same_text(const char *a, const char *b)
+{
+    const char *rest = bt_text_after(a, b);
+    return rest && !*rest;
+}
+
 /* Skips blanks, reads digits of the base (10, or 16 in lower case), and moves `*text` past them. */
 uint64_t bt_take_number(const char **text, unsigned base);

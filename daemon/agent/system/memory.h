@@ -37,3 +37,6 @@ bool bt_touches_own_memory(uintptr_t start, size_t size);
 
 /* In place of the program's mlockall. The result is as the kernel's. */
 long bt_lock_program_memory(long flags);
+
+/* The soft limit on a resource, or `otherwise` when it cannot be asked for. */
+uint64_t bt_limit_of(long resource, uint64_t otherwise);

@@ -85,12 +85,15 @@ struct reading {
     int64_t until;
 };
 
-static bool take_from_sampler(void *context, const struct bt_agent_record *record)
+static bool take_from_shared_ring(void *context, const struct bt_agent_record *record)
 {
     const struct reading *reading = context;
     if (record->time > reading->until)
         return false;
-    bt_timer_take(reading->stream->process->session->timer, reading->stream, record);
+    if (reading->stream->kind == BT_WIRE_WAITS)
+        bt_waits_take(reading->stream->process, record);
+    else
+        bt_timer_take(reading->stream->process->session->timer, reading->stream, record);
     return true;
 }
 
@@ -135,6 +138,8 @@ static bool take_from_marker(void *context, const struct bt_agent_record *record
         break;
     case BT_WIRE_SAMPLE:
     case BT_WIRE_MAPPINGS:
+    case BT_WIRE_WAIT:
+    case BT_WIRE_HOLD:
         break;
     }
     return true;
@@ -156,7 +161,7 @@ static bool read_stream(struct bt_agent_stream *stream, struct bt_agent_batch *b
     for (size_t total = 0, words; total < stream->ring.capacity; total += words) {
         words = bt_agent_ring_read(
             &stream->ring, batch,
-            stream->kind == BT_WIRE_SAMPLES ? take_from_sampler : take_from_marker, &reading);
+            stream->kind == BT_WIRE_MARKS ? take_from_marker : take_from_shared_ring, &reading);
         if (!words)
             return true;
         if (bt_system_now() > deadline)
@@ -199,6 +204,11 @@ static void mark_losses(struct bt_agent_session *session, int64_t now)
         session->losses[kind] = 0;
     }
     session->losses_marked_at = span.to;
+    if (session->losses[BT_WIRE_WAITS] > 0)
+        bt_info_warn(&bt_ring_chunk(&session->recording->ring, BT_QUEUE_STATES)->capture->info,
+                     "Threads waited too often for all waits to be recorded. For some, who ended "
+                     "them can only be inferred.");
+    session->losses[BT_WIRE_WAITS] = 0;
 }
 
 /* ---- The lives of processes ---- */
@@ -214,6 +224,7 @@ static void free_process(struct bt_agent_process *process)
     bt_array_deinit(&process->streams);
     bt_array_deinit(&process->readings);
     bt_map_deinit(&process->outer_tids);
+    free(process->holds);
     free(process);
 }
 
@@ -400,7 +411,7 @@ void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_a
     struct bt_agent_process *process = find_process(session, offer);
     enum bt_wire_ring_kind kind = offer->hello.kind;
     struct bt_agent_ring ring;
-    if (!open_ring(session, offer, !process || kind != BT_WIRE_MARKS, &ring))
+    if (!open_ring(session, offer, !process || kind == BT_WIRE_SAMPLES || kind == BT_WIRE_TALLY, &ring))
         return;
     ring.pid = offer->pid;
     if (kind == BT_WIRE_TALLY) {

@@ -1,12 +1,13 @@
 /* One recording's agents: a process for each, with a stream for each of its rings.
  *
- * agent_feed.c finds the session that a ring belongs to. agent_zones.h, agent_marks.h and
- * timer_sampler.h turn the records into events. All of it is for the drain thread.
+ * agent_feed.c finds the session that a ring belongs to. agent_zones.h, agent_marks.h,
+ * agent_waits.h and timer_sampler.h turn the records into events. All of it is for the drain thread.
  */
 #pragma once
 
 #include "daemon/recorder/agent/agent_tallies.h"
 #include "daemon/recorder/agent/agent_triggers.h"
+#include "daemon/recorder/agent/agent_waits.h"
 #include "daemon/recorder/agent/agent_zones.h"
 #include "daemon/sources/agent_ring.h"
 #include "daemon/sources/agent_socket.h"
@@ -39,6 +40,7 @@ struct bt_agent_process {
     int64_t clock_offset;                       /* of its time namespace */
     int64_t started;                            /* when its first ring was made */
     struct bt_map outer_tids;                   /* by those inside its container */
+    struct bt_recent_holds *holds;              /* NULL until there is one */
 
     struct bt_identity presenter; /* the thread that ended the latest frame */
     int64_t frame_start;          /* of the one in progress; 0 before the first */
@@ -59,7 +61,7 @@ struct bt_agent_session {
     struct bt_auto_triggers triggers;
     struct bt_map first_names; /* see agent_zones.c */
     pid_t named_after;         /* the presenting process that gave the recording its name */
-    double losses[BT_WIRE_SAMPLES + 1]; /* by the kind of ring, since they were last marked */
+    double losses[BT_WIRE_WAITS + 1]; /* by the kind of ring, since they were last marked */
     int64_t losses_marked_at;
 };
 

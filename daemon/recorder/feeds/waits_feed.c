@@ -1,6 +1,7 @@
 /* Gives long waits their stacks, without privilege: while a thread is asleep, /proc tells its sp
- * and pc, and its stack holds still. */
+ * and pc, and its stack holds still. awaited.h says what it waits for. */
 #include "daemon/recorder/feed.h"
+#include "daemon/recorder/feeds/awaited.h"
 #include "daemon/recorder/tracking/samples.h"
 #include "daemon/recorder/tracking/states.h"
 #include "daemon/sources/procfs.h"
@@ -13,6 +14,8 @@
 #define JUST_WOKEN (200 * BT_MICROSECOND)
 /* For this long, a wait is checked on, to tell a thread that sleeps from one that gets no CPU. */
 #define WATCHED_WAIT BT_SECOND
+/* Threads are read one after the other, so a circle of younger waits may never have been one. */
+#define DEADLOCKED_WAIT (50 * BT_MILLISECOND)
 
 /* A read takes up to 50 µs, and a pool of threads can start thousands of waits a second. So reads
  * are rationed, and the oldest waits come first. */
@@ -24,6 +27,7 @@ enum {
     LARGEST_READ = 1 << 20,
     CHECKS_PER_PASS = 2,
     ATTEMPTS_IN_PASSING = 4,
+    LONGEST_CIRCLE = 16,
 };
 
 struct waits {
@@ -55,11 +59,10 @@ static void stop(void *shared, void *state)
     free(waits);
 }
 
-static bool is_asleep(struct bt_recording *recording, struct bt_live_thread *thread, uint64_t *sp,
-                      uint64_t *pc)
+static bool is_asleep(struct bt_recording *recording, struct bt_live_thread *thread, struct bt_proc_call *call)
 {
     enum bt_proc_sleep sleep =
-        bt_proc_read_sleep(thread->identity.pid, thread->identity.tid, sp, pc);
+        bt_proc_read_sleep(thread->identity.pid, thread->identity.tid, call);
     *(sleep == BT_PROC_AWAKE ? &thread->seen_awake_at : &thread->seen_asleep_at) = bt_system_now();
     if (sleep == BT_PROC_FORBIDDEN)
         bt_info_warn(&recording->info, "Some waits have no stack, since kernel.yama.ptrace_scope "
@@ -75,19 +78,20 @@ static bool is_asleep(struct bt_recording *recording, struct bt_live_thread *thr
 static void read_stack(struct bt_recording *recording, struct bt_live_thread *thread)
 {
     const struct bt_address_space *space = &thread->process->space;
-    uint64_t sp, pc;
+    struct bt_proc_call call;
     thread->wait_read_at = bt_system_now();
-    if (!is_asleep(recording, thread, &sp, &pc))
+    if (!is_asleep(recording, thread, &call))
         return;
     struct bt_registers registers;
-    bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(space), sp, pc);
+    bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(space), call.sp, call.pc);
     for (size_t size = FIRST_READ;; size *= 8) {
         BT_AUTO_FREE void *stack = bt_reallocate(NULL, size, 1);
-        size_t got = bt_system->read_memory(thread->identity.tid, sp, stack, size);
+        size_t got = bt_system->read_memory(thread->identity.tid, call.sp, stack, size);
         int64_t read_at = bt_system_now();
         struct bt_unwound unwound = bt_unwind(recording->unwinder, space, &registers, stack, got);
         if (unwound.end != BT_UNWIND_COPY_ENDED || got < size || size >= LARGEST_READ) {
             bt_set_wait_stack(thread, &unwound, read_at);
+            bt_find_awaited(recording, thread, &call);
             return;
         }
     }
@@ -103,15 +107,15 @@ static bool read_stack_in_passing(struct bt_recording *recording, struct bt_live
         /* The thread may be waiting for this very CPU. */
         if (attempt)
             nanosleep(&(struct timespec){.tv_nsec = 20 * BT_MICROSECOND}, NULL);
-        uint64_t sp, pc, later_sp, later_pc;
+        struct bt_proc_call call, later;
         int64_t read_at = bt_system_now();
-        if (!is_asleep(recording, thread, &sp, &pc))
+        if (!is_asleep(recording, thread, &call))
             continue;
-        size_t got = bt_system->read_memory(thread->identity.tid, sp, stack, FIRST_READ);
-        if (!is_asleep(recording, thread, &later_sp, &later_pc) || later_sp != sp || later_pc != pc)
+        size_t got = bt_system->read_memory(thread->identity.tid, call.sp, stack, FIRST_READ);
+        if (!is_asleep(recording, thread, &later) || later.sp != call.sp || later.pc != call.pc)
             continue;
         struct bt_registers registers;
-        bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(space), sp, pc);
+        bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(space), call.sp, call.pc);
         struct bt_unwound unwound = bt_unwind(recording->unwinder, space, &registers, stack, got);
         if (unwound.end == BT_UNWIND_COPY_ENDED && got == FIRST_READ) {
             if (thread->state == BT_STATE_BLOCKED)
@@ -119,6 +123,7 @@ static bool read_stack_in_passing(struct bt_recording *recording, struct bt_live
             return true;
         }
         bt_set_wait_stack(thread, &unwound, read_at);
+        bt_find_awaited(recording, thread, &later);
         thread->wait_is_confirmed = !(recording->state_flags & BT_TRACK_ESTIMATED);
         return true;
     }
@@ -181,8 +186,53 @@ static void advance(void *shared, void *state, int64_t now)
         read_stack(waits->recording, waits->unread.items[i]);
     }
     for (size_t i = 0; i < BT_MIN(waits->watched.count, CHECKS_PER_PASS); i++)
-        is_asleep(waits->recording, waits->watched.items[i], &(uint64_t){0}, &(uint64_t){0});
+        is_asleep(waits->recording, waits->watched.items[i], &(struct bt_proc_call){0});
+}
+
+/* The thread without which this one cannot go on, or NULL. */
+static struct bt_live_thread *blocker_of(const struct bt_recording *recording,
+                                         const struct bt_live_thread *thread, int64_t now)
+{
+    bool is_stuck = thread->state == BT_STATE_BLOCKED && now - thread->since >= DEADLOCKED_WAIT &&
+                    thread->awaited.peer.serial && !thread->awaited.has_timeout;
+    return is_stuck ? bt_find_thread(recording, thread->awaited.peer.tid) : NULL;
+}
+
+/* A circle is told of once, from its lowest thread id. */
+static void warn_of_deadlock(const struct bt_recording *recording,
+                             const struct bt_live_thread *first, struct bt_chunk *tail, int64_t now)
+{
+    BT_AUTO_BUFFER text = {0};
+    const struct bt_live_thread *thread = first;
+    for (int i = 0; i < LONGEST_CIRCLE && (thread = blocker_of(recording, thread, now)) &&
+                    thread->identity.tid >= first->identity.tid;
+         i++) {
+        bt_buffer_add_format(&text, "%s %s (tid %d)", i ? ", which waits for" : "waits for",
+                             thread->identity.name, thread->identity.tid);
+        if (thread != first)
+            continue;
+        BT_AUTO_FREE char *circle = bt_buffer_take_text(&text);
+        bt_info_warn(&tail->capture->info, "A deadlock: %s (tid %d) %s.", first->identity.name,
+                     first->identity.tid, circle);
+        return;
+    }
+}
+
+/* A lock may have changed hands since a wait for it was read. */
+static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t now)
+{
+    (void)shared;
+    struct bt_recording *recording = ((struct waits *)state)->recording;
+    struct bt_proc_call call;
+    struct bt_live_thread *thread;
+    for (size_t position = 0; (thread = bt_next_thread(recording, &position));) {
+        if (thread->state == BT_STATE_BLOCKED && thread->awaited.peer.serial &&
+            is_asleep(recording, thread, &call))
+            bt_find_awaited(recording, thread, &call);
+    }
+    for (size_t position = 0; (thread = bt_next_thread(recording, &position));)
+        warn_of_deadlock(recording, thread, tail, now);
 }
 
 const struct bt_feed bt_waits_feed = {
-    .create = create, .start = start, .stop = stop, .advance = advance};
+    .create = create, .start = start, .stop = stop, .advance = advance, .complete = complete};

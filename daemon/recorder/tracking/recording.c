@@ -50,6 +50,8 @@ static void forget_thread(struct bt_recording *recording, struct bt_live_thread 
     bt_map_remove(&recording->threads, (uint64_t)thread->identity.tid);
     bt_forget_wait_stack(thread);
     bt_array_deinit(&thread->wait_frames);
+    bt_forget_told_stacks(thread, INT64_MAX);
+    bt_array_deinit(&thread->told_stacks);
     free(thread);
     if (--process->known_threads)
         return;

@@ -20,6 +20,23 @@ struct bt_live_process {
     bool awaits_program; /* between an exec and its first mapping */
     size_t live_threads;
     size_t known_threads;
+    pid_t inner_pid; /* in its own PID namespace; 0 until that is needed */
+};
+
+/* What a wait is for. */
+struct bt_awaited {
+    enum bt_mark mark; /* 0 when unknown */
+    struct bt_identity peer;
+    char *path; /* owned; NULL unless it is for a file */
+    bool has_timeout;
+};
+
+/* The stack that the agent gave for a wait, until the wait's spans have ended. */
+struct bt_told_stack {
+    struct bt_range range;
+    struct bt_frame *frames; /* with references to their images */
+    size_t count;
+    bool is_whole;
 };
 
 /* A thread that has ended can still be found for a second, for the sake of late records. Keep no
@@ -41,6 +58,14 @@ struct bt_live_thread {
     int64_t woken_at;      /* when its last blocked span ended */
     int64_t seen_asleep_at;
     int64_t seen_awake_at; /* when it was found waiting only for a CPU; 0 for not */
+    struct bt_awaited awaited; /* read with the stack */
+    pid_t inner_tid;           /* in its own PID namespace; 0 until that is needed */
+
+    /* Of the waits that the agent tells of; see agent_waits.c. */
+    BT_ARRAY(struct bt_told_stack) told_stacks;
+    int64_t marked_until;
+    uint64_t timed_out_on;
+    int64_t timed_out_at;
 
     struct bt_track_memo samples_track, states_track;
     uint64_t faulted_in; /* see samples.c */

@@ -24,3 +24,14 @@ int64_t bt_preempted_time(const struct bt_recording *recording, int64_t now);
 void bt_set_wait_stack(struct bt_live_thread *thread, const struct bt_unwound *unwound,
                        int64_t read_at);
 void bt_forget_wait_stack(struct bt_live_thread *thread);
+
+/* Gives a stack to the blocked spans of a wait that has ended, whether they have ended or not. */
+void bt_tell_wait_stack(struct bt_recording *recording, struct bt_live_thread *thread,
+                        struct bt_range range, const struct bt_unwound *unwound);
+/* Those of the waits that ended up to `time`. */
+void bt_forget_told_stacks(struct bt_live_thread *thread, int64_t time);
+
+/* Adds the mark of a wait, with the time, duration and value of `span`. */
+void bt_mark_wait(struct bt_chunk *chunk, const struct bt_live_thread *thread,
+                  const struct bt_awaited *awaited, uint32_t track_flags,
+                  const struct bt_event *span);

@@ -8,8 +8,17 @@ void bt_timer_sight(struct bt_timer_sampler *timer, const struct bt_live_thread 
     struct polled_thread *seen = bt_polled_thread(timer, thread);
     if (!seen || !cpu_time)
         return;
-    bt_estimate_sight(&seen->estimate, (struct bt_sighting){time, cpu_time});
+    bt_estimate_sight(&seen->estimate, (struct bt_sighting){time, .cpu_time = cpu_time});
     seen->sighted = cpu_time;
+}
+
+void bt_timer_note_sleep(struct bt_timer_sampler *timer, const struct bt_live_thread *thread,
+                         struct bt_range range)
+{
+    struct polled_thread *seen = bt_polled_thread(timer, thread);
+    if (seen && range.to > range.from)
+        bt_estimate_sight(&seen->estimate,
+                          (struct bt_sighting){range.to, .slept = range.to - range.from});
 }
 
 static struct bt_live_thread *thread_told_of(struct bt_timer_sampler *timer,

@@ -35,3 +35,7 @@ void bt_timer_sight(struct bt_timer_sampler *timer, const struct bt_live_thread 
 
 /* Polls if that is due, or `is_urgent`. Returns when it is due next. */
 int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgent);
+
+/* The agent has timed a wait of the thread's. */
+void bt_timer_note_sleep(struct bt_timer_sampler *timer, const struct bt_live_thread *thread,
+                         struct bt_range range);

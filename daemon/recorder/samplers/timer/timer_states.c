@@ -20,8 +20,9 @@ void bt_estimate_sight(struct bt_state_estimate *estimate, struct bt_sighting si
 
 static void enter(struct bt_state_estimate *estimate, enum bt_state state)
 {
-    if (state != estimate->state)
+    if (state != estimate->state || estimate->is_at_waking)
         estimate->listener.enter(estimate->listener.context, state, estimate->until);
+    estimate->is_at_waking = false;
     estimate->state = state;
 }
 
@@ -54,18 +55,35 @@ static int by_time(const void *left, const void *right)
     return BT_COMPARE(a->time, b->time);
 }
 
-/* Before each sighting come a gap, then the running. `waiting_share` of each gap is preempted, and
+/* Puts them in order. The running up to the next known total is taken to come before a sleep. */
+static void prepare_sightings(struct bt_state_estimate *estimate, int64_t cpu_time)
+{
+    bt_array_sort(&estimate->sightings, by_time);
+    for (size_t i = estimate->sightings.count; i-- > 0;) {
+        struct bt_sighting *sighting = &estimate->sightings.items[i];
+        if (sighting->slept)
+            sighting->cpu_time = cpu_time;
+        cpu_time = sighting->cpu_time;
+    }
+}
+
+/* Before each sighting come a gap, then the running, then any sleep. `waiting_share` of each gap is preempted, and
  * the rest is `otherwise`. */
 static void lay_sightings(struct bt_state_estimate *estimate, double waiting_share,
                           enum bt_state otherwise)
 {
     bt_array_for_each(sighting, &estimate->sightings) {
-        int64_t running = running_until(estimate, *sighting);
-        int64_t gap = BT_MAX(sighting->time - estimate->until - running, 0);
+        struct bt_sighting awake = {sighting->time - sighting->slept, .cpu_time = sighting->cpu_time};
+        int64_t running = running_until(estimate, awake);
+        int64_t gap = BT_MAX(awake.time - estimate->until - running, 0);
         int64_t waiting = (int64_t)((double)gap * waiting_share);
         lay(estimate, otherwise, gap - waiting);
         lay(estimate, BT_STATE_PREEMPTED, waiting);
         lay(estimate, BT_STATE_RUNNING, running);
+        if (sighting->slept && sighting->time > estimate->until) {
+            lay(estimate, BT_STATE_BLOCKED, sighting->time - estimate->until);
+            estimate->is_at_waking = true;
+        }
     }
     estimate->sightings.count = 0;
 }
@@ -79,7 +97,7 @@ bool bt_estimate_has_changed(const struct bt_state_estimate *estimate,
 
 void bt_estimate_idle(struct bt_state_estimate *estimate, int64_t time)
 {
-    if (estimate->last.is_runnable && estimate->state != BT_STATE_BLOCKED &&
+    if (estimate->last.is_runnable && (estimate->state != BT_STATE_BLOCKED || estimate->is_at_waking) &&
         time - estimate->until > LONGEST_TICK)
         enter(estimate, BT_STATE_PREEMPTED);
     estimate->last.time = time;
@@ -90,7 +108,7 @@ static void lay_unbroken(struct bt_state_estimate *estimate, const struct bt_pol
 {
     lay_sightings(estimate, 1, BT_STATE_PREEMPTED);
     int64_t running =
-        running_until(estimate, (struct bt_sighting){poll->time, poll->totals.running});
+        running_until(estimate, (struct bt_sighting){poll->time, .cpu_time = poll->totals.running});
     int64_t rest = poll->time - estimate->until - running;
     lay(estimate, BT_STATE_PREEMPTED, within(poll->totals.waiting - estimate->laid.waiting, rest));
     lay(estimate, BT_STATE_RUNNING, running);
@@ -101,6 +119,8 @@ static void lay_sightings_before(struct bt_state_estimate *estimate, const struc
                                  struct bt_sighting end)
 {
     int64_t gaps = end.time - estimate->until - running_until(estimate, end);
+    bt_array_for_each(sighting, &estimate->sightings)
+        gaps -= within(sighting->time - estimate->until, sighting->slept);
     int64_t waiting = within(poll->totals.waiting - estimate->laid.waiting, gaps);
     lay_sightings(estimate, gaps > 0 ? (double)waiting / (double)gaps : 0, BT_STATE_BLOCKED);
 }
@@ -113,7 +133,7 @@ static void lay_what_is_settled(struct bt_state_estimate *estimate, const struct
     bool was_seen = estimate->sightings.count;
     if (!was_seen && estimate->is_behind)
         bt_estimate_sight(estimate,
-                          (struct bt_sighting){estimate->last.time, estimate->last.totals.running});
+                          (struct bt_sighting){estimate->last.time, .cpu_time = estimate->last.totals.running});
     if (estimate->sightings.count)
         lay_sightings_before(estimate, poll, bt_array_last(&estimate->sightings));
     estimate->is_behind = !was_seen || poll->sleeps != estimate->last.sleeps;
@@ -122,13 +142,13 @@ static void lay_what_is_settled(struct bt_state_estimate *estimate, const struct
 static void lay_until_asleep(struct bt_state_estimate *estimate, const struct bt_poll *poll)
 {
     estimate->is_behind = false;
-    struct bt_sighting end = {poll->time, poll->totals.running};
+    struct bt_sighting end = {poll->time, .cpu_time = poll->totals.running};
     lay_sightings_before(estimate, poll, end);
 
     int64_t running = running_until(estimate, end), rest = poll->time - estimate->until - running;
     int64_t waiting = within(poll->totals.waiting - estimate->laid.waiting, rest);
     int64_t blocked = rest - waiting;
-    if (estimate->state == BT_STATE_BLOCKED) {
+    if (estimate->state == BT_STATE_BLOCKED && !estimate->is_at_waking) {
         /* It woke, ran and slept again, some time since the last poll. */
         int64_t after = (poll->time - estimate->last.time - running) / 2;
         lay(estimate, BT_STATE_BLOCKED, blocked - within(after, blocked));
@@ -172,7 +192,7 @@ void bt_estimate_poll(struct bt_state_estimate *estimate, const struct bt_poll *
 {
     if (is_run_of_sleeps(&estimate->last, poll))
         take_run_of_sleeps(estimate, poll);
-    bt_array_sort(&estimate->sightings, by_time);
+    prepare_sightings(estimate, poll->totals.running);
     if (estimate->last.is_runnable && poll->is_runnable && poll->sleeps == estimate->last.sleeps &&
         !estimate->is_behind)
         lay_unbroken(estimate, poll);
@@ -188,7 +208,7 @@ void bt_estimate_poll(struct bt_state_estimate *estimate, const struct bt_poll *
 int64_t bt_estimate_end(struct bt_state_estimate *estimate, int64_t now)
 {
     bool was_asleep = estimate->state == BT_STATE_BLOCKED, was_seen = estimate->sightings.count;
-    bt_array_sort(&estimate->sightings, by_time);
+    prepare_sightings(estimate, 0);
     lay_sightings(estimate, 0, was_asleep ? BT_STATE_BLOCKED : 0);
     return was_asleep && !was_seen ? BT_MAX(now, estimate->until) : estimate->until;
 }

@@ -2,8 +2,8 @@
  *
  * /proc gives the time that a thread has run and has waited for a CPU; the rest was blocked. Those
  * sums are kept, but for the wakings in a run of brief sleeps. Where the spans lie between two
- * polls is a guess, but for the moments at which the agent saw the thread run: its samples and its
- * frames.
+ * polls is a guess, but for the moments at which the agent saw the thread run: its samples, its
+ * frames and the edges of its waits.
  */
 #pragma once
 
@@ -15,6 +15,7 @@
 struct bt_sighting {
     int64_t time;
     int64_t cpu_time;
+    int64_t slept; /* or else it had been asleep for this long, and its CPU time is not known */
 };
 
 struct bt_poll {
@@ -38,6 +39,7 @@ struct bt_state_estimate {
     struct bt_schedule_totals laid; /* how much of the totals they hold */
     enum bt_state state;            /* the latest that the listener was told of */
     struct bt_poll last;
+    bool is_at_waking; /* `until` is the end of a timed wait, so what follows is another span */
     bool is_behind; /* a sleep from before that poll may not be laid out yet */
     BT_ARRAY(struct bt_sighting) sightings; /* since then */
 };
