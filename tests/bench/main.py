@@ -32,6 +32,7 @@ ROWS = {
     "trigger": game.trigger,
     "zone": marking.zone,
     "call": marking.call,
+    "lock": marking.lock,
     "transfer": transfer.loopback,
     "table": analysis.table,
     "huge": analysis.huge,

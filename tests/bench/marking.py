@@ -66,3 +66,16 @@ def call(bench):
     yield Figure("size", ours["bytes"], "bytes", at_most(0.25, of_peer=True), "uftrace",
                  theirs.get("bytes"))
     yield Figure("lost", ours["lost"], "%")
+
+
+def lock(bench):
+    """What the agent adds to a lock and an unlock, and to two threads that take turns."""
+    machine = bench.machine()
+    program = bench.compile("tests/bench/locks.c", "-pthread", name="locks")
+    for name, command, bar in (("uncontended", [program], at_most(5)),
+                               ("a turn each, on one CPU", ["taskset", "1", program, "turns"], None)):
+        results = bench.alternate(
+            5, plain=lambda: timed(machine.run(*command)),
+            ours=lambda: timed(machine.backtrail("record", "-o", "out.trail", "--", *command)))
+        yield Figure(f"{name}, more", results["ours"]["ns"] - results["plain"]["ns"], "ns", bar)
+        yield Figure(f"{name}, not recorded", results["plain"]["ns"], "ns")

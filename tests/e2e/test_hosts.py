@@ -37,6 +37,7 @@ HOSTS = {
         "unmaps-strangers": SAMPLED, "forks-without-descriptors": SAMPLED,
         "counts-on-descriptors": SAMPLED,
     },
+    "waits": {"locks": SAMPLED},
 }
 if platform.machine() == "x86_64":
     HOSTS["stacks"] |= {"no-thread-pointer": SAMPLED, "no-stack-pointer": SAMPLED}
