@@ -47,6 +47,13 @@ static char *drop_folders(const char *text, const struct bt_column *column)
     return bt_text_without_folders(column && bt_column_is_path(column) ? bt_path_name(text) : text);
 }
 
+/* The name of a file that was waited for may be that of a user's document. */
+static bool is_not_file_wait(struct bt_copier *copier, uint32_t track, const struct bt_event *event)
+{
+    return bt_track_at(copier->from, track)->kind != BT_TRACK_MARKS ||
+           event->mark != BT_MARK_FILE_WAIT;
+}
+
 /* Rows are appended, not merged: two functions stay two when only their folders told them apart.
  * Those also told whose code it is. */
 static uint32_t copy_function_without_folders(struct bt_copier *copier, enum bt_table_id table,
@@ -98,6 +105,7 @@ struct bt_capture *bt_subset_copy(const struct bt_subset *subset, const struct b
     if (subset->leave_out & BT_DETAIL_PATHS) {
         copier.context = is_own = bt_own_code_find(capture);
         copier.rewrite_text = drop_folders;
+        copier.admits = is_not_file_wait;
         copier.row_copiers[BT_TABLE_FUNCTIONS] = copy_function_without_folders;
     }
     bt_copier_read_from(&copier, capture);

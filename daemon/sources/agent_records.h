@@ -37,7 +37,8 @@ struct bt_agent_record {
             size_t size;
         } mappings;
         struct {
-            struct bt_wire_wait told; /* `start`, `woken` if there is a peer, and `end` are in order */
+            struct bt_wire_wait
+                told; /* `start`, `woken` if there is a peer, and `end` are in order */
             const void *stack;
             size_t stack_size;
         } wait;

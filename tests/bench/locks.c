@@ -1,5 +1,6 @@
 /* Times a lock and an unlock of a mutex that nobody else wants; or, with an argument, a hand-over
- * between two threads through a condition. Prints the steps, and the ns for each in the best run. */
+ * between two threads through a condition. Prints the steps, and the ns for each in the best run.
+ */
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>

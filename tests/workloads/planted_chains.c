@@ -29,10 +29,20 @@ struct helper {
     void (*task)(void);
 };
 
-enum { WORKER_0, WORKER_1, STREAMER, BYSTANDER, LOW_0, LOW_1, HELPERS };
+enum {
+    WORKER_0,
+    WORKER_1,
+    STREAMER,
+    LOADER,
+    BYSTANDER,
+    LOW_0,
+    LOW_1,
+    HELPERS
+};
 
 static struct helper helpers[HELPERS] = {
-    {"worker-0"}, {"worker-1"}, {"streamer"}, {"bystander"}, {"low-0", true}, {"low-1", true},
+    {"worker-0"},  {"worker-1"},    {"streamer"},    {"loader"},
+    {"bystander"}, {"low-0", true}, {"low-1", true},
 };
 
 static pthread_mutex_t queue = PTHREAD_MUTEX_INITIALIZER, assets = PTHREAD_MUTEX_INITIALIZER,
@@ -59,6 +69,8 @@ static void *serve(void *argument)
     }
     while (sem_wait(&helper->go) == 0) {
         helper->task();
+        if (helper == &helpers[LOADER]) /* its work is no job */
+            continue;
         pthread_mutex_lock(&queue);
         if (!--pending)
             pthread_cond_signal(&all_done);
@@ -197,7 +209,8 @@ static void long_job(void)
 
 static void lock_behind_job(void)
 {
-    submit(STREAMER, stream);
+    helpers[LOADER].task = stream;
+    sem_post(&helpers[LOADER].go);
     sem_wait(&ready);
     submit(WORKER_1, use_assets);
     wait_for_jobs();
@@ -258,9 +271,9 @@ static void deadlock(void)
 }
 
 static void (*const hitches[128])(void) = {
-    ['j'] = long_job,           ['l'] = lock_behind_job, ['c'] = convoy,
-    ['s'] = starved_workers,    ['b'] = innocent_bystander, ['x'] = bare_futex,
-    ['f'] = locked_file,        ['d'] = deadlock,        ['!'] = deadlock,
+    ['j'] = long_job,        ['l'] = lock_behind_job,    ['c'] = convoy,
+    ['s'] = starved_workers, ['b'] = innocent_bystander, ['x'] = bare_futex,
+    ['f'] = locked_file,     ['d'] = deadlock,           ['!'] = deadlock,
 };
 
 static void start_rival(void)

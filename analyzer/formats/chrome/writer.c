@@ -160,9 +160,12 @@ static void add_reading(struct chrome_writer *writer, const struct bt_event *eve
 static void add_mark(struct chrome_writer *writer, const struct bt_event *event)
 {
     static const char *const kinds[] = {
-        [BT_MARK_TRIGGER] = "trigger",       [BT_MARK_LOST_SAMPLES] = "lost samples",
-        [BT_MARK_LOST_ZONES] = "lost zones", [BT_MARK_THROTTLED] = "throttled",
-        [BT_MARK_SUSPEND] = "suspend",       [BT_MARK_EVICTED] = "evicted",
+        [BT_MARK_TRIGGER] = "trigger",         [BT_MARK_LOST_SAMPLES] = "lost samples",
+        [BT_MARK_LOST_ZONES] = "lost zones",   [BT_MARK_THROTTLED] = "throttled",
+        [BT_MARK_SUSPEND] = "suspend",         [BT_MARK_EVICTED] = "evicted",
+        [BT_MARK_LOCK_WAIT] = "lock wait",     [BT_MARK_QUEUE_WAIT] = "queue wait",
+        [BT_MARK_SIGNAL_WAIT] = "signal wait", [BT_MARK_JOIN_WAIT] = "join wait",
+        [BT_MARK_FILE_WAIT] = "file wait",
     };
     const char *kind = event->mark < BT_COUNT_OF(kinds) ? kinds[event->mark] : NULL;
     const char *text = bt_string_at(writer->capture, event->text);

@@ -266,7 +266,8 @@ static void find_main_stack(struct bt_sampled_thread *thread)
 
 void bt_sampler_follow_stacks(void)
 {
-    if (bt_signals_are_taken() || !bt_threads_use_bare_entries() || pthread_key_create(&at_thread_exit, end_thread) != 0)
+    if (bt_signals_are_taken() || !bt_threads_use_bare_entries() ||
+        pthread_key_create(&at_thread_exit, end_thread) != 0)
         return;
     follows_stacks_only = true;
     struct bt_sampled_thread *thread = bt_thread_take();

@@ -55,7 +55,8 @@ uint64_t bt_limit_of(long resource, uint64_t otherwise)
 
 size_t bt_memory_room(void)
 {
-    uint64_t addresses = bt_limit_of(RLIMIT_AS, RLIM64_INFINITY), data = bt_limit_of(RLIMIT_DATA, RLIM64_INFINITY);
+    uint64_t addresses = bt_limit_of(RLIMIT_AS, RLIM64_INFINITY),
+             data = bt_limit_of(RLIMIT_DATA, RLIM64_INFINITY);
     uint64_t share = (addresses < data ? addresses : data) / SHARE_OF_A_LIMIT;
     size_t most = share < SIZE_MAX ? (size_t)share : SIZE_MAX, taken = total_size;
     return most > taken ? most - taken : 0;
@@ -228,7 +229,8 @@ static long lock_piecemeal(long flags)
 {
     struct locking locking = {count_range, flags, 0};
     if (bt_calls_forbidden() & BT_CALL_BIT(BT_CALL_LOCK_MEMORY) ||
-        !visit_program_memory(&locking) || locking.size > bt_limit_of(RLIMIT_MEMLOCK, RLIM64_INFINITY))
+        !visit_program_memory(&locking) ||
+        locking.size > bt_limit_of(RLIMIT_MEMLOCK, RLIM64_INFINITY))
         return -ENOMEM;
     locking.act = lock_range;
     visit_program_memory(&locking);

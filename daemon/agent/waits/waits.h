@@ -24,8 +24,8 @@ struct bt_wait_slot {
 #define BT_WAIT_SLOT_BITS 8
 
 /* Apart, so that a thread which is parked on a condition slows no lock. */
-extern __attribute__((visibility("hidden"))) struct bt_wait_slot
-    bt_lock_slots[1 << BT_WAIT_SLOT_BITS],
+extern
+    __attribute__((visibility("hidden"))) struct bt_wait_slot bt_lock_slots[1 << BT_WAIT_SLOT_BITS],
     bt_signal_slots[1 << BT_WAIT_SLOT_BITS];
 
 /* The calling thread's id as last looked up; 0 before. */

@@ -411,7 +411,8 @@ void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_a
     struct bt_agent_process *process = find_process(session, offer);
     enum bt_wire_ring_kind kind = offer->hello.kind;
     struct bt_agent_ring ring;
-    if (!open_ring(session, offer, !process || kind == BT_WIRE_SAMPLES || kind == BT_WIRE_TALLY, &ring))
+    if (!open_ring(session, offer, !process || kind == BT_WIRE_SAMPLES || kind == BT_WIRE_TALLY,
+                   &ring))
         return;
     ring.pid = offer->pid;
     if (kind == BT_WIRE_TALLY) {

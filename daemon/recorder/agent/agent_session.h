@@ -1,7 +1,8 @@
 /* One recording's agents: a process for each, with a stream for each of its rings.
  *
  * agent_feed.c finds the session that a ring belongs to. agent_zones.h, agent_marks.h,
- * agent_waits.h and timer_sampler.h turn the records into events. All of it is for the drain thread.
+ * agent_waits.h and timer_sampler.h turn the records into events. All of it is for the drain
+ * thread.
  */
 #pragma once
 
@@ -59,8 +60,8 @@ struct bt_agent_session {
     struct bt_timer_sampler *timer; /* NULL when perf samples */
     struct bt_agent_tallies tallies;
     struct bt_auto_triggers triggers;
-    struct bt_map first_names; /* see agent_zones.c */
-    pid_t named_after;         /* the presenting process that gave the recording its name */
+    struct bt_map first_names;        /* see agent_zones.c */
+    pid_t named_after;                /* the presenting process that gave the recording its name */
     double losses[BT_WIRE_WAITS + 1]; /* by the kind of ring, since they were last marked */
     int64_t losses_marked_at;
 };

@@ -55,8 +55,8 @@ static void add_holds(struct bt_agent_process *process, struct bt_live_thread *t
             add_hold(process, thread, hold, hold->until);
     }
     add_hold(process, thread,
-             &(struct bt_wire_hold){wait->object, BT_MIN(wait->held_since, wait->woken), wait->woken,
-                                    .tid = wait->peer},
+             &(struct bt_wire_hold){wait->object, BT_MIN(wait->held_since, wait->woken),
+                                    wait->woken, .tid = wait->peer},
              wait->end);
 }
 

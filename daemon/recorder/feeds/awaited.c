@@ -19,24 +19,23 @@ static const struct {
     enum call_use use;
     long numbers[BT_ARCHITECTURE_END]; /* x86-64, i386, aarch64 */
 } calls[] = {
-    {OF_FUTEX, {NONE, 202, 240, 98}},
-    {OF_FUTEX, {NONE, NONE, 422, NONE}},    /* futex_time64 */
-    {OF_DESCRIPTOR, {NONE, 0, 3, 63}},      /* read */
-    {OF_DESCRIPTOR, {NONE, 1, 4, 64}},      /* write */
-    {OF_DESCRIPTOR, {NONE, 17, 180, 67}},   /* pread */
-    {OF_DESCRIPTOR, {NONE, 18, 181, 68}},   /* pwrite */
-    {OF_DESCRIPTOR, {NONE, 19, 145, 65}},   /* readv */
-    {OF_DESCRIPTOR, {NONE, 20, 146, 66}},   /* writev */
-    {OF_DESCRIPTOR, {NONE, 295, 333, 69}},  /* preadv */
-    {OF_DESCRIPTOR, {NONE, 296, 334, 70}},  /* pwritev */
-    {OF_DESCRIPTOR, {NONE, 72, 221, 25}},   /* fcntl */
-    {OF_DESCRIPTOR, {NONE, 73, 143, 32}},   /* flock */
-    {OF_DESCRIPTOR, {NONE, 74, 118, 82}},   /* fsync */
-    {OF_DESCRIPTOR, {NONE, 75, 148, 83}},   /* fdatasync */
-    {OF_DESCRIPTOR, {NONE, 77, 194, 46}},   /* ftruncate */
-    {OF_DESCRIPTOR, {NONE, 217, 220, 61}},  /* getdents64 */
-    {OF_DESCRIPTOR, {NONE, 285, 324, 47}},  /* fallocate */
-    {OF_PATH, {NONE, 257, 295, 56}},        /* openat */
+    {OF_FUTEX, {NONE, 202, 240, 98}},      {OF_FUTEX, {NONE, NONE, 422, NONE}}, /* futex_time64 */
+    {OF_DESCRIPTOR, {NONE, 0, 3, 63}},                                          /* read */
+    {OF_DESCRIPTOR, {NONE, 1, 4, 64}},                                          /* write */
+    {OF_DESCRIPTOR, {NONE, 17, 180, 67}},                                       /* pread */
+    {OF_DESCRIPTOR, {NONE, 18, 181, 68}},                                       /* pwrite */
+    {OF_DESCRIPTOR, {NONE, 19, 145, 65}},                                       /* readv */
+    {OF_DESCRIPTOR, {NONE, 20, 146, 66}},                                       /* writev */
+    {OF_DESCRIPTOR, {NONE, 295, 333, 69}},                                      /* preadv */
+    {OF_DESCRIPTOR, {NONE, 296, 334, 70}},                                      /* pwritev */
+    {OF_DESCRIPTOR, {NONE, 72, 221, 25}},                                       /* fcntl */
+    {OF_DESCRIPTOR, {NONE, 73, 143, 32}},                                       /* flock */
+    {OF_DESCRIPTOR, {NONE, 74, 118, 82}},                                       /* fsync */
+    {OF_DESCRIPTOR, {NONE, 75, 148, 83}},                                       /* fdatasync */
+    {OF_DESCRIPTOR, {NONE, 77, 194, 46}},                                       /* ftruncate */
+    {OF_DESCRIPTOR, {NONE, 217, 220, 61}},                                      /* getdents64 */
+    {OF_DESCRIPTOR, {NONE, 285, 324, 47}},                                      /* fallocate */
+    {OF_PATH, {NONE, 257, 295, 56}},                                            /* openat */
 };
 
 /* The thread of the same process that has this id in its own PID namespace, or NULL. */
@@ -70,7 +69,7 @@ static const struct bt_live_thread *sibling_with(const struct bt_recording *reco
 static uint32_t holder_in(const uint32_t *words, int operation, uint32_t expected, bool is_narrow)
 {
     enum {
-        CONTENDED = 2,   /* a mutex's word */
+        CONTENDED = 2,     /* a mutex's word */
         WRITER_WAITED = 3, /* an rwlock's futexes, and the low bits of its count of readers */
     };
     uint32_t word_tid = words[0] & FUTEX_TID_MASK, owner = words[2];

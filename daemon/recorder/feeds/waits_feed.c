@@ -59,10 +59,10 @@ static void stop(void *shared, void *state)
     free(waits);
 }
 
-static bool is_asleep(struct bt_recording *recording, struct bt_live_thread *thread, struct bt_proc_call *call)
+static bool is_asleep(struct bt_recording *recording, struct bt_live_thread *thread,
+                      struct bt_proc_call *call)
 {
-    enum bt_proc_sleep sleep =
-        bt_proc_read_sleep(thread->identity.pid, thread->identity.tid, call);
+    enum bt_proc_sleep sleep = bt_proc_read_sleep(thread->identity.pid, thread->identity.tid, call);
     *(sleep == BT_PROC_AWAKE ? &thread->seen_awake_at : &thread->seen_asleep_at) = bt_system_now();
     if (sleep == BT_PROC_FORBIDDEN)
         bt_info_warn(&recording->info, "Some waits have no stack, since kernel.yama.ptrace_scope "
@@ -115,7 +115,8 @@ static bool read_stack_in_passing(struct bt_recording *recording, struct bt_live
         if (!is_asleep(recording, thread, &later) || later.sp != call.sp || later.pc != call.pc)
             continue;
         struct bt_registers registers;
-        bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(space), call.sp, call.pc);
+        bt_registers_from_sp_and_pc(&registers, bt_address_space_architecture(space), call.sp,
+                                    call.pc);
         struct bt_unwound unwound = bt_unwind(recording->unwinder, space, &registers, stack, got);
         if (unwound.end == BT_UNWIND_COPY_ENDED && got == FIRST_READ) {
             if (thread->state == BT_STATE_BLOCKED)

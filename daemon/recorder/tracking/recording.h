@@ -57,7 +57,7 @@ struct bt_live_thread {
     int64_t wait_read_at;  /* when the stack was read, or that was tried; 0 for not yet */
     int64_t woken_at;      /* when its last blocked span ended */
     int64_t seen_asleep_at;
-    int64_t seen_awake_at; /* when it was found waiting only for a CPU; 0 for not */
+    int64_t seen_awake_at;     /* when it was found waiting only for a CPU; 0 for not */
     struct bt_awaited awaited; /* read with the stack */
     pid_t inner_tid;           /* in its own PID namespace; 0 until that is needed */
 

@@ -99,9 +99,13 @@ void bt_mark_wait(struct bt_chunk *chunk, const struct bt_live_thread *thread,
                   const struct bt_event *span)
 {
     struct bt_series series = {BT_TRACK_MARKS, .depth = BT_MARK_LOCK_WAIT, .flags = track_flags};
-    struct bt_event mark = {span->time, span->duration, span->value,
-                            .text = awaited->path ? bt_add_string(chunk->capture, awaited->path) : 0,
-                            .mark = awaited->mark, .peer = bt_chunk_thread(chunk, &awaited->peer)};
+    struct bt_event mark = {span->time,
+                            span->duration,
+                            span->value,
+                            .text =
+                                awaited->path ? bt_add_string(chunk->capture, awaited->path) : 0,
+                            .mark = awaited->mark,
+                            .peer = bt_chunk_thread(chunk, &awaited->peer)};
     bt_chunk_add(chunk, bt_chunk_track(chunk, &thread->identity, &series), &mark);
 }
 

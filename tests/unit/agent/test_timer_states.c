@@ -46,7 +46,8 @@ static void spend(struct simulation *run, enum bt_state state, int64_t steps)
         int64_t now = run->shown.time = ++run->step * STEP;
         if (state == BT_STATE_RUNNING && run->step % STEPS_A_TICK == 0) {
             run->shown.totals.running = run->truth[state];
-            bt_estimate_sight(&run->estimate, (struct bt_sighting){now, .cpu_time = run->truth[state]});
+            bt_estimate_sight(&run->estimate,
+                              (struct bt_sighting){now, .cpu_time = run->truth[state]});
         }
         if (run->step % STEPS_A_POLL || run->step < run->starved_until)
             continue;

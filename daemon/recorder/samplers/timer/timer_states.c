@@ -67,13 +67,14 @@ static void prepare_sightings(struct bt_state_estimate *estimate, int64_t cpu_ti
     }
 }
 
-/* Before each sighting come a gap, then the running, then any sleep. `waiting_share` of each gap is preempted, and
- * the rest is `otherwise`. */
+/* Before each sighting come a gap, then the running, then any sleep. `waiting_share` of each gap is
+ * preempted, and the rest is `otherwise`. */
 static void lay_sightings(struct bt_state_estimate *estimate, double waiting_share,
                           enum bt_state otherwise)
 {
     bt_array_for_each(sighting, &estimate->sightings) {
-        struct bt_sighting awake = {sighting->time - sighting->slept, .cpu_time = sighting->cpu_time};
+        struct bt_sighting awake = {sighting->time - sighting->slept,
+                                    .cpu_time = sighting->cpu_time};
         int64_t running = running_until(estimate, awake);
         int64_t gap = BT_MAX(awake.time - estimate->until - running, 0);
         int64_t waiting = (int64_t)((double)gap * waiting_share);
@@ -97,7 +98,8 @@ bool bt_estimate_has_changed(const struct bt_state_estimate *estimate,
 
 void bt_estimate_idle(struct bt_state_estimate *estimate, int64_t time)
 {
-    if (estimate->last.is_runnable && (estimate->state != BT_STATE_BLOCKED || estimate->is_at_waking) &&
+    if (estimate->last.is_runnable &&
+        (estimate->state != BT_STATE_BLOCKED || estimate->is_at_waking) &&
         time - estimate->until > LONGEST_TICK)
         enter(estimate, BT_STATE_PREEMPTED);
     estimate->last.time = time;
@@ -132,8 +134,9 @@ static void lay_what_is_settled(struct bt_state_estimate *estimate, const struct
 {
     bool was_seen = estimate->sightings.count;
     if (!was_seen && estimate->is_behind)
-        bt_estimate_sight(estimate,
-                          (struct bt_sighting){estimate->last.time, .cpu_time = estimate->last.totals.running});
+        bt_estimate_sight(
+            estimate,
+            (struct bt_sighting){estimate->last.time, .cpu_time = estimate->last.totals.running});
     if (estimate->sightings.count)
         lay_sightings_before(estimate, poll, bt_array_last(&estimate->sightings));
     estimate->is_behind = !was_seen || poll->sleeps != estimate->last.sleeps;

@@ -40,7 +40,7 @@ struct bt_state_estimate {
     enum bt_state state;            /* the latest that the listener was told of */
     struct bt_poll last;
     bool is_at_waking; /* `until` is the end of a timed wait, so what follows is another span */
-    bool is_behind; /* a sleep from before that poll may not be laid out yet */
+    bool is_behind;    /* a sleep from before that poll may not be laid out yet */
     BT_ARRAY(struct bt_sighting) sightings; /* since then */
 };
 
