@@ -125,6 +125,8 @@ static void add_tooltip(const struct picture *picture, const struct bt_node *nod
         bt_buffer_add_format(output, ", called %s×", bt_show_count(node->calls).text);
     bt_buffer_add_text(output, node->flags & BT_LOCATION_INLINED ? ", inlined" : "");
     bt_buffer_add_text(output, node->flags & BT_LOCATION_INFERRED ? ", inferred" : "");
+    if (bt_function_row(capture, node->function)->flags & BT_FUNCTION_ESTIMATED)
+        bt_buffer_add_text(output, ", with estimated bounds");
     bt_buffer_add_text(output, *binary ? "\n" : "");
     bt_markup_add_shown(output, binary);
 }

@@ -25,7 +25,8 @@
 #define SPREAD(field) .integer = (uint64_t)row->durations.field, .is_unknown = !row->durations.count
 
 COLUMN(bt_cost, name, ("function", "Function", "Name", BT_VALUE_NAME), .text = row->name,
-       .flags = row->flags);
+       .plain_name = row->plain_name, .flags = row->flags,
+       .has_estimated_bounds = row->has_estimated_bounds);
 COLUMN(bt_cost, binary, ("binary", "Binary", "Binary", BT_VALUE_BINARY), .text = row->binary);
 COLUMN(bt_cost, location, ("location", "Location", "Location", BT_VALUE_LOCATION),
        .text = row->file, .line = *row->file ? row->line : 0);
@@ -35,7 +36,7 @@ COLUMN(bt_cost, self,
        .number = row->self);
 COLUMN(bt_cost, total,
        ("total", "Total", "Deep Time", BT_VALUE_SHARE, "Deep Total", .hides_zero = true),
-       .number = row->total);
+       .number = row->total, .is_in_doubt = row->flags & BT_LOCATION_INFERRED);
 COLUMN(bt_cost, samples, ("samples", "Samples", "Samples", BT_VALUE_COUNT, .hides_zero = true),
        .integer = row->samples);
 COLUMN(bt_cost, calls, ("calls", "Calls", "Count", BT_VALUE_COUNT), .integer = row->calls,
@@ -49,6 +50,8 @@ COLUMN(bt_cost, inlined, ("inlined", .kind = BT_VALUE_FLAG, .is_rare = true),
        UNLESS_ZERO(row->flags &BT_LOCATION_INLINED));
 COLUMN(bt_cost, inferred, ("inferred", .kind = BT_VALUE_FLAG, .is_rare = true),
        UNLESS_ZERO(row->flags &BT_LOCATION_INFERRED));
+COLUMN(bt_cost, inferred_total, ("inferred_total", .kind = BT_VALUE_WEIGHT, .is_rare = true),
+       .number = row->inferred, .is_unknown = row->inferred == 0);
 COLUMN(bt_cost, recursive_calls, ("recursive_calls", .kind = BT_VALUE_COUNT, .is_rare = true),
        UNLESS_ZERO(row->recursive_calls));
 COLUMN(bt_cost, block_runs, ("block_runs", "Block runs", .kind = BT_VALUE_COUNT, .is_rare = true),

@@ -26,9 +26,12 @@ struct bt_report_value {
     uint64_t integer;
     uint64_t recursive; /* calls that a count omits */
     enum bt_trend trend;
-    const char *text; /* in place of a relative growth, "new" or "gone" */
+    const char *text;       /* in place of a relative growth, "new" or "gone" */
+    const char *plain_name; /* for scripts, when `text` is a function's label; else NULL */
     uint32_t line;
     uint32_t flags;
+    bool has_estimated_bounds;
+    bool is_in_doubt; /* a weight that mostly rests on frames that were found by scanning */
 };
 
 struct bt_report_column {
@@ -46,8 +49,9 @@ struct bt_report_column {
 /* Of a struct bt_cost. The rows of trees and of callers are made into those. */
 extern const struct bt_report_column bt_name_column, bt_binary_column, bt_location_column,
     bt_line_column, bt_self_column, bt_total_column, bt_samples_column, bt_calls_column,
-    bt_per_call_column, bt_inlined_column, bt_inferred_column, bt_recursive_calls_column,
-    bt_block_runs_column, bt_minimum_column, bt_median_column, bt_p99_column, bt_maximum_column;
+    bt_per_call_column, bt_inlined_column, bt_inferred_column, bt_inferred_total_column,
+    bt_recursive_calls_column, bt_block_runs_column, bt_minimum_column, bt_median_column,
+    bt_p99_column, bt_maximum_column;
 
 /* Of a struct bt_change. */
 extern const struct bt_report_column bt_changed_name_column, bt_changed_binary_column,

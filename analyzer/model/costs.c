@@ -32,6 +32,8 @@ static size_t find_group(struct grouper *grouper, uint32_t location_id, uint32_t
     if (grouper->grouping == BT_BY_FUNCTION || grouper->grouping == BT_BY_LINE) {
         bool has_line = grouper->grouping == BT_BY_LINE && file && location->line;
         cost.function = function_id;
+        cost.plain_name = bt_function_plain_name(capture, function_id);
+        cost.has_estimated_bounds = function->flags & BT_FUNCTION_ESTIMATED;
         cost.file = bt_string_at(capture, has_line ? file : function->file);
         cost.line = grouper->grouping == BT_BY_FUNCTION ? function->line : 0;
         if (has_line) {
@@ -59,7 +61,7 @@ static size_t find_group(struct grouper *grouper, uint32_t location_id, uint32_t
     if (group->binary != cost.binary)
         group->binary = "";
     if (grouper->grouping == BT_BY_FUNCTION || grouper->grouping == BT_BY_LINE)
-        group->flags |= location->flags;
+        group->flags |= location->flags & BT_LOCATION_INLINED;
     return index - 1;
 }
 
@@ -89,10 +91,17 @@ static void add_paths(struct grouper *grouper, const struct bt_profile *profile)
         bt_array_resize(&counted_until, grouper->costs->count);
         if (i >= counted_until.items[index]) {
             cost->total += path->total;
+            if (cost->plain_name &&
+                bt_location_at(profile->capture, path->location)->flags & BT_LOCATION_INFERRED)
+                cost->inferred += path->total;
             counted_until.items[index] = path->end;
         }
     }
     bt_array_deinit(&counted_until);
+    bt_array_for_each(cost, grouper->costs) {
+        cost->inferred = BT_MAX(BT_MIN(cost->inferred, cost->total - cost->self), 0);
+        cost->flags |= bt_doubt_flag(cost->inferred, cost->total);
+    }
 }
 
 static void add_arc_counts(struct grouper *grouper)
@@ -192,9 +201,12 @@ struct bt_cost bt_cost_of_function(const struct bt_capture *capture, uint32_t fu
                                    double total, uint64_t calls)
 {
     return (struct bt_cost){.name = bt_function_name(capture, function),
+                            .plain_name = bt_function_plain_name(capture, function),
                             .binary = bt_function_binary(capture, function),
                             .file = "",
                             .function = function,
+                            .has_estimated_bounds =
+                                bt_function_row(capture, function)->flags & BT_FUNCTION_ESTIMATED,
                             .has_calls = calls > 0,
                             .total = total,
                             .calls = calls};
@@ -204,6 +216,7 @@ struct bt_cost bt_cost_of_node(const struct bt_capture *capture, const struct bt
 {
     struct bt_cost cost = bt_cost_of_function(capture, node->function, node->total, node->calls);
     cost.flags = node->flags;
+    cost.inferred = node->inferred;
     cost.self = node->self;
     cost.samples = node->samples;
     return cost;

@@ -18,14 +18,17 @@ struct bt_cost {
     /* The function's name (also by line), or the path of the file or binary. Code without a file
      * is grouped under its binary's path, and code without a line under its function. */
     const char *name;
-    const char *binary; /* a path; "" when it is unknown, or there are several */
-    const char *file;   /* "" when it is unknown */
-    uint32_t line;      /* by function, where it is declared; 0 when it is unknown */
-    uint32_t function;  /* by function and by line */
-    uint32_t flags;     /* BT_LOCATION_INLINED, BT_LOCATION_INFERRED: true of some of its frames */
+    const char *plain_name; /* when `name` is a function's: see bt_function_plain_name */
+    const char *binary;     /* a path; "" when it is unknown, or there are several */
+    const char *file;       /* "" when it is unknown */
+    uint32_t line;          /* by function, where it is declared; 0 when it is unknown */
+    uint32_t function;      /* by function and by line */
+    uint32_t flags; /* BT_LOCATION_INLINED: of some of its frames; BT_LOCATION_INFERRED: of most */
+    bool has_estimated_bounds;
     bool has_calls;
     double self;
     double total;     /* with callees; a recursive call is not counted again */
+    double inferred;  /* the part of `total` in which its frame was found by scanning the stack */
     uint64_t samples; /* in `self` */
     uint64_t calls;
     uint64_t recursive_calls;   /* from arcs: a function's calls to itself, which `calls` omits */

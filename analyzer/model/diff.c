@@ -34,6 +34,7 @@ struct function_pair {
 
 struct matcher {
     struct side sides[2];
+    const struct bt_matching *matching;
     BT_ARRAY(struct function_pair) matches;
     struct bt_map by_name; /* to an index plus one */
 };
@@ -68,7 +69,9 @@ static void add_functions(struct matcher *matcher, size_t side)
     BT_AUTO_COSTS costs = {0};
     bt_costs_compute(profile, BT_BY_FUNCTION, &costs);
     bt_array_for_each(cost, &costs) {
-        uint32_t index = find_match(matcher, cost->name, cost->binary);
+        uint32_t index = find_match(
+            matcher, bt_matching_name(matcher->matching, profile->capture, cost->function),
+            cost->binary);
         struct amount *amount = &matcher->matches.items[index].amounts[side];
         amount->self += cost->self;
         amount->total = fmin(amount->total + cost->total, fmax(profile->total, cost->total));
@@ -219,8 +222,8 @@ static void merge_tree(struct merged *merged, struct matcher *matcher, size_t si
     BT_AUTO_FREE uint32_t *path_of = bt_allocate(tree.nodes.count, sizeof *path_of);
     for (size_t i = 1; i < tree.nodes.count; i++) {
         const struct bt_node *node = &tree.nodes.items[i];
-        uint32_t match =
-            find_match(matcher, bt_function_name(profile->capture, node->function), "");
+        uint32_t match = find_match(
+            matcher, bt_matching_name(matcher->matching, profile->capture, node->function), "");
         uint64_t key = bt_map_pair(path_of[node->parent], match);
         path_of[i] = (uint32_t)bt_map_get(&merged->children, key);
         if (!path_of[i]) {
@@ -281,7 +284,10 @@ bool bt_diff_init(struct bt_diff *diff, const struct bt_profile *before,
                   const struct bt_profile *after, enum bt_basis basis, struct bt_error *error)
 {
     *diff = (struct bt_diff){.basis = basis};
-    struct matcher matcher = {.sides = {{.profile = before}, {.profile = after}}};
+    struct matcher matcher = {.sides = {{.profile = before}, {.profile = after}}, &diff->matching};
+    bt_matching_add(&diff->matching, before->capture);
+    bt_matching_add(&diff->matching, after->capture);
+    bt_matching_finish(&diff->matching);
     if (!choose_basis(diff, matcher.sides, error))
         return false;
     bt_array_reserve(&matcher.matches, 1);
@@ -298,6 +304,7 @@ void bt_diff_deinit(struct bt_diff *diff)
 {
     bt_array_deinit(&diff->changes);
     bt_array_deinit(&diff->nodes);
+    bt_matching_deinit(&diff->matching);
 }
 
 void bt_diff_match_metrics(const struct bt_capture *before, struct bt_selection *before_selection,

@@ -1,7 +1,7 @@
 /* Compares two profiles, of any two files. Functions are matched by name. */
 #pragma once
 
-#include "analyzer/model/profile.h"
+#include "analyzer/model/matching.h"
 
 enum bt_basis {
     BT_BASIS_AUTO,      /* shares when the units differ; per frame when both have frames */
@@ -59,6 +59,7 @@ struct bt_diff {
     struct bt_change whole;             /* the two totals, in `before` and `after` */
     BT_ARRAY(struct bt_change) changes; /* the largest change of self first */
     BT_ARRAY(struct bt_change_node) nodes;
+    struct bt_matching matching; /* holds the names of namesakes */
 };
 
 /* Sets the two selections' metrics to the first that both captures have by name, trying that of

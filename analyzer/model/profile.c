@@ -1,6 +1,7 @@
 #include "analyzer/model/profile.h"
 
 #include "analyzer/model/walk.h"
+#include "common/capture/namesakes.h"
 
 const struct bt_function *bt_function_row(const struct bt_capture *capture, uint32_t function)
 {
@@ -16,14 +17,25 @@ const char *bt_function_name(const struct bt_capture *capture, uint32_t function
         return BT_NAME_PREEMPTED;
     if (function == BT_FUNCTION_UNKNOWN)
         return BT_NAME_UNKNOWN;
-    return bt_string_at(capture, bt_function_at(capture, function)->name);
+    return bt_function_label(capture, function);
+}
+
+const char *bt_function_plain_name(const struct bt_capture *capture, uint32_t function)
+{
+    uint32_t name = bt_function_row(capture, function)->name;
+    return name ? bt_string_at(capture, name) : bt_function_name(capture, function);
 }
 
 bool bt_function_is_named(const struct bt_capture *capture, uint32_t function, const char *name)
 {
-    const char *whole = bt_function_name(capture, function);
-    size_t length = strlen(name);
-    return strncmp(whole, name, length) == 0 && (!whole[length] || whole[length] == '(');
+    const char *plain = bt_function_plain_name(capture, function);
+    size_t length = strlen(name), plain_length = strlen(plain);
+    if (length <= plain_length)
+        return strncmp(plain, name, length) == 0 && (!plain[length] || plain[length] == '(');
+    const char *parameters = bt_string_at(capture, bt_function_row(capture, function)->parameters);
+    return strcmp(bt_function_name(capture, function), name) == 0 ||
+           (strncmp(plain, name, plain_length) == 0 &&
+            strcmp(name + plain_length, parameters) == 0);
 }
 
 const char *bt_function_binary(const struct bt_capture *capture, uint32_t function)

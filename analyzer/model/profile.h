@@ -27,8 +27,12 @@ static inline bool bt_function_has_row(uint32_t function)
 
 /* These accept the ids above as well. */
 const struct bt_function *bt_function_row(const struct bt_capture *capture, uint32_t function);
+/* For people: it tells the function from its namesakes in this capture (namesakes.h). */
 const char *bt_function_name(const struct bt_capture *capture, uint32_t function);
-/* Whether a user who types `name` means it. A C++ function may be named without its parameters. */
+/* For scripts, and for comparing captures: the same whatever else was recorded. */
+const char *bt_function_plain_name(const struct bt_capture *capture, uint32_t function);
+/* Whether a user who types `name` means it. That may be either of those, and a C++ function
+ * may be named with or without its parameters. */
 bool bt_function_is_named(const struct bt_capture *capture, uint32_t function, const char *name);
 /* The whole path; "" when it is unknown. */
 const char *bt_function_binary(const struct bt_capture *capture, uint32_t function);

@@ -13,7 +13,9 @@ struct builder {
     struct bt_map children; /* from a parent and a function to a node */
 };
 
-static uint32_t find_child(struct builder *builder, uint32_t parent, const struct bt_path *path)
+/* Adds the weight to the child's total. */
+static uint32_t add_to_child(struct builder *builder, uint32_t parent, const struct bt_path *path,
+                             double weight)
 {
     struct bt_tree *tree = builder->tree;
     uint64_t key = bt_map_pair(parent, path->function);
@@ -27,7 +29,12 @@ static uint32_t find_child(struct builder *builder, uint32_t parent, const struc
                                         .depth = tree->nodes.items[parent].depth + 1,
                                     });
     }
-    tree->nodes.items[child].flags |= bt_location_at(builder->capture, path->location)->flags;
+    struct bt_node *node = &tree->nodes.items[child];
+    uint32_t flags = bt_location_at(builder->capture, path->location)->flags;
+    node->total += weight;
+    node->inferred += flags & BT_LOCATION_INFERRED ? weight : 0;
+    node->flags =
+        ((node->flags | flags) & BT_LOCATION_INLINED) | bt_doubt_flag(node->inferred, node->total);
     return child;
 }
 
@@ -36,9 +43,8 @@ static void build_top_down(struct builder *builder, const bt_paths *paths)
     BT_AUTO_FREE uint32_t *node_of = bt_allocate(paths->count, sizeof *node_of);
     for (size_t i = 1; i < paths->count; i++) {
         const struct bt_path *path = &paths->items[i];
-        node_of[i] = find_child(builder, node_of[path->parent], path);
+        node_of[i] = add_to_child(builder, node_of[path->parent], path, path->total);
         struct bt_node *node = &builder->tree->nodes.items[node_of[i]];
-        node->total += path->total;
         node->self += path->self;
         node->samples += path->samples;
         node->calls += path->calls;
@@ -67,9 +73,8 @@ static void build_bottom_up(struct builder *builder, const bt_paths *paths)
         bt_array_for_each(climber, &climbers) {
             const struct bt_path *origin = &paths->items[climber->origin];
             const struct bt_path *at = &paths->items[climber->at];
-            uint32_t index = find_child(builder, climber->node, at);
+            uint32_t index = add_to_child(builder, climber->node, at, origin->self);
             struct bt_node *node = &tree->nodes.items[index];
-            node->total += origin->self;
             node->calls += origin->calls;
             if (at == origin) {
                 node->self += origin->self;

@@ -17,6 +17,7 @@ struct bt_node {
     double offset;  /* the widths to its left in a flame graph */
     double width;   /* there: the total, leaving out stacks that weigh less than nothing */
     double total;
+    double inferred;  /* as in struct bt_cost */
     double self;      /* bottom-up: the total on the first level, and 0 below */
     uint64_t samples; /* in `self` */
     uint64_t calls;   /* when the tree `has_calls` */
@@ -31,6 +32,13 @@ struct bt_tree {
     bool has_calls;
     bool is_cut; /* it would have been too large, so its deepest levels are left out */
 };
+
+/* BT_LOCATION_INFERRED for a total that mostly rests on scanned frames, else 0. A function's own
+ * time is never in doubt: it comes from where the processor was. */
+static inline uint32_t bt_doubt_flag(double inferred, double total)
+{
+    return inferred > 0 && inferred > total / 2 ? BT_LOCATION_INFERRED : 0;
+}
 
 /* From arcs, a function's time is shared among its callers by their calls, as gprof does. */
 void bt_tree_init(struct bt_tree *tree, const struct bt_profile *profile,

@@ -1,5 +1,7 @@
 #include "common/capture/capture.h"
 
+#include "common/capture/namesakes.h"
+#include "common/capture/pieces.h"
 #include "common/capture/roles.h"
 
 /* What malloc adds to each allocation, about. */
@@ -35,6 +37,7 @@ void bt_capture_destroy(struct bt_capture *capture)
         free(capture->tables[table].rows);
         bt_map_deinit(&capture->tables[table].by_content);
     }
+    bt_drop_labels(capture);
     bt_buffer_deinit(&capture->loaded);
     bt_close_pointer(&capture->fd);
     bt_info_deinit(&capture->info);
@@ -208,6 +211,8 @@ void bt_capture_finish(struct bt_capture *capture)
         has_range = true;
     }
     bt_assign_roles(capture);
+    bt_assign_labels(capture);
+    bt_join_old_pieces(capture);
     for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++) {
         bt_map_deinit(&capture->tables[table].by_content);
         capture->tables[table].indexed = 0;

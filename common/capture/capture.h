@@ -34,6 +34,7 @@ struct bt_track_events {
 struct bt_capture {
     struct bt_info info;
     struct bt_table tables[BT_TABLE_END];
+    struct bt_map labels;                    /* by function: see namesakes.h */
     size_t text_bytes;                       /* of all strings */
     BT_ARRAY(struct bt_track_events) events; /* by track id */
     /* The whole file that the capture came from; or only its digests, while the events stay in the
@@ -184,7 +185,7 @@ static inline bool bt_add_event(struct bt_capture *capture, uint32_t track,
 void bt_capture_seal(struct bt_capture *capture);
 
 /* Seals, widens the range in `info` to hold every event (an empty range at 0 is replaced),
- * assigns roles (roles.h), and frees what only building needs. */
+ * assigns roles (roles.h) and labels (namesakes.h), and frees what only building needs. */
 void bt_capture_finish(struct bt_capture *capture);
 
 /* ---- For the modules of this folder. ---- */

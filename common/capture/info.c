@@ -28,6 +28,7 @@ const struct bt_info_field bt_info_fields[] = {
     {FIELD(writer, TEXT)},
     {FIELD(source_format, TEXT)},
     {FIELD(default_metric, TEXT)},
+    {FIELD(pieces_joined, INTEGER)},
     {FIELD(warnings, TEXTS)},
     {FIELD(warning_codes, TEXTS), .is_of_warnings = true},
     {FIELD(warning_subjects, TEXTS), .is_of_warnings = true},
@@ -36,7 +37,7 @@ const struct bt_info_field bt_info_fields[] = {
 
 void bt_info_init(struct bt_info *info)
 {
-    *info = (struct bt_info){0};
+    *info = (struct bt_info){.pieces_joined = 1};
     for (const struct bt_info_field *field = bt_info_fields; field->name; field++) {
         if (field->type == BT_INFO_TEXT)
             bt_replace_text(bt_info_field_at(info, field), "");

@@ -26,6 +26,7 @@ struct bt_info {
     char *writer;
     char *source_format;
     char *default_metric;
+    int64_t pieces_joined;
     bt_texts warnings;
     /* In step with `warnings`, but they may end sooner. Use bt_info_warning. */
     bt_texts warning_codes;

@@ -43,6 +43,7 @@ enum bt_function_flag {
     BT_FUNCTION_PLACEHOLDER = 2, /* not code: `[truncated]`, `[unknown]` */
     /* Not the program's own. Set only where the folders that tell so were left out. */
     BT_FUNCTION_SYSTEM = 4,
+    BT_FUNCTION_ESTIMATED = 8, /* unnamed, and where it begins and ends is a guess */
 };
 
 struct bt_function {
@@ -51,11 +52,15 @@ struct bt_function {
     uint32_t file; /* string: where it is declared */
     uint32_t line;
     uint32_t flags;
+    /* These tell namesakes apart (namesakes.h). */
+    uint32_t parameters; /* string: `(int) const` */
+    uint32_t origin;     /* string: a lambda's column; without a file, what the symbol table has */
 };
 
 enum bt_location_flag {
     BT_LOCATION_INLINED = 1,  /* into the location above it in the stack, at the same offset */
     BT_LOCATION_INFERRED = 2, /* found by scanning the stack, so it may be wrong */
+    BT_LOCATION_PIECE = 4,    /* in a part of the function that its head calls (pieces.h) */
 };
 
 /* A place in a function. An address with inlined code takes one location for each level. */

@@ -28,7 +28,8 @@ struct bt_symbols {
     struct bt_symbol_table table;
     struct bt_source_lines *lines;
     struct bt_symbol_list list; /* instead of all those, for the kernel and generated code */
-    char *last_name;
+    bt_texts last_texts;        /* of the last lookup */
+    struct bt_error problem;
 };
 
 static Elf *add_file(struct bt_symbols *symbols, enum file_role role, int fd)
@@ -46,8 +47,9 @@ static void read_files(struct bt_symbols *symbols, const struct bt_symbols_optio
     Elf *binary =
         add_file(symbols, FILE_BINARY, is_intact ? fcntl(image->fd, F_DUPFD_CLOEXEC, 0) : -1);
     Elf *debug =
-        add_file(symbols, FILE_DEBUG, bt_debug_file_open(image, binary, options->debug_file));
-    add_file(symbols, FILE_PACKED, debug ? -1 : bt_debug_file_unpack(binary));
+        add_file(symbols, FILE_DEBUG,
+                 bt_debug_file_open(image, binary, options->debug_file, &symbols->problem));
+    add_file(symbols, FILE_PACKED, debug ? -1 : bt_debug_file_unpack(binary, &symbols->problem));
 
     bt_array_for_each(segment, &image->segments)
         bt_array_push(&symbols->segments, *segment);
@@ -58,8 +60,16 @@ static void read_files(struct bt_symbols *symbols, const struct bt_symbols_optio
     bt_symbol_table_add_plt(&symbols->table, binary ? binary : debug);
     bt_symbol_table_finish(&symbols->table, symbols->frame_tables);
 
-    if (!options->without_dwarf && !(symbols->lines = bt_source_lines_open(debug)))
-        symbols->lines = bt_source_lines_open(binary);
+    Elf *holders[] = {debug, binary};
+    for (size_t i = 0; i < BT_COUNT_OF(holders) && !options->without_dwarf && !symbols->lines;
+         i++) {
+        struct bt_error elsewhere = symbols->problem;
+        *symbols->problem.message = '\0';
+        symbols->lines = bt_source_lines_open(holders[i], options->shared_debug_file,
+                                              &symbols->table, &symbols->problem);
+        if (!symbols->lines && *elsewhere.message)
+            symbols->problem = elsewhere;
+    }
 }
 
 static bool is_listed(const struct bt_symbols *symbols)
@@ -92,7 +102,7 @@ void bt_symbols_close(struct bt_symbols *symbols)
 {
     if (!symbols)
         return;
-    free(symbols->last_name);
+    bt_texts_deinit(&symbols->last_texts);
     bt_symbol_list_deinit(&symbols->list);
     bt_source_lines_close(symbols->lines);
     bt_symbol_table_deinit(&symbols->table);
@@ -112,15 +122,21 @@ const struct bt_symbol *bt_symbols_functions(struct bt_symbols *symbols, size_t 
     return symbols->table.symbols.items;
 }
 
+const char *bt_symbols_problem(const struct bt_symbols *symbols)
+{
+    return symbols->problem.message;
+}
+
 static const char *keep_name(struct bt_symbols *symbols, char *name)
 {
-    free(symbols->last_name);
-    return symbols->last_name = name;
+    bt_array_push(&symbols->last_texts, name);
+    return name;
 }
 
 /* The function that the unwind tables give. In code that they leave out, the likely one, which
  * begins no earlier than the end of the last thing known. */
-static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint64_t symbols_end)
+static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint64_t symbols_end,
+                              bool *is_estimated)
 {
     struct bt_extent extent;
     if (bt_frame_tables_extent(symbols->frame_tables, address, &extent))
@@ -128,6 +144,7 @@ static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint
     Elf *binary = symbols->files[FILE_BINARY].elf;
     if (!binary)
         return address;
+    *is_estimated = true;
     uint64_t start = BT_MAX(extent.start, symbols_end);
     bt_array_for_each(segment, &symbols->segments)
         if (segment->address <= address)
@@ -146,6 +163,19 @@ static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint
     return bt_likely_function_start(symbols->image->machine, file + offset, (size_t)size, start);
 }
 
+/* For C++ and Rust, DWARF's account stands, since the inlined copies have no other. */
+static void take_symbol(struct bt_symbols *symbols, const struct bt_symbol *symbol,
+                        struct bt_level *level)
+{
+    level->is_piece = bt_symbol_is_piece(symbol->name);
+    if (level->declared_line && *level->function && bt_symbol_is_mangled(symbol->name))
+        return;
+    level->function = keep_name(symbols, bt_demangle(symbol->name));
+    level->parameters = keep_name(symbols, bt_demangle_parameters(symbol->name));
+    if (!level->declared_line)
+        level->origin = keep_name(symbols, bt_symbol_table_origin(&symbols->table, symbol));
+}
+
 void bt_symbols_resolve_address(struct bt_symbols *symbols, uint64_t address,
                                 struct bt_resolved *resolved)
 {
@@ -153,25 +183,31 @@ void bt_symbols_resolve_address(struct bt_symbols *symbols, uint64_t address,
         return;
     uint64_t symbols_end = 0;
     const struct bt_symbol *symbol = bt_symbol_table_find(&symbols->table, address, &symbols_end);
-    const char *name = symbol ? symbol->name : bt_symbol_list_find(&symbols->list, address);
-    resolved->is_unnamed = false;
-    bt_source_lines_find(symbols->lines, address, resolved);
+    const char *name = symbol ? NULL : bt_symbol_list_find(&symbols->list, address);
+    resolved->is_unnamed = resolved->is_estimated = false;
+    bt_texts_deinit(&symbols->last_texts);
+    bt_source_lines_find(symbols->lines, address, symbol, resolved);
     for (size_t i = 0; i < resolved->count; i++)
         resolved->levels[i].function =
             bt_symbol_table_public_name(&symbols->table, resolved->levels[i].function);
 
     struct bt_level *outer = &resolved->levels[0];
-    if (name) {
+    if (symbol) {
+        take_symbol(symbols, symbol, outer);
+    } else if (name) {
         outer->function = keep_name(symbols, bt_demangle(name));
     } else if (!*outer->function) {
-        uint64_t start = unnamed_start(symbols, address, symbols_end);
+        bool is_estimated = false;
+        uint64_t start = unnamed_start(symbols, address, symbols_end, &is_estimated);
         keep_name(symbols, bt_resolved_unnamed(resolved, symbols->image, start));
+        resolved->is_estimated = is_estimated;
     }
 }
 
 void bt_symbols_resolve(struct bt_symbols *symbols, uint64_t offset, struct bt_resolved *resolved)
 {
     uint64_t address = offset;
+    bt_texts_deinit(&symbols->last_texts);
     if (is_listed(symbols) || bt_segments_address_of(&symbols->segments, offset, &address))
         bt_symbols_resolve_address(symbols, address, resolved);
     else

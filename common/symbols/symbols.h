@@ -10,8 +10,9 @@
 struct bt_symbols;
 
 struct bt_symbols_options {
-    const char *debug_file; /* tried before the usual places; may be NULL */
-    bool without_dwarf;     /* names only: no lines and no inline frames */
+    const char *debug_file;        /* tried before the usual places; may be NULL */
+    const char *shared_debug_file; /* what `dwz` moved out of it; may be NULL */
+    bool without_dwarf;            /* names only: no lines and no inline frames */
 };
 
 /* Takes a reference to the image. `options` may be NULL. What cannot be read is left out, so this
@@ -27,10 +28,14 @@ void bt_symbols_resolve(struct bt_symbols *symbols, uint64_t offset, struct bt_r
 void bt_symbols_resolve_address(struct bt_symbols *symbols, uint64_t address,
                                 struct bt_resolved *resolved);
 
+/* Why debug information that is there could not be read, by the lookups so far; else "". */
+const char *bt_symbols_problem(const struct bt_symbols *symbols);
+
 struct bt_symbol {
     uint64_t address;
     uint64_t size;
     const char *name; /* as in the file: mangled */
+    const char *unit; /* the source file of a static function; else NULL */
 };
 
 /* The functions and PLT entries by rising address, one for each address. They hold until the

@@ -106,14 +106,18 @@ static void add_text(bt_buffer *reply, const char *text)
 static void add_resolved(bt_buffer *reply, const struct bt_resolved *resolved)
 {
     bt_buffer_add_integer(reply, resolved->is_unnamed, 1);
+    bt_buffer_add_integer(reply, resolved->is_estimated, 1);
     bt_buffer_add_integer(reply, resolved->count, 1);
     for (const struct bt_level *level = resolved->levels;
          level < resolved->levels + resolved->count; level++) {
         add_text(reply, level->function);
+        add_text(reply, level->parameters);
+        add_text(reply, level->origin);
         add_text(reply, level->declared_file);
         add_text(reply, level->file);
         bt_buffer_add_integer(reply, level->declared_line, 4);
         bt_buffer_add_integer(reply, level->line, 4);
+        bt_buffer_add_integer(reply, level->is_piece, 1);
     }
 }
 
@@ -137,6 +141,7 @@ static bool answer_request(open_images *images)
         bt_symbols_resolve(symbols, bt_cursor_u64(&body), &resolved);
         add_resolved(&reply, &resolved);
     }
+    add_text(&reply, bt_symbols_problem(symbols));
     alarm(0);
     uint32_t size = (uint32_t)reply.count;
     return bt_file_write_all(BT_HELPER_SOCKET, &size, sizeof size) &&

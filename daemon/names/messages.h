@@ -4,9 +4,10 @@
  * A request is this header, with the image's descriptor if it has one, then `size` bytes: the path
  * and the build id, each terminated, and the offsets (u64).
  *
- * The reply is its size (u32), then for each offset: is_unnamed (u8), the number of levels (u8),
- * and for each level the function, declared file and file, each terminated, then the declared line
- * and line (u32).
+ * The reply is its size (u32), then for each offset: is_unnamed and is_estimated (u8), the number
+ * of levels (u8), and for each level the function, parameters, origin, declared file and file, each
+ * terminated, then the declared line and line (u32) and is_piece (u8). Last comes the text of
+ * bt_symbols_problem.
  */
 #pragma once
 

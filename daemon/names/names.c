@@ -13,11 +13,15 @@
 /* A struct bt_level, with ids in `strings`. */
 struct cached_level {
     uint32_t function;
+    uint32_t parameters;
+    uint32_t origin;
     uint32_t declared_file;
     uint32_t file;
     uint32_t declared_line;
     uint32_t line;
+    bool is_piece;
     bool is_unnamed;
+    bool is_estimated;
     bool is_last;
 };
 
@@ -40,6 +44,7 @@ struct bt_names {
     struct bt_capture *strings; /* nothing else of it is used */
     BT_ARRAY(struct cached_level) levels;
     struct bt_map first_level; /* index plus one, by image and offset */
+    struct bt_map problems;    /* by image: what the helper could not read, in `strings` */
     size_t bytes;
     BT_ARRAY(struct trouble) troubles;
     bool was_hurried; /* so some of the troubles may pass */
@@ -58,6 +63,7 @@ static void forget(struct bt_names *names)
     names->strings = bt_capture_create();
     bt_array_deinit(&names->levels);
     bt_map_deinit(&names->first_level);
+    bt_map_deinit(&names->problems);
     names->bytes = 0;
     names->was_hurried = false;
     bt_array_for_each(trouble, &names->troubles)
@@ -143,15 +149,19 @@ static uint32_t cache_text(struct bt_names *names, const char *text)
 static bool cache_answer(struct bt_names *names, struct bt_code_address address,
                          struct bt_cursor *reply)
 {
-    bool is_unnamed = bt_cursor_u8(reply);
+    bool is_unnamed = bt_cursor_u8(reply), is_estimated = bt_cursor_u8(reply);
     size_t count = bt_cursor_u8(reply), first = names->levels.count;
     for (size_t i = 0; i < count; i++) {
-        struct cached_level level = {.is_unnamed = is_unnamed, .is_last = i + 1 == count};
+        struct cached_level level = {
+            .is_unnamed = is_unnamed, .is_estimated = is_estimated, .is_last = i + 1 == count};
         level.function = cache_text(names, bt_cursor_text(reply));
+        level.parameters = cache_text(names, bt_cursor_text(reply));
+        level.origin = cache_text(names, bt_cursor_text(reply));
         level.declared_file = cache_text(names, bt_cursor_text(reply));
         level.file = cache_text(names, bt_cursor_text(reply));
         level.declared_line = bt_cursor_u32(reply);
         level.line = bt_cursor_u32(reply);
+        level.is_piece = bt_cursor_u8(reply);
         bt_array_push(&names->levels, level);
     }
     names->bytes += count * sizeof(struct cached_level) + ENTRY_BYTES;
@@ -192,6 +202,9 @@ static bool ask(struct bt_names *names, const struct bt_code_address *addresses,
     bool is_good = !is_intact || bt_image_is_intact(image);
     for (size_t i = 0; i < count && is_good; i++)
         is_good = cache_answer(names, addresses[i], &answers);
+    uint32_t problem = is_good ? cache_text(names, bt_cursor_text(&answers)) : 0;
+    if (problem)
+        bt_map_put(&names->problems, image->serial, problem);
     if (!is_good)
         bt_helper_stop(&names->helper);
     return is_good || bt_fail(error, "the file changed while it was read");
@@ -259,12 +272,16 @@ static bool recall(const struct bt_names *names, struct bt_code_address address,
         const struct cached_level *level = &names->levels.items[found - 1 + resolved->count];
         resolved->levels[resolved->count++] = (struct bt_level){
             .function = bt_string_at(names->strings, level->function),
+            .parameters = bt_string_at(names->strings, level->parameters),
+            .origin = bt_string_at(names->strings, level->origin),
             .declared_file = bt_string_at(names->strings, level->declared_file),
             .file = bt_string_at(names->strings, level->file),
             .declared_line = level->declared_line,
             .line = level->line,
+            .is_piece = level->is_piece,
         };
         resolved->is_unnamed = level->is_unnamed;
+        resolved->is_estimated = level->is_estimated;
         is_over = level->is_last;
     }
     return found;
@@ -276,6 +293,8 @@ static void warn(const struct bt_names *names, struct bt_info *info, const struc
     const struct trouble *trouble = trouble_with(names, image);
     const char *name = bt_image_name(image);
     const char *advice = *image->build_id ? "; `backtrail symbolize` can add them" : "";
+    uint32_t problem = (uint32_t)bt_map_get(&names->problems, image->serial);
+    bt_warn_of_unread(info, image->path, bt_string_at(names->strings, problem));
     if (trouble && trouble->detail >= WITHOUT_DWARF)
         bt_info_warn_of(info, BT_CODE_MISSING_NAMES, name, "%s of %s are missing: %s%s",
                         trouble->detail == NOTHING ? "the names" : "the source lines", image->path,

@@ -59,6 +59,104 @@ def test_a_function_is_one_row_whether_inlined_or_called(machine, workload, comp
         assert smooth_row["total"] / refine_row["total"] == pytest.approx(2 / 3, abs=0.1)
 
 
+NAMESAKES = {
+    "-g": ["Left::step", "Physics::update()::{lambda()#1}::operator()", "Right::step",
+           "helper [namesakes.cpp]", "helper [namesakes_other.cpp]",
+           "mix()::{lambda}::operator() [namesakes.cpp:2 *]",
+           "mix()::{lambda}::operator() [namesakes.cpp:4 *]",
+           "overloaded(double)", "overloaded(int)"],
+    "-g0": ["Physics::update", "helper [namesakes.cpp]", "helper [namesakes_other.cpp]", "main",
+            "mix", "overloaded(double)", "overloaded(int)"],
+}
+
+
+@pytest.mark.parametrize("compiler, flag", [
+    ("c++", "-g"), ("c++", "-g0"), ("c++", "-g1"), ("clang++", "-gline-tables-only")])
+def test_functions_of_one_name_are_told_apart(machine, workload, compiler, flag):
+    other = PROJECT / "tests/workloads/namesakes_other.cpp"
+    capture = machine.record(workload("namesakes.cpp", other, flag, compiler=compiler))
+    rows = [row for row in machine.json("report", capture)["functions"]
+            if row["binary"] == "namesakes" and row["samples"] > 3]
+    labels = sorted(row.get("label", row["function"]) for row in rows)
+    if flag in NAMESAKES:
+        assert labels == [
+            re.sub(r"\d \*", lambda units: str(line_of(
+                "namesakes.cpp", f"{{ SPIN_MICROSECONDS({units[0]}")), label)
+            for label in NAMESAKES[flag]]
+    assert len(set(labels)) == (7 if flag == "-g0" else 9)
+    assert set(labels) <= {frames[-1] for frames, _ in machine.stacks(capture)}
+
+    # A script gets the name as before, and may ask by either.
+    assert [row["function"] for row in rows].count("helper") == 2
+    either = machine.backtrail("report", capture, "--callers", "helper")
+    assert "2 functions are named 'helper'" in either.stderr
+    assert "or ask for 'helper [namesakes_other.cpp]'" in either.stderr
+    one = machine.json("report", capture, "--callers", "helper [namesakes_other.cpp]")
+    assert (one["function"], one["label"]) == ("helper", "helper [namesakes_other.cpp]")
+
+
+@pytest.mark.parametrize("flags", [["-g"], ["-g0", "-fno-optimize-sibling-calls"]], ids=str)
+def test_a_piece_of_a_function_is_no_recursive_call(machine, workload, flags):
+    program = workload("pieces.c", *flags)
+    symbols = subprocess.run(["nm", program], check=True, text=True, stdout=subprocess.PIPE).stdout
+    assert "frame.part.0" in symbols and "descend.part.0" in symbols
+    capture = machine.record(program)
+    stacks = {tuple(frames[frames.index("main"):]) for frames, count in machine.stacks(capture)
+              if count > 3 and "main" in frames}
+    assert stacks == {("main", "frame"), ("main", "descend", "descend", "descend")}
+
+
+def test_a_piece_is_no_recursive_call_in_a_capture_of_the_first_release(machine):
+    capture = PROJECT.parent / "shared/cases/captures/ioquake3.trail"
+    if not capture.exists():
+        pytest.skip("../shared/cases is absent")
+    capture = copy_into(machine, capture)
+
+    def callers(function):
+        return {row["function"] for row in machine.json("report", capture, "--callers", function)[
+            "callers"]} - {"[truncated]"}
+
+    assert callers("CL_Frame") == {"Com_Frame"}
+    assert "FS_Read" not in callers("FS_Read")
+    assert "R_RecursiveWorldNode" in callers("R_RecursiveWorldNode")
+
+
+def damage_zstd(program):
+    data = program.read_bytes()
+    program.write_bytes(data.replace(b"\x28\xb5\x2f\xfd", b"oops"))
+
+
+def pack_split_dwarf(program):
+    pieces = list(program.parent.glob("*.dwo"))
+    subprocess.run(["llvm-dwp", *pieces, "-o", f"{program}.dwp"], check=True)
+    for piece in pieces:
+        piece.unlink()
+
+
+def damage_line_table(program):
+    junk = program.with_name("junk")
+    junk.write_bytes(b"\x40\0\0\0" + b"\x63" * 64)
+    subprocess.run(["objcopy", f"--update-section=.debug_line={junk}", program], check=True)
+
+
+@pytest.mark.parametrize("flags, spoil, cause", [
+    (["-Wl,--compress-debug-sections=zstd"], damage_zstd, "cannot unpack .debug_"),
+    (["-gsplit-dwarf", "-gdwarf-4"], pack_split_dwarf, ".dwp package"),
+    ([], damage_line_table, "a line table cannot be read")], ids=["zstd", "dwp", "lines"])
+def test_debug_information_that_cannot_be_read_is_warned_of(machine, flags, spoil, cause):
+    program = machine.home / "inlined"
+    subprocess.run(["c++", "-O2", "-g", *flags, f"-I{PROJECT}", "-o", program,
+                    PROJECT / "tests/workloads/inlined.cpp"], check=True)
+    spoil(program)
+    capture = machine.record(program)
+    warnings = [text for text in machine.json("info", capture)["warnings"] if str(program) in text]
+    if spoil is pack_split_dwarf and not warnings:  # elfutils 0.191 and later read it
+        assert machine.functions(capture)[0]["(anonymous namespace)::smooth"]["inlined"]
+    else:
+        assert len(warnings) == 1 and cause in warnings[0]
+    assert "geometry::Mesh<float>::refine" in machine.functions(capture)[0]
+
+
 @measures
 def test_stripped_code_is_grouped_by_function_and_takes_no_neighbours_name(machine, workload):
     program = workload("split.c")
@@ -83,7 +181,9 @@ def test_a_debug_link_is_followed_only_to_the_right_file(machine, workload, flag
     assert "split.c:" in machine.functions(machine.record(stripped, 100))[0]["sixty"]["location"]
 
     shutil.copy(workload("split.c", "-O1", *flags), beside)
-    names = own_functions(machine, machine.record(stripped, 100, name="other.trail"), "split")
+    capture = machine.record(stripped, 100, name="other.trail")
+    assert f"{beside} is from another build" in str(machine.json("info", capture)["warnings"])
+    names = own_functions(machine, capture, "split")
     assert names and all(name.startswith("split+0x") for name in names)
 
 

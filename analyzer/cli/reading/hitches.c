@@ -21,7 +21,7 @@ static const struct bt_option hitch_options[] = {
 static void write_name(struct bt_json *json, const char *key, const struct bt_capture *capture,
                        uint32_t function)
 {
-    bt_json_text(json, key, function ? bt_function_name(capture, function) : NULL);
+    bt_json_text(json, key, function ? bt_function_plain_name(capture, function) : NULL);
 }
 
 static void write_hitch(struct bt_json *json, const struct bt_capture *capture,

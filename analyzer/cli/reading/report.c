@@ -6,6 +6,7 @@
 #include "analyzer/cli/suggestion.h"
 
 #define USUAL_LEAST_PERCENT 0.5
+#define MOST_NAMESAKES_LISTED 3
 
 static const struct bt_option report_options[] = {
     {.name = "by", .value = "GROUP", .help = "what a row is", .choices = bt_grouping_names},
@@ -65,8 +66,17 @@ static bool find_function(const struct bt_capture *capture, const bt_costs *cost
             bt_error_advise(error, "did you mean '%s'?", suggestion.best);
         return false;
     }
+    BT_AUTO_BUFFER others = {0};
+    size_t listed = 0;
+    bt_array_for_each(cost, costs) {
+        if (strcmp(cost->name, found->name) != 0 && strcmp(cost->name, name) != 0 &&
+            bt_function_is_named(capture, cost->function, name) && listed++ < MOST_NAMESAKES_LISTED)
+            bt_buffer_add_format(&others, "%s'%s'", others.count ? " or " : ", or ask for ",
+                                 cost->name);
+    }
     if (matches > 1)
-        bt_warn("%zu functions are named '%s'; this is the costliest", matches, name);
+        bt_warn("%zu functions are named '%s'; this is the costliest%s", matches, name,
+                bt_buffer_text(&others));
     *function = found->function;
     return true;
 }

@@ -42,15 +42,23 @@ static void print_costs(const struct bt_report *report, enum bt_grouping groupin
 void bt_report_costs(const struct bt_report *report, enum bt_grouping grouping,
                      const bt_costs *costs)
 {
-    static const struct bt_report_column *const members[] = {
-        &bt_name_column,       &bt_binary_column,
-        &bt_location_column,   &bt_self_column,
-        &bt_total_column,      &bt_samples_column,
-        &bt_calls_column,      &bt_inlined_column,
-        &bt_inferred_column,   &bt_recursive_calls_column,
-        &bt_block_runs_column, &bt_minimum_column,
-        &bt_median_column,     &bt_p99_column,
-        &bt_maximum_column,    NULL};
+    static const struct bt_report_column *const members[] = {&bt_name_column,
+                                                             &bt_binary_column,
+                                                             &bt_location_column,
+                                                             &bt_self_column,
+                                                             &bt_total_column,
+                                                             &bt_samples_column,
+                                                             &bt_calls_column,
+                                                             &bt_inlined_column,
+                                                             &bt_inferred_column,
+                                                             &bt_inferred_total_column,
+                                                             &bt_recursive_calls_column,
+                                                             &bt_block_runs_column,
+                                                             &bt_minimum_column,
+                                                             &bt_median_column,
+                                                             &bt_p99_column,
+                                                             &bt_maximum_column,
+                                                             NULL};
     if (!report->json) {
         print_costs(report, grouping, costs);
         return;

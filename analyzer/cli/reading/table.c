@@ -41,7 +41,8 @@ static char *show_value(const struct bt_scale *scale, const struct bt_text_colum
     case BT_VALUE_SHARE:
     case BT_VALUE_WEIGHT:
         if (!column->is_percentage)
-            return bt_copy_text(bt_show_weight(scale, value->number).text);
+            return bt_format("%s%s", value->is_in_doubt ? "?" : "",
+                             bt_show_weight(scale, value->number).text);
         return scale->whole > 0 ? bt_format("%.1f", 100 * value->number / scale->whole) : NULL;
     case BT_VALUE_GROWTH:
         return bt_format("%s%s", value->number > 0 ? "+" : "",
@@ -61,8 +62,9 @@ static char *show_value(const struct bt_scale *scale, const struct bt_text_colum
     case BT_VALUE_FLAG:
         return value->integer ? bt_copy_text("yes") : NULL;
     case BT_VALUE_NAME:
-        return bt_format("%s%s%s%s", prefix, value->flags & BT_LOCATION_INFERRED ? "? " : "",
-                         value->text, value->flags & BT_LOCATION_INLINED ? " (inlined)" : "");
+        return bt_format("%s%s%s%s", prefix, value->text,
+                         value->flags & BT_LOCATION_INLINED ? " (inlined)" : "",
+                         value->has_estimated_bounds ? " (estimated bounds)" : "");
     case BT_VALUE_BINARY:
     case BT_VALUE_LOCATION:
         break;
@@ -107,7 +109,7 @@ void bt_text_table_add(struct bt_text_table *table, const void *row, const char 
         bt_grid_add_text(&table->grid, text ? text : "");
         if (column->kind == BT_VALUE_GROWTH || column->kind == BT_VALUE_RELATIVE_GROWTH)
             bt_grid_set_style(&table->grid, styles[value.trend]);
-        table->has_inferred |= (value.flags & BT_LOCATION_INFERRED) != 0;
+        table->has_inferred |= value.is_in_doubt;
         table->has_unsure |= value.trend == BT_TREND_UNSURE;
     }
 }
@@ -117,7 +119,7 @@ void bt_text_table_finish(struct bt_text_table *table, size_t count, size_t limi
     bt_grid_print(&table->grid);
     bt_print_omitted(count, limit);
     if (table->has_inferred)
-        puts("? In some samples this frame was found by scanning the stack, and may be wrong.");
+        puts("? Most of this total rests on callers that were found by scanning the stack.");
     if (table->has_unsure)
         puts("? Too few samples to tell this change from noise; a longer recording has more.");
     bt_grid_deinit(&table->grid);
@@ -198,7 +200,11 @@ static void write_value(struct bt_json *json, const struct bt_scale *scale,
         bt_json_text(json, "binary_path", value->text);
         break;
     case BT_VALUE_NAME:
-        bt_json_text(json, key, value->text);
+        bt_json_text(json, key, value->plain_name ? value->plain_name : value->text);
+        if (value->plain_name && strcmp(value->plain_name, value->text) != 0)
+            bt_json_text(json, "label", value->text);
+        if (value->has_estimated_bounds)
+            bt_json_boolean(json, "estimated_bounds", true);
         break;
     case BT_VALUE_LOCATION: {
         BT_AUTO_FREE char *location = bt_value_location(value);

@@ -179,6 +179,8 @@ static bool open_binary(struct gmon_reader *reader, const char *path, struct bt_
 
 static void warn_of_missing_names(struct gmon_reader *reader)
 {
+    bt_warn_of_unread(&reader->capture->info, reader->image->path,
+                      bt_symbols_problem(reader->symbols));
     for (uint32_t id = 1; id < bt_row_count(reader->capture, BT_TABLE_FUNCTIONS); id++) {
         if (!(bt_function_at(reader->capture, id)->flags & BT_FUNCTION_UNNAMED))
             return;

@@ -215,6 +215,9 @@ void bt_perf_binaries_warn(const struct bt_perf_binaries *binaries)
     BT_AUTO_BUFFER subject = {0};
     size_t count = 0;
     bt_array_for_each(binary, &binaries->list) {
+        if (binary->symbols)
+            bt_warn_of_unread(&binaries->capture->info, binary->found->path,
+                              bt_symbols_problem(binary->symbols));
         if (!binary->symbols || binary->has_names || binary->found->kind != BT_IMAGE_UNREADABLE ||
             ++count > MOST_LISTED)
             continue;

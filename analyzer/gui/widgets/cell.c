@@ -118,9 +118,10 @@ void bt_cell_read(struct bt_cell *cell, const struct bt_report_column *column,
         break;
     case BT_VALUE_NAME:
         cell->text = cell->tooltip = value.text;
-        cell->note = value.flags & BT_LOCATION_INFERRED  ? "inferred"
-                     : value.flags & BT_LOCATION_INLINED ? "inlined"
-                                                         : NULL;
+        cell->note = value.has_estimated_bounds           ? "estimated bounds"
+                     : value.flags & BT_LOCATION_INFERRED ? "deep time inferred"
+                     : value.flags & BT_LOCATION_INLINED  ? "inlined"
+                                                          : NULL;
         break;
     case BT_VALUE_BINARY:
     case BT_VALUE_LOCATION:

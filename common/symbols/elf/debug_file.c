@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
 #include <sys/mman.h>
@@ -45,7 +46,8 @@ static void list_places(const struct bt_image *image, const char *link, const ch
     bt_array_push(places, bt_format("%s" DEBUG_FOLDER "%.*s%s", root, folder, image->path, link));
 }
 
-int bt_debug_file_open(const struct bt_image *image, Elf *elf, const char *given)
+int bt_debug_file_open(const struct bt_image *image, Elf *elf, const char *given,
+                       struct bt_error *problem)
 {
     GElf_Word checksum = 0;
     const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &checksum) : NULL;
@@ -57,16 +59,23 @@ int bt_debug_file_open(const struct bt_image *image, Elf *elf, const char *given
         BT_AUTO_FREE char *container = bt_format("/proc/%d/root", image->pid);
         list_places(image, link, container, &places);
     }
+    struct bt_error first = {0};
     bt_array_for_each(place, &places) {
         int fd = bt_open_regular_file(AT_FDCWD, *place, 0);
         if (fd >= 0 && matches(fd, image, checksum))
             return fd;
+        if (!*first.message && fd >= 0 && strcmp(*place, image->path) != 0)
+            bt_error_set(&first, "%s is from another build, or damaged", *place);
+        else if (!*first.message && fd < 0 && errno == EACCES && access(*place, F_OK) == 0)
+            bt_error_set_errno(&first, EACCES, "cannot open %s", *place);
         bt_close_pointer(&fd);
     }
+    if (*first.message)
+        *problem = first;
     return -1;
 }
 
-int bt_debug_file_unpack(Elf *elf)
+int bt_debug_file_unpack(Elf *elf, struct bt_error *problem)
 {
     GElf_Shdr header;
     Elf_Data *packed = elf_rawdata(bt_elf_find_section(elf, ".gnu_debugdata", &header), NULL);
@@ -89,6 +98,7 @@ int bt_debug_file_unpack(Elf *elf)
     lzma_end(&stream);
     if (status == LZMA_STREAM_END)
         return fd;
+    bt_error_set(problem, ".gnu_debugdata is damaged, or unpacks to over 256 MiB");
     bt_close_pointer(&fd);
     return -1;
 }

@@ -116,7 +116,9 @@ static void read_other_tables(struct bt_frame_tables *tables, const struct bt_im
         return;
     bool has_own = bt_elf_find_section(tables->elf, ".debug_frame", &(GElf_Shdr){0});
     bool is_split = !has_own && !bt_elf_find_section(tables->elf, ".debug_info", &(GElf_Shdr){0});
-    BT_AUTO_CLOSE int debug = is_split ? bt_debug_file_open(image, tables->elf, NULL) : -1;
+    struct bt_error ignored; /* the names tell of it */
+    BT_AUTO_CLOSE int debug =
+        is_split ? bt_debug_file_open(image, tables->elf, NULL, &ignored) : -1;
     read_debug_frame(tables, has_own ? image->fd : debug);
 }
 

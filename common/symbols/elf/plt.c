@@ -56,7 +56,7 @@ static void add_entry(struct plt *plt, uint64_t address, uint64_t size, uint64_t
     if (!name)
         return;
     bt_array_push(&plt->table->made_names, bt_format("%s@plt", name));
-    struct bt_symbol symbol = {address, size, bt_array_last(&plt->table->made_names)};
+    struct bt_symbol symbol = {address, size, bt_array_last(&plt->table->made_names), NULL};
     bt_array_push(&plt->table->candidates, (struct bt_symbol_candidate){.symbol = symbol});
 }
 

@@ -2,18 +2,21 @@
  */
 #pragma once
 
-#include "common/symbols/resolved.h"
-
-#include <libelf.h>
+#include "common/symbols/elf/symbol_table.h"
 
 struct bt_source_lines;
 
-/* NULL when the file, which may be NULL, has no DWARF. It must outlive the result. */
-struct bt_source_lines *bt_source_lines_open(Elf *elf);
+/* NULL when the file, which may be NULL, has no DWARF of any use. `shared_path` is as in
+ * dwarf_file.h. The first fault that is met, now or in a later lookup, is put in `problem` unless
+ * that has a message. The file, the table and `problem` must outlive the result. */
+struct bt_source_lines *bt_source_lines_open(Elf *elf, const char *shared_path,
+                                             const struct bt_symbol_table *symbols,
+                                             struct bt_error *problem);
 /* NULL is ignored. */
 void bt_source_lines_close(struct bt_source_lines *lines);
 
-/* Sets the levels for a virtual address: at least one, in which whatever is unknown is empty. The
- * strings hold until `lines`, which may be NULL, is closed. */
+/* Sets the levels for a virtual address: at least one, in which whatever is unknown is empty.
+ * `symbol` covers the address, or is NULL. The strings hold until `lines`, which may be NULL, is
+ * closed. */
 void bt_source_lines_find(struct bt_source_lines *lines, uint64_t address,
-                          struct bt_resolved *resolved);
+                          const struct bt_symbol *symbol, struct bt_resolved *resolved);

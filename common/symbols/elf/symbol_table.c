@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/symbols/by_address.h"
+#include "common/symbols/demangle.h"
 
 #define VERSION_HIDDEN 0x8000
 /* How many symbols may lie within a larger one that is still found past their ends. */
@@ -12,6 +13,7 @@ void bt_symbol_table_deinit(struct bt_symbol_table *table)
     bt_array_deinit(&table->symbols);
     bt_array_deinit(&table->candidates);
     bt_map_deinit(&table->internal_names);
+    bt_map_deinit(&table->whole_functions);
     bt_texts_deinit(&table->made_names);
 }
 
@@ -38,6 +40,24 @@ static void add(struct bt_symbol_table *table, struct bt_symbol_candidate candid
     bt_array_push(&table->candidates, candidate);
 }
 
+static uint64_t hash_name(const char *name)
+{
+    return bt_hash_bytes(name, strlen(name));
+}
+
+/* The table has only a file's last name, which several may share. */
+static const char *name_unit(struct bt_symbol_table *table, struct bt_map *uses, const char *file)
+{
+    if (!file || !*file || *file == '<') /* what the linker made, or GCC's `<artificial>` */
+        return NULL;
+    uint64_t count = bt_map_get(uses, hash_name(file)) + 1;
+    bt_map_put(uses, hash_name(file), count);
+    if (count == 1)
+        return file;
+    bt_array_push(&table->made_names, bt_format("%s #%u", file, (unsigned)count));
+    return bt_array_last(&table->made_names);
+}
+
 static void add_section(struct bt_symbol_table *table, Elf *elf, Elf_Scn *section,
                         const GElf_Shdr *header, const GElf_Ehdr *file)
 {
@@ -48,7 +68,11 @@ static void add_section(struct bt_symbol_table *table, Elf *elf, Elf_Scn *sectio
                              ? elf_getdata(bt_elf_find_section(elf, ".gnu.version", &other), NULL)
                              : NULL;
     GElf_Sym symbol;
+    struct bt_map unit_uses = {0};
+    const char *unit = NULL;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+            unit = name_unit(table, &unit_uses, elf_strptr(elf, header->sh_link, symbol.st_name));
         bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
         /* Assemblers give no type unless told to. Local ones without a size are labels, but
          * for the dynamic loader's `_start`. */
@@ -58,16 +82,19 @@ static void add_section(struct bt_symbol_table *table, Elf *elf, Elf_Scn *sectio
             !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &other) ||
             !(other.sh_flags & SHF_EXECINSTR) || symbol.st_value - other.sh_addr >= other.sh_size)
             continue;
+        bool is_static = is_local && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
         GElf_Versym version = 0;
         gelf_getversym(versions, i, &version);
         add(table, (struct bt_symbol_candidate){
                        .symbol = {symbol.st_value & address_mask, symbol.st_size,
-                                  elf_strptr(elf, header->sh_link, symbol.st_name)},
+                                  elf_strptr(elf, header->sh_link, symbol.st_name),
+                                  is_static ? unit : NULL},
                        .limit = header->sh_type == SHT_SYMTAB ? other.sh_addr + other.sh_size : 0,
                        .is_obsolete = version & VERSION_HIDDEN,
                        .is_local = is_local,
                    });
     }
+    bt_map_deinit(&unit_uses);
 }
 
 void bt_symbol_table_add_sections(struct bt_symbol_table *table, Elf *elf)
@@ -113,7 +140,7 @@ void bt_symbol_table_add_dynamic(struct bt_symbol_table *table, Elf *elf,
         if (is_function(&symbol) && symbol.st_name < names->d_size)
             add(table, (struct bt_symbol_candidate){
                            .symbol = {symbol.st_value, symbol.st_size,
-                                      (const char *)names->d_buf + symbol.st_name}});
+                                      .name = (const char *)names->d_buf + symbol.st_name}});
 }
 
 /* By address, and at each address the name that a programmer would call first. */
@@ -144,11 +171,6 @@ static uint64_t infer_size(const struct bt_symbol_candidate *candidate, uint64_t
     if (candidate->limit)
         return BT_MIN(end, candidate->limit) - address;
     return is_described && extent.start == address ? end - address : 0;
-}
-
-static uint64_t hash_name(const char *name)
-{
-    return bt_hash_bytes(name, strlen(name));
 }
 
 static bool is_internal(const char *name)
@@ -190,6 +212,41 @@ const struct bt_symbol *bt_symbol_table_find(const struct bt_symbol_table *table
         *gap = BT_MAX(*gap, symbol->address + symbol->size);
     }
     return NULL;
+}
+
+static uint64_t function_key(const char *name, const char *unit)
+{
+    return bt_hash_combine(bt_hash_bytes(name, bt_symbol_stem_length(name)),
+                           unit ? hash_name(unit) : 0);
+}
+
+/* A clone is always local to its unit, whether the function is or not. */
+static bool is_clone_of_static(struct bt_symbol_table *table, const struct bt_symbol *clone)
+{
+    if (!table->whole_functions.count) {
+        bt_map_put(&table->whole_functions, 0, true);
+        bt_array_for_each(symbol, &table->symbols)
+            if (!symbol->name[bt_symbol_stem_length(symbol->name)])
+                bt_map_put(&table->whole_functions, function_key(symbol->name, symbol->unit), true);
+    }
+    if (bt_map_get(&table->whole_functions, function_key(clone->name, clone->unit)))
+        return true;
+    if (bt_symbol_is_mangled(clone->name))
+        return bt_text_starts_with(clone->name, "_ZL") || strstr(clone->name, "_GLOBAL__N");
+    return !bt_map_get(&table->whole_functions, function_key(clone->name, NULL));
+}
+
+char *bt_symbol_table_origin(struct bt_symbol_table *table, const struct bt_symbol *symbol)
+{
+    const char *hash = bt_symbol_rust_hash(symbol->name);
+    if (hash || bt_text_starts_with(symbol->name, "_R"))
+        return bt_format("%.7s", hash && strstr(symbol->name, "closure$u7d$$u7d$17h") ? hash : "");
+    const char *suffix = symbol->name + bt_symbol_stem_length(symbol->name);
+    const char *renamed = strstr(suffix, ".lto_priv.");
+    if (renamed)
+        return bt_format("#%lu", strtoul(renamed + strlen(".lto_priv."), NULL, 10) + 1);
+    bool is_static = symbol->unit && (!*suffix || is_clone_of_static(table, symbol));
+    return bt_copy_text(is_static ? symbol->unit : "");
 }
 
 const char *bt_symbol_table_public_name(const struct bt_symbol_table *table, const char *name)

@@ -20,7 +20,8 @@ struct bt_symbol_candidate {
 struct bt_symbol_table {
     BT_ARRAY(struct bt_symbol) symbols; /* by address */
     BT_ARRAY(struct bt_symbol_candidate) candidates;
-    struct bt_map internal_names; /* the hash of a name that begins with `_`, to a better alias */
+    struct bt_map internal_names;  /* the hash of a name that begins with `_`, to a better alias */
+    struct bt_map whole_functions; /* by name and unit; made for the first clone that asks */
     bt_texts made_names;
 };
 
@@ -42,6 +43,11 @@ void bt_symbol_table_finish(struct bt_symbol_table *table, struct bt_frame_table
  */
 const struct bt_symbol *bt_symbol_table_find(const struct bt_symbol_table *table, uint64_t address,
                                              uint64_t *gap);
+
+/* What tells the symbol from others of its name where there is no DWARF: a static function's file,
+ * say. Often "". The caller frees it. */
+char *bt_symbol_table_origin(struct bt_symbol_table *table,
+                             const struct bt_symbol *symbol) BT_RETURNS_NONNULL;
 
 /* The name that was chosen for a library's internal one (`malloc` for `__libc_malloc`), or `name`.
  */

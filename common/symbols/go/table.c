@@ -289,6 +289,8 @@ bool bt_go_resolve(const struct bt_go_table *table, const struct bt_image *image
         int32_t line = value_at(table, &function, function.lines, address);
         levels[count] = (struct bt_level){
             .function = is_inlined ? call.name : function.name,
+            .parameters = "",
+            .origin = "",
             .declared_file = is_inlined || index < 0 ? file : "",
             .file = file,
             .declared_line = is_inlined ? call.first_line : function.first_line,
@@ -296,7 +298,7 @@ bool bt_go_resolve(const struct bt_go_table *table, const struct bt_image *image
         };
         address = function.start + (is_inlined ? call.place : 0);
     }
-    resolved->is_unnamed = false;
+    resolved->is_unnamed = resolved->is_estimated = false;
     resolved->count = count;
     for (size_t i = 0; i < count; i++)
         resolved->levels[i] = levels[count - 1 - i];

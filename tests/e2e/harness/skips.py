@@ -7,6 +7,7 @@ import pytest
 # Words of a skip's reason, and why no package or privilege could do away with it.
 EXPECTED = {
     "under a sanitizer": "`not_sanitized` says why; the test runs in tests/run",
+    "shared/cases": "those inputs are not part of the project",
     "x86-64 code": "the machine is of another architecture",
 }
 

@@ -16,7 +16,7 @@ TRIGGER, LOST_SAMPLES, EVICTED = 2, 3, 7
 # A trailing $ marks a string id.
 TABLES = {
     2: ("binaries", "path$ build_id$ flags"),
-    3: ("functions", "name$ binary file$ line flags"),
+    3: ("functions", "name$ binary file$ line flags parameters$ origin$"),
     4: ("locations", "function offset file$ line flags"),
     5: ("stacks", "distance location"),
     6: ("threads", "pid tid name$ process$ start end flags kind"),

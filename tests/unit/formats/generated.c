@@ -268,7 +268,7 @@ char *describe_costs(const struct bt_capture *capture, const struct bt_selection
     BT_CLEANUP(bt_texts_deinit) bt_texts lines = {0};
     bt_array_for_each(cost, &costs)
         bt_array_push(&lines, bt_format("%s|%s|%s:%u|%.17g|%.17g|%" PRIu64 "|%" PRIu64 "\n",
-                                        cost->name, cost->binary, cost->file, cost->line,
+                                        cost->plain_name, cost->binary, cost->file, cost->line,
                                         cost->self, cost->total, cost->samples, cost->calls));
     bt_array_sort(&lines, compare_texts);
     bt_buffer text = {0};

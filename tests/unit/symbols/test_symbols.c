@@ -28,6 +28,52 @@ UNIT_TEST(names_are_demangled)
     }
 }
 
+UNIT_TEST(a_symbol_tells_its_parameters_and_whether_it_is_a_piece)
+{
+    static const struct {
+        const char *symbol, *parameters;
+        bool is_piece;
+    } cases[] = {
+        {"_ZNK5World4drawEPFviE.part.0.cold", "(void (*)(int)) const", true},
+        {"_ZZ4mainENKUliE_clEi", "(int) const", false},
+        {"_Z3maxIiET_S0_S0_.isra.0", "(int, int)", false},
+        {"_ZN5WorldD2Ev", "()", true},
+        {"_ZN5WorldD0Ev", "()", false},
+        {"_ZN4core3ptr13drop_in_place17h0123456789abcdefE", "", false},
+        {"decode.cold", "", false},
+    };
+    for (size_t i = 0; i < BT_COUNT_OF(cases); i++) {
+        BT_AUTO_FREE char *parameters = bt_demangle_parameters(cases[i].symbol);
+        assert_string_equal(parameters, cases[i].parameters);
+        assert_int_equal(bt_symbol_is_piece(cases[i].symbol), cases[i].is_piece);
+    }
+}
+
+static char *demangle_repeated(const char *start, const char *part, size_t times, const char *end)
+{
+    BT_AUTO_BUFFER symbol = {0};
+    bt_buffer_add_text(&symbol, start);
+    while (times--)
+        bt_buffer_add_text(&symbol, part);
+    bt_buffer_add_text(&symbol, end);
+    return bt_demangle(bt_buffer_text(&symbol));
+}
+
+UNIT_TEST(very_long_names_are_demangled_and_stay_apart)
+{
+    BT_AUTO_FREE char *whole = demangle_repeated("_ZN4ListI", "10Ingredient", 200, "E3runEv");
+    assert_int_equal(strlen(whole), strlen("List<>::run") + 200 * strlen("Ingredient, ") - 2);
+    BT_AUTO_FREE char *one = demangle_repeated("_ZN4ListI", "10Ingredient", 800, "E3runEv");
+    BT_AUTO_FREE char *other = demangle_repeated("_ZN4ListI", "10Ingredient", 801, "E3runEv");
+    assert_memory_equal(one, "List<Ingredient, ", 17);
+    assert_string_equal(one + strlen(one) - 16, "Ingredient>::run");
+    assert_in_range(strlen(one), 1000, 4000);
+    assert_string_not_equal(one, other);
+    /* As deep as the longest symbol can be. */
+    BT_AUTO_FREE char *deep = demangle_repeated("_Z1fI", "P", 131000, "iEvv");
+    assert_in_range(strlen(deep), 1, 4000);
+}
+
 static void append(const char *path, const char *text)
 {
     BT_AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CREAT, 0600);
@@ -112,6 +158,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_demangled),
+        cmocka_unit_test(a_symbol_tells_its_parameters_and_whether_it_is_a_piece),
+        cmocka_unit_test(very_long_names_are_demangled_and_stay_apart),
         cmocka_unit_test(a_jit_map_is_read_as_it_grows_and_the_last_word_counts),
         cmocka_unit_test(kernel_symbols_reach_to_the_next_and_hidden_ones_name_nothing),
         cmocka_unit_test(bare_code_is_split_after_padded_returns),
