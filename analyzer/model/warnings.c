@@ -1,6 +1,7 @@
 #include "analyzer/model/warnings.h"
 
 #include "analyzer/model/profile.h"
+#include "analyzer/model/runtimes.h"
 #include "analyzer/model/walk.h"
 #include "common/base/clock.h"
 
@@ -171,6 +172,7 @@ void bt_warnings_list(const struct bt_capture *capture, bt_texts *warnings)
                                           bt_show_count((uint64_t)info->lost_zones).text));
     warn_of_marks(capture, warnings);
     warn_of_distortion(capture, warnings);
+    bt_warn_of_runtimes(capture, warnings);
     if (has_weights_below_zero(capture))
         bt_texts_add(warnings,
                      "some weights are below zero, as in a profile of differences: shares "

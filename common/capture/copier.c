@@ -93,6 +93,11 @@ uint32_t bt_copy_row(struct bt_copier *copier, enum bt_table_id table, uint32_t 
     return copy_row(copier, table, id);
 }
 
+void bt_copier_forget(struct bt_copier *copier, enum bt_table_id table)
+{
+    memset(copier->ids[table] + 1, 0, (bt_row_count(copier->from, table) - 1) * sizeof(uint32_t));
+}
+
 void bt_copy_table(struct bt_copier *copier, enum bt_table_id table)
 {
     for (uint32_t id = 1; id < bt_row_count(copier->from, table); id++)

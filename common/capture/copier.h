@@ -41,6 +41,8 @@ void bt_copier_deinit(struct bt_copier *copier);
 
 /* The id in `to` of a row or a string, which is copied if it is not yet, with all that it needs. */
 uint32_t bt_copy_row(struct bt_copier *copier, enum bt_table_id table, uint32_t id);
+/* Has a table's rows copied anew when they are next needed. */
+void bt_copier_forget(struct bt_copier *copier, enum bt_table_id table);
 /* Every row, in order: those that are appended to an empty table keep their ids. */
 void bt_copy_table(struct bt_copier *copier, enum bt_table_id table);
 

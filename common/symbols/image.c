@@ -99,6 +99,7 @@ void bt_image_release(struct bt_image *image)
     bt_array_deinit(&image->segments);
     free(image->path);
     free(image->build_id);
+    free(image->jitdump_path);
     free(image);
 }
 

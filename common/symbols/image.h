@@ -56,6 +56,8 @@ struct bt_image {
     uint64_t entry;
     bt_segments segments;
 
+    _Atomic(char *) jitdump_path; /* anonymous: set once, when the process maps such a file */
+
     atomic_uint references;
     _Atomic(struct bt_frame_tables *) frame_tables; /* see frame_tables.h */
     /* The file has been slow, and a call on it goes on alone; see common/base/disk_call.h. */

@@ -5,6 +5,7 @@
 #include "common/base/file.h"
 #include "common/base/map.h"
 #include "common/base/text.h"
+#include "common/symbols/jit/generated_code.h"
 #include "common/symbols/mapped_file.h"
 #include "common/symbols/process_memory.h"
 
@@ -280,7 +281,10 @@ static struct bt_image *get(struct bt_image_cache *cache, const struct bt_mappin
 struct bt_image *bt_image_cache_get(struct bt_image_cache *cache, const struct bt_mapping *mapping)
 {
     BT_AUTO_FREE char *path = bt_mapped_path(mapping->path);
-    struct bt_image *image = get(cache, mapping, path);
+    bool is_jitdump = bt_path_is_jitdump(path); /* mapped as code only so that we see it */
+    struct bt_image *image = get(cache, mapping, is_jitdump ? "" : path);
+    if (is_jitdump && !image->jitdump_path)
+        image->jitdump_path = bt_copy_text(path);
     if (image->kind != BT_IMAGE_UNREADABLE || image->is_busy || image->opened_late ||
         *image->build_id || !bt_text_starts_with(path, "/memfd:"))
         return image;

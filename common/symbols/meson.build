@@ -7,5 +7,5 @@ symbols = declare_dependency(dependencies: symbols_dependencies,
     'elf/declarations.c', 'elf/dwarf_file.c',
     'elf/frame_tables.c', 'elf/function_start.c', 'elf/plt.c', 'elf/source_lines.c',
     'elf/symbol_table.c', 'elf/zstd_sections.c',
-    'go/module.c', 'go/table.c',
+    'go/module.c', 'go/table.c', 'jit/generated_code.c', 'jit/jitdump.c',
     dependencies: symbols_dependencies))

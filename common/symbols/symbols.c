@@ -27,8 +27,13 @@ struct bt_symbols {
     struct bt_frame_tables *frame_tables;
     struct bt_symbol_table table;
     struct bt_source_lines *lines;
-    struct bt_symbol_list list; /* instead of all those, for the kernel and generated code */
-    bt_texts last_texts;        /* of the last lookup */
+    struct bt_symbol_list list; /* instead of all those, for the kernel */
+    struct {
+        struct bt_generated_code code;
+        struct bt_moment when;
+        struct bt_lifetime lifetime;
+    } generated;
+    bt_texts last_texts; /* of the last lookup */
     struct bt_error problem;
 };
 
@@ -88,14 +93,28 @@ struct bt_symbols *bt_symbols_open(struct bt_image *image, const struct bt_symbo
         bt_symbol_list_read_kernel(&symbols->list, "/proc/kallsyms");
     if (!is_listed(symbols))
         read_files(symbols, options ? options : &(struct bt_symbols_options){0});
-    bt_symbols_refresh(symbols);
+    bt_symbols_move_to(symbols, (struct bt_moment){INT64_MAX, INT64_MAX}, "");
     return symbols;
 }
 
-void bt_symbols_refresh(struct bt_symbols *symbols)
+void bt_symbols_move_to(struct bt_symbols *symbols, struct bt_moment when, const char *jitdump_path)
 {
-    if (symbols->image->kind == BT_IMAGE_ANONYMOUS && symbols->image->fd >= 0)
-        bt_symbol_list_read_jit_map(&symbols->list, symbols->image);
+    symbols->generated.when = when;
+    if (symbols->image->kind == BT_IMAGE_ANONYMOUS)
+        bt_generated_code_read(&symbols->generated.code, symbols->image, jitdump_path);
+}
+
+struct bt_lifetime bt_symbols_lifetime(const struct bt_symbols *symbols)
+{
+    return symbols->generated.lifetime;
+}
+
+static const char *listed_name(struct bt_symbols *symbols, uint64_t address)
+{
+    if (symbols->image->kind != BT_IMAGE_ANONYMOUS)
+        return bt_symbol_list_find(&symbols->list, address);
+    return bt_generated_code_find(&symbols->generated.code, address, symbols->generated.when,
+                                  &symbols->generated.lifetime);
 }
 
 void bt_symbols_close(struct bt_symbols *symbols)
@@ -104,6 +123,7 @@ void bt_symbols_close(struct bt_symbols *symbols)
         return;
     bt_texts_deinit(&symbols->last_texts);
     bt_symbol_list_deinit(&symbols->list);
+    bt_generated_code_deinit(&symbols->generated.code);
     bt_source_lines_close(symbols->lines);
     bt_symbol_table_deinit(&symbols->table);
     bt_frame_tables_destroy(symbols->frame_tables);
@@ -183,7 +203,7 @@ void bt_symbols_resolve_address(struct bt_symbols *symbols, uint64_t address,
         return;
     uint64_t symbols_end = 0;
     const struct bt_symbol *symbol = bt_symbol_table_find(&symbols->table, address, &symbols_end);
-    const char *name = symbol ? NULL : bt_symbol_list_find(&symbols->list, address);
+    const char *name = symbol ? NULL : listed_name(symbols, address);
     resolved->is_unnamed = resolved->is_estimated = false;
     bt_texts_deinit(&symbols->last_texts);
     bt_source_lines_find(symbols->lines, address, symbol, resolved);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/symbols/jit/generated_code.h"
 #include "common/symbols/resolved.h"
 
 struct bt_symbols;
@@ -42,5 +43,9 @@ struct bt_symbol {
  * symbols are closed. */
 const struct bt_symbol *bt_symbols_functions(struct bt_symbols *symbols, size_t *count);
 
-/* Reads what a JIT compiler has added to its map since the last call. Others need no such call. */
-void bt_symbols_refresh(struct bt_symbols *symbols);
+/* For generated code: reads what its compiler has written since the last call, and has lookups give
+ * the names of that moment, in place of the latest. `jitdump_path` may be "". */
+void bt_symbols_move_to(struct bt_symbols *symbols, struct bt_moment when,
+                        const char *jitdump_path);
+/* When the last lookup's name holds. */
+struct bt_lifetime bt_symbols_lifetime(const struct bt_symbols *symbols);

@@ -83,7 +83,6 @@ static struct bt_symbols *symbols_for(open_images *images, const struct bt_names
         if (images->items[i].serial == image.serial && images->items[i].kind == image.kind) {
             image = images->items[i];
             bt_array_remove(images, i, 1);
-            bt_symbols_refresh(image.symbols);
             bt_close_pointer(&fd);
         }
     }
@@ -93,6 +92,7 @@ static struct bt_symbols *symbols_for(open_images *images, const struct bt_names
     }
     if (!image.symbols)
         image.symbols = open_symbols(request, fd, path, build_id);
+    bt_symbols_move_to(image.symbols, request->when, bt_cursor_text(body));
     bt_array_push(images, image);
     return image.symbols;
 }
@@ -139,6 +139,9 @@ static bool answer_request(open_images *images)
     while (bt_cursor_remaining(&body) > 0) {
         struct bt_resolved resolved;
         bt_symbols_resolve(symbols, bt_cursor_u64(&body), &resolved);
+        struct bt_lifetime lifetime = bt_symbols_lifetime(symbols);
+        if (request.kind == BT_IMAGE_ANONYMOUS)
+            bt_buffer_add(&reply, &lifetime, sizeof lifetime);
         add_resolved(&reply, &resolved);
     }
     add_text(&reply, bt_symbols_problem(symbols));

@@ -1,8 +1,9 @@
 /* What the monitor and its helper say to each other, on a stream socket. Both are the same file, so
  * structs are sent as they are.
  *
- * A request is this header, with the image's descriptor if it has one, then `size` bytes: the path
- * and the build id, each terminated, and the offsets (u64).
+ * A request is this header, with the image's descriptor if it has one, then `size` bytes: the path,
+ * the build id and the jitdump's path, each terminated, and the offsets (u64). For generated code,
+ * each answer in the reply comes after its struct bt_lifetime.
  *
  * The reply is its size (u32), then for each offset: is_unnamed and is_estimated (u8), the number
  * of levels (u8), and for each level the function, parameters, origin, declared file and file, each
@@ -11,8 +12,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/symbols/jit/generated_code.h"
 
 #define BT_HELPER_ARGUMENT "--names-helper"
 #define BT_HELPER_SOCKET 0
@@ -26,6 +26,7 @@
 struct bt_names_request {
     uint64_t serial;
     int64_t modified;
+    struct bt_moment when;
     uint32_t kind;
     int32_t pid;
     int32_t inner_pid;

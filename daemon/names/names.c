@@ -44,7 +44,9 @@ struct bt_names {
     struct bt_capture *strings; /* nothing else of it is used */
     BT_ARRAY(struct cached_level) levels;
     struct bt_map first_level; /* index plus one, by image and offset */
-    struct bt_map problems;    /* by image: what the helper could not read, in `strings` */
+    BT_ARRAY(struct bt_lifetime) lifetimes;
+    struct bt_map lifetime_index; /* likewise, for generated code */
+    struct bt_map problems;       /* by image: what the helper could not read, in `strings` */
     size_t bytes;
     BT_ARRAY(struct trouble) troubles;
     bool was_hurried; /* so some of the troubles may pass */
@@ -62,6 +64,8 @@ static void forget(struct bt_names *names)
     bt_capture_destroy(names->strings);
     names->strings = bt_capture_create();
     bt_array_deinit(&names->levels);
+    bt_array_deinit(&names->lifetimes);
+    bt_map_deinit(&names->lifetime_index);
     bt_map_deinit(&names->first_level);
     bt_map_deinit(&names->problems);
     names->bytes = 0;
@@ -171,6 +175,35 @@ static bool cache_answer(struct bt_names *names, struct bt_code_address address,
     return true;
 }
 
+/* Generated code is asked for again and again, so its one level takes the place of the last. A name
+ * stays when the compiler's file has gone. */
+static bool cache_generated(struct bt_names *names, struct bt_code_address address,
+                            struct bt_cursor *reply)
+{
+    struct bt_lifetime lifetime;
+    const uint8_t *bytes = bt_cursor_bytes(reply, sizeof lifetime);
+    uint64_t key = key_of(address), old = bt_map_get(&names->first_level, key);
+    size_t count = names->levels.count;
+    if (!cache_answer(names, address, reply) || names->levels.count != count + 1)
+        return false;
+    memcpy(&lifetime, bytes, sizeof lifetime);
+    uint64_t index = bt_map_get(&names->lifetime_index, key);
+    if (!index) {
+        bt_array_push(&names->lifetimes, lifetime);
+        bt_map_put(&names->lifetime_index, key, names->lifetimes.count);
+        names->bytes += sizeof lifetime + ENTRY_BYTES;
+        return true;
+    }
+    struct cached_level level = names->levels.items[--names->levels.count];
+    names->bytes -= sizeof level + ENTRY_BYTES;
+    bt_map_put(&names->first_level, key, old);
+    if (!level.is_unnamed || !bt_lifetime_holds(&names->lifetimes.items[index - 1], address.when)) {
+        names->levels.items[old - 1] = level;
+        names->lifetimes.items[index - 1] = lifetime;
+    }
+    return true;
+}
+
 /* For addresses in one image. True when there is nothing to fall back from. */
 static bool ask(struct bt_names *names, const struct bt_code_address *addresses, size_t count,
                 struct bt_error *error)
@@ -179,6 +212,8 @@ static bool ask(struct bt_names *names, const struct bt_code_address *addresses,
     BT_AUTO_BUFFER body = {0};
     bt_buffer_add(&body, image->path, strlen(image->path) + 1);
     bt_buffer_add(&body, image->build_id, strlen(image->build_id) + 1);
+    const char *jitdump = image->jitdump_path ? image->jitdump_path : "";
+    bt_buffer_add(&body, jitdump, strlen(jitdump) + 1);
     for (size_t i = 0; i < count; i++)
         bt_buffer_add_integer(&body, addresses[i].offset, 8);
 
@@ -188,6 +223,7 @@ static bool ask(struct bt_names *names, const struct bt_code_address *addresses,
     struct bt_names_request request = {
         .serial = image->serial,
         .modified = image->modified,
+        .when = addresses[0].when,
         .kind = is_gone ? BT_IMAGE_UNREADABLE : image->kind,
         .pid = image->pid,
         .inner_pid = image->inner_pid,
@@ -201,7 +237,8 @@ static bool ask(struct bt_names *names, const struct bt_code_address *addresses,
     struct bt_cursor answers = bt_cursor_over(reply.items, reply.count);
     bool is_good = !is_intact || bt_image_is_intact(image);
     for (size_t i = 0; i < count && is_good; i++)
-        is_good = cache_answer(names, addresses[i], &answers);
+        is_good = (image->kind == BT_IMAGE_ANONYMOUS ? cache_generated
+                                                     : cache_answer)(names, addresses[i], &answers);
     uint32_t problem = is_good ? cache_text(names, bt_cursor_text(&answers)) : 0;
     if (problem)
         bt_map_put(&names->problems, image->serial, problem);
@@ -229,12 +266,24 @@ static int compare_addresses(const void *first, const void *second)
                                 : BT_COMPARE(a->offset, b->offset);
 }
 
-/* Generated code may be in its compiler's map by now. */
 static bool is_settled(const struct bt_names *names, struct bt_code_address address)
 {
-    uint64_t found = bt_map_get(&names->first_level, key_of(address));
-    return found && (address.image->kind != BT_IMAGE_ANONYMOUS ||
-                     !names->levels.items[found - 1].is_unnamed);
+    return address.image->kind != BT_IMAGE_ANONYMOUS &&
+           bt_map_get(&names->first_level, key_of(address));
+}
+
+struct bt_lifetime bt_names_lifetime(const struct bt_names *names, struct bt_code_address address)
+{
+    uint64_t index = bt_map_get(&names->lifetime_index, key_of(address));
+    return index ? names->lifetimes.items[index - 1] : (struct bt_lifetime){BT_ALWAYS, BT_ALWAYS};
+}
+
+static bool is_out_of_date(const struct bt_names *names, struct bt_code_address address)
+{
+    if (address.image->kind != BT_IMAGE_ANONYMOUS)
+        return false;
+    struct bt_lifetime lifetime = bt_names_lifetime(names, address);
+    return !bt_lifetime_holds(&lifetime, address.when);
 }
 
 void bt_names_prepare(struct bt_names *names, const struct bt_code_address *addresses, size_t count)
@@ -321,9 +370,9 @@ uint32_t bt_names_add_frames(struct bt_names *names, struct bt_capture *capture,
         return bt_add_named_frame(capture, parent, BT_NAME_UNKNOWN, BT_FUNCTION_PLACEHOLDER);
     struct bt_resolved resolved;
     BT_AUTO_FREE char *made_name = NULL;
-    if (!recall(names, address, &resolved)) {
+    if (is_out_of_date(names, address) || !recall(names, address, &resolved)) {
         bt_names_prepare(names, &address, 1);
-        if (!recall(names, address, &resolved))
+        if (is_out_of_date(names, address) || !recall(names, address, &resolved))
             made_name = bt_resolved_unnamed(&resolved, address.image, address.offset);
     }
     if (flags & BT_NAMES_OUTER_ONLY)

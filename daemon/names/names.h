@@ -7,7 +7,7 @@
 #pragma once
 
 #include "common/capture/capture.h"
-#include "common/symbols/image.h"
+#include "common/symbols/jit/generated_code.h"
 
 /* For the top of main(): in the helper, this does the helper's work and never returns. */
 void bt_names_run_helper_if_asked(int argc, char **argv);
@@ -29,9 +29,11 @@ bool bt_names_are_awaited(const struct bt_names *names);
 struct bt_code_address {
     struct bt_image *image; /* NULL is skipped */
     uint64_t offset;
+    struct bt_moment when; /* for generated code */
 };
 
-/* Looks up those that are not cached, in any order and with repeats. Call it as addresses are first
+/* Looks up those that are not cached, in any order and with repeats; and all of generated code,
+ * whose compiler may have said more. Call it as addresses are first
  * seen, so that a trigger finds the work done and a binary that is overwritten later has its names;
  * and before adding many frames, since each miss there is a round trip. */
 void bt_names_prepare(struct bt_names *names, const struct bt_code_address *addresses,
@@ -46,3 +48,6 @@ enum bt_names_flag {
  * cannot be had, the frame keeps its offset and build id, and the capture gets a warning. */
 uint32_t bt_names_add_frames(struct bt_names *names, struct bt_capture *capture, uint32_t parent,
                              struct bt_code_address address, unsigned flags);
+
+/* For an address in generated code whose frames have just been added: when that name holds. */
+struct bt_lifetime bt_names_lifetime(const struct bt_names *names, struct bt_code_address address);

@@ -5,14 +5,14 @@ recorder_files = files(
   'feeds/awaited.c',
   'feeds/counters_feed.c', 'feeds/machine_feed.c', 'feeds/rivals_feed.c', 'feeds/sensors.c',
   'feeds/waits_feed.c',
-  'ring/chunk.c', 'ring/held_values.c', 'ring/ring.c',
+  'ring/chunk.c', 'ring/held_values.c', 'ring/map_sizes.c', 'ring/ring.c',
   'samplers/perf/attachment.c', 'samplers/perf/perf_feed.c', 'samplers/perf/perf_sampler.c',
   'samplers/timer/static_programs.c',
   'samplers/timer/timer_ledger.c', 'samplers/timer/timer_limits.c',
   'samplers/timer/timer_mappings.c', 'samplers/timer/timer_records.c',
   'samplers/timer/timer_sampler.c',
   'samplers/timer/timer_silence.c', 'samplers/timer/timer_states.c',
-  'saving/assembly.c', 'saving/saver.c', 'saving/spool.c',
+  'saving/assembly.c', 'saving/late_names.c', 'saving/saver.c', 'saving/spool.c',
   'tracking/recording.c', 'tracking/samples.c', 'tracking/start.c', 'tracking/states.c')
 
 recorder_dependencies = [capture, launch, libuv, names, sources, store, unwind]

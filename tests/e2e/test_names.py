@@ -363,6 +363,21 @@ def test_generated_code_is_named_from_its_map(machine, workload):
         assert {stack for stack, count in stacks.items() if count > 20} == generated
 
 
+@measures
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86-64 code")
+@pytest.mark.parametrize("way, sampler", [("map", "perf"), ("jitdump", "timer"),
+                                          ("at-exit", "perf")])
+def test_generated_code_has_the_name_of_its_time(machine, workload, way, sampler):
+    result = machine.backtrail("record", "-o", "jit.trail", "--sampler", sampler, "--",
+                               workload("jit_reuse.c"), way)
+    os.unlink(machine.home / result.stdout.strip())
+    times = {row["function"]: row["self"] for row in machine.json("report", "jit.trail")["functions"]
+             if row["binary"] == "[anonymous]"}
+    assert times.keys() == {"menu", "level"}
+    with tolerance():
+        assert times["menu"] / sum(times.values()) == pytest.approx(2 / 3, abs=0.05)
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86-64 code")
 def test_a_container_has_its_own_files_and_its_own_process_ids(machine, workload):
     # Outside, that path is another program, and that map is not there.

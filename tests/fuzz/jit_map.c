@@ -1,11 +1,13 @@
-/* A JIT compiler's perf-PID.map, which is read while it grows. The reader of kallsyms gets the same
- * text. */
-#include "common/symbols/symbol_list.h"
+/* A JIT compiler's perf-PID.map and jitdump, which are read while they grow. Both readers, and that
+ * of kallsyms, get the same bytes. */
+#include "common/symbols/jit/generated_code.h"
 #include "tests/fuzz/target.h"
+#include "tests/unit/symbols/jitdump_records.h"
 
 #include <fcntl.h>
 
 #define AUTO_LIST BT_CLEANUP(bt_symbol_list_deinit) struct bt_symbol_list
+#define AUTO_CODE BT_CLEANUP(bt_generated_code_deinit) struct bt_generated_code
 
 static struct bt_image *generated;
 
@@ -20,6 +22,12 @@ static void prepare(fuzz_seeds *seeds)
                               "ffffffff81000000 T _text\nffffffffc0001000 t poll\t[driver]\n"
                               "7f001000 40 moved here\n7f002000 10 half a li");
     bt_array_push(seeds, seed);
+    bt_buffer dump = {0};
+    add_jitdump_header(&dump, 0);
+    add_code_load(&dump, 100, 0x1000, 1, "first");
+    add_code_move(&dump, 200, 0x2000, 1);
+    add_code_load(&dump, 300, 0x1008, 2, "second");
+    bt_array_push(seeds, dump);
 }
 
 /* The header's rule, by looking at every symbol. */
@@ -28,7 +36,8 @@ static const char *find_slowly(const struct bt_symbol_list *list, uint64_t addre
     const struct bt_listed_symbol *last = NULL;
     bt_array_for_each(symbol, &list->symbols) {
         if (address >= symbol->address && address - symbol->address < symbol->size &&
-            (!last || symbol->order > last->order))
+            (!last || symbol->since > last->since ||
+             (symbol->since == last->since && symbol->order > last->order)))
             last = symbol;
     }
     return last ? last->name : "";
@@ -44,6 +53,13 @@ static void compare(const struct bt_symbol_list *list, const struct bt_symbol_li
             const char *name = bt_symbol_list_find(list, addresses[i]);
             FUZZ_REQUIRE(strcmp(name ? name : "", find_slowly(reference, addresses[i])) == 0,
                          "symbol_list.h promises it");
+            struct bt_range holds = BT_ALWAYS, unused = BT_ALWAYS;
+            name = bt_symbol_list_find_at(list, addresses[i], symbol->since, &holds);
+            FUZZ_REQUIRE(
+                name == bt_symbol_list_find_at(list, addresses[i], holds.from, &unused) &&
+                    (holds.to == INT64_MAX ||
+                     name == bt_symbol_list_find_at(list, addresses[i], holds.to - 1, &unused)),
+                "a name holds for as long as was said");
         }
     }
 }
@@ -51,18 +67,19 @@ static void compare(const struct bt_symbol_list *list, const struct bt_symbol_li
 static bool run(const uint8_t *bytes, size_t size)
 {
     BT_AUTO_FREE char *path = fuzz_path("perf-7.map");
-    AUTO_LIST in_steps = {0};
-    AUTO_LIST at_once = {0};
+    AUTO_CODE in_steps = {0};
+    AUTO_CODE at_once = {0};
     AUTO_LIST kernel = {0};
     fuzz_write(path, bytes, size / 2);
-    bt_symbol_list_read_jit_map(&in_steps, generated);
+    bt_generated_code_read(&in_steps, generated, path);
     fuzz_write(path, bytes, size);
-    bt_symbol_list_read_jit_map(&in_steps, generated);
-    bt_symbol_list_read_jit_map(&at_once, generated);
-    compare(&in_steps, &at_once);
+    bt_generated_code_read(&in_steps, generated, path);
+    bt_generated_code_read(&at_once, generated, path);
+    compare(&in_steps.map, &at_once.map);
+    compare(&in_steps.dump.list, &at_once.dump.list);
     bt_symbol_list_read_kernel(&kernel, path);
     compare(&kernel, &kernel);
-    return at_once.symbols.count > 0;
+    return at_once.map.symbols.count > 0 || at_once.dump.list.symbols.count > 0;
 }
 
 const struct fuzz_target fuzz_target = {prepare, run};

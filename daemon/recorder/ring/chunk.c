@@ -1,5 +1,7 @@
 #include "daemon/recorder/ring/chunk.h"
 
+#include "daemon/recorder/ring/map_sizes.h"
+
 #include <stdio.h>
 
 /* What malloc adds to each allocation, about. */
@@ -43,6 +45,7 @@ void bt_chunk_release(struct bt_chunk *chunk)
     bt_array_deinit(&chunk->images);
     bt_array_deinit(&chunk->threads);
     bt_array_deinit(&chunk->ended_counters);
+    bt_array_deinit(&chunk->map_sizes);
     drop_maps(chunk);
     bt_capture_destroy(chunk->capture);
     free(chunk);
@@ -126,6 +129,8 @@ static uint32_t function_of(struct bt_chunk *chunk, struct bt_image *image)
         return function;
     uint32_t binary = bt_append_row(chunk->capture, BT_TABLE_BINARIES, &(struct bt_binary){0});
     bt_array_push(&chunk->images, bt_image_retain(image));
+    if (image->kind == BT_IMAGE_ANONYMOUS)
+        bt_map_sizes_begin(chunk, image);
     function = bt_add_function(chunk->capture, (struct bt_function){.binary = binary});
     bt_map_put(&chunk->functions_by_image, (uintptr_t)image, function);
     return function;
@@ -203,6 +208,7 @@ size_t bt_chunk_size(const struct bt_chunk *chunk)
     const struct bt_capture *capture = chunk->capture;
     size_t size = sizeof *chunk + sizeof *capture + ARRAY_SIZE(chunk->images) +
                   ARRAY_SIZE(chunk->threads) + ARRAY_SIZE(chunk->ended_counters) +
+                  chunk->map_sizes.capacity * sizeof *chunk->map_sizes.items +
                   map_size(&chunk->functions_by_image) + map_size(&chunk->threads_by_serial) +
                   map_size(&chunk->stacks_by_address) + ARRAY_SIZE(chunk->recent);
     for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++)

@@ -62,6 +62,14 @@ struct bt_chunk_level {
     uint32_t stack;
 };
 
+/* See map_sizes.h. */
+struct bt_map_size {
+    const struct bt_image *image;
+    int64_t since;
+    int64_t size;
+    bool is_latest;
+};
+
 struct bt_chunk {
     atomic_uint references;
     uint64_t serial; /* ids into `capture` may be cached for as long as this stays the same */
@@ -72,6 +80,8 @@ struct bt_chunk {
     BT_ARRAY(struct bt_image *) images;       /* by binary id */
     BT_ARRAY(struct bt_chunk_thread) threads; /* by thread id */
     BT_ARRAY(uint64_t) ended_counters;        /* the serials of their threads; see held_values.h */
+    BT_ARRAY(struct bt_map_size) map_sizes;
+    int64_t maps_seen_at;
     uint64_t events;
     uint64_t refused_events;
     size_t sealed_size;

@@ -2,17 +2,19 @@
 
 #include "common/base/units.h"
 #include "common/capture/section.h"
+#include "daemon/recorder/ring/map_sizes.h"
 
 enum {
     MOST_REMEMBERED_LEVELS = 90000
 };
 
-static struct bt_code_address address_of(const struct bt_chunk *chunk, uint32_t location_id)
+static struct bt_code_address address_of(const struct bt_chunk *chunk, uint32_t location_id,
+                                         int64_t time)
 {
     const struct bt_location *location = bt_location_at(chunk->capture, location_id);
     uint32_t binary = bt_function_at(chunk->capture, location->function)->binary;
-    return (struct bt_code_address){bt_image_at_present(chunk->images.items[binary]),
-                                    location->offset};
+    struct bt_image *image = bt_image_at_present(chunk->images.items[binary]);
+    return (struct bt_code_address){image, location->offset, bt_chunk_moment(chunk, image, time)};
 }
 
 void bt_prepare_names(struct bt_names *names, const struct bt_chunk *chunk)
@@ -20,7 +22,7 @@ void bt_prepare_names(struct bt_names *names, const struct bt_chunk *chunk)
     uint32_t count = bt_row_count(chunk->capture, BT_TABLE_LOCATIONS);
     BT_AUTO_FREE struct bt_code_address *addresses = bt_allocate(count, sizeof *addresses);
     for (uint32_t id = 1; id < count; id++)
-        addresses[id] = address_of(chunk, id);
+        addresses[id] = address_of(chunk, id, chunk->opened);
     bt_names_prepare(names, addresses, count);
 }
 
@@ -82,8 +84,45 @@ size_t bt_assembly_memory(const struct bt_assembly *assembly)
 
 /* ---- Stacks and threads ---- */
 
+/* One stack of a chunk can have different names at different times. */
+static bool follow_time(struct bt_copier *copier, uint32_t track, const struct bt_event *event)
+{
+    (void)track;
+    struct bt_assembly *assembly = copier->context;
+    assembly->time = event->time;
+    if (event->time < assembly->stacks_hold.from || event->time >= assembly->stacks_hold.to) {
+        bt_copier_forget(copier, BT_TABLE_STACKS);
+        assembly->stacks_hold = BT_ALWAYS;
+    }
+    return true;
+}
+
+static bool has_generated_code(const struct bt_chunk *chunk)
+{
+    bt_array_for_each(image, &chunk->images)
+        if (*image && (*image)->kind == BT_IMAGE_ANONYMOUS)
+            return true;
+    return false;
+}
+
+static void note_generated(struct bt_assembly *assembly, uint32_t stack,
+                           struct bt_code_address address)
+{
+    struct bt_lifetime lifetime = bt_names_lifetime(assembly->names, address);
+    struct bt_range holds = bt_chunk_times_of(assembly->chunk, address.image, &lifetime);
+    assembly->stacks_hold.from = BT_MAX(assembly->stacks_hold.from, holds.from);
+    assembly->stacks_hold.to = BT_MIN(assembly->stacks_hold.to, holds.to);
+
+    const struct bt_capture *capture = assembly->capture;
+    uint32_t location = bt_stack_at(capture, stack)->location;
+    if (assembly->late_names &&
+        bt_function_at(capture, bt_location_at(capture, location)->function)->flags &
+            BT_FUNCTION_UNNAMED)
+        bt_late_names_add(assembly->late_names, location, address);
+}
+
 /* Most levels of a chunk's stacks were in the chunks before it, and naming one takes some ten
- * lookups. Generated code is named anew for each chunk, since its name may come late. */
+ * lookups. Generated code is named anew for each chunk, since its name may come late or change. */
 static uint32_t name_address(struct bt_assembly *assembly, uint32_t parent,
                              struct bt_code_address address, uint32_t location_flags)
 {
@@ -97,7 +136,9 @@ static uint32_t name_address(struct bt_assembly *assembly, uint32_t parent,
     stack = bt_names_add_frames(assembly->names, assembly->capture, parent, address, flags);
     if (assembly->stacks_by_address.count == MOST_REMEMBERED_LEVELS)
         bt_map_clear(&assembly->stacks_by_address);
-    if (address.image->kind != BT_IMAGE_ANONYMOUS)
+    if (address.image->kind == BT_IMAGE_ANONYMOUS)
+        note_generated(assembly, stack, address);
+    else
         bt_map_put(&assembly->stacks_by_address, key, stack);
     return stack;
 }
@@ -107,7 +148,7 @@ static uint32_t copy_stack(struct bt_copier *copier, enum bt_table_id table, uin
     struct bt_assembly *assembly = copier->context;
     const struct bt_stack *stack = bt_stack_at(copier->from, id);
     uint32_t parent = bt_copy_row(copier, table, stack->parent);
-    struct bt_code_address address = address_of(assembly->chunk, stack->location);
+    struct bt_code_address address = address_of(assembly->chunk, stack->location, assembly->time);
     if (address.image)
         return name_address(assembly, parent, address,
                             bt_location_at(copier->from, stack->location)->flags);
@@ -174,7 +215,11 @@ void bt_assembly_deinit(struct bt_assembly *assembly)
 static void open_chunk(struct bt_assembly *assembly, const struct bt_chunk *chunk)
 {
     assembly->chunk = chunk;
-    assembly->copier.admits = is_out_of_names(assembly) ? admits_known_names : NULL;
+    assembly->copier.admits = is_out_of_names(assembly)   ? admits_known_names
+                              : has_generated_code(chunk) ? follow_time
+                                                          : NULL;
+    assembly->time = chunk->opened;
+    assembly->stacks_hold = BT_ALWAYS;
     bt_copier_read_from(&assembly->copier, chunk->capture);
     for (uint32_t id = 1; id < chunk->threads.count; id++) {
         struct bt_assembled_thread *thread = thread_of(assembly, id);

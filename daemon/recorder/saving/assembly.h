@@ -4,6 +4,7 @@
 #include "common/capture/copier.h"
 #include "daemon/names/names.h"
 #include "daemon/recorder/ring/chunk.h"
+#include "daemon/recorder/saving/late_names.h"
 
 /* A thread that some chunk told of. It gets a row only once an event needs it. */
 struct bt_assembled_thread {
@@ -19,10 +20,13 @@ struct bt_assembly {
      * it, an event with a new name is counted and left out; a zone stays, as `[unknown]`. At first
      * there is no limit. */
     size_t most_name_bytes;
+    struct bt_late_names *late_names; /* gets the generated code without names; may be NULL */
 
     struct bt_range ranges[BT_TRACK_KIND_END]; /* that events are clipped to, by their kind */
     struct bt_copier copier;
-    const struct bt_chunk *chunk;    /* the one that is being copied */
+    const struct bt_chunk *chunk; /* the one that is being copied */
+    int64_t time;                 /* of the event that is being copied */
+    struct bt_range stacks_hold;  /* the times for which the copier's stacks have the right names */
     struct bt_map stacks_by_address; /* a cache, by image, offset, flags and parent */
     struct bt_map threads_by_serial;
     BT_ARRAY(struct bt_assembled_thread) threads;

@@ -4,11 +4,13 @@
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/base/units.h"
+#include "common/capture/reader.h"
 #include "common/capture/section.h"
 #include "common/capture/writer.h"
 #include "daemon/store/stalls.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,6 +27,7 @@ struct bt_spool {
     struct bt_writer *writer;
     struct bt_info first_info;
     struct bt_assembly assembly;
+    struct bt_late_names late_names;
     struct bt_spool_limits limits;
     atomic_uint_fast64_t missed_events;
     uint64_t dropped_events;
@@ -67,6 +70,7 @@ void bt_spool_destroy(struct bt_spool *spool)
     if (!spool)
         return;
     bt_assembly_deinit(&spool->assembly);
+    bt_late_names_deinit(&spool->late_names);
     bt_info_deinit(&spool->first_info);
     bt_writer_destroy(spool->writer);
     BT_AUTO_FREE char *path = spool->path;
@@ -113,6 +117,7 @@ void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct b
         bt_assembly_init(&spool->assembly, names, cpu);
         bt_info_copy(&spool->assembly.capture->info, &spool->first_info);
         spool->assembly.most_name_bytes = spool->limits.names;
+        spool->assembly.late_names = &spool->late_names;
     }
     if (is_file_full(spool) || bt_assembly_memory(&spool->assembly) > spool->limits.tables)
         drop(spool, chunk);
@@ -131,6 +136,43 @@ void bt_spool_count_missed(struct bt_spool *spool, const struct bt_chunk *chunk)
     spool->missed_events += chunk->events;
 }
 
+/* A row that is written cannot be changed. The events are taken over as they are, still packed. */
+static bool write_with_late_names(struct bt_spool *spool, struct bt_error *error)
+{
+    struct bt_names *names = spool->assembly.names;
+    bt_assembly_deinit(&spool->assembly);
+    BT_AUTO_CAPTURE *capture =
+        bt_capture_parse_in_place(fcntl(spool->file.fd, F_DUPFD_CLOEXEC, 0),
+                                  (size_t)bt_writer_size(spool->writer), NULL, error);
+    if (!capture)
+        return false;
+    bt_late_names_apply(&spool->late_names, names, capture);
+    BT_DISK_WORK(spool->path);
+    struct bt_new_file file;
+    BT_AUTO_FREE char *folder = bt_path_folder(spool->path);
+    if (!bt_new_file_init(&file, folder, 0600, error))
+        return false;
+    bool is_written = bt_capture_write(capture, file.fd, error);
+    bt_new_file_deinit(is_written ? &spool->file : &file);
+    if (is_written)
+        spool->file = file;
+    return is_written;
+}
+
+static void finish_file(struct bt_spool *spool, struct bt_info *info)
+{
+    {
+        BT_DISK_WORK(spool->path);
+        spool->has_failed =
+            !bt_writer_finish(spool->writer, spool->assembly.capture, &spool->failure);
+    }
+    struct bt_error error;
+    if (!spool->has_failed && bt_late_names_have_come(&spool->late_names, spool->assembly.names) &&
+        !write_with_late_names(spool, &error))
+        bt_info_warn(info, "Names of generated code that came late could not be added: %s.",
+                     error.message);
+}
+
 char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_error *error)
 {
     if (!spool->has_failed) {
@@ -143,11 +185,9 @@ char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_er
                             bt_show_count(spool->missed_events).text);
         bt_assembly_finish(&spool->assembly, info);
         bt_info_copy(info, &spool->assembly.capture->info);
+        finish_file(spool, info);
     }
     BT_DISK_WORK(spool->path);
-    if (!spool->has_failed)
-        spool->has_failed =
-            !bt_writer_finish(spool->writer, spool->assembly.capture, &spool->failure);
     bool is_whole = !spool->has_failed;
     if (is_whole && bt_new_file_commit(&spool->file, spool->path, true, error))
         return bt_copy_text(spool->path);

@@ -1,5 +1,6 @@
 #include "daemon/recorder/tracking/samples.h"
 
+#include "daemon/recorder/ring/map_sizes.h"
 #include "daemon/sources/system.h"
 
 #include <linux/perf_event.h>
@@ -68,6 +69,7 @@ struct bt_unwound bt_add_sample(struct bt_recording *recording, struct bt_live_t
     uint32_t track =
         bt_chunk_track_again(chunk, &thread->identity, sample->series, &thread->samples_track);
     bt_chunk_add(chunk, track, &event);
+    bt_map_sizes_update(chunk, sample->time);
     return unwound;
 }
 

@@ -1,6 +1,7 @@
 unit_tests += [
   ['image_cache', files('test_image_cache.c'), symbols],
   ['symbols', files('test_symbols.c'), symbols],
+  ['generated_code', files('test_generated_code.c'), symbols],
   ['names', files('test_names.c'), names],
 ]
 

@@ -34,7 +34,7 @@ static struct naming start_naming(void)
 
 static struct bt_code_address address_of(const struct naming *naming, uintptr_t function)
 {
-    return (struct bt_code_address){naming->image, own_offset(naming->image, function)};
+    return (struct bt_code_address){naming->image, .offset = own_offset(naming->image, function)};
 }
 
 static const char *name_of(const struct naming *naming, uintptr_t function)

@@ -80,31 +80,6 @@ static void append(const char *path, const char *text)
     assert_true(bt_file_write_all(fd, text, strlen(text)));
 }
 
-UNIT_TEST(a_jit_map_is_read_as_it_grows_and_the_last_word_counts)
-{
-    SCRATCH_FILE *path = bt_format("/tmp/perf-%d.map", getpid());
-    unlink(path);
-    BT_AUTO_IMAGE *image = bt_image_create(BT_IMAGE_ANONYMOUS, "", NULL);
-    image->fd = open("/tmp", O_PATH);
-    image->inner_pid = getpid();
-    struct bt_symbol_list list = {0};
-
-    append(path, "1000 100 old one\r\njunk\n\n0x2000 0x10 with prefix\n1080 1");
-    bt_symbol_list_read_jit_map(&list, image);
-    assert_string_equal(bt_symbol_list_find(&list, 0x1080), "old one");
-    assert_string_equal(bt_symbol_list_find(&list, 0x200f), "with prefix");
-    assert_null(bt_symbol_list_find(&list, 0x2010));
-
-    append(path, "0 new\n");
-    bt_symbol_list_read_jit_map(&list, image);
-    assert_string_equal(bt_symbol_list_find(&list, 0x108f), "new");
-    bt_symbol_list_deinit(&list);
-
-    image->modified = INT64_MAX; /* the process began after the map was written */
-    bt_symbol_list_read_jit_map(&list, image);
-    assert_null(bt_symbol_list_find(&list, 0x1080));
-}
-
 UNIT_TEST(kernel_symbols_reach_to_the_next_and_hidden_ones_name_nothing)
 {
     SCRATCH_FILE *path = scratch_file();
@@ -160,7 +135,6 @@ int main(void)
         cmocka_unit_test(names_are_demangled),
         cmocka_unit_test(a_symbol_tells_its_parameters_and_whether_it_is_a_piece),
         cmocka_unit_test(very_long_names_are_demangled_and_stay_apart),
-        cmocka_unit_test(a_jit_map_is_read_as_it_grows_and_the_last_word_counts),
         cmocka_unit_test(kernel_symbols_reach_to_the_next_and_hidden_ones_name_nothing),
         cmocka_unit_test(bare_code_is_split_after_padded_returns),
         cmocka_unit_test(every_function_is_found_from_first_byte_to_last),
