@@ -1,4 +1,5 @@
-/* Compares two profiles, of any two files. Functions are matched by name. */
+/* Compares two profiles of any two files, or two sets of runs. Functions are matched by name, and
+ * code without one by its binary. */
 #pragma once
 
 #include "analyzer/model/matching.h"
@@ -14,7 +15,16 @@ enum bt_basis {
 /* "auto", "total", "frame", "call", "share"; ends with NULL. */
 extern const char *const bt_basis_names[];
 
-/* Figures are on the diff's basis, and 0 on a side that lacks the function. */
+/* The runs of one side: at least one, with one metric. */
+struct bt_runs {
+    const struct bt_profile *profiles;
+    size_t count;
+};
+
+/* For messages: `the first file`, `the second folder's run 3`. */
+struct bt_shown bt_run_title(const struct bt_runs *sides, size_t side, size_t run);
+
+/* Figures are means over the runs on the diff's basis, and 0 on a side that lacks the function. */
 struct bt_change {
     const char *name;
     const char *binary; /* a path, or "" */
@@ -24,12 +34,12 @@ struct bt_change {
     double total_after;
     uint64_t calls_before; /* 0 when unknown */
     uint64_t calls_after;
-    double noise; /* a difference of self up to this is what sampling alone would give */
+    double noise; /* a difference of self up to this is what chance alone would give */
 };
 
 enum bt_trend {
     BT_TREND_SAME,
-    BT_TREND_UNSURE, /* within the noise: it may be real, but the samples are too few to show it */
+    BT_TREND_UNSURE, /* within the noise: it may be real, but the samples or runs do not show it */
     BT_TREND_GREW,
     BT_TREND_SHRANK,
 };
@@ -57,9 +67,14 @@ struct bt_change_node {
 struct bt_diff {
     enum bt_basis basis;                /* never BT_BASIS_AUTO */
     struct bt_change whole;             /* the two totals, in `before` and `after` */
+    struct bt_change own_whole;         /* less preempted time, which is the machine's doing */
+    bool has_measured_noise;            /* there are enough runs to show how they vary */
+    bool has_measured_totals;           /* they are running times, and no counts of samples */
     BT_ARRAY(struct bt_change) changes; /* the largest change of self first */
     BT_ARRAY(struct bt_change_node) nodes;
     struct bt_matching matching; /* holds the names of namesakes */
+    bt_texts notes;              /* sentences on what was not matched by name */
+    bt_texts names;              /* of the rows that are no function */
 };
 
 /* Sets the two selections' metrics to the first that both captures have by name, trying that of
@@ -71,10 +86,21 @@ void bt_diff_match_metrics(const struct bt_capture *before, struct bt_selection 
  * a failure too. */
 bool bt_diff_init(struct bt_diff *diff, const struct bt_profile *before,
                   const struct bt_profile *after, enum bt_basis basis, struct bt_error *error);
+/* The same for two sides, before and after. */
+bool bt_diff_init_runs(struct bt_diff *diff, const struct bt_runs *sides, enum bt_basis basis,
+                       struct bt_error *error);
 void bt_diff_deinit(struct bt_diff *diff);
+
+/* A percentile of the durations of the zones of that name, or of the frames when it is NULL. Fails
+ * when a run has none. */
+bool bt_diff_percentile(const struct bt_runs *sides, const char *zone, double percent,
+                        struct bt_change *change, struct bt_error *error);
 
 /* Whether a function's self, or `&diff->whole`, grew by more than `percent` and noise cannot
  * explain it. So that a negligible function cannot fail a build, it must add a hundredth to the
- * whole. */
+ * whole. Preempted time never counts. */
 bool bt_diff_is_regression(const struct bt_diff *diff, const struct bt_change *change,
                            double percent);
+/* The same for a result of bt_diff_percentile with the diff's runs. */
+bool bt_diff_percentile_is_regression(const struct bt_diff *diff, const struct bt_change *change,
+                                      double percent);

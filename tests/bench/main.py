@@ -17,6 +17,7 @@ from pathlib import Path
 import analysis
 import emulated
 import game
+import gate
 import marking
 import recording
 import transfer
@@ -38,6 +39,7 @@ ROWS = {
     "huge": analysis.huge,
     "window": analysis.window,
     "tenfold": analysis.tenfold,
+    "gate": gate.accuracy,
 }
 
 

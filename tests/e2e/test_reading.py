@@ -227,6 +227,29 @@ def test_diff_orders_by_change_and_gates_on_more_than_noise(machine, profile, wr
     assert "+25.0%?" in result.stdout and result.stderr == ""
 
 
+def test_diff_measures_the_noise_of_folders_and_writes_markdown(machine, write):
+    for side, weights in ("old", [1000, 1010, 990]), ("new", [1100, 1090, 1110]), ("none", []):
+        machine.run("mkdir", side)
+        for run, weight in enumerate(weights):
+            write(f"{side}/{run}.folded", f"main {weight}\nmain;@all `a|b` <img> 10\n")
+    diff = machine.json("diff", "old", "new")
+    assert [diff[key] for key in ("before", "after", "runs_before")] == [1010, 1110, 3]
+    assert diff["noise"] == pytest.approx(3.747 * 10 * (2 / 3) ** 0.5)
+    text = machine.backtrail("diff", "old", "new", "--fail-above=5", "--markdown", status=1).stdout
+    assert text.startswith("**Failed.** Grew by more than 5%: the total (+9.9%)")
+    assert "| `@all \\x60a\\x7cb\\x60 <img>` | 10 | 10 |" in text
+    assert "has no runs" in machine.backtrail("diff", "old", "none", status=1).stderr
+
+
+def test_diff_gates_a_percentile_of_a_zone(machine, write):
+    for name, slowest in ("old", 10), ("new", 30):
+        write(name, json.dumps([{"ph": "X", "name": "step", "ts": 50 * i,
+                                 "dur": slowest if i % 10 == 0 else 10} for i in range(1000)]))
+    gate = "diff", "old", "new", "--fail-above=50", "--zone=step"
+    assert "percentile 95 of step (+200.0%)" in machine.backtrail(*gate, status=1).stderr
+    assert machine.json(*gate, "--percentile=50")["percentiles"][0]["after_ns"] == 10000
+
+
 def test_diff_does_not_deny_a_change_that_has_too_few_samples(machine, write):
     slow, quick = write("slow.folded", "main 100\n"), write("quick.folded", "main 59\n")
     text = machine.backtrail("diff", slow, quick).stdout

@@ -1,13 +1,14 @@
-/* `backtrail diff`: what changed between two files, and the gate for CI. */
-#include "analyzer/model/diff.h"
+/* `backtrail diff`: what changed between two files or folders of runs, and the gate for CI. */
+#include "analyzer/cli/reading/diff.h"
 
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/reading/commands.h"
-#include "analyzer/cli/reading/table.h"
+#include "common/capture/naming.h"
 
-#include <math.h>
+#include <dirent.h>
+#include <sys/stat.h>
 
-#define MOST_REGRESSIONS_NAMED 5
+#define USUAL_PERCENTILE "95"
 
 static const struct bt_option diff_options[] = {
     {.name = "per",
@@ -16,19 +17,68 @@ static const struct bt_option diff_options[] = {
      .choices = bt_basis_names},
     {.name = "fail-above",
      .value = "PERCENT",
-     .help = "fail when the total or a function grew by more, beyond sampling noise"},
+     .help = "fail when the total or a function grew by more, beyond the noise"},
+    {.name = "percentile",
+     .value = "N",
+     .help = "also compare this percentile of the frame times; repeatable"},
+    {.name = "zone", .value = "NAME", .help = "of this zone's times instead; repeatable"},
+    {.name = "markdown", .help = "print a summary for a pull request"},
     {0},
 };
 
-struct comparison {
-    struct bt_diff diff;
-    struct bt_scale scale; /* of the second file */
-    double fail_above;     /* negative for no gate */
-    size_t limit;
+/* One side's runs. */
+struct opened_side {
+    bt_texts paths;
+    BT_ARRAY(struct bt_input) inputs;
+    BT_ARRAY(struct bt_profile) profiles;
 };
 
+static void side_deinit(struct opened_side *side)
+{
+    bt_array_for_each(profile, &side->profiles)
+        bt_profile_deinit(profile);
+    bt_array_for_each(input, &side->inputs)
+        bt_input_deinit(input);
+    bt_array_deinit(&side->profiles);
+    bt_array_deinit(&side->inputs);
+    bt_texts_deinit(&side->paths);
+}
+
+static void comparison_deinit(struct bt_comparison *comparison)
+{
+    bt_diff_deinit(&comparison->diff);
+    bt_array_deinit(&comparison->percentiles);
+}
+
+/* A folder's runs are its captures; or all of its files, when it has none. */
+static bool list_runs(const char *path, bt_texts *paths, struct bt_error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        bt_texts_add(paths, path);
+        return true;
+    }
+    struct dirent **entries;
+    int count = scandir(path, &entries, NULL, versionsort);
+    if (count < 0)
+        return bt_fail_errno(error, errno, "cannot list %s", path);
+    bool has_captures = false;
+    for (int i = 0; i < count; i++)
+        has_captures |= bt_name_is_capture(entries[i]->d_name);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        BT_AUTO_FREE char *file = bt_format("%s/%s", path, name);
+        if (has_captures ? bt_name_is_capture(name)
+                         : *name != '.' && stat(file, &status) == 0 && S_ISREG(status.st_mode))
+            bt_texts_add(paths, file);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return paths->count || bt_fail(error, "the folder %s has no runs in it", path);
+}
+
 /* An option that is given twice has its first value for BEFORE and its second for AFTER. */
-static bool open_side(struct bt_input *input, const struct bt_call *call, size_t side,
+static bool open_side(struct opened_side *opened, const struct bt_call *call, size_t side,
                       struct bt_error *error)
 {
     static const char *const paired[] = {"binary", "capture", "from", "to"};
@@ -42,163 +92,106 @@ static bool open_side(struct bt_input *input, const struct bt_call *call, size_t
         if (positions[1] && !positions[2])
             bt_array_remove(&own.options, positions[!side] - 1, 1);
     }
-    bool is_open = bt_input_open(input, &own, call->operands.items[side], error);
+    bool is_open = list_runs(call->operands.items[side], &opened->paths, error);
+    bt_array_resize(&opened->inputs, opened->paths.count);
+    for (size_t i = 0; is_open && i < opened->paths.count; i++)
+        is_open = bt_input_open(&opened->inputs.items[i], &own, opened->paths.items[i], error);
     bt_array_deinit(&own.options);
     return is_open;
 }
 
-static bool is_regression(const struct comparison *comparison, const struct bt_change *change)
+static const char *metric_of(const struct bt_input *input)
 {
-    return comparison->fail_above >= 0 &&
-           bt_diff_is_regression(&comparison->diff, change, comparison->fail_above);
+    return bt_metric_name(input->capture, input->selection.metric);
 }
 
-static void write_figures(struct bt_json *json, const struct comparison *comparison,
-                          const struct bt_change *change)
+/* Every run is weighed by the metric of the side's first. */
+static bool add_up(struct opened_side *side, struct bt_error *error)
 {
-    static const struct bt_report_column *const members[] = {&bt_before_column, &bt_after_column,
-                                                             &bt_noise_column, NULL};
-    bt_json_columns(json, &comparison->scale, members, change);
-    if (comparison->fail_above >= 0)
-        bt_json_boolean(json, "regression", is_regression(comparison, change));
-}
-
-static void write_json(const struct comparison *comparison)
-{
-    static const struct bt_report_column *const names[] = {&bt_changed_name_column,
-                                                           &bt_changed_binary_column, NULL};
-    static const struct bt_report_column *const others[] = {
-        &bt_total_before_column, &bt_total_after_column, &bt_calls_before_column,
-        &bt_calls_after_column, NULL};
-    const struct bt_diff *diff = &comparison->diff;
-    const struct bt_capture *capture = comparison->scale.capture;
-    uint32_t metric = comparison->scale.metric;
-    const struct bt_scale exact = {capture, .is_exact = true};
-    struct bt_json json = {0};
-    bt_json_begin_object(&json, NULL);
-    bt_json_text(&json, "metric", bt_metric_name(capture, metric));
-    bt_json_text(&json, "unit",
-                 diff->basis == BT_BASIS_SHARE ? "%" : bt_metric_unit(capture, metric));
-    bt_json_text(&json, "per", bt_basis_names[diff->basis]);
-    write_figures(&json, comparison, &diff->whole);
-    bt_json_begin_array(&json, "functions");
-    for (size_t i = 0; i < diff->changes.count && i < comparison->limit; i++) {
-        const struct bt_change *change = &diff->changes.items[i];
-        bt_json_begin_object(&json, NULL);
-        bt_json_columns(&json, &exact, names, change);
-        write_figures(&json, comparison, change);
-        bt_json_columns(&json, &exact, others, change);
-        bt_json_end_object(&json);
+    const struct bt_input *first = side->inputs.items;
+    bt_array_resize(&side->profiles, side->inputs.count);
+    for (size_t i = 0; i < side->inputs.count; i++) {
+        struct bt_input *input = &side->inputs.items[i];
+        if (i && !(input->selection.metric = bt_metric_find(input->capture, metric_of(first))))
+            return bt_fail(error, "%s lacks the metric '%s' of %s; a folder's runs must be alike",
+                           input->path, metric_of(first), first->path);
+        if (!bt_profile_init(&side->profiles.items[i], input->capture, &input->selection,
+                             bt_terminal_progress("Adding up"), error))
+            return false;
     }
-    bt_json_end_array(&json);
-    bt_json_end_object(&json);
+    return true;
 }
 
-static struct bt_shown show_growth(const struct bt_change *change)
+/* Each percentile, of each zone or else of the frames. Their figures are left for later. */
+static bool read_percentiles(const struct bt_call *call, struct bt_comparison *comparison,
+                             struct bt_error *error)
 {
-    struct bt_report_value growth = bt_relative_growth_column.read(NULL, change);
-    return bt_show_relative_growth(&growth);
-}
-
-static void print_table(const struct comparison *comparison)
-{
-    static const struct bt_text_column columns[] = {
-        {.column = &bt_before_column},
-        {.column = &bt_after_column},
-        {.column = &bt_growth_column},
-        {.column = &bt_relative_growth_column},
-        {&bt_calls_before_column, .layout.drop_rank = 1},
-        {&bt_calls_after_column, .layout.drop_rank = 1},
-        {&bt_changed_name_column, .layout.least_width = 28},
-        {&bt_changed_binary_column,
-         .layout = {.least_width = 12, .drop_rank = 2, .style = BT_STYLE_DIM}},
-    };
-    static const char *const notes[] = {
-        [BT_BASIS_TOTAL] = "",
-        [BT_BASIS_PER_FRAME] = " per frame",
-        [BT_BASIS_PER_CALL] = " in all; the table is per call",
-    };
-    const struct bt_diff *diff = &comparison->diff;
-    const struct bt_scale *scale = &comparison->scale;
-    const char *metric = bt_metric_name(scale->capture, scale->metric);
-    if (diff->basis == BT_BASIS_SHARE)
-        bt_print_line("%s, as shares of each file's total", metric);
-    else
-        bt_print_line(
-            "%s: from %s to %s (%s%s)%s", metric, bt_show_weight(scale, diff->whole.before).text,
-            bt_show_weight(scale, diff->whole.after).text, show_growth(&diff->whole).text,
-            bt_change_trend(&diff->whole) == BT_TREND_UNSURE ? ", too few samples to be sure" : "",
-            notes[diff->basis]);
-    putchar('\n');
-
-    struct bt_text_table table = {*scale, columns, .column_count = BT_COUNT_OF(columns)};
-    size_t count = 0;
-    bt_array_for_each(change, &diff->changes) {
-        if ((change->before != 0 || change->after != 0) && count++ < comparison->limit)
-            bt_text_table_add(&table, change, "");
-    }
-    bt_text_table_finish(&table, count, comparison->limit);
-}
-
-static bool pass_gate(const struct comparison *comparison, struct bt_error *error)
-{
-    const struct bt_diff *diff = &comparison->diff;
-    BT_AUTO_BUFFER list = {0};
-    if (is_regression(comparison, &diff->whole))
-        bt_buffer_add_format(&list, "the total (%s)", show_growth(&diff->whole).text);
-    size_t count = 0;
-    bt_array_for_each(change, &diff->changes) {
-        if (is_regression(comparison, change) && count++ < MOST_REGRESSIONS_NAMED)
-            bt_buffer_add_format(&list, "%s%s (%s)", list.count ? ", " : "", change->name,
-                                 show_growth(change).text);
-    }
-    const struct bt_change *whole = &diff->whole;
-    if (!list.count && comparison->fail_above >= 0 && diff->basis != BT_BASIS_PER_CALL &&
-        diff->basis != BT_BASIS_SHARE &&
-        whole->after - whole->before > fabs(whole->before) * comparison->fail_above / 100)
-        bt_warn("the total's growth (%s) passes only because there are too few samples to be sure "
-                "of it",
-                show_growth(whole).text);
-    return !list.count ||
-           bt_fail(error, "grew by more than %g%%: %s%s", comparison->fail_above,
-                   bt_buffer_text(&list), count > MOST_REGRESSIONS_NAMED ? " and more" : "");
+    size_t next_zone = 0;
+    const char *zone = bt_option_next(call, "zone", &next_zone);
+    do {
+        size_t next = 0;
+        const char *text = bt_option_next(call, "percentile", &next), *end;
+        for (text = text || !zone ? text : USUAL_PERCENTILE; text;
+             text = bt_option_next(call, "percentile", &next)) {
+            double percent = bt_read_double(text, &end);
+            if (*end || !(percent > 0 && percent <= 100))
+                return bt_fail_usage(
+                    error, "--percentile: '%s' is not a number above 0 and up to 100", text);
+            bt_array_push(&comparison->percentiles,
+                          (struct bt_compared_percentile){percent, zone != NULL, {.name = zone}});
+        }
+    } while ((zone = bt_option_next(call, "zone", &next_zone)));
+    return true;
 }
 
 static bool run_diff(struct bt_call *call, struct bt_error *error)
 {
-    BT_AUTO_INPUT before = {0};
-    BT_AUTO_INPUT after = {0};
-    BT_AUTO_PROFILE before_profile = {0};
-    BT_AUTO_PROFILE after_profile = {0};
-    struct comparison comparison = {.fail_above = -1};
+    BT_CLEANUP(side_deinit) struct opened_side before = {0};
+    BT_CLEANUP(side_deinit) struct opened_side after = {0};
+    BT_CLEANUP(comparison_deinit)
+    struct bt_comparison comparison = {.fail_above = -1,
+                                       .has_limit = bt_option_given(call, "limit")};
+    if (bt_option_given(call, "json") && bt_option_given(call, "markdown"))
+        return bt_fail_usage(error, "give one of --json and --markdown");
     if (!bt_read_limit(call, &comparison.limit, error) ||
         !bt_option_percent(call, "fail-above", &comparison.fail_above, error) ||
-        !open_side(&before, call, 0, error) || !open_side(&after, call, 1, error))
+        !read_percentiles(call, &comparison, error) || !open_side(&before, call, 0, error) ||
+        !open_side(&after, call, 1, error))
         return false;
+    struct bt_input *first = before.inputs.items, *second = after.inputs.items;
     if (!bt_option_given(call, "metric"))
-        bt_diff_match_metrics(before.capture, &before.selection, after.capture, &after.selection);
-
-    const struct bt_progress *progress = bt_terminal_progress("Adding up");
-    enum bt_basis basis = (enum bt_basis)bt_option_choice(call, "per", BT_BASIS_AUTO);
-    if (!bt_profile_init(&before_profile, before.capture, &before.selection, progress, error) ||
-        !bt_profile_init(&after_profile, after.capture, &after.selection, progress, error) ||
-        !bt_diff_init(&comparison.diff, &before_profile, &after_profile, basis, error))
+        bt_diff_match_metrics(first->capture, &first->selection, second->capture,
+                              &second->selection);
+    if (!add_up(&before, error) || !add_up(&after, error))
         return false;
-    const char *metric_before = bt_metric_name(before.capture, before.selection.metric);
-    const char *metric_after = bt_metric_name(after.capture, after.selection.metric);
-    if (strcmp(metric_before, metric_after) != 0)
-        bt_warn("the files' metrics differ: this compares '%s' with '%s'", metric_before,
-                metric_after);
+
+    const struct bt_runs sides[] = {{before.profiles.items, before.profiles.count},
+                                    {after.profiles.items, after.profiles.count}};
+    enum bt_basis basis = (enum bt_basis)bt_option_choice(call, "per", BT_BASIS_AUTO);
+    if (!bt_diff_init_runs(&comparison.diff, sides, basis, error))
+        return false;
+    bt_array_for_each(percentile, &comparison.percentiles) {
+        if (!bt_diff_percentile(sides, percentile->change.name, percentile->percent,
+                                &percentile->change, error))
+            return false;
+    }
+    if (strcmp(metric_of(first), metric_of(second)) != 0)
+        bt_warn("the files' metrics differ: this compares '%s' with '%s'", metric_of(first),
+                metric_of(second));
     if (basis == BT_BASIS_AUTO && comparison.diff.basis == BT_BASIS_SHARE)
         bt_warn("the files measure in different units, so only their shares are compared");
+    bt_array_for_each(note, &comparison.diff.notes)
+        bt_say("%s", *note);
 
-    comparison.scale = bt_scale_of(&after_profile);
+    comparison.runs[0] = sides[0].count;
+    comparison.runs[1] = sides[1].count;
+    comparison.scale = bt_scale_of(sides[1].profiles);
     comparison.scale.is_percent = comparison.diff.basis == BT_BASIS_SHARE;
     comparison.scale.is_exact = comparison.diff.basis != BT_BASIS_TOTAL;
-    (bt_option_given(call, "json") ? write_json : print_table)(&comparison);
-    bool has_passed = pass_gate(&comparison, error);
-    bt_diff_deinit(&comparison.diff);
-    return has_passed;
+    (bt_option_given(call, "json")       ? bt_comparison_write_json
+     : bt_option_given(call, "markdown") ? bt_comparison_print_markdown
+                                         : bt_comparison_print_table)(&comparison);
+    return bt_comparison_pass_gate(&comparison, error);
 }
 
 const struct bt_command bt_diff_command = {
@@ -207,9 +200,12 @@ const struct bt_command bt_diff_command = {
     .summary = "compare two files, function by function",
     .details =
         "Functions are matched by name, so the files may be of different builds and formats. "
+        "Either side may be a folder of runs, whose variation is then measured. "
         "Give --binary, --capture, --from or --to twice to set it apart for each file.",
     .example = "backtrail diff old.trail new.trail\n"
                "backtrail diff old.trail new.trail --fail-above 10\n"
+               "backtrail diff old/ new/ --metric wall --fail-above 5 --markdown\n"
+               "backtrail diff old/ new/ --percentile 99 --fail-above 10\n"
                "backtrail diff old.trail new.trail --metric zones --per call",
     .options = {diff_options, bt_limit_options, bt_selection_options, bt_file_options,
                 bt_json_options},

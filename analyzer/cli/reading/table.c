@@ -121,7 +121,7 @@ void bt_text_table_finish(struct bt_text_table *table, size_t count, size_t limi
     if (table->has_inferred)
         puts("? Most of this total rests on callers that were found by scanning the stack.");
     if (table->has_unsure)
-        puts("? Too few samples to tell this change from noise; a longer recording has more.");
+        puts("? Too few samples or runs to tell this change from noise.");
     bt_grid_deinit(&table->grid);
     bt_array_deinit(&table->layouts);
 }

@@ -153,7 +153,10 @@ static void show_outcome(BtCompareView *view)
     g_autoptr(GString) text = g_string_new(bases[view->diff.basis]);
     if (view->diff.basis != BT_BASIS_SHARE)
         add_comparison(view, view->diff.whole.before, view->diff.whole.after, text);
+    bt_array_for_each(note, &view->diff.notes)
+        g_string_append_printf(text, "; %s", *note);
     bt_label_show(view->outcome, text->str);
+    bt_tooltip_set(view->outcome, view->diff.notes.count ? text->str : NULL);
 }
 
 static void take_diff(void *data, const struct bt_error *error)

@@ -1,0 +1,28 @@
+/* What `backtrail diff` has found, and the ways to print it. */
+#pragma once
+
+#include "analyzer/cli/reading/table.h"
+#include "analyzer/model/diff.h"
+
+struct bt_compared_percentile {
+    double percent;
+    bool is_of_zone;
+    struct bt_change change;
+};
+
+struct bt_comparison {
+    struct bt_diff diff;
+    BT_ARRAY(struct bt_compared_percentile) percentiles;
+    size_t runs[2];
+    struct bt_scale scale; /* of the second side */
+    double fail_above;     /* negative for no gate */
+    size_t limit;
+    bool has_limit; /* from the user */
+};
+
+void bt_comparison_write_json(const struct bt_comparison *comparison);
+void bt_comparison_print_table(const struct bt_comparison *comparison);
+void bt_comparison_print_markdown(const struct bt_comparison *comparison);
+
+/* Fails with what grew too much. Warns of what passes only because of the noise. */
+bool bt_comparison_pass_gate(const struct bt_comparison *comparison, struct bt_error *error);

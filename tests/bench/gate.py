@@ -1,0 +1,54 @@
+"""How often `diff --fail-above` is wrong about a real codec."""
+
+from frame import Figure, at_most, require
+
+RUNS = 5
+PICTURES = 50
+# What is recorded, in turn, for each comparison.
+KINDS = "before", "again", "function", "spread", "asleep"
+
+
+def record_group(machine, library, group):
+    for run in range(RUNS):
+        for kind in KINDS[run:] + KINDS[:run]:
+            folder = machine.home / f"{group}-{kind}"
+            folder.mkdir(exist_ok=True)
+            machine.own(folder)
+            pictures = PICTURES * 11 // 10 if kind == "spread" else PICTURES
+            machine.backtrail("record", "-o", folder / f"{run}.trail", "--", "x264", "--quiet",
+                              "--threads=1", "--keyint=5", f"--frames={pictures}", "-o",
+                              "/dev/null", "clip.y4m", env={"LD_PRELOAD": str(library), "SLOWED": kind})
+
+
+def fires(machine, before, after, metric):
+    result = machine.backtrail("diff", before, after, "--fail-above=5", "--metric", metric,
+                               status=None)
+    assert result.returncode == 0 or "grew by more than" in result.stderr, result.stderr
+    return result.returncode != 0
+
+
+def accuracy(bench):
+    """The gate at 5% on x264, with five runs a side."""
+    require("x264", "ffmpeg")
+    machine = bench.machine()
+    library = bench.compile("tests/bench/slowed_codec.c", "-shared", "-fPIC", name="slowed.so")
+    # Five pictures over and over, so that a tenth more pictures is a tenth more work.
+    machine.run("ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc2=size=640x360", "-vf",
+                "loop=-1:5", "-frames:v", 2 * PICTURES, "-pix_fmt", "yuv420p", "clip.y4m")
+    groups = range(bench.rounds or 10)
+    for group in groups:
+        record_group(machine, library, group)
+
+    # Each folder of the unchanged program serves several comparisons, with its neighbours in time.
+    same = [f"{group}-{kind}" for group in groups for kind in KINDS[:2]]
+    pairs = sorted(((a, b) for a in range(len(same)) for b in range(len(same)) if a != b),
+                   key=lambda pair: abs(pair[0] - pair[1]))[:50]
+    for metric in "cpu", "wall":
+        wrong = sum(fires(machine, same[a], same[b], metric) for a, b in pairs)
+        yield Figure(f"false alarms, {metric}", wrong, f"of {len(pairs)}", at_most(len(pairs) // 50))
+    for kind, metric, what in (("function", "cpu", "in one function"), ("spread", "cpu", "spread out"),
+                               ("asleep", "wall", "asleep")):
+        missed = sum(not fires(machine, f"{group}-before", f"{group}-{kind}", metric)
+                     for group in groups)
+        yield Figure(f"missed, 10% more {what}", missed, f"of {len(groups)}",
+                     at_most(len(groups) // 10))
