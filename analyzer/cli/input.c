@@ -2,9 +2,12 @@
 
 #include "analyzer/cli/terminal.h"
 #include "analyzer/formats/perf/events.h"
+#include "analyzer/model/hitches/own_code.h"
 #include "analyzer/model/warnings.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
+
+#include <dirent.h>
 
 #define MOST_THREADS_NAMED 8
 
@@ -23,6 +26,9 @@ const struct bt_option bt_selection_options[] = {
      .value = "NAME",
      .help = "cpu, wait, wall, zones, an event or a sample type"},
     {.name = "fold-inlined", .help = "count inlined functions as part of their callers"},
+    {.name = "own",
+     .value = "PATTERN",
+     .help = "count these binaries as the program's own; repeatable"},
     {0},
 };
 
@@ -83,6 +89,25 @@ static bool open_file(const struct bt_call *call, const char *path, bool wants_a
     for (size_t i = first; i < captures->count; i++)
         print_warnings(call, path, captures->items[i]);
     return is_open;
+}
+
+static int is_capture(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && bt_text_ends_with(entry->d_name, ".trail");
+}
+
+bool bt_input_list(const char *path, bt_texts *paths, struct bt_error *error)
+{
+    BT_AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_capture, versionsort);
+    if (count < 0)
+        bt_texts_add(paths, path);
+    for (int i = 0; i < count; i++) {
+        bt_array_push(paths, bt_format("%s%s%s", path, bt_text_ends_with(path, "/") ? "" : "/",
+                                       entries[i]->d_name));
+        free(entries[i]);
+    }
+    return count || bt_fail(error, "the folder %s has no .trail files", path);
 }
 
 bool bt_input_open_all(const struct bt_call *call, const char *path, bt_captures *captures,
@@ -199,11 +224,27 @@ static bool fail_on_metric(const struct bt_capture *capture, const char *name,
     return bt_fail(error, "the capture has no metric '%s'%s", name, bt_buffer_text(&list));
 }
 
+static void select_own(const struct bt_call *call, const struct bt_capture *capture,
+                       struct bt_selection *selection)
+{
+    const char *pattern;
+    for (size_t position = 0; (pattern = bt_option_next(call, "own", &position));) {
+        bt_texts_add(&selection->own, pattern);
+        bool has_match = false;
+        for (uint32_t binary = 1; binary < bt_row_count(capture, BT_TABLE_BINARIES); binary++)
+            has_match |= bt_binary_matches(capture, binary, pattern);
+        if (!has_match)
+            bt_warn("--own %s matches no binary; 'backtrail report --by binary' lists them",
+                    pattern);
+    }
+}
+
 bool bt_input_select(const struct bt_call *call, const struct bt_capture *capture,
                      struct bt_selection *selection, struct bt_error *error)
 {
     bt_selection_init(selection, capture);
     selection->folds_inlined = bt_option_given(call, "fold-inlined");
+    select_own(call, capture, selection);
     if (!select_range(call, &capture->info, selection, error))
         return false;
     const char *name;

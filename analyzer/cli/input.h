@@ -7,7 +7,7 @@
 
 /* --binary, --sum, --capture */
 extern const struct bt_option bt_file_options[];
-/* --from, --to, --thread, --metric, --fold-inlined */
+/* --from, --to, --thread, --metric, --fold-inlined, --own */
 extern const struct bt_option bt_selection_options[];
 
 /* Starts as `{0}`. */
@@ -25,6 +25,9 @@ void bt_input_deinit(struct bt_input *input);
 /* Opens a file of any format, with progress, prints its warnings, and selects in it. */
 bool bt_input_open(struct bt_input *input, const struct bt_call *call, const char *path,
                    struct bt_error *error);
+
+/* Appends `path`; or, for a folder, the `.trail` files in it in order of name, if there are any. */
+bool bt_input_list(const char *path, bt_texts *paths, struct bt_error *error);
 
 /* Appends every capture of a file, or those that --capture chose, and prints their warnings. */
 bool bt_input_open_all(const struct bt_call *call, const char *path, bt_captures *captures,

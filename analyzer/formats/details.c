@@ -86,6 +86,8 @@ static bool note_info_paths(const struct bt_info *info, bt_texts *folders)
     found |= split_folders(info->ending, NULL, folders);
     bt_array_for_each(warning, &info->warnings)
         found |= split_folders(*warning, NULL, folders);
+    bt_array_for_each(fact, &info->hitch_facts)
+        found |= split_folders(*fact, NULL, folders);
     bt_array_for_each(argument, &info->arguments)
         found |= note_path(*argument, folders);
     return found;
@@ -162,6 +164,8 @@ void bt_info_leave_out(struct bt_info *info, unsigned details)
         drop_folders_in(warning);
     bt_array_for_each(subject, &info->warning_subjects)
         drop_folders_in(subject);
+    bt_array_for_each(fact, &info->hitch_facts)
+        drop_folders_in(fact);
     bt_array_for_each(argument, &info->arguments)
         drop_argument_folders(argument);
 }

@@ -64,7 +64,8 @@ static bool prepare_item(struct prepared *prepared, size_t index, const struct b
     /* Sums are taken over the whole capture with the selection, exactly as a report takes them. */
     struct bt_subset subset = {.selection = format->keeps_events ? selection : NULL,
                                .only_metric = format->keeps_events && options->only_metric,
-                               .leave_out = options->leave_out};
+                               .leave_out = options->leave_out,
+                               .own = &selection->own};
     if (!bt_subset_is_all(&subset, item->capture)) {
         struct bt_capture *copy = bt_subset_copy(&subset, item->capture, options->progress, error);
         if (!copy)

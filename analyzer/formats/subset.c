@@ -1,6 +1,7 @@
 #include "analyzer/formats/subset.h"
 
 #include "analyzer/formats/details.h"
+#include "analyzer/model/hitches.h"
 #include "analyzer/model/hitches/own_code.h"
 #include "common/base/paths.h"
 #include "common/capture/copier.h"
@@ -84,15 +85,23 @@ static void copy_used_metrics(struct bt_copier *copier, const struct bt_subset *
     }
 }
 
-static void copy_info(struct bt_info *info, const struct bt_subset *subset,
-                      const struct bt_capture *capture, struct bt_range range)
+static bool copy_info(struct bt_info *info, const struct bt_subset *subset,
+                      const struct bt_capture *capture, struct bt_range range,
+                      const struct bt_progress *progress, struct bt_error *error)
 {
     bt_info_copy(info, &capture->info);
+    if (cuts_events(subset, capture)) {
+        bt_texts_deinit(&info->hitch_facts);
+        if (!bt_hitches_write_facts(capture, subset->selection, &info->hitch_facts, progress,
+                                    error))
+            return false;
+    }
     bt_info_leave_out(info, subset->leave_out);
     if (subset->only_metric)
         bt_replace_text(&info->default_metric, bt_metric_name(capture, subset->selection->metric));
     info->start = BT_MIN(BT_MAX(info->start, range.from), info->end);
     info->end = BT_MAX(BT_MIN(info->end, range.to), info->start);
+    return true;
 }
 
 struct bt_capture *bt_subset_copy(const struct bt_subset *subset, const struct bt_capture *capture,
@@ -103,13 +112,16 @@ struct bt_capture *bt_subset_copy(const struct bt_subset *subset, const struct b
     struct bt_copier copier = {bt_capture_create(), .progress = progress};
     BT_AUTO_FREE bool *is_own = NULL;
     if (subset->leave_out & BT_DETAIL_PATHS) {
-        copier.context = is_own = bt_own_code_find(capture);
+        copier.context = is_own = bt_own_code_find(capture, subset->own);
         copier.rewrite_text = drop_folders;
         copier.admits = is_not_file_wait;
         copier.row_copiers[BT_TABLE_FUNCTIONS] = copy_function_without_folders;
     }
     bt_copier_read_from(&copier, capture);
-    copy_info(&copier.to->info, subset, capture, range);
+    if (!copy_info(&copier.to->info, subset, capture, range, progress, error)) {
+        bt_capture_destroy(copier.to);
+        return NULL;
+    }
     if (cuts_events(subset, capture)) {
         copy_used_metrics(&copier, subset, range);
     } else {

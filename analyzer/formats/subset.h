@@ -1,7 +1,8 @@
 /* A copy of part of a capture, which holds nothing of the rest: no row, and no string.
  *
  * Spans that cross the range's edges are cut there and flagged, and a counter starts with the
- * reading that held at the start. So a report of the copy equals a report of the selection.
+ * reading that held at the start. So a report of the copy equals a report of the selection. Only
+ * the explanations of its hitches tell of the rest, since they cannot be found again without it.
  */
 #pragma once
 
@@ -12,6 +13,7 @@ struct bt_subset {
     const struct bt_selection *selection;
     bool only_metric;   /* leaves out the samples and zones of other metrics than the selection's */
     unsigned leave_out; /* a set of enum bt_detail */
+    const bt_texts *own; /* as in a selection, for a copy without folders; may be NULL */
 };
 
 /* Whether a copy would equal the capture. */

@@ -15,39 +15,43 @@ enum bt_cause {
 /* "unknown", "cpu", "blocked", "preempted" */
 extern const char *const bt_cause_names[BT_CAUSE_END];
 
-/* Functions; each is BT_FUNCTION_UNKNOWN when there is none. */
-struct bt_code_path {
-    uint32_t caller;       /* the next of the program's own functions further out */
-    uint32_t function;     /* the deepest of the program's own that holds most of the time */
-    uint32_t library_call; /* under `function`; without one, the outermost call into a library */
+/* A frame, or an instance of a zone. */
+struct bt_instance {
+    int64_t start;
+    int64_t duration;
+    int64_t presenting; /* of a frame, the time in its present call */
+    uint32_t thread;
+    uint16_t flags; /* enum bt_span_flag */
+    bool is_calm;   /* beside a hitch: it is ordinary, and not amid slow ones */
 };
 
-enum bt_finding_kind {
-    BT_FINDING_RECORDS_LOST, /* the agent's, so the hitch may really be several frames */
-    BT_FINDING_NOT_SLOWER,
-    BT_FINDING_CPU_TAKEN, /* by `taker`, or perhaps by `busiest` */
-    BT_FINDING_PRESENT_CALL,
-    BT_FINDING_LONG_SLEEP, /* the sleep that paces every frame, at `path`, was far longer */
-    BT_FINDING_LATE_SLEEP, /* a little longer, which may be `busiest`'s doing and not the code's */
-    BT_FINDING_SEEN,       /* at `path`; a wait may have a `waker` and a `sibling` */
-    BT_FINDING_INFERRED,   /* probably at `path` */
-    BT_FINDING_UNPLACED,   /* at best, within `zone` */
+typedef BT_ARRAY(struct bt_instance) bt_instances;
+
+/* A thread that was waited for. */
+struct bt_awaited_thread {
+    int64_t tid;
+    char *thread;
+    char *state;
+    char *function;
+    int64_t duration;
+    int64_t is_inferred;
 };
 
-/* What the evidence shows of a hitch. Threads and the zone are 0 when there is none. */
-struct bt_finding {
-    enum bt_finding_kind kind;
-    enum bt_cause state; /* in which the thread spent the excess that is explained */
-    bool is_estimated;   /* the thread's states were polled */
-    bool lacks_samples;  /* some were lost there */
-    struct bt_code_path path;
-    uint32_t zone;
-    uint32_t taker;
-    uint32_t waker;
-    uint32_t busiest; /* of another process */
-    double busiest_percent;
-    uint32_t sibling; /* a thread of the same process that was running meanwhile */
-    struct bt_code_path sibling_path;
+/* Why a hitch was one, in texts of its own, so that it can outlive the capture's tables. What is
+ * not known is NULL. No text has been made printable. */
+struct bt_explanation {
+    char *kind;         /* "shader-compile", "lock" and so on */
+    char *function;     /* the program's own */
+    char *library_call; /* what that function was in */
+    char *file;
+    int64_t function_time; /* the part of the cause's excess that is in `function` */
+    int64_t is_inferred;   /* `function` is a guess from a few stacks */
+    bt_texts path;         /* from where the stack leaves that of ordinary frames, downwards */
+    BT_ARRAY(struct bt_awaited_thread) chain;
+    char *title; /* `frame 412 took 166 ms (typical 16 ms)` */
+    char *words; /* `149 ms blocked in ...` */
+    /* What it is ranked under, beside its kind: `function`, or that of its episode. */
+    char *subject;
 };
 
 struct bt_hitch {
@@ -57,23 +61,39 @@ struct bt_hitch {
     int64_t start;  /* on the events' clock */
     int64_t duration;
     int64_t typical;
+    int64_t idle; /* in an event loop that had nothing to do; no part of the excess */
     enum bt_cause cause;
     /* The time over a typical one, by what the thread was doing. */
     int64_t excess[BT_CAUSE_END];
-    uint32_t function;     /* the program's own; BT_FUNCTION_UNKNOWN for none */
-    uint32_t library_call; /* what that function was in, or BT_FUNCTION_UNKNOWN */
-    struct bt_finding finding;
-    /* The finding in words, not yet made printable. `frame 412 took 166 ms (typical 16 ms): 149 ms
-     * blocked in ...` */
-    char *sentence;
-    const char *explanation; /* the part of the sentence behind the colon */
+    uint32_t function; /* the explanation's, or BT_FUNCTION_UNKNOWN */
+    uint32_t episode;  /* from 1; 0 for a hitch that stands alone */
+    struct bt_explanation explanation;
+};
+
+/* The time that a hitch cost. */
+static inline int64_t bt_hitch_cost(const struct bt_hitch *hitch)
+{
+    return BT_MAX(hitch->duration - hitch->idle - hitch->typical, 0);
+}
+
+/* `frame 412 took 166 ms (typical 16 ms): 149 ms blocked in ...`, for the caller to free. */
+char *bt_hitch_sentence(const struct bt_hitch *hitch);
+
+/* Hitches of one thread that are close together and have one cause, such as a level's loading. */
+struct bt_episode {
+    struct bt_range range;
+    uint32_t thread;
+    char *title; /* `frames 1414 to 1444` */
+    char *words; /* `one episode of 6 hitches that cost 609 ms, in load_level` */
 };
 
 struct bt_hitches {
-    BT_ARRAY(struct bt_hitch) found; /* in order of time */
-    size_t worst;                    /* the index of the longest, when there is any */
-    uint64_t examined;               /* instances, or frames that ended or are hitches */
-    int64_t median;                  /* their duration */
+    BT_ARRAY(struct bt_hitch) found;      /* in order of time */
+    BT_ARRAY(struct bt_episode) episodes; /* by `episode`, less 1 */
+    size_t worst;                         /* the index of the longest, when there is any */
+    uint64_t examined;                    /* instances, or frames that ended or are hitches */
+    uint64_t idle;                        /* those that were long only for want of anything to do */
+    int64_t median;                       /* their duration */
 };
 
 struct bt_hitch_options {
@@ -88,3 +108,50 @@ bool bt_hitches_init(struct bt_hitches *hitches, const struct bt_capture *captur
                      const struct bt_selection *selection, const struct bt_hitch_options *options,
                      const struct bt_progress *progress, struct bt_error *error);
 void bt_hitches_deinit(struct bt_hitches *hitches);
+
+/* Narrows a selection to the frame, or the zone's instance, of that number, less the mean of the
+ * ordinary ones around it. Where several of its threads have that number, it takes the longest. */
+bool bt_hitch_select(struct bt_selection *selection, const struct bt_capture *capture,
+                     const char *zone, uint64_t number, struct bt_error *error);
+
+/* Appends what a copy of the selection needs as its `info.hitch_facts`, so that the hitches in it
+ * keep their numbers and explanations without their neighbours. */
+bool bt_hitches_write_facts(const struct bt_capture *capture, const struct bt_selection *selection,
+                            bt_texts *facts, const struct bt_progress *progress,
+                            struct bt_error *error);
+
+/* ---- Hitches by their causes, over any number of captures. ---- */
+
+struct bt_hitch_group {
+    char *kind;     /* may be NULL, as may the next */
+    char *function; /* for a kind that is one cause wherever it occurs: only if all agree on it */
+    enum bt_cause cause; /* tells apart those that have neither */
+    uint64_t count;
+    uint64_t episodes; /* with the hitches that stand alone */
+    uint64_t captures;
+    int64_t cost;
+    /* The longest hitch. Its capture counts the calls of bt_hitch_groups_add, from 0. */
+    int64_t worst;
+    uint64_t worst_number;
+    size_t worst_capture;
+    size_t worst_index;
+
+    size_t last_capture;
+};
+
+/* Starts as `{0}`, and points into no capture. */
+struct bt_hitch_groups {
+    BT_ARRAY(struct bt_hitch_group) groups;
+    size_t captures;
+    struct bt_map by_cause;
+};
+
+/* Adds the hitches of one capture. */
+void bt_hitch_groups_add(struct bt_hitch_groups *groups, const struct bt_hitches *hitches);
+/* Puts the costliest first. Nothing may be added afterwards. */
+void bt_hitch_groups_rank(struct bt_hitch_groups *groups);
+void bt_hitch_groups_deinit(struct bt_hitch_groups *groups);
+/* `shader compilation`, `a lock in wait_for_assets`, for the caller to free. */
+char *bt_hitch_group_title(const struct bt_hitch_group *group);
+/* `7 hitches, 330 ms`, likewise. */
+char *bt_hitch_group_figures(const struct bt_hitch_group *group, bool counts_captures);

@@ -6,6 +6,8 @@ model = declare_dependency(dependencies: model_dependencies,
     'diff/changes.c', 'diff/noise.c', 'diff/percentile.c', 'diff/rows.c',
     'hitches/blame.c', 'hitches/evidence.c', 'hitches/ledger.c', 'hitches/own_code.c',
     'hitches/search.c', 'hitches/verdict.c', 'hitches/witnesses.c', 'hitches/wording.c',
+    'hitches/episodes.c', 'hitches/facts.c', 'hitches/groups.c', 'hitches/kinds.c',
+    'hitches/site.c', 'hitches/traces.c',
     'hitches/chain.c', 'hitches/chain_inference.c', 'hitches/chain_waits.c',
     'hitches/chain_words.c',
     dependencies: model_dependencies))

@@ -236,7 +236,6 @@ static bool gather_preemption(struct gathering *gathering, uint32_t cpu)
         if (track->kind == BT_TRACK_SAMPLES && track->metric == cpu)
             sampled[track->thread] = id;
     }
-    gathering->preempted = bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof(double));
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_STATES, BT_ANY_METRIC);
     while (bt_walk_next_track(&walk)) {
         struct neighbours samples = {0};
@@ -287,8 +286,9 @@ static size_t pass_upwards(struct gathering *gathering, uint32_t *occurs)
     size_t count = 0;
     for (uint32_t id = bt_row_count(capture, BT_TABLE_STACKS); id-- > 0;) {
         struct own_sum *own = &gathering->own[id];
-        if (!occurs[id] && own->self == 0 && !own->samples && !(zones && zones[id].calls) &&
-            !(id && gathering->preempted && gathering->preempted[id] > 0))
+        if (!occurs[id] && own->self == 0 && !own->samples &&
+            !(zones && (zones[id].calls || zones[id].time != 0)) &&
+            !(id && gathering->preempted && gathering->preempted[id] != 0))
             continue;
         uint32_t parent = bt_stack_at(capture, id)->parent;
         occurs[id] = true;
@@ -298,7 +298,9 @@ static size_t pass_upwards(struct gathering *gathering, uint32_t *occurs)
         if (!zones)
             continue;
         /* Children outweigh their zone when that was lost. */
-        double time = BT_MAX(zones[id].time, zones[id].in_children);
+        double time = gathering->profile->selection.typical.count
+                          ? zones[id].time
+                          : BT_MAX(zones[id].time, zones[id].in_children);
         own->self += time - zones[id].in_children;
         if (parent)
             zones[parent].in_children += time;
@@ -341,16 +343,54 @@ static void make_paths(struct gathering *gathering)
     }
     for (uint32_t id = 0; gathering->preempted && id < bt_row_count(capture, BT_TABLE_STACKS);
          id++) {
-        if (gathering->preempted[id] > 0)
+        if (gathering->preempted[id] != 0)
             bt_array_push(paths, (struct bt_path){.parent = id ? places[id] : 0,
                                                   .function = BT_FUNCTION_PREEMPTED,
                                                   .self = gathering->preempted[id]});
     }
-    if (gathering->unsampled >= 1)
+    if (gathering->unsampled >= 1 ||
+        (profile->selection.typical.count && gathering->unsampled <= -1))
         bt_array_push(paths, (struct bt_path){.function = BT_FUNCTION_UNSAMPLED,
                                               .self = gathering->unsampled});
     bt_paths_arrange(paths);
     profile->total = paths->items[0].total;
+}
+
+static bool gather(struct gathering *gathering)
+{
+    const struct bt_profile *profile = gathering->profile;
+    bool is_wall = profile->selection.metric == BT_WALL_METRIC;
+    uint32_t metric =
+        is_wall ? bt_metric_with_role(profile->capture, BT_METRIC_CPU) : profile->selection.metric;
+    bool is_cpu = is_wall || bt_metric_at(profile->capture, metric)->role == BT_METRIC_CPU;
+    return (!is_cpu || gather_running_time(gathering)) && gather_samples(gathering, metric) &&
+           gather_waits(gathering, is_wall ? BT_ANY_METRIC : metric) &&
+           (is_wall ? gather_preemption(gathering, metric) : gather_zones(gathering, metric));
+}
+
+/* Starts the sums below zero, by the mean of the typical ranges. Counts are the range's alone. */
+static bool gather_typical(struct gathering *gathering)
+{
+    struct bt_selection *selection = &gathering->profile->selection;
+    if (!selection->typical.count)
+        return true;
+    struct bt_range range = selection->range;
+    bool is_whole = true;
+    for (size_t i = 0; i < selection->typical.count && is_whole; i++) {
+        selection->range = selection->typical.items[i];
+        is_whole = gather(gathering);
+    }
+    selection->range = range;
+    double factor = -1 / (double)selection->typical.count;
+    gathering->unsampled *= factor;
+    for (uint32_t id = 0; id < bt_row_count(gathering->profile->capture, BT_TABLE_STACKS); id++) {
+        gathering->own[id] = (struct own_sum){.self = gathering->own[id].self * factor};
+        if (gathering->zones)
+            gathering->zones[id] = (struct zone_sum){.time = gathering->zones[id].time * factor};
+        if (gathering->preempted)
+            gathering->preempted[id] *= factor;
+    }
+    return is_whole;
 }
 
 bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *capture,
@@ -359,10 +399,8 @@ bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *captur
 {
     *profile = (struct bt_profile){.capture = capture};
     bt_selection_copy(&profile->selection, selection);
-    bool is_wall = selection->metric == BT_WALL_METRIC;
-    uint32_t metric = is_wall ? bt_metric_with_role(capture, BT_METRIC_CPU) : selection->metric;
-    bool is_cpu = is_wall || bt_metric_at(capture, metric)->role == BT_METRIC_CPU;
-    if (is_cpu && !is_wall && bt_row_count(capture, BT_TABLE_ARCS) > 1)
+    if (bt_metric_row(capture, selection->metric)->role == BT_METRIC_CPU &&
+        bt_row_count(capture, BT_TABLE_ARCS) > 1)
         profile->call_source = BT_CALLS_FROM_ARCS;
 
     BT_AUTO_FREE struct own_sum *own =
@@ -370,10 +408,9 @@ bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *captur
     BT_AUTO_FREE struct coverage *coverage =
         bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof *coverage);
     struct gathering gathering = {profile, progress, error, own, .coverage = coverage};
-    bool is_whole =
-        (!is_cpu || gather_running_time(&gathering)) && gather_samples(&gathering, metric) &&
-        gather_waits(&gathering, is_wall ? BT_ANY_METRIC : metric) &&
-        (is_wall ? gather_preemption(&gathering, metric) : gather_zones(&gathering, metric));
+    if (selection->metric == BT_WALL_METRIC)
+        gathering.preempted = bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof(double));
+    bool is_whole = gather_typical(&gathering) && gather(&gathering);
     bt_array_deinit(&gathering.covered);
     if (is_whole)
         make_paths(&gathering);

@@ -139,8 +139,12 @@ void bt_selection_init(struct bt_selection *selection, const struct bt_capture *
 
 void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from)
 {
-    *to = *from;
-    to->threads = (bt_ids){0};
+    *to = (struct bt_selection){
+        .range = from->range, .metric = from->metric, .folds_inlined = from->folds_inlined};
+    bt_array_for_each(pattern, &from->own)
+        bt_texts_add(&to->own, *pattern);
+    bt_array_for_each(range, &from->typical)
+        bt_array_push(&to->typical, *range);
     bt_array_for_each(thread, &from->threads)
         bt_array_push(&to->threads, *thread);
 }
@@ -148,6 +152,8 @@ void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from)
 void bt_selection_deinit(struct bt_selection *selection)
 {
     bt_array_deinit(&selection->threads);
+    bt_texts_deinit(&selection->own);
+    bt_array_deinit(&selection->typical);
 }
 
 static int compare_ids(const void *a, const void *b)

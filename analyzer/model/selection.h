@@ -42,6 +42,9 @@ struct bt_selection {
     bt_ids threads;        /* ascending; none means every thread that was recorded */
     uint32_t metric;
     bool folds_inlined; /* inlined functions count as part of their callers */
+    bt_texts own;       /* patterns of binaries that count as the program's own */
+    /* If there are any, a profile is the range's less the mean of these. */
+    BT_ARRAY(struct bt_range) typical;
 };
 
 /* All time, every thread, the default metric. */

@@ -32,6 +32,7 @@ const struct bt_info_field bt_info_fields[] = {
     {FIELD(warnings, TEXTS)},
     {FIELD(warning_codes, TEXTS), .is_of_warnings = true},
     {FIELD(warning_subjects, TEXTS), .is_of_warnings = true},
+    {FIELD(hitch_facts, TEXTS)},
     {0},
 };
 

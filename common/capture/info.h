@@ -31,6 +31,7 @@ struct bt_info {
     /* In step with `warnings`, but they may end sooner. Use bt_info_warning. */
     bt_texts warning_codes;
     bt_texts warning_subjects;
+    bt_texts hitch_facts;
 };
 
 /* People read the text. Programs go by the code and the subject, which may be empty. */

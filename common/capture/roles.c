@@ -41,6 +41,13 @@ uint32_t bt_metric_with_role(const struct bt_capture *capture, enum bt_metric_ro
     return 0;
 }
 
+bool bt_track_counts_faults(const struct bt_capture *capture, const struct bt_track *track)
+{
+    return track->kind == BT_TRACK_COUNTER &&
+           strcmp(bt_string_at(capture, track->name), "Page faults") == 0 &&
+           strcmp(bt_string_at(capture, track->unit), "/s") == 0;
+}
+
 struct bt_warning bt_classify_warning(const struct bt_capture *capture, size_t index,
                                       bt_buffer *subject)
 {

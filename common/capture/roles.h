@@ -13,6 +13,9 @@ void bt_assign_roles(struct bt_capture *capture);
 /* The first metric with that role; 0 when there is none. */
 uint32_t bt_metric_with_role(const struct bt_capture *capture, enum bt_metric_role role);
 
+/* Whether it is the counter of the program's page faults in each second. */
+bool bt_track_counts_faults(const struct bt_capture *capture, const struct bt_track *track);
+
 /* A warning, with the code and the subject that its words imply when it has none. The result may
  * point into `subject`. */
 struct bt_warning bt_classify_warning(const struct bt_capture *capture, size_t index,

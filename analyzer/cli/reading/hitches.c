@@ -7,21 +7,44 @@
 #include "analyzer/cli/suggestion.h"
 #include "analyzer/model/costs.h"
 #include "common/base/clock.h"
+#include "common/base/text.h"
+
+#include <inttypes.h>
 
 #define TIME_COLUMN 11
+#define EPISODE_INSET 2
 
 static const struct bt_option hitch_options[] = {
     {.name = "zone", .value = "NAME", .help = "look at the instances of this zone, not at frames"},
     {.name = "longer-than",
      .value = "DURATION",
      .help = "all that take longer are hitches, whatever their neighbours took"},
+    {.name = "group", .help = "rank the causes by the time that they cost, over all the files"},
     {0},
 };
 
-static void write_name(struct bt_json *json, const char *key, const struct bt_capture *capture,
-                       uint32_t function)
+static void write_explanation(struct bt_json *json, const struct bt_explanation *explanation)
 {
-    bt_json_text(json, key, function ? bt_function_plain_name(capture, function) : NULL);
+    bt_json_text(json, "kind", explanation->kind);
+    bt_json_count(json, "function_ns", (uint64_t)explanation->function_time, explanation->function);
+    bt_json_boolean(json, "inferred", explanation->is_inferred);
+    bt_json_begin_array(json, "path");
+    bt_array_for_each(name, &explanation->path)
+        bt_json_text(json, NULL, *name);
+    bt_json_end_array(json);
+    bt_json_text(json, "file", explanation->file);
+    bt_json_begin_array(json, "chain");
+    bt_array_for_each(awaited, &explanation->chain) {
+        bt_json_begin_object(json, NULL);
+        bt_json_integer(json, "tid", awaited->tid);
+        bt_json_text(json, "thread", awaited->thread);
+        bt_json_text(json, "state", awaited->state);
+        bt_json_text(json, "function", awaited->function);
+        bt_json_integer(json, "duration_ns", awaited->duration);
+        bt_json_boolean(json, "inferred", awaited->is_inferred);
+        bt_json_end_object(json);
+    }
+    bt_json_end_array(json);
 }
 
 static void write_hitch(struct bt_json *json, const struct bt_capture *capture,
@@ -31,8 +54,8 @@ static void write_hitch(struct bt_json *json, const struct bt_capture *capture,
     bt_json_integer(json, "start_ns", hitch->start - capture->info.start);
     bt_json_integer(json, "duration_ns", hitch->duration);
     bt_json_text(json, "cause", bt_cause_names[hitch->cause]);
-    write_name(json, "function", capture, hitch->function);
-    write_name(json, "library_call", capture, hitch->library_call);
+    bt_json_text(json, "function", hitch->explanation.function);
+    bt_json_text(json, "library_call", hitch->explanation.library_call);
     bt_json_count(json, "number", hitch->number, true);
     bt_json_integer(json, "tid", bt_thread_at(capture, hitch->thread)->tid);
     bt_json_boolean(json, "unfinished", hitch->flags & BT_SPAN_UNFINISHED);
@@ -41,7 +64,11 @@ static void write_hitch(struct bt_json *json, const struct bt_capture *capture,
     for (enum bt_cause cause = 0; cause < BT_CAUSE_END; cause++)
         bt_json_integer(json, bt_cause_names[cause], hitch->excess[cause]);
     bt_json_end_object(json);
-    bt_json_text(json, "sentence", hitch->sentence);
+    bt_json_integer(json, "idle_ns", hitch->idle);
+    bt_json_count(json, "episode", hitch->episode, hitch->episode);
+    write_explanation(json, &hitch->explanation);
+    BT_AUTO_FREE char *sentence = bt_hitch_sentence(hitch);
+    bt_json_text(json, "sentence", sentence);
     bt_json_end_object(json);
 }
 
@@ -67,6 +94,23 @@ static bool *choose_longest(struct bt_hitches *hitches, size_t limit)
     return is_chosen;
 }
 
+/* The hitches of an episode are set in below it. */
+static void print_entry(const struct bt_capture *capture, int64_t start, size_t inset,
+                        const char *text, enum bt_style style)
+{
+    printf("%*.3f s  %*s%s", TIME_COLUMN - 4, (double)(start - capture->info.start) / BT_SECOND,
+           (int)inset, "", bt_style(stdout, style));
+    bt_print_wrapped(stdout, text, TIME_COLUMN + inset, bt_terminal_width());
+    fputs(bt_style(stdout, BT_STYLE_PLAIN), stdout);
+}
+
+static void print_idle(uint64_t count)
+{
+    if (count)
+        bt_print_line("Not counted: %s in which an event loop had nothing to draw.",
+                      bt_show_counted(count, "pause").text);
+}
+
 static void print_hitches(const struct bt_input *input, const struct bt_hitches *hitches,
                           const bool *is_chosen, const struct bt_hitch_options *options,
                           size_t limit)
@@ -74,31 +118,41 @@ static void print_hitches(const struct bt_input *input, const struct bt_hitches 
     const struct bt_capture *capture = input->capture;
     const char *zone = options->zone;
     size_t count = hitches->found.count;
-    bt_print_line(
-        "%s %s%shitch%s in %s%s%s, whose median is %s", count ? bt_show_count(count).text : "No",
-        options->cause ? bt_cause_names[options->cause] : "", options->cause ? " " : "",
-        count == 1 ? "" : "es",
-        bt_show_counted(hitches->examined, zone ? "instance" : "frame").text, zone ? " of " : "",
-        zone ? zone : "", bt_show_duration((double)hitches->median).text);
+    bt_print_line("%s %s%shitch%s in %s%s%s%s%s", count ? bt_show_count(count).text : "No",
+                  options->cause ? bt_cause_names[options->cause] : "", options->cause ? " " : "",
+                  count == 1 ? "" : "es",
+                  bt_show_counted(hitches->examined, zone ? "instance" : "frame").text,
+                  zone ? " of " : "", zone ? zone : "", hitches->median ? ", whose median is " : "",
+                  hitches->median ? bt_show_duration((double)hitches->median).text : "");
+    print_idle(hitches->idle);
     if (!count)
         return;
     putchar('\n');
+    BT_AUTO_FREE bool *has_begun = bt_allocate(hitches->episodes.count + 1, sizeof *has_begun);
     for (size_t i = 0; i < count; i++) {
         if (!is_chosen[i])
             continue;
-        double start = (double)(hitches->found.items[i].start - capture->info.start) / BT_SECOND;
-        printf("%*.3f s  %s", TIME_COLUMN - 4, start,
-               bt_style(stdout, i == hitches->worst ? BT_STYLE_BOLD : BT_STYLE_PLAIN));
-        bt_print_wrapped(stdout, hitches->found.items[i].sentence, TIME_COLUMN,
-                         bt_terminal_width());
-        fputs(bt_style(stdout, BT_STYLE_PLAIN), stdout);
+        const struct bt_hitch *hitch = &hitches->found.items[i];
+        if (hitch->episode && !has_begun[hitch->episode]) {
+            const struct bt_episode *episode = &hitches->episodes.items[hitch->episode - 1];
+            BT_AUTO_FREE char *heading = bt_format("%s: %s", episode->title, episode->words);
+            print_entry(capture, episode->range.from, 0, heading, BT_STYLE_PLAIN);
+            has_begun[hitch->episode] = true;
+        }
+        BT_AUTO_FREE char *sentence = bt_hitch_sentence(hitch);
+        print_entry(capture, hitch->start, hitch->episode ? EPISODE_INSET : 0, sentence,
+                    i == hitches->worst ? BT_STYLE_BOLD : BT_STYLE_PLAIN);
     }
     bt_print_omitted(count, limit);
 
     const struct bt_hitch *worst = &hitches->found.items[hitches->worst];
     int64_t from = worst->start - capture->info.start;
     putchar('\n');
-    bt_print_line("To look into the worst, give 'backtrail report FILE' these options:");
+    BT_AUTO_FREE char *word = zone ? bt_text_shell_word(zone) : NULL;
+    bt_print_line("To look into the worst, give 'backtrail report FILE' one of these lines:");
+    if (hitches->examined > 1)
+        bt_print_line("  --tree --hitch %" PRIu64 "%s%s", worst->number, zone ? " --zone " : "",
+                      zone ? word : "");
     bt_print_line("  --tree%s --thread %lld --from %ss --to %ss",
                   worst->cause == BT_CAUSE_BLOCKED ? " --metric wait" : "",
                   (long long)bt_thread_at(capture, worst->thread)->tid,
@@ -143,19 +197,142 @@ static enum bt_cause choose_cause(const struct bt_call *call, const struct bt_in
     return BT_CAUSE_UNKNOWN;
 }
 
+static bool find_hitches(const struct bt_call *call, const char *path, struct bt_input *input,
+                         struct bt_hitch_options *options, struct bt_hitches *hitches,
+                         struct bt_error *error)
+{
+    if (!bt_input_open(input, call, path, error))
+        return false;
+    options->cause = choose_cause(call, input);
+    return bt_hitches_init(hitches, input->capture, &input->selection, options,
+                           bt_terminal_progress("Looking for hitches"), error);
+}
+
+/* ---- By cause. ---- */
+
+struct ranking {
+    struct bt_hitch_groups groups;
+    bt_texts paths; /* of the captures that were read */
+    uint64_t hitches;
+    uint64_t examined;
+    uint64_t idle;
+};
+
+static void ranking_deinit(struct ranking *ranking)
+{
+    bt_hitch_groups_deinit(&ranking->groups);
+    bt_texts_deinit(&ranking->paths);
+}
+
+static void write_groups(const struct ranking *ranking, size_t limit)
+{
+    struct bt_json json = {0};
+    bt_json_begin_array(&json, NULL);
+    for (size_t i = 0; i < BT_MIN(ranking->groups.groups.count, limit); i++) {
+        const struct bt_hitch_group *group = &ranking->groups.groups.items[i];
+        BT_AUTO_FREE char *title = bt_hitch_group_title(group);
+        bt_json_begin_object(&json, NULL);
+        bt_json_text(&json, "kind", group->kind);
+        bt_json_text(&json, "function", group->function);
+        bt_json_count(&json, "count", group->count, true);
+        bt_json_integer(&json, "excess_ns", group->cost);
+        bt_json_integer(&json, "worst_ns", group->worst);
+        bt_json_count(&json, "captures", group->captures, true);
+        bt_json_count(&json, "episodes", group->episodes, true);
+        bt_json_text(&json, "worst_capture", ranking->paths.items[group->worst_capture]);
+        bt_json_count(&json, "worst_number", group->worst_number, true);
+        bt_json_text(&json, "title", title);
+        bt_json_end_object(&json);
+    }
+    bt_json_end_array(&json);
+}
+
+static void print_groups(const struct ranking *ranking, const char *zone, size_t limit)
+{
+    size_t count = ranking->groups.groups.count;
+    bool has_several = ranking->paths.count > 1;
+    bt_print_line("%s hitch%s in %s of %s",
+                  ranking->hitches ? bt_show_count(ranking->hitches).text : "No",
+                  ranking->hitches == 1 ? "" : "es",
+                  bt_show_counted(ranking->examined, zone ? "instance" : "frame").text,
+                  bt_show_counted(ranking->paths.count, "capture").text);
+    print_idle(ranking->idle);
+    if (count)
+        putchar('\n');
+    for (size_t i = 0; i < BT_MIN(count, limit); i++) {
+        const struct bt_hitch_group *group = &ranking->groups.groups.items[i];
+        BT_AUTO_FREE char *title = bt_hitch_group_title(group);
+        BT_AUTO_FREE char *figures = bt_hitch_group_figures(group, has_several);
+        BT_AUTO_FREE char *line =
+            bt_format("%s, %s; the worst is %s %" PRIu64 "%s%s, with %s", title, figures,
+                      zone ? zone : "frame", group->worst_number, has_several ? " of " : "",
+                      has_several ? ranking->paths.items[group->worst_capture] : "",
+                      bt_show_duration((double)group->worst).text);
+        printf("%3zu. ", i + 1);
+        bt_print_wrapped(stdout, line, strlen("  1. "), bt_terminal_width());
+    }
+    bt_print_omitted(count, limit);
+}
+
+static bool rank_capture(struct ranking *ranking, const struct bt_call *call, const char *path,
+                         struct bt_hitch_options options, struct bt_error *error)
+{
+    BT_AUTO_INPUT input = {0};
+    BT_CLEANUP(bt_hitches_deinit) struct bt_hitches hitches = {0};
+    if (!find_hitches(call, path, &input, &options, &hitches, error))
+        return false;
+    bt_hitch_groups_add(&ranking->groups, &hitches);
+    bt_texts_add(&ranking->paths, path);
+    ranking->hitches += hitches.found.count;
+    ranking->examined += hitches.examined;
+    ranking->idle += hitches.idle;
+    return true;
+}
+
+/* One capture is open at a time. A bad one among many does not cost the answer for the rest. */
+static bool rank_causes(const struct bt_call *call, struct bt_hitch_options options, size_t limit,
+                        struct bt_error *error)
+{
+    BT_CLEANUP(bt_texts_deinit) bt_texts paths = {0};
+    bt_array_for_each(operand, &call->operands) {
+        if (!bt_input_list(*operand, &paths, error))
+            return false;
+    }
+    BT_CLEANUP(ranking_deinit) struct ranking ranking = {0};
+    bt_array_for_each(path, &paths) {
+        if (rank_capture(&ranking, call, *path, options, error))
+            continue;
+        if (paths.count == 1 || error->code == BT_WRONG_USAGE)
+            return false;
+        bt_say("%s is left out: %s", *path, error->message);
+    }
+    if (!ranking.examined && ranking.paths.count)
+        bt_warn("there are no %s%s to look at", options.zone ? "instances of " : "frames",
+                options.zone ? options.zone : "");
+    bt_hitch_groups_rank(&ranking.groups);
+    if (bt_option_given(call, "json"))
+        write_groups(&ranking, limit);
+    else
+        print_groups(&ranking, options.zone, limit);
+    return ranking.paths.count == paths.count ||
+           bt_fail(error, "%zu of %zu files were left out", paths.count - ranking.paths.count,
+                   paths.count);
+}
+
 static bool run_hitches(struct bt_call *call, struct bt_error *error)
 {
     size_t limit;
     struct bt_hitch_options options = {.zone = bt_option_text(call, "zone")};
+    if (!bt_read_limit(call, &limit, error) ||
+        !bt_option_duration(call, "longer-than", &options.longer_than, error))
+        return false;
+    if (bt_option_given(call, "group"))
+        return rank_causes(call, options, limit, error);
+    if (call->operands.count > 1)
+        return bt_fail_usage(error, "several files go with --group");
     BT_AUTO_INPUT input = {0};
     BT_CLEANUP(bt_hitches_deinit) struct bt_hitches hitches = {0};
-    if (!bt_read_limit(call, &limit, error) ||
-        !bt_option_duration(call, "longer-than", &options.longer_than, error) ||
-        !bt_input_open(&input, call, call->operands.items[0], error))
-        return false;
-    options.cause = choose_cause(call, &input);
-    if (!bt_hitches_init(&hitches, input.capture, &input.selection, &options,
-                         bt_terminal_progress("Looking for hitches"), error))
+    if (!find_hitches(call, call->operands.items[0], &input, &options, &hitches, error))
         return false;
     if (!hitches.examined && options.zone)
         return fail_on_zone(&input, options.zone, error);
@@ -180,16 +357,18 @@ static bool run_hitches(struct bt_call *call, struct bt_error *error)
 
 const struct bt_command bt_hitches_command = {
     .name = "hitches",
-    .operands = "FILE",
+    .operands = "FILE...",
     .summary = "find the frames that were far slower than their neighbours, and say why",
     .details = "The time over a typical frame is split into running, blocked and preempted, and "
-               "traced to the deepest function of the program's own that holds most of it. "
-               "--metric cpu or wait keeps those of that cause, and --limit the longest.",
+               "traced from where the stack leaves that of ordinary frames down to its cost, and "
+               "across the threads that were waited for. --metric cpu or wait keeps those of that "
+               "cause, and --limit the longest. --group takes any number of files and folders.",
     .example = "backtrail hitches game.trail\n"
+               "backtrail hitches playtest/ --group\n"
                "backtrail hitches encoder.trail --zone encode_slice --longer-than 5ms",
     .options = {hitch_options, bt_limit_options, bt_selection_options, bt_file_options,
                 bt_json_options},
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = BT_ANY_NUMBER,
     .run = run_hitches,
 };

@@ -4,6 +4,7 @@
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/reading/commands.h"
 #include "analyzer/cli/suggestion.h"
+#include "analyzer/model/hitches.h"
 
 #define USUAL_LEAST_PERCENT 0.5
 #define MOST_NAMESAKES_LISTED 3
@@ -16,6 +17,8 @@ static const struct bt_option report_options[] = {
     {.name = "bottom-up", .help = "the call tree, from where the cost fell up to its callers"},
     {.name = "min-percent", .value = "PERCENT", .help = "prune a tree below this share (0.5)"},
     {.name = "callers", .value = "FUNCTION", .help = "who calls FUNCTION, and what it calls"},
+    {.name = "hitch", .value = "N", .help = "frame N less a typical frame, in wall time"},
+    {.name = "zone", .value = "NAME", .help = "with --hitch: N is an instance of this zone"},
     {0},
 };
 
@@ -42,6 +45,12 @@ static bool check_views(const struct bt_call *call, struct bt_error *error)
         return bt_fail_usage(error, "--min-percent goes with --tree or --bottom-up");
     if (bt_option_given(call, "lines") && bt_option_choice(call, "by", BT_BY_LINE) != BT_BY_LINE)
         return bt_fail_usage(error, "--lines and --by do not go together");
+    if (bt_option_given(call, "zone") && !bt_option_given(call, "hitch"))
+        return bt_fail_usage(error, "--zone goes with --hitch");
+    if (bt_option_given(call, "hitch") &&
+        (bt_option_given(call, "from") || bt_option_given(call, "to")))
+        return bt_fail_usage(error,
+                             "--hitch is a range already, so --from and --to do not go with it");
     return true;
 }
 
@@ -116,6 +125,9 @@ static void print_heading(const struct bt_profile *profile)
     if (selection->threads.count)
         bt_buffer_add_format(&line, ", on %s",
                              bt_show_counted(selection->threads.count, "thread").text);
+    if (selection->typical.count)
+        bt_buffer_add_format(&line, ", less the mean of %s around it",
+                             bt_show_counted(selection->typical.count, "ordinary one").text);
     bt_print_line("%s", bt_buffer_text(&line));
     if (profile->call_source == BT_CALLS_FROM_ARCS)
         puts("Totals are estimates: they take every call of a function to cost the same.");
@@ -175,6 +187,16 @@ static bool print_report(const struct bt_call *call, struct bt_report *report, d
     return true;
 }
 
+static bool select_hitch(const struct bt_call *call, struct bt_input *input, int64_t number,
+                         struct bt_error *error)
+{
+    uint32_t wall = bt_metric_find(input->capture, "wall");
+    if (wall && !bt_option_given(call, "metric"))
+        input->selection.metric = wall;
+    return bt_hitch_select(&input->selection, input->capture, bt_option_text(call, "zone"),
+                           (uint64_t)number, error);
+}
+
 static bool run_report(struct bt_call *call, struct bt_error *error)
 {
     struct bt_json json = {0};
@@ -182,9 +204,13 @@ static bool run_report(struct bt_call *call, struct bt_error *error)
     BT_AUTO_PROFILE profile = {0};
     struct bt_report report = {&profile, .json = bt_option_given(call, "json") ? &json : NULL};
     double least_percent = report.json ? 0 : USUAL_LEAST_PERCENT;
-    return check_views(call, error) && bt_read_limit(call, &report.limit, error) &&
+    int64_t hitch = 0;
+    return check_views(call, error) &&
+           bt_option_integer(call, "hitch", 1, INT64_MAX, &hitch, error) &&
+           bt_read_limit(call, &report.limit, error) &&
            bt_option_percent(call, "min-percent", &least_percent, error) &&
            bt_input_open(&input, call, call->operands.items[0], error) &&
+           (!hitch || select_hitch(call, &input, hitch, error)) &&
            bt_profile_init(&profile, input.capture, &input.selection,
                            bt_terminal_progress("Adding up"), error) &&
            print_report(call, &report, least_percent, error);
@@ -199,6 +225,7 @@ const struct bt_command bt_report_command = {
     .example = "backtrail report game.trail\n"
                "backtrail report game.trail --tree --from 12.4s --to 12.6s --thread render\n"
                "backtrail report game.trail --metric wait --callers pthread_mutex_lock\n"
+               "backtrail report game.trail --tree --hitch 412\n"
                "backtrail report gmon.out --binary ./encoder",
     .options = {report_options, bt_limit_options, bt_selection_options, bt_file_options,
                 bt_json_options},

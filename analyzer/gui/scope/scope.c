@@ -118,6 +118,7 @@ bool bt_scope_has_range(const BtScope *scope)
 
 static void end_visit(BtScope *scope)
 {
+    scope->selection.typical.count = 0;
     if (!scope->is_visiting)
         return;
     scope->is_visiting = false;
@@ -143,6 +144,17 @@ void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint
     scope->visited_function = function;
     bt_scope_point_at(scope, (struct bt_place){function != BT_FUNCTION_UNKNOWN, function, NULL, 0},
                       BT_WANTS_RANGE_SHOWN);
+}
+
+void bt_scope_subtract(BtScope *scope, const struct bt_selection *difference)
+{
+    if (!scope->is_visiting || scope->selection.range.from != difference->range.from)
+        return;
+    scope->selection.typical.count = 0;
+    bt_array_for_each(range, &difference->typical)
+        bt_array_push(&scope->selection.typical, *range);
+    scope->selection.metric = difference->metric;
+    note_new_selection(scope);
 }
 
 void bt_scope_set_range(BtScope *scope, struct bt_range range)

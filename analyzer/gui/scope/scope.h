@@ -82,6 +82,8 @@ void bt_scope_toggle_thread(BtScope *scope, uint32_t thread);
  * user has chosen others meanwhile. */
 void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint32_t metric,
                     uint32_t function);
+/* While a range is visited: takes away the typical ranges of that selection, in its metric. */
+void bt_scope_subtract(BtScope *scope, const struct bt_selection *difference);
 /* Goes back to all time and every thread. */
 void bt_scope_clear(BtScope *scope);
 

@@ -19,12 +19,17 @@ struct _BtHitchesPanel {
     GtkWidget parent;
     BtScope *scope;
     struct bt_hitches hitches; /* sorted anew, the longest first */
+    struct bt_hitch_groups causes;
+    const char *zone; /* that they are of */
     bool has_frames;
     BT_ARRAY(const char *) zones; /* by choice, after the first */
     struct bt_gui_job *job;
     struct bt_gui_job *zones_job;
+    struct bt_gui_job *typical_job;
 
     GtkWidget *choice;
+    GtkWidget *by_cause;
+    GtkWidget *less_typical;
     GtkWidget *count;
     GtkWidget *list;
     GtkWidget *hint;
@@ -36,9 +41,25 @@ G_DEFINE_FINAL_TYPE(BtHitchesPanel, bt_hitches_panel, GTK_TYPE_WIDGET)
 
 /* ---- Rows. ---- */
 
+static bool is_checked(GtkWidget *button)
+{
+    return gtk_check_button_get_active(GTK_CHECK_BUTTON(button));
+}
+
+static guint count_rows(BtHitchesPanel *panel)
+{
+    return (guint)(is_checked(panel->by_cause) ? panel->causes.groups.count
+                                               : panel->hitches.found.count);
+}
+
+/* A cause's row stands for its worst hitch. */
 static const struct bt_hitch *hitch_at(BtHitchesPanel *panel, guint position)
 {
-    return position < panel->hitches.found.count ? &panel->hitches.found.items[position] : NULL;
+    if (position >= count_rows(panel))
+        return NULL;
+    return &panel->hitches.found.items[is_checked(panel->by_cause)
+                                           ? panel->causes.groups.items[position].worst_index
+                                           : position];
 }
 
 /* On the scale of the worst: a typical frame, then the excess by what the thread was doing. */
@@ -75,7 +96,8 @@ static void set_up_row(G_GNUC_UNUSED BtHitchesPanel *panel, GtkListItem *item)
     GtkWidget *row = gtk_box_new(GTK_ORIENTATION_VERTICAL, 3);
     bt_pack(row, bt_paragraph_new(NULL, "hitch-title"));
     GtkWidget *explanation = bt_pack(row, bt_paragraph_new(NULL, NULL));
-    g_object_set(explanation, "lines", 5, "ellipsize", PANGO_ELLIPSIZE_END, NULL);
+    g_object_set(explanation, "lines", 8, "ellipsize", PANGO_ELLIPSIZE_END, NULL);
+    bt_pack(row, bt_paragraph_new(NULL, "dim-label"));
     GtkWidget *split = bt_pack(row, g_object_new(GTK_TYPE_DRAWING_AREA, "content-height",
                                                  BAR_HEIGHT, "margin-top", 2, NULL));
     gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(split), draw_split, item, NULL);
@@ -98,18 +120,42 @@ static void show_title(GtkWidget *label, const char *title)
     gtk_label_set_attributes(GTK_LABEL(label), attributes);
 }
 
+static char *describe_episode(const struct bt_hitches *hitches, const struct bt_hitch *hitch)
+{
+    if (!hitch->episode)
+        return NULL;
+    const struct bt_episode *episode = &hitches->episodes.items[hitch->episode - 1];
+    return bt_format("With %s: %s", episode->title, episode->words);
+}
+
 static void bind_row(BtHitchesPanel *panel, GtkListItem *item)
 {
-    const struct bt_hitch *hitch = hitch_at(panel, gtk_list_item_get_position(item));
+    guint position = gtk_list_item_get_position(item);
+    const struct bt_hitch *hitch = hitch_at(panel, position);
     GtkWidget *row = gtk_list_item_get_child(item), *title = gtk_widget_get_first_child(row);
-    g_autofree char *heading =
-        g_strndup(hitch->sentence, (size_t)(hitch->explanation - hitch->sentence));
-    if (g_str_has_suffix(g_strchomp(heading), ":"))
-        heading[strlen(heading) - 1] = '\0';
-    if (g_str_has_prefix(heading, "frame "))
-        heading[0] = 'F';
+    GtkWidget *words = gtk_widget_get_next_sibling(title),
+              *aside = gtk_widget_get_next_sibling(words);
+    BT_AUTO_FREE char *heading = NULL;
+    BT_AUTO_FREE char *context = NULL;
+    if (is_checked(panel->by_cause)) {
+        const struct bt_hitch_group *cause = &panel->causes.groups.items[position];
+        BT_AUTO_FREE char *name = bt_hitch_group_title(cause);
+        BT_AUTO_FREE char *figures = bt_hitch_group_figures(cause, false);
+        BT_AUTO_FREE char *sentence = bt_hitch_sentence(hitch);
+        heading = bt_format("%s (%s)", name, figures);
+        context = bt_format("At worst, %s", sentence);
+        bt_label_show(words, context);
+    } else {
+        heading = bt_copy_text(hitch->explanation.title);
+        if (g_str_has_prefix(heading, "frame "))
+            heading[0] = 'F';
+        context = describe_episode(&panel->hitches, hitch);
+        bt_label_show(words, hitch->explanation.words);
+    }
     show_title(title, heading);
-    bt_label_show(gtk_widget_get_next_sibling(title), hitch->explanation);
+    bool has_aside = context && !is_checked(panel->by_cause);
+    bt_label_show(aside, has_aside ? context : NULL);
+    gtk_widget_set_visible(aside, has_aside);
 
     GtkWidget *split = gtk_widget_get_last_child(row);
     g_autofree char *parts = g_strdup_printf(
@@ -129,6 +175,50 @@ static struct bt_range range_of(const struct bt_hitch *hitch)
     return (struct bt_range){hitch->start, hitch->start + hitch->duration};
 }
 
+struct subtraction {
+    BtScope *scope;
+    struct bt_open_capture *open;
+    const char *zone; /* in the capture */
+    uint64_t number;
+    struct bt_selection selection;
+};
+
+static bool find_typical(void *data, G_GNUC_UNUSED const struct bt_progress *progress,
+                         struct bt_error *error)
+{
+    struct subtraction *subtraction = data;
+    return bt_hitch_select(&subtraction->selection, subtraction->open->capture, subtraction->zone,
+                           subtraction->number, error);
+}
+
+static void take_typical(void *data, const struct bt_error *error)
+{
+    struct subtraction *subtraction = data;
+    if (!error)
+        bt_scope_subtract(subtraction->scope, &subtraction->selection);
+}
+
+static void destroy_subtraction(void *data)
+{
+    struct subtraction *subtraction = data;
+    bt_selection_deinit(&subtraction->selection);
+    bt_open_capture_unref(subtraction->open);
+    free(subtraction);
+}
+
+static void subtract_typical(BtHitchesPanel *panel, const struct bt_hitch *hitch)
+{
+    static const struct bt_gui_job_type type = {
+        .work = find_typical, .finish = take_typical, .destroy = destroy_subtraction};
+    BtScope *scope = panel->scope;
+    uint32_t wall = bt_metric_find(scope->capture, "wall");
+    struct subtraction subtraction = {scope, bt_open_capture_ref(scope->open), panel->zone,
+                                      hitch->number,
+                                      .selection.metric = wall ? wall : scope->selection.metric};
+    bt_selection_add_thread(&subtraction.selection, hitch->thread);
+    bt_gui_job_start(&panel->typical_job, &type, bt_copy_bytes(&subtraction, sizeof subtraction));
+}
+
 static void visit_selected(BtHitchesPanel *panel)
 {
     const struct bt_hitch *hitch =
@@ -139,6 +229,9 @@ static void visit_selected(BtHitchesPanel *panel)
     enum bt_metric_role role = hitch->cause == BT_CAUSE_BLOCKED ? BT_METRIC_WAIT : BT_METRIC_CPU;
     bt_scope_visit(scope, range_of(hitch), hitch->thread, bt_metric_with_role(scope->capture, role),
                    hitch->function);
+    bt_gui_job_cancel(&panel->typical_job);
+    if (is_checked(panel->less_typical))
+        subtract_typical(panel, hitch);
 }
 
 static void select_quietly(BtHitchesPanel *panel, guint position)
@@ -157,9 +250,9 @@ static void on_scope_changed(BtHitchesPanel *panel, unsigned changes)
         return;
     struct bt_range range = panel->scope->selection.range;
     guint position = GTK_INVALID_LIST_POSITION;
-    bt_array_for_each(hitch, &panel->hitches.found) {
-        if (hitch->start == range.from && range_of(hitch).to == range.to)
-            position = (guint)(hitch - panel->hitches.found.items);
+    for (guint i = 0; i < count_rows(panel); i++) {
+        if (hitch_at(panel, i)->start == range.from && range_of(hitch_at(panel, i)).to == range.to)
+            position = i;
     }
     select_quietly(panel, position);
 }
@@ -167,7 +260,7 @@ static void on_scope_changed(BtHitchesPanel *panel, unsigned changes)
 void bt_hitches_panel_step(BtHitchesPanel *panel, int direction)
 {
     gtk_widget_set_visible(GTK_WIDGET(panel), TRUE);
-    guint count = (guint)panel->hitches.found.count;
+    guint count = count_rows(panel);
     guint position = gtk_single_selection_get_selected(panel->selection);
     if (!count)
         return;
@@ -251,7 +344,11 @@ static void take_hitches(void *data, G_GNUC_UNUSED const struct bt_error *error)
         bt_scope_announce(scope, BT_CHANGED_HITCHES);
     }
     bt_array_sort(&panel->hitches.found, compare_durations);
-    bt_positions_set_count(panel->positions, (guint)panel->hitches.found.count);
+    bt_hitch_groups_deinit(&panel->causes);
+    bt_hitch_groups_add(&panel->causes, &panel->hitches);
+    bt_hitch_groups_rank(&panel->causes);
+    panel->zone = finding->zone;
+    bt_positions_set_count(panel->positions, count_rows(panel));
     show_outcome(panel, finding->zone ? "instances" : "frames");
     /* On a large capture, the user may have begun to look at something else by now. */
     if (panel->hitches.found.count && (finding->was_asked_for || !bt_scope_has_range(scope)))
@@ -337,6 +434,36 @@ static GtkWidget *new_heading(BtHitchesPanel *panel)
     return bar;
 }
 
+static void on_by_cause(BtHitchesPanel *panel)
+{
+    bt_release_focus(panel->list);
+    bt_positions_set_count(panel->positions, 0);
+    bt_positions_set_count(panel->positions, count_rows(panel));
+    on_scope_changed(panel, BT_CHANGED_SELECTION);
+}
+
+static GtkWidget *new_check(BtHitchesPanel *panel, const char *name, const char *label,
+                            const char *tooltip, GCallback callback)
+{
+    GtkWidget *check = g_object_new(GTK_TYPE_CHECK_BUTTON, "name", name, "label", label,
+                                    "tooltip-text", tooltip, "focus-on-click", FALSE, NULL);
+    g_signal_connect_swapped(check, "toggled", callback, panel);
+    return check;
+}
+
+static GtkWidget *new_options(BtHitchesPanel *panel)
+{
+    GtkWidget *bar = bt_bar_new();
+    panel->by_cause = bt_pack(bar, new_check(panel, "hitches-by-cause", "By cause",
+                                             "Rank the causes by the time that they cost",
+                                             G_CALLBACK(on_by_cause)));
+    panel->less_typical =
+        bt_pack(bar, new_check(panel, "hitch-less-typical", "Less typical",
+                               "Show a hitch as its difference from a typical frame",
+                               G_CALLBACK(visit_selected)));
+    return bar;
+}
+
 static GtkWidget *new_list(BtHitchesPanel *panel)
 {
     panel->positions = g_object_new(BT_TYPE_POSITIONS, NULL);
@@ -376,6 +503,7 @@ GtkWidget *bt_hitches_panel_new(BtScope *scope)
     panel->has_frames = has_frames(scope->capture);
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     bt_pack(column, new_heading(panel));
+    bt_pack(column, new_options(panel));
     bt_pack(column, new_list(panel));
     gtk_widget_set_parent(column, widget);
     gtk_widget_set_size_request(widget, PANEL_LINES * bt_pen_row_height(widget), -1);
@@ -391,6 +519,8 @@ static void dispose(GObject *object)
     BtHitchesPanel *panel = BT_HITCHES_PANEL(object);
     bt_gui_job_cancel(&panel->job);
     bt_gui_job_cancel(&panel->zones_job);
+    bt_gui_job_cancel(&panel->typical_job);
+    bt_hitch_groups_deinit(&panel->causes);
     bt_hitches_deinit(&panel->hitches);
     panel->hitches = (struct bt_hitches){0};
     bt_unparent_children(GTK_WIDGET(panel));

@@ -51,6 +51,8 @@ static void describe_selection(struct selection_bar *bar)
     } else if (!info->untimed && !bt_scope_has_range(scope)) {
         g_string_append(details, ". Drag on the timeline to select a range.");
     }
+    if (scope->selection.typical.count)
+        g_string_append(length, ", less a typical one");
     bt_label_show(bar->length, length->str);
     bt_label_show(bar->details, details->str);
     gtk_widget_set_visible(bar->clear, bt_scope_has_range(scope) || threads->count);

@@ -5,9 +5,6 @@
 #include "analyzer/model/hitches/ledger.h"
 #include "analyzer/model/hitches/witnesses.h"
 
-/* In order of time, and apart. */
-typedef BT_ARRAY(struct bt_range) bt_stretches;
-
 struct bt_followed_wait {
     struct bt_range range;
     enum bt_mark mark;

@@ -7,6 +7,7 @@ struct piece {
     const struct bt_event *event;
     struct bt_range range;
     struct bt_contrast unit; /* what an amount of 1 in this instance adds */
+    bool is_calm;
 };
 
 static void add(struct bt_contrast *sum, const struct piece *piece, double amount)
@@ -18,6 +19,7 @@ static void add(struct bt_contrast *sum, const struct piece *piece, double amoun
 static void enter(struct bt_ledger *ledger, uint32_t id, const struct piece *piece, double time)
 {
     struct bt_ledger_entry *entry = bt_ledger_at(ledger, id);
+    entry->is_familiar |= piece->is_calm;
     add(&entry->time, piece, time);
     add(&entry->count, piece, 1);
 }
@@ -31,17 +33,25 @@ static double weight_of(struct bt_evidence *evidence, const struct piece *piece,
     return is_first && period ? BT_MIN(piece->event->value, (double)period) : piece->event->value;
 }
 
-static void take_piece(struct bt_evidence *evidence, const struct bt_capture *capture,
-                       const struct bt_track *track, const struct piece *piece)
+typedef void take_function(void *target, const struct bt_capture *capture,
+                           const struct bt_track *track, const struct piece *piece);
+
+static void take_zone(void *zones, const struct bt_capture *capture, const struct bt_track *track,
+                      const struct piece *piece)
 {
+    (void)track;
+    double length = (double)(piece->range.to - piece->range.from);
+    enter(zones, piece->event->stack, piece, length);
+    enter(zones, bt_stack_at(capture, piece->event->stack)->parent, piece, -length);
+}
+
+static void take_piece(void *target, const struct bt_capture *capture, const struct bt_track *track,
+                       const struct piece *piece)
+{
+    struct bt_evidence *evidence = target;
     enum bt_track_kind kind = track->kind;
     const struct bt_event *event = piece->event;
     double length = (double)(piece->range.to - piece->range.from);
-    if (kind == BT_TRACK_ZONES) {
-        enter(&evidence->zones, event->stack, piece, length);
-        enter(&evidence->zones, bt_stack_at(capture, event->stack)->parent, piece, -length);
-        return;
-    }
     if (kind == BT_TRACK_SAMPLES) {
         enter(&evidence->samples, event->stack, piece,
               weight_of(evidence, piece, bt_metric_at(capture, track->metric)->period));
@@ -57,7 +67,8 @@ static void take_piece(struct bt_evidence *evidence, const struct bt_capture *ca
     }
     evidence->has_states |= kind == BT_TRACK_STATES && piece->unit.in_hitch > 0;
     if (event->stack && piece->unit.in_hitch > 0)
-        bt_array_push(&evidence->sightings, (struct bt_stack_sighting){piece->range, event->stack});
+        bt_array_push(&evidence->sightings, (struct bt_stack_sighting){piece->range, event->stack,
+                                                                       kind == BT_TRACK_STATES});
 }
 
 static struct bt_contrast unit_of(const bt_instances *instances, size_t index, size_t hitch)
@@ -67,9 +78,10 @@ static struct bt_contrast unit_of(const bt_instances *instances, size_t index, s
 }
 
 /* Instances may be far apart or many to a block, so each block is decoded only if needed, once. */
-static void read_track(struct bt_evidence *evidence, const struct bt_capture *capture,
-                       uint32_t track, const bt_instances *instances, size_t hitch)
+static void read_track(const struct bt_evidence *evidence, const struct bt_capture *capture,
+                       uint32_t track, take_function *take, void *target)
 {
+    const bt_instances *instances = evidence->instances;
     const struct bt_track_events *events = bt_track_events_at(capture, track);
     bt_events decoded = {0};
     size_t decoded_block = SIZE_MAX, first = 0;
@@ -89,8 +101,9 @@ static void read_track(struct bt_evidence *evidence, const struct bt_capture *ca
                 struct bt_range part = {BT_MAX(event->time, range.from),
                                         BT_MIN(bt_event_end(event), range.to)};
                 if (bt_event_in_range(event, range))
-                    take_piece(evidence, capture, bt_track_at(capture, track),
-                               &(struct piece){event, part, unit_of(instances, i, hitch)});
+                    take(target, capture, bt_track_at(capture, track),
+                         &(struct piece){event, part, unit_of(instances, i, evidence->hitch),
+                                         instances->items[i].is_calm});
             }
         }
     }
@@ -137,9 +150,8 @@ void bt_evidence_init(struct bt_evidence *evidence, const struct bt_witnesses *w
     for (uint32_t id = witnesses->first_track[thread]; id; id = witnesses->next_track[id]) {
         const struct bt_track *track = bt_track_at(witnesses->capture, id);
         bool is_cpu = track->metric && track->metric == witnesses->cpu_metric;
-        if (track->kind == BT_TRACK_STATES || (track->kind == BT_TRACK_SAMPLES && is_cpu) ||
-            (track->kind == BT_TRACK_ZONES && track->role != BT_ROLE_ASYNC))
-            read_track(evidence, witnesses->capture, id, instances, hitch);
+        if (track->kind == BT_TRACK_STATES || (track->kind == BT_TRACK_SAMPLES && is_cpu))
+            read_track(evidence, witnesses->capture, id, take_piece, evidence);
         evidence->is_estimated |=
             track->kind == BT_TRACK_STATES && track->flags & BT_TRACK_ESTIMATED;
     }
@@ -154,11 +166,20 @@ void bt_evidence_init(struct bt_evidence *evidence, const struct bt_witnesses *w
     settle_times(evidence, duration);
 }
 
+void bt_evidence_sum_zones(const struct bt_evidence *evidence, const struct bt_witnesses *witnesses,
+                           uint32_t thread, struct bt_ledger *zones)
+{
+    for (uint32_t id = witnesses->first_track[thread]; id; id = witnesses->next_track[id]) {
+        const struct bt_track *track = bt_track_at(witnesses->capture, id);
+        if (track->kind == BT_TRACK_ZONES && track->role != BT_ROLE_ASYNC)
+            read_track(evidence, witnesses->capture, id, take_zone, zones);
+    }
+}
+
 void bt_evidence_deinit(struct bt_evidence *evidence)
 {
     bt_ledger_deinit(&evidence->samples);
     bt_ledger_deinit(&evidence->waits);
-    bt_ledger_deinit(&evidence->zones);
     bt_ledger_deinit(&evidence->takers);
     bt_ledger_deinit(&evidence->wakers);
     bt_array_deinit(&evidence->sightings);

@@ -8,6 +8,7 @@
 struct bt_stack_sighting {
     struct bt_range range;
     uint32_t stack;
+    bool is_wait;
 };
 
 struct bt_evidence {
@@ -15,9 +16,8 @@ struct bt_evidence {
     size_t hitch;
     struct bt_contrast time[BT_CAUSE_END]; /* BT_CAUSE_UNKNOWN is what nothing accounts for */
     struct bt_contrast presenting;
-    struct bt_ledger samples; /* by stack, as are the next two */
+    struct bt_ledger samples; /* by stack, as is the next */
     struct bt_ledger waits;
-    struct bt_ledger zones;  /* self time */
     struct bt_ledger takers; /* by thread, as is the next */
     struct bt_ledger wakers;
     BT_ARRAY(struct bt_stack_sighting) sightings; /* in order of time */
@@ -31,3 +31,8 @@ struct bt_evidence {
 void bt_evidence_init(struct bt_evidence *evidence, const struct bt_witnesses *witnesses,
                       uint32_t thread, const bt_instances *instances, size_t hitch);
 void bt_evidence_deinit(struct bt_evidence *evidence);
+
+/* Adds the self time of the thread's zones in the same instances, by stack. Zones are many and
+ * seldom needed, so they are read only on demand. */
+void bt_evidence_sum_zones(const struct bt_evidence *evidence, const struct bt_witnesses *witnesses,
+                           uint32_t thread, struct bt_ledger *zones);

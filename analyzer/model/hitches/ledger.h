@@ -15,8 +15,15 @@ static inline double bt_excess(struct bt_contrast contrast)
     return contrast.in_hitch - contrast.usual;
 }
 
+static inline void bt_contrast_add(struct bt_contrast *sum, struct bt_contrast more)
+{
+    sum->in_hitch += more.in_hitch;
+    sum->usual += more.usual;
+}
+
 struct bt_ledger_entry {
     uint32_t id;
+    bool is_familiar; /* it occurs in a calm frame */
     struct bt_contrast time;
     struct bt_contrast count;
 };

@@ -28,7 +28,8 @@ static const char *const runtime_names[] = {
 static bool matches_any(const char *const *patterns, const char *text)
 {
     for (; *patterns; patterns++) {
-        if (fnmatch(*patterns, text, 0) == 0)
+        bool may_match = **patterns == *text || **patterns == '*' || **patterns == '\\';
+        if (may_match && fnmatch(*patterns, text, 0) == 0)
             return true;
     }
     return false;
@@ -42,17 +43,38 @@ static bool is_own_binary(const struct bt_capture *capture, const struct bt_bina
              matches_any(system_library_names, bt_path_name(path)));
 }
 
-bool *bt_own_code_find(const struct bt_capture *capture)
+bool bt_function_is_runtime(const struct bt_capture *capture, uint32_t id)
+{
+    const struct bt_function *function = bt_function_row(capture, id);
+    return bt_binary_at(capture, function->binary)->flags & BT_BINARY_EXECUTABLE ||
+           matches_any(system_library_names, bt_path_name(bt_function_binary(capture, id))) ||
+           matches_any(runtime_sources, bt_string_at(capture, function->file)) ||
+           matches_any(runtime_names, bt_string_at(capture, function->name));
+}
+
+bool bt_binary_matches(const struct bt_capture *capture, uint32_t binary, const char *pattern)
+{
+    const char *path = bt_string_at(capture, bt_binary_at(capture, binary)->path);
+    return *path && *pattern &&
+           (strstr(path, pattern) || fnmatch(pattern, path, 0) == 0 ||
+            fnmatch(pattern, bt_path_name(path), 0) == 0);
+}
+
+bool *bt_own_code_find(const struct bt_capture *capture, const bt_texts *patterns)
 {
     uint32_t binary_count = bt_row_count(capture, BT_TABLE_BINARIES);
     uint32_t function_count = bt_row_count(capture, BT_TABLE_FUNCTIONS);
     BT_AUTO_FREE struct {
         bool is_own;
+        bool is_claimed; /* by a pattern */
         /* Its `main` has debug information, so what has none was linked in from elsewhere. */
         bool needs_sources;
     } *binaries = bt_allocate(binary_count, sizeof *binaries);
-    for (uint32_t id = 0; id < binary_count; id++)
+    for (uint32_t id = 0; id < binary_count; id++) {
         binaries[id].is_own = is_own_binary(capture, bt_binary_at(capture, id));
+        for (size_t i = 0; patterns && i < patterns->count; i++)
+            binaries[id].is_claimed |= bt_binary_matches(capture, id, patterns->items[i]);
+    }
     for (uint32_t id = 1; id < function_count; id++) {
         const struct bt_function *function = bt_function_at(capture, id);
         if (function->binary && function->file && !strcmp(bt_function_name(capture, id), "main"))
@@ -62,9 +84,11 @@ bool *bt_own_code_find(const struct bt_capture *capture)
     bool *is_own = bt_allocate(function_count, sizeof *is_own);
     for (uint32_t id = 1; id < function_count; id++) {
         const struct bt_function *function = bt_function_at(capture, id);
-        is_own[id] = binaries[function->binary].is_own &&
-                     (function->file || !binaries[function->binary].needs_sources) &&
-                     !(function->flags & (BT_FUNCTION_PLACEHOLDER | BT_FUNCTION_SYSTEM)) &&
+        bool seems_own = binaries[function->binary].is_own &&
+                         (function->file || !binaries[function->binary].needs_sources) &&
+                         !(function->flags & BT_FUNCTION_SYSTEM);
+        is_own[id] = (seems_own || binaries[function->binary].is_claimed) &&
+                     !(function->flags & BT_FUNCTION_PLACEHOLDER) &&
                      !matches_any(runtime_sources, bt_string_at(capture, function->file)) &&
                      !matches_any(runtime_names, bt_string_at(capture, function->name));
     }

@@ -3,5 +3,14 @@
 
 #include "analyzer/model/profile.h"
 
-/* By function id, for the caller to free. */
-bool *bt_own_code_find(const struct bt_capture *capture);
+/* By function id, for the caller to free. The binaries that match one of `patterns`, which may be
+ * NULL, are the program's own wherever they lie. */
+bool *bt_own_code_find(const struct bt_capture *capture, const bt_texts *patterns);
+
+/* Whether a function that is not the program's own is part of its language's runtime, as opposed to
+ * a library with a job of its own. */
+bool bt_function_is_runtime(const struct bt_capture *capture, uint32_t function);
+
+/* Whether a pattern as in a shell matches the binary's path or its file's name, or is plain text
+ * that occurs in its path. */
+bool bt_binary_matches(const struct bt_capture *capture, uint32_t binary, const char *pattern);

@@ -1,15 +1,19 @@
 /* Lists the frames or the zone's instances, and picks out those that stand above their neighbours.
  */
+#include "analyzer/model/hitches/episodes.h"
+#include "analyzer/model/hitches/facts.h"
 #include "analyzer/model/hitches/verdict.h"
 #include "analyzer/model/hitches/wording.h"
 #include "analyzer/model/spread.h"
 #include "analyzer/model/walk.h"
 #include "common/base/clock.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define NEIGHBOURS 30 /* on each side */
 #define LEAST_NEIGHBOURS 2
+#define LEAST_CALM 8
 /* A little under 2, so that one missed vertical blank counts. */
 #define SLOWER_BY 1.8
 #define DEVIATIONS 5
@@ -18,14 +22,27 @@
 /* After its last frame a program shuts down, which is no hitch unless it hangs. */
 #define LONGEST_SHUTDOWN BT_SECOND
 
+/* One thread's instances. */
+struct instance_run {
+    size_t first;
+    size_t end;
+    uint64_t first_number; /* a part of a capture goes on from the numbers of the whole */
+};
+
 struct hitch_search {
     struct bt_hitches *hitches;
     const struct bt_selection *selection;
     struct bt_hitch_options options;
+    const char *noun;
     struct bt_witnesses witnesses;
     int64_t least_excess;
     bt_instances instances; /* by thread, then time */
+    bool *is_slow;          /* by instance: whether it stands out */
     bt_durations scratch;
+    struct instance_run run; /* in hand */
+    bool knows_run;          /* the witnesses have learnt its common functions */
+    bt_kept_hitches kept;
+    struct bt_episode_builder episode;
 };
 
 static int compare_instances(const void *first, const void *second)
@@ -42,7 +59,7 @@ static bool *find_outermost(const struct bt_capture *capture, const char *zone)
     uint32_t count = bt_row_count(capture, BT_TABLE_STACKS);
     bool *is_outermost = bt_allocate(count, sizeof *is_outermost);
     BT_AUTO_FREE bool *is_within = bt_allocate(count, sizeof *is_within);
-    for (uint32_t id = 1; zone && id < count; id++) {
+    for (uint32_t id = 1; id < count; id++) {
         const struct bt_stack *stack = bt_stack_at(capture, id);
         is_outermost[id] =
             !is_within[stack->parent] &&
@@ -58,7 +75,7 @@ static bool list_instances(struct hitch_search *search, const struct bt_progress
 {
     const struct bt_capture *capture = search->witnesses.capture;
     const char *zone = search->options.zone;
-    BT_AUTO_FREE bool *is_wanted = find_outermost(capture, zone);
+    BT_AUTO_FREE bool *is_wanted = zone ? find_outermost(capture, zone) : NULL;
     struct bt_selection all_time = {.range = BT_ALL_TIME, .threads = search->selection->threads};
     BT_AUTO_WALK walk = bt_walk_over(capture, &all_time, zone ? BT_TRACK_ZONES : BT_TRACK_FRAMES,
                                      BT_ANY_METRIC, progress, error);
@@ -73,11 +90,16 @@ static bool list_instances(struct hitch_search *search, const struct bt_progress
                     .duration = event->duration,
                     .presenting = (int64_t)fmin(fmax(event->value, 0), (double)event->duration),
                     .thread = walk.track->thread,
-                    .flags = event->flags & (BT_SPAN_BEGAN_EARLIER | BT_SPAN_UNFINISHED),
+                    .flags =
+                        (uint16_t)(event->flags & (BT_SPAN_BEGAN_EARLIER | BT_SPAN_UNFINISHED)),
                 });
         }
     }
-    bt_array_sort(&search->instances, compare_instances);
+    const struct bt_instance *instances = search->instances.items;
+    for (size_t i = 1; i < search->instances.count; i++) {
+        if (compare_instances(&instances[i - 1], &instances[i]) > 0)
+            bt_array_sort(&search->instances, compare_instances);
+    }
     return !walk.is_cancelled;
 }
 
@@ -101,11 +123,13 @@ static bool stands_out(const struct hitch_search *search, struct window window)
         return duration > search->options.longer_than;
     int64_t bound =
         BT_MIN((int64_t)((double)duration / SLOWER_BY), duration - search->least_excess);
-    size_t count = 0, below = 0;
+    size_t count = 0, below = 0, most = (size_t)(window.end - window.first);
     for (const struct bt_instance *other = window.first; bound >= 0 && other < window.end;
          other++) {
         count += is_neighbour(window, other);
         below += is_neighbour(window, other) && other->duration <= bound;
+        if ((count - below) * 2 >= most)
+            return false;
     }
     return count >= LEAST_NEIGHBOURS && below * 2 > count;
 }
@@ -141,26 +165,111 @@ static bool is_startup_or_shutdown(const struct hitch_search *search,
            instance->duration < LONGEST_SHUTDOWN;
 }
 
+/* Lists the subject and its ordinary neighbours, and returns the subject's index. Those that lie
+ * amid slow ones may be doing the same unusual thing, as under a loading screen. */
+static size_t list_compared(struct window window, int64_t too_long, bt_instances *compared)
+{
+    const struct bt_instance *first_slow = window.subject, *last_slow = window.subject;
+    for (const struct bt_instance *other = window.first; other < window.end; other++) {
+        if (other->duration >= too_long) {
+            first_slow = BT_MIN(first_slow, other);
+            last_slow = BT_MAX(last_slow, other);
+        }
+    }
+    bool has_enough = (first_slow - window.first) + (window.end - 1 - last_slow) >= LEAST_CALM;
+    size_t index = 0;
+    for (const struct bt_instance *other = window.first; other < window.end; other++) {
+        if (other == window.subject)
+            index = compared->count;
+        else if (other->flags || other->duration >= too_long)
+            continue;
+        bt_array_push(compared, *other);
+        bt_array_last(compared).is_calm =
+            other != window.subject && (!has_enough || other < first_slow || other > last_slow);
+    }
+    return index;
+}
+
+/* Takes the hitch's explanation. */
+static void add_hitch(struct hitch_search *search, struct bt_hitch *hitch,
+                      const struct bt_ledger *unusual)
+{
+    bt_array_push(&search->hitches->found, *hitch);
+    bt_episode_continue(&search->episode, search->hitches, &search->witnesses, unusual,
+                        search->noun);
+}
+
+/* An event loop that has nothing to draw presents no frame. So a frame in which one waited is
+ * judged by its longest stretch of work. False when that is no hitch. */
+static bool judge(struct hitch_search *search, struct bt_hitch *hitch, struct bt_finding *finding,
+                  struct window window, int64_t least_excess)
+{
+    bt_instances compared = {0};
+    size_t index = list_compared(window, hitch->typical + least_excess, &compared);
+    struct bt_evidence evidence;
+    bt_evidence_init(&evidence, &search->witnesses, hitch->thread, &compared, index);
+    struct bt_range busy = bt_verdict_busy_stretch(&search->witnesses, &evidence);
+    int64_t length = busy.to - busy.from, budget = search->options.longer_than;
+    bool has_idled = length < hitch->duration - hitch->typical;
+    bool is_hitch =
+        !has_idled || (budget ? length > budget : length - hitch->typical >= least_excess);
+    hitch->idle = has_idled ? hitch->duration - length : 0;
+    if (has_idled && is_hitch) {
+        compared.items[index].start = busy.from;
+        compared.items[index].duration = length;
+        bt_evidence_deinit(&evidence);
+        bt_evidence_init(&evidence, &search->witnesses, hitch->thread, &compared, index);
+    }
+    int64_t without_jitter = (int64_t)((SLOWER_BY - 1) * (double)hitch->typical);
+    struct bt_verdict_query query = {search->noun, BT_MAX(without_jitter, search->least_excess)};
+    if (is_hitch)
+        bt_verdict_give(hitch, finding, &search->witnesses, &evidence, &query);
+    bt_evidence_deinit(&evidence);
+    bt_array_deinit(&compared);
+    /* Waits too brief to have stacks are then more of the loop's own. */
+    return is_hitch && !(has_idled && finding->form == BT_FINDING_UNPLACED &&
+                         finding->state == BT_CAUSE_BLOCKED && !finding->chain.kind);
+}
+
+/* A few dozen neighbours have too few samples to show all that ordinary frames call. The stretches
+ * that are far from any slow frame show the rest. */
+static void learn_run(struct hitch_search *search)
+{
+    const struct bt_instance *instances = search->instances.items;
+    struct instance_run run = search->run;
+    bt_stretches calm = {0};
+    for (size_t from = run.first, i = from; i <= run.end; i++) {
+        if (i < run.end && !search->is_slow[i])
+            continue;
+        size_t to = i < run.end ? i - BT_MIN(i, NEIGHBOURS) : i;
+        if (from < to)
+            bt_array_push(&calm, (struct bt_range){instances[from].start,
+                                                   bt_instance_range(&instances[to - 1]).to});
+        from = i + 1 + NEIGHBOURS;
+    }
+    bt_witnesses_learn(&search->witnesses, instances[run.first].thread, &calm);
+    bt_array_deinit(&calm);
+    search->knows_run = true;
+}
+
 static void examine(struct hitch_search *search, struct window window, uint64_t number)
 {
+    const struct bt_capture *capture = search->witnesses.capture;
     const struct bt_instance *subject = window.subject;
-    if (!stands_out(search, window) || is_startup_or_shutdown(search, subject) ||
+    struct bt_kept_hitch *kept = bt_kept_hitch_at(&search->kept, capture, subject);
+    if (kept && kept->hitch.duration > search->options.longer_than) {
+        struct bt_hitch hitch = bt_kept_hitch_take(kept, capture, subject);
+        add_hitch(search, &hitch, &(struct bt_ledger){0});
+        return;
+    }
+    if (!search->is_slow[subject - search->instances.items] ||
+        is_startup_or_shutdown(search, subject) ||
         bt_witnesses_saw(&search->witnesses, BT_MARK_SUSPEND, subject))
         return;
     int64_t least_excess, typical = find_typical(search, window, &least_excess);
     if (!search->options.longer_than && subject->duration - typical < least_excess)
         return;
 
-    bt_instances compared = {0};
-    size_t index = 0;
-    for (const struct bt_instance *other = window.first; other < window.end; other++) {
-        if (other == subject)
-            index = compared.count;
-        if (other == subject || (!other->flags && other->duration - typical < least_excess))
-            bt_array_push(&compared, *other);
-    }
-    struct bt_evidence evidence;
-    bt_evidence_init(&evidence, &search->witnesses, subject->thread, &compared, index);
     struct bt_hitch hitch = {
         .number = number,
         .thread = subject->thread,
@@ -169,46 +278,143 @@ static void examine(struct hitch_search *search, struct window window, uint64_t 
         .duration = subject->duration,
         .typical = typical,
     };
-    const char *noun = search->options.zone ? search->options.zone : "frame";
-    bt_verdict_give(&hitch, &search->witnesses, &evidence, noun, least_excess);
-    if (!search->options.cause || hitch.cause == search->options.cause) {
-        bt_hitch_word(&hitch, search->witnesses.capture, noun);
-        bt_array_push(&search->hitches->found, hitch);
+    if (!search->knows_run)
+        learn_run(search);
+    BT_CLEANUP(bt_finding_deinit) struct bt_finding finding = {0};
+    if (!judge(search, &hitch, &finding, window, least_excess)) {
+        if (!search->options.longer_than) {
+            search->hitches->idle++;
+            return;
+        }
+        bt_finding_deinit(&finding);
+        finding = (struct bt_finding){.form = BT_FINDING_IDLE, .kind = BT_KIND_IDLE};
+        hitch.cause = BT_CAUSE_BLOCKED;
+        hitch.idle = hitch.duration;
     }
-    bt_evidence_deinit(&evidence);
-    bt_array_deinit(&compared);
+    bt_hitch_explain(&hitch, &finding, capture, search->noun);
+    enum bt_cause state = finding.state == BT_CAUSE_BLOCKED ? BT_CAUSE_BLOCKED : BT_CAUSE_CPU;
+    add_hitch(search, &hitch, &finding.sites[state].unusual);
+}
+
+static struct instance_run run_from(const struct hitch_search *search, size_t first)
+{
+    const struct bt_instance *instances = search->instances.items;
+    struct instance_run run = {first, first, 1};
+    for (;
+         run.end < search->instances.count && instances[run.end].thread == instances[first].thread;
+         run.end++) {
+        const struct bt_kept_hitch *kept =
+            bt_kept_hitch_at(&search->kept, search->witnesses.capture, &instances[run.end]);
+        if (kept && (uint64_t)kept->number > run.end - first)
+            run.first_number = (uint64_t)kept->number - (run.end - first);
+    }
+    return run;
+}
+
+static struct window window_at(const struct hitch_search *search, struct instance_run run, size_t i)
+{
+    const struct bt_instance *instances = search->instances.items;
+    return (struct window){&instances[i - BT_MIN(i - run.first, NEIGHBOURS)], &instances[i],
+                           &instances[BT_MIN(i + 1 + NEIGHBOURS, run.end)]};
+}
+
+static void begin_run(struct hitch_search *search, size_t first)
+{
+    search->run = run_from(search, first);
+    search->knows_run = false;
+    for (size_t i = first; i < search->run.end; i++)
+        search->is_slow[i] = stands_out(search, window_at(search, search->run, i));
 }
 
 static bool examine_all(struct hitch_search *search, const struct bt_progress *progress,
                         struct bt_error *error)
 {
     const struct bt_instance *instances = search->instances.items;
-    size_t count = search->instances.count, first = 0, end = 0;
+    size_t count = search->instances.count;
+    search->is_slow = bt_allocate(count, sizeof *search->is_slow);
     struct bt_tally durations = {0};
     bool is_wanted = true;
     for (size_t i = 0; i < count && is_wanted; i++) {
-        if (i == end) {
-            for (first = i; end < count && instances[end].thread == instances[i].thread;)
-                end++;
-        }
+        if (i == search->run.end)
+            begin_run(search, i);
+        struct instance_run run = search->run;
         struct bt_event span = {.time = instances[i].start, .duration = instances[i].duration};
         if (!bt_event_in_range(&span, search->selection->range))
             continue;
         if (!instances[i].flags)
             bt_tally_add(&durations, span.duration);
-        struct window window = {&instances[i - BT_MIN(i - first, NEIGHBOURS)], &instances[i],
-                                &instances[BT_MIN(i + 1 + NEIGHBOURS, end)]};
         size_t found_before = search->hitches->found.count;
-        examine(search, window, i - first + 1);
+        examine(search, window_at(search, run, i), run.first_number + i - run.first);
         /* The time since the last present is no frame yet, unless it is a hitch already. */
         search->hitches->examined += search->options.zone ||
                                      !(instances[i].flags & BT_SPAN_UNFINISHED) ||
                                      search->hitches->found.count > found_before;
         is_wanted = i % 256 || bt_progress_report(progress, i, count, error);
     }
+    bt_episode_end(&search->episode, search->hitches, search->witnesses.capture, search->noun);
     search->hitches->median = bt_tally_spread(&durations).median;
     bt_tally_deinit(&durations);
     return is_wanted;
+}
+
+static void search_init(struct hitch_search *search, const struct bt_capture *capture,
+                        const struct bt_selection *selection, struct bt_hitch_options options)
+{
+    *search = (struct hitch_search){
+        .selection = selection,
+        .options = options,
+        .noun = options.zone ? options.zone : "frame",
+        .least_excess = options.zone ? LEAST_ZONE_EXCESS : LEAST_FRAME_EXCESS,
+    };
+    bt_witnesses_init(&search->witnesses, capture, selection);
+    if (!options.zone)
+        bt_kept_hitches_read(&search->kept, capture);
+}
+
+static void search_deinit(struct hitch_search *search)
+{
+    bt_witnesses_deinit(&search->witnesses);
+    bt_kept_hitches_deinit(&search->kept);
+    bt_array_deinit(&search->instances);
+    free(search->is_slow);
+    bt_array_deinit(&search->scratch);
+}
+
+bool bt_hitch_select(struct bt_selection *selection, const struct bt_capture *capture,
+                     const char *zone, uint64_t number, struct bt_error *error)
+{
+    BT_CLEANUP(search_deinit) struct hitch_search search;
+    search_init(&search, capture, selection, (struct bt_hitch_options){.zone = zone});
+    if (!list_instances(&search, NULL, error))
+        return false;
+    struct window chosen = {0};
+    for (struct instance_run run = {0}; run.end < search.instances.count;) {
+        run = run_from(&search, run.end);
+        if (number < run.first_number || number - run.first_number >= run.end - run.first)
+            continue;
+        struct window window =
+            window_at(&search, run, run.first + (size_t)(number - run.first_number));
+        if (!chosen.subject || window.subject->duration > chosen.subject->duration)
+            chosen = window;
+    }
+    if (!chosen.subject)
+        return bt_fail(error, "there is no %s %" PRIu64, search.noun, number);
+
+    int64_t least_excess, typical = find_typical(&search, chosen, &least_excess);
+    bt_instances compared = {0};
+    size_t index = list_compared(chosen, typical + least_excess, &compared);
+    selection->typical.count = selection->threads.count = 0;
+    for (size_t i = 0; i < compared.count; i++) {
+        if (i != index)
+            bt_array_push(&selection->typical, bt_instance_range(&compared.items[i]));
+    }
+    bt_array_deinit(&compared);
+    selection->range = bt_instance_range(chosen.subject);
+    bt_selection_add_thread(selection, chosen.subject->thread);
+    return selection->typical.count ||
+           bt_fail(error,
+                   "the capture has no ordinary one around %s %" PRIu64 " to compare it with",
+                   search.noun, number);
 }
 
 static int compare_hitches(const void *first, const void *second)
@@ -217,23 +423,31 @@ static int compare_hitches(const void *first, const void *second)
     return a->start != b->start ? BT_COMPARE(a->start, b->start) : BT_COMPARE(a->thread, b->thread);
 }
 
+static void keep_cause(struct bt_hitches *hitches, enum bt_cause cause)
+{
+    size_t kept = 0;
+    bt_array_for_each(hitch, &hitches->found) {
+        if (hitch->cause == cause)
+            hitches->found.items[kept++] = *hitch;
+        else
+            bt_explanation_deinit(&hitch->explanation);
+    }
+    hitches->found.count = kept;
+}
+
 bool bt_hitches_init(struct bt_hitches *hitches, const struct bt_capture *capture,
                      const struct bt_selection *selection, const struct bt_hitch_options *options,
                      const struct bt_progress *progress, struct bt_error *error)
 {
     *hitches = (struct bt_hitches){0};
-    struct hitch_search search = {.hitches = hitches, .selection = selection};
-    if (options)
-        search.options = *options;
-    search.least_excess = search.options.zone ? LEAST_ZONE_EXCESS : LEAST_FRAME_EXCESS;
-    bt_witnesses_init(&search.witnesses, capture);
-    search.witnesses.folds_inlined = selection->folds_inlined;
+    BT_CLEANUP(search_deinit) struct hitch_search search;
+    search_init(&search, capture, selection, options ? *options : (struct bt_hitch_options){0});
+    search.hitches = hitches;
     bool is_whole =
         list_instances(&search, progress, error) && examine_all(&search, progress, error);
-    bt_witnesses_deinit(&search.witnesses);
-    bt_array_deinit(&search.instances);
-    bt_array_deinit(&search.scratch);
 
+    if (search.options.cause)
+        keep_cause(hitches, search.options.cause);
     bt_array_sort(&hitches->found, compare_hitches);
     for (size_t i = 0; i < hitches->found.count; i++) {
         if (hitches->found.items[i].duration > hitches->found.items[hitches->worst].duration)
@@ -245,6 +459,11 @@ bool bt_hitches_init(struct bt_hitches *hitches, const struct bt_capture *captur
 void bt_hitches_deinit(struct bt_hitches *hitches)
 {
     bt_array_for_each(hitch, &hitches->found)
-        free(hitch->sentence);
+        bt_explanation_deinit(&hitch->explanation);
+    bt_array_for_each(episode, &hitches->episodes) {
+        free(episode->title);
+        free(episode->words);
+    }
+    bt_array_deinit(&hitches->episodes);
     bt_array_deinit(&hitches->found);
 }

@@ -1,15 +1,16 @@
 #include "analyzer/model/hitches/verdict.h"
 
-#include "analyzer/model/hitches/blame.h"
+#include "analyzer/model/hitches/chain_waits.h"
 #include "common/base/clock.h"
-#include "common/base/text.h"
 
-#define LEAST_SAMPLES 3
 #define BUSY_PERCENT 25
 /* Extra work on a busy machine brings preemption with it, up to about this many times as much. */
 #define PREEMPTION_PER_WORK 10
 /* Two of the recorder's polls, which would have found a woken thread waiting for a CPU. */
 #define LATEST_WAKING (40 * BT_MILLISECOND)
+/* About what a page fault costs in a virtual machine, and at the most where it needs no disk. */
+#define USUAL_FAULT (3 * BT_MICROSECOND)
+#define SLOW_FAULT (10 * BT_MICROSECOND)
 
 const char *const bt_cause_names[BT_CAUSE_END] = {"unknown", "cpu", "blocked", "preempted"};
 
@@ -19,21 +20,15 @@ struct analysis {
     const struct bt_witnesses *witnesses;
     const struct bt_evidence *evidence;
     const struct bt_instance *instance;
-    double excess; /* in the finding's state */
+    struct bt_site *site; /* of the finding's state, as is the next */
+    double excess;
+    double whole_excess;
 };
 
-static const char *name_of(const struct analysis *analysis, uint32_t function)
+static void blame_code(struct analysis *analysis, enum bt_finding_form form)
 {
-    return bt_function_name(analysis->witnesses->capture, function);
-}
-
-static void blame_code(struct analysis *analysis, enum bt_finding_kind kind,
-                       struct bt_code_path path)
-{
-    analysis->finding->kind = kind;
-    analysis->finding->path = path;
-    analysis->hitch->function = path.function;
-    analysis->hitch->library_call = path.library_call;
+    analysis->finding->form = form;
+    analysis->finding->blames_code = true;
 }
 
 /* The thread that accounts for more than that share of the excess, or 0. */
@@ -54,105 +49,185 @@ static bool find_busiest(struct analysis *analysis)
     return finding->busiest;
 }
 
-static bool is_sleep(const struct analysis *analysis, struct bt_code_path path)
-{
-    return strcasestr(name_of(analysis, path.library_call), "sleep");
-}
-
 /* A wait lasts until the thread runs again. So when the sleep that paces every frame overruns a
  * little, the program may have asked for that or found no CPU free, and its code is not blamed. */
-static bool find_usual_sleep(struct analysis *analysis, struct bt_code_path path)
+static bool find_usual_sleep(struct analysis *analysis)
 {
+    struct bt_finding *finding = analysis->finding;
     const struct bt_ledger_entry *wait = bt_ledger_greatest(&analysis->evidence->waits);
-    if (!wait || wait->count.usual == 0 || wait->count.in_hitch > 1 + wait->count.usual ||
-        !is_sleep(analysis, path))
+    if (finding->kind != BT_KIND_SLEEP || !wait || wait->count.usual == 0 ||
+        wait->count.in_hitch > 1 + wait->count.usual)
         return false;
     if (analysis->excess >= LATEST_WAKING) {
-        blame_code(analysis, BT_FINDING_LONG_SLEEP, path);
+        blame_code(analysis, BT_FINDING_LONG_SLEEP);
         return true;
     }
-    analysis->finding->kind = BT_FINDING_LATE_SLEEP;
-    analysis->finding->path = path;
-    if (find_busiest(analysis))
+    finding->form = BT_FINDING_LATE_SLEEP;
+    if (find_busiest(analysis)) {
         analysis->hitch->cause = BT_CAUSE_PREEMPTED;
+        finding->kind = BT_KIND_PREEMPTED;
+    }
     return true;
 }
 
-/* A thread that waits is often waiting for another one's work. */
-static void find_other_side(struct analysis *analysis)
+/* A driver may compile shaders on a thread of its own. */
+static bool is_compiling(const struct analysis *analysis, const struct bt_chain_link *link)
+{
+    if (link->state != BT_STATE_RUNNING)
+        return false;
+    BT_AUTO_LEDGER stacks = {0};
+    struct bt_range range = link->range;
+    bt_sum_samples(analysis->witnesses, link->thread, &(bt_stretches){&range, 1, 1}, &stacks);
+    double sampled = 0;
+    bt_array_for_each(entry, &stacks.entries)
+        sampled += entry->time.in_hitch;
+    return bt_kind_find(analysis->witnesses, &stacks, sampled, false) == BT_KIND_SHADER_COMPILE;
+}
+
+static void find_chain(struct analysis *analysis)
+{
+    static const enum bt_hitch_kind kinds[BT_WAIT_END] = {
+        [BT_WAIT_LOCK] = BT_KIND_LOCK,
+        [BT_WAIT_WORKERS] = BT_KIND_WORKERS,
+        [BT_WAIT_DEADLOCK] = BT_KIND_DEADLOCK,
+        [BT_WAIT_FILE] = BT_KIND_FILE,
+    };
+    struct bt_finding *finding = analysis->finding;
+    bool is_seen = finding->form != BT_FINDING_INFERRED;
+    struct bt_chain_query query = {
+        .thread = analysis->instance->thread,
+        .range = bt_instance_range(analysis->instance),
+        .within = is_seen ? analysis->site->blame.path.function : 0,
+        .excess = (int64_t)BT_MIN(analysis->excess, analysis->whole_excess),
+        .typical = analysis->hitch->typical,
+    };
+    const struct bt_chain *chain = &finding->chain;
+    finding->chain = bt_chain_find(analysis->witnesses, &query);
+    if (!chain->kind) {
+        finding->waker = find_peer(analysis, &analysis->evidence->wakers, 1.0 / 2);
+        return;
+    }
+    const struct bt_chain_link *last = chain->count ? &chain->links[chain->count - 1] : NULL;
+    if (finding->kind != BT_KIND_SHADER_COMPILE)
+        finding->kind =
+            last && is_compiling(analysis, last) ? BT_KIND_SHADER_COMPILE : kinds[chain->kind];
+    if (last && last->state == BT_STATE_PREEMPTED)
+        finding->blames_code = false;
+}
+
+static enum bt_hitch_kind find_site(const struct analysis *analysis, enum bt_cause state)
 {
     const struct bt_evidence *evidence = analysis->evidence;
-    analysis->finding->waker = find_peer(analysis, &evidence->wakers, 1.0 / 2);
-
-    double sampled;
-    uint32_t sibling =
-        bt_witnesses_busiest_sibling(analysis->witnesses, analysis->instance, &sampled);
-    if (sampled <= analysis->excess / 4)
-        return;
-    struct bt_evidence other;
-    bt_evidence_init(&other, analysis->witnesses, sibling, evidence->instances, evidence->hitch);
-    struct bt_blame blame = bt_blame_find(analysis->witnesses, &other.samples, sampled);
-    bt_evidence_deinit(&other);
-    if (!blame.path.function || bt_excess(blame.count) < LEAST_SAMPLES)
-        return;
-    analysis->finding->sibling = sibling;
-    analysis->finding->sibling_path = blame.path;
+    struct bt_site_query query = {
+        state == BT_CAUSE_BLOCKED ? &evidence->waits : &evidence->samples,
+        (double)analysis->hitch->excess[state],
+        .is_wait = state == BT_CAUSE_BLOCKED,
+    };
+    enum bt_hitch_kind kind =
+        bt_kind_find(analysis->witnesses, query.stacks, query.excess, query.is_wait);
+    query.is_of_one_kind = bt_hitch_kinds[kind].is_said;
+    bt_site_find(&analysis->finding->sites[state], analysis->witnesses, evidence, &query);
+    return kind;
 }
 
 /* A frame's own figure for this call can be under half of the excess, when the rest is preemption.
  */
-static bool is_present_call(const struct analysis *analysis, uint32_t function)
+static bool is_in_present_call(const struct analysis *analysis)
 {
-    const char *name = name_of(analysis, function);
-    return strcmp(name, "glXSwapBuffers") == 0 || bt_text_starts_with(name, "eglSwapBuffers") ||
-           strcmp(name, "vkQueuePresentKHR") == 0;
+    const char *call = bt_function_plain_name(analysis->witnesses->capture,
+                                              analysis->site->blame.path.library_call);
+    return bt_excess(analysis->evidence->presenting) >
+               BT_MAX(analysis->whole_excess, analysis->excess) / 2 ||
+           strstr(call, "SwapBuffers") || strcmp(call, "vkQueuePresentKHR") == 0;
 }
 
 /* False when no stack or present call holds the excess. */
-static bool find_seen(struct analysis *analysis, double whole_excess)
+static bool find_seen(struct analysis *analysis)
 {
-    const struct bt_evidence *evidence = analysis->evidence;
-    enum bt_cause state = analysis->finding->state;
-    struct bt_blame blame = {0};
-    if (state == BT_CAUSE_BLOCKED) {
-        blame = bt_blame_find(analysis->witnesses, &evidence->waits, analysis->excess);
-    } else if (state == BT_CAUSE_CPU) {
-        blame = bt_blame_find(analysis->witnesses, &evidence->samples, analysis->excess);
-        if (bt_excess(blame.count) < LEAST_SAMPLES)
-            blame = (struct bt_blame){0};
-    }
-
-    if (bt_excess(evidence->presenting) > BT_MAX(whole_excess, analysis->excess) / 2 ||
-        is_present_call(analysis, blame.path.library_call)) {
-        analysis->finding->kind = BT_FINDING_PRESENT_CALL;
+    struct bt_finding *finding = analysis->finding;
+    if (finding->state != BT_CAUSE_UNKNOWN)
+        finding->kind = find_site(analysis, finding->state);
+    if (finding->kind != BT_KIND_SHADER_COMPILE && is_in_present_call(analysis)) {
+        finding->form = BT_FINDING_PRESENT_CALL;
+        if (finding->kind != BT_KIND_DISPLAY_SERVER)
+            finding->kind =
+                analysis->witnesses->renders_in_software ? BT_KIND_PRESENT : BT_KIND_GPU;
         return true;
     }
-    if (state == BT_CAUSE_BLOCKED && find_usual_sleep(analysis, blame.path))
-        return true;
-    if (!blame.path.function && !blame.path.library_call)
+    if (!analysis->site->path.count)
         return false;
-    blame_code(analysis, BT_FINDING_SEEN, blame.path);
-    if (state == BT_CAUSE_BLOCKED && !is_sleep(analysis, blame.path))
-        find_other_side(analysis);
+    if (!find_usual_sleep(analysis))
+        blame_code(analysis, BT_FINDING_SEEN);
     return true;
 }
 
-static void find_unseen(struct analysis *analysis, const char *noun, double whole_excess)
+static void find_unseen(struct analysis *analysis, const char *noun)
 {
     const struct bt_witnesses *witnesses = analysis->witnesses;
     struct bt_finding *finding = analysis->finding;
-    struct bt_blame blame = {0};
     if (finding->state != BT_CAUSE_UNKNOWN)
-        blame = bt_blame_infer(witnesses, analysis->evidence, whole_excess);
-    if (blame.path.function) {
-        blame_code(analysis, BT_FINDING_INFERRED, blame.path);
+        bt_site_infer(analysis->site, witnesses, analysis->evidence, analysis->whole_excess);
+    if (analysis->site->path.count) {
+        blame_code(analysis, BT_FINDING_INFERRED);
+        double seen = 0;
+        bt_array_for_each(wait, &analysis->evidence->waits.entries)
+            seen += wait->id ? BT_MAX(bt_excess(wait->time), 0) : 0;
+        if (finding->state == BT_CAUSE_BLOCKED)
+            finding->kind = bt_kind_find(witnesses, &analysis->evidence->waits, seen, true);
         return;
     }
-    finding->kind = BT_FINDING_UNPLACED;
+    finding->form = BT_FINDING_UNPLACED;
     /* Zones have exact edges, so they can place time that nothing else saw. */
-    uint32_t zone =
-        bt_blame_find(witnesses, &analysis->evidence->zones, whole_excess).path.function;
+    BT_AUTO_LEDGER zones = {0};
+    bt_evidence_sum_zones(analysis->evidence, witnesses, analysis->instance->thread, &zones);
+    uint32_t zone = bt_blame_find(witnesses, &zones, analysis->whole_excess).path.function;
     finding->zone = bt_function_is_named(witnesses->capture, zone, noun) ? 0 : zone;
+}
+
+/* An ordinary user gets no samples in the kernel: with perf, faults are running time without
+ * samples, and the timer charges them to the code that touched the pages. */
+static void find_faults(struct analysis *analysis)
+{
+    const struct bt_evidence *evidence = analysis->evidence;
+    struct bt_range range = bt_instance_range(analysis->instance);
+    double faults = bt_witnesses_extra_faults(
+        analysis->witnesses, range,
+        (struct bt_range){evidence->instances->items[0].start, range.from});
+    double unsampled = analysis->excess;
+    bt_array_for_each(entry, &evidence->samples.entries)
+        unsampled -= bt_excess(entry->time);
+    bool is_likely = evidence->is_estimated
+                         ? faults * USUAL_FAULT > analysis->excess / 2
+                         : unsampled > analysis->excess / 2 && faults * SLOW_FAULT > unsampled;
+    if (is_likely) {
+        analysis->finding->kind = BT_KIND_PAGE_FAULTS;
+        analysis->finding->faults = faults;
+    }
+}
+
+static void explain(struct analysis *analysis, const char *noun)
+{
+    struct bt_finding *finding = analysis->finding;
+    if (finding->state == BT_CAUSE_PREEMPTED) {
+        finding->form = BT_FINDING_CPU_TAKEN;
+        finding->kind = BT_KIND_PREEMPTED;
+        finding->taker = find_peer(analysis, &analysis->evidence->takers, 1.0 / 3);
+        if (!finding->taker)
+            find_busiest(analysis);
+    } else if (!find_seen(analysis)) {
+        find_unseen(analysis, noun);
+    }
+    bool is_followed = finding->kind != BT_KIND_SLEEP && finding->kind != BT_KIND_PREEMPTED &&
+                       finding->kind != BT_KIND_DISPLAY_SERVER;
+    if (finding->state == BT_CAUSE_BLOCKED && is_followed)
+        find_chain(analysis);
+    if (finding->state == BT_CAUSE_CPU && !finding->kind)
+        find_faults(analysis);
+    for (enum bt_cause other = BT_CAUSE_CPU; other <= BT_CAUSE_BLOCKED; other++) {
+        if (other != finding->state &&
+            (double)analysis->hitch->excess[other] > analysis->excess / 4)
+            find_site(analysis, other);
+    }
 }
 
 static enum bt_cause choose_cause(const int64_t *excess, int64_t least_excess)
@@ -171,35 +246,73 @@ static enum bt_cause choose_cause(const int64_t *excess, int64_t least_excess)
     return is_enough ? own : cause;
 }
 
-void bt_verdict_give(struct bt_hitch *hitch, const struct bt_witnesses *witnesses,
-                     const struct bt_evidence *evidence, const char *noun, int64_t least_excess)
+void bt_verdict_give(struct bt_hitch *hitch, struct bt_finding *finding,
+                     const struct bt_witnesses *witnesses, const struct bt_evidence *evidence,
+                     const struct bt_verdict_query *query)
 {
+    *finding = (struct bt_finding){0};
     for (enum bt_cause cause = 0; cause < BT_CAUSE_END; cause++) {
         double excess = bt_excess(evidence->time[cause]);
         hitch->excess[cause] =
             excess > 0 ? (int64_t)BT_MIN(excess + 0.5, (double)hitch->duration) : 0;
     }
     const struct bt_instance *instance = &evidence->instances->items[evidence->hitch];
-    struct bt_finding *finding = &hitch->finding;
     if (bt_witnesses_saw(witnesses, BT_MARK_LOST_ZONES, instance)) {
-        finding->kind = BT_FINDING_RECORDS_LOST;
+        finding->form = BT_FINDING_RECORDS_LOST;
         return;
     }
-    finding->state = hitch->cause = choose_cause(hitch->excess, least_excess);
+    finding->state = hitch->cause = choose_cause(hitch->excess, query->least_excess);
     finding->is_estimated = evidence->is_estimated;
     finding->lacks_samples = bt_witnesses_saw(witnesses, BT_MARK_LOST_SAMPLES, instance) ||
                              bt_witnesses_saw(witnesses, BT_MARK_THROTTLED, instance);
-    struct analysis analysis = {hitch,    finding,  witnesses,
-                                evidence, instance, (double)hitch->excess[finding->state]};
-    double whole_excess = (double)(hitch->duration - hitch->typical);
-    if (analysis.excess <= 0) {
-        finding->kind = BT_FINDING_NOT_SLOWER;
-    } else if (finding->state == BT_CAUSE_PREEMPTED) {
-        finding->kind = BT_FINDING_CPU_TAKEN;
-        finding->taker = find_peer(&analysis, &evidence->takers, 1.0 / 3);
-        if (!finding->taker)
-            find_busiest(&analysis);
-    } else if (!find_seen(&analysis, whole_excess)) {
-        find_unseen(&analysis, noun, whole_excess);
+    struct analysis analysis = {
+        .hitch = hitch,
+        .finding = finding,
+        .witnesses = witnesses,
+        .evidence = evidence,
+        .instance = instance,
+        .site = &finding->sites[finding->state],
+        .excess = (double)hitch->excess[finding->state],
+        .whole_excess = (double)(instance->duration - hitch->typical),
+    };
+    if (analysis.excess <= 0)
+        finding->form = BT_FINDING_NOT_SLOWER;
+    else
+        explain(&analysis, query->noun);
+}
+
+void bt_finding_deinit(struct bt_finding *finding)
+{
+    for (enum bt_cause state = 0; state < BT_CAUSE_END; state++)
+        bt_site_deinit(&finding->sites[state]);
+}
+
+/* A bare `poll` may as well be a wait for a server. It is taken for the loop's when ordinary frames
+ * wait at the same place, and it is too long to have merely ended late. */
+static bool is_idle(const struct bt_witnesses *witnesses, const struct bt_evidence *evidence,
+                    const struct bt_stack_sighting *wait)
+{
+    enum bt_event_wait kind = bt_event_wait_of(witnesses, wait->stack);
+    if (kind != BT_POSSIBLE_EVENT_WAIT)
+        return kind == BT_EVENT_WAIT;
+    uint64_t index = bt_map_get(&evidence->waits.by_id, wait->stack);
+    struct bt_contrast usual = evidence->waits.entries.items[index - 1].time;
+    return usual.usual > 0 && bt_excess(usual) >= LATEST_WAKING;
+}
+
+struct bt_range bt_verdict_busy_stretch(const struct bt_witnesses *witnesses,
+                                        const struct bt_evidence *evidence)
+{
+    struct bt_range whole = bt_instance_range(&evidence->instances->items[evidence->hitch]);
+    struct bt_range longest = {whole.from, whole.from};
+    int64_t from = whole.from;
+    bt_array_for_each(sighting, &evidence->sightings) {
+        if (!sighting->is_wait || !is_idle(witnesses, evidence, sighting))
+            continue;
+        if (sighting->range.from - from > longest.to - longest.from)
+            longest = (struct bt_range){from, sighting->range.from};
+        from = sighting->range.to;
     }
+    return whole.to - from > longest.to - longest.from ? (struct bt_range){from, whole.to}
+                                                       : longest;
 }

@@ -1,7 +1,11 @@
 #include "analyzer/model/hitches/witnesses.h"
 
 #include "analyzer/model/hitches/own_code.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "common/capture/scan.h"
+
+#define MOST_SAMPLES_LEARNT 16384
 
 static void keep_gaps(struct bt_witnesses *witnesses, uint32_t track)
 {
@@ -13,16 +17,24 @@ static void keep_gaps(struct bt_witnesses *witnesses, uint32_t track)
     }
 }
 
-void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *capture)
+void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *capture,
+                       const struct bt_selection *selection)
 {
     uint32_t track_count = bt_row_count(capture, BT_TABLE_TRACKS);
     *witnesses = (struct bt_witnesses){
         .capture = capture,
         .cpu_metric = bt_metric_with_role(capture, BT_METRIC_CPU),
-        .is_own = bt_own_code_find(capture),
+        .folds_inlined = selection->folds_inlined,
+        .is_own = bt_own_code_find(capture, &selection->own),
+        .calm_samples = bt_allocate(bt_row_count(capture, BT_TABLE_FUNCTIONS), sizeof(uint8_t)),
+        .function_signs = bt_allocate(bt_row_count(capture, BT_TABLE_FUNCTIONS), sizeof(uint64_t)),
+        .binary_signs = bt_allocate(bt_row_count(capture, BT_TABLE_BINARIES), sizeof(uint64_t)),
         .first_track = bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof(uint32_t)),
         .next_track = bt_allocate(track_count, sizeof(uint32_t)),
     };
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_THREADS); id++)
+        witnesses->renders_in_software |= bt_text_starts_with(
+            bt_string_at(capture, bt_thread_at(capture, id)->name), "llvmpipe-");
     for (uint32_t id = 1; id < track_count; id++) {
         const struct bt_track *track = bt_track_at(capture, id);
         witnesses->next_track[id] = witnesses->first_track[track->thread];
@@ -32,6 +44,8 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
         if (track->kind == BT_TRACK_SAMPLES && track->metric &&
             track->metric == witnesses->cpu_metric)
             bt_array_push(&witnesses->cpu_samples, id);
+        if (bt_track_counts_faults(capture, track))
+            witnesses->fault_counter = id;
         if (track->role == BT_ROLE_RIVAL_LOAD)
             bt_array_push(&witnesses->foreign_loads, id);
     }
@@ -40,11 +54,51 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
 void bt_witnesses_deinit(struct bt_witnesses *witnesses)
 {
     free(witnesses->is_own);
+    free(witnesses->calm_samples);
+    free(witnesses->function_signs);
+    free(witnesses->binary_signs);
     free(witnesses->first_track);
     free(witnesses->next_track);
     bt_array_deinit(&witnesses->foreign_loads);
     bt_array_deinit(&witnesses->cpu_samples);
     bt_array_deinit(&witnesses->gaps);
+}
+
+/* A stack that has been passed often enough has passed its callers as often. */
+static void count_calm_sample(struct bt_witnesses *witnesses, uint8_t *passes, uint32_t stack)
+{
+    const struct bt_capture *capture = witnesses->capture;
+    for (; stack && passes[stack] < BT_LEAST_SAMPLES; stack = bt_stack_at(capture, stack)->parent) {
+        uint32_t function =
+            bt_location_at(capture, bt_stack_at(capture, stack)->location)->function;
+        passes[stack]++;
+        if (witnesses->calm_samples[function] < BT_LEAST_SAMPLES)
+            witnesses->calm_samples[function]++;
+    }
+}
+
+void bt_witnesses_learn(struct bt_witnesses *witnesses, uint32_t thread, const bt_stretches *calm)
+{
+    const struct bt_capture *capture = witnesses->capture;
+    memset(witnesses->calm_samples, 0, bt_row_count(capture, BT_TABLE_FUNCTIONS));
+    BT_AUTO_FREE uint8_t *passes = bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), 1);
+    bt_events samples = {0};
+    bt_array_for_each(track, &witnesses->cpu_samples) {
+        const struct bt_track_events *events = bt_track_events_at(capture, *track);
+        size_t step = (size_t)(events->count / MOST_SAMPLES_LEARNT) + 1, next = 0;
+        if (bt_track_at(capture, *track)->thread != thread)
+            continue;
+        for (size_t block = 0; block < events->blocks.count && next < calm->count; block += step) {
+            bt_read_block(capture, *track, block, &samples);
+            bt_array_for_each(sample, &samples) {
+                while (next < calm->count && calm->items[next].to <= sample->time)
+                    next++;
+                if (next < calm->count && calm->items[next].from <= sample->time)
+                    count_calm_sample(witnesses, passes, sample->stack);
+            }
+        }
+    }
+    bt_array_deinit(&samples);
 }
 
 bool bt_witnesses_saw(const struct bt_witnesses *witnesses, enum bt_mark mark,
@@ -93,25 +147,21 @@ uint32_t bt_witnesses_busiest(const struct bt_witnesses *witnesses,
     return busiest;
 }
 
-uint32_t bt_witnesses_busiest_sibling(const struct bt_witnesses *witnesses,
-                                      const struct bt_instance *instance, double *sampled)
+double bt_witnesses_extra_faults(const struct bt_witnesses *witnesses, struct bt_range range,
+                                 struct bt_range usual)
 {
     const struct bt_capture *capture = witnesses->capture;
-    int64_t pid = bt_thread_at(capture, instance->thread)->pid;
-    uint32_t busiest = 0;
-    *sampled = 0;
-    bt_array_for_each(id, &witnesses->cpu_samples) {
-        uint32_t thread = bt_track_at(capture, *id)->thread;
-        if (thread == instance->thread || bt_thread_at(capture, thread)->pid != pid)
-            continue;
-        double sum = 0;
-        BT_AUTO_SCAN scan = bt_scan_track(capture, *id, bt_instance_range(instance));
-        for (const struct bt_event *sample; (sample = bt_scan_next(&scan));)
-            sum += sample->value;
-        if (sum > *sampled) {
-            *sampled = sum;
-            busiest = thread;
-        }
-    }
-    return busiest;
+    uint32_t track = witnesses->fault_counter;
+    struct bt_event first;
+    if (!track || !bt_last_event_until(capture, track, range.from, &first))
+        return 0;
+    /* A reading is the mean over its interval, so those at the range's edges count whole. */
+    struct bt_range wide = {first.time, range.to};
+    BT_AUTO_SCAN later = bt_scan_track(capture, track, (struct bt_range){range.to, BT_TIME_LIMIT});
+    const struct bt_event *next = bt_scan_next(&later);
+    wide.to = next ? next->time : wide.to;
+    double rate = 0;
+    if (usual.from < wide.from)
+        rate = mean_reading(capture, track, (struct bt_range){usual.from, wide.from});
+    return (mean_reading(capture, track, wide) - rate) * (double)(wide.to - wide.from) / BT_SECOND;
 }

@@ -3,36 +3,41 @@
 
 #include "analyzer/model/hitches.h"
 
-/* A frame, or an instance of a zone. */
-struct bt_instance {
-    int64_t start;
-    int64_t duration;
-    int64_t presenting; /* of a frame, the time in its present call */
-    uint32_t thread;
-    uint32_t flags;
-};
-
-typedef BT_ARRAY(struct bt_instance) bt_instances;
+/* Fewer samples than this may be chance. */
+#define BT_LEAST_SAMPLES 3
 
 static inline struct bt_range bt_instance_range(const struct bt_instance *instance)
 {
     return (struct bt_range){instance->start, instance->start + instance->duration};
 }
 
+/* In order of time, and apart. */
+typedef BT_ARRAY(struct bt_range) bt_stretches;
+
 struct bt_witnesses {
     const struct bt_capture *capture;
     uint32_t cpu_metric;
-    bool folds_inlined;    /* false at first */
-    bool *is_own;          /* by function */
-    uint32_t *first_track; /* by thread; 0 ends a list */
-    uint32_t *next_track;  /* by track */
-    bt_ids cpu_samples;    /* tracks */
-    bt_ids foreign_loads;  /* counter tracks */
-    bt_events gaps;        /* the marks of suspends and losses */
+    uint32_t fault_counter; /* a track */
+    bool folds_inlined;
+    bool renders_in_software;
+    uint8_t *calm_samples;    /* by function, up to BT_LEAST_SAMPLES: see bt_witnesses_learn */
+    bool *is_own;             /* by function */
+    uint32_t *first_track;    /* by thread; 0 ends a list */
+    uint32_t *next_track;     /* by track */
+    bt_ids cpu_samples;       /* tracks */
+    bt_ids foreign_loads;     /* counter tracks */
+    uint64_t *function_signs; /* what kinds.c has found out so far, by function */
+    uint64_t *binary_signs;
+    bt_events gaps; /* the marks of suspends and losses */
 };
 
-void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *capture);
+void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *capture,
+                       const struct bt_selection *selection);
 void bt_witnesses_deinit(struct bt_witnesses *witnesses);
+
+/* Counts in which functions the thread was sampled in those stretches, in place of any thread
+ * before. Of a very long track it reads only a part. */
+void bt_witnesses_learn(struct bt_witnesses *witnesses, uint32_t thread, const bt_stretches *calm);
 
 /* Whether a mark of that kind touches the instance. */
 bool bt_witnesses_saw(const struct bt_witnesses *witnesses, enum bt_mark mark,
@@ -42,6 +47,6 @@ bool bt_witnesses_saw(const struct bt_witnesses *witnesses, enum bt_mark mark,
 uint32_t bt_witnesses_busiest(const struct bt_witnesses *witnesses,
                               const struct bt_instance *instance, double *percent);
 
-/* The other thread of the instance's process with the most sampled time during it, or 0. */
-uint32_t bt_witnesses_busiest_sibling(const struct bt_witnesses *witnesses,
-                                      const struct bt_instance *instance, double *sampled);
+/* About how many page faults the program had in the range, beyond its rate in `usual`. */
+double bt_witnesses_extra_faults(const struct bt_witnesses *witnesses, struct bt_range range,
+                                 struct bt_range usual);

@@ -1,14 +1,19 @@
 #include "analyzer/model/hitches/wording.h"
 
+#include "analyzer/model/hitches/verdict.h"
+#include "common/base/paths.h"
 #include "common/base/text.h"
 
 #include <inttypes.h>
+
+#define NEAR 0.1
 
 static const char *const states[BT_CAUSE_END] = {"unaccounted for", "running", "blocked",
                                                  "preempted"};
 
 struct sentence {
     const struct bt_hitch *hitch;
+    const struct bt_finding *finding;
     const struct bt_capture *capture;
     bt_buffer text;
 };
@@ -25,22 +30,73 @@ const char *bt_public_name(const char *name)
     return name;
 }
 
-static void say_place(struct sentence *sentence, const char *lead_in, struct bt_code_path path)
+/* An address in a library says no more to a reader than the library's name. */
+static void say_function(struct sentence *sentence, uint32_t function, uint32_t own)
 {
-    say(sentence, "%s", lead_in);
-    if (path.function)
-        say(sentence, "%s%s", bt_function_name(sentence->capture, path.function),
-            path.library_call ? " > " : "");
-    if (path.library_call)
-        say(sentence, "%s", bt_public_name(bt_function_name(sentence->capture, path.library_call)));
+    const struct bt_capture *capture = sentence->capture;
+    const char *binary = bt_path_name(bt_function_binary(capture, function));
+    bool is_address = bt_function_row(capture, function)->flags & BT_FUNCTION_UNNAMED;
+    const char *name = bt_function_name(capture, function);
+    say(sentence, "%s",
+        function == own         ? name
+        : is_address && *binary ? binary
+                                : bt_public_name(name));
 }
 
-static void say_path(struct sentence *sentence, const char *lead_in, struct bt_code_path path)
+/* A step gets a figure of its own, unless that is nearly the one before. */
+static void say_route(struct sentence *sentence, const struct bt_site *site,
+                      const struct bt_route *route, bool has_figures)
 {
-    const char *caller = bt_function_name(sentence->capture, path.caller);
-    say_place(sentence, lead_in, path);
-    if (path.caller && strcmp(caller, "main") != 0)
-        say(sentence, ", called from %s", caller);
+    double figure = route->steps[0].excess;
+    for (size_t i = 0; i < route->count; i++) {
+        const struct bt_route_step *step = &route->steps[i];
+        say(sentence, "%s", !i ? "" : step->follows_gap ? " > ... > " : " > ");
+        say_function(sentence, step->function, site->blame.path.function);
+        if (has_figures && step->excess < (1 - NEAR) * figure) {
+            figure = step->excess;
+            say(sentence, " (%s)", bt_show_duration(figure).text);
+        }
+    }
+}
+
+static void say_callers(struct sentence *sentence, const struct bt_site *site)
+{
+    if (site->callers.count)
+        say(sentence, ", called from ");
+    say_route(sentence, site, &site->callers, false);
+}
+
+static void say_time(struct sentence *sentence, enum bt_cause state, double time)
+{
+    say(sentence, "%s%s %s", sentence->finding->is_estimated ? "about " : "",
+        bt_show_duration(time).text, states[state]);
+}
+
+static void say_share(struct sentence *sentence, const char *lead_in, const struct bt_site *site,
+                      const struct bt_route *route)
+{
+    say(sentence, "%s%s in ", lead_in, bt_show_duration(route->steps[0].excess).text);
+    say_route(sentence, site, route, true);
+}
+
+/* Every figure is that of the name beside it. */
+static void say_site(struct sentence *sentence, enum bt_cause state)
+{
+    const struct bt_site *site = &sentence->finding->sites[state];
+    double excess = (double)sentence->hitch->excess[state], held = site->trunk.steps[0].excess;
+    bool holds_all = site->trunk.count && held >= (1 - NEAR) * excess;
+    say_time(sentence, state, holds_all ? held : excess);
+    if (holds_all) {
+        say(sentence, " in ");
+        say_route(sentence, site, &site->trunk, true);
+    } else if (site->trunk.count) {
+        say_share(sentence, ", of which ", site, &site->trunk);
+    }
+    if (site->branches[0].count && site->branches[1].count) {
+        say_share(sentence, site->trunk.count && !holds_all ? ", with " : ", of which ", site,
+                  &site->branches[0]);
+        say_share(sentence, ", and ", site, &site->branches[1]);
+    }
 }
 
 /* False, with nothing said, for no thread. */
@@ -75,72 +131,185 @@ static const char *why_unplaced(const struct bt_finding *finding)
 
 static void say_where(struct sentence *sentence, const struct bt_finding *finding)
 {
-    switch (finding->kind) {
+    const struct bt_site *site = &finding->sites[finding->state];
+    if (finding->form != BT_FINDING_SEEN)
+        say_time(sentence, finding->state, (double)sentence->hitch->excess[finding->state]);
+    switch (finding->form) {
     case BT_FINDING_CPU_TAKEN:
         if (!say_thread(sentence, " by ", finding->taker) && !finding->busiest)
             say(sentence, "; who took the CPU was not recorded");
         break;
     case BT_FINDING_PRESENT_CALL:
-        say(sentence, " in the present call, so look to the GPU, its driver or the compositor");
+        say(sentence, " in the present call");
+        if (finding->kind == BT_KIND_GPU)
+            say(sentence, ", so look to the GPU, its driver or the compositor");
+        else if (finding->kind == BT_KIND_PRESENT)
+            say(sentence, "; it renders without a GPU, so look to the software renderer or the "
+                          "display server");
         break;
     case BT_FINDING_LONG_SLEEP:
-        say_path(sentence, " in its usual sleep, ", finding->path);
-        break;
     case BT_FINDING_LATE_SLEEP:
-        say_place(sentence, " in its usual sleep, ", finding->path);
-        say(sentence, ", which was asked to be longer or ended late");
+        say(sentence, " in its usual sleep, ");
+        say_route(sentence, site, &site->trunk, false);
+        if (finding->form == BT_FINDING_LATE_SLEEP)
+            say(sentence, ", which was asked to be longer or ended late");
+        else
+            say_callers(sentence, site);
         break;
     case BT_FINDING_SEEN:
-        say_path(sentence, " in ", finding->path);
+        say_site(sentence, finding->state);
+        say_callers(sentence, site);
+        if (finding->kind == BT_KIND_GPU)
+            say(sentence, ", waiting for the GPU");
         break;
     case BT_FINDING_INFERRED:
-        say_path(sentence,
-                 finding->state == BT_CAUSE_CPU ? ", mostly unsampled, probably in "
-                                                : ", probably in ",
-                 finding->path);
+        say(sentence, "%s, probably in ",
+            finding->state == BT_CAUSE_CPU ? ", mostly unsampled" : "");
+        say_route(sentence, site, &site->trunk, false);
+        say_callers(sentence, site);
         break;
     default:
         if (finding->zone)
             say(sentence, ", within zone %s", bt_function_name(sentence->capture, finding->zone));
-        say(sentence, "%s", why_unplaced(finding));
+        if (!finding->chain.kind)
+            say(sentence, "%s", why_unplaced(finding));
     }
+    if (finding->kind == BT_KIND_DISPLAY_SERVER)
+        say(sentence, ", waiting for the display server to answer");
+}
+
+/* Where the threads that were waited for had no CPU, the code that waited is only the place. */
+static void say_wait(struct sentence *sentence, const struct bt_finding *finding)
+{
+    const struct bt_site *site = &finding->sites[finding->state];
+    struct sentence place = {.capture = sentence->capture};
+    if (finding->form == BT_FINDING_PRESENT_CALL) {
+        say(&place, " in the present call");
+    } else if (finding->form == BT_FINDING_SEEN && site->blame.path.function) {
+        say(&place, " in ");
+        say_function(&place, site->blame.path.function, site->blame.path.function);
+    } else if (finding->zone) {
+        say(&place, " within zone %s", bt_function_name(sentence->capture, finding->zone));
+    }
+    bt_chain_word(&finding->chain, sentence->capture, bt_buffer_text(&place.text), &sentence->text);
+    bt_buffer_deinit(&place.text);
 }
 
 static void say_excess(struct sentence *sentence, const struct bt_finding *finding)
 {
-    const int64_t *excesses = sentence->hitch->excess;
-    double excess = (double)excesses[finding->state];
-    say(sentence, "%s%s %s", finding->is_estimated ? "about " : "", bt_show_duration(excess).text,
-        states[finding->state]);
-    say_where(sentence, finding);
+    if (finding->faults > 0)
+        say(sentence, "probably page faults (the program had about %s), ",
+            bt_show_count((uint64_t)fmin(finding->faults, 1e18)).text);
+    else if (bt_hitch_kinds[finding->kind].is_said)
+        say(sentence, "%s, ", bt_hitch_kinds[finding->kind].title);
+    if (finding->chain.kind && !finding->blames_code) {
+        say_wait(sentence, finding);
+    } else {
+        say_where(sentence, finding);
+        /* The chain counts the whole wait, and not only its excess. */
+        bool is_more = (double)finding->chain.waited >
+                       (1 + NEAR) * (double)sentence->hitch->excess[finding->state];
+        if (finding->chain.kind)
+            say(sentence, "; %s",
+                finding->chain.kind == BT_WAIT_DEADLOCK ? ""
+                : is_more                               ? "in all it "
+                                                        : "it ");
+        bt_chain_word(&finding->chain, sentence->capture, NULL, &sentence->text);
+    }
     say_thread(sentence, ", until woken by ", finding->waker);
-    if (say_thread(sentence, "; meanwhile ", finding->sibling))
-        say_place(sentence, " was running in ", finding->sibling_path);
     if (say_thread(sentence, "; the busiest other process was ", finding->busiest))
         say(sentence, ", with %s%% of a CPU", bt_show_fixed(finding->busiest_percent, 0).text);
+    const int64_t *excesses = sentence->hitch->excess;
     for (enum bt_cause other = 0; other < BT_CAUSE_END; other++) {
-        if (other != finding->state && (double)excesses[other] > excess / 4)
-            say(sentence, "; also %s %s", bt_show_duration((double)excesses[other]).text,
-                states[other]);
+        if (other != finding->state && excesses[other] > excesses[finding->state] / 4) {
+            say(sentence, "; also ");
+            say_site(sentence, other);
+        }
     }
 }
 
-void bt_hitch_word(struct bt_hitch *hitch, const struct bt_capture *capture, const char *noun)
+static char *copy_name(const struct bt_capture *capture, uint32_t function)
 {
-    struct sentence sentence = {hitch, .capture = capture};
-    say(&sentence, "%s %" PRIu64 " %s %s (typical %s): ", noun, hitch->number,
-        hitch->flags & BT_SPAN_UNFINISHED ? "had not ended after"
-        : hitch->flags                    ? "took at least"
-                                          : "took",
-        bt_show_duration((double)hitch->duration).text,
-        bt_show_duration((double)hitch->typical).text);
-    size_t opening = sentence.text.count;
-    if (hitch->finding.kind == BT_FINDING_RECORDS_LOST)
+    return function ? bt_copy_text(bt_function_plain_name(capture, function)) : NULL;
+}
+
+static char *copy_if_any(const char *text)
+{
+    return text && *text ? bt_copy_text(text) : NULL;
+}
+
+static void name_parts(struct bt_hitch *hitch, const struct bt_finding *finding,
+                       const struct bt_capture *capture)
+{
+    struct bt_explanation *explanation = &hitch->explanation;
+    const struct bt_site *site = &finding->sites[finding->state];
+    explanation->kind = copy_if_any(bt_hitch_kinds[finding->kind].name);
+    explanation->file = copy_if_any(bt_string_at(capture, finding->chain.file));
+    bt_array_for_each(function, &site->path)
+        bt_array_push(&explanation->path, copy_name(capture, *function));
+    for (size_t i = 0; i < finding->chain.count; i++) {
+        const struct bt_chain_link *link = &finding->chain.links[i];
+        const struct bt_thread *thread = bt_thread_at(capture, link->thread);
+        bt_array_push(&explanation->chain,
+                      (struct bt_awaited_thread){
+                          thread->tid, bt_copy_text(bt_string_at(capture, thread->name)),
+                          copy_if_any(bt_state_names[link->state]),
+                          copy_name(capture, link->function), link->duration, link->is_inferred});
+    }
+    if (!finding->blames_code)
+        return;
+    hitch->function = site->blame.path.function;
+    explanation->function = copy_name(capture, hitch->function);
+    explanation->subject = copy_if_any(explanation->function);
+    explanation->library_call = copy_name(capture, site->blame.path.library_call);
+    explanation->is_inferred = finding->form == BT_FINDING_INFERRED;
+    double excess = (double)hitch->excess[finding->state];
+    explanation->function_time =
+        (int64_t)(explanation->is_inferred ? excess : fmin(site->blame.excess + 0.5, excess));
+}
+
+void bt_hitch_explain(struct bt_hitch *hitch, const struct bt_finding *finding,
+                      const struct bt_capture *capture, const char *noun)
+{
+    name_parts(hitch, finding, capture);
+    hitch->explanation.title = bt_format("%s %" PRIu64 " %s %s (typical %s)", noun, hitch->number,
+                                         hitch->flags & BT_SPAN_UNFINISHED ? "had not ended after"
+                                         : hitch->flags                    ? "took at least"
+                                                                           : "took",
+                                         bt_show_duration((double)hitch->duration).text,
+                                         bt_show_duration((double)hitch->typical).text);
+    struct sentence sentence = {hitch, finding, .capture = capture};
+    if (finding->form == BT_FINDING_RECORDS_LOST)
         say(&sentence, "the agent's records were lost there, so it may really be several");
-    else if (hitch->finding.kind == BT_FINDING_NOT_SLOWER)
+    else if (finding->form == BT_FINDING_NOT_SLOWER)
         say(&sentence, "no slower than its neighbours");
+    else if (finding->form == BT_FINDING_IDLE)
+        say(&sentence, "its event loop had nothing to do");
     else
-        say_excess(&sentence, &hitch->finding);
-    hitch->sentence = bt_buffer_take_text(&sentence.text);
-    hitch->explanation = hitch->sentence + opening;
+        say_excess(&sentence, finding);
+    if (hitch->idle > hitch->typical && finding->form != BT_FINDING_IDLE)
+        say(&sentence, "; for the other %s its event loop was mostly idle",
+            bt_show_duration((double)hitch->idle).text);
+    hitch->explanation.words = bt_buffer_take_text(&sentence.text);
+}
+
+char *bt_hitch_sentence(const struct bt_hitch *hitch)
+{
+    return bt_format("%s: %s", hitch->explanation.title, hitch->explanation.words);
+}
+
+void bt_explanation_deinit(struct bt_explanation *explanation)
+{
+    char *texts[] = {explanation->kind,   explanation->function, explanation->library_call,
+                     explanation->file,   explanation->title,    explanation->words,
+                     explanation->subject};
+    for (size_t i = 0; i < BT_COUNT_OF(texts); i++)
+        free(texts[i]);
+    bt_texts_deinit(&explanation->path);
+    bt_array_for_each(awaited, &explanation->chain) {
+        free(awaited->thread);
+        free(awaited->state);
+        free(awaited->function);
+    }
+    bt_array_deinit(&explanation->chain);
 }

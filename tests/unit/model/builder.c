@@ -13,16 +13,20 @@ static uint32_t add_place(struct bt_capture *capture, char *frame)
         *line = '\0';
         location.line = (uint32_t)strtoul(line + 1, NULL, 10);
     }
-    bool is_libc = bt_text_starts_with(frame, "libc:");
+    bool is_library = bt_text_starts_with(frame, "libc:") || strstr(frame, ".so:");
+    BT_AUTO_FREE char *library = strstr(frame, ".so:")
+                                     ? bt_format("/usr/lib/%.*s", (int)strcspn(frame, ":"), frame)
+                                     : bt_copy_text("/usr/lib/libc.so.6");
     bool is_header = bt_text_starts_with(frame, "std:");
-    const char *name = is_libc || is_header ? strchr(frame, ':') + 1 : frame;
+    const char *name = is_library || is_header ? strchr(frame, ':') + 1 : frame;
     BT_AUTO_FREE char *file = bt_format("%s%s.c", is_header ? "/usr/include/c++/12/" : "", name);
     struct bt_binary binary = {
-        .path = bt_add_string(capture, is_libc ? "/usr/lib/libc.so.6" : "/opt/game"),
-        .flags = is_libc ? 0 : BT_BINARY_EXECUTABLE,
+        .path = bt_add_string(capture, is_library ? library : "/opt/game"),
+        .flags = is_library ? 0 : BT_BINARY_EXECUTABLE,
     };
-    location.file = is_libc ? 0 : bt_add_string(capture, file);
+    location.file = is_library ? 0 : bt_add_string(capture, file);
     struct bt_function function = {.name = bt_add_string(capture, name), .file = location.file};
+    function.flags = bt_text_starts_with(name, "0x") ? BT_FUNCTION_UNNAMED : 0;
     function.binary = bt_add_binary(capture, binary);
     location.function = bt_add_function(capture, function);
     return bt_add_location(capture, location);

@@ -16,8 +16,9 @@
             fail_msg("%s is %.17g, not %.17g", #value, value_, expected_);                         \
     } while (0)
 
-/* From the root: "main;+inlined;?inferred;libc:read;std:header_code". Other frames are the
- * program's own, in NAME.c. "a@12" is at line 12. "" is the unknown stack. */
+/* From the root: "main;+inlined;?inferred;libc:read;libz.so:inflate;std:header_code". Other frames
+ * are the program's own, in NAME.c. A name that begins with "0x" is no symbol. "a@12" is at
+ * line 12. "" is the unknown stack. */
 uint32_t stack_of(struct bt_capture *capture, const char *frames);
 uint32_t function_named(struct bt_capture *capture, const char *name);
 

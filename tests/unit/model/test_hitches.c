@@ -1,93 +1,5 @@
-/* Hitches in a played-out game: each ordinary frame works for 4 ms and sleeps for 12. */
-#include "analyzer/model/hitches.h"
-#include "tests/unit/model/builder.h"
-
-#define PACING "main;pace;libc:__GI___nanosleep"
-
-struct game {
-    struct bt_capture *capture;
-    uint32_t thread;
-    uint32_t state_flags;
-    bool has_no_states;
-    bool folds_inlined;
-    double now;
-    double frame_start;
-    struct bt_hitches hitches;
-};
-
-static void game_deinit(struct game *game)
-{
-    bt_hitches_deinit(&game->hitches);
-    bt_capture_destroy(game->capture);
-}
-
-#define AUTO_GAME BT_CLEANUP(game_deinit) struct game
-
-static void spend(struct game *game, uint32_t state, double length, const char *frames,
-                  uint32_t peer)
-{
-    struct bt_track track = {BT_TRACK_STATES, game->thread, metric_named(game->capture, "wait"),
-                             .flags = game->state_flags};
-    struct bt_event span = {.stack = stack_of(game->capture, frames), .state = state, .peer = peer};
-    if (!game->has_no_states)
-        add_event(game->capture, track, game->now, length, span);
-    game->now += length;
-}
-
-static void work(struct game *game, int length, const char *frames)
-{
-    add_samples(game->capture, game->thread, game->now, length, frames);
-    spend(game, BT_STATE_RUNNING, length, "", 0);
-}
-
-static void end_frame(struct game *game, uint32_t flags)
-{
-    add_frame(game->capture, game->thread, game->frame_start, game->now - game->frame_start, flags);
-    game->frame_start = game->now;
-}
-
-static void play(struct game *game, int frames)
-{
-    for (int i = 0; i < frames; i++) {
-        work(game, 4, "main;update;+mix");
-        spend(game, BT_STATE_BLOCKED, 12, PACING, 0);
-        end_frame(game, 0);
-    }
-}
-
-/* Plays 20 frames, and the work of the next. */
-static struct game begin(struct game game)
-{
-    game.capture = bt_capture_create();
-    game.thread = add_thread(game.capture, 100, "main");
-    play(&game, 20);
-    work(&game, 4, "main;update;+mix");
-    return game;
-}
-
-static size_t search(struct game *game, struct bt_hitch_options options)
-{
-    struct bt_selection selection = select_all(game->capture, NULL);
-    selection.folds_inlined = game->folds_inlined;
-    bt_hitches_deinit(&game->hitches);
-    assert_true(bt_hitches_init(&game->hitches, game->capture, &selection, &options, NULL, NULL));
-    return game->hitches.found.count;
-}
-
-/* Ends the frame and plays on. There must be just one hitch, with this verdict. */
-static const struct bt_hitch *expect(struct game *game, enum bt_cause cause, const char *function,
-                                     const char *words)
-{
-    end_frame(game, 0);
-    play(game, 20);
-    assert_int_equal(search(game, (struct bt_hitch_options){0}), 1);
-    const struct bt_hitch *hitch = &game->hitches.found.items[0];
-    assert_contains(hitch->sentence, words);
-    assert_string_equal(bt_cause_names[hitch->cause], bt_cause_names[cause]);
-    assert_string_equal(hitch->function ? bt_function_name(game->capture, hitch->function) : "",
-                        function);
-    return hitch;
-}
+/* What counts as a hitch, and its cause. */
+#include "tests/unit/model/game.h"
 
 UNIT_TEST(a_lock_is_blamed_on_the_function_that_took_it)
 {
@@ -98,16 +10,14 @@ UNIT_TEST(a_lock_is_blamed_on_the_function_that_took_it)
           "main;wait_for_assets;+std:lock_guard;libc:___pthread_mutex_lock;libc:futex_wait",
           loader);
     spend(&game, BT_STATE_BLOCKED, 12, PACING, 0);
-    const struct bt_hitch *hitch = expect(
-        &game, BT_CAUSE_BLOCKED, "wait_for_assets",
-        "frame 21 took 166 ms (typical 16.0 ms): 150 ms blocked in wait_for_assets > "
-        "pthread_mutex_lock, until woken by its own thread loader (tid 101); meanwhile its own "
-        "thread loader (tid 101) was running in unpack > inflate");
-    assert_int_equal(hitch->finding.kind, BT_FINDING_SEEN);
-    assert_int_equal(hitch->finding.waker, loader);
-    assert_int_equal(hitch->finding.sibling, loader);
-    assert_string_equal(bt_function_name(game.capture, hitch->finding.sibling_path.function),
-                        "unpack");
+    const struct bt_hitch *hitch =
+        expect(&game, BT_CAUSE_BLOCKED, "wait_for_assets",
+               "frame 21 took 166 ms (typical 16.0 ms): 150 ms blocked in wait_for_assets > "
+               "pthread_mutex_lock; it waited 150 ms for a lock that loader");
+    assert_string_equal(hitch->explanation.kind, "lock");
+    assert_int_equal(hitch->explanation.chain.count, 1);
+    assert_int_equal(hitch->explanation.chain.items[0].tid, 101);
+    assert_string_equal(hitch->explanation.chain.items[0].function, "unpack");
 }
 
 UNIT_TEST(work_is_blamed_on_the_deepest_function_with_most_of_the_excess)
@@ -116,8 +26,9 @@ UNIT_TEST(work_is_blamed_on_the_deepest_function_with_most_of_the_excess)
     work(&game, 20, "main;update;rebuild;collect;collect;mark");
     work(&game, 25, "main;update;rebuild;collect;sweep;libc:free");
     work(&game, 15, "main;update;rebuild;upload");
-    const struct bt_hitch *hitch =
-        expect(&game, BT_CAUSE_CPU, "collect", "60.0 ms running in collect, called from rebuild");
+    const struct bt_hitch *hitch = expect(&game, BT_CAUSE_CPU, "collect",
+                                          "60.0 ms running in rebuild > collect (45.0 ms), of "
+                                          "which 25.0 ms in sweep > free, and 20.0 ms in mark");
     assert_near(hitch->excess[BT_CAUSE_BLOCKED], 0);
 }
 
@@ -125,10 +36,10 @@ UNIT_TEST(an_inlined_function_is_blamed_unless_those_are_folded)
 {
     AUTO_GAME game = begin((struct game){0});
     work(&game, 50, "main;save;+checksum");
-    expect(&game, BT_CAUSE_CPU, "checksum", "running in checksum, called from save");
+    expect(&game, BT_CAUSE_CPU, "checksum", "running in save > checksum");
     game.folds_inlined = true;
     search(&game, (struct bt_hitch_options){0});
-    assert_string_equal(game.hitches.found.items[0].explanation, "50.0 ms running in save");
+    assert_string_equal(game.hitches.found.items[0].explanation.words, "50.0 ms running in save");
 }
 
 UNIT_TEST(work_that_every_frame_does_is_not_blamed)
@@ -141,7 +52,7 @@ UNIT_TEST(work_that_every_frame_does_is_not_blamed)
         end_frame(&game, 0);
     }
     assert_int_equal(search(&game, (struct bt_hitch_options){0}), 1);
-    assert_string_equal(game.hitches.found.items[0].explanation, "28.0 ms running in save");
+    assert_string_equal(game.hitches.found.items[0].explanation.words, "28.0 ms running in save");
 }
 
 UNIT_TEST(extra_work_stays_the_cause_on_a_busy_machine)
@@ -210,7 +121,7 @@ UNIT_TEST(another_sleep_is_the_programs_fault)
 {
     AUTO_GAME game = begin((struct game){0});
     spend(&game, BT_STATE_BLOCKED, 50, "main;retry;libc:usleep;libc:__GI___nanosleep", 0);
-    expect(&game, BT_CAUSE_BLOCKED, "retry", "38.0 ms blocked in retry > usleep");
+    expect(&game, BT_CAUSE_BLOCKED, "retry", "50.0 ms blocked in retry > usleep");
 }
 
 UNIT_TEST(time_without_stacks_is_placed_by_the_few_stacks_within_it)
@@ -275,7 +186,7 @@ UNIT_TEST(samples_and_wait_stacks_suffice_when_states_are_estimated_or_missing)
 {
     AUTO_GAME waiting = begin((struct game){.state_flags = BT_TRACK_ESTIMATED});
     spend(&waiting, BT_STATE_BLOCKED, 72, "main;load;libc:read", 0);
-    expect(&waiting, BT_CAUSE_BLOCKED, "load", "about 60.0 ms blocked in load > read");
+    expect(&waiting, BT_CAUSE_BLOCKED, "load", "about 72.0 ms blocked in load > read");
 
     AUTO_GAME misjudged = begin((struct game){.state_flags = BT_TRACK_ESTIMATED});
     add_samples(misjudged.capture, misjudged.thread, misjudged.now, 50, "main;save");
@@ -312,7 +223,7 @@ UNIT_TEST(a_frame_that_never_ends_is_a_hitch_and_shutting_down_is_not)
     spend(&game, BT_STATE_BLOCKED | BT_STATE_UNFINISHED, 300, "main;join;libc:pthread_join", 0);
     end_frame(&game, BT_SPAN_UNFINISHED);
     assert_int_equal(search(&game, (struct bt_hitch_options){0}), 1);
-    assert_contains(game.hitches.found.items[0].sentence, "had not ended after 304 ms");
+    assert_contains(game.hitches.found.items[0].explanation.title, "had not ended after 304 ms");
     assert_int_equal(game.hitches.examined, 21);
     bt_replace_text(&game.capture->info.ending, "exited with status 0");
     assert_int_equal(search(&game, (struct bt_hitch_options){0}), 0);
@@ -346,9 +257,9 @@ UNIT_TEST(a_slow_zone_is_placed_by_the_zones_within_it)
     }
     assert_int_equal(search(&game, (struct bt_hitch_options){.zone = "decode"}), 1);
     assert_int_equal(game.hitches.examined, 30);
-    assert_contains(game.hitches.found.items[0].sentence,
+    assert_contains(game.hitches.found.items[0].explanation.title,
                     "decode 8 took 9.00 ms (typical 1.00 ms)");
-    assert_contains(game.hitches.found.items[0].sentence, "within zone refill");
+    assert_contains(game.hitches.found.items[0].explanation.words, "within zone refill");
 }
 
 int main(void)

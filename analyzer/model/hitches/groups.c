@@ -1,0 +1,124 @@
+/* Ranks the causes of hitches by the time that they cost. */
+#include "analyzer/model/hitches/kinds.h"
+
+struct wanted_group {
+    const struct bt_hitch_groups *groups;
+    const char *kind;
+    const char *function;
+    enum bt_cause cause;
+};
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static bool is_wanted(uint64_t index_plus_one, const void *context)
+{
+    const struct wanted_group *wanted = context;
+    const struct bt_hitch_group *group = &wanted->groups->groups.items[index_plus_one - 1];
+    return strcmp(or_empty(group->kind), wanted->kind) == 0 && group->cause == wanted->cause &&
+           (!wanted->function || strcmp(or_empty(group->function), wanted->function) == 0);
+}
+
+static struct bt_hitch_group *find_group(struct bt_hitch_groups *groups,
+                                         const struct bt_hitch *hitch)
+{
+    const char *kind = hitch->explanation.kind, *subject = hitch->explanation.subject;
+    struct wanted_group wanted = {
+        groups,
+        or_empty(kind),
+        bt_hitch_kind_named(kind)->is_one_cause ? NULL : or_empty(subject),
+        kind || subject ? BT_CAUSE_UNKNOWN : hitch->cause,
+    };
+    const char *name = wanted.function ? wanted.function : wanted.kind;
+    uint64_t key = bt_hash_bytes(name, strlen(name));
+    uint64_t found = bt_map_find(&groups->by_cause, &key, is_wanted, &wanted);
+    if (!found) {
+        bt_array_push(&groups->groups, (struct bt_hitch_group){
+                                           .kind = kind ? bt_copy_text(kind) : NULL,
+                                           .function = subject ? bt_copy_text(subject) : NULL,
+                                           .cause = wanted.cause,
+                                       });
+        bt_map_put(&groups->by_cause, key, found = groups->groups.count);
+    }
+    struct bt_hitch_group *group = &groups->groups.items[found - 1];
+    if (group->function && strcmp(group->function, or_empty(subject)) != 0) {
+        free(group->function);
+        group->function = NULL;
+    }
+    return group;
+}
+
+void bt_hitch_groups_add(struct bt_hitch_groups *groups, const struct bt_hitches *hitches)
+{
+    size_t capture = groups->captures++;
+    struct bt_map episodes = {0}; /* the pairs of a group and an episode that were counted */
+    bt_array_for_each(hitch, &hitches->found) {
+        struct bt_hitch_group *group = find_group(groups, hitch);
+        group->captures += !group->count || group->last_capture != capture;
+        group->last_capture = capture;
+        uint64_t pair = bt_map_pair((uint32_t)(group - groups->groups.items), hitch->episode);
+        group->episodes += !hitch->episode || !bt_map_get(&episodes, pair);
+        bt_map_put(&episodes, pair, true);
+        group->cost += BT_MIN(bt_hitch_cost(hitch), INT64_MAX - group->cost);
+        if (!group->count++ || hitch->duration > group->worst) {
+            group->worst = hitch->duration;
+            group->worst_number = hitch->number;
+            group->worst_capture = capture;
+            group->worst_index = (size_t)(hitch - hitches->found.items);
+        }
+    }
+    bt_map_deinit(&episodes);
+}
+
+static int compare_groups(const void *first, const void *second)
+{
+    const struct bt_hitch_group *a = first, *b = second;
+    int order = BT_COMPARE(b->cost, a->cost);
+    order = order ? order : strcmp(or_empty(a->kind), or_empty(b->kind));
+    order = order ? order : strcmp(or_empty(a->function), or_empty(b->function));
+    return order ? order : BT_COMPARE(a->cause, b->cause);
+}
+
+void bt_hitch_groups_rank(struct bt_hitch_groups *groups)
+{
+    bt_map_deinit(&groups->by_cause);
+    bt_array_sort(&groups->groups, compare_groups);
+}
+
+void bt_hitch_groups_deinit(struct bt_hitch_groups *groups)
+{
+    bt_array_for_each(group, &groups->groups) {
+        free(group->kind);
+        free(group->function);
+    }
+    bt_array_deinit(&groups->groups);
+    bt_map_deinit(&groups->by_cause);
+    groups->captures = 0;
+}
+
+char *bt_hitch_group_title(const struct bt_hitch_group *group)
+{
+    static const char *const unplaced[BT_CAUSE_END] = {
+        "unexplained", "running, in no known function", "blocked, in no known function",
+        "preempted"};
+    const struct bt_hitch_kind_row *row = bt_hitch_kind_named(group->kind);
+    const char *kind = row->title ? row->title : group->kind;
+    if (kind && group->function && !row->is_one_cause)
+        return bt_format("%s in %s", kind, group->function);
+    return bt_copy_text(kind ? kind : group->function ? group->function : unplaced[group->cause]);
+}
+
+char *bt_hitch_group_figures(const struct bt_hitch_group *group, bool counts_captures)
+{
+    bt_buffer text = {0};
+    bt_buffer_add_format(&text, "%s hitch%s, %s", bt_show_count(group->count).text,
+                         group->count == 1 ? "" : "es", bt_show_duration((double)group->cost).text);
+    if (counts_captures)
+        bt_buffer_add_format(&text, ", in %s capture%s", bt_show_count(group->captures).text,
+                             group->captures == 1 ? "" : "s");
+    else if (group->episodes == 1 && group->count > 1)
+        bt_buffer_add_text(&text, ", in one episode");
+    return bt_buffer_take_text(&text);
+}
