@@ -65,8 +65,9 @@ struct bt_change_node {
 };
 
 struct bt_diff {
-    enum bt_basis basis;                /* never BT_BASIS_AUTO */
-    struct bt_change whole;             /* the two totals, in `before` and `after` */
+    enum bt_basis basis;    /* never BT_BASIS_AUTO */
+    bt_ids runs[2];         /* those of each side that count: one far above the others does not */
+    struct bt_change whole; /* the two totals, in `before` and `after` */
     struct bt_change own_whole;         /* less preempted time, which is the machine's doing */
     bool has_measured_noise;            /* there are enough runs to show how they vary */
     bool has_measured_totals;           /* they are running times, and no counts of samples */
@@ -91,16 +92,16 @@ bool bt_diff_init_runs(struct bt_diff *diff, const struct bt_runs *sides, enum b
                        struct bt_error *error);
 void bt_diff_deinit(struct bt_diff *diff);
 
-/* A percentile of the durations of the zones of that name, or of the frames when it is NULL. Fails
- * when a run has none. */
-bool bt_diff_percentile(const struct bt_runs *sides, const char *zone, double percent,
-                        struct bt_change *change, struct bt_error *error);
+/* A percentile of the durations of the zones of that name, or of the frames when it is NULL.
+ * `sides` are the diff's. Fails when a run has none. */
+bool bt_diff_percentile(const struct bt_diff *diff, const struct bt_runs *sides, const char *zone,
+                        double percent, struct bt_change *change, struct bt_error *error);
 
 /* Whether a function's self, or `&diff->whole`, grew by more than `percent` and noise cannot
  * explain it. So that a negligible function cannot fail a build, it must add a hundredth to the
  * whole. Preempted time never counts. */
 bool bt_diff_is_regression(const struct bt_diff *diff, const struct bt_change *change,
                            double percent);
-/* The same for a result of bt_diff_percentile with the diff's runs. */
+/* The same for a result of bt_diff_percentile. */
 bool bt_diff_percentile_is_regression(const struct bt_diff *diff, const struct bt_change *change,
                                       double percent);

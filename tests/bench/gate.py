@@ -6,6 +6,8 @@ RUNS = 5
 PICTURES = 50
 # What is recorded, in turn, for each comparison.
 KINDS = "before", "again", "function", "spread", "asleep"
+# The ten unchanged runs of a group serve five comparisons. Each turn's two go to opposite sides.
+DEALS = "00000", "01101", "10110", "11001", "00111"
 
 
 def record_group(machine, library, group):
@@ -17,7 +19,18 @@ def record_group(machine, library, group):
             pictures = PICTURES * 11 // 10 if kind == "spread" else PICTURES
             machine.backtrail("record", "-o", folder / f"{run}.trail", "--", "x264", "--quiet",
                               "--threads=1", "--keyint=5", f"--frames={pictures}", "-o",
-                              "/dev/null", "clip.y4m", env={"LD_PRELOAD": str(library), "SLOWED": kind})
+                              "/dev/null", "clip.y4m",
+                              env={"LD_PRELOAD": str(library), "SLOWED": kind})
+
+
+def deal(machine, group, pattern):
+    folders = [machine.home / f"{group}-{pattern}-{side}" for side in range(2)]
+    for side, folder in enumerate(folders):
+        folder.mkdir()
+        for run, is_swapped in enumerate(pattern):
+            kind = KINDS[side ^ int(is_swapped)]
+            (folder / f"{run}.trail").symlink_to(f"../{group}-{kind}/{run}.trail")
+    return folders
 
 
 def fires(machine, before, after, metric):
@@ -39,15 +52,13 @@ def accuracy(bench):
     for group in groups:
         record_group(machine, library, group)
 
-    # Each folder of the unchanged program serves several comparisons, with its neighbours in time.
-    same = [f"{group}-{kind}" for group in groups for kind in KINDS[:2]]
-    pairs = sorted(((a, b) for a in range(len(same)) for b in range(len(same)) if a != b),
-                   key=lambda pair: abs(pair[0] - pair[1]))[:50]
+    pairs = [deal(machine, group, pattern) for group in groups for pattern in DEALS]
     for metric in "cpu", "wall":
-        wrong = sum(fires(machine, same[a], same[b], metric) for a, b in pairs)
-        yield Figure(f"false alarms, {metric}", wrong, f"of {len(pairs)}", at_most(len(pairs) // 50))
-    for kind, metric, what in (("function", "cpu", "in one function"), ("spread", "cpu", "spread out"),
-                               ("asleep", "wall", "asleep")):
+        wrong = sum(fires(machine, a, b, metric) for a, b in pairs)
+        yield Figure(f"false alarms, {metric}", wrong, f"of {len(pairs)}",
+                     at_most(len(pairs) // 50))
+    for kind, metric, what in (("function", "cpu", "in one function"),
+                               ("spread", "cpu", "spread out"), ("asleep", "wall", "asleep")):
         missed = sum(not fires(machine, f"{group}-before", f"{group}-{kind}", metric)
                      for group in groups)
         yield Figure(f"missed, 10% more {what}", missed, f"of {len(groups)}",

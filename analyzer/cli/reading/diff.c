@@ -171,8 +171,8 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
     if (!bt_diff_init_runs(&comparison.diff, sides, basis, error))
         return false;
     bt_array_for_each(percentile, &comparison.percentiles) {
-        if (!bt_diff_percentile(sides, percentile->change.name, percentile->percent,
-                                &percentile->change, error))
+        if (!bt_diff_percentile(&comparison.diff, sides, percentile->change.name,
+                                percentile->percent, &percentile->change, error))
             return false;
     }
     if (strcmp(metric_of(first), metric_of(second)) != 0)
@@ -183,8 +183,6 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
     bt_array_for_each(note, &comparison.diff.notes)
         bt_say("%s", *note);
 
-    comparison.runs[0] = sides[0].count;
-    comparison.runs[1] = sides[1].count;
     comparison.scale = bt_scale_of(sides[1].profiles);
     comparison.scale.is_percent = comparison.diff.basis == BT_BASIS_SHARE;
     comparison.scale.is_exact = comparison.diff.basis != BT_BASIS_TOTAL;

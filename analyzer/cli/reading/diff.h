@@ -13,7 +13,6 @@ struct bt_compared_percentile {
 struct bt_comparison {
     struct bt_diff diff;
     BT_ARRAY(struct bt_compared_percentile) percentiles;
-    size_t runs[2];
     struct bt_scale scale; /* of the second side */
     double fail_above;     /* negative for no gate */
     size_t limit;

@@ -73,8 +73,8 @@ void bt_comparison_write_json(const struct bt_comparison *comparison)
                  diff->basis == BT_BASIS_SHARE ? "%" : bt_metric_unit(capture, metric));
     bt_json_text(&json, "per", bt_basis_names[diff->basis]);
     write_figures(&json, comparison, &diff->whole);
-    bt_json_integer(&json, "runs_before", (int64_t)comparison->runs[0]);
-    bt_json_integer(&json, "runs_after", (int64_t)comparison->runs[1]);
+    bt_json_integer(&json, "runs_before", (int64_t)diff->runs[0].count);
+    bt_json_integer(&json, "runs_after", (int64_t)diff->runs[1].count);
     bt_json_begin_array(&json, "notes");
     bt_array_for_each(note, &diff->notes)
         bt_json_text(&json, NULL, *note);
@@ -159,10 +159,10 @@ static void summarize(const struct bt_comparison *comparison, char *(*show)(cons
         BT_AUTO_FREE char *name = name_percentile(percentile, zone);
         add_span(lines, comparison, name, &percentile->change, true, "");
     }
-    if (comparison->runs[0] + comparison->runs[1] > 2)
+    if (diff->runs[0].count + diff->runs[1].count > 2)
         bt_array_push(lines,
-                      bt_format("means of %zu and %zu runs%s%s", comparison->runs[0],
-                                comparison->runs[1],
+                      bt_format("means of %zu and %zu runs%s%s", diff->runs[0].count,
+                                diff->runs[1].count,
                                 diff->has_measured_noise ? "; the noise of the total is "
                                                          : ", too few to show their noise",
                                 diff->has_measured_noise

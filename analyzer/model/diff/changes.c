@@ -23,6 +23,7 @@ struct amount {
 struct compared_run {
     const struct bt_profile *profile;
     size_t side;
+    size_t index; /* in the side */
     struct bt_shown title;
     double frames;
     double scale;                    /* from a weight to the basis, unless that is per call */
@@ -34,7 +35,9 @@ struct compared_run {
 
 struct comparer {
     const struct bt_runs *sides;
+    bt_figures own_wholes[2];           /* on the basis */
     BT_ARRAY(struct compared_run) runs; /* the second side's first, which gives rows their order */
+    bool has_all_runs;
     struct bt_matcher matcher;
 };
 
@@ -43,6 +46,8 @@ static void comparer_deinit(struct comparer *comparer)
     bt_array_for_each(run, &comparer->runs)
         bt_array_deinit(&run->amounts);
     bt_array_deinit(&comparer->runs);
+    for (size_t side = 0; side < 2; side++)
+        bt_array_deinit(&comparer->own_wholes[side]);
     bt_matcher_deinit(&comparer->matcher);
 }
 
@@ -187,6 +192,36 @@ static bool choose_basis(struct bt_diff *diff, struct comparer *comparer, struct
                    unit, other_unit);
 }
 
+static double own_whole_of(const struct compared_run *run)
+{
+    return (run->whole.self - run->preempted) * run->scale;
+}
+
+/* Per call, the runs need not be of one length. */
+static void leave_out_disturbed(struct bt_diff *diff, struct comparer *comparer)
+{
+    bt_array_for_each(run, &comparer->runs)
+        bt_array_push(&comparer->own_wholes[run->side], own_whole_of(run));
+    double medians[2], limits[2];
+    bt_find_disturbed(comparer->own_wholes, medians, limits);
+    size_t kept = 0;
+    bt_array_for_each(run, &comparer->runs) {
+        if (diff->basis == BT_BASIS_PER_CALL || own_whole_of(run) <= limits[run->side]) {
+            bt_array_push(&diff->runs[run->side], (uint32_t)run->index);
+            comparer->runs.items[kept++] = *run;
+            continue;
+        }
+        bt_array_push(
+            &diff->notes,
+            bt_format("%s is left out, since it took %.0f%% more than that folder's median",
+                      run->title.text, 100 * (own_whole_of(run) / medians[run->side] - 1)));
+        bt_array_deinit(&run->amounts);
+    }
+    comparer->has_all_runs = kept == comparer->runs.count;
+    comparer->runs.count = kept;
+    diff->has_measured_noise = bt_runs_show_variation(diff->runs[0].count, diff->runs[1].count);
+}
+
 /* ---- Changes ---- */
 
 /* One row, or everything, over the runs of both sides. */
@@ -237,15 +272,19 @@ static struct bt_change compare_wholes(const struct bt_diff *diff, const struct 
 {
     struct row_series series = {0};
     double one_sample = 0;
+    bool has_preempted = false;
     bt_array_for_each(run, &comparer->runs) {
         struct amount whole = run->whole;
         whole.total = whole.self -= with_preempted ? 0 : run->preempted;
         add_amount(&series, run, whole, false);
+        has_preempted |= with_preempted && run->preempted != 0;
         one_sample = fmax(one_sample, run->sample_weight * run->scale);
     }
     double noise = bt_sampling_noise(series.selves);
+    double in_pairs =
+        comparer->has_all_runs && !has_preempted ? bt_paired_noise(comparer->own_wholes) : INFINITY;
     if (diff->has_measured_noise)
-        noise = fmax(bt_measured_noise(series.selves, false), one_sample);
+        noise = fmax(fmin(bt_measured_noise(series.selves, false), in_pairs), one_sample);
     else if (diff->has_measured_totals)
         noise = fmin(noise, BT_ASSUMED_VARIATION * series.selves[0].mean +
                                 BT_STANDARD_ERRORS * one_sample);
@@ -302,7 +341,7 @@ static uint32_t add_path(struct merged *merged, uint32_t parent, uint32_t row)
 }
 
 static void merge_tree(struct merged *merged, struct comparer *comparer,
-                       const struct compared_run *run)
+                       const struct compared_run *run, size_t run_count)
 {
     BT_AUTO_TREE tree;
     bt_tree_init(&tree, run->profile, BT_TOP_DOWN);
@@ -323,7 +362,7 @@ static void merge_tree(struct merged *merged, struct comparer *comparer,
             path_of[i] = add_path(merged, parent, row);
         double *self =
             run->side ? &merged->paths.items[path_of[i]].self : &merged->before.items[path_of[i]];
-        *self += node->self * run->scale / (double)comparer->sides[run->side].count;
+        *self += node->self * run->scale / (double)run_count;
     }
 }
 
@@ -333,7 +372,7 @@ static void merge_trees(struct bt_diff *diff, struct comparer *comparer)
     bt_array_resize(&merged.paths, 1);
     bt_array_resize(&merged.before, 1);
     bt_array_for_each(run, &comparer->runs)
-        merge_tree(&merged, comparer, run);
+        merge_tree(&merged, comparer, run, diff->runs[run->side].count);
     bt_paths_arrange(&merged.paths);
 
     bt_array_resize(&diff->nodes, merged.paths.count);
@@ -369,14 +408,12 @@ static void merge_trees(struct bt_diff *diff, struct comparer *comparer)
 bool bt_diff_init_runs(struct bt_diff *diff, const struct bt_runs *sides, enum bt_basis basis,
                        struct bt_error *error)
 {
-    *diff = (struct bt_diff){.basis = basis,
-                             .has_measured_noise =
-                                 bt_runs_show_variation(sides[0].count, sides[1].count)};
+    *diff = (struct bt_diff){.basis = basis};
     BT_CLEANUP(comparer_deinit) struct comparer comparer = {.sides = sides};
     bt_matcher_init(&comparer.matcher, sides, diff);
     for (size_t side = 2; side-- > 0;) {
         for (size_t i = 0; i < sides[side].count; i++) {
-            struct compared_run run = {&sides[side].profiles[i], side,
+            struct compared_run run = {&sides[side].profiles[i], side, i,
                                        .title = bt_run_title(sides, side, i)};
             add_functions(&run, &comparer.matcher);
             bt_array_push(&comparer.runs, run);
@@ -384,6 +421,7 @@ bool bt_diff_init_runs(struct bt_diff *diff, const struct bt_runs *sides, enum b
     }
     if (!choose_basis(diff, &comparer, error))
         return false;
+    leave_out_disturbed(diff, &comparer);
     list_changes(diff, &comparer);
     merge_trees(diff, &comparer);
     return true;
@@ -399,6 +437,8 @@ void bt_diff_deinit(struct bt_diff *diff)
 {
     bt_array_deinit(&diff->changes);
     bt_array_deinit(&diff->nodes);
+    for (size_t side = 0; side < 2; side++)
+        bt_array_deinit(&diff->runs[side]);
     bt_matching_deinit(&diff->matching);
     bt_texts_deinit(&diff->notes);
     bt_texts_deinit(&diff->names);

@@ -1,8 +1,12 @@
 #include "analyzer/model/diff/noise.h"
 
-#include "common/base/memory.h"
-
 #include <math.h>
+
+/* A disturbed run exceeds its side's median by so many times what runs usually differ from that,
+ * and at least by this share. Of fewer runs, none can be told to be the odd one. */
+#define DISTURBED_DEVIATIONS 4
+#define DISTURBED_SHARE 0.05
+#define FEWEST_TO_CHOOSE_FROM 4
 
 /* One-sided quantiles of Student's t. A row holds from its degrees of freedom up to the next's. */
 static const struct {
@@ -36,15 +40,65 @@ double bt_sampling_noise(const struct bt_series *sides)
     return BT_STANDARD_ERRORS * sqrt(variance);
 }
 
+static double quantile(size_t degrees, bool is_one_of_many)
+{
+    size_t row = BT_COUNT_OF(quantiles) - 1;
+    while (quantiles[row].degrees > degrees)
+        row--;
+    return is_one_of_many ? quantiles[row].one_in_2000 : quantiles[row].one_in_100;
+}
+
 double bt_measured_noise(const struct bt_series *sides, bool is_one_of_many)
 {
     if (!sides[0].count || !sides[1].count ||
         !bt_runs_show_variation(sides[0].count, sides[1].count))
         return 0;
-    size_t degrees = sides[0].count + sides[1].count - 2, row = BT_COUNT_OF(quantiles) - 1;
-    while (quantiles[row].degrees > degrees)
-        row--;
+    size_t degrees = sides[0].count + sides[1].count - 2;
     double variance = (sides[0].squares + sides[1].squares) / (double)degrees;
-    return (is_one_of_many ? quantiles[row].one_in_2000 : quantiles[row].one_in_100) *
+    return quantile(degrees, is_one_of_many) *
            sqrt(variance * (1 / (double)sides[0].count + 1 / (double)sides[1].count));
+}
+
+double bt_paired_noise(const bt_figures *sides)
+{
+    size_t count = sides[0].count;
+    if (count != sides[1].count || count <= quantiles[0].degrees)
+        return INFINITY;
+    struct bt_series differences = {0};
+    for (size_t i = 0; i < count; i++)
+        bt_series_add(&differences, sides[1].items[i] - sides[0].items[i], 0);
+    return quantile(count - 1, false) *
+           sqrt(differences.squares / (double)(count - 1) / (double)count);
+}
+
+static int compare_figures(const void *a, const void *b)
+{
+    return BT_COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static double median_of(const double *figures, size_t count)
+{
+    BT_AUTO_FREE double *sorted = bt_copy_bytes(figures, count * sizeof *figures);
+    qsort(sorted, count, sizeof *sorted, compare_figures);
+    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+}
+
+void bt_find_disturbed(const bt_figures *sides, double *medians, double *limits)
+{
+    bt_figures deviations = {0};
+    for (size_t i = 0; i < 2; i++) {
+        medians[i] = median_of(sides[i].items, sides[i].count);
+        bool is_median_seen = sides[i].count % 2 == 0;
+        bt_array_for_each(figure, &sides[i]) {
+            if (medians[i] > 0 && (is_median_seen || *figure != medians[i]))
+                bt_array_push(&deviations, fabs(*figure / medians[i] - 1));
+            is_median_seen |= *figure == medians[i];
+        }
+    }
+    double usual = deviations.count ? median_of(deviations.items, deviations.count) : 0;
+    for (size_t i = 0; i < 2; i++)
+        limits[i] = sides[i].count >= FEWEST_TO_CHOOSE_FROM && medians[i] > 0
+                        ? medians[i] * (1 + fmax(DISTURBED_DEVIATIONS * usual, DISTURBED_SHARE))
+                        : INFINITY;
+    bt_array_deinit(&deviations);
 }

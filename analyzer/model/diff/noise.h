@@ -1,13 +1,12 @@
 /* How far two sides can differ by chance. For the files of this folder. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "common/base/array.h"
 
 /* Of a count of samples. Chance alone passes this in about one of 30,000 functions. */
 #define BT_STANDARD_ERRORS 4
 /* What a measured time is taken to vary by, as a share of it, while only one run has shown it. */
-#define BT_ASSUMED_VARIATION 0.03
+#define BT_ASSUMED_VARIATION 0.06
 
 /* One figure in each of a side's runs. Starts as `{0}`. */
 struct bt_series {
@@ -27,3 +26,14 @@ double bt_sampling_noise(const struct bt_series *sides);
 /* From Student's t. Chance passes it once in 100; or once in 2,000 for one figure among many. 0
  * without enough runs. */
 double bt_measured_noise(const struct bt_series *sides, bool is_one_of_many);
+
+/* One figure of each run of a side. These take the two sides' too. */
+typedef BT_ARRAY(double) bt_figures;
+
+/* A busy machine only ever adds time, and one such run would hide what all the others show. Sets
+ * each side's median, and the figure above which a run of it stands far apart from the rest. */
+void bt_find_disturbed(const bt_figures *sides, double *medians, double *limits);
+
+/* As bt_measured_noise, from the differences of the runs taken in pairs. That is less when they
+ * were recorded in turns on a machine that drifts. Infinite unless the sides have as many. */
+double bt_paired_noise(const bt_figures *sides);

@@ -47,15 +47,15 @@ static bool add_run(const struct bt_profile *profile, const char *zone, double s
     return has_any;
 }
 
-bool bt_diff_percentile(const struct bt_runs *sides, const char *zone, double percent,
-                        struct bt_change *change, struct bt_error *error)
+bool bt_diff_percentile(const struct bt_diff *diff, const struct bt_runs *sides, const char *zone,
+                        double percent, struct bt_change *change, struct bt_error *error)
 {
     struct bt_series series[2] = {0};
     for (size_t side = 0; side < 2; side++) {
-        for (size_t run = 0; run < sides[side].count; run++) {
-            if (!add_run(&sides[side].profiles[run], zone, percent / 100, &series[side]))
+        bt_array_for_each(run, &diff->runs[side]) {
+            if (!add_run(&sides[side].profiles[*run], zone, percent / 100, &series[side]))
                 return bt_fail(error, "cannot compare a percentile: %s has no whole %s%s%s",
-                               bt_run_title(sides, side, run).text, zone ? "zone '" : "frames",
+                               bt_run_title(sides, side, *run).text, zone ? "zone '" : "frames",
                                zone ? zone : "", zone ? "'" : "");
         }
     }
@@ -64,7 +64,7 @@ bool bt_diff_percentile(const struct bt_runs *sides, const char *zone, double pe
         .binary = "",
         .before = series[0].mean,
         .after = series[1].mean,
-        .noise = bt_runs_show_variation(sides[0].count, sides[1].count)
+        .noise = diff->has_measured_noise
                      ? bt_measured_noise(series, false)
                      : fmax(bt_sampling_noise(series), BT_ASSUMED_VARIATION * series[0].mean),
     };

@@ -4,6 +4,8 @@
 #include "common/base/paths.h"
 
 #define MOST_LISTED 3
+/* Of a binary with less of a side's total, the few samples may all lack names by chance. */
+#define NOTABLE_SHARE 0.02
 
 /* What the runs have of the binaries of one name. */
 struct bt_compared_binary {
@@ -62,6 +64,7 @@ static void survey_binaries(struct bt_matcher *matcher, const struct bt_profile 
     bt_array_for_each(path, &profile->paths) {
         if (bt_function_has_row(path->function)) {
             selves[path->function] += path->self;
+            matcher->totals[side] += fabs(path->self);
             occurs[path->function] = true;
         }
     }
@@ -111,9 +114,11 @@ static void join_programs(struct bt_matcher *matcher)
     only[1]->unnamed[0] = only[0]->unnamed[0];
 }
 
-static bool is_named_on_one_side(const struct bt_compared_binary *binary)
+static bool is_named_on_one_side(const struct bt_matcher *matcher,
+                                 const struct bt_compared_binary *binary)
 {
-    return binary->self[0] > 0 && binary->self[1] > 0 && !binary->is_only_named &&
+    return binary->self[0] > NOTABLE_SHARE * matcher->totals[0] &&
+           binary->self[1] > NOTABLE_SHARE * matcher->totals[1] && !binary->is_only_named &&
            fabs(binary->unnamed[0] / binary->self[0] - binary->unnamed[1] / binary->self[1]) > 0.5;
 }
 
@@ -123,8 +128,8 @@ static void choose_pools(struct bt_matcher *matcher, struct bt_diff *diff, bool 
     BT_AUTO_BUFFER list = {0};
     size_t count = 0;
     bt_array_for_each(binary, &matcher->binaries) {
-        bool is_wanted =
-            pools_all ? is_named_on_one_side(binary) : binary->has_addresses && binary->may_differ;
+        bool is_wanted = pools_all ? is_named_on_one_side(matcher, binary)
+                                   : binary->has_addresses && binary->may_differ;
         if (!is_wanted || binary->pool || binary->same_as)
             continue;
         int length = (int)BT_MIN(binary->length, 255);

@@ -21,6 +21,7 @@ struct bt_matcher {
     struct bt_map rows_by_name; /* to an index plus one */
     BT_ARRAY(struct bt_compared_binary) binaries;
     struct bt_map binaries_by_name;
+    double totals[2]; /* of the functions that have a row in their capture */
     bool leaves_out_unsampled;
     bool pools_kernel;
 };

@@ -254,7 +254,17 @@ UNIT_TEST(the_same_growth_fails_steady_runs_and_passes_scattered_ones)
     assert_true(runs_fail("cpu", 5, RUNS({990}, {1010}, {1000}, {995}, {1005}),
                           RUNS({1060}, {1080}, {1070}, {1065}, {1075}), BT_STATE_BLOCKED));
     assert_false(runs_fail("cpu", 5, RUNS({900}, {1100}, {1000}, {950}, {1050}),
-                           RUNS({970}, {1170}, {1070}, {1020}, {1120}), BT_STATE_BLOCKED));
+                           RUNS({1170}, {970}, {1070}, {1120}, {1020}), BT_STATE_BLOCKED));
+}
+
+UNIT_TEST(neither_one_disturbed_run_nor_a_drift_hides_a_regression)
+{
+    assert_true(runs_fail("cpu", 5, RUNS({990}, {1010}, {1500}, {995}, {1005}),
+                          RUNS({1060}, {1080}, {1070}, {1065}, {1075}), BT_STATE_BLOCKED));
+    assert_false(runs_fail("cpu", 5, RUNS({990}, {1010}, {1000}, {995}, {1005}),
+                           RUNS({990}, {1010}, {1500}, {995}, {1005}), BT_STATE_BLOCKED));
+    assert_true(runs_fail("cpu", 5, RUNS({900}, {950}, {1000}, {1050}, {1100}),
+                          RUNS({975}, {1020}, {1065}, {1125}, {1170}), BT_STATE_BLOCKED));
 }
 
 UNIT_TEST(a_percentile_shows_slow_frames_and_zones_that_the_median_hides)
@@ -270,14 +280,14 @@ UNIT_TEST(a_percentile_shows_slow_frames_and_zones_that_the_median_hides)
     assert_true(compare(&pair, BT_BASIS_AUTO));
     const struct bt_runs sides[] = {{&pair.profiles[0], 1}, {&pair.profiles[1], 1}};
     struct bt_change change;
-    assert_true(bt_diff_percentile(sides, NULL, 50, &change, &pair.error));
+    assert_true(bt_diff_percentile(&pair.diff, sides, NULL, 50, &change, &pair.error));
     assert_false(bt_diff_percentile_is_regression(&pair.diff, &change, 5));
-    assert_true(bt_diff_percentile(sides, NULL, 95, &change, &pair.error));
+    assert_true(bt_diff_percentile(&pair.diff, sides, NULL, 95, &change, &pair.error));
     assert_near(change.after, 30 * MS);
     assert_true(bt_diff_percentile_is_regression(&pair.diff, &change, 5));
-    assert_true(bt_diff_percentile(sides, "draw", 95, &change, &pair.error));
+    assert_true(bt_diff_percentile(&pair.diff, sides, "draw", 95, &change, &pair.error));
     assert_near(change.after, 5 * MS);
-    assert_false(bt_diff_percentile(sides, "load", 95, &change, &pair.error));
+    assert_false(bt_diff_percentile(&pair.diff, sides, "load", 95, &change, &pair.error));
     assert_contains(pair.error.message, "the first file has no whole zone 'load'");
 }
 
@@ -292,6 +302,7 @@ int main(void)
         cmocka_unit_test(unsampled_time_is_left_out_against_a_file_that_cannot_have_it),
         cmocka_unit_test(measured_totals_need_no_more_samples_and_sleep_counts_in_wall_time),
         cmocka_unit_test(the_same_growth_fails_steady_runs_and_passes_scattered_ones),
+        cmocka_unit_test(neither_one_disturbed_run_nor_a_drift_hides_a_regression),
         cmocka_unit_test(a_percentile_shows_slow_frames_and_zones_that_the_median_hides),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
