@@ -6,6 +6,7 @@
 #include "analyzer/model/warnings.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "common/symbols/advice.h"
 
 #include <dirent.h>
 
@@ -150,6 +151,20 @@ void bt_input_deinit(struct bt_input *input)
         bt_warn("%s: " BT_WARNING_BAD_BLOCK, input->path);
     bt_selection_deinit(&input->selection);
     bt_capture_destroy(input->capture);
+}
+
+void bt_input_advise_on_names(const struct bt_input *input, uint32_t binary)
+{
+    if (!binary)
+        return;
+    BT_AUTO_FREE char *file = bt_text_shell_word(input->path);
+    BT_AUTO_FREE char *command =
+        bt_format("run `backtrail symbolize %s --debuginfod -o named.trail` (or --debug-folder "
+                  "FOLDER, for your own debug files)",
+                  file);
+    BT_AUTO_FREE char *advice = bt_advise_on_names(input->capture, binary, command);
+    fflush(stdout);
+    bt_say("%s", advice);
 }
 
 static bool select_range(const struct bt_call *call, const struct bt_info *info,

@@ -37,3 +37,6 @@ bool bt_input_open_all(const struct bt_call *call, const char *path, bt_captures
  * deinitialised, after a failure too. */
 bool bt_input_select(const struct bt_call *call, const struct bt_capture *capture,
                      struct bt_selection *selection, struct bt_error *error);
+
+/* Says on standard error how to get the names of a binary of the input, unless that is 0. */
+void bt_input_advise_on_names(const struct bt_input *input, uint32_t binary);

@@ -6,6 +6,7 @@ endif
 gui_sources = files(
   'actions.c', 'main.c', 'main_window.c', 'workspace.c',
   'dialogs/compare_dialog.c', 'dialogs/names_dialog.c', 'dialogs/shortcuts_dialog.c',
+  'dialogs/source_dialog.c',
   'export/details_panel.c', 'export/export_dialog.c', 'export/export_order.c',
   'export/options_panel.c',
   'listing/capture_columns.c', 'listing/capture_item.c', 'listing/capture_list.c',

@@ -5,33 +5,25 @@
 #include "common/capture/copier.h"
 #include "common/capture/roles.h"
 #include "common/capture/scan.h"
-#include "common/symbols/elf/elf_file.h"
+#include "common/symbols/debug_search.h"
+#include "common/symbols/debuginfod.h"
 #include "common/symbols/symbols.h"
-
-#include <fts.h>
-
-/* What was found for one of the capture's binaries. */
-struct match {
-    struct bt_image *file;
-    int worth;
-    struct bt_symbols *symbols;
-};
 
 struct symbolizer {
     const struct bt_capture *from;
     const struct bt_progress *progress;
-    struct match *matches; /* by binary */
-    bool *is_call_entry;   /* by stack */
-    bool *is_named;        /* by stack: its frames come from a debug file */
+    struct bt_debug_search search;
+    struct bt_symbols **symbols; /* by binary; NULL when nothing was found for it */
+    bool *is_call_entry;         /* by stack */
+    bool *is_named;              /* by stack: its frames come from a debug file */
 };
 
 static void symbolizer_deinit(struct symbolizer *symbolizer)
 {
-    for (uint32_t id = 0; id < bt_row_count(symbolizer->from, BT_TABLE_BINARIES); id++) {
-        bt_symbols_close(symbolizer->matches[id].symbols);
-        bt_image_release(symbolizer->matches[id].file);
-    }
-    free(symbolizer->matches);
+    for (uint32_t id = 0; id < bt_row_count(symbolizer->from, BT_TABLE_BINARIES); id++)
+        bt_symbols_close(symbolizer->symbols[id]);
+    free(symbolizer->symbols);
+    bt_debug_search_deinit(&symbolizer->search);
     free(symbolizer->is_call_entry);
     free(symbolizer->is_named);
 }
@@ -40,68 +32,7 @@ void bt_symbolized_deinit(struct bt_symbolized *outcome)
 {
     bt_texts_deinit(&outcome->named);
     bt_texts_deinit(&outcome->unnamed);
-}
-
-/* ---- Finding the files ---- */
-
-/* 0 for a stripped binary, which may lie beside its debug file and has the same build id. */
-static int worth_of(const struct bt_image *file)
-{
-    BT_AUTO_ELF *elf = bt_elf_begin(file->fd, ELF_C_READ);
-    GElf_Shdr header;
-    return (bt_elf_find_section(elf, ".debug_info", &header) ? 2 : 0) +
-           (bt_elf_find_section(elf, ".symtab", &header) ? 1 : 0);
-}
-
-static void consider(struct symbolizer *symbolizer, const char *path)
-{
-    struct bt_error ignored;
-    BT_AUTO_IMAGE *file = bt_image_open(path, &ignored);
-    for (uint32_t id = 1; file && id < bt_row_count(symbolizer->from, BT_TABLE_BINARIES); id++) {
-        /* perf keeps only the first 20 bytes of a longer one. */
-        const char *wanted =
-            bt_string_at(symbolizer->from, bt_binary_at(symbolizer->from, id)->build_id);
-        bool is_same = strlen(wanted) == 40 ? bt_text_starts_with(file->build_id, wanted)
-                                            : *wanted && strcmp(file->build_id, wanted) == 0;
-        struct match *match = &symbolizer->matches[id];
-        int worth = is_same ? worth_of(file) : 0;
-        if (is_same && (!match->file || worth > match->worth)) {
-            bt_image_release(match->file);
-            *match = (struct match){bt_image_retain(file), worth, NULL};
-        }
-    }
-}
-
-/* Links to files are followed, as in a .build-id folder; links to folders only when named. */
-static bool search(struct symbolizer *symbolizer, char *place, struct bt_error *error)
-{
-    FTS *tree = fts_open((char *[]){place, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-    if (!tree)
-        return bt_fail_errno(error, errno, "cannot search %s", place);
-    bool is_good = true;
-    for (const FTSENT *entry; is_good && (entry = fts_read(tree));) {
-        if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-            consider(symbolizer, entry->fts_path);
-        if (entry->fts_level == FTS_ROOTLEVEL && entry->fts_errno)
-            is_good = bt_fail_errno(error, entry->fts_errno, "cannot search %s", place);
-        is_good = is_good && bt_progress_report(symbolizer->progress, 0, 0, error);
-    }
-    fts_close(tree);
-    return is_good;
-}
-
-static bool has_code(const struct bt_image *file)
-{
-    BT_AUTO_ELF *elf = bt_elf_begin(file->fd, ELF_C_READ);
-    GElf_Shdr header;
-    return bt_elf_find_section(elf, ".text", &header);
-}
-
-static void open_symbols(struct match *match)
-{
-    BT_AUTO_IMAGE *absent = bt_image_create(BT_IMAGE_UNREADABLE, "", match->file->build_id);
-    match->symbols = bt_symbols_open(has_code(match->file) ? match->file : absent,
-                                     &(struct bt_symbols_options){.debug_file = match->file->path});
+    bt_texts_deinit(&outcome->problems);
 }
 
 /* ---- Copying ---- */
@@ -111,7 +42,7 @@ static bool resolve(struct symbolizer *symbolizer, const struct bt_location *loc
                     struct bt_resolved *resolved)
 {
     const struct bt_function *function = bt_function_at(symbolizer->from, location->function);
-    struct bt_symbols *symbols = symbolizer->matches[function->binary].symbols;
+    struct bt_symbols *symbols = symbolizer->symbols[function->binary];
     if (!symbols || !location->offset || function->flags & BT_FUNCTION_PLACEHOLDER)
         return false;
     bt_symbols_resolve(symbols, location->offset, resolved);
@@ -213,7 +144,7 @@ static void list_unnamed(const struct symbolizer *symbolizer, struct bt_symboliz
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_FUNCTIONS); id++) {
         const struct bt_function *function = bt_function_at(capture, id);
         const char *path = bt_string_at(capture, bt_binary_at(capture, function->binary)->path);
-        if (function->flags & BT_FUNCTION_UNNAMED && !symbolizer->matches[function->binary].file &&
+        if (function->flags & BT_FUNCTION_UNNAMED && !symbolizer->symbols[function->binary] &&
             *path != '[')
             bt_texts_add_once(&outcome->unnamed, path);
     }
@@ -240,7 +171,7 @@ static void copy_info(const struct symbolizer *symbolizer, struct bt_info *info)
         bool holds = strcmp(warning.code, BT_CODE_MISSING_NAMES) != 0;
         for (uint32_t id = 1; !holds && id < bt_row_count(from, BT_TABLE_BINARIES); id++) {
             const char *name = bt_path_name(bt_string_at(from, bt_binary_at(from, id)->path));
-            holds = !symbolizer->matches[id].file && has_line(warning.subject, name);
+            holds = !symbolizer->symbols[id] && has_line(warning.subject, name);
         }
         if (!holds)
             bt_info_remove_warning(info, i);
@@ -248,7 +179,7 @@ static void copy_info(const struct symbolizer *symbolizer, struct bt_info *info)
 }
 
 static bool refuse(const struct symbolizer *symbolizer, const struct bt_symbolized *outcome,
-                   struct bt_error *error)
+                   bool has_places, struct bt_error *error)
 {
     const struct bt_capture *capture = symbolizer->from;
     const struct bt_binary *example = NULL; /* the one that the user most likely meant */
@@ -265,15 +196,39 @@ static bool refuse(const struct symbolizer *symbolizer, const struct bt_symboliz
     if (!example)
         return bt_fail(error, "the capture has no build ids to match debug files by; link the "
                               "program with -Wl,--build-id and record it again");
+    if (outcome->problems.count)
+        return bt_fail(error, "%s", outcome->problems.items[0]);
+    if (symbolizer->search.has_asked)
+        return bt_fail(
+            error,
+            "%s has no debug file for a binary of the capture, such as %s with the build id %s",
+            bt_debuginfod_servers(), bt_string_at(capture, example->path),
+            bt_string_at(capture, example->build_id));
+    if (!has_places)
+        return bt_fail(error, "there is nothing to download: each binary that has a build id has "
+                              "its names and lines");
     return bt_fail(error,
                    "no file there has the build id of a binary in the capture, such as %s for %s; "
                    "debug files must come from the very same build",
                    bt_string_at(capture, example->build_id), bt_string_at(capture, example->path));
 }
 
+static void warn_of_unread(const struct symbolizer *symbolizer, struct bt_info *info,
+                           bt_texts *problems)
+{
+    size_t before = info->warnings.count;
+    for (uint32_t id = 1; id < bt_row_count(symbolizer->from, BT_TABLE_BINARIES); id++) {
+        const char *path = bt_string_at(symbolizer->from, bt_binary_at(symbolizer->from, id)->path);
+        if (symbolizer->symbols[id])
+            bt_warn_of_unread(info, path, bt_symbols_problem(symbolizer->symbols[id]));
+    }
+    for (size_t i = before; i < info->warnings.count; i++)
+        bt_texts_add(problems, info->warnings.items[i]);
+}
+
 struct bt_capture *bt_symbolize(const struct bt_capture *capture, const bt_texts *places,
-                                struct bt_symbolized *outcome, const struct bt_progress *progress,
-                                struct bt_error *error)
+                                bool asks_servers, struct bt_symbolized *outcome,
+                                const struct bt_progress *progress, struct bt_error *error)
 {
     uint32_t binaries = bt_row_count(capture, BT_TABLE_BINARIES);
     uint32_t stacks = bt_row_count(capture, BT_TABLE_STACKS);
@@ -281,26 +236,31 @@ struct bt_capture *bt_symbolize(const struct bt_capture *capture, const bt_texts
     struct symbolizer symbolizer = {
         .from = capture,
         .progress = progress,
-        .matches = bt_allocate(binaries, sizeof *symbolizer.matches),
+        .symbols = bt_allocate(binaries, sizeof(struct bt_symbols *)),
         .is_call_entry = bt_allocate(stacks, sizeof *symbolizer.is_call_entry),
         .is_named = bt_allocate(stacks, sizeof *symbolizer.is_named),
     };
+    bt_debug_search_init(&symbolizer.search, capture, progress);
     bt_array_for_each(place, places)
-        if (!search(&symbolizer, *place, error))
+        if (!bt_debug_search_place(&symbolizer.search, *place, error))
             return NULL;
+    if (asks_servers && !bt_debug_search_servers(&symbolizer.search, &outcome->problems, error))
+        return NULL;
     for (uint32_t id = 1; id < binaries; id++) {
-        if (!symbolizer.matches[id].file)
-            continue;
-        open_symbols(&symbolizer.matches[id]);
-        bt_texts_add_once(&outcome->named, bt_string_at(capture, bt_binary_at(capture, id)->path));
+        symbolizer.symbols[id] = bt_debug_search_open(&symbolizer.search, id);
+        if (symbolizer.symbols[id])
+            bt_texts_add_once(&outcome->named,
+                              bt_string_at(capture, bt_binary_at(capture, id)->path));
     }
     list_unnamed(&symbolizer, outcome);
-    if (outcome->named.count == 0 && !refuse(&symbolizer, outcome, error))
+    if (outcome->named.count == 0 && !refuse(&symbolizer, outcome, places->count > 0, error))
         return NULL;
     struct bt_capture *result = bt_capture_create();
     copy_info(&symbolizer, &result->info);
-    if (copy_with_names(&symbolizer, result, error))
-        return result;
-    bt_capture_destroy(result);
-    return NULL;
+    if (!copy_with_names(&symbolizer, result, error)) {
+        bt_capture_destroy(result);
+        return NULL;
+    }
+    warn_of_unread(&symbolizer, &result->info, &outcome->problems);
+    return result;
 }

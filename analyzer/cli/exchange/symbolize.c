@@ -13,6 +13,7 @@ static const struct bt_option options[] = {
      .letter = 'd',
      .value = "FOLDER",
      .help = "where to search, or one debug file; repeatable"},
+    {.name = "debuginfod", .help = "download debug files from the servers in $DEBUGINFOD_URLS"},
     {.name = "output", .letter = 'o', .value = "OUT", .help = "the .trail file to write"},
     {.name = "force", .letter = 'f', .help = "replace OUT when it exists, even if it is FILE"},
     {0},
@@ -38,8 +39,10 @@ static bool run_symbolize(struct bt_call *call, struct bt_error *error)
     const char *place;
     for (size_t position = 0; (place = bt_option_next(call, "debug-folder", &position));)
         bt_texts_add(&places, place);
-    if (places.count == 0)
-        return bt_fail_usage(error, "say where the debug files are with --debug-folder FOLDER");
+    bool asks_servers = bt_option_given(call, "debuginfod");
+    if (places.count == 0 && !asks_servers)
+        return bt_fail_usage(error, "say where the debug files are with --debug-folder FOLDER, or "
+                                    "download them with --debuginfod");
     if (!output || !*output || (strcmp(output, "-") == 0 && isatty(STDOUT_FILENO)))
         return bt_fail_usage(error, "name the file to write with -o OUT");
 
@@ -47,9 +50,10 @@ static bool run_symbolize(struct bt_call *call, struct bt_error *error)
     if (!bt_input_open(&input, call, path, error))
         return false;
     BT_CLEANUP(bt_symbolized_deinit) struct bt_symbolized outcome = {0};
-    BT_AUTO_CAPTURE *named =
-        bt_symbolize(input.capture, &places, &outcome, bt_terminal_progress("naming"), error);
-    bt_terminal_clear_progress();
+    BT_AUTO_CAPTURE *named = bt_symbolize(
+        input.capture, &places, asks_servers, &outcome,
+        bt_interruption_begin(asks_servers ? "downloading and naming" : "naming"), error);
+    bt_interruption_end();
     if (!named)
         return bt_fail_within(error, "cannot name the code in %s", path);
     if (!save(call, named, output, error))
@@ -58,6 +62,8 @@ static bool run_symbolize(struct bt_call *call, struct bt_error *error)
         bt_say("named %s", *binary);
     bt_array_for_each(binary, &outcome.unnamed)
         bt_say("found no debug file for %s", *binary);
+    bt_array_for_each(problem, &outcome.problems)
+        bt_warn("%s", *problem);
     return true;
 }
 
@@ -68,8 +74,10 @@ const struct bt_command bt_symbolize_command = {
     .details =
         "Searches each FOLDER, and all below it, for debug files and unstripped binaries. They "
         "are matched by build id, so their names do not matter, and a file from another build "
-        "is never used.",
-    .example = "backtrail symbolize game.trail --debug-folder build/symbols -o named.trail",
+        "is never used. With --debuginfod, the build ids of the binaries that still lack lines are "
+        "sent to the servers.",
+    .example = "backtrail symbolize game.trail --debug-folder build/symbols -o named.trail\n"
+               "backtrail symbolize game.trail --debuginfod -o named.trail",
     .options = {options, bt_file_options},
     .least_operands = 1,
     .most_operands = 1,

@@ -6,6 +6,7 @@
 #include "analyzer/cli/reading/table.h"
 #include "analyzer/cli/suggestion.h"
 #include "analyzer/model/costs.h"
+#include "analyzer/model/unnamed.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
 
@@ -158,6 +159,7 @@ static void print_hitches(const struct bt_input *input, const struct bt_hitches 
                   (long long)bt_thread_at(capture, worst->thread)->tid,
                   bt_show_fixed((double)from / BT_SECOND, 6).text,
                   bt_show_fixed((double)(from + worst->duration) / BT_SECOND, 6).text);
+    bt_input_advise_on_names(input, bt_hitches_unnamed_binary(hitches, capture));
 }
 
 static bool fail_on_zone(const struct bt_input *input, const char *zone, struct bt_error *error)

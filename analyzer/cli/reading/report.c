@@ -5,6 +5,7 @@
 #include "analyzer/cli/reading/commands.h"
 #include "analyzer/cli/suggestion.h"
 #include "analyzer/model/hitches.h"
+#include "analyzer/model/unnamed.h"
 
 #define USUAL_LEAST_PERCENT 0.5
 #define MOST_NAMESAKES_LISTED 3
@@ -205,15 +206,18 @@ static bool run_report(struct bt_call *call, struct bt_error *error)
     struct bt_report report = {&profile, .json = bt_option_given(call, "json") ? &json : NULL};
     double least_percent = report.json ? 0 : USUAL_LEAST_PERCENT;
     int64_t hitch = 0;
-    return check_views(call, error) &&
-           bt_option_integer(call, "hitch", 1, INT64_MAX, &hitch, error) &&
-           bt_read_limit(call, &report.limit, error) &&
-           bt_option_percent(call, "min-percent", &least_percent, error) &&
-           bt_input_open(&input, call, call->operands.items[0], error) &&
-           (!hitch || select_hitch(call, &input, hitch, error)) &&
-           bt_profile_init(&profile, input.capture, &input.selection,
-                           bt_terminal_progress("Adding up"), error) &&
-           print_report(call, &report, least_percent, error);
+    bool is_printed = check_views(call, error) &&
+                      bt_option_integer(call, "hitch", 1, INT64_MAX, &hitch, error) &&
+                      bt_read_limit(call, &report.limit, error) &&
+                      bt_option_percent(call, "min-percent", &least_percent, error) &&
+                      bt_input_open(&input, call, call->operands.items[0], error) &&
+                      (!hitch || select_hitch(call, &input, hitch, error)) &&
+                      bt_profile_init(&profile, input.capture, &input.selection,
+                                      bt_terminal_progress("Adding up"), error) &&
+                      print_report(call, &report, least_percent, error);
+    if (is_printed && !report.json)
+        bt_input_advise_on_names(&input, bt_most_unnamed_binary(&profile));
+    return is_printed;
 }
 
 const struct bt_command bt_report_command = {

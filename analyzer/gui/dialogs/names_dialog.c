@@ -9,6 +9,7 @@
 #include "analyzer/gui/support/output_field.h"
 #include "analyzer/gui/support/preferences.h"
 #include "common/base/paths.h"
+#include "common/symbols/debuginfod.h"
 #include "common/symbols/symbolize.h"
 
 #define EXTENSION ".trail"
@@ -18,6 +19,8 @@ struct names_dialog {
     struct bt_workspace *workspace;
     BtCaptureItem *item;
     GtkWidget *folder;
+    bool has_downloaded; /* and then found the output's name taken: replacing it goes on from there
+                          */
     struct bt_output_field output;
 };
 
@@ -26,6 +29,7 @@ struct symbolizing {
     struct bt_open_capture *open;
     bt_texts places;
     char *path;
+    bool asks_servers;
     bool replace;
     struct bt_symbolized outcome;
 };
@@ -34,7 +38,8 @@ static bool rename_and_save(void *data, const struct bt_progress *progress, stru
 {
     struct symbolizing *attempt = data;
     BT_AUTO_CAPTURE *named =
-        bt_symbolize(attempt->open->capture, &attempt->places, &attempt->outcome, progress, error);
+        bt_symbolize(attempt->open->capture, &attempt->places, attempt->asks_servers,
+                     &attempt->outcome, progress, error);
     return named &&
            bt_export(bt_find_exporter("trail"),
                      &(struct bt_export_item){.capture = named, .name = attempt->open->name}, 1,
@@ -54,6 +59,7 @@ static void finish(void *data, const struct bt_error *error)
     struct symbolizing *attempt = data;
     struct names_dialog *names = attempt->names;
     if (error && error->code == EEXIST) {
+        names->has_downloaded = attempt->asks_servers;
         bt_output_field_ask_to_replace(&names->output, attempt->path);
     } else if (error) {
         bt_notice_show_error(names->dialog.notice, error);
@@ -61,8 +67,10 @@ static void finish(void *data, const struct bt_error *error)
         g_autoptr(GString) text = g_string_new(NULL);
         add_names(text, "Added the names of ", &attempt->outcome.named);
         add_names(text, " No debug file was found for ", &attempt->outcome.unnamed);
-        bt_notice_show(names->workspace->notice, BT_NOTICE_SUCCESS, "%s", text->str);
-        bt_preference_set("debug-folder", attempt->places.items[0]);
+        bt_notice_show_outcome(names->workspace->notice, &attempt->outcome.problems, "%s",
+                               text->str);
+        if (attempt->places.count)
+            bt_preference_set("debug-folder", attempt->places.items[0]);
         bt_dialog_close(&names->dialog);
         bt_open_file(names->workspace, attempt->path, NULL);
     }
@@ -78,30 +86,46 @@ static void destroy(void *data)
     g_free(attempt);
 }
 
-static void accept(struct bt_dialog *dialog)
+static void start(struct names_dialog *names, bool asks_servers)
 {
     static const struct bt_gui_job_type type = {
         .work = rename_and_save, .finish = finish, .destroy = destroy};
-    struct names_dialog *names = (struct names_dialog *)dialog;
+    struct bt_dialog *dialog = &names->dialog;
     g_autofree char *folder = bt_entry_path(names->folder);
-    if (!*folder) {
-        bt_notice_show(dialog->notice, BT_NOTICE_ERROR, "Choose the folder of the debug files.");
-        gtk_widget_grab_focus(names->folder);
-        return;
-    }
     struct bt_error error;
     char *path = bt_output_field_path(&names->output, EXTENSION, &error);
     if (!path) {
         bt_notice_show_error(dialog->notice, &error);
         return;
     }
+    bool replace = bt_output_field_may_replace(&names->output, path);
+    asks_servers |= replace && names->has_downloaded;
+    names->has_downloaded = false;
+    if (!*folder && !asks_servers) {
+        bt_notice_show(dialog->notice, BT_NOTICE_ERROR, "Choose the folder of the debug files.");
+        gtk_widget_grab_focus(names->folder);
+        g_free(path);
+        return;
+    }
     struct symbolizing *attempt = g_new(struct symbolizing, 1);
     *attempt = (struct symbolizing){.names = names,
                                     .open = bt_open_capture_ref(names->item->open),
                                     .path = path,
-                                    .replace = bt_output_field_may_replace(&names->output, path)};
-    bt_texts_add(&attempt->places, folder);
-    bt_dialog_start_job(dialog, &type, attempt, "Searching");
+                                    .asks_servers = asks_servers,
+                                    .replace = replace};
+    if (!asks_servers)
+        bt_texts_add(&attempt->places, folder);
+    bt_dialog_start_job(dialog, &type, attempt, asks_servers ? "Downloading" : "Searching");
+}
+
+static void accept(struct bt_dialog *dialog)
+{
+    start((struct names_dialog *)dialog, false);
+}
+
+static void download(struct names_dialog *names)
+{
+    start(names, true);
 }
 
 static void on_folder_chosen(GtkWidget *entry, char **paths)
@@ -161,6 +185,11 @@ void bt_names_dialog_show(struct bt_workspace *workspace)
     bt_form_add(form, "_Debug Files",
                 bt_row_new(names->folder,
                            bt_button_new("B_rowse…", G_CALLBACK(browse), names->folder), NULL));
+    const char *servers = bt_debuginfod_servers();
+    GtkWidget *where = bt_paragraph_new(*servers ? servers : "None in DEBUGINFOD_URLS", NULL);
+    gtk_widget_set_hexpand(where, TRUE);
+    bt_form_add(form, "Or from Servers",
+                bt_row_new(where, bt_button_new("Do_wnload", G_CALLBACK(download), names), NULL));
     bt_form_add(form, "_Output File", names->output.widget);
     GtkBox *contents = GTK_BOX(names->dialog.contents);
     gtk_box_append(contents, bt_paragraph_new(

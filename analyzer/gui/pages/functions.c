@@ -1,6 +1,11 @@
 /* The function table. */
 #include "analyzer/gui/pages/page.h"
+#include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/support/notice.h"
+#include "analyzer/gui/widgets/controls.h"
+#include "analyzer/model/unnamed.h"
 #include "common/base/paths.h"
+#include "common/symbols/advice.h"
 
 /* Percentiles read every zone. Of more than these, they are filled in after the rest is shown. */
 #define MOST_ZONES_TIMED_AT_ONCE 500000
@@ -23,9 +28,20 @@ static const struct bt_table_column columns[] = {
     {0},
 };
 
+struct functions_answer {
+    bt_costs costs;
+    char *advice; /* on getting names; NULL when there are enough */
+};
+
 struct functions_widgets {
     BtTableView *table;
+    GtkWidget *notice;
 };
+
+static const bt_costs *costs_of(const BtPage *page)
+{
+    return &((const struct functions_answer *)page->answer)->costs;
+}
 
 static bool names_functions(const BtPage *page)
 {
@@ -36,7 +52,7 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 {
     const BtPage *page = owner;
     const struct bt_profile *profile = page->question->profile;
-    const struct bt_cost *cost = &((const bt_costs *)page->answer)->items[row];
+    const struct bt_cost *cost = &costs_of(page)->items[row];
     const struct bt_report_column *shown = columns[column].column;
     if (shown == &bt_name_column && !names_functions(page))
         *cell = (struct bt_cell){.text = bt_path_name(cost->name), .tooltip = cost->name};
@@ -49,7 +65,7 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 static void point_at(void *owner, size_t row, unsigned wanted)
 {
     BtPage *page = owner;
-    const struct bt_cost *cost = &((const bt_costs *)page->answer)->items[row];
+    const struct bt_cost *cost = &costs_of(page)->items[row];
     enum bt_grouping grouping = page->question->grouping;
     struct bt_place place = {names_functions(page), cost->function, NULL, 0};
     if (grouping != BT_BY_FUNCTION && *cost->file) {
@@ -69,8 +85,12 @@ static GtkWidget *build(BtPage *page)
         bt_page_add_to_menu,
     };
     struct functions_widgets *widgets = page->widgets;
+    GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     widgets->table = bt_table_view_new(&type, page);
-    return GTK_WIDGET(widgets->table);
+    bt_pack(column, GTK_WIDGET(widgets->table));
+    widgets->notice = bt_pack(column, bt_notice_new());
+    gtk_widget_set_name(widgets->notice, "names-advice");
+    return column;
 }
 
 static bool is_draft(const struct bt_question *question)
@@ -82,17 +102,24 @@ static bool is_draft(const struct bt_question *question)
            zones > MOST_ZONES_TIMED_AT_ONCE;
 }
 
-static bool compute(const struct bt_question *question, void *answer,
+static bool compute(const struct bt_question *question, void *data,
                     const struct bt_progress *progress, struct bt_error *error)
 {
-    bt_costs_compute(question->profile, question->grouping, answer);
+    struct functions_answer *answer = data;
+    uint32_t unnamed = bt_most_unnamed_binary(question->profile);
+    if (unnamed)
+        answer->advice =
+            bt_advise_on_names(question->profile->capture, unnamed, "add its debug file");
+    bt_costs_compute(question->profile, question->grouping, &answer->costs);
     return question->grouping != BT_BY_FUNCTION || is_draft(question) ||
-           bt_costs_add_durations(question->profile, answer, progress, error);
+           bt_costs_add_durations(question->profile, &answer->costs, progress, error);
 }
 
-static void clear(void *answer)
+static void clear(void *data)
 {
-    bt_costs_deinit(answer);
+    struct functions_answer *answer = data;
+    bt_costs_deinit(&answer->costs);
+    free(answer->advice);
 }
 
 static void choose_columns(BtPage *page, BtTableView *table)
@@ -107,17 +134,31 @@ static void choose_columns(BtPage *page, BtTableView *table)
 
     /* Those columns need the room of the ones that zones leave empty. */
     bool has_binaries = false;
-    bt_array_for_each(cost, (const bt_costs *)page->answer)
+    bt_array_for_each(cost, costs_of(page))
         has_binaries |= *cost->binary != '\0';
     bt_table_view_show_column(table, &bt_binary_column, has_binaries || !has_spread);
     bt_table_view_show_column(table, &bt_samples_column, !has_spread);
 }
 
+static void show_advice(BtPage *page)
+{
+    GtkWidget *notice = ((struct functions_widgets *)page->widgets)->notice;
+    const char *advice = ((const struct functions_answer *)page->answer)->advice;
+    if (!advice) {
+        bt_notice_hide(notice);
+        return;
+    }
+    g_autofree char *sentence = bt_sentence(advice);
+    bt_notice_show(notice, BT_NOTICE_WARNING, "%s", sentence);
+    bt_notice_offer(notice, "Add Names…", "win.add-names", NULL);
+}
+
 static void show(BtPage *page, unsigned changes)
 {
     BtTableView *table = ((struct functions_widgets *)page->widgets)->table;
-    const bt_costs *costs = page->answer;
+    const bt_costs *costs = costs_of(page);
     if (changes & (BT_CHANGED_PROFILE | BT_CHANGED_FILTER | BT_CHANGED_UNIT)) {
+        show_advice(page);
         choose_columns(page, table);
         bt_table_view_set_rows(table, bt_page_rows(page, costs->count));
     }
@@ -134,7 +175,7 @@ const struct bt_page_type bt_functions_page = {
     .title = "Functions",
     .asks_on = BT_CHANGED_GROUPING,
     .shows_on = BT_CHANGED_FILTER | BT_CHANGED_UNIT | BT_CHANGED_PLACE,
-    .answer_size = sizeof(bt_costs),
+    .answer_size = sizeof(struct functions_answer),
     .widgets_size = sizeof(struct functions_widgets),
     .build = build,
     .compute = compute,

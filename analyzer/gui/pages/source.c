@@ -1,4 +1,5 @@
 /* A source file with the cost of each line. Without the file, the lines that have a cost. */
+#include "analyzer/gui/dialogs/source_dialog.h"
 #include "analyzer/gui/pages/page.h"
 #include "analyzer/gui/pages/source_file.h"
 #include "analyzer/gui/support/chooser.h"
@@ -17,7 +18,8 @@ static const struct bt_table_column columns[] = {
 };
 
 struct source_answer {
-    const char *path; /* as the capture has it; NULL when no line is known */
+    const char *path;     /* as the capture has it; NULL when no line is known */
+    const char *build_id; /* of its function's binary */
     uint32_t function;
     uint32_t first_shown; /* a line's number */
     bt_costs costs;       /* of the file's lines, in order */
@@ -30,6 +32,7 @@ struct source_answer {
 struct source_widgets {
     GtkWidget *name;
     GtkWidget *path;
+    GtkWidget *download;
     GtkWidget *notice;
     GtkWidget *hint;
     BtTableView *table;
@@ -96,8 +99,11 @@ static bool compute(const struct bt_question *question, void *data,
         return true;
     answer->path = first->file;
     answer->first_shown = first->line;
-    answer->was_read =
-        bt_source_file_read(&answer->file, first->file, question->source_folders, &answer->error);
+    const struct bt_capture *capture = question->profile->capture;
+    uint32_t binary = bt_function_row(capture, first->function)->binary;
+    answer->build_id = bt_string_at(capture, bt_binary_at(capture, binary)->build_id);
+    answer->was_read = bt_source_file_read(&answer->file, answer->build_id, first->file,
+                                           question->source_folders, &answer->error);
     bt_costs_keep_file(&answer->costs, answer->path);
     bt_array_for_each(cost, &answer->costs)
         answer->within_file += cost->line <= answer->file.lines.count;
@@ -128,12 +134,24 @@ static void choose_folder(GtkWidget *page)
     bt_choose_path(page, &chooser);
 }
 
+static void download(GtkWidget *widget)
+{
+    const BtPage *page = BT_PAGE(widget);
+    const struct source_answer *answer = page->answer;
+    if (answer && answer->path)
+        bt_source_dialog_show(GTK_WINDOW(gtk_widget_get_root(widget)), page->scope,
+                              answer->build_id, answer->path);
+}
+
 static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_type type = {.name = "source", .columns = columns, .fill = fill};
     struct source_widgets *widgets = page->widgets;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     GtkWidget *heading = bt_pack(column, bt_page_heading_new(&widgets->name, &widgets->path));
+    widgets->download =
+        bt_pack(heading, bt_button_new("Download Source", G_CALLBACK(download), page));
+    bt_tooltip_set(widgets->download, "Asks the debuginfod servers for this file");
     bt_pack(heading, bt_button_new("Choose Source Folder…", G_CALLBACK(choose_folder), page));
     widgets->notice = bt_pack(column, bt_notice_new());
     widgets->table = bt_table_view_new(&type, page);
@@ -143,14 +161,20 @@ static GtkWidget *build(BtPage *page)
     return column;
 }
 
-static void state_doubts(BtPage *page)
+static bool has_changed(const BtPage *page)
 {
     const struct source_answer *answer = page->answer;
-    GtkWidget *notice = ((struct source_widgets *)page->widgets)->notice;
     const struct bt_info *info = &page->scope->capture->info;
     /* Only where it was built does a file's date say anything: a copy is as new as the copying. */
     bool is_newer = answer->path && answer->was_read && !strcmp(answer->file.path, answer->path) &&
                     info->created && answer->file.modified > info->created;
+    return is_newer || (answer->was_read && answer->within_file < answer->costs.count);
+}
+
+static void state_doubts(BtPage *page)
+{
+    const struct source_answer *answer = page->answer;
+    GtkWidget *notice = ((struct source_widgets *)page->widgets)->notice;
     if (answer->path && !answer->was_read && answer->error.code == ENOENT)
         bt_notice_show(notice, BT_NOTICE_WARNING,
                        "Where are the sources? %s is not at that path on this machine. Choose the "
@@ -158,7 +182,7 @@ static void state_doubts(BtPage *page)
                        bt_path_name(answer->path));
     else if (answer->path && !answer->was_read)
         bt_notice_show_error(notice, &answer->error);
-    else if (is_newer || (answer->was_read && answer->within_file < answer->costs.count))
+    else if (has_changed(page))
         bt_notice_show(
             notice, BT_NOTICE_WARNING,
             "The file has changed since the capture, so costs may be on the wrong lines.");
@@ -175,6 +199,8 @@ static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
                   has_function ? bt_function_name(page->scope->capture, answer->function) : NULL);
     bt_label_show(widgets->path, answer->was_read ? answer->file.path : answer->path);
     state_doubts(page);
+    gtk_widget_set_visible(widgets->download, answer->path && *answer->build_id &&
+                                                  (!answer->was_read || has_changed(page)));
     gtk_widget_set_visible(widgets->hint, !answer->path);
     gtk_widget_set_visible(GTK_WIDGET(widgets->table), answer->path != NULL);
     bt_hint_set(widgets->hint, "No source lines",

@@ -3,12 +3,14 @@
 #include "analyzer/gui/support/preferences.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/paths.h"
 #include "common/base/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define FOLDERS_KEY "source-folders"
 #define MOST_FOLDERS 16
@@ -37,8 +39,33 @@ static bool is_regular(const char *path)
     return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
-static char *find(const char *path, const char *folders)
+/* A link to the file in debuginfod's cache. Each build has its own, as the source may differ. */
+static char *download_link(const char *build_id, const char *path, struct bt_error *error)
 {
+    g_autofree char *key = g_strconcat(build_id, ":", path, NULL);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA1, key, -1);
+    g_autofree char *name = g_strconcat("sources/", hash, NULL);
+    return bt_path_of(BT_FOLDER_CACHE, name, error);
+}
+
+bool bt_source_file_remember(const char *build_id, const char *path, const char *file,
+                             struct bt_error *error)
+{
+    BT_AUTO_FREE char *link = download_link(build_id, path, error);
+    BT_AUTO_FREE char *folder = link ? bt_path_folder(link) : NULL;
+    if (!link || !bt_path_make_own_folders(folder, error))
+        return false;
+    BT_AUTO_FREE char *target = bt_path_absolute(file);
+    unlink(link);
+    return symlink(target, link) == 0 || bt_fail_errno(error, errno, "cannot create %s", link);
+}
+
+static char *find(const char *build_id, const char *path, const char *folders)
+{
+    struct bt_error ignored;
+    BT_AUTO_FREE char *link = download_link(build_id, path, &ignored);
+    if (link && is_regular(link))
+        return g_file_read_link(link, NULL);
     if (*path == '/' && is_regular(path))
         return g_strdup(path);
     g_auto(GStrv) roots = g_strsplit(folders, "\n", -1);
@@ -87,10 +114,10 @@ static bool split_lines(const char *text, bt_texts *lines)
     return !*text;
 }
 
-bool bt_source_file_read(struct bt_source_file *file, const char *path, const char *folders,
-                         struct bt_error *error)
+bool bt_source_file_read(struct bt_source_file *file, const char *build_id, const char *path,
+                         const char *folders, struct bt_error *error)
 {
-    file->path = find(path, folders);
+    file->path = find(build_id, path, folders);
     if (!file->path)
         return bt_fail_errno(error, ENOENT, "cannot find %s", path);
     BT_AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);

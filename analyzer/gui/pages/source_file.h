@@ -17,8 +17,13 @@ struct bt_source_file {
     bt_texts lines;   /* UTF-8, with tabs as spaces */
 };
 
-/* Tries `path`, then ever shorter ends of it in each of `folders`. Reads regular files only. Fails
- * with the code ENOENT when there is none. `file` starts zeroed. Any thread. */
-bool bt_source_file_read(struct bt_source_file *file, const char *path, const char *folders,
-                         struct bt_error *error);
+/* Notes that `file` was downloaded as `path` of that build. Any thread. */
+bool bt_source_file_remember(const char *build_id, const char *path, const char *file,
+                             struct bt_error *error);
+
+/* Tries what was downloaded, `path`, then ever shorter ends of it in each of `folders`. Reads
+ * regular files only. Fails with the code ENOENT when there is none. `file` starts zeroed. Any
+ * thread. */
+bool bt_source_file_read(struct bt_source_file *file, const char *build_id, const char *path,
+                         const char *folders, struct bt_error *error);
 void bt_source_file_deinit(struct bt_source_file *file);

@@ -183,7 +183,7 @@ static struct bt_capture *symbolize(const struct bt_capture *capture)
     BT_CLEANUP(bt_texts_deinit) bt_texts places = {0};
     bt_texts_add(&places, OWN_FILE);
     BT_CLEANUP(bt_symbolized_deinit) struct bt_symbolized outcome = {0};
-    struct bt_capture *named = bt_symbolize(capture, &places, &outcome, NULL, &error);
+    struct bt_capture *named = bt_symbolize(capture, &places, false, &outcome, NULL, &error);
     if (!named)
         fail_msg("%s", error.message);
     return named;
