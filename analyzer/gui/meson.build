@@ -20,6 +20,7 @@ gui_sources = files(
   'targets/capturing.c', 'targets/launch_dialog.c', 'targets/open_dialog.c',
   'targets/recordings_panel.c', 'targets/request.c', 'targets/target.c', 'targets/target_bar.c',
   'targets/transfers.c',
+  'timeline/arrows.c',
   'timeline/commands.c', 'timeline/draw.c', 'timeline/geometry.c', 'timeline/navigation.c',
   'timeline/pointed.c', 'timeline/pointer.c', 'timeline/rows.c', 'timeline/search.c',
   'timeline/timeline.c', 'timeline/toolbar.c',

@@ -6,6 +6,7 @@
 
 #include "analyzer/gui/scope/open_capture.h"
 #include "analyzer/model/costs.h"
+#include "analyzer/model/hitches/chain.h"
 
 #include <glib-object.h>
 
@@ -63,6 +64,7 @@ struct _BtScope {
     int64_t unit;                      /* of times, in ns; 0 for whichever suits each */
     char *filter;                      /* never NULL */
     BT_ARRAY(struct bt_range) hitches; /* in order of time */
+    struct bt_chain chain;             /* of the hitch that is being visited */
 };
 
 BtScope *bt_scope_new(struct bt_open_capture *open);

@@ -1,5 +1,6 @@
 #include "analyzer/gui/timeline/navigation.h"
 
+#include "analyzer/gui/timeline/arrows.h"
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/timeline/pointed.h"
@@ -49,6 +50,7 @@ static void describe(BtTimeline *timeline)
     bt_array_for_each(picture, &timeline->picture.lanes)
         g_string_append_printf(text, " %s%s;", timeline->lanes->lanes.items[picture->lane].title,
                                picture->lane == timeline->cursor ? " (current)" : "");
+    bt_timeline_describe_arrows(timeline, text);
     bt_accessible_description_set(timeline->canvas, text->str);
 }
 
@@ -197,4 +199,13 @@ void bt_timeline_reveal_lane(BtTimeline *timeline, size_t lane, uint32_t level)
     double top = row->top + (double)MIN(level, row->levels) * rows->line;
     double bottom = fmin(row->top + row->height, top + 3 * rows->line);
     gtk_adjustment_clamp_page(timeline->down, top - rows->pinned_height, bottom);
+}
+
+void bt_timeline_reveal_chain(BtTimeline *timeline)
+{
+    double top, bottom, pinned = timeline->rows.pinned_height;
+    if (!bt_timeline_gather_chain(timeline, tracks_height(timeline) - pinned, &top, &bottom))
+        return;
+    bt_timeline_refresh(timeline);
+    gtk_adjustment_clamp_page(timeline->down, top - pinned, bottom);
 }

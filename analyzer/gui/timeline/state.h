@@ -1,6 +1,6 @@
 /* The timeline's state, which nothing outside this folder includes.
  *
- * Each file calls only those before it: geometry, lanes/, rows, draw, pointed, navigation,
+ * Each file calls only those before it: geometry, lanes/, rows, arrows, draw, pointed, navigation,
  * commands, pointer, search, toolbar, timeline. */
 #pragma once
 

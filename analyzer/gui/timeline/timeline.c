@@ -45,8 +45,10 @@ static void on_resized(BtTimeline *timeline, int width)
 static void on_scope_changed(BtTimeline *timeline, unsigned changes)
 {
     BtScope *scope = timeline->scope;
-    if (changes & BT_WANTS_RANGE_SHOWN)
+    if (changes & BT_WANTS_RANGE_SHOWN) {
         bt_timeline_show_range(timeline, scope->selection.range, HITCH_CONTEXT);
+        bt_timeline_reveal_chain(timeline);
+    }
     if (changes & BT_WANTS_OCCURRENCES && scope->place.has_function)
         bt_timeline_search_for(timeline, bt_function_name(scope->capture, scope->place.function));
     if (changes & (BT_CHANGED_SELECTION | BT_CHANGED_HITCHES | BT_CHANGED_PLACE))
@@ -84,6 +86,7 @@ static void add_legend(BtTimeline *timeline)
 static void on_lanes(BtTimeline *timeline)
 {
     add_legend(timeline);
+    bt_timeline_reveal_chain(timeline);
     bt_timeline_search_if_changed(timeline);
 }
 

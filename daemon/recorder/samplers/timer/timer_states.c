@@ -164,8 +164,14 @@ static void lay_until_asleep(struct bt_state_estimate *estimate, const struct bt
     estimate->laid.waiting = poll->totals.waiting;
 }
 
-static bool is_run_of_sleeps(const struct bt_poll *last, const struct bt_poll *poll)
+/* A thread that hands work to others also sleeps often, but its long waits are timed. */
+static bool is_run_of_sleeps(const struct bt_state_estimate *estimate, const struct bt_poll *poll)
 {
+    const struct bt_poll *last = &estimate->last;
+    bt_array_for_each(sighting, &estimate->sightings) {
+        if (sighting->slept)
+            return false;
+    }
     return last->time && poll->sleeps - last->sleeps >= SLEEPS_IN_A_RUN;
 }
 
@@ -193,7 +199,7 @@ static void take_run_of_sleeps(struct bt_state_estimate *estimate, const struct 
 
 void bt_estimate_poll(struct bt_state_estimate *estimate, const struct bt_poll *poll)
 {
-    if (is_run_of_sleeps(&estimate->last, poll))
+    if (is_run_of_sleeps(estimate, poll))
         take_run_of_sleeps(estimate, poll);
     prepare_sightings(estimate, poll->totals.running);
     if (estimate->last.is_runnable && poll->is_runnable && poll->sleeps == estimate->last.sleeps &&

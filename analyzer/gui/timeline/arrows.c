@@ -1,0 +1,152 @@
+#include "analyzer/gui/timeline/arrows.h"
+
+#include "analyzer/gui/timeline/geometry.h"
+
+#include <math.h>
+
+#define HEAD 7.0
+#define STAGGER 18.0
+
+static size_t count_arrows(const BtTimeline *timeline)
+{
+    return timeline->lanes && timeline->scope->is_visiting ? timeline->scope->chain.count : 0;
+}
+
+/* The chain's threads in order, from 0 up to the count of arrows. */
+static uint32_t thread_at(const BtTimeline *timeline, size_t place)
+{
+    const struct bt_chain *chain = &timeline->scope->chain;
+    return place ? chain->links[place - 1].thread : chain->thread;
+}
+
+/* NULL when the thread has no lane. */
+static const struct bt_lane_row *row_of(const BtTimeline *timeline, uint32_t thread)
+{
+    bt_array_for_each(row, &timeline->rows.shown) {
+        const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
+        if (lane->kind == BT_LANE_THREAD && lane->thread == thread)
+            return row;
+    }
+    return NULL;
+}
+
+/* The middle of a thread's states, or the edge of the canvas beyond which they lie. */
+static double middle_of(const BtTimeline *timeline, const struct bt_lane_row *row, double height)
+{
+    double half = timeline->rows.line / 2.0;
+    double top = timeline->ruler_height + timeline->rows.pinned_height;
+    return fmax(fmin(bt_timeline_row_y(timeline, row) + half + 1, height + half), top - half);
+}
+
+static void draw_arrow(struct bt_pen *pen, double x, double from, double to, bool is_dashed)
+{
+    cairo_t *cr = pen->cr;
+    double back = to > from ? -HEAD : HEAD;
+    for (int is_halo = 1; is_halo >= 0; is_halo--) {
+        bt_pen_use(pen, bt_colour(is_halo ? BT_COLOUR_BACKGROUND : BT_COLOUR_TEXT));
+        cairo_set_line_width(cr, is_halo ? 4 : 2);
+        cairo_set_dash(cr, (double[]){5, 3}, is_dashed && !is_halo ? 2 : 0, 0);
+        cairo_move_to(cr, x, from);
+        cairo_line_to(cr, x, to + back);
+        cairo_stroke(cr);
+    }
+    cairo_set_dash(cr, NULL, 0, 0);
+    cairo_arc(cr, x, from, 3.5, 0, 2 * G_PI);
+    cairo_move_to(cr, x, to);
+    cairo_rel_line_to(cr, -HEAD * 0.7, back);
+    cairo_rel_line_to(cr, HEAD * 1.4, 0);
+    cairo_fill(cr);
+}
+
+static void draw_label(const BtTimeline *timeline, struct bt_pen *pen, size_t index, double x,
+                       double y)
+{
+    const struct bt_capture *capture = timeline->scope->capture;
+    const struct bt_chain *chain = &timeline->scope->chain;
+    const struct bt_chain_link *link = &chain->links[index];
+    const char *name = bt_string_at(capture, bt_thread_at(capture, link->thread)->name);
+    bool has_place = link->function && link->state != BT_STATE_PREEMPTED;
+    g_autofree char *text =
+        chain->kind == BT_WAIT_DEADLOCK && index + 1 == chain->count
+            ? g_strdup("deadlock")
+            : g_strdup_printf("%s%s: %s%s%s", name, link->is_inferred ? " (inferred)" : "",
+                              link->state ? bt_state_names[link->state] : "unknown",
+                              has_place ? " in " : "",
+                              has_place ? bt_function_name(capture, link->function) : "");
+    double width = fmin(bt_pen_text_width(pen, text) + 12, timeline->viewport.width / 2);
+    double height = timeline->rows.line - 2;
+    x = round(fmin(x, timeline->viewport.width - width));
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_TEXT), x, round(y - height / 2), width, height);
+    bt_pen_text(pen, BT_COLOUR_BACKGROUND, text, x + 6, round(y - height / 2), width - 6, height);
+}
+
+void bt_timeline_draw_arrows(const BtTimeline *timeline, struct bt_pen *pen, double height)
+{
+    double top = timeline->ruler_height + timeline->rows.pinned_height, line = timeline->rows.line;
+    cairo_save(pen->cr);
+    cairo_rectangle(pen->cr, 0, top, timeline->viewport.width, height - top);
+    cairo_clip(pen->cr);
+    for (size_t i = 0; i < count_arrows(timeline); i++) {
+        const struct bt_chain_link *link = &timeline->scope->chain.links[i];
+        const struct bt_lane_row *waiter = row_of(timeline, thread_at(timeline, i));
+        const struct bt_lane_row *awaited = row_of(timeline, link->thread);
+        struct bt_pixels extent = bt_timeline_pixels(timeline, link->range.from, link->range.to);
+        if (!waiter || !awaited || extent.width <= 0)
+            continue;
+        double from = middle_of(timeline, waiter, height), to = middle_of(timeline, awaited, height);
+        double x = round(extent.x + fmin(STAGGER * (double)(i + 1), extent.width * (double)(i + 1) /
+                                                                        (double)(i + 2)));
+        bt_pen_outline(pen, bt_colour(BT_COLOUR_TEXT), extent.x, round(to - line / 2), extent.width,
+                       line);
+        if (from != to)
+            draw_arrow(pen, x, from, to + (to > from ? -line : line) / 2, link->is_inferred);
+        draw_label(timeline, pen, i, extent.x + extent.width + 6,
+                   fmax(fmin(to, height - line / 2), top + line / 2));
+    }
+    cairo_restore(pen->cr);
+}
+
+static void measure_chain(const BtTimeline *timeline, double *top, double *bottom)
+{
+    *top = INFINITY, *bottom = 0;
+    for (size_t place = 0; place <= count_arrows(timeline); place++) {
+        const struct bt_lane_row *row = row_of(timeline, thread_at(timeline, place));
+        *top = row ? fmin(*top, row->top) : *top;
+        *bottom = row ? fmax(*bottom, row->top + row->height) : *bottom;
+    }
+}
+
+/* The lowest unfolded thread with lanes between those edges, or NULL. */
+static const struct bt_lane_row *last_unfolded(const BtTimeline *timeline, double top,
+                                               double bottom)
+{
+    const struct bt_lane_row *found = NULL;
+    bt_array_for_each(row, &timeline->rows.shown) {
+        if (timeline->lanes->lanes.items[row->lane].kind == BT_LANE_THREAD &&
+            timeline->rows.unfolded[row->lane] && row->top >= top && row->top + row->height < bottom)
+            found = row;
+    }
+    return found;
+}
+
+bool bt_timeline_gather_chain(BtTimeline *timeline, double room, double *top, double *bottom)
+{
+    if (!count_arrows(timeline))
+        return false;
+    for (;;) {
+        measure_chain(timeline, top, bottom);
+        const struct bt_lane_row *row = last_unfolded(timeline, *top, *bottom);
+        if (!row || *bottom - *top <= room)
+            return *top < *bottom;
+        bt_rows_set_unfolded(&timeline->rows, row->lane, false);
+    }
+}
+
+void bt_timeline_describe_arrows(const BtTimeline *timeline, GString *text)
+{
+    for (size_t place = 0; count_arrows(timeline) && place <= count_arrows(timeline); place++) {
+        BT_AUTO_FREE char *title =
+            bt_thread_title(timeline->scope->capture, thread_at(timeline, place));
+        g_string_append_printf(text, "%s %s", place ? " to" : " Arrows from", title);
+    }
+}
