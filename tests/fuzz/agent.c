@@ -48,9 +48,9 @@ static void prepare(fuzz_seeds *seeds)
     images = bt_image_cache_create();
     unwinder = bt_unwinder_create();
     names = bt_names_create();
-    for (size_t setting = 0; setting < 3; setting++) {
+    for (size_t setting = 0; setting < 5; setting++) {
         bt_buffer seed = {0};
-        bt_buffer_add_integer(&seed, (uint64_t)(WORDS - 9) << 32 | (uint64_t[]){0, 1, 5}[setting],
+        bt_buffer_add_integer(&seed, (uint64_t)(WORDS - 9) << 32 | (uint64_t[]){0, 1, 5, 8, 9}[setting],
                               8);
         ADD_RECORD(&seed, BT_WIRE_THREAD, (struct bt_wire_thread){PID, START, .name = "render"});
         ADD_RECORD(&seed, BT_WIRE_NAME, (char[24]){"\7\0\0\0\0\0\0\0decode\0\0a.c"});
@@ -64,6 +64,14 @@ static void prepare(fuzz_seeds *seeds)
             ADD_RECORD(&seed, BT_WIRE_SAMPLE,
                        (struct bt_wire_sample){1000, i * 1000, PID, (uint32_t)i,
                                                .registers = {.architecture = 1, .known = 0xff}});
+            int64_t from = START + i * 50 * BT_MILLISECOND, to = from + 40 * BT_MILLISECOND;
+            ADD_RECORD(&seed, BT_WIRE_HOLD, (struct bt_wire_hold){64, from, to - 9000000, PID + 1});
+            struct {
+                struct bt_wire_wait wait;
+                uint64_t stack[4];
+            } waited = {.wait = {64, from, to, to - 1, to - 5000000, PID, PID + 1,
+                                 .kind = (uint64_t)(BT_WIRE_FOR_LOCK + i)}};
+            ADD_RECORD(&seed, BT_WIRE_WAIT, waited);
             ADD_RECORD(&seed, BT_WIRE_MAPPINGS,
                        (char[48]){"\1\0\0\0\0\0\0\0"
                                   "1000-3000 r-xp 0 0:0 0 [anon:code]\n"});
@@ -127,6 +135,7 @@ static bool run(const uint8_t *bytes, size_t size)
     bt_info_init(&recording.info);
     recording.info.start = START;
     recording.first_thread = bt_meet_thread(&recording, PID, PID)->identity;
+    bt_meet_thread(&recording, PID, PID + 1);
     struct bt_agent_session *session = bt_agent_session_create(&recording);
     if (setting & 1)
         session->timer = bt_timer_sampler_create(&recording);
@@ -135,7 +144,7 @@ static bool run(const uint8_t *bytes, size_t size)
     FUZZ_REQUIRE(ftruncate(memfd, RING_SIZE) == 0 &&
                      fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK) == 0 && flock(memfd, LOCK_EX) == 0,
                  "a memfd can be made");
-    uint32_t kind = (setting & 5) == 5 ? BT_WIRE_SAMPLES : BT_WIRE_MARKS;
+    uint32_t kind = setting & 8 ? BT_WIRE_WAITS : (setting & 5) == 5 ? BT_WIRE_SAMPLES : BT_WIRE_MARKS;
     struct bt_agent_offer offer = {
         PID, {BT_WIRE_VERSION, kind, .identity = START, .pid = PID}, memfd};
     bt_agent_session_accept(session, &offer, &batch, START);

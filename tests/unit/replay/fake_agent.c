@@ -15,7 +15,7 @@
 bool fake_agent_samples;
 
 struct fake_agent {
-    struct bt_wire_header *rings[BT_WIRE_SAMPLES + 1]; /* by kind; NULL for none */
+    struct bt_wire_header *rings[BT_WIRE_WAITS + 1]; /* by kind; NULL for none */
     int64_t began;
     int64_t last_frame;
 };
@@ -178,4 +178,27 @@ void fake_mark(pid_t pid, const char *text)
 void fake_ask_for_capture(pid_t pid)
 {
     marks_ring(pid)->triggers++;
+}
+
+static struct bt_wire_header *waits_ring(pid_t pid)
+{
+    struct bt_wire_header *ring = agent_of(pid)->rings[BT_WIRE_WAITS];
+    return ring ? ring : offer_ring(pid, BT_WIRE_WAITS);
+}
+
+void fake_wait(pid_t pid, struct bt_wire_wait wait)
+{
+    wait.tid = (uint32_t)pid;
+    wait.end = fake.now;
+    wait.sp = 0x1000;
+    struct {
+        struct bt_wire_wait wait;
+        uint64_t stack;
+    } record = {wait, 0};
+    put(waits_ring(pid), BT_WIRE_WAIT, &record, wait.pc ? sizeof record : sizeof wait);
+}
+
+void fake_hold(pid_t pid, struct bt_wire_hold hold)
+{
+    put(waits_ring(pid), BT_WIRE_HOLD, &hold, sizeof hold);
 }

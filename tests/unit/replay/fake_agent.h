@@ -2,6 +2,7 @@
  * to the recorder. A record that finds its ring full is counted as lost. */
 #pragma once
 
+#include "daemon/agent/wire.h"
 #include "tests/unit/replay/fake_machine.h"
 
 #define FAKE_TIMER_PERIOD (4 * BT_MILLISECOND)
@@ -19,6 +20,9 @@ void fake_enter_zone(pid_t pid, const char *name);
 void fake_leave_zone(pid_t pid);
 void fake_mark(pid_t pid, const char *text);
 void fake_ask_for_capture(pid_t pid);
+/* It ends now. With a `pc`, it has a stack. */
+void fake_wait(pid_t pid, struct bt_wire_wait wait);
+void fake_hold(pid_t pid, struct bt_wire_hold hold);
 
 /* For fake_machine.c. A process begins with a fork or an exec. */
 void fake_agent_begin(const struct fake_thread *thread);

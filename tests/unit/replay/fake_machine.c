@@ -56,8 +56,12 @@ static void list_online_cpus(bt_cpus *cpus)
 /* Stacks are empty, so each has its leaf alone. */
 static size_t read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
 {
-    (void)pid, (void)address, (void)bytes, (void)size;
-    return 0;
+    (void)pid;
+    if (address - FAKE_MEMORY >= sizeof fake.memory)
+        return 0;
+    size = BT_MIN(size, (size_t)(FAKE_MEMORY + sizeof fake.memory - address));
+    memcpy(bytes, (const char *)fake.memory + (address - FAKE_MEMORY), size);
+    return size;
 }
 
 static bool read_mappings(struct bt_address_space *space, struct bt_image_cache *cache, pid_t pid,

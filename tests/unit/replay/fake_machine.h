@@ -13,6 +13,7 @@
 /* The first that is given out. Above the kernel's highest, so the real /proc has nothing to say. */
 #define FAKE_PID 0x500000
 #define FAKE_START (1000 * BT_SECOND)
+#define FAKE_MEMORY 0x100000
 #define FAKE_MOST_THREADS 4096
 
 struct fake_thread {
@@ -23,6 +24,7 @@ struct fake_thread {
     uintptr_t pc;
     int64_t running, waiting; /* ns so far */
     uint64_t sleeps, preemptions;
+    char call[64];   /* the number and arguments of the one that it is blocked in; may be empty */
     bool is_changed; /* since /proc was written */
 };
 
@@ -30,6 +32,7 @@ struct fake_machine {
     _Atomic int64_t now;
     const char *online;     /* the CPUs, as in /sys */
     struct bt_mapping code; /* every process's */
+    uint32_t memory[64];    /* likewise, at FAKE_MEMORY */
     size_t thread_count;
     struct fake_thread threads[FAKE_MOST_THREADS];
 };

@@ -10,5 +10,6 @@ unit_tests += [
   ['replay_stalls', files('test_stalls.c'), declare_dependency(dependencies: replay,
     link_args: ['-Wl,--wrap=bt_new_file_init,--wrap=bt_new_file_commit',
       '-Wl,--wrap=bt_open_regular_file,--wrap=dwarf_getcfi_elf'])],
+  ['replay_waits', files('test_waits.c'), replay],
   ['sensors', files('test_sensors.c'), recorder],
 ]

@@ -1,0 +1,159 @@
+/* Chains of waits in built captures. The main thread is blocked from 100 to 200 ms. */
+#include "analyzer/model/hitches/chain.h"
+#include "analyzer/model/hitches/witnesses.h"
+#include "tests/unit/model/builder.h"
+
+#define ON_CONDITION "main;join_jobs;libc:pthread_cond_wait"
+#define ON_FUTEX "main;use_assets;libc:syscall"
+
+static struct bt_capture *capture;
+static uint32_t game, worker, streamer;
+
+static void begin(const char *frames)
+{
+    capture = bt_capture_create();
+    game = add_thread(capture, 100, "game");
+    worker = add_thread(capture, 101, "worker");
+    streamer = add_thread(capture, 102, "streamer");
+    add_state(capture, game, BT_STATE_BLOCKED, 100, 100, frames);
+    add_state(capture, game, BT_STATE_RUNNING, 200, 50, "");
+}
+
+static void waits(uint32_t thread, enum bt_mark mark, uint32_t peer, double from, double to)
+{
+    add_event(capture, (struct bt_track){BT_TRACK_MARKS, .thread = thread}, from, to - from,
+              (struct bt_event){.mark = mark, .peer = peer});
+}
+
+static void runs(uint32_t thread, int from, int to, const char *frames)
+{
+    add_state(capture, thread, BT_STATE_RUNNING, from, to - from, "");
+    add_samples(capture, thread, from, to - from, frames);
+}
+
+static struct bt_chain expect(const char *words)
+{
+    bt_capture_finish(capture);
+    struct bt_witnesses witnesses;
+    bt_witnesses_init(&witnesses, capture);
+    struct bt_chain_query query = {game, {(int64_t)(90 * MS), (int64_t)(210 * MS)},
+                                   .excess = (int64_t)(100 * MS), .typical = (int64_t)(10 * MS)};
+    struct bt_chain chain = bt_chain_find(&witnesses, &query);
+    bt_buffer text = {0};
+    bt_chain_word(&chain, capture, NULL, &text);
+    BT_AUTO_FREE char *said = bt_buffer_take_text(&text);
+    assert_string_equal(said, words);
+    bt_witnesses_deinit(&witnesses);
+    bt_capture_destroy(capture);
+    return chain;
+}
+
+UNIT_TEST(a_lock_behind_a_job)
+{
+    begin(ON_CONDITION);
+    waits(game, BT_MARK_SIGNAL_WAIT, worker, 100, 200);
+    add_state(capture, worker, BT_STATE_BLOCKED, 100, 95, "job;libc:pthread_mutex_lock");
+    waits(worker, BT_MARK_LOCK_WAIT, streamer, 100, 195);
+    runs(worker, 195, 200, "job");
+    runs(streamer, 50, 250, "stream;unpack_archive");
+    struct bt_chain chain = expect("waited 100 ms for worker, which waited for a lock that "
+                                   "streamer held while running unpack_archive");
+    assert_int_equal(chain.kind, BT_WAIT_WORKERS);
+    assert_int_equal(chain.links[0].state, BT_STATE_BLOCKED);
+    assert_near(chain.links[1].duration, 95 * MS);
+}
+
+UNIT_TEST(holders_that_did_different_things_are_not_lumped_together)
+{
+    begin("main;libc:pthread_mutex_lock");
+    waits(game, BT_MARK_LOCK_WAIT, worker, 100, 130);
+    waits(game, BT_MARK_LOCK_WAIT, streamer, 130, 200);
+    runs(worker, 100, 130, "log");
+    runs(streamer, 130, 200, "unpack");
+    expect("waited 70.0 ms for a lock that streamer held while running unpack");
+}
+
+UNIT_TEST(a_worker_that_was_woken_and_got_no_cpu_was_preempted)
+{
+    begin(ON_CONDITION);
+    waits(game, BT_MARK_SIGNAL_WAIT, worker, 100, 200);
+    add_state(capture, worker, BT_STATE_BLOCKED, 80, 115, "libc:sem_wait");
+    add_event(capture, (struct bt_track){BT_TRACK_MARKS, .thread = worker}, 80, 19,
+              (struct bt_event){.value = 97 * MS, .mark = BT_MARK_SIGNAL_WAIT, .peer = game});
+    runs(worker, 195, 200, "job");
+    expect("waited 100 ms for worker, which was preempted");
+}
+
+UNIT_TEST(a_circle_of_locks_is_a_deadlock_and_one_with_a_condition_is_not)
+{
+    for (int is_of_locks = 0; is_of_locks < 2; is_of_locks++) {
+        begin(ON_CONDITION);
+        waits(game, is_of_locks ? BT_MARK_LOCK_WAIT : BT_MARK_SIGNAL_WAIT, worker, 100, 200);
+        add_state(capture, worker, BT_STATE_BLOCKED, 90, 110, "save;libc:pthread_mutex_lock");
+        waits(worker, BT_MARK_LOCK_WAIT, game, 90, 200);
+        expect(is_of_locks ? "a deadlock: waited 100 ms for a lock that worker held while waiting "
+                             "in save for a lock that game held"
+                           : "waited 100 ms for worker, which was blocked in save > "
+                             "pthread_mutex_lock");
+    }
+}
+
+UNIT_TEST(a_chain_may_end_in_a_file)
+{
+    begin(ON_CONDITION);
+    waits(game, BT_MARK_SIGNAL_WAIT, worker, 100, 200);
+    add_state(capture, worker, BT_STATE_BLOCKED, 100, 100, "load;libc:read");
+    add_event(capture, (struct bt_track){BT_TRACK_MARKS, worker, .flags = BT_TRACK_ESTIMATED}, 100,
+              100,
+              (struct bt_event){.text = bt_add_string(capture, "/a.pak"), .mark = BT_MARK_FILE_WAIT});
+    expect("waited 100 ms for worker, which was blocked in load > read on /a.pak");
+}
+
+UNIT_TEST(a_thread_that_stops_at_the_waking_is_inferred_and_a_bystander_is_not)
+{
+    begin(ON_FUTEX);
+    runs(worker, 0, 300, "mix_audio");
+    runs(streamer, 120, 200, "unpack");
+    add_state(capture, streamer, BT_STATE_BLOCKED, 200, 100, "");
+    assert_true(expect("waited 100 ms for streamer (inferred), which was running unpack")
+                    .links[0]
+                    .is_inferred);
+
+    begin(ON_FUTEX);
+    runs(worker, 0, 300, "mix_audio");
+    runs(streamer, 100, 180, "unpack");
+    add_state(capture, streamer, BT_STATE_BLOCKED, 180, 100, "");
+    expect("");
+}
+
+UNIT_TEST(so_is_one_that_turns_to_other_work_then)
+{
+    begin(ON_FUTEX);
+    runs(worker, 0, 300, "mix_audio");
+    runs(streamer, 90, 200, "stream;unpack");
+    runs(streamer, 200, 300, "stream;upload");
+    expect("waited 100 ms for streamer (inferred), which was running unpack");
+}
+
+UNIT_TEST(nobody_is_inferred_for_a_sleep)
+{
+    begin("main;libc:nanosleep");
+    runs(streamer, 100, 200, "unpack");
+    add_state(capture, streamer, BT_STATE_BLOCKED, 200, 100, "");
+    expect("");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_lock_behind_a_job),
+        cmocka_unit_test(holders_that_did_different_things_are_not_lumped_together),
+        cmocka_unit_test(a_worker_that_was_woken_and_got_no_cpu_was_preempted),
+        cmocka_unit_test(a_circle_of_locks_is_a_deadlock_and_one_with_a_condition_is_not),
+        cmocka_unit_test(a_chain_may_end_in_a_file),
+        cmocka_unit_test(a_thread_that_stops_at_the_waking_is_inferred_and_a_bystander_is_not),
+        cmocka_unit_test(so_is_one_that_turns_to_other_work_then),
+        cmocka_unit_test(nobody_is_inferred_for_a_sleep),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
