@@ -135,7 +135,7 @@ static bool run(const uint8_t *bytes, size_t size)
     bt_info_init(&recording.info);
     recording.info.start = START;
     recording.first_thread = bt_meet_thread(&recording, PID, PID)->identity;
-    bt_meet_thread(&recording, PID, PID + 1);
+    FUZZ_REQUIRE(bt_meet_thread(&recording, PID, PID + 1)->identity.serial, "a peer is known");
     struct bt_agent_session *session = bt_agent_session_create(&recording);
     if (setting & 1)
         session->timer = bt_timer_sampler_create(&recording);

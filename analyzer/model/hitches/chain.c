@@ -134,6 +134,8 @@ static void add_companions(struct bt_chain_link *link, const struct following *f
             continue;
         link->companion = link->companions++ ? link->companion : other.thread;
         link->waited += other.waited;
+        link->duration += other.waited ? other.duration : 0;
+        link->preempted += other.waited ? other.preempted : 0;
         link->is_inferred |= other.is_inferred && other.waited > link->waited / 4;
         if (other.library_call != link->library_call)
             link->library_call = 0;
@@ -230,14 +232,6 @@ static void find_first_waits(const struct following *following, bt_stretches *st
     }
 }
 
-static int64_t time_for_locks(const struct bt_activity *activity)
-{
-    int64_t sum = 0;
-    bt_array_for_each(wait, &activity->waits)
-        sum += is_lock(wait->mark) && !wait->is_second ? bt_stretch_length(wait->range) : 0;
-    return sum;
-}
-
 static void follow(struct following *following, bt_stretches *stretches)
 {
     struct bt_chain *chain = &following->chain;
@@ -252,9 +246,6 @@ static void follow(struct following *following, bt_stretches *stretches)
             chain->file = find_file(&activity, last->duration / 2, &waited);
     } else if ((chain->file = find_file(&activity, least, &waited))) {
         chain->kind = BT_WAIT_FILE;
-        chain->waited = waited;
-    } else if ((waited = time_for_locks(&activity)) >= least) {
-        chain->kind = BT_WAIT_LOCK;
         chain->waited = waited;
     }
 }

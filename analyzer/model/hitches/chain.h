@@ -48,7 +48,7 @@ struct bt_chain {
     int64_t waited;         /* how much of the first thread's time it explains */
     uint32_t thread;        /* the first */
     uint32_t file;          /* string: the path that the last thread was blocked on, or 0 */
-    size_t count;           /* 0 for a file, and for a lock whose holder is not known */
+    size_t count;           /* 0 for a file */
     /* The last of a deadlock is a thread that came before. */
     struct bt_chain_link links[BT_LONGEST_CHAIN];
 };

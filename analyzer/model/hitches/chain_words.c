@@ -78,8 +78,6 @@ void bt_chain_word(const struct bt_chain *chain, const struct bt_capture *captur
         bt_show_duration((double)chain->waited).text, place ? place : "");
     if (chain->kind == BT_WAIT_FILE)
         say(" for the file %s", bt_string_at(capture, chain->file));
-    else if (!chain->count)
-        say(" for a lock whose holder is not known");
     for (size_t i = 0; i < chain->count; i++)
         say_link(chain, capture, i, text);
 }
