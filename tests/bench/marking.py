@@ -72,10 +72,12 @@ def lock(bench):
     """What the agent adds to a lock and an unlock, and to two threads that take turns."""
     machine = bench.machine()
     program = bench.compile("tests/bench/locks.c", "-pthread", name="locks")
+    # The timer sampler, since perf's records of switches would hide what the agent costs.
+    record = ["record", "--sampler", "timer", "-o", "out.trail", "--"]
     for name, command, bar in (("uncontended", [program], at_most(5)),
-                               ("a turn each, on one CPU", ["taskset", "1", program, "turns"], None)):
+                               ("a turn each", ["taskset", "1", program, "turns"], None)):
         results = bench.alternate(
             5, plain=lambda: timed(machine.run(*command)),
-            ours=lambda: timed(machine.backtrail("record", "-o", "out.trail", "--", *command)))
+            ours=lambda: timed(machine.backtrail(*record, *command)))
         yield Figure(f"{name}, more", results["ours"]["ns"] - results["plain"]["ns"], "ns", bar)
         yield Figure(f"{name}, not recorded", results["plain"]["ns"], "ns")

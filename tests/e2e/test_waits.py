@@ -25,8 +25,8 @@ PLANTED = {
 
 
 def end_of(hitch):
-    chain = hitch["chain"]
-    return tuple(chain[-1][key] for key in ("thread", "state", "function", "inferred")) if chain else None
+    keys = ("thread", "state", "function", "inferred")
+    return tuple(hitch["chain"][-1][key] for key in keys) if hitch["chain"] else None
 
 
 @measures

@@ -50,8 +50,8 @@ static void prepare(fuzz_seeds *seeds)
     names = bt_names_create();
     for (size_t setting = 0; setting < 5; setting++) {
         bt_buffer seed = {0};
-        bt_buffer_add_integer(&seed, (uint64_t)(WORDS - 9) << 32 | (uint64_t[]){0, 1, 5, 8, 9}[setting],
-                              8);
+        bt_buffer_add_integer(
+            &seed, (uint64_t)(WORDS - 9) << 32 | (uint64_t[]){0, 1, 5, 8, 9}[setting], 8);
         ADD_RECORD(&seed, BT_WIRE_THREAD, (struct bt_wire_thread){PID, START, .name = "render"});
         ADD_RECORD(&seed, BT_WIRE_NAME, (char[24]){"\7\0\0\0\0\0\0\0decode\0\0a.c"});
         for (int64_t i = 0; i < 2; i++) {
@@ -144,7 +144,9 @@ static bool run(const uint8_t *bytes, size_t size)
     FUZZ_REQUIRE(ftruncate(memfd, RING_SIZE) == 0 &&
                      fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK) == 0 && flock(memfd, LOCK_EX) == 0,
                  "a memfd can be made");
-    uint32_t kind = setting & 8 ? BT_WIRE_WAITS : (setting & 5) == 5 ? BT_WIRE_SAMPLES : BT_WIRE_MARKS;
+    uint32_t kind = setting & 8          ? BT_WIRE_WAITS
+                    : (setting & 5) == 5 ? BT_WIRE_SAMPLES
+                                         : BT_WIRE_MARKS;
     struct bt_agent_offer offer = {
         PID, {BT_WIRE_VERSION, kind, .identity = START, .pid = PID}, memfd};
     bt_agent_session_accept(session, &offer, &batch, START);

@@ -93,9 +93,10 @@ void bt_timeline_draw_arrows(const BtTimeline *timeline, struct bt_pen *pen, dou
         struct bt_pixels extent = bt_timeline_pixels(timeline, link->range.from, link->range.to);
         if (!waiter || !awaited || extent.width <= 0)
             continue;
-        double from = middle_of(timeline, waiter, height), to = middle_of(timeline, awaited, height);
-        double x = round(extent.x + fmin(STAGGER * (double)(i + 1), extent.width * (double)(i + 1) /
-                                                                        (double)(i + 2)));
+        double from = middle_of(timeline, waiter, height),
+               to = middle_of(timeline, awaited, height);
+        double x = round(extent.x + fmin(STAGGER * (double)(i + 1),
+                                         extent.width * (double)(i + 1) / (double)(i + 2)));
         bt_pen_outline(pen, bt_colour(BT_COLOUR_TEXT), extent.x, round(to - line / 2), extent.width,
                        line);
         if (from != to)
@@ -123,7 +124,8 @@ static const struct bt_lane_row *last_unfolded(const BtTimeline *timeline, doubl
     const struct bt_lane_row *found = NULL;
     bt_array_for_each(row, &timeline->rows.shown) {
         if (timeline->lanes->lanes.items[row->lane].kind == BT_LANE_THREAD &&
-            timeline->rows.unfolded[row->lane] && row->top >= top && row->top + row->height < bottom)
+            timeline->rows.unfolded[row->lane] && row->top >= top &&
+            row->top + row->height < bottom)
             found = row;
     }
     return found;

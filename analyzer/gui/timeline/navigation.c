@@ -1,8 +1,8 @@
 #include "analyzer/gui/timeline/navigation.h"
 
-#include "analyzer/gui/timeline/arrows.h"
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/timeline/arrows.h"
 #include "analyzer/gui/timeline/pointed.h"
 
 #include <math.h>

@@ -134,8 +134,6 @@ static void add_companions(struct bt_chain_link *link, const struct following *f
             continue;
         link->companion = link->companions++ ? link->companion : other.thread;
         link->waited += other.waited;
-        link->duration += other.waited ? other.duration : 0;
-        link->preempted += other.waited ? other.preempted : 0;
         link->is_inferred |= other.is_inferred && other.waited > link->waited / 4;
         if (other.library_call != link->library_call)
             link->library_call = 0;

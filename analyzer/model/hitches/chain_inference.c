@@ -22,9 +22,9 @@ enum {
 struct open_wait {
     struct bt_range range;
     enum bt_mark mark;
-    int64_t slack;
     uint32_t stopped; /* the last thread to stop */
     int64_t stopped_at;
+    int64_t slack;
     bt_ids others;    /* that stopped too */
     bt_ids continued; /* were running as it ended, and did not stop */
 };

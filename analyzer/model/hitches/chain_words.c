@@ -46,7 +46,7 @@ static void say_state(const struct bt_chain *chain, const struct bt_capture *cap
         say("%s", bt_public_name(bt_function_name(capture, link->library_call)));
     if (chain->file)
         say(" on %s", bt_string_at(capture, chain->file));
-    if (link->preempted > link->duration / 4)
+    if (!link->companions && link->preempted > link->duration / 4)
         say(", and preempted for %s of that", bt_show_duration((double)link->preempted).text);
 }
 

@@ -49,8 +49,11 @@ bool bt_threads_use_bare_entries(void)
 static struct bt_sampled_thread *take_bare_entry(void)
 {
     for (uint32_t i = 0; i < MOST_BARE_ENTRIES; i++) {
-        if (!bare_entries[i].is_taken && !atomic_exchange(&bare_entries[i].is_taken, true))
-            return threads[i] = &bare_entries[i];
+        struct bt_sampled_thread *entry = &bare_entries[i];
+        if (!entry->is_taken && !atomic_exchange(&entry->is_taken, true)) {
+            threads[i] = entry;
+            return entry;
+        }
     }
     return NULL;
 }

@@ -36,8 +36,10 @@ static struct bt_chain expect(const char *words)
     bt_capture_finish(capture);
     struct bt_witnesses witnesses;
     bt_witnesses_init(&witnesses, capture);
-    struct bt_chain_query query = {game, {(int64_t)(90 * MS), (int64_t)(210 * MS)},
-                                   .excess = (int64_t)(100 * MS), .typical = (int64_t)(10 * MS)};
+    struct bt_chain_query query = {game,
+                                   {(int64_t)(90 * MS), (int64_t)(210 * MS)},
+                                   .excess = (int64_t)(100 * MS),
+                                   .typical = (int64_t)(10 * MS)};
     struct bt_chain chain = bt_chain_find(&witnesses, &query);
     bt_buffer text = {0};
     bt_chain_word(&chain, capture, NULL, &text);
@@ -103,9 +105,9 @@ UNIT_TEST(a_chain_may_end_in_a_file)
     begin(ON_CONDITION);
     waits(game, BT_MARK_SIGNAL_WAIT, worker, 100, 200);
     add_state(capture, worker, BT_STATE_BLOCKED, 100, 100, "load;libc:read");
-    add_event(capture, (struct bt_track){BT_TRACK_MARKS, worker, .flags = BT_TRACK_ESTIMATED}, 100,
-              100,
-              (struct bt_event){.text = bt_add_string(capture, "/a.pak"), .mark = BT_MARK_FILE_WAIT});
+    add_event(
+        capture, (struct bt_track){BT_TRACK_MARKS, worker, .flags = BT_TRACK_ESTIMATED}, 100, 100,
+        (struct bt_event){.text = bt_add_string(capture, "/a.pak"), .mark = BT_MARK_FILE_WAIT});
     expect("waited 100 ms for worker, which was blocked in load > read on /a.pak");
 }
 

@@ -49,7 +49,8 @@ static void write_task(const char *folder, const struct fake_thread *thread)
                bt_format("%" PRId64 " %" PRId64 " 1\n", thread->running, thread->waiting));
     write_file(folder, "syscall",
                thread->state == BT_STATE_BLOCKED
-                   ? bt_format("%s 0x1000 0x%" PRIxPTR "\n", *thread->call ? thread->call : "-1", thread->pc)
+                   ? bt_format("%s 0x1000 0x%" PRIxPTR "\n", *thread->call ? thread->call : "-1",
+                               thread->pc)
                    : bt_copy_text("running\n"));
 }
 
