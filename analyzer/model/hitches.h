@@ -4,6 +4,8 @@
 
 #include "analyzer/model/profile.h"
 
+struct bt_chain;
+
 enum bt_cause {
     BT_CAUSE_UNKNOWN,
     BT_CAUSE_CPU,
@@ -48,8 +50,9 @@ struct bt_explanation {
     int64_t is_inferred;   /* `function` is a guess from a few stacks */
     bt_texts path;         /* from where the stack leaves that of ordinary frames, downwards */
     BT_ARRAY(struct bt_awaited_thread) chain;
-    char *title; /* `frame 412 took 166 ms (typical 16 ms)` */
-    char *words; /* `149 ms blocked in ...` */
+    struct bt_chain *followed; /* the same in the capture's ids and times, for drawing it */
+    char *title;               /* `frame 412 took 166 ms (typical 16 ms)` */
+    char *words;               /* `149 ms blocked in ...` */
     /* What it is ranked under, beside its kind: `function`, or that of its episode. */
     char *subject;
 };

@@ -227,6 +227,8 @@ static void visit_selected(BtHitchesPanel *panel)
         return;
     BtScope *scope = panel->scope;
     enum bt_metric_role role = hitch->cause == BT_CAUSE_BLOCKED ? BT_METRIC_WAIT : BT_METRIC_CPU;
+    scope->chain =
+        hitch->explanation.followed ? *hitch->explanation.followed : (struct bt_chain){0};
     bt_scope_visit(scope, range_of(hitch), hitch->thread, bt_metric_with_role(scope->capture, role),
                    hitch->function);
     bt_gui_job_cancel(&panel->typical_job);

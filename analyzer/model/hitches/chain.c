@@ -2,6 +2,7 @@
 
 #include "analyzer/model/hitches/blame.h"
 #include "analyzer/model/hitches/chain_waits.h"
+#include "analyzer/model/hitches/own_code.h"
 #include "analyzer/model/walk.h"
 
 /* Work on a busy machine brings preemption with it, up to about this many times as much. */
@@ -18,6 +19,11 @@ struct following {
     /* Links from this one on are waits that only their peer can end. */
     size_t first_certain;
 };
+
+static uint32_t function_of(const struct bt_capture *capture, uint32_t stack)
+{
+    return bt_location_function(capture, bt_stack_at(capture, stack)->location);
+}
 
 static bool is_lock(enum bt_mark mark)
 {
@@ -95,6 +101,30 @@ static enum bt_state chief_state(const int64_t *time, int64_t typical)
     return running >= preempted || is_too_long ? BT_STATE_RUNNING : BT_STATE_PREEMPTED;
 }
 
+/* A binary with a job of its own: not the language's runtime, the kernel or generated code. */
+static uint32_t library_of(const struct bt_capture *capture, uint32_t stack)
+{
+    for (; stack; stack = bt_stack_at(capture, stack)->parent) {
+        uint32_t function = function_of(capture, stack);
+        uint32_t binary = bt_function_row(capture, function)->binary;
+        if (binary && !bt_function_is_runtime(capture, function) &&
+            bt_string_at(capture, bt_binary_at(capture, binary)->path)[0] != '[')
+            return binary;
+    }
+    return 0;
+}
+
+static uint32_t find_library(const struct bt_capture *capture, const struct bt_ledger *stacks,
+                             double seen)
+{
+    BT_AUTO_LEDGER binaries = {0};
+    bt_array_for_each(entry, &stacks->entries)
+        bt_ledger_at(&binaries, library_of(capture, entry->id))->time.in_hitch +=
+            entry->time.in_hitch;
+    const struct bt_ledger_entry *most = bt_ledger_greatest(&binaries);
+    return most && most->time.in_hitch > seen / 2 ? most->id : 0;
+}
+
 static void describe(struct bt_chain_link *link, const struct following *following,
                      const struct bt_activity *activity)
 {
@@ -109,6 +139,7 @@ static void describe(struct bt_chain_link *link, const struct following *followi
     struct bt_code_path path = bt_blame_find(following->witnesses, stacks, seen).path;
     link->function = path.function;
     link->library_call = path.function ? path.library_call : 0;
+    link->library = path.function ? 0 : find_library(following->witnesses->capture, stacks, seen);
 }
 
 static int by_time_waited(const void *left, const void *right)
@@ -137,6 +168,8 @@ static void add_companions(struct bt_chain_link *link, const struct following *f
         link->is_inferred |= other.is_inferred && other.waited > link->waited / 4;
         if (other.library_call != link->library_call)
             link->library_call = 0;
+        if (other.library != link->library)
+            link->library = 0;
     }
     bt_array_deinit(&stretches);
 }
@@ -207,8 +240,7 @@ static bool add_link(struct following *following, struct bt_activity *waiter,
 
 static bool is_under(const struct bt_capture *capture, uint32_t stack, uint32_t function)
 {
-    while (stack &&
-           bt_location_function(capture, bt_stack_at(capture, stack)->location) != function)
+    while (stack && function_of(capture, stack) != function)
         stack = bt_stack_at(capture, stack)->parent;
     return stack;
 }

@@ -34,6 +34,7 @@ struct bt_chain_link {
     int64_t preempted;     /* whatever the state */
     uint32_t function;     /* the program's own, or 0 */
     uint32_t library_call; /* what that function was in, or 0 */
+    uint32_t library;      /* without such a function: the binary that it was mostly in, or 0 */
 
     /* Other threads that were waited for, and did the same; and the first of them. */
     uint32_t companions;

@@ -1,5 +1,6 @@
 #include "analyzer/model/hitches/chain.h"
 #include "analyzer/model/hitches/wording.h"
+#include "common/base/paths.h"
 #include "common/base/units.h"
 
 #include <inttypes.h>
@@ -44,6 +45,9 @@ static void say_state(const struct bt_chain *chain, const struct bt_capture *cap
         say("%s%s", bt_function_name(capture, link->function), link->library_call ? " > " : "");
     if (link->library_call)
         say("%s", bt_public_name(bt_function_name(capture, link->library_call)));
+    if (link->library)
+        say(" in %s",
+            bt_path_name(bt_string_at(capture, bt_binary_at(capture, link->library)->path)));
     if (chain->file)
         say(" on %s", bt_string_at(capture, chain->file));
     if (!link->companions && link->preempted > link->duration / 4)

@@ -247,6 +247,8 @@ static void name_parts(struct bt_hitch *hitch, const struct bt_finding *finding,
     explanation->file = copy_if_any(bt_string_at(capture, finding->chain.file));
     bt_array_for_each(function, &site->path)
         bt_array_push(&explanation->path, copy_name(capture, *function));
+    if (finding->chain.count)
+        explanation->followed = bt_copy_bytes(&finding->chain, sizeof finding->chain);
     for (size_t i = 0; i < finding->chain.count; i++) {
         const struct bt_chain_link *link = &finding->chain.links[i];
         const struct bt_thread *thread = bt_thread_at(capture, link->thread);
@@ -312,4 +314,5 @@ void bt_explanation_deinit(struct bt_explanation *explanation)
         free(awaited->function);
     }
     bt_array_deinit(&explanation->chain);
+    free(explanation->followed);
 }

@@ -33,9 +33,9 @@ static void runs(uint32_t thread, int from, int to, const char *frames)
 
 static struct bt_chain expect(const char *words)
 {
-    bt_capture_finish(capture);
+    struct bt_selection selection = select_all(capture, NULL);
     struct bt_witnesses witnesses;
-    bt_witnesses_init(&witnesses, capture);
+    bt_witnesses_init(&witnesses, capture, &selection);
     struct bt_chain_query query = {game,
                                    {(int64_t)(90 * MS), (int64_t)(210 * MS)},
                                    .excess = (int64_t)(100 * MS),
