@@ -2,22 +2,39 @@
 
 #include "daemon/agent/agent.h"
 #include "daemon/agent/frames.h"
+#include "daemon/agent/imports.h"
 #include "daemon/agent/lookup.h"
 #include "daemon/agent/system/lines.h"
 
 #include <stddef.h>
 
-/* Every swap call takes two or four arguments of a word each, and returns a flag or nothing. On all
+/* Every call here takes up to four arguments of a word each, and returns a flag or nothing. On all
  * of Linux's calling conventions this one type passes any of them on unchanged. */
 #define SWAP_PARAMETERS void *display, void *surface, void *damage, void *damage_count
 #define SWAP_ARGUMENTS display, surface, damage, damage_count
 typedef unsigned swap_call(SWAP_PARAMETERS);
 typedef void *address_call(const char *name);
 
+/* GL's entry points jump to the driver and leave no frame, and a driver seldom has symbols. These
+ * are only there to be on the stack, and are exported so that stripping keeps their names. */
+#define DEFINE_NAMED_CALL(name)                                                                    \
+    BT_EXPORT void name(swap_call *real, SWAP_PARAMETERS);                                         \
+    __attribute__((noinline)) void name(swap_call *real, SWAP_PARAMETERS)                          \
+    {                                                                                              \
+        real(SWAP_ARGUMENTS);                                                                      \
+        __asm__ volatile("" : : "r"(#name)); /* no tail call, and no folding into its twin */      \
+    }
+DEFINE_NAMED_CALL(backtrail_glCompileShader)
+DEFINE_NAMED_CALL(backtrail_glLinkProgram)
+
+static void *stand_in_for_import(const char *name);
+
 static unsigned swap_buffers(swap_call *real, SWAP_PARAMETERS)
 {
     if (!real)
         return 0;
+    if (!bt_presents_by_gl())
+        bt_imports_replace(stand_in_for_import);
     int64_t began = bt_present_begin(true);
     unsigned result = real(SWAP_ARGUMENTS);
     bt_present_end(began);
@@ -43,12 +60,20 @@ struct stand_ins {
     _Atomic(void *) reals[STAND_INS];
 };
 
-static struct stand_ins swaps, lookups;
+static struct stand_ins swaps, lookups, compiles, links;
 
 #define DEFINE_STAND_INS(number)                                                                   \
     static unsigned swap_buffers_##number(SWAP_PARAMETERS)                                         \
     {                                                                                              \
         return swap_buffers(swaps.reals[number], SWAP_ARGUMENTS);                                  \
+    }                                                                                              \
+    static void compile_##number(SWAP_PARAMETERS)                                                  \
+    {                                                                                              \
+        backtrail_glCompileShader(compiles.reals[number], SWAP_ARGUMENTS);                         \
+    }                                                                                              \
+    static void link_##number(SWAP_PARAMETERS)                                                     \
+    {                                                                                              \
+        backtrail_glLinkProgram(links.reals[number], SWAP_ARGUMENTS);                              \
     }                                                                                              \
     static void *get_address_##number(const char *name)                                            \
     {                                                                                              \
@@ -58,6 +83,10 @@ FOR_EACH_STAND_IN(DEFINE_STAND_INS)
 
 #define SWAP_STAND_IN(number) swap_buffers_##number,
 #define LOOKUP_STAND_IN(number) get_address_##number,
+#define COMPILE_STAND_IN(number) compile_##number,
+#define LINK_STAND_IN(number) link_##number,
+static struct stand_ins compiles = {.functions = {FOR_EACH_STAND_IN(COMPILE_STAND_IN)}};
+static struct stand_ins links = {.functions = {FOR_EACH_STAND_IN(LINK_STAND_IN)}};
 static struct stand_ins swaps = {.functions = {FOR_EACH_STAND_IN(SWAP_STAND_IN)}};
 static struct stand_ins lookups = {.functions = {FOR_EACH_STAND_IN(LOOKUP_STAND_IN)}};
 
@@ -108,6 +137,10 @@ static const struct bt_gl_hook hooks[] = {
     [EGL_LOOKUP] = {"eglGetProcAddress", &lookups, eglGetProcAddress, {"libEGL.so.1", "libEGL.so"}},
     {.name = "eglSwapBuffersWithDamageKHR", .stand_ins = &swaps},
     {.name = "eglSwapBuffersWithDamageEXT", .stand_ins = &swaps},
+    {.name = "glCompileShader", .stand_ins = &compiles},
+    {.name = "glCompileShaderARB", .stand_ins = &compiles},
+    {.name = "glLinkProgram", .stand_ins = &links},
+    {.name = "glLinkProgramARB", .stand_ins = &links},
 };
 
 static void *behind(const struct bt_gl_hook *hook)
@@ -149,6 +182,12 @@ const struct bt_gl_hook *bt_gl_hook_named(const char *name)
         if (bt_is_same_text(name, hooks[i].name))
             return &hooks[i];
     return NULL;
+}
+
+static void *stand_in_for_import(const char *name)
+{
+    const struct bt_gl_hook *hook = bt_gl_hook_named(name);
+    return hook && !hook->exported ? bt_gl_substitute(hook, bt_find_next(name)) : NULL;
 }
 
 bool bt_gl_is_exported(const struct bt_gl_hook *hook)

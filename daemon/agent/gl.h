@@ -1,5 +1,5 @@
 /* Frames from GLX and EGL, whether the program links to the call, asks GetProcAddress or uses
- * dlsym. */
+ * dlsym; and the calls that compile and link shaders, so that a stack shows them. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 agent_sources = files(
-  'agent.c', 'api.c', 'clock.c', 'frames.c', 'gl.c', 'lookup.c', 'marker.c', 'monitor.c', 'ring.c',
-  'zones.c',
+  'agent.c', 'api.c', 'clock.c', 'frames.c', 'gl.c', 'imports.c', 'lookup.c', 'marker.c',
+  'monitor.c', 'ring.c', 'zones.c',
   'hooks/interception.c', 'hooks/library_hooks.c', 'hooks/memory_hooks.c',
   'hooks/process_hooks.c',
   'sampling/go_runtime.c', 'sampling/mappings.c', 'sampling/sample.c', 'sampling/sample_ring.c',

@@ -16,6 +16,8 @@ struct chain {
     PFN_vkGetInstanceProcAddr get_instance_address;
     PFN_vkGetDeviceProcAddr get_device_address;
     PFN_vkQueuePresentKHR present;
+    PFN_vkCreateGraphicsPipelines create_graphics;
+    PFN_vkCreateComputePipelines create_compute;
     PFN_vkVoidFunction destroy;
     bool implements_gl;
 };
@@ -123,6 +125,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice physical,
     chain->get_device_address = get;
     chain->implements_gl = parent.implements_gl;
     chain->present = (PFN_vkQueuePresentKHR)get(*device, "vkQueuePresentKHR");
+    chain->create_graphics =
+        (PFN_vkCreateGraphicsPipelines)get(*device, "vkCreateGraphicsPipelines");
+    chain->create_compute = (PFN_vkCreateComputePipelines)get(*device, "vkCreateComputePipelines");
     chain->destroy = get(*device, "vkDestroyDevice");
     add_chain(chain, *device);
     return result;
@@ -157,6 +162,25 @@ static VKAPI_ATTR VkResult VKAPI_CALL queue_present(VkQueue queue, const VkPrese
     return result;
 }
 
+/* These are only there to be on the stack while shaders are compiled, since a driver seldom has
+ * symbols. They are exported so that stripping keeps their names. */
+#define DEFINE_CREATE_PIPELINES(Kind, create)                                                      \
+    BT_EXPORT __typeof__(vkCreate##Kind##Pipelines) backtrail_vkCreate##Kind##Pipelines;           \
+    VKAPI_ATTR VkResult VKAPI_CALL backtrail_vkCreate##Kind##Pipelines(                            \
+        VkDevice device, VkPipelineCache cache, uint32_t count,                                    \
+        const Vk##Kind##PipelineCreateInfo *requests, const VkAllocationCallbacks *allocator,      \
+        VkPipeline *pipelines)                                                                     \
+    {                                                                                              \
+        struct chain chain = find_chain(device, false);                                            \
+        if (!chain.create)                                                                         \
+            return VK_ERROR_INITIALIZATION_FAILED;                                                 \
+        VkResult result = chain.create(device, cache, count, requests, allocator, pipelines);      \
+        __asm__ volatile(""); /* no tail call */                                                   \
+        return result;                                                                             \
+    }
+DEFINE_CREATE_PIPELINES(Graphics, create_graphics)
+DEFINE_CREATE_PIPELINES(Compute, create_compute)
+
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_instance_address(VkInstance instance,
                                                                      const char *name);
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_device_address(VkDevice device,
@@ -175,6 +199,8 @@ static PFN_vkVoidFunction own_function(const char *name)
         {"vkCreateDevice", (PFN_vkVoidFunction)create_device},
         {"vkDestroyDevice", (PFN_vkVoidFunction)destroy_device},
         {"vkQueuePresentKHR", (PFN_vkVoidFunction)queue_present},
+        {"vkCreateGraphicsPipelines", (PFN_vkVoidFunction)backtrail_vkCreateGraphicsPipelines},
+        {"vkCreateComputePipelines", (PFN_vkVoidFunction)backtrail_vkCreateComputePipelines},
     };
     for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++)
         if (strcmp(name, functions[i].name) == 0)

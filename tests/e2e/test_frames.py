@@ -121,3 +121,13 @@ def test_a_game_in_a_container(machine, prefix, screen, workload, sampler, more)
     info = machine.json("info", capture)
     assert (info["program"], info["frames"]) == ("game", 70)
     assert any("main" in stack and stack[0] == "_start" for stack, _ in machine.stacks(capture))
+
+
+def test_the_calls_that_compile_shaders_are_seen_in_a_driver_without_symbols(machine, screen,
+                                                                             workload):
+    program = workload("shaders.c", "-Wl,-z,lazy", "-lGL", "-lX11")
+    capture = machine.record(program, env=screen.env | {"MESA_SHADER_CACHE_DISABLE": "true"})
+    for frame in (20, 40):
+        report = machine.json("report", capture, "--hitch", frame, "--metric", "cpu", "--callers",
+                              "backtrail_glCompileShader")
+        assert [caller["function"] for caller in report["callers"]] == ["load_material"]
