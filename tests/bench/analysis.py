@@ -1,4 +1,4 @@
-"""Reading captures: a table beside perf report, a huge capture, and ten times as much."""
+"""Reading captures: a table beside perf report, a huge capture, ten times as much, a playtest."""
 
 import json
 import os
@@ -93,6 +93,21 @@ def huge(bench):
     yield Figure("hitches", result["hitches"] * 1000, "ms")
     yield Figure("percentiles of all zones, which follow", ask(bench, capture, "percentiles")
                  ["percentiles"], "s")
+
+
+def playtest(bench):
+    """The causes of the hitches in 1,000 captures of 30 s."""
+    original, machine = bench.scratch / "playtest.trail", bench.machine()
+    subprocess.run([bench.build_folder / "tests/bench/analysis_capture", original, "1800", "2",
+                    "playtest"], check=True)
+    machine.run("mkdir", "playtest")
+    for number in range(1000):
+        machine.own(shutil.copy(original, machine.home / f"playtest/{number}.trail"))
+    assert len(machine.json("hitches", "playtest/0.trail")) == 18
+    result = bench.alternate(
+        3, ours=lambda: timed(machine, "backtrail", "hitches", "playtest", "--group"))["ours"]
+    yield Figure("ranking the causes", result["seconds"], "s", at_most(20))
+    yield Figure("memory", result["megabytes"], "MB", at_most(200))
 
 
 def settle(pid):

@@ -1,9 +1,10 @@
 /* Writes a large capture of a made-up game, the same for the same arguments.
  *
- *     analysis_capture FILE FRAMES THREADS
+ *     analysis_capture FILE FRAMES THREADS [playtest]
  *
  * In each frame of 16.7 ms, a thread runs about 116 zones five levels deep, gives 11.6 samples,
- * is preempted once and then waits. One frame in 2,000 is a hitch.
+ * is preempted once and then waits. One frame in 2,000 is a hitch. A playtest's capture is of a
+ * game that marks no zones, with fewer stacks and a hitch in every 100 frames.
  */
 #include "common/base/clock.h"
 #include "common/capture/writer.h"
@@ -26,6 +27,8 @@
 #define LINES 4 /* of each function */
 #define STACKS 200000
 #define DEEPEST_STACK 40
+#define PLAYTEST_STACKS 20000
+#define PLAYTEST_FRAMES_PER_HITCH 100
 
 struct zone {
     uint32_t stack;
@@ -39,7 +42,8 @@ struct thread {
 
 static struct bt_capture *capture;
 static struct bt_error error;
-static uint32_t first_stack, wait_stack;
+static uint32_t first_stack, wait_stack, stack_count;
+static bool is_playtest;
 
 static _Noreturn void fail(void)
 {
@@ -79,7 +83,7 @@ static void make_stacks(void)
     }
     wait_stack = first_stack = bt_add_named_frame(capture, 0, "main", 0);
     static uint8_t depths[STACKS];
-    for (uint32_t count = 1; count < STACKS;) {
+    for (uint32_t count = 1; count < stack_count;) {
         uint32_t parent = count - 1 - (uint32_t)(count * chance() * chance());
         if (depths[parent] == DEEPEST_STACK)
             continue;
@@ -125,7 +129,7 @@ static void run(struct thread *thread, uint32_t cpu, int64_t start, int64_t end)
          thread->next_sample += SAMPLE_PERIOD - 2000 + (int64_t)(chance() * 4000))
         add(thread->samples,
             (struct bt_event){thread->next_sample, .value = SAMPLE_PERIOD,
-                              .stack = first_stack + skewed_below(STACKS), .samples = 1});
+                              .stack = first_stack + skewed_below(stack_count), .samples = 1});
     thread->next_sample -= end;
 }
 
@@ -134,7 +138,8 @@ static void run_frame(struct thread *thread, uint32_t cpu, const struct zone *ro
 {
     int64_t done = start + length - FRAME_TIME + (int64_t)(BUSY_TIME * (0.8 + 0.4 * chance()));
     int64_t pause = start + (int64_t)(chance() * BUSY_TIME / 2);
-    run_zone(thread, root, 0, start, done - start);
+    if (!is_playtest)
+        run_zone(thread, root, 0, start, done - start);
     run(thread, cpu, start, pause);
     add(thread->states, (struct bt_event){pause, PREEMPTED_TIME, .state = BT_STATE_PREEMPTED});
     run(thread, cpu, pause + PREEMPTED_TIME, done);
@@ -164,12 +169,16 @@ static struct thread make_thread(uint32_t number)
 
 int main(int argc, char **argv)
 {
-    int fd = argc == 4 ? open(argv[1], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644) : -1;
+    int fd =
+        argc == 4 || argc == 5 ? open(argv[1], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644) : -1;
     if (fd < 0) {
-        fprintf(stderr, "usage: analysis_capture FILE FRAMES THREADS\n");
+        fprintf(stderr, "usage: analysis_capture FILE FRAMES THREADS [playtest]\n");
         return 2;
     }
     unsigned long frames = strtoul(argv[2], NULL, 10), thread_count = strtoul(argv[3], NULL, 10);
+    is_playtest = argc == 5;
+    stack_count = is_playtest ? PLAYTEST_STACKS : STACKS;
+    unsigned long spacing = is_playtest ? PLAYTEST_FRAMES_PER_HITCH : FRAMES_PER_HITCH;
     capture = bt_capture_create();
     bt_replace_text(&capture->info.program, "game");
     make_stacks();
@@ -183,7 +192,7 @@ int main(int argc, char **argv)
     struct bt_writer *writer = bt_writer_create(fd);
     int64_t time = capture->info.start = BT_SECOND;
     for (unsigned long frame = 1; frame <= frames; frame++) {
-        int64_t length = frame % FRAMES_PER_HITCH ? FRAME_TIME : 4 * FRAME_TIME;
+        int64_t length = frame % spacing ? FRAME_TIME : 4 * FRAME_TIME;
         for (uint32_t i = 0; i < thread_count; i++)
             run_frame(&threads[i], (uint32_t)(i + frame) % CPUS, &root, time, length);
         add(frame_track, (struct bt_event){time, .duration = length});

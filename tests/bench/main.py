@@ -39,6 +39,7 @@ ROWS = {
     "huge": analysis.huge,
     "window": analysis.window,
     "tenfold": analysis.tenfold,
+    "playtest": analysis.playtest,
     "gate": gate.accuracy,
 }
 
