@@ -6,9 +6,12 @@
 #include "analyzer/model/warnings.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "common/capture/naming.h"
 #include "common/symbols/advice.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
 
 #define MOST_THREADS_NAMED 8
 
@@ -92,23 +95,31 @@ static bool open_file(const struct bt_call *call, const char *path, bool wants_a
     return is_open;
 }
 
-static int is_capture(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.' && bt_text_ends_with(entry->d_name, ".trail");
-}
-
 bool bt_input_list(const char *path, bt_texts *paths, struct bt_error *error)
 {
-    BT_AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(path, &entries, is_capture, versionsort);
-    if (count < 0)
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
         bt_texts_add(paths, path);
+        return true;
+    }
+    struct dirent **entries;
+    int count = scandir(path, &entries, NULL, versionsort);
+    if (count < 0)
+        return bt_fail_errno(error, errno, "cannot list %s", path);
+    size_t before = paths->count;
+    bool has_captures = false;
+    for (int i = 0; i < count; i++)
+        has_captures |= bt_name_is_capture(entries[i]->d_name);
     for (int i = 0; i < count; i++) {
-        bt_array_push(paths, bt_format("%s%s%s", path, bt_text_ends_with(path, "/") ? "" : "/",
-                                       entries[i]->d_name));
+        const char *name = entries[i]->d_name;
+        BT_AUTO_FREE char *file = bt_format("%s/%s", path, name);
+        if (has_captures ? bt_name_is_capture(name)
+                         : *name != '.' && stat(file, &status) == 0 && S_ISREG(status.st_mode))
+            bt_texts_add(paths, file);
         free(entries[i]);
     }
-    return count || bt_fail(error, "the folder %s has no .trail files", path);
+    free((void *)entries);
+    return paths->count > before || bt_fail(error, "the folder %s has no runs in it", path);
 }
 
 bool bt_input_open_all(const struct bt_call *call, const char *path, bt_captures *captures,

@@ -26,7 +26,8 @@ void bt_input_deinit(struct bt_input *input);
 bool bt_input_open(struct bt_input *input, const struct bt_call *call, const char *path,
                    struct bt_error *error);
 
-/* Appends `path`; or, for a folder, the `.trail` files in it in order of name, if there are any. */
+/* Appends `path`; or, for a folder, its captures in order of name, or all of its files when it has
+ * none. */
 bool bt_input_list(const char *path, bt_texts *paths, struct bt_error *error);
 
 /* Appends every capture of a file, or those that --capture chose, and prints their warnings. */

@@ -53,7 +53,8 @@ struct bt_explanation {
     struct bt_chain *followed; /* the same in the capture's ids and times, for drawing it */
     char *title;               /* `frame 412 took 166 ms (typical 16 ms)` */
     char *words;               /* `149 ms blocked in ...` */
-    /* What it is ranked under, beside its kind: `function`, or that of its episode. */
+    /* What it is ranked under, beside its kind: `function`, its library call or its episode's
+     * function. */
     char *subject;
 };
 

@@ -1,12 +1,13 @@
-"""`backtrail hitches` on recordings of a program whose hitches were planted."""
+"""`backtrail hitches` on recordings of a program whose hitches were planted, and of a game."""
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
 
-from harness.machine import IS_ROOT, stop
+from harness.machine import IS_ROOT, PROJECT, stop
 from harness.measuring import measures, tolerance
 
 
@@ -106,3 +107,54 @@ def test_a_steady_program_has_no_hitch_blamed_on_its_code(machine, play, sampler
     assert not planted and machine.json("info", capture)["frames"] >= 250
     with tolerance():
         assert [h["sentence"] for h in machine.json("hitches", capture) if h["function"]] == []
+
+
+@pytest.fixture
+def game(machine):
+    capture = PROJECT.parent / "shared/cases/captures/ioquake3.trail"
+    if not capture.exists():
+        pytest.skip("../shared/cases is absent")
+    return machine.own(shutil.copy(capture, machine.home))
+
+
+def test_a_real_games_hitches_are_explained(machine, game):
+    found = {hitch["number"]: hitch for hitch in machine.json("hitches", game)}
+    assert [number for number, hitch in found.items() if hitch["kind"] == "shader-compile"] == [
+        564, 890, 1214, 1259, 1260, 1358, 1444]
+    assert not any("+0x" in hitch["sentence"] for hitch in found.values())
+    assert "CG_LoadDeferredPlayers > ... > inflate_fast (35.1 ms)" in found[1099]["sentence"]
+    assert found[1099]["path"][-1] == "inflate_fast"
+    assert (found[1418]["function"], round(found[1418]["function_ns"] / 1e6)) == (
+        "FindShaderInShaderText", 80)
+    assert [number for number, hitch in found.items()
+            if hitch["episode"] == found[1414]["episode"]] == [1414, 1418, 1419, 1440, 1442, 1444]
+
+    less_typical = {row["function"]: row["total"]
+                    for row in machine.json("report", game, "--hitch", 1418, "--metric", "cpu")
+                    ["functions"]}
+    assert less_typical["FindShaderInShaderText"] == pytest.approx(found[1418]["function_ns"], abs=1)
+
+
+def test_causes_are_ranked_over_a_folder_with_a_bad_file_in_it(machine, game):
+    machine.run("sh", "-c", f"mkdir all; cp {game} all/a.trail; cp {game} all/b.trail")
+    load, shaders = machine.json("hitches", "all", "--group")[:2]
+    assert (load["function"], load["count"], load["episodes"]) == ("CL_DownloadsComplete", 10, 2)
+    assert (shaders["kind"], shaders["count"], shaders["captures"]) == ("shader-compile", 14, 2)
+    assert shaders["excess_ns"] == pytest.approx(2 * 329e6, rel=0.01)
+
+    (machine.home / "all/c.trail").write_bytes(b"\x89TRAIL")
+    result = machine.backtrail("hitches", "all", "--group", status=1)
+    assert "shader compilation, 14 hitches" in result.stdout and "c.trail" in result.stderr
+    assert "--group" in machine.backtrail("hitches", game, game, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["alone.trail", "alone.xml"])
+def test_a_hitch_exported_alone_keeps_its_number_and_explanation(machine, game, name):
+    [whole] = [hitch for hitch in machine.json("hitches", game) if hitch["number"] == 1214]
+    start = whole["start_ns"]
+    machine.backtrail("export", game, "--from", f"{start}ns", "--to",
+                      f"{start + whole['duration_ns']}ns", "-o", name)
+    machine.backtrail("export", name, "--thread", whole["tid"], "-o", "again.trail")
+    for part in (name, "again.trail"):
+        assert machine.json("hitches", part) == [whole | {"start_ns": 0}]
+    assert (machine.home / "again.trail").read_bytes()[12] == 1, "the first release opens it"

@@ -184,6 +184,14 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
         app.wait(lambda screen: instants(selection(screen))[1] == ranges[1][0], "the frame before")
         app.key("period")
         wait_for_range(ranges[1])
+
+        app.click(name="hitch-less-typical")
+        wait_for_selection(app, "less a typical one")
+        app.click(name="hitches-by-cause")
+        titles = tuple(cause["title"] + " ("
+                       for cause in shared_machine.json("hitches", demo, "--group"))
+        app.wait(lambda screen: any(text.startswith(titles)
+                                    for text in screen.first(name="hitches").texts()), "a cause")
         app.key("w", "h", "ctrl+w")
         app.wait_until_gone(type="BtCaptureView")
 

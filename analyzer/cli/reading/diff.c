@@ -3,10 +3,6 @@
 
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/reading/commands.h"
-#include "common/capture/naming.h"
-
-#include <dirent.h>
-#include <sys/stat.h>
 
 #define USUAL_PERCENTILE "95"
 
@@ -50,33 +46,6 @@ static void comparison_deinit(struct bt_comparison *comparison)
     bt_array_deinit(&comparison->percentiles);
 }
 
-/* A folder's runs are its captures; or all of its files, when it has none. */
-static bool list_runs(const char *path, bt_texts *paths, struct bt_error *error)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
-        bt_texts_add(paths, path);
-        return true;
-    }
-    struct dirent **entries;
-    int count = scandir(path, &entries, NULL, versionsort);
-    if (count < 0)
-        return bt_fail_errno(error, errno, "cannot list %s", path);
-    bool has_captures = false;
-    for (int i = 0; i < count; i++)
-        has_captures |= bt_name_is_capture(entries[i]->d_name);
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        BT_AUTO_FREE char *file = bt_format("%s/%s", path, name);
-        if (has_captures ? bt_name_is_capture(name)
-                         : *name != '.' && stat(file, &status) == 0 && S_ISREG(status.st_mode))
-            bt_texts_add(paths, file);
-        free(entries[i]);
-    }
-    free((void *)entries);
-    return paths->count || bt_fail(error, "the folder %s has no runs in it", path);
-}
-
 /* An option that is given twice has its first value for BEFORE and its second for AFTER. */
 static bool open_side(struct opened_side *opened, const struct bt_call *call, size_t side,
                       struct bt_error *error)
@@ -92,7 +61,7 @@ static bool open_side(struct opened_side *opened, const struct bt_call *call, si
         if (positions[1] && !positions[2])
             bt_array_remove(&own.options, positions[!side] - 1, 1);
     }
-    bool is_open = list_runs(call->operands.items[side], &opened->paths, error);
+    bool is_open = bt_input_list(call->operands.items[side], &opened->paths, error);
     bt_array_resize(&opened->inputs, opened->paths.count);
     for (size_t i = 0; is_open && i < opened->paths.count; i++)
         is_open = bt_input_open(&opened->inputs.items[i], &own, opened->paths.items[i], error);

@@ -125,7 +125,7 @@ static char *describe_episode(const struct bt_hitches *hitches, const struct bt_
     if (!hitch->episode)
         return NULL;
     const struct bt_episode *episode = &hitches->episodes.items[hitch->episode - 1];
-    return bt_format("With %s: %s", episode->title, episode->words);
+    return bt_format("One episode: %s", episode->title);
 }
 
 static void bind_row(BtHitchesPanel *panel, GtkListItem *item)
@@ -460,7 +460,7 @@ static GtkWidget *new_options(BtHitchesPanel *panel)
                                              "Rank the causes by the time that they cost",
                                              G_CALLBACK(on_by_cause)));
     panel->less_typical =
-        bt_pack(bar, new_check(panel, "hitch-less-typical", "Less typical",
+        bt_pack(bar, new_check(panel, "hitch-less-typical", "Minus typical",
                                "Show a hitch as its difference from a typical frame",
                                G_CALLBACK(visit_selected)));
     return bar;

@@ -60,7 +60,7 @@ static void blame_newcomer(struct bt_site *site, const struct bt_witnesses *witn
             bt_ledger_at(stacks, entry->id)->count.usual += entry->count.usual;
     }
     bt_site_find(site, witnesses, evidence,
-                 &(struct bt_site_query){stacks, excess, .is_wait = true, .is_of_one_kind = true});
+                 &(struct bt_site_query){stacks, excess, .is_wait = true, .is_guess = true});
     if (!site->blame.path.function || site->blame.count.usual > 0)
         bt_site_deinit(site);
 }

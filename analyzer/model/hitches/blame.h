@@ -1,7 +1,7 @@
 /* Finds the code that accounts for an excess of time. All ledgers here are by stack. */
 #pragma once
 
-#include "analyzer/model/hitches/evidence.h"
+#include "analyzer/model/hitches/kinds.h"
 
 /* Functions; each is BT_FUNCTION_UNKNOWN when there is none. */
 struct bt_code_path {
@@ -47,8 +47,11 @@ struct bt_site {
 struct bt_site_query {
     const struct bt_ledger *stacks;
     double excess;
-    bool is_wait;        /* the way down ends at the library call */
-    bool is_of_one_kind; /* so no second thing shares it, and a library's insides do not matter */
+    bool is_wait;
+    bool is_partial; /* a quarter of the excess will do, in about the greatest function */
+    bool is_guess;   /* the stacks' times are not measured */
+    /* If any: the way down ends at the first sign of it, and no second thing shares the excess. */
+    enum bt_hitch_kind kind;
 };
 
 /* Leaves the site empty when no function or library call holds most of the excess. */

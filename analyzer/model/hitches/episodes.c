@@ -22,7 +22,7 @@ static bool has_same_cause(const struct bt_explanation *a, const struct bt_expla
     if (!is_same_text(a->kind, b->kind))
         return false;
     return bt_hitch_kind_named(a->kind)->is_one_cause ||
-           ((a->kind || a->function) && is_same_text(a->function, b->function));
+           ((a->kind || a->subject) && is_same_text(a->subject, b->subject));
 }
 
 /* Of the run's functions, those that the next hitch has too and, unless `gap` is NULL, that hold
@@ -73,7 +73,8 @@ static bool join(struct bt_episode_builder *builder, const struct bt_hitch *hitc
     bt_ledger_deinit(&shared);
     /* The first frames after a load are slow with what it left undone, such as shaders. Other
      * work of the program's own is a new matter. */
-    return is_near && !builder->has_one_cause && (hitch->explanation.kind || !hitch->function);
+    return is_near && !builder->has_one_cause &&
+           (hitch->explanation.kind || !hitch->explanation.subject);
 }
 
 void bt_episode_continue(struct bt_episode_builder *builder, struct bt_hitches *hitches,
@@ -96,11 +97,16 @@ static const char *name_shared(const struct bt_episode_builder *builder,
 {
     const struct bt_ledger_entry *greatest = bt_ledger_greatest(&builder->shared);
     uint32_t chosen = 0;
-    bt_array_for_each(entry, &builder->shared.entries) {
-        if (!(bt_function_row(capture, entry->id)->flags & BT_FUNCTION_UNNAMED) && greatest &&
-            entry->time.in_hitch >= NEARLY_ALL * greatest->time.in_hitch &&
-            (is_innermost || !chosen))
-            chosen = entry->id;
+    double most = 0; /* that a name holds */
+    for (int is_choosing = 0; is_choosing <= 1; is_choosing++) {
+        bt_array_for_each(entry, &builder->shared.entries) {
+            if (bt_function_row(capture, entry->id)->flags & BT_FUNCTION_UNNAMED)
+                continue;
+            most = BT_MAX(most, entry->time.in_hitch);
+            if (is_choosing && entry->time.in_hitch >= NEARLY_ALL * most &&
+                (is_innermost || !chosen))
+                chosen = entry->id;
+        }
     }
     return bt_function_plain_name(capture, chosen || !greatest ? chosen : greatest->id);
 }
@@ -119,8 +125,8 @@ static void say_cause(bt_buffer *words, const struct bt_episode_builder *builder
     const struct bt_hitch_kind_row *kind = bt_hitch_kind_named(first->kind);
     if (kind->title)
         bt_buffer_add_format(words, ", %s", kind->title);
-    if (!kind->is_one_cause && first->function)
-        bt_buffer_add_format(words, "%s in %s", kind->title ? "" : ",", first->function);
+    if (!kind->is_one_cause && first->subject)
+        bt_buffer_add_format(words, "%s in %s", kind->title ? "" : ",", first->subject);
 }
 
 void bt_episode_end(struct bt_episode_builder *builder, struct bt_hitches *hitches,

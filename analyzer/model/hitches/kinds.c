@@ -133,6 +133,13 @@ static uint64_t signs_of_function(const struct bt_witnesses *witnesses, uint32_t
     return *signs;
 }
 
+bool bt_function_shows_kind(const struct bt_witnesses *witnesses, uint32_t function,
+                            enum bt_hitch_kind kind)
+{
+    return signs_of_function(witnesses, function) &
+           (ALWAYS(kind) | IN_DRIVER(kind) | IN_WAIT(kind));
+}
+
 static uint32_t function_at(const struct bt_capture *capture, uint32_t stack)
 {
     return bt_location_at(capture, bt_stack_at(capture, stack)->location)->function;

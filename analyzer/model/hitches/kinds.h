@@ -45,6 +45,9 @@ const struct bt_hitch_kind_row *bt_hitch_kind_named(const char *name);
 enum bt_hitch_kind bt_kind_find(const struct bt_witnesses *witnesses,
                                 const struct bt_ledger *stacks, double excess, bool is_wait);
 
+bool bt_function_shows_kind(const struct bt_witnesses *witnesses, uint32_t function,
+                            enum bt_hitch_kind kind);
+
 enum bt_event_wait {
     BT_NO_EVENT_WAIT,
     BT_EVENT_WAIT,          /* an event loop of a known library waits for something to do */

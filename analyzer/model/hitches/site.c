@@ -41,6 +41,12 @@ static bool is_telling(const struct bt_traces *traces, uint32_t index)
            strcmp(name_of(traces, index), "main") != 0;
 }
 
+/* Whether the share's own function is `main` or an address that every frame passes through. */
+static bool is_commonplace(const struct bt_traces *traces, const struct share *share)
+{
+    return bt_suspect_at(traces, share->own)->is_familiar && !is_telling(traces, share->own);
+}
+
 static bool is_well_seen(const struct siting *siting, const struct bt_suspect *suspect)
 {
     return siting->query->is_wait || bt_excess(suspect->count) >= BT_LEAST_SAMPLES;
@@ -68,27 +74,47 @@ static uint32_t find_lead(struct siting *siting, uint32_t top)
     return lead;
 }
 
-/* The deepest name that has most of the lead's time. */
+/* Whether it is a name that shows the hitch's kind. */
+static bool is_sign(const struct siting *siting, uint32_t index)
+{
+    const struct bt_suspect *suspect = bt_suspect_at(&siting->traces, index);
+    return suspect->is_named &&
+           bt_function_shows_kind(siting->traces.witnesses, suspect->function, siting->query->kind);
+}
+
+static uint32_t deepest_name(const struct siting *siting, double least)
+{
+    const struct bt_traces *traces = &siting->traces;
+    uint32_t deepest = 0;
+    for (uint32_t i = 1; i < traces->suspects.count; i++) {
+        const struct bt_suspect *suspect = bt_suspect_at(traces, i);
+        if (suspect->is_named && bt_excess(suspect->time) > least &&
+            suspect->depth > bt_suspect_at(traces, deepest)->depth && is_well_seen(siting, suspect))
+            deepest = i;
+    }
+    return deepest;
+}
+
+/* The deepest name that has most of the lead's time: below the lead, or else above it. */
 static uint32_t find_hottest(struct siting *siting, const struct share *share)
 {
     struct bt_traces *traces = &siting->traces;
-    uint32_t top = share->call ? share->call : share->own;
-    if (share->call && (siting->query->is_wait || siting->query->is_of_one_kind))
-        return top;
-    uint32_t lead = find_lead(siting, top), hottest = top;
-    double least = bt_suspect_excess(traces, lead) / 2;
-    if (lead)
-        bt_traces_add_up(traces, lead, 0);
-    double deepest = 0;
-    for (uint32_t i = 1; lead && i < traces->suspects.count; i++) {
-        const struct bt_suspect *suspect = bt_suspect_at(traces, i);
-        if (suspect->is_named && bt_excess(suspect->time) > least && suspect->depth > deepest &&
-            is_well_seen(siting, suspect)) {
-            deepest = suspect->depth;
-            hottest = i;
-        }
+    uint32_t top = share->call ? share->call : share->own, lead = find_lead(siting, top), sign = 0;
+    for (uint32_t i = 1; siting->query->kind && i < traces->suspects.count; i++) {
+        if (is_sign(siting, i) && bt_suspect_excess(traces, i) > bt_suspect_excess(traces, sign))
+            sign = i;
     }
-    return hottest;
+    if (bt_suspect_excess(traces, sign) > LEAST_SHARE * siting->query->excess)
+        return sign;
+    if (!lead)
+        return top;
+    double held = bt_suspect_excess(traces, lead);
+    uint32_t above = deepest_name(siting, NEARLY_ALL * held);
+    bt_traces_add_up(traces, lead, 0);
+    uint32_t below = deepest_name(siting, held / 2);
+    /* Usual work that only came by another way than usual is no excess. */
+    bt_traces_add_up(traces, top, 0);
+    return bt_suspect_excess(traces, below) > held / 2 ? below : above ? above : top;
 }
 
 static size_t find_frame(const struct bt_traces *traces, const struct bt_stack_trace *trace,
@@ -114,7 +140,7 @@ static void find_line(const struct bt_traces *traces, struct share *share)
         uint32_t heaviest = 0;
         bt_array_for_each(trace, &left) {
             uint32_t next = traces->frames.items[trace->first].suspect;
-            weights[next] += trace->entry->time.in_hitch;
+            weights[next] += BT_MAX(bt_excess(trace->entry->time), 1);
             heaviest = weights[next] > weights[heaviest] ? next : heaviest;
         }
         bt_array_push(&share->line, heaviest);
@@ -140,12 +166,27 @@ static void follow(struct siting *siting, struct share *share)
         share->hottest = share->call ? share->call : share->own;
         find_line(&siting->traces, share);
     }
-    /* The runtime's insides mean nothing to its users. */
+    /* Neither a compiler's insides nor the runtime's mean anything to their users. */
     bt_ids *line = &share->line;
+    for (size_t at = place_of(line, share->call ? share->call : share->own, 0); at < line->count;
+         at++) {
+        if (is_sign(siting, line->items[at])) {
+            share->hottest = line->items[at];
+            line->count = at + 1;
+        }
+    }
     while (line->count > 1 && share->hottest != share->call &&
            is_runtime(&siting->traces, share->hottest) &&
            is_runtime(&siting->traces, line->items[line->count - 2]))
         share->hottest = line->items[--line->count - 1];
+    size_t named = line->count;
+    while (named && !is_telling(&siting->traces, line->items[named - 1]))
+        named--;
+    if (named && share->hottest == share->own && is_commonplace(&siting->traces, share) &&
+        !bt_suspect_at(&siting->traces, line->items[named - 1])->is_familiar) {
+        share->hottest = line->items[named - 1];
+        line->count = named;
+    }
     bt_traces_add_up(&siting->traces, 0, 0);
 }
 
@@ -161,10 +202,15 @@ static void narrow(struct bt_traces *traces, struct share *share, uint32_t top)
 static bool find_first_share(struct siting *siting, struct share *share)
 {
     struct bt_traces *traces = &siting->traces;
-    double most = bt_traces_most_of(traces, siting->query->excess);
+    double excess = siting->query->excess;
+    double most = bt_traces_most_of(traces, excess);
+    if (siting->query->is_partial) {
+        most = LEAST_SHARE * excess;
+        bt_array_for_each(suspect, &traces->suspects)
+            most = BT_MAX(most, NEARLY_ALL * bt_excess(suspect->time));
+    }
     share->own = bt_traces_deepest_own(traces, most);
-    share->call =
-        bt_traces_library_call(traces, share->own, siting->query->is_of_one_kind ? most / 2 : most);
+    share->call = bt_traces_library_call(traces, share->own, siting->query->kind ? most / 2 : most);
     const struct bt_suspect *holder = bt_suspect_at(traces, share->own ? share->own : share->call);
     if (!holder->function || !is_well_seen(siting, holder))
         return false;
@@ -204,24 +250,29 @@ static size_t find_second_share(struct siting *siting, const struct share *first
     return common < shorter ? common : 0;
 }
 
-/* The first place from `from` on with a name that ordinary frames do not have; or that of the
- * share's own function, if it comes earlier and tells anything. */
+/* The first place from `from` on with a name that ordinary frames do not have, or with the share's
+ * own function. Where it is all usual work: the last name that tells what that is. */
 static size_t find_head(const struct bt_traces *traces, const struct share *share, size_t from)
 {
-    double least = LEAST_SHARE_OF_HEAD * bt_suspect_excess(traces, share->own);
-    for (size_t at = from; at < share->line.count; at++) {
+    double least =
+        from ? 0
+             : LEAST_SHARE_OF_HEAD *
+                   BT_MIN(bt_suspect_excess(traces, share->hottest),
+                          bt_suspect_excess(traces, share->own ? share->own : share->call));
+    size_t end = share->line.count, usual = end;
+    for (size_t at = from; at < end; at++) {
         uint32_t index = share->line.items[at];
-        const struct bt_suspect *suspect = bt_suspect_at(traces, index);
-        bool is_below = at > place_of(&share->line, share->own, 0) || !share->own;
-        if (index == share->own && (!suspect->is_familiar || is_telling(traces, index)))
+        if (index == share->own && !is_commonplace(traces, share))
             return at;
-        if (!suspect->is_familiar && is_telling(traces, index) &&
-            (from || is_below || bt_excess(suspect->time) >= least))
+        if (!is_telling(traces, index) || bt_suspect_excess(traces, index) <= least)
+            continue;
+        if (!bt_suspect_at(traces, index)->is_familiar)
             return at;
+        usual = at + 1 < end || usual == end ? at : usual;
     }
     size_t own = place_of(&share->line, share->own, from);
     size_t call = place_of(&share->line, share->call, from);
-    return BT_MIN(BT_MIN(own, call), share->line.count - 1);
+    return usual < end ? usual : BT_MIN(BT_MIN(own, call), end - 1);
 }
 
 static bool is_worth_naming(const struct bt_traces *traces, const struct share *share, size_t at)
@@ -311,7 +362,6 @@ static void list_unusual(struct bt_traces *traces, double excess, struct bt_ledg
 static void describe(struct bt_site *site, struct siting *siting, const struct share *first)
 {
     struct bt_traces *traces = &siting->traces;
-    site->blame = bt_traces_blame(traces, first->own, first->call);
     list_unusual(traces, siting->query->excess, &site->unusual);
     size_t head = find_head(traces, first, 0), end = first->line.count;
     for (size_t at = head; at < end; at++) {
@@ -319,8 +369,16 @@ static void describe(struct bt_site *site, struct siting *siting, const struct s
             bt_array_push(&site->path, bt_suspect_at(traces, first->line.items[at])->function);
     }
 
+    /* A name is to be blamed before `main` or a dispatcher without one. */
+    size_t own_place = place_of(&first->line, first->own, 0);
+    bool is_passed = is_commonplace(traces, first) && is_telling(traces, first->line.items[head]);
+    site->blame = is_passed ? bt_traces_blame(traces, 0, first->line.items[head])
+                            : bt_traces_blame(traces, first->own, first->call);
+
     struct share second = {0};
-    size_t common = siting->query->is_of_one_kind ? 0 : find_second_share(siting, first, &second);
+    size_t common = siting->query->kind || siting->query->is_guess
+                        ? 0
+                        : find_second_share(siting, first, &second);
     if (common) {
         site->trunk = make_route(traces, first, head, common);
         site->branches[0] = make_route(traces, first, find_head(traces, first, common), end);
@@ -328,11 +386,11 @@ static void describe(struct bt_site *site, struct siting *siting, const struct s
             make_route(traces, &second, find_head(traces, &second, common), second.line.count);
     } else {
         /* A wait is known by the function that waited. */
-        size_t own = place_of(&first->line, first->own, head);
-        size_t top = siting->query->is_wait && own < end ? own : head;
+        bool has_own = !is_passed && own_place >= head && own_place < end;
+        size_t top = siting->query->is_wait && has_own ? own_place : head;
         site->trunk = make_route(traces, first, top, end);
         size_t caller = find_caller(traces, first, top);
-        if (top == own && caller < top)
+        if (top == own_place && caller < top)
             site->callers = make_route(traces, first, BT_MIN(head, caller), caller + 1);
     }
     bt_array_deinit(&second.line);

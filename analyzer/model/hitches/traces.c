@@ -133,7 +133,9 @@ uint32_t bt_traces_deepest_own(const struct bt_traces *traces, double least)
             continue;
         if (suspect->depth > bt_suspect_at(traces, any)->depth)
             any = i;
-        if (suspect->is_named && suspect->depth > bt_suspect_at(traces, named)->depth)
+        const char *name = bt_function_plain_name(traces->witnesses->capture, suspect->function);
+        if (suspect->is_named && strcmp(name, "main") != 0 &&
+            suspect->depth > bt_suspect_at(traces, named)->depth)
             named = i;
     }
     bool says_little =

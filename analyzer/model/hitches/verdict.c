@@ -125,8 +125,19 @@ static enum bt_hitch_kind find_site(const struct analysis *analysis, enum bt_cau
     };
     enum bt_hitch_kind kind =
         bt_kind_find(analysis->witnesses, query.stacks, query.excess, query.is_wait);
-    query.is_of_one_kind = bt_hitch_kinds[kind].is_said;
-    bt_site_find(&analysis->finding->sites[state], analysis->witnesses, evidence, &query);
+    query.kind =
+        bt_hitch_kinds[kind].is_said || bt_hitch_kinds[kind].is_one_cause ? kind : BT_KIND_NONE;
+    struct bt_site *site = &analysis->finding->sites[state];
+    bt_site_find(site, analysis->witnesses, evidence, &query);
+    /* Cut stacks and the kernel can leave no function with half, though most of the time was seen.
+     */
+    double seen = 0;
+    bt_array_for_each(entry, &query.stacks->entries)
+        seen += entry->id ? bt_excess(entry->time) : 0;
+    if (!site->path.count && seen > query.excess / 2) {
+        query.is_partial = true;
+        bt_site_find(site, analysis->witnesses, evidence, &query);
+    }
     return kind;
 }
 

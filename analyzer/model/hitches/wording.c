@@ -22,7 +22,7 @@ struct sentence {
 
 const char *bt_public_name(const char *name)
 {
-    static const char *const prefixes[] = {"__GI_", "__libc_", "___", "__"};
+    static const char *const prefixes[] = {"backtrail_", "__GI_", "__libc_", "___", "__"};
     for (size_t i = 0; i < BT_COUNT_OF(prefixes); i++) {
         if (bt_text_starts_with(name, prefixes[i]) && !strstr(name, "::"))
             name += strlen(prefixes[i]);
@@ -262,8 +262,9 @@ static void name_parts(struct bt_hitch *hitch, const struct bt_finding *finding,
         return;
     hitch->function = site->blame.path.function;
     explanation->function = copy_name(capture, hitch->function);
-    explanation->subject = copy_if_any(explanation->function);
     explanation->library_call = copy_name(capture, site->blame.path.library_call);
+    explanation->subject =
+        copy_if_any(hitch->function ? explanation->function : explanation->library_call);
     explanation->is_inferred = finding->form == BT_FINDING_INFERRED;
     double excess = (double)hitch->excess[finding->state];
     explanation->function_time =

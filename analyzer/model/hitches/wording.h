@@ -10,5 +10,6 @@ void bt_hitch_explain(struct bt_hitch *hitch, const struct bt_finding *finding,
                       const struct bt_capture *capture, const char *noun);
 void bt_explanation_deinit(struct bt_explanation *explanation);
 
-/* glibc's debug information has `__GI___libc_read` for what a programmer calls `read`. */
+/* glibc's debug information has `__GI___libc_read` for what a programmer calls `read`, and the
+ * agent has `backtrail_glLinkProgram`. */
 const char *bt_public_name(const char *name);

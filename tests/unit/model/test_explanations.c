@@ -95,6 +95,21 @@ UNIT_TEST(the_way_goes_on_into_a_library_but_not_into_libc)
     assert_path(expect(&freeing, BT_CAUSE_CPU, "unload", "in unload > free"), "unload;free");
 }
 
+UNIT_TEST(a_stripped_program_is_explained_by_the_names_that_there_are)
+{
+    AUTO_GAME game = begin((struct game){0});
+    work(&game, 50, "main;libplugin.so:init;libplugin.so:0x70;libplugin.so:0x80");
+    const struct bt_hitch *hitch = expect(&game, BT_CAUSE_CPU, "", "50.0 ms running in init");
+    assert_string_equal(hitch->explanation.subject, "init");
+
+    /* No function has half, and yet it is not the kernel's time. */
+    AUTO_GAME cut = begin((struct game){0});
+    work(&cut, 40, "link_all;link");
+    work(&cut, 30, "main;update;parse");
+    spend(&cut, BT_STATE_RUNNING, 30, "", 0);
+    expect(&cut, BT_CAUSE_CPU, "link", "100 ms running, of which 40.0 ms in link_all > link");
+}
+
 UNIT_TEST(kinds_go_by_the_systems_names)
 {
     static const struct {
@@ -104,7 +119,7 @@ UNIT_TEST(kinds_go_by_the_systems_names)
     } rows[] = {
         {BT_CAUSE_CPU, DRAW "libLLVM.so:LLVMRunPasses", "shader-compile"},
         {BT_CAUSE_CPU, "main;draw;libLLVM.so:LLVMRunPasses", ""}, /* some other compiler */
-        {BT_CAUSE_CPU, "main;draw;libGL.so:glLinkProgram", "shader-compile"},
+        {BT_CAUSE_CPU, "main;draw;libbacktrail-agent.so:backtrail_glLinkProgram", "shader-compile"},
         {BT_CAUSE_BLOCKED, "main;draw;libvk.so:vkCreateGraphicsPipelines", "shader-compile"},
         {BT_CAUSE_BLOCKED, "main;draw;libvk.so:vkWaitForFences;libc:ioctl", "gpu"},
         {BT_CAUSE_BLOCKED, "main;draw;libX11.so:XSync;libc:poll", "display-server"},
@@ -288,6 +303,7 @@ int main(void)
         cmocka_unit_test(two_things_that_share_the_excess_are_both_given),
         cmocka_unit_test(names_come_before_addresses),
         cmocka_unit_test(the_way_goes_on_into_a_library_but_not_into_libc),
+        cmocka_unit_test(a_stripped_program_is_explained_by_the_names_that_there_are),
         cmocka_unit_test(kinds_go_by_the_systems_names),
         cmocka_unit_test(unsampled_time_is_page_faults_only_when_there_were_enough),
         cmocka_unit_test(an_idle_event_loop_is_no_hitch_but_its_long_work_is),
