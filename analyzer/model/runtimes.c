@@ -28,7 +28,11 @@ static const struct runtime {
      "JVM",
      "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
      "-XX:+DumpPerfMapAtExit, and before a trigger run `jcmd PID Compiler.perfmap`"},
-    {{"libcoreclr.so"}, NULL, true, ".NET", "run it with DOTNET_PerfMapEnabled=1"},
+    {{"libcoreclr.so"},
+     NULL,
+     true,
+     ".NET",
+     "run it with DOTNET_PerfMapEnabled=1, and for the precompiled libraries DOTNET_ReadyToRun=0"},
     {{NULL},
      "_PyEval_EvalFrameDefault",
      false,
@@ -46,6 +50,7 @@ struct signs {
 
 struct process_weights {
     struct signs signs;
+    double named;
     double unnamed[BT_COUNT_OF(runtimes)];
 };
 
@@ -106,7 +111,8 @@ static struct signs *find_signs(const struct bt_capture *capture)
 static void add_sample(struct process_weights *process, struct signs signs, double weight)
 {
     add_signs(&process->signs, signs);
-    for (size_t i = 0; i < BT_COUNT_OF(runtimes); i++)
+    process->named += signs.has_named ? weight : 0;
+    for (size_t i = 0; i < BT_COUNT_OF(runtimes) && !signs.has_named; i++)
         if (signs.interpreters >> i & 1 || (signs.has_unnamed && runtimes[i].compiles))
             process->unnamed[i] += weight;
 }
@@ -155,7 +161,7 @@ void bt_warn_of_runtimes(const struct bt_capture *capture, bt_texts *warnings)
         double unnamed = 0;
         bt_array_for_each(process, &processes)
             if ((process->signs.binaries | process->signs.interpreters) >> i & 1 &&
-                !process->signs.has_named)
+                process->unnamed[i] > process->named)
                 unnamed += process->unnamed[i];
         if (total > 0 && unnamed >= LEAST_SHARE * total)
             bt_array_push(warnings,

@@ -7,7 +7,7 @@
 
 /* Of the process's memory, for one sample. */
 #define MOST_READS 16
-#define MOST_READ_BYTES (32 << 10)
+#define MOST_READ_BYTES (64 << 10)
 #define RECORD_WINDOW 4096
 
 static void use_piece(struct bt_unwinder *unwinder, struct bt_stack_piece piece)
@@ -194,7 +194,7 @@ enum bt_unwind_end bt_walk_past_copy(struct bt_unwinder *unwinder, struct bt_sta
     if (!bt_walk_is_in_copy(unwinder, walk))
         return is_whole_after_signal(unwinder, walk) ? BT_UNWIND_COMPLETE : BT_UNWIND_LOST;
 
-    /* For the few samples before the sampler adds a chain. */
+    /* perf has no chain for the first few such samples, and the timer none on a coroutine. */
     unsigned fp = unwinder->machine->kept[0];
     bool is_found = end == BT_UNWIND_COPY_ENDED && !unwinder->sources->chain &&
                     bt_walk_knows(walk, fp) && last_rule(unwinder, walk->is_caller).keeps_record &&

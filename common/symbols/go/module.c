@@ -75,14 +75,27 @@ static bool has_magic(const struct bt_image *image, uint64_t address)
     return bt_go_read_at(image, address, bytes, sizeof bytes) && bt_cursor_u32(&magic) >= ~0xfU;
 }
 
+/* The data that holds the description. Where the sections are gone, or llvm-strip has garbled their
+ * names, Go's own linker can be told by how it begins the segment. */
+static bool copy_data(const struct bt_image *image, Elf *elf, bt_buffer *data)
+{
+    static const char mark[] = "\xff Go buildinf:";
+    GElf_Shdr header;
+    if (bt_elf_find_section(elf, ".go.module", &header) ||
+        bt_elf_find_section(elf, ".noptrdata", &header))
+        return copy_range(image, elf, header.sh_addr, header.sh_size, data);
+    char start[sizeof mark - 1];
+    const struct bt_segment *last = image->segments.count ? &bt_array_last(&image->segments) : NULL;
+    return last && bt_go_read_at(image, last->address, start, sizeof start) &&
+           memcmp(start, mark, sizeof start) == 0 &&
+           copy_range(image, elf, last->address, last->size, data);
+}
+
 bool bt_go_module_read(const struct bt_image *image, struct bt_go_module *module)
 {
     BT_AUTO_ELF *elf = bt_elf_begin(image->fd, ELF_C_READ);
-    GElf_Shdr header;
     BT_AUTO_BUFFER data = {0};
-    if ((!bt_elf_find_section(elf, ".go.module", &header) &&
-         !bt_elf_find_section(elf, ".noptrdata", &header)) ||
-        !copy_range(image, elf, header.sh_addr, header.sh_size, &data))
+    if (!copy_data(image, elf, &data))
         return false;
 
     size_t word = image->word_size, candidates = 0;

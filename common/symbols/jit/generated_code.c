@@ -87,18 +87,17 @@ void bt_generated_code_read(struct bt_generated_code *code, const struct bt_imag
                             const char *dump_path)
 {
     int64_t size = 0;
-    FILE *file =
-        image->fd < 0 ? NULL : open_trusted(image, image->fd, map_name_of(image).text, &size);
+    FILE *file = open_trusted(image, image->fd, map_name_of(image).text, &size);
     if (file && size <= MOST_MAP_BYTES)
         read_map(code, file);
     if (file)
         fclose(file);
-    if (!*dump_path)
-        return;
     /* The folder leads into the process's root even when that has ended. */
-    BT_AUTO_FREE char *from_folder = bt_format("..%s", dump_path);
+    BT_AUTO_FREE char *from_folder =
+        *dump_path ? bt_format("..%s", dump_path) : bt_format("jit-%d.dump", image->inner_pid);
     file = open_trusted(image, image->fd, from_folder, &size);
-    file = file ? file : open_trusted(image, AT_FDCWD, dump_path, &size);
+    if (!file && *dump_path)
+        file = open_trusted(image, AT_FDCWD, dump_path, &size);
     if (file) {
         bt_jitdump_read(&code->dump, file, size);
         fclose(file);

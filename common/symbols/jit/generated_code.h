@@ -37,7 +37,7 @@ struct bt_generated_code {
 void bt_generated_code_deinit(struct bt_generated_code *code);
 
 /* Reads what has been added to an anonymous image's files since the last call. `dump_path` is as
- * the process sees it, or "". */
+ * the process sees it, or "" for /tmp/jit-PID.dump. */
 void bt_generated_code_read(struct bt_generated_code *code, const struct bt_image *image,
                             const char *dump_path);
 

@@ -51,12 +51,28 @@ static int examine(struct dl_phdr_info *object, size_t size, void *handler)
 }
 
 /* The answers are kept, since a handler may install itself again, where no lock may be taken. */
+static _Atomic uintptr_t last_go, last_other;
+
 bool bt_is_go_handler(uintptr_t handler, unsigned long flags, uint64_t mask)
 {
-    static _Atomic uintptr_t last_go, last_other;
     if ((flags & GO_FLAGS) != GO_FLAGS || ~(mask | NEVER_BLOCKED) || handler == last_other)
         return false;
     bool is_go = handler == last_go || dl_iterate_phdr(examine, (void *)handler) == IS_GO;
     *(is_go ? &last_go : &last_other) = handler;
     return is_go;
+}
+
+const ucontext_t *bt_context_before_go_handler(const ucontext_t *context)
+{
+    struct bt_registers registers;
+    bt_registers_from_context(&registers, context);
+    if (!registers.pc || registers.pc != last_go)
+        return context;
+    /* The handler's third argument, by DWARF's numbers: x2, rdx or ecx. */
+    uintptr_t earlier =
+        (uintptr_t)registers.values[BT_ARCHITECTURE_NATIVE == BT_ARCHITECTURE_AARCH64 ? 2 : 1];
+    uintptr_t end = (uintptr_t)context->uc_stack.ss_sp + context->uc_stack.ss_size;
+    return earlier > (uintptr_t)context && earlier < end && end - earlier >= sizeof *context
+               ? (const ucontext_t *)earlier
+               : context;
 }

@@ -1,5 +1,6 @@
 #include "daemon/agent/sampling/sample.h"
 
+#include "daemon/agent/sampling/go_runtime.h"
 #include "daemon/agent/sampling/mappings.h"
 #include "daemon/agent/sampling/sample_ring.h"
 #include "daemon/agent/sampling/signal_stack.h"
@@ -146,7 +147,7 @@ bool bt_take_sample(const siginfo_t *info, ucontext_t *context)
             bt_call(BT_CALL_SET_TIMER, thread->timer, (long)(long[4]){0});
     } else if (ring) {
         ring->header->at_work++;
-        if (!write_sample(ring, thread, context))
+        if (!write_sample(ring, thread, bt_context_before_go_handler(context)))
             bt_ring_count_loss(ring);
         ring->header->at_work--;
         bt_mappings_note_addresses();

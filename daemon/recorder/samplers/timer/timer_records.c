@@ -88,7 +88,7 @@ static void take_sample(struct bt_timer_sampler *timer, struct bt_agent_stream *
         .registers = &header->registers,
         .stack = record->sample.stack,
         .stack_size = header->stack_size,
-        .chain = record->sample.chain,
+        .chain = header->is_on_other_stack ? NULL : record->sample.chain,
         .chain_count = header->chain_count,
         .interrupted = {header->interrupted_sp, record->sample.interrupted,
                         header->interrupted_size},
