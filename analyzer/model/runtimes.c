@@ -133,6 +133,7 @@ void bt_warn_of_runtimes(const struct bt_capture *capture, bt_texts *warnings)
         blocks += has_cpu_samples(capture, id) ? bt_track_events_at(capture, id)->blocks.count : 0;
 
     BT_ARRAY(struct process_weights) processes = {0};
+    bt_array_reserve(&processes, 1);
     struct bt_map by_pid = {0};
     bt_events events = {0};
     double total = 0;

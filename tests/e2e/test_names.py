@@ -371,8 +371,8 @@ def test_generated_code_has_the_name_of_its_time(machine, workload, way, sampler
     result = machine.backtrail("record", "-o", "jit.trail", "--sampler", sampler, "--",
                                workload("jit_reuse.c"), way)
     os.unlink(machine.home / result.stdout.strip())
-    times = {row["function"]: row["self"] for row in machine.json("report", "jit.trail")["functions"]
-             if row["binary"] == "[anonymous]"}
+    rows = machine.json("report", "jit.trail")["functions"]
+    times = {row["function"]: row["self"] for row in rows if row["binary"] == "[anonymous]"}
     assert times.keys() == {"menu", "level"}
     with tolerance():
         assert times["menu"] / sum(times.values()) == pytest.approx(2 / 3, abs=0.05)

@@ -46,20 +46,24 @@ int main(int argc, char **argv)
         return 1;
     if (is_dump) {
         fwrite((uint64_t[]){0x14a695444, 40, 0, 0, 0}, 40, 1, file);
-        mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+        if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
+            return 1;
     }
     for (size_t i = 0; i < 2; i++) {
         char *place = memcpy(code + 64 * i * (size_t)is_late, loop, sizeof loop);
         if (is_dump)
-            write_record(file, place, i); /* which stays in the buffer, as V8's do */
+            write_record(file, place, i);
         else if (!is_late)
             write_line(file, place, i);
+        if (i == 0)
+            fflush(file); /* the second record stays in the buffer, as V8's do */
         for (int64_t end = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) + (300000000 >> i);
              nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) < end;)
             ((void (*)(int))place)(1000000);
     }
+    if (is_late || is_dump)
+        sleep(1); /* the first chunk has gone to the writer */
     if (is_late) {
-        sleep(1); /* the first chunk is on its way to the file */
         write_line(file, code, 0);
         write_line(file, code + 64, 1);
     }

@@ -17,6 +17,9 @@
 /* Writing less often makes larger blocks, which compress better. A crash loses at most this much.
  */
 #define WRITE_INTERVAL (5 * BT_SECOND)
+/* V8 keeps 2 MiB of its jitdump in a buffer. Until that is written, an address that it has used
+ * again would get its old name, so a recording with a jitdump is named as late as it can be. */
+#define MOST_HELD_BYTES (16 << 20)
 
 /* The file's leaves room for what is not yet written when it is reached, and for the index. */
 static const struct bt_spool_limits usual_limits = {32 << 20, 1 << 30, BT_LARGEST_FILE / 8 * 7};
@@ -28,6 +31,8 @@ struct bt_spool {
     struct bt_info first_info;
     struct bt_assembly assembly;
     struct bt_late_names late_names;
+    bt_chunks held;
+    size_t held_size;
     struct bt_spool_limits limits;
     atomic_uint_fast64_t missed_events;
     uint64_t dropped_events;
@@ -70,6 +75,9 @@ void bt_spool_destroy(struct bt_spool *spool)
     if (!spool)
         return;
     bt_assembly_deinit(&spool->assembly);
+    bt_array_for_each(chunk, &spool->held)
+        bt_chunk_release(*chunk);
+    bt_array_deinit(&spool->held);
     bt_late_names_deinit(&spool->late_names);
     bt_info_deinit(&spool->first_info);
     bt_writer_destroy(spool->writer);
@@ -108,17 +116,10 @@ static void warn_of_dropped(const struct bt_spool *spool, struct bt_info *info)
                     bt_show_size(is_file ? spool->limits.file : spool->limits.tables).text);
 }
 
-void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct bt_series *cpu,
-                  const struct bt_chunk *chunk)
+static void write_chunk(struct bt_spool *spool, const struct bt_chunk *chunk)
 {
     if (spool->has_failed)
         return;
-    if (!spool->assembly.capture) {
-        bt_assembly_init(&spool->assembly, names, cpu);
-        bt_info_copy(&spool->assembly.capture->info, &spool->first_info);
-        spool->assembly.most_name_bytes = spool->limits.names;
-        spool->assembly.late_names = &spool->late_names;
-    }
     if (is_file_full(spool) || bt_assembly_memory(&spool->assembly) > spool->limits.tables)
         drop(spool, chunk);
     else
@@ -129,6 +130,41 @@ void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct b
     BT_DISK_WORK(spool->path);
     spool->has_failed = !bt_writer_spool(spool->writer, spool->assembly.capture, &spool->failure);
     spool->has_written |= !spool->has_failed;
+}
+
+static void write_held_beyond(struct bt_spool *spool, size_t size)
+{
+    size_t count = 0;
+    for (; count < spool->held.count && spool->held_size > size; count++) {
+        struct bt_chunk *chunk = spool->held.items[count];
+        write_chunk(spool, chunk);
+        spool->held_size -= bt_chunk_size(chunk);
+        bt_chunk_release(chunk);
+    }
+    bt_array_remove(&spool->held, 0, count);
+}
+
+static bool has_jitdump(const struct bt_chunk *chunk)
+{
+    bt_array_for_each(image, &chunk->images)
+        if (*image && (*image)->jitdump_path)
+            return true;
+    return false;
+}
+
+void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct bt_series *cpu,
+                  struct bt_chunk *chunk)
+{
+    if (!spool->assembly.capture) {
+        bt_assembly_init(&spool->assembly, names, cpu);
+        bt_info_copy(&spool->assembly.capture->info, &spool->first_info);
+        spool->assembly.most_name_bytes = spool->limits.names;
+        spool->assembly.late_names = &spool->late_names;
+    }
+    bool holds = spool->held.count || has_jitdump(chunk);
+    bt_array_push(&spool->held, bt_chunk_retain(chunk));
+    spool->held_size += bt_chunk_size(chunk);
+    write_held_beyond(spool, holds ? MOST_HELD_BYTES : 0);
 }
 
 void bt_spool_count_missed(struct bt_spool *spool, const struct bt_chunk *chunk)
@@ -175,6 +211,7 @@ static void finish_file(struct bt_spool *spool, struct bt_info *info)
 
 char *bt_spool_finish(struct bt_spool *spool, struct bt_info *info, struct bt_error *error)
 {
+    write_held_beyond(spool, 0);
     if (!spool->has_failed) {
         if (spool->dropped_events)
             warn_of_dropped(spool, info);

@@ -27,7 +27,7 @@ void bt_spool_set_limits(struct bt_spool *spool, struct bt_spool_limits limits);
 
 /* For the writer thread. After a failure this does nothing, and bt_spool_finish reports it. */
 void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct bt_series *cpu,
-                  const struct bt_chunk *chunk);
+                  struct bt_chunk *chunk);
 
 /* For any thread: counts the events of a chunk that there is no time to add. */
 void bt_spool_count_missed(struct bt_spool *spool, const struct bt_chunk *chunk);

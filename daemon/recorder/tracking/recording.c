@@ -145,6 +145,7 @@ static void name_process(struct bt_recording *recording, struct bt_live_thread *
 void bt_exec_thread(struct bt_recording *recording, struct bt_live_thread *thread, const char *name,
                     int64_t time)
 {
+    thread->outermost = (struct bt_outermost_frames){0};
     struct bt_live_process *process = thread->process;
     size_t position = 0;
     for (struct bt_live_thread *other;
