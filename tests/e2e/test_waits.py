@@ -5,6 +5,8 @@ import pytest
 from harness.machine import wait_for
 from harness.measuring import measures, tolerance
 from harness.trail import Trail
+from harness.views import wait_for_timeline
+from harness.window import Analyzer
 
 either_sampler = pytest.mark.parametrize("sampler", ["perf", "timer"])
 HOLDERS = ("worker-0", "worker-1", "streamer")
@@ -54,6 +56,16 @@ def test_planted_chains_get_the_right_end(machine, workload, sampler):
     assert machine.json("hitches", "whole.xml") == list(found.values())
     machine.backtrail("export", "out.trail", "--leave-out", "paths", "-o", "shared.xml")
     assert "save.lock" not in (machine.home / "shared.xml").read_text()
+
+
+def test_the_timeline_draws_a_chain(machine, display, workload):
+    capture = machine.record(workload("planted_chains.c"), "l")
+    worst = max(machine.json("hitches", capture), key=lambda hitch: hitch["duration_ns"])
+    tids = [worst["tid"], *(link["tid"] for link in worst["chain"])]
+    with Analyzer(machine, display, capture) as app:
+        wait_for_timeline(app, "Arrows from " + " to ".join(rf"\S+ {tid}" for tid in tids) + "$")
+        app.key("Escape")
+        wait_for_timeline(app, ";$")
 
 
 @either_sampler

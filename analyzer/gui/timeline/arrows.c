@@ -95,8 +95,9 @@ void bt_timeline_draw_arrows(const BtTimeline *timeline, struct bt_pen *pen, dou
             continue;
         double from = middle_of(timeline, waiter, height),
                to = middle_of(timeline, awaited, height);
-        double x = round(extent.x + fmin(STAGGER * (double)(i + 1),
-                                         extent.width * (double)(i + 1) / (double)(i + 2)));
+        /* Towards the end, where a state has no text. */
+        double remaining = (double)(count_arrows(timeline) - i);
+        double x = round(extent.x + extent.width - fmin(STAGGER * remaining, extent.width / 2));
         bt_pen_outline(pen, bt_colour(BT_COLOUR_TEXT), extent.x, round(to - line / 2), extent.width,
                        line);
         if (from != to)

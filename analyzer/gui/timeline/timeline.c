@@ -49,6 +49,8 @@ static void on_scope_changed(BtTimeline *timeline, unsigned changes)
         bt_timeline_show_range(timeline, scope->selection.range, HITCH_CONTEXT);
         bt_timeline_reveal_chain(timeline);
     }
+    if (changes & BT_CHANGED_SELECTION && scope->chain.count && !scope->is_visiting)
+        bt_timeline_refresh(timeline);
     if (changes & BT_WANTS_OCCURRENCES && scope->place.has_function)
         bt_timeline_search_for(timeline, bt_function_name(scope->capture, scope->place.function));
     if (changes & (BT_CHANGED_SELECTION | BT_CHANGED_HITCHES | BT_CHANGED_PLACE))

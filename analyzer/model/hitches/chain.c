@@ -4,9 +4,12 @@
 #include "analyzer/model/hitches/chain_waits.h"
 #include "analyzer/model/hitches/own_code.h"
 #include "analyzer/model/walk.h"
+#include "common/base/clock.h"
 
 /* Work on a busy machine brings preemption with it, up to about this many times as much. */
 #define PREEMPTION_PER_WORK 10
+#define LEAST_EXTRA_WORK (8 * BT_MILLISECOND)
+#define COMPARED_FRAMES 8
 #define MOST_COMPANIONS 16
 
 const char *const bt_wait_kind_names[BT_WAIT_END] = {NULL, "lock", "workers", "deadlock", "file"};
@@ -89,16 +92,40 @@ static bool collect_waits(struct bt_chain_link *link, const struct bt_activity *
     return longest && is_certain(longest);
 }
 
-static enum bt_state chief_state(const int64_t *time, int64_t typical)
+/* How long a thread runs in a typical frame, by the busier of the times before and after. */
+static int64_t usual_running(const struct following *following, uint32_t thread)
 {
-    int64_t running = time[BT_STATE_RUNNING], preempted = time[BT_STATE_PREEMPTED];
-    if (time[BT_STATE_BLOCKED] > running + preempted)
+    const struct bt_chain_query *query = following->query;
+    int64_t length = BT_MIN(query->typical, BT_SECOND) * COMPARED_FRAMES, most = 0;
+    struct bt_range sides[] = {{query->range.from - length, query->range.from},
+                               {query->range.to, query->range.to + length}};
+    for (size_t i = 0; i < BT_COUNT_OF(sides); i++) {
+        int64_t running = 0;
+        BT_AUTO_SCAN scan = bt_scan_track(following->witnesses->capture,
+                                          bt_states_of(following->witnesses, thread), sides[i]);
+        for (const struct bt_event *span; (span = bt_scan_next(&scan));)
+            running +=
+                bt_event_state(span) == BT_STATE_RUNNING ? bt_event_overlap(span, sides[i]) : 0;
+        most = BT_MAX(most, running);
+    }
+    return most / COMPARED_FRAMES;
+}
+
+static enum bt_state chief_state(const struct following *following,
+                                 const struct bt_activity *activity)
+{
+    int64_t running = activity->time[BT_STATE_RUNNING];
+    int64_t preempted = activity->time[BT_STATE_PREEMPTED];
+    if (activity->time[BT_STATE_BLOCKED] > running + preempted)
         return BT_STATE_BLOCKED;
-    if (!running && !preempted)
-        return 0;
-    /* What would have been too long on an idle machine too is the thing to fix. */
-    bool is_too_long = running > 2 * typical && running > preempted / PREEMPTION_PER_WORK;
-    return running >= preempted || is_too_long ? BT_STATE_RUNNING : BT_STATE_PREEMPTED;
+    if (running >= preempted)
+        return running ? BT_STATE_RUNNING : 0;
+    /* Extra work that would have made a hitch on an idle machine too is the thing to fix. */
+    int64_t usual = usual_running(following, activity->thread), extra = running - usual;
+    bool is_enough = extra > BT_MAX(usual, LEAST_EXTRA_WORK) &&
+                     extra > following->query->typical / 2 &&
+                     extra > preempted / PREEMPTION_PER_WORK;
+    return is_enough ? BT_STATE_RUNNING : BT_STATE_PREEMPTED;
 }
 
 /* A binary with a job of its own: not the language's runtime, the kernel or generated code. */
@@ -128,7 +155,7 @@ static uint32_t find_library(const struct bt_capture *capture, const struct bt_l
 static void describe(struct bt_chain_link *link, const struct following *following,
                      const struct bt_activity *activity)
 {
-    link->state = chief_state(activity->time, following->query->typical);
+    link->state = chief_state(following, activity);
     link->duration = activity->time[link->state];
     link->preempted = activity->time[BT_STATE_PREEMPTED];
     const struct bt_ledger *stacks =

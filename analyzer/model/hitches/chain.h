@@ -59,7 +59,7 @@ struct bt_chain_query {
     struct bt_range range;
     uint32_t within; /* a function: only waits under it count; 0 for all */
     int64_t excess;  /* a chain must explain a good part of this much blocked time */
-    int64_t typical; /* work that is shorter is not blamed when it was mostly preempted */
+    int64_t typical; /* how long the range usually is */
 };
 
 /* Its kind is BT_WAIT_NONE for a sleep, and when the evidence names nothing. */

@@ -101,6 +101,9 @@ static void watch(struct open_wait *wait, uint32_t thread, const bt_events *span
         } else if (span->time >= near.from && bt_event_end(span) > end) {
             stopped_at = span->time;
             break;
+        } else if (span->duration >= SHORTEST_WAIT && bt_event_end(span) < near.from) {
+            /* One that stops again and again will also do so near the waking, by chance. */
+            active = 0;
         }
         if (state == BT_STATE_RUNNING) {
             ran_near |= bt_event_in_range(span, near);

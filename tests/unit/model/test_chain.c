@@ -86,6 +86,21 @@ UNIT_TEST(a_worker_that_was_woken_and_got_no_cpu_was_preempted)
     expect("waited 100 ms for worker, which was preempted");
 }
 
+UNIT_TEST(a_preempted_worker_is_blamed_only_for_more_work_than_usual)
+{
+    for (int is_usual = 0; is_usual < 2; is_usual++) {
+        begin(ON_CONDITION);
+        waits(game, BT_MARK_SIGNAL_WAIT, worker, 100, 200);
+        if (is_usual)
+            runs(worker, 10, 90, "job");
+        add_state(capture, worker, BT_STATE_PREEMPTED, 100, 82, "");
+        runs(worker, 182, 200, "job");
+        expect(is_usual ? "waited 100 ms for worker, which was preempted"
+                        : "waited 100 ms for worker, which was running job, and preempted for "
+                          "82.0 ms of that");
+    }
+}
+
 UNIT_TEST(a_circle_of_locks_is_a_deadlock_and_one_with_a_condition_is_not)
 {
     for (int is_of_locks = 0; is_of_locks < 2; is_of_locks++) {
@@ -128,7 +143,17 @@ UNIT_TEST(a_thread_that_stops_at_the_waking_is_inferred_and_a_bystander_is_not)
     expect("");
 }
 
-UNIT_TEST(so_is_one_that_turns_to_other_work_then)
+UNIT_TEST(nor_is_one_that_stops_every_few_milliseconds)
+{
+    begin(ON_FUTEX);
+    for (int time = 92; time < 300; time += 10) {
+        runs(worker, time, time + 8, "mix_audio");
+        add_state(capture, worker, BT_STATE_BLOCKED, time + 8, 2, "");
+    }
+    expect("");
+}
+
+UNIT_TEST(a_thread_that_turns_to_other_work_then_is_inferred)
 {
     begin(ON_FUTEX);
     runs(worker, 0, 300, "mix_audio");
@@ -151,10 +176,12 @@ int main(void)
         cmocka_unit_test(a_lock_behind_a_job),
         cmocka_unit_test(holders_that_did_different_things_are_not_lumped_together),
         cmocka_unit_test(a_worker_that_was_woken_and_got_no_cpu_was_preempted),
+        cmocka_unit_test(a_preempted_worker_is_blamed_only_for_more_work_than_usual),
         cmocka_unit_test(a_circle_of_locks_is_a_deadlock_and_one_with_a_condition_is_not),
         cmocka_unit_test(a_chain_may_end_in_a_file),
         cmocka_unit_test(a_thread_that_stops_at_the_waking_is_inferred_and_a_bystander_is_not),
-        cmocka_unit_test(so_is_one_that_turns_to_other_work_then),
+        cmocka_unit_test(nor_is_one_that_stops_every_few_milliseconds),
+        cmocka_unit_test(a_thread_that_turns_to_other_work_then_is_inferred),
         cmocka_unit_test(nobody_is_inferred_for_a_sleep),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
