@@ -8,7 +8,7 @@
 /* Of the process's memory, for one sample. */
 #define MOST_READS 16
 #define MOST_READ_BYTES (64 << 10)
-#define RECORD_WINDOW 4096
+#define RECORD_WINDOW (32 << 10)
 
 static void use_piece(struct bt_unwinder *unwinder, struct bt_stack_piece piece)
 {
