@@ -5,6 +5,8 @@
 #include "analyzer/formats/summed.h"
 #include "common/base/units.h"
 
+#define LONGEST_UNIT 40
+
 struct opened_frame {
     int64_t frame; /* its index in the file */
     double at;
@@ -188,6 +190,8 @@ static bool add_profile(struct speedscope_reader *reader, const struct bt_json_v
     bool is_sampled = strcmp(type, "sampled") == 0;
     if (!is_sampled && strcmp(type, "evented") != 0)
         return bt_fail(error, "its type is '%.40s', and not sampled or evented", type);
+    if (strlen(unit) > LONGEST_UNIT)
+        return bt_fail(error, "its unit, '%.40s', is none that is known", unit);
     struct bt_thread thread = {.tid = bt_row_count(reader->capture, BT_TABLE_THREADS)};
     thread.name = bt_add_string(reader->capture, bt_member_text(profile, "name"));
     reader->thread = bt_add_thread(reader->capture, thread);

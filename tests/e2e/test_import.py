@@ -85,6 +85,10 @@ def test_two_columns_count_only_when_every_line_has_them(machine):
     assert selves(machine, "main;worker 1 5\nmain;b 7\n") == {"worker 1": 5, "b": 7, "main": 0}
 
 
+def test_a_list_without_any_stack_is_doubted(machine):
+    assert "may be another list" in warnings_of(machine, "pages 1\nfaults 2\nswaps 3\n")
+
+
 def test_lines_without_a_weight_are_named(machine):
     assert "2 lines" in (warning := warnings_of(machine, "a;b 1\na;c 2\na;d 1,5\na 2\na;cu"))
     assert "first line 3" in warning

@@ -36,6 +36,7 @@ static const struct {
 };
 
 struct owned_track {
+    bool is_foreign;
     uint32_t thread;
     uint32_t id;
 };
@@ -87,6 +88,8 @@ static bool weighs_alike(const struct firefox_writer *writer, uint32_t track)
 static int compare_tracks(const void *first, const void *second)
 {
     const struct owned_track *a = first, *b = second;
+    if (a->is_foreign != b->is_foreign)
+        return BT_COMPARE(a->is_foreign, b->is_foreign);
     return a->thread != b->thread ? BT_COMPARE(a->thread, b->thread) : BT_COMPARE(a->id, b->id);
 }
 
@@ -115,15 +118,16 @@ static void choose_tracks(struct firefox_writer *writer, const struct bt_export_
             continue;
         if (track->kind == BT_TRACK_SAMPLES && track->metric != writer->metric) {
             bt_export_note(options,
-                           "a Firefox profile has the samples of one metric, so those of %s are "
-                           "left out; --metric chooses them",
+                           "a Firefox profile has the samples of one metric, so '%s' is left out; "
+                           "--metric chooses it",
                            bt_metric_name(capture, track->metric));
             continue;
         }
         if (track->kind == BT_TRACK_SAMPLES)
             writer->is_counted = writer->is_counted && weighs_alike(writer, id);
+        bool is_foreign = bt_thread_at(capture, track->thread)->flags & BT_THREAD_FOREIGN;
         bt_array_push(&writer->tracks,
-                      (struct owned_track){track->thread ? track->thread : first, id});
+                      (struct owned_track){is_foreign, track->thread ? track->thread : first, id});
     }
     bt_array_sort(&writer->tracks, compare_tracks);
 }
@@ -209,7 +213,7 @@ static void describe_thread(struct firefox_writer *writer, uint32_t id)
                   thread->start ? BT_MAX(thread->start, capture->info.start) : capture->info.start)
             .text,
         thread->end ? show_time(writer, thread->end).text : "null");
-    add_text(writer->output, "name", bt_string_at(capture, thread->name));
+    add_text(writer->output, "name", thread->name ? bt_string_at(capture, thread->name) : "thread");
     add_text(writer->output, "processName",
              thread->process ? bt_string_at(capture, thread->process) : capture->info.program);
     bt_map_put(&writer->thread_indexes, id, writer->thread_indexes.count + 1);
@@ -332,7 +336,7 @@ static void add_visible_threads(struct firefox_writer *writer)
     bt_array_for_each(track, &writer->tracks) {
         if (track > writer->tracks.items && track[-1].thread == track->thread)
             continue;
-        if (!(bt_thread_at(writer->capture, track->thread)->flags & BT_THREAD_FOREIGN))
+        if (!track->is_foreign)
             bt_buffer_add_format(writer->output, "%s%zu",
                                  shown++ ? "," : ",\"initialVisibleThreads\":[", index);
         index++;

@@ -9,6 +9,7 @@
 #include <math.h>
 
 #define LARGEST_FILE (UINT64_C(2) << 30)
+#define FEWEST_TO_DOUBT 3
 #define BLANKS " \t"
 
 struct line {
@@ -208,6 +209,9 @@ static bool read_folded(struct bt_reading *reading, struct bt_error *error)
                      "%" PRIu64 "; the file may be cut short, or hold other text",
                      bt_show_count(survey.others).text, survey.others == 1 ? "" : "s",
                      survey.first_other);
+    if (!survey.nested && survey.stacks >= FEWEST_TO_DOUBT && !strstr(reading->path, ".folded"))
+        bt_info_warn(&capture->info, "no line has a `;`, so this may be another list of names and "
+                                     "numbers; it is read as functions and their weights");
     /* A name may end in a number too, so a second column counts only when every line has one. */
     size_t columns = survey.two_column_stacks == survey.stacks ? 2 : 1;
     return add_lines(capture, (struct lines){text, text + file.count, 0}, columns,

@@ -15,6 +15,7 @@
 #define MOST_EVENTS 4096
 #define MOST_FRAMES 1000000
 #define MOST_THREADS 1000000
+#define LONGEST_NAME 16 /* of a thread */
 #define HEADER_START "# ========"
 
 /* ---- What kind of line it is ---- */
@@ -37,7 +38,8 @@ static enum heading_form form_of(const char *line, const struct bt_script_headin
         return FORM_WITH_EVENT;
     /* Folded stacks end in a number too, but do not pad it. */
     bool is_padded = *line == ' ' && ends_as_field && !strchr(line, ';');
-    return heading->frame || is_padded ? FORM_BARE : FORM_NONE;
+    return (heading->frame || is_padded) && heading->name.length <= LONGEST_NAME ? FORM_BARE
+                                                                                 : FORM_NONE;
 }
 
 /* Comments, the lines of `-F +srccode`, and those of `+brstackinsn`. */
@@ -91,7 +93,7 @@ static enum heading_form usual_form(const struct script_survey *survey)
 
 static bool recognizes_script(const uint8_t *head, size_t size)
 {
-    if (memchr(head, 0, size))
+    if (memchr(head, 0, BT_MIN(size, 256))) /* a later one is damage, which reading will name */
         return false;
     if (bt_text_starts_with((const char *)head, HEADER_START) &&
         strstr((const char *)head, "# captured on") && !strstr((const char *)head, "# Overhead"))
