@@ -267,7 +267,9 @@ static bool read_firefox(struct bt_reading *reading, struct bt_error *error)
     struct bt_capture *capture = bt_reading_add_capture(reading);
     BT_CLEANUP(reader_deinit)
     struct firefox_reader reader = {
-        .capture = capture, .stacks = {capture, reading->options->binary}, .end = -BT_TIME_LIMIT};
+        .capture = capture,
+        .stacks = {.capture = capture, .program = reading->options->binary},
+        .end = -BT_TIME_LIMIT};
     if (!take_meta(&reader, bt_json_member(file, "meta"), error) ||
         !bt_firefox_stacks_take(&reader.stacks, file, error) ||
         !bt_firefox_stacks_take(&reader.stacks, bt_json_member(file, "shared"), error))

@@ -226,9 +226,9 @@ static void leave_out_disturbed(struct bt_diff *diff, struct comparer *comparer)
 
 /* One row, or everything, over the runs of both sides. */
 struct row_series {
-    struct bt_series selves[2];
-    struct bt_series totals[2];
-    struct bt_series calls[2];
+    struct bt_run_series selves[2];
+    struct bt_run_series totals[2];
+    struct bt_run_series calls[2];
 };
 
 static void add_amount(struct row_series *series, const struct compared_run *run,
@@ -243,10 +243,10 @@ static void add_amount(struct row_series *series, const struct compared_run *run
         amount.samples > 0 && weight > 0 && run->profile->selection.metric != BT_WALL_METRIC;
     double own =
         is_sampled ? amount.self * amount.self / amount.samples : fabs(amount.self) * weight;
-    bt_series_add(&series->selves[run->side], amount.self * scale,
-                  (own + weight * weight) * scale * scale);
-    bt_series_add(&series->totals[run->side], amount.total * scale, 0);
-    bt_series_add(&series->calls[run->side], (double)amount.calls, 0);
+    bt_run_series_add(&series->selves[run->side], amount.self * scale,
+                      (own + weight * weight) * scale * scale);
+    bt_run_series_add(&series->totals[run->side], amount.total * scale, 0);
+    bt_run_series_add(&series->calls[run->side], (double)amount.calls, 0);
 }
 
 static struct bt_change make_change(const struct row_series *series, const char *name,

@@ -19,7 +19,7 @@ static const struct {
     {12, 2.681, 4.318}, {18, 2.552, 3.922}, {30, 2.457, 3.646},
 };
 
-void bt_series_add(struct bt_series *series, double value, double sampling_variance)
+void bt_run_series_add(struct bt_run_series *series, double value, double sampling_variance)
 {
     double distance = value - series->mean;
     series->mean += distance / (double)++series->count;
@@ -32,7 +32,7 @@ bool bt_runs_show_variation(size_t before, size_t after)
     return before + after >= quantiles[0].degrees + 2;
 }
 
-double bt_sampling_noise(const struct bt_series *sides)
+double bt_sampling_noise(const struct bt_run_series *sides)
 {
     double variance = 0;
     for (size_t i = 0; i < 2; i++)
@@ -48,7 +48,7 @@ static double quantile(size_t degrees, bool is_one_of_many)
     return is_one_of_many ? quantiles[row].one_in_2000 : quantiles[row].one_in_100;
 }
 
-double bt_measured_noise(const struct bt_series *sides, bool is_one_of_many)
+double bt_measured_noise(const struct bt_run_series *sides, bool is_one_of_many)
 {
     if (!sides[0].count || !sides[1].count ||
         !bt_runs_show_variation(sides[0].count, sides[1].count))
@@ -64,9 +64,9 @@ double bt_paired_noise(const bt_figures *sides)
     size_t count = sides[0].count;
     if (count != sides[1].count || count <= quantiles[0].degrees)
         return INFINITY;
-    struct bt_series differences = {0};
+    struct bt_run_series differences = {0};
     for (size_t i = 0; i < count; i++)
-        bt_series_add(&differences, sides[1].items[i] - sides[0].items[i], 0);
+        bt_run_series_add(&differences, sides[1].items[i] - sides[0].items[i], 0);
     return quantile(count - 1, false) *
            sqrt(differences.squares / (double)(count - 1) / (double)count);
 }

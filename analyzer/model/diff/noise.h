@@ -9,23 +9,23 @@
 #define BT_ASSUMED_VARIATION 0.06
 
 /* One figure in each of a side's runs. Starts as `{0}`. */
-struct bt_series {
+struct bt_run_series {
     size_t count;
     double mean;
     double squares;           /* the sum of the squared distances from the mean */
     double sampling_variance; /* the sum over the runs */
 };
 
-void bt_series_add(struct bt_series *series, double value, double sampling_variance);
+void bt_run_series_add(struct bt_run_series *series, double value, double sampling_variance);
 
 /* Whether so many runs show how they vary. */
 bool bt_runs_show_variation(size_t before, size_t after);
 
 /* These take the two sides' series, and give the difference of their means that is still chance. */
-double bt_sampling_noise(const struct bt_series *sides);
+double bt_sampling_noise(const struct bt_run_series *sides);
 /* From Student's t. Chance passes it once in 100; or once in 2,000 for one figure among many. 0
  * without enough runs. */
-double bt_measured_noise(const struct bt_series *sides, bool is_one_of_many);
+double bt_measured_noise(const struct bt_run_series *sides, bool is_one_of_many);
 
 /* One figure of each run of a side. These take the two sides' too. */
 typedef BT_ARRAY(double) bt_figures;

@@ -32,7 +32,7 @@ static double at_rank(const bt_durations *sorted, double rank)
 
 /* How many durations lie below the true percentile is binomial, which gives its standard error. */
 static bool add_run(const struct bt_profile *profile, const char *zone, double share,
-                    struct bt_series *series)
+                    struct bt_run_series *series)
 {
     bt_durations durations = {0};
     gather_durations(profile, zone, &durations);
@@ -41,7 +41,7 @@ static bool add_run(const struct bt_profile *profile, const char *zone, double s
         double rank = (double)durations.count * share, reach = sqrt(rank * (1 - share));
         double deviation =
             (at_rank(&durations, rank + reach) - at_rank(&durations, rank - reach)) / 2;
-        bt_series_add(series, at_rank(&durations, rank), deviation * deviation);
+        bt_run_series_add(series, at_rank(&durations, rank), deviation * deviation);
     }
     bt_array_deinit(&durations);
     return has_any;
@@ -50,7 +50,7 @@ static bool add_run(const struct bt_profile *profile, const char *zone, double s
 bool bt_diff_percentile(const struct bt_diff *diff, const struct bt_runs *sides, const char *zone,
                         double percent, struct bt_change *change, struct bt_error *error)
 {
-    struct bt_series series[2] = {0};
+    struct bt_run_series series[2] = {0};
     for (size_t side = 0; side < 2; side++) {
         bt_array_for_each(run, &diff->runs[side]) {
             if (!add_run(&sides[side].profiles[*run], zone, percent / 100, &series[side]))
