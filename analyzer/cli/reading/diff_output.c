@@ -147,7 +147,8 @@ static void summarize(const struct bt_comparison *comparison, char *(*show)(cons
     BT_AUTO_FREE char *metric =
         show(bt_metric_name(comparison->scale.capture, comparison->scale.metric));
     if (diff->basis == BT_BASIS_SHARE) {
-        bt_array_push(lines, bt_format("%s, as shares of each file's total", metric));
+        bt_array_push(lines, bt_format("%s, as shares of each file's total%s", metric,
+                                       has_preempted_time(diff) ? " less preempted time" : ""));
     } else {
         add_span(lines, comparison, metric, &diff->whole, false, endings[diff->basis]);
         if (has_preempted_time(diff))

@@ -157,8 +157,8 @@ static bool scale_run(struct compared_run *run, enum bt_basis basis, struct bt_e
         return bt_fail(error, "cannot compare shares: %s's total is not above zero", title);
     run->sample_weight = find_sample_weight(profile);
     run->scale = basis == BT_BASIS_PER_FRAME ? 1 / run->frames : 1;
-    if (basis == BT_BASIS_SHARE && run->whole.self > 0)
-        run->scale = 100 / run->whole.self;
+    if (basis == BT_BASIS_SHARE && run->whole.self > run->preempted)
+        run->scale = 100 / (run->whole.self - run->preempted);
     return true;
 }
 
