@@ -51,7 +51,7 @@ static pthread_cond_t all_done = PTHREAD_COND_INITIALIZER;
 static int pending;
 static sem_t ready;
 static pthread_barrier_t both;
-static atomic_bool is_over;
+static atomic_bool is_over, has_convoy;
 static atomic_int bare_lock;
 static cpu_set_t one_cpu;
 static int rival_pipe[2];
@@ -147,6 +147,7 @@ static void take_turn(void)
 {
     sem_post(&ready);
     pthread_mutex_lock(&assets);
+    has_convoy = true;
     compact_heap();
     pthread_mutex_unlock(&assets);
 }
@@ -223,9 +224,10 @@ static void convoy(void)
         submit(helper, take_turn);
         sem_wait(&ready);
     }
-    usleep(1000);
+    has_convoy = false;
     pthread_mutex_unlock(&assets);
-    usleep(1000);
+    while (!has_convoy)
+        usleep(200);
     use_assets();
 }
 

@@ -6,7 +6,7 @@
 #include "common/base/clock.h"
 
 /* How long before the waiter runs it may have been woken, by switch records and by polls. */
-#define EXACT_SLACK (5 * BT_MILLISECOND)
+#define EXACT_SLACK (12 * BT_MILLISECOND)
 #define ESTIMATED_SLACK (15 * BT_MILLISECOND)
 /* How much a thread may run after it has woken the waiter, and still count as having stopped. */
 #define WINDING_DOWN (BT_MILLISECOND / 2)

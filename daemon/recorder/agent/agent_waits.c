@@ -90,6 +90,8 @@ static void take_wait(struct bt_agent_process *process, const struct bt_agent_re
         if (wait->peer && wait->end - wait->woken > LONGEST_WAKING)
             asleep.to = wait->woken;
         bt_timer_note_sleep(process->session->timer, thread, asleep);
+        /* The estimate may now add edges at this wait, and must keep what a poll read since. */
+        thread->wait_is_confirmed |= thread->wait_read_at > asleep.from;
     }
     if (!record->wait.stack_size)
         return;

@@ -138,6 +138,25 @@ UNIT_TEST(a_deadlock_is_found_while_it_lasts_though_a_lock_changed_hands)
                                      "which waits for game (tid 5242880)."));
 }
 
+UNIT_TEST(a_wait_that_times_out_keeps_the_owner_that_a_poll_found)
+{
+    begin();
+    replay_until(95);
+    fake_leave(game, BT_STATE_PREEMPTED);
+    replay_until(98);
+    set_mutex(4, helpers[0], 1);
+    block_in(game, FUTEX, "0x100010 0x80 0x2");
+    replay_until(200);
+    fake_run(game, 0, work);
+    fake_wait(game, (struct bt_wire_wait){64, AT(99), .kind = BT_WIRE_FOR_LOCK});
+    replay_until(300);
+    const struct bt_capture *capture = replay_trigger(game);
+    AUTO_EVENTS marks = events_of(capture, BT_TRACK_MARKS, game);
+    assert_true(marks.count > 0);
+    assert_int_equal(bt_thread_at(capture, bt_array_last(&marks).peer)->tid, helpers[0]);
+    assert_near(bt_array_last(&marks).duration, 100 * MS, 3 * MS);
+}
+
 UNIT_TEST(data_that_looks_like_an_owner_is_none)
 {
     begin();
@@ -183,6 +202,7 @@ int main(int argc, char **argv)
         REPLAY_TESTS(a_wait_for_a_lock_is_shared_out_among_its_holders),
         REPLAY_TESTS(timeouts_on_one_condition_are_one_wait_and_a_sleep_is_none),
         REPLAY_TESTS(a_deadlock_is_found_while_it_lasts_though_a_lock_changed_hands),
+        REPLAY_TESTS(a_wait_that_times_out_keeps_the_owner_that_a_poll_found),
         REPLAY_TESTS(data_that_looks_like_an_owner_is_none),
         REPLAY_TESTS(a_wait_on_a_file_has_its_path_and_one_on_a_pipe_has_none),
     };
