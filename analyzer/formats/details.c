@@ -1,5 +1,6 @@
 #include "analyzer/formats/details.h"
 
+#include "analyzer/model/hitches.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
 
@@ -164,6 +165,7 @@ void bt_info_leave_out(struct bt_info *info, unsigned details)
         drop_folders_in(warning);
     bt_array_for_each(subject, &info->warning_subjects)
         drop_folders_in(subject);
+    bt_hitch_facts_drop_files(&info->hitch_facts);
     bt_array_for_each(fact, &info->hitch_facts)
         drop_folders_in(fact);
     bt_array_for_each(argument, &info->arguments)

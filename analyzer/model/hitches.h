@@ -124,6 +124,9 @@ bool bt_hitches_write_facts(const struct bt_capture *capture, const struct bt_se
                             bt_texts *facts, const struct bt_progress *progress,
                             struct bt_error *error);
 
+/* Takes the names of the files that were waited for out of such facts. */
+void bt_hitch_facts_drop_files(bt_texts *facts);
+
 /* ---- Hitches by their causes, over any number of captures. ---- */
 
 struct bt_hitch_group {

@@ -71,6 +71,12 @@ static void add_what_version_2_holds(struct bt_capture *capture)
     add_track(capture, (struct bt_track){.kind = BT_TRACK_SPANS, .thread = queue}, "gpu");
     bt_add_code_run(capture, (struct bt_code_run){16, 1, bt_add_string(capture, "31c0c3")});
     bt_info_warn_of(&capture->info, BT_CODE_MISSING_NAMES, "game", "names are missing");
+    static const char *const facts[] = {"start=0",       "duration=99000000", "tid=8",
+                                        "number=40",     "cause=cpu",         "function=draw",
+                                        "file=/a/b",     "path=draw",         "title=frame",
+                                        "words=on /a/b", "chain.tid=9",       "chain.thread=x"};
+    for (size_t i = 0; i < BT_COUNT_OF(facts); i++)
+        bt_texts_add(&capture->info.hitch_facts, facts[i]);
 }
 
 static struct bt_capture *make_capture(bool has_arcs, bool is_wide)
@@ -147,7 +153,12 @@ static void query(const struct bt_capture *capture, struct bt_selection *selecti
     struct bt_hitches hitches;
     struct bt_hitch_options options = {choice % 5 ? NULL : "draw", .longer_than = choice % 3 == 0};
     bt_hitches_init(&hitches, capture, selection, &options, NULL, &error);
+    struct bt_hitch_groups groups = {0};
+    bt_hitch_groups_add(&groups, &hitches);
+    bt_hitch_groups_deinit(&groups);
     bt_hitches_deinit(&hitches);
+    if (choice % 7 == 0)
+        bt_hitch_select(selection, capture, options.zone, 3, &error);
     bt_ids metrics = {0};
     bt_metrics_list_choices(capture, &metrics);
     for (size_t i = BT_MIN(metrics.count, MOST_METRICS); i-- > 0;) {

@@ -1,6 +1,7 @@
 #include "analyzer/model/hitches/facts.h"
 
 #include "analyzer/model/hitches/wording.h"
+#include "common/base/text.h"
 #include "common/capture/scan.h"
 
 #include <inttypes.h>
@@ -92,6 +93,28 @@ bool bt_hitches_write_facts(const struct bt_capture *capture, const struct bt_se
             write_facts(facts, awaited_facts, awaited);
     }
     return true;
+}
+
+void bt_hitch_facts_drop_files(bt_texts *facts)
+{
+    BT_AUTO_FREE char *file = NULL;
+    size_t kept = 0;
+    bt_array_for_each(fact, facts) {
+        if (bt_text_starts_with(*fact, "file=")) {
+            free(file);
+            file = *fact;
+            continue;
+        }
+        const char *path = file ? file + strlen("file=") : "";
+        const char *at = *path && bt_text_starts_with(*fact, "words=") ? strstr(*fact, path) : NULL;
+        char *text = *fact;
+        if (at) {
+            text = bt_format("%.*s(name left out)%s", (int)(at - *fact), *fact, at + strlen(path));
+            free(*fact);
+        }
+        facts->items[kept++] = text;
+    }
+    facts->count = kept;
 }
 
 /* The row whose key the text begins with, or the list's end. */

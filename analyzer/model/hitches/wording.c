@@ -35,7 +35,9 @@ static void say_function(struct sentence *sentence, uint32_t function, uint32_t 
 {
     const struct bt_capture *capture = sentence->capture;
     const char *binary = bt_path_name(bt_function_binary(capture, function));
-    bool is_address = bt_function_row(capture, function)->flags & BT_FUNCTION_UNNAMED;
+    const struct bt_function *row = bt_function_row(capture, function);
+    bool is_address = row->flags & BT_FUNCTION_UNNAMED &&
+                      !(bt_binary_at(capture, row->binary)->flags & BT_BINARY_EXECUTABLE);
     const char *name = bt_function_name(capture, function);
     say(sentence, "%s",
         function == own         ? name
@@ -182,6 +184,11 @@ static void say_where(struct sentence *sentence, const struct bt_finding *findin
 static void say_wait(struct sentence *sentence, const struct bt_finding *finding)
 {
     const struct bt_site *site = &finding->sites[finding->state];
+    double excess = (double)sentence->hitch->excess[finding->state];
+    if ((double)finding->chain.waited < (1 - NEAR) * excess) {
+        say_time(sentence, finding->state, excess);
+        say(sentence, finding->chain.kind == BT_WAIT_DEADLOCK ? "; " : ", of which it ");
+    }
     struct sentence place = {.capture = sentence->capture};
     if (finding->form == BT_FINDING_PRESENT_CALL) {
         say(&place, " in the present call");

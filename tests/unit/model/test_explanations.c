@@ -296,6 +296,17 @@ UNIT_TEST(kept_facts_stand_in_for_the_neighbours_and_nonsense_is_passed_over)
     assert_path(kept, "load;pthread_mutex_lock");
 }
 
+UNIT_TEST(the_names_of_files_can_be_taken_out_of_kept_facts)
+{
+    BT_CLEANUP(bt_texts_deinit) bt_texts facts = {0};
+    bt_texts_add(&facts, "file=/home/me/diary.sav");
+    bt_texts_add(&facts, "words=waited for the file /home/me/diary.sav; also 5 ms running");
+    bt_hitch_facts_drop_files(&facts);
+    assert_int_equal(facts.count, 1);
+    assert_string_equal(facts.items[0],
+                        "words=waited for the file (name left out); also 5 ms running");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -311,6 +322,7 @@ int main(void)
         cmocka_unit_test(a_load_is_one_episode_and_causes_are_ranked_by_their_cost),
         cmocka_unit_test(a_hitch_less_a_typical_frame_leaves_what_was_unusual),
         cmocka_unit_test(kept_facts_stand_in_for_the_neighbours_and_nonsense_is_passed_over),
+        cmocka_unit_test(the_names_of_files_can_be_taken_out_of_kept_facts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
