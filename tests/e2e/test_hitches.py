@@ -132,7 +132,7 @@ def test_a_real_games_hitches_are_explained(machine, game):
     less_typical = {row["function"]: row["total"]
                     for row in machine.json("report", game, "--hitch", 1418, "--metric", "cpu")
                     ["functions"]}
-    assert less_typical["FindShaderInShaderText"] == pytest.approx(found[1418]["function_ns"], abs=1)
+    assert abs(less_typical["FindShaderInShaderText"] - found[1418]["function_ns"]) <= 1
 
 
 def test_causes_are_ranked_over_a_folder_with_a_bad_file_in_it(machine, game):

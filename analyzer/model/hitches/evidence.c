@@ -78,26 +78,27 @@ static struct bt_contrast unit_of(const bt_instances *instances, size_t index, s
 }
 
 /* Instances may be far apart or many to a block, so each block is decoded only if needed, once. */
-static void read_track(const struct bt_evidence *evidence, const struct bt_capture *capture,
+static void read_track(const struct bt_evidence *evidence, const struct bt_witnesses *witnesses,
                        uint32_t track, take_function *take, void *target)
 {
+    const struct bt_capture *capture = witnesses->capture;
     const bt_instances *instances = evidence->instances;
     const struct bt_track_events *events = bt_track_events_at(capture, track);
-    bt_events decoded = {0};
-    size_t decoded_block = SIZE_MAX, first = 0;
+    const bt_events *decoded = NULL;
+    size_t decoded_block = 0, first = 0;
     for (size_t i = 0; i < instances->count; i++) {
         struct bt_range range = bt_instance_range(&instances->items[i]);
         for (size_t block = bt_first_block_reaching(events, range.from);
              block < events->blocks.count && events->blocks.items[block].summary.start < range.to;
              block++) {
-            if (block != decoded_block) {
-                bt_read_block(capture, track, decoded_block = block, &decoded);
+            if (!decoded || block != decoded_block) {
+                decoded = bt_witnesses_read_block(witnesses, track, decoded_block = block);
                 first = 0;
             }
-            while (first < decoded.count && bt_event_end(&decoded.items[first]) < range.from)
+            while (first < decoded->count && bt_event_end(&decoded->items[first]) < range.from)
                 first++;
-            for (size_t j = first; j < decoded.count && decoded.items[j].time < range.to; j++) {
-                const struct bt_event *event = &decoded.items[j];
+            for (size_t j = first; j < decoded->count && decoded->items[j].time < range.to; j++) {
+                const struct bt_event *event = &decoded->items[j];
                 struct bt_range part = {BT_MAX(event->time, range.from),
                                         BT_MIN(bt_event_end(event), range.to)};
                 if (bt_event_in_range(event, range))
@@ -107,7 +108,6 @@ static void read_track(const struct bt_evidence *evidence, const struct bt_captu
             }
         }
     }
-    bt_array_deinit(&decoded);
 }
 
 /* Where states are estimated or missing, the samples show running time that they do not. */
@@ -151,7 +151,7 @@ void bt_evidence_init(struct bt_evidence *evidence, const struct bt_witnesses *w
         const struct bt_track *track = bt_track_at(witnesses->capture, id);
         bool is_cpu = track->metric && track->metric == witnesses->cpu_metric;
         if (track->kind == BT_TRACK_STATES || (track->kind == BT_TRACK_SAMPLES && is_cpu))
-            read_track(evidence, witnesses->capture, id, take_piece, evidence);
+            read_track(evidence, witnesses, id, take_piece, evidence);
         evidence->is_estimated |=
             track->kind == BT_TRACK_STATES && track->flags & BT_TRACK_ESTIMATED;
     }
@@ -172,7 +172,7 @@ void bt_evidence_sum_zones(const struct bt_evidence *evidence, const struct bt_w
     for (uint32_t id = witnesses->first_track[thread]; id; id = witnesses->next_track[id]) {
         const struct bt_track *track = bt_track_at(witnesses->capture, id);
         if (track->kind == BT_TRACK_ZONES && track->role != BT_ROLE_ASYNC)
-            read_track(evidence, witnesses->capture, id, take_zone, zones);
+            read_track(evidence, witnesses, id, take_zone, zones);
     }
 }
 

@@ -178,6 +178,7 @@ static size_t list_compared(struct window window, int64_t too_long, bt_instances
     }
     bool has_enough = (first_slow - window.first) + (window.end - 1 - last_slow) >= LEAST_CALM;
     size_t index = 0;
+    bt_array_reserve(compared, (size_t)(window.end - window.first));
     for (const struct bt_instance *other = window.first; other < window.end; other++) {
         if (other == window.subject)
             index = compared->count;

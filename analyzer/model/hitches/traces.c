@@ -69,6 +69,8 @@ void bt_traces_init(struct bt_traces *traces, const struct bt_witnesses *witness
         }
     }
     bt_traces_add_up(traces, 0, 0);
+    traces->whole =
+        bt_copy_bytes(traces->suspects.items, traces->suspects.count * sizeof *traces->whole);
 }
 
 void bt_traces_deinit(struct bt_traces *traces)
@@ -77,6 +79,7 @@ void bt_traces_deinit(struct bt_traces *traces)
     bt_array_deinit(&traces->frames);
     bt_array_deinit(&traces->traces);
     bt_map_deinit(&traces->by_function);
+    free(traces->whole);
 }
 
 void bt_traces_add_familiar(struct bt_traces *traces, const struct bt_ledger *stacks)
@@ -92,6 +95,13 @@ void bt_traces_add_familiar(struct bt_traces *traces, const struct bt_ledger *st
 
 void bt_traces_add_up(struct bt_traces *traces, uint32_t top, uint32_t bottom)
 {
+    if (!top && !bottom && traces->whole) {
+        for (uint32_t i = 0; i < traces->suspects.count; i++) {
+            traces->whole[i].is_familiar = bt_suspect_at(traces, i)->is_familiar;
+            *bt_suspect_at(traces, i) = traces->whole[i];
+        }
+        return;
+    }
     bt_array_for_each(suspect, &traces->suspects) {
         *suspect = (struct bt_suspect){suspect->function, suspect->is_own, suspect->is_named,
                                        .is_familiar = suspect->is_familiar};

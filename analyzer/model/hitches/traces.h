@@ -34,6 +34,7 @@ struct bt_traces {
     BT_ARRAY(struct bt_trace_frame) frames;
     BT_ARRAY(struct bt_stack_trace) traces;
     struct bt_map by_function;
+    struct bt_suspect *whole; /* the sums without bounds, which are wanted again and again */
 };
 
 /* The ledger must outlive them. They are added up as a whole. */

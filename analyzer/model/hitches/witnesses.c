@@ -6,6 +6,16 @@
 #include "common/capture/scan.h"
 
 #define MOST_SAMPLES_LEARNT 16384
+#define RECENT_BLOCKS 4
+
+struct bt_recent_blocks {
+    struct {
+        uint32_t track;
+        size_t block;
+        bt_events events;
+    } slots[RECENT_BLOCKS];
+    size_t oldest;
+};
 
 static void keep_gaps(struct bt_witnesses *witnesses, uint32_t track)
 {
@@ -27,6 +37,7 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
         .folds_inlined = selection->folds_inlined,
         .is_own = bt_own_code_find(capture, &selection->own),
         .calm_samples = bt_allocate(bt_row_count(capture, BT_TABLE_FUNCTIONS), sizeof(uint8_t)),
+        .recent = bt_new(struct bt_recent_blocks),
         .function_signs = bt_allocate(bt_row_count(capture, BT_TABLE_FUNCTIONS), sizeof(uint64_t)),
         .binary_signs = bt_allocate(bt_row_count(capture, BT_TABLE_BINARIES), sizeof(uint64_t)),
         .first_track = bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof(uint32_t)),
@@ -53,6 +64,9 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
 
 void bt_witnesses_deinit(struct bt_witnesses *witnesses)
 {
+    for (size_t i = 0; i < RECENT_BLOCKS; i++)
+        bt_array_deinit(&witnesses->recent->slots[i].events);
+    free(witnesses->recent);
     free(witnesses->is_own);
     free(witnesses->calm_samples);
     free(witnesses->function_signs);
@@ -62,6 +76,21 @@ void bt_witnesses_deinit(struct bt_witnesses *witnesses)
     bt_array_deinit(&witnesses->foreign_loads);
     bt_array_deinit(&witnesses->cpu_samples);
     bt_array_deinit(&witnesses->gaps);
+}
+
+const bt_events *bt_witnesses_read_block(const struct bt_witnesses *witnesses, uint32_t track,
+                                         size_t block)
+{
+    struct bt_recent_blocks *recent = witnesses->recent;
+    for (size_t i = 0; i < RECENT_BLOCKS; i++) {
+        if (recent->slots[i].track == track && recent->slots[i].block == block)
+            return &recent->slots[i].events;
+    }
+    size_t slot = recent->oldest++ % RECENT_BLOCKS;
+    recent->slots[slot].track = track;
+    recent->slots[slot].block = block;
+    bt_read_block(witnesses->capture, track, block, &recent->slots[slot].events);
+    return &recent->slots[slot].events;
 }
 
 /* A stack that has been passed often enough has passed its callers as often. */
@@ -82,15 +111,14 @@ void bt_witnesses_learn(struct bt_witnesses *witnesses, uint32_t thread, const b
     const struct bt_capture *capture = witnesses->capture;
     memset(witnesses->calm_samples, 0, bt_row_count(capture, BT_TABLE_FUNCTIONS));
     BT_AUTO_FREE uint8_t *passes = bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), 1);
-    bt_events samples = {0};
     bt_array_for_each(track, &witnesses->cpu_samples) {
         const struct bt_track_events *events = bt_track_events_at(capture, *track);
         size_t step = (size_t)(events->count / MOST_SAMPLES_LEARNT) + 1, next = 0;
         if (bt_track_at(capture, *track)->thread != thread)
             continue;
         for (size_t block = 0; block < events->blocks.count && next < calm->count; block += step) {
-            bt_read_block(capture, *track, block, &samples);
-            bt_array_for_each(sample, &samples) {
+            const bt_events *samples = bt_witnesses_read_block(witnesses, *track, block);
+            bt_array_for_each(sample, samples) {
                 while (next < calm->count && calm->items[next].to <= sample->time)
                     next++;
                 if (next < calm->count && calm->items[next].from <= sample->time)
@@ -98,7 +126,6 @@ void bt_witnesses_learn(struct bt_witnesses *witnesses, uint32_t thread, const b
             }
         }
     }
-    bt_array_deinit(&samples);
 }
 
 bool bt_witnesses_saw(const struct bt_witnesses *witnesses, enum bt_mark mark,

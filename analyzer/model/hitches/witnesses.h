@@ -14,6 +14,8 @@ static inline struct bt_range bt_instance_range(const struct bt_instance *instan
 /* In order of time, and apart. */
 typedef BT_ARRAY(struct bt_range) bt_stretches;
 
+struct bt_recent_blocks;
+
 struct bt_witnesses {
     const struct bt_capture *capture;
     uint32_t cpu_metric;
@@ -28,6 +30,7 @@ struct bt_witnesses {
     bt_ids foreign_loads;     /* counter tracks */
     uint64_t *function_signs; /* what kinds.c has found out so far, by function */
     uint64_t *binary_signs;
+    struct bt_recent_blocks *recent;
     bt_events gaps; /* the marks of suspends and losses */
 };
 
@@ -38,6 +41,11 @@ void bt_witnesses_deinit(struct bt_witnesses *witnesses);
 /* Counts in which functions the thread was sampled in those stretches, in place of any thread
  * before. Of a very long track it reads only a part. */
 void bt_witnesses_learn(struct bt_witnesses *witnesses, uint32_t thread, const bt_stretches *calm);
+
+/* A block's events, which hold until the next call. Neighbouring hitches need the same blocks, so
+ * the last few stay decoded. */
+const bt_events *bt_witnesses_read_block(const struct bt_witnesses *witnesses, uint32_t track,
+                                         size_t block);
 
 /* Whether a mark of that kind touches the instance. */
 bool bt_witnesses_saw(const struct bt_witnesses *witnesses, enum bt_mark mark,
