@@ -64,11 +64,11 @@ static void add_marks(struct bt_agent_process *process, struct bt_live_thread *t
                       const struct bt_wire_wait *wait)
 {
     bool is_retry = wait->kind == BT_WIRE_FOR_SIGNAL && wait->object == thread->timed_out_on &&
-                    wait->start - thread->timed_out_at < LONGEST_RETRY;
+                    wait->start - thread->last_told_at < LONGEST_RETRY;
     if (!is_retry)
         thread->marked_until = BT_MAX(thread->marked_until, wait->start);
     thread->timed_out_on = wait->peer ? 0 : wait->object;
-    thread->timed_out_at = wait->end;
+    thread->last_told_at = wait->end;
     if (wait->peer && wait->kind == BT_WIRE_FOR_LOCK)
         add_holds(process, thread, wait);
     else if (wait->peer)

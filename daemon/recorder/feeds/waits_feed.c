@@ -178,8 +178,12 @@ static void advance(void *shared, void *state, int64_t now)
     find_waits(waits, now);
     waits->paid_until = BT_MAX(waits->paid_until, now - MOST_SAVED_UP);
     for (size_t i = 0; i < waits->unread.count && waits->paid_until < now; i++) {
+        bool is_young = now - waits->unread.items[i]->since < YOUNG_WAIT;
+        /* The agent has just told of one of its waits, and will most likely tell of this one. */
+        if (is_young && now - waits->unread.items[i]->last_told_at < BT_PASS_INTERVAL)
+            continue;
         waits->paid_until += TIME_PER_READ;
-        if (now - waits->unread.items[i]->since < YOUNG_WAIT) {
+        if (is_young) {
             if (!read_stack_in_passing(waits->recording, waits->unread.items[i]))
                 context->next_pass = BT_MIN(context->next_pass, now + SHORTEST_INTERVAL);
             break;

@@ -64,8 +64,8 @@ struct bt_live_thread {
     /* Of the waits that the agent tells of; see agent_waits.c. */
     BT_ARRAY(struct bt_told_stack) told_stacks;
     int64_t marked_until;
-    uint64_t timed_out_on;
-    int64_t timed_out_at;
+    int64_t last_told_at;  /* when the latest ended */
+    uint64_t timed_out_on; /* its object, if no peer ended it */
 
     struct bt_track_memo samples_track, states_track;
     uint64_t faulted_in; /* see samples.c */
