@@ -12,13 +12,13 @@ either_sampler = pytest.mark.parametrize("sampler", ["perf", "timer"])
 HOLDERS = ("worker-0", "worker-1", "streamer")
 
 # By the workload's letter: the hitch's kind, and the ends that are right for its chain, as
-# (thread, state, function, inferred). A starved thread may have no sample.
+# (thread, state, function, inferred). A starved thread has few samples.
 PLANTED = {
     "j": ("workers", [("worker-1", "running", "bake_lighting", False)]),
     "l": ("workers", [("loader", "running", "unpack_archive", False)]),
     "c": ("lock", [(name, "running", "compact_heap", False) for name in HOLDERS]),
     "s": ("workers", [(name, "preempted", function, False)
-                      for name in ("low-0", "low-1") for function in ("cull", None)]),
+                      for name in ("low-0", "low-1") for function in ("cull", "nanoseconds_on", None)]),
     "b": ("lock", [("streamer", "blocked", "save_preset", False)]),
     "x": ("workers", [("streamer", "running", "unpack_archive", True)]),
     "f": ("file", [None]),

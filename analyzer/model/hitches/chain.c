@@ -160,9 +160,14 @@ static void describe(struct bt_chain_link *link, const struct following *followi
     link->preempted = activity->time[BT_STATE_PREEMPTED];
     const struct bt_ledger *stacks =
         link->state == BT_STATE_BLOCKED ? &activity->blocked : &activity->samples;
-    double seen = 0;
-    bt_array_for_each(entry, &stacks->entries)
+    double seen = 0, count = 0;
+    bt_array_for_each(entry, &stacks->entries) {
         seen += entry->time.in_hitch;
+        count += entry->count.in_hitch;
+    }
+    /* One sample may be of anything that the thread passed through. */
+    if (link->state != BT_STATE_BLOCKED && count < 2)
+        return;
     struct bt_code_path path = bt_blame_find(following->witnesses, stacks, seen).path;
     link->function = path.function;
     link->library_call = path.function ? path.library_call : 0;
