@@ -319,7 +319,7 @@ BAD_FILES = {
     "table": (b"1 2 3\n4 5 6\n", "format is not known"),
     "log": (b"2024-05-24 10:00:01 frame took 12\n" * 3, "format is not known"),
     "statistics": (b"calls: 12\nerrors: 3\n", "format is not known"),
-    "late-table": (b"main 1\n" * 20000 + b"1 2 3\n" * 2, "such as line 20001"),
+    "late-table": (b"main 1\n" * 20000 + b"1 2 3\n" * 9000, "such as line 20001"),
     "gecko": (b'{"meta":{"interval":1},"threads":[]}', "a Gecko profile"),
     "cut-speedscope": (b'{"profiles":[{"type":', "line 1, byte 21: the JSON is cut short"),
     "program": (b"\x7fELF\x02\x01\x01" + bytes(64), "it is a program"),

@@ -93,7 +93,9 @@ static bool is_unlikely_name(struct line line)
         return false;
     bool is_number = strchr("0123456789", *line.text) && !bt_text_starts_with(line.text, "0x");
     size_t length = strspn(line.text, "0123456789.,:/-T");
-    return (is_number && (length >= line.length || is_blank(line.text[length]))) ||
+    double more;
+    return take_weight(&(struct line){line.text, line.length}, &more) ||
+           (is_number && (length >= line.length || is_blank(line.text[length]))) ||
            strchr(":=,", line.text[line.length - 1]) || memchr(line.text, '\t', line.length) ||
            memmem(line.text, line.length, "  ", 2);
 }
@@ -119,10 +121,12 @@ static struct folded_survey survey_lines(const char *text, size_t size)
 }
 
 /* Much other text has lines that end in a number. Real stacks have a `;`, but for a profile without
- * callers, of which every line must then be right. */
+ * callers, of which every line must then have a weight, and most a likely name. */
 static bool is_convincing(const struct folded_survey *survey, bool last_is_cut)
 {
-    return survey->stacks && survey->nested + last_is_cut >= survey->others + survey->unlikely;
+    uint64_t evidence = survey->nested + last_is_cut;
+    return survey->stacks && evidence >= survey->others &&
+           evidence + survey->stacks / 4 >= survey->others + survey->unlikely;
 }
 
 static bool recognizes_folded(const uint8_t *head, size_t size)

@@ -15,12 +15,14 @@ static void folding_deinit(struct folding *folding)
     bt_array_deinit(&folding->counts);
 }
 
-/* The format has no escapes, so what would end a frame or a line, or start a comment, is changed.
+/* The format has no escapes, so what would end a frame or a line, or start a comment or XML, is
+ * changed.
  */
 static uint32_t add_frame(struct folding *folding, uint32_t parent, const char *name)
 {
     BT_AUTO_BUFFER text = {0};
-    if (!parent && (*name == '#' || bt_text_starts_with(name, "//")))
+    if (!parent && (*name == '#' || bt_text_starts_with(name, "//") ||
+                    bt_text_starts_with(name, "<!") || bt_text_starts_with(name, "<?")))
         bt_buffer_add_format(&text, "\\x%02x", *name++);
     bt_text_add_printable(&text, *name || text.count ? name : BT_NAME_UNKNOWN);
     bt_array_for_each(byte, &text)
