@@ -59,7 +59,7 @@ uint32_t bt_hitches_unnamed_binary(const struct bt_hitches *hitches,
         for (size_t i = 0; i < hitches->found.count && lacks_name(capture, id); i++) {
             const struct bt_hitch *hitch = &hitches->found.items[i];
             if (hitch->duration > longest &&
-                ends_at(&hitch->explanation, bt_function_name(capture, id))) {
+                ends_at(&hitch->explanation, bt_function_plain_name(capture, id))) {
                 longest = hitch->duration;
                 binary = bt_function_at(capture, id)->binary;
             }

@@ -35,6 +35,7 @@ void bt_declarations_deinit(struct bt_declarations *declarations)
     free_values(&declarations->known);
     free_values(&declarations->texts);
     bt_map_deinit(&declarations->paths);
+    bt_map_deinit(&declarations->first_files);
     bt_map_deinit(&declarations->last_run);
     bt_array_deinit(&declarations->runs);
 }
@@ -387,6 +388,18 @@ static struct bt_level level_of(const struct declaration *declaration)
     };
 }
 
+/* A program has one public function of a name, even if units reach its header by several paths. */
+static void keep_first_file(struct bt_declarations *declarations, struct bt_level *level)
+{
+    uint64_t key = bt_hash_combine(level->declared_line, (uintptr_t)level->function);
+    key = bt_hash_combine(key, (uintptr_t)level->parameters);
+    const char *first = bt_map_get_pointer(&declarations->first_files, key);
+    if (first)
+        level->declared_file = first;
+    else
+        bt_map_put_pointer(&declarations->first_files, key, level->declared_file);
+}
+
 struct bt_level bt_declarations_level(struct bt_declarations *declarations, Dwarf_Die *entry)
 {
     struct bt_level level = level_of(describe(declarations, entry, 0));
@@ -396,6 +409,8 @@ struct bt_level bt_declarations_level(struct bt_declarations *declarations, Dwar
         level.declared_file = bt_declarations_file(declarations, entry, DW_AT_decl_file);
         level.declared_line = bt_dwarf_number(entry, DW_AT_decl_line);
     }
+    if (linkage && dwarf_hasattr_integrate(entry, DW_AT_external))
+        keep_first_file(declarations, &level);
     return level;
 }
 

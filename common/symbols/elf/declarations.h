@@ -9,9 +9,10 @@
 /* Start with zeros, but for `symbols`. All texts hold until it is deinitialised. */
 struct bt_declarations {
     const struct bt_symbol_table *symbols;
-    struct bt_map known; /* by the address of the declaration's entry */
-    struct bt_map paths; /* by the address of libdw's string */
-    struct bt_map texts; /* by content */
+    struct bt_map known;       /* by the address of the declaration's entry */
+    struct bt_map paths;       /* by the address of libdw's string */
+    struct bt_map first_files; /* of public functions, by name and line */
+    struct bt_map texts;       /* by content */
     /* Lines that are taken to be one function's, where the DWARF does not say. */
     BT_ARRAY(struct bt_line_run {
         const char *file;

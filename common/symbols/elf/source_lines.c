@@ -188,8 +188,12 @@ static bool add_levels(struct bt_source_lines *lines, Dwarf_Die scope, uint64_t 
         struct bt_level level = bt_declarations_level(&lines->declarations, &scope);
         if (resolved->count == BT_MOST_LEVELS || !*level.function)
             return false;
-        level.is_piece |= is_inlined_piece(&scope, caller, &level);
-        resolved->levels[resolved->count++] = level;
+        if (is_inlined_piece(&scope, caller, &level)) {
+            *caller = level;
+            caller->is_piece = true;
+        } else {
+            resolved->levels[resolved->count++] = level;
+}
     }
     return true;
 }
