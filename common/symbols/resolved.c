@@ -20,9 +20,7 @@ void bt_warn_of_unread(struct bt_info *info, const char *path, const char *probl
 {
     if (*problem)
         bt_info_warn_of(info, BT_CODE_MISSING_NAMES, bt_path_name(path),
-                        "debug information of %s was not read, so names, lines or inlined "
-                        "functions are missing: %s",
-                        path, problem);
+                        "some debug information of %s cannot be read: %s", path, problem);
 }
 
 void bt_resolved_drop_inlined(struct bt_resolved *resolved)

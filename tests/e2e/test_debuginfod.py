@@ -16,7 +16,7 @@ def record_stripped(machine, program, **options):
     return capture
 
 
-def test_a_stripped_capture_is_named_from_the_real_server(network, make_machine, workload, tmp_path):
+def test_a_stripped_capture_is_named_by_the_real_server(network, make_machine, workload, tmp_path):
     machine = make_machine(namespace=network.analyzer.namespace)
     # As distributions do, dwz moves what two debug files share into a third.
     served = tmp_path / "served"

@@ -1,5 +1,7 @@
 /* A binary that a recorded program may map: its headers, symbols, unwind tables and code. DWARF is
  * left out, since libdw reads that, and for the monitor in a process of its own. */
+#include "common/symbols/elf/dwarf_file.h"
+#include "common/symbols/elf/elf_file.h"
 #include "common/symbols/symbols.h"
 #include "common/unwind/unwinder.h"
 #include "tests/fuzz/foreign.h"
@@ -16,8 +18,18 @@ static void prepare(fuzz_seeds *seeds)
 {
     fuzz_add_seed_file(seeds, SAMPLE_PROGRAM);
     fuzz_add_seed_file(seeds, SAMPLE_WITH_DEBUG_FRAME);
+    fuzz_add_seed_file(seeds, SAMPLE_WITH_ZSTD);
     for (enum bt_architecture machine = 1; machine < BT_ARCHITECTURE_END; machine++)
         bt_array_push(seeds, fuzz_foreign_program(machine));
+}
+
+/* What is done to DWARF before libdw sees it. */
+static void prepare_dwarf(const struct bt_image *image)
+{
+    BT_CLEANUP(bt_unpacked_sections_deinit) bt_unpacked_sections unpacked = {0};
+    BT_AUTO_ELF *elf = bt_elf_begin(image->fd, ELF_C_READ);
+    bt_elf_unpack_zstd(elf, ".debug_", &unpacked, &(struct bt_error){0});
+    free(bt_dwarf_shared_build_id(elf));
 }
 
 static bool run(const uint8_t *bytes, size_t size)
@@ -27,6 +39,7 @@ static bool run(const uint8_t *bytes, size_t size)
     BT_AUTO_IMAGE *image = bt_image_open(path, &(struct bt_error){0});
     if (!image)
         return false;
+    prepare_dwarf(image);
     BT_CLEANUP(bt_address_space_clear) struct bt_address_space space = {0};
     bt_address_space_place(&space, LOADED_AT, size, 0, image);
     uint64_t stack[PLACES], entry = 0;

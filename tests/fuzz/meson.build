@@ -3,9 +3,11 @@ sample_paths = []
 foreach name, flags : {
   'SAMPLE_PROGRAM': ['-g0'],
   'SAMPLE_WITH_DEBUG_FRAME': ['-g1', '-fno-asynchronous-unwind-tables'],
+  'SAMPLE_WITH_ZSTD': ['-g1'],
 }
   samples += executable(name.to_lower(), '../workloads/gprof_calls.c',
     include_directories: root, c_args: [flags, '-fno-sanitize=all'],
+    link_args: name == 'SAMPLE_WITH_ZSTD' ? '-Wl,--compress-debug-sections=zstd' : [],
     override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'])
   sample_paths += '-D@0@="@1@"'.format(name, samples[-1].full_path())
 endforeach

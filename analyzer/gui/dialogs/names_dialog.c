@@ -186,7 +186,8 @@ void bt_names_dialog_show(struct bt_workspace *workspace)
                 bt_row_new(names->folder,
                            bt_button_new("B_rowse…", G_CALLBACK(browse), names->folder), NULL));
     const char *servers = bt_debuginfod_servers();
-    GtkWidget *where = bt_paragraph_new(*servers ? servers : "None in DEBUGINFOD_URLS", NULL);
+    GtkWidget *where = bt_label_new(*servers ? servers : "None in DEBUGINFOD_URLS", NULL);
+    gtk_label_set_ellipsize(GTK_LABEL(where), PANGO_ELLIPSIZE_END);
     gtk_widget_set_hexpand(where, TRUE);
     bt_form_add(form, "Or from Servers",
                 bt_row_new(where, bt_button_new("Do_wnload", G_CALLBACK(download), names), NULL));

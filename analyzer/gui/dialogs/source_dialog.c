@@ -2,7 +2,6 @@
 
 #include "analyzer/gui/pages/source_file.h"
 #include "analyzer/gui/support/dialog.h"
-#include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
 #include "common/base/paths.h"
@@ -83,10 +82,8 @@ void bt_source_dialog_show(GtkWindow *parent, BtScope *scope, const char *build_
     asker->build_id = g_strdup(build_id);
     asker->path = g_strdup(path);
     const char *servers = bt_debuginfod_servers();
-    GtkWidget *form = bt_form_new();
-    bt_form_add(form, "File", bt_paragraph_new(path, NULL));
-    bt_form_add(form, "Servers", bt_paragraph_new(*servers ? servers : "None", NULL));
-    gtk_box_append(GTK_BOX(asker->dialog.contents), form);
+    g_autofree char *text = g_strdup_printf("%s, from %s", path, *servers ? servers : "debuginfod");
+    gtk_box_append(GTK_BOX(asker->dialog.contents), bt_paragraph_new(text, NULL));
     gtk_window_present(asker->dialog.window);
     accept(&asker->dialog);
 }

@@ -193,7 +193,7 @@ static bool add_levels(struct bt_source_lines *lines, Dwarf_Die scope, uint64_t 
             caller->is_piece = true;
         } else {
             resolved->levels[resolved->count++] = level;
-}
+        }
     }
     return true;
 }

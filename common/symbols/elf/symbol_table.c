@@ -175,7 +175,7 @@ static uint64_t infer_size(const struct bt_symbol_candidate *candidate, uint64_t
 
 static bool is_internal(const char *name)
 {
-    return name[0] == '_' && name[1] != 'Z' && name[1] != 'R';
+    return name[0] == '_' && !bt_symbol_is_mangled(name);
 }
 
 void bt_symbol_table_finish(struct bt_symbol_table *table, struct bt_frame_tables *tables)
@@ -186,7 +186,8 @@ void bt_symbol_table_finish(struct bt_symbol_table *table, struct bt_frame_table
     for (size_t best = 0, next = 0; best < table->candidates.count; best = next) {
         struct bt_symbol symbol = all[best].symbol;
         for (; next < table->candidates.count && all[next].symbol.address == symbol.address; next++)
-            if (next > best && is_internal(all[next].symbol.name))
+            if (next > best && is_internal(all[next].symbol.name) &&
+                !bt_symbol_is_mangled(symbol.name))
                 bt_map_put_pointer(&table->internal_names, hash_name(all[next].symbol.name),
                                    symbol.name);
         uint64_t following = next < table->candidates.count ? all[next].symbol.address : UINT64_MAX;

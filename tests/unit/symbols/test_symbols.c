@@ -106,6 +106,32 @@ UNIT_TEST(bare_code_is_split_after_padded_returns)
     assert_int_equal(bt_likely_function_start(EM_PPC, code, 60, 0x1000), 0x1000);
 }
 
+/* Two functions without symbols. The unwind tables describe only the first. */
+__asm__(".pushsection .text\n.p2align 4\n"
+        ".cfi_startproc\n nop\n nop\n .cfi_endproc\n"
+        "nop\n nop\n"
+        ".type after_unnamed_code, %function\n after_unnamed_code: nop\n"
+        ".size after_unnamed_code, . - after_unnamed_code\n.popsection");
+
+UNIT_TEST(bounds_are_estimated_where_no_table_gives_them)
+{
+    struct bt_error error;
+    BT_AUTO_IMAGE *image = bt_image_open("/proc/self/exe", &error);
+    struct bt_symbols *symbols =
+        bt_symbols_open(image, &(struct bt_symbols_options){.without_dwarf = true});
+    size_t count;
+    const struct bt_symbol *after = bt_symbols_functions(symbols, &count);
+    while (count-- && strcmp(after->name, "after_unnamed_code") != 0)
+        after++;
+    for (uint64_t nops = 1; nops <= 4; nops++) {
+        struct bt_resolved resolved;
+        bt_symbols_resolve_address(symbols, after->address - nops * after->size, &resolved);
+        assert_true(resolved.is_unnamed);
+        assert_int_equal(resolved.is_estimated, nops <= 2);
+    }
+    bt_symbols_close(symbols);
+}
+
 UNIT_TEST(every_function_is_found_from_first_byte_to_last)
 {
     struct bt_error error;
@@ -137,6 +163,7 @@ int main(void)
         cmocka_unit_test(very_long_names_are_demangled_and_stay_apart),
         cmocka_unit_test(kernel_symbols_reach_to_the_next_and_hidden_ones_name_nothing),
         cmocka_unit_test(bare_code_is_split_after_padded_returns),
+        cmocka_unit_test(bounds_are_estimated_where_no_table_gives_them),
         cmocka_unit_test(every_function_is_found_from_first_byte_to_last),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
