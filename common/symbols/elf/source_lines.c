@@ -172,7 +172,9 @@ static void index_unit(struct bt_source_lines *lines, struct compilation_unit *u
 static bool is_inlined_piece(Dwarf_Die *call, const struct bt_level *caller,
                              const struct bt_level *callee)
 {
-    return caller->function == callee->function && caller->line == callee->declared_line &&
+    return caller->function == callee->function && caller->parameters == callee->parameters &&
+           caller->declared_line == callee->declared_line &&
+           caller->line == callee->declared_line &&
            bt_dwarf_number(call, DW_AT_call_column) == bt_dwarf_number(call, DW_AT_decl_column);
 }
 

@@ -1,5 +1,6 @@
 /* One row is one function: namesakes, pieces, and the doubt about scanned frames. */
 #include "analyzer/model/diff.h"
+#include "analyzer/model/unnamed.h"
 #include "common/capture/pieces.h"
 #include "tests/unit/model/builder.h"
 
@@ -154,6 +155,58 @@ UNIT_TEST(only_a_total_that_mostly_rests_on_scanning_is_in_doubt)
         assert_int_equal(cost_of(&profile, BT_BY_FUNCTION, sure[i]).flags, 0);
 }
 
+/* Forty frames of 16 ms, and amid them one that spends 55 and 45 ms more in these stacks. */
+static struct bt_capture *capture_with_hitch(const char *longer, const char *shorter)
+{
+    struct bt_capture *capture = bt_capture_create();
+    uint32_t thread = add_thread(capture, 100, "main");
+    for (int frame = 0, time = 0; frame < 40; frame++) {
+        int length = frame == 20 ? 116 : 16;
+        add_frame(capture, thread, time, length, 0);
+        add_state(capture, thread, BT_STATE_RUNNING, time, length, "");
+        add_samples(capture, thread, time, 16, "main;draw");
+        if (frame == 20) {
+            add_samples(capture, thread, time + 16, 55, longer);
+            add_samples(capture, thread, time + 71, 45, shorter);
+        }
+        time += length;
+    }
+    return capture;
+}
+
+static struct bt_hitches only_hitch_of(struct bt_capture *capture)
+{
+    struct bt_error error;
+    struct bt_hitches hitches;
+    BT_AUTO_SELECTION selection = select_all(capture, NULL);
+    assert_true(bt_hitches_init(&hitches, capture, &selection, NULL, NULL, &error));
+    assert_int_equal(hitches.found.count, 1);
+    return hitches;
+}
+
+UNIT_TEST(a_caller_that_is_deeper_elsewhere_is_not_its_inlined_callees_callee)
+{
+    BT_AUTO_CAPTURE *capture = capture_with_hitch("main;outer;+inner", "main;a;b;c;d;outer");
+    BT_CLEANUP(bt_hitches_deinit) struct bt_hitches hitches = only_hitch_of(capture);
+    const char *words = hitches.found.items[0].explanation.words;
+    assert_non_null(strstr(words, "inner"));
+    assert_null(strstr(words, "from inner"));
+    assert_null(strstr(words, "inner > outer"));
+}
+
+UNIT_TEST(a_hitch_in_unnamed_code_asks_for_names_though_the_whole_does_not)
+{
+    BT_AUTO_CAPTURE *capture = capture_with_hitch("main;game+0x10", "main;game+0x10");
+    struct bt_function *unnamed =
+        bt_row_at(capture, BT_TABLE_FUNCTIONS, function_named(capture, "game+0x10"));
+    BT_CLEANUP(bt_hitches_deinit) struct bt_hitches hitches = only_hitch_of(capture);
+    assert_int_equal(bt_hitches_unnamed_binary(&hitches, capture), 0);
+    unnamed->flags = BT_FUNCTION_UNNAMED;
+    assert_int_equal(bt_hitches_unnamed_binary(&hitches, capture), unnamed->binary);
+    BT_AUTO_PROFILE whole = profile_of(capture, select_all(capture, NULL));
+    assert_int_equal(bt_most_unnamed_binary(&whole), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +214,8 @@ int main(void)
         cmocka_unit_test(namesakes_are_compared_by_what_another_build_keeps),
         cmocka_unit_test(pieces_in_an_old_capture_are_told_from_recursion_by_their_lines),
         cmocka_unit_test(only_a_total_that_mostly_rests_on_scanning_is_in_doubt),
+        cmocka_unit_test(a_caller_that_is_deeper_elsewhere_is_not_its_inlined_callees_callee),
+        cmocka_unit_test(a_hitch_in_unnamed_code_asks_for_names_though_the_whole_does_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
