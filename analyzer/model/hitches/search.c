@@ -211,7 +211,8 @@ static bool judge(struct hitch_search *search, struct bt_hitch *hitch, struct bt
     bt_evidence_init(&evidence, &search->witnesses, hitch->thread, &compared, index);
     struct bt_range busy = bt_verdict_busy_stretch(&search->witnesses, &evidence);
     int64_t length = busy.to - busy.from, budget = search->options.longer_than;
-    bool has_idled = length < hitch->duration - hitch->typical;
+    bool has_idled = hitch->duration - length >
+                     BT_MAX(BT_MIN(hitch->typical, (hitch->duration - hitch->typical) / 2), 0);
     bool is_hitch =
         !has_idled || (budget ? length > budget : length - hitch->typical >= least_excess);
     hitch->idle = has_idled ? hitch->duration - length : 0;

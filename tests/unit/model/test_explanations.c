@@ -174,6 +174,13 @@ UNIT_TEST(an_idle_event_loop_is_no_hitch_but_its_long_work_is)
     assert_kind(&idle.hitches.found.items[0], "idle");
     assert_int_equal(bt_hitch_cost(&idle.hitches.found.items[0]), 0);
 
+    AUTO_GAME brief = begin((struct game){0});
+    work(&brief, 16, "main;update;+mix");
+    spend(&brief, BT_STATE_BLOCKED, 14, IDLE, 0);
+    end_frame(&brief, 0);
+    play(&brief, 20);
+    assert_int_equal(search(&brief, (struct bt_hitch_options){0}), 0);
+
     AUTO_GAME busy = begin((struct game){0});
     spend(&busy, BT_STATE_BLOCKED, 2000, IDLE, 0);
     work(&busy, 100, "main;on_click");
