@@ -207,8 +207,8 @@ bool bt_debug_search_servers(struct bt_debug_search *search, bt_texts *problems,
         if (error->code == ECANCELED)
             return false;
         const char *path = bt_string_at(capture, bt_binary_at(capture, id)->path);
-        bt_array_push(problems,
-                      bt_format("cannot get debug information for %s: %s", bt_path_name(path), error->message));
+        bt_array_push(problems, bt_format("cannot get debug information for %s: %s",
+                                          bt_path_name(path), error->message));
         if (error->code == ETIMEDOUT) /* each of the others would take as long */
             break;
     }

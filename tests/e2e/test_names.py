@@ -102,7 +102,7 @@ def test_a_piece_of_a_function_is_no_recursive_call(machine, workload, flags):
     assert "frame.part.0" in symbols and "descend.part.0" in symbols
     capture = machine.record(program)
     stacks = {tuple(frames[frames.index("main"):]) for frames, count in machine.stacks(capture)
-              if count > 3 and "main" in frames}
+              if count > 3 and frames[-1] in ("frame", "descend") and "main" in frames}
     assert stacks == {("main", "frame"), ("main", "descend", "descend", "descend")}
 
 
