@@ -36,6 +36,7 @@ struct bt_awaited_thread {
     char *state;
     char *function;
     int64_t duration;
+    int64_t waking;
     int64_t is_inferred;
 };
 

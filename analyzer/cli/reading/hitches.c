@@ -42,6 +42,7 @@ static void write_explanation(struct bt_json *json, const struct bt_explanation 
         bt_json_text(json, "state", awaited->state);
         bt_json_text(json, "function", awaited->function);
         bt_json_integer(json, "duration_ns", awaited->duration);
+        bt_json_integer(json, "waking_ns", awaited->waking);
         bt_json_boolean(json, "inferred", awaited->is_inferred);
         bt_json_end_object(json);
     }

@@ -115,7 +115,7 @@ static enum bt_state chief_state(const struct following *following,
                                  const struct bt_activity *activity)
 {
     int64_t running = activity->time[BT_STATE_RUNNING];
-    int64_t preempted = activity->time[BT_STATE_PREEMPTED];
+    int64_t preempted = activity->time[BT_STATE_PREEMPTED] + activity->waking;
     if (activity->time[BT_STATE_BLOCKED] > running + preempted)
         return BT_STATE_BLOCKED;
     if (running >= preempted)
@@ -158,6 +158,7 @@ static void describe(struct bt_chain_link *link, const struct following *followi
     link->state = chief_state(following, activity);
     link->duration = activity->time[link->state];
     link->preempted = activity->time[BT_STATE_PREEMPTED];
+    link->waking = activity->waking;
     const struct bt_ledger *stacks =
         link->state == BT_STATE_BLOCKED ? &activity->blocked : &activity->samples;
     double seen = 0, count = 0;
@@ -197,6 +198,8 @@ static void add_companions(struct bt_chain_link *link, const struct following *f
             continue;
         link->companion = link->companions++ ? link->companion : other.thread;
         link->waited += other.waited;
+        link->preempted += other.preempted;
+        link->waking += other.waking;
         link->is_inferred |= other.is_inferred && other.waited > link->waited / 4;
         if (other.library_call != link->library_call)
             link->library_call = 0;
@@ -206,8 +209,9 @@ static void add_companions(struct bt_chain_link *link, const struct following *f
     bt_array_deinit(&stretches);
 }
 
-/* Polls catch only some of a crowd of brief waits. Those stand for the others without a stack. */
-static uint32_t find_file(const struct bt_activity *activity, int64_t least, int64_t *waited)
+/* Polls catch only some of a crowd of brief waits. Those stand for the others without a stack.
+ * Returns the time, or 0 when no file has `least`. */
+static int64_t find_file(struct bt_chain *chain, const struct bt_activity *activity, int64_t least)
 {
     BT_AUTO_LEDGER files = {0};
     bt_array_for_each(wait, &activity->waits)
@@ -219,8 +223,12 @@ static uint32_t find_file(const struct bt_activity *activity, int64_t least, int
     if (!file || file->time.in_hitch <= seen / 2)
         return 0;
     double share = BT_MIN(file->time.in_hitch / seen, 1);
-    *waited = (int64_t)(share * (double)activity->time[BT_STATE_BLOCKED]);
-    return *waited >= least ? file->id : 0;
+    double waited = share * (double)activity->time[BT_STATE_BLOCKED];
+    if (waited < (double)least)
+        return 0;
+    chain->file = file->id;
+    chain->is_file_inferred = file->time.in_hitch < 0.9 * waited;
+    return (int64_t)waited;
 }
 
 static int64_t sum_peers(const struct following *following, const struct bt_activity *waiter,
@@ -299,16 +307,15 @@ static void follow(struct following *following, bt_stretches *stretches)
     struct bt_chain *chain = &following->chain;
     BT_AUTO_ACTIVITY activity;
     bt_activity_init(&activity, following->witnesses, chain->thread, stretches);
-    int64_t least = BT_MAX(following->query->excess / 2, 1), waited = 0;
+    int64_t least = BT_MAX(following->query->excess / 2, 1);
     while (add_link(following, &activity, stretches, least))
         least = chain->links[chain->count - 1].duration / 2;
     if (chain->count) {
         const struct bt_chain_link *last = &chain->links[chain->count - 1];
         if (last->state == BT_STATE_BLOCKED)
-            chain->file = find_file(&activity, last->duration / 2, &waited);
-    } else if ((chain->file = find_file(&activity, least, &waited))) {
+            find_file(chain, &activity, last->duration / 2);
+    } else if ((chain->waited = find_file(chain, &activity, least))) {
         chain->kind = BT_WAIT_FILE;
-        chain->waited = waited;
     }
 }
 

@@ -31,7 +31,8 @@ struct bt_chain_link {
 
     enum bt_state state;   /* what it was mostly doing meanwhile; 0 when unknown */
     int64_t duration;      /* in that state */
-    int64_t preempted;     /* whatever the state */
+    int64_t preempted;     /* whatever the state, and with the companions', as is the next */
+    int64_t waking;        /* woken and not yet running, which the tables count as blocked */
     uint32_t function;     /* the program's own, or 0 */
     uint32_t library_call; /* what that function was in, or 0 */
     uint32_t library;      /* without such a function: the binary that it was mostly in, or 0 */
@@ -49,6 +50,7 @@ struct bt_chain {
     int64_t waited;         /* how much of the first thread's time it explains */
     uint32_t thread;        /* the first */
     uint32_t file;          /* string: the path that the last thread was blocked on, or 0 */
+    bool is_file_inferred;  /* a few waits on it stand for many that were not caught */
     size_t count;           /* 0 for a file */
     /* The last of a deadlock is a thread that came before. */
     struct bt_chain_link links[BT_LONGEST_CHAIN];

@@ -124,7 +124,7 @@ static void read_states(struct bt_activity *activity, const struct bt_witnesses 
         if (state == BT_STATE_BLOCKED) {
             int64_t woken = is_exact ? waking_in(span, marks, &next_mark) : bt_event_end(span);
             int64_t asleep = overlap_with(stretches, (struct bt_range){span->time, woken});
-            activity->time[BT_STATE_PREEMPTED] += time - asleep;
+            activity->waking += time - asleep;
             time = asleep;
             enter(&activity->blocked, span->stack, (double)time);
             bt_array_push(&activity->spans, *span);

@@ -17,6 +17,7 @@ struct bt_followed_wait {
 struct bt_activity {
     uint32_t thread;
     int64_t time[BT_STATE_BLOCKED + 1];
+    int64_t waking; /* from being woken until it ran: part of a blocked span, but not of `time` */
     struct bt_ledger samples; /* by stack, as is the next */
     struct bt_ledger blocked;
     bt_events spans; /* the blocked ones, whole */

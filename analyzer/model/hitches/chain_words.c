@@ -33,12 +33,50 @@ static void say_threads(const struct bt_capture *capture, const struct bt_chain_
         say(" (inferred)");
 }
 
+static void say_file(const struct bt_chain *chain, const struct bt_capture *capture,
+                     const char *lead_in, bt_buffer *text)
+{
+    say("%s%s%s", lead_in, bt_string_at(capture, chain->file),
+        chain->is_file_inferred ? " (inferred)" : "");
+}
+
+/* The words keep to the states of the tables, where a thread is blocked until it runs. */
+static void say_starved(const struct bt_chain_link *link, bt_buffer *text)
+{
+    if (link->waking <= link->preempted / 4) {
+        say("preempted");
+    } else if (link->companions) {
+        say("kept from a CPU (preempted, or still blocked after being woken)");
+    } else {
+        say("kept from a CPU (");
+        if (link->preempted)
+            say("%s preempted, and ", bt_show_duration((double)link->preempted).text);
+        say("%s still blocked after being woken)", bt_show_duration((double)link->waking).text);
+    }
+}
+
+static void say_delays(const struct bt_chain_link *link, bt_buffer *text)
+{
+    if (link->companions) {
+        if (link->preempted + link->waking > link->waited / 4)
+            say(", and kept from a CPU for part of that");
+        return;
+    }
+    if (link->preempted > link->duration / 4)
+        say(", and preempted for %s of that", bt_show_duration((double)link->preempted).text);
+    if (link->waking > link->duration / 4)
+        say(", and still blocked for %s after being woken",
+            bt_show_duration((double)link->waking).text);
+}
+
 static void say_state(const struct bt_chain *chain, const struct bt_capture *capture,
                       const struct bt_chain_link *link, bt_buffer *text)
 {
-    say("%s", bt_state_names[link->state]);
-    if (link->state == BT_STATE_PREEMPTED)
+    if (link->state == BT_STATE_PREEMPTED) {
+        say_starved(link, text);
         return;
+    }
+    say("%s", bt_state_names[link->state]);
     if (link->function || link->library_call)
         say(link->state == BT_STATE_BLOCKED ? " in " : " ");
     if (link->function)
@@ -49,9 +87,8 @@ static void say_state(const struct bt_chain *chain, const struct bt_capture *cap
         say(" in %s",
             bt_path_name(bt_string_at(capture, bt_binary_at(capture, link->library)->path)));
     if (chain->file)
-        say(" on %s", bt_string_at(capture, chain->file));
-    if (!link->companions && link->preempted > link->duration / 4)
-        say(", and preempted for %s of that", bt_show_duration((double)link->preempted).text);
+        say_file(chain, capture, " on ", text);
+    say_delays(link, text);
 }
 
 static void say_link(const struct bt_chain *chain, const struct bt_capture *capture, size_t index,
@@ -81,7 +118,7 @@ void bt_chain_word(const struct bt_chain *chain, const struct bt_capture *captur
     say("%swaited %s%s", chain->kind == BT_WAIT_DEADLOCK ? "a deadlock: " : "",
         bt_show_duration((double)chain->waited).text, place ? place : "");
     if (chain->kind == BT_WAIT_FILE)
-        say(" for the file %s", bt_string_at(capture, chain->file));
+        say_file(chain, capture, " for the file ", text);
     for (size_t i = 0; i < chain->count; i++)
         say_link(chain, capture, i, text);
 }

@@ -54,6 +54,7 @@ static const struct fact awaited_facts[] = {
     {"chain.state", FACT_TEXT, OF_AWAITED(state)},
     {"chain.function", FACT_TEXT, OF_AWAITED(function)},
     {"chain.duration", FACT_NUMBER, OF_AWAITED(duration)},
+    {"chain.waking", FACT_NUMBER, OF_AWAITED(waking)},
     {"chain.inferred", FACT_NUMBER, OF_AWAITED(is_inferred)},
     {0},
 };

@@ -260,10 +260,11 @@ static void name_parts(struct bt_hitch *hitch, const struct bt_finding *finding,
         const struct bt_chain_link *link = &finding->chain.links[i];
         const struct bt_thread *thread = bt_thread_at(capture, link->thread);
         bt_array_push(&explanation->chain,
-                      (struct bt_awaited_thread){
-                          thread->tid, bt_copy_text(bt_string_at(capture, thread->name)),
-                          copy_if_any(bt_state_names[link->state]),
-                          copy_name(capture, link->function), link->duration, link->is_inferred});
+                      (struct bt_awaited_thread){thread->tid,
+                                                 bt_copy_text(bt_string_at(capture, thread->name)),
+                                                 copy_if_any(bt_state_names[link->state]),
+                                                 copy_name(capture, link->function), link->duration,
+                                                 link->waking, link->is_inferred});
     }
     if (!finding->blames_code)
         return;

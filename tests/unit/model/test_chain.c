@@ -82,8 +82,12 @@ UNIT_TEST(a_worker_that_was_woken_and_got_no_cpu_was_preempted)
     add_state(capture, worker, BT_STATE_BLOCKED, 80, 115, "libc:sem_wait");
     add_event(capture, (struct bt_track){BT_TRACK_MARKS, .thread = worker}, 80, 19,
               (struct bt_event){.value = 97 * MS, .mark = BT_MARK_SIGNAL_WAIT, .peer = game});
-    runs(worker, 195, 200, "job");
-    expect("waited 100 ms for worker, which was preempted");
+    add_state(capture, worker, BT_STATE_PREEMPTED, 195, 4, "");
+    runs(worker, 199, 200, "job");
+    struct bt_chain chain = expect("waited 100 ms for worker, which was kept from a CPU (4.00 ms "
+                                   "preempted, and 95.0 ms still blocked after being woken)");
+    assert_int_equal(chain.links[0].state, BT_STATE_PREEMPTED);
+    assert_near(chain.links[0].duration, 4 * MS);
 }
 
 UNIT_TEST(a_preempted_worker_is_blamed_only_for_more_work_than_usual)
@@ -124,6 +128,18 @@ UNIT_TEST(a_chain_may_end_in_a_file)
         capture, (struct bt_track){BT_TRACK_MARKS, worker, .flags = BT_TRACK_ESTIMATED}, 100, 100,
         (struct bt_event){.text = bt_add_string(capture, "/a.pak"), .mark = BT_MARK_FILE_WAIT});
     expect("waited 100 ms for worker, which was blocked in load > read on /a.pak");
+}
+
+UNIT_TEST(a_file_that_was_seen_in_few_of_the_waits_is_inferred)
+{
+    begin(ON_CONDITION);
+    waits(game, BT_MARK_SIGNAL_WAIT, worker, 100, 200);
+    add_state(capture, worker, BT_STATE_BLOCKED, 100, 10, "load;libc:read");
+    add_state(capture, worker, BT_STATE_BLOCKED, 110, 90, "");
+    add_event(
+        capture, (struct bt_track){BT_TRACK_MARKS, worker, .flags = BT_TRACK_ESTIMATED}, 100, 10,
+        (struct bt_event){.text = bt_add_string(capture, "/a.pak"), .mark = BT_MARK_FILE_WAIT});
+    expect("waited 100 ms for worker, which was blocked on /a.pak (inferred)");
 }
 
 UNIT_TEST(a_thread_that_stops_at_the_waking_is_inferred_and_a_bystander_is_not)
@@ -179,6 +195,7 @@ int main(void)
         cmocka_unit_test(a_preempted_worker_is_blamed_only_for_more_work_than_usual),
         cmocka_unit_test(a_circle_of_locks_is_a_deadlock_and_one_with_a_condition_is_not),
         cmocka_unit_test(a_chain_may_end_in_a_file),
+        cmocka_unit_test(a_file_that_was_seen_in_few_of_the_waits_is_inferred),
         cmocka_unit_test(a_thread_that_stops_at_the_waking_is_inferred_and_a_bystander_is_not),
         cmocka_unit_test(nor_is_one_that_stops_every_few_milliseconds),
         cmocka_unit_test(a_thread_that_turns_to_other_work_then_is_inferred),
