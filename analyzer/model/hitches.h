@@ -133,6 +133,8 @@ void bt_hitch_facts_drop_files(bt_texts *facts);
 struct bt_hitch_group {
     char *kind;     /* may be NULL, as may the next */
     char *function; /* for a kind that is one cause wherever it occurs: only if all agree on it */
+    char *awaited;  /* what was at the end of their chains; may be NULL */
+    char *caller;   /* where all their paths to a function without a kind begin; may be NULL */
     enum bt_cause cause; /* tells apart those that have neither */
     uint64_t count;
     uint64_t episodes; /* with the hitches that stand alone */

@@ -2,6 +2,7 @@
 
 #include "analyzer/model/hitches/kinds.h"
 #include "analyzer/model/hitches/traces.h"
+#include "analyzer/model/hitches/wording.h"
 #include "common/base/clock.h"
 
 #include <inttypes.h>
@@ -19,7 +20,7 @@ static bool is_same_text(const char *a, const char *b)
 
 static bool has_same_cause(const struct bt_explanation *a, const struct bt_explanation *b)
 {
-    if (!is_same_text(a->kind, b->kind))
+    if (!is_same_text(a->kind, b->kind) || strcmp(bt_awaited_cause(a), bt_awaited_cause(b)) != 0)
         return false;
     return bt_hitch_kind_named(a->kind)->is_one_cause ||
            ((a->kind || a->subject) && is_same_text(a->subject, b->subject));
@@ -73,8 +74,10 @@ static bool join(struct bt_episode_builder *builder, const struct bt_hitch *hitc
     bt_ledger_deinit(&shared);
     /* The first frames after a load are slow with what it left undone, such as shaders. Other
      * work of the program's own is a new matter. */
-    return is_near && !builder->has_one_cause &&
-           (hitch->explanation.kind || !hitch->explanation.subject);
+    bool trails = is_near && !builder->has_one_cause &&
+                  (hitch->explanation.kind || !hitch->explanation.subject);
+    builder->trailing_cost += trails ? bt_hitch_cost(hitch) : 0;
+    return trails;
 }
 
 void bt_episode_continue(struct bt_episode_builder *builder, struct bt_hitches *hitches,
@@ -112,12 +115,14 @@ static const char *name_shared(const struct bt_episode_builder *builder,
 }
 
 static void say_cause(bt_buffer *words, const struct bt_episode_builder *builder,
-                      const struct bt_explanation *first, const struct bt_capture *capture)
+                      const struct bt_explanation *first, const struct bt_capture *capture,
+                      int64_t cost)
 {
     if (!builder->has_one_cause) {
         const char *outer = name_shared(builder, capture, false);
         const char *inner = name_shared(builder, capture, true);
-        bt_buffer_add_format(words, ", mostly under %s", outer);
+        bt_buffer_add_format(words, ", %s under %s",
+                             builder->trailing_cost < cost / 2 ? "mostly" : "at first", outer);
         if (inner != outer)
             bt_buffer_add_format(words, " > ... > %s", inner);
         return;
@@ -127,6 +132,8 @@ static void say_cause(bt_buffer *words, const struct bt_episode_builder *builder
         bt_buffer_add_format(words, ", %s", kind->title);
     if (!kind->is_one_cause && first->subject)
         bt_buffer_add_format(words, "%s in %s", kind->title ? "" : ",", first->subject);
+    if (*bt_awaited_cause(first))
+        bt_buffer_add_format(words, ", behind %s", bt_awaited_cause(first));
 }
 
 void bt_episode_end(struct bt_episode_builder *builder, struct bt_hitches *hitches,
@@ -145,7 +152,7 @@ void bt_episode_end(struct bt_episode_builder *builder, struct bt_hitches *hitch
         bt_buffer words = {0};
         bt_buffer_add_format(&words, "one episode of %zu hitches that cost %s", builder->count,
                              bt_show_duration((double)cost).text);
-        say_cause(&words, builder, &first->explanation, capture);
+        say_cause(&words, builder, &first->explanation, capture, cost);
         bt_array_push(&hitches->episodes, (struct bt_episode){
                                               {first->start, last->start + last->duration},
                                               first->thread,

@@ -10,6 +10,7 @@ struct bt_episode_builder {
     size_t count;
     struct bt_ledger shared; /* the unusual functions that the thread has not left since */
     bool has_one_cause;
+    int64_t trailing_cost; /* of the hitches that follow the load and are not under `shared` */
 };
 
 /* Takes in the last of the hitches found, which come by thread and then in order of time. `unusual`

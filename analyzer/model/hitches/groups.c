@@ -1,10 +1,12 @@
 /* Ranks the causes of hitches by the time that they cost. */
 #include "analyzer/model/hitches/kinds.h"
+#include "analyzer/model/hitches/wording.h"
 
 struct wanted_group {
     const struct bt_hitch_groups *groups;
     const char *kind;
     const char *function;
+    const char *awaited;
     enum bt_cause cause;
 };
 
@@ -18,7 +20,27 @@ static bool is_wanted(uint64_t index_plus_one, const void *context)
     const struct wanted_group *wanted = context;
     const struct bt_hitch_group *group = &wanted->groups->groups.items[index_plus_one - 1];
     return strcmp(or_empty(group->kind), wanted->kind) == 0 && group->cause == wanted->cause &&
+           strcmp(or_empty(group->awaited), wanted->awaited) == 0 &&
            (!wanted->function || strcmp(or_empty(group->function), wanted->function) == 0);
+}
+
+static void keep_if_same(char **kept, const char *text)
+{
+    if (*kept && strcmp(*kept, or_empty(text)) != 0) {
+        free(*kept);
+        *kept = NULL;
+    }
+}
+
+/* A decoder's leaf says little without the work that it was called for. */
+static const char *caller_of(const struct bt_explanation *explanation)
+{
+    const bt_texts *path = &explanation->path;
+    for (size_t i = 0; !explanation->kind && i < path->count; i++) {
+        if (strcmp(path->items[i], or_empty(explanation->subject)) == 0)
+            return i ? path->items[0] : NULL;
+    }
+    return NULL;
 }
 
 static struct bt_hitch_group *find_group(struct bt_hitch_groups *groups,
@@ -29,6 +51,7 @@ static struct bt_hitch_group *find_group(struct bt_hitch_groups *groups,
         groups,
         or_empty(kind),
         bt_hitch_kind_named(kind)->is_one_cause ? NULL : or_empty(subject),
+        bt_awaited_cause(&hitch->explanation),
         kind || subject ? BT_CAUSE_UNKNOWN : hitch->cause,
     };
     const char *name = wanted.function ? wanted.function : wanted.kind;
@@ -36,17 +59,17 @@ static struct bt_hitch_group *find_group(struct bt_hitch_groups *groups,
     uint64_t found = bt_map_find(&groups->by_cause, &key, is_wanted, &wanted);
     if (!found) {
         bt_array_push(&groups->groups, (struct bt_hitch_group){
-                                           .kind = kind ? bt_copy_text(kind) : NULL,
-                                           .function = subject ? bt_copy_text(subject) : NULL,
+                                           .kind = bt_copy_if_any(kind),
+                                           .function = bt_copy_if_any(subject),
+                                           .awaited = bt_copy_if_any(wanted.awaited),
+                                           .caller = bt_copy_if_any(caller_of(&hitch->explanation)),
                                            .cause = wanted.cause,
                                        });
         bt_map_put(&groups->by_cause, key, found = groups->groups.count);
     }
     struct bt_hitch_group *group = &groups->groups.items[found - 1];
-    if (group->function && strcmp(group->function, or_empty(subject)) != 0) {
-        free(group->function);
-        group->function = NULL;
-    }
+    keep_if_same(&group->function, subject);
+    keep_if_same(&group->caller, caller_of(&hitch->explanation));
     return group;
 }
 
@@ -78,6 +101,7 @@ static int compare_groups(const void *first, const void *second)
     int order = BT_COMPARE(b->cost, a->cost);
     order = order ? order : strcmp(or_empty(a->kind), or_empty(b->kind));
     order = order ? order : strcmp(or_empty(a->function), or_empty(b->function));
+    order = order ? order : strcmp(or_empty(a->awaited), or_empty(b->awaited));
     return order ? order : BT_COMPARE(a->cause, b->cause);
 }
 
@@ -92,6 +116,8 @@ void bt_hitch_groups_deinit(struct bt_hitch_groups *groups)
     bt_array_for_each(group, &groups->groups) {
         free(group->kind);
         free(group->function);
+        free(group->awaited);
+        free(group->caller);
     }
     bt_array_deinit(&groups->groups);
     bt_map_deinit(&groups->by_cause);
@@ -105,9 +131,17 @@ char *bt_hitch_group_title(const struct bt_hitch_group *group)
         "preempted"};
     const struct bt_hitch_kind_row *row = bt_hitch_kind_named(group->kind);
     const char *kind = row->title ? row->title : group->kind;
+    bt_buffer text = {0};
+    bt_buffer_add_text(&text, kind              ? kind
+                              : group->function ? group->function
+                                                : unplaced[group->cause]);
     if (kind && group->function && !row->is_one_cause)
-        return bt_format("%s in %s", kind, group->function);
-    return bt_copy_text(kind ? kind : group->function ? group->function : unplaced[group->cause]);
+        bt_buffer_add_format(&text, " in %s", group->function);
+    if (group->caller)
+        bt_buffer_add_format(&text, " under %s", group->caller);
+    if (group->awaited)
+        bt_buffer_add_format(&text, ", behind %s", group->awaited);
+    return bt_buffer_take_text(&text);
 }
 
 char *bt_hitch_group_figures(const struct bt_hitch_group *group, bool counts_captures)

@@ -359,6 +359,14 @@ static void list_unusual(struct bt_traces *traces, double excess, struct bt_ledg
     bt_array_deinit(&order);
 }
 
+/* Whether one's figure would include the other's, as it begins at a function that both call. */
+static bool overlap(const struct bt_traces *traces, const struct share *one,
+                    const struct share *other, size_t common)
+{
+    uint32_t head = one->line.items[find_head(traces, one, common)];
+    return place_of(&other->line, head, common) < other->line.count;
+}
+
 static void describe(struct bt_site *site, struct siting *siting, const struct share *first)
 {
     struct bt_traces *traces = &siting->traces;
@@ -379,7 +387,8 @@ static void describe(struct bt_site *site, struct siting *siting, const struct s
     size_t common = siting->query->kind || siting->query->is_guess
                         ? 0
                         : find_second_share(siting, first, &second);
-    if (common) {
+    if (common && !overlap(traces, first, &second, common) &&
+        !overlap(traces, &second, first, common)) {
         site->trunk = make_route(traces, first, head, common);
         site->branches[0] = make_route(traces, first, find_head(traces, first, common), end);
         site->branches[1] =

@@ -58,6 +58,7 @@ static bool find_usual_sleep(struct analysis *analysis)
     if (finding->kind != BT_KIND_SLEEP || !wait || wait->count.usual == 0 ||
         wait->count.in_hitch > 1 + wait->count.usual)
         return false;
+    finding->held = analysis->site->trunk.steps[0].excess;
     if (analysis->excess >= LATEST_WAKING) {
         blame_code(analysis, BT_FINDING_LONG_SLEEP);
         return true;
@@ -108,10 +109,17 @@ static void find_chain(struct analysis *analysis)
         return;
     }
     const struct bt_chain_link *last = chain->count ? &chain->links[chain->count - 1] : NULL;
+    bool is_starved = last && last->state == BT_STATE_PREEMPTED;
+    /* A wait on a condition ends by taking its mutex, which a preempted worker may still hold. */
+    bool is_for_workers = is_starved && chain->kind == BT_WAIT_LOCK &&
+                          strstr(bt_function_plain_name(analysis->witnesses->capture,
+                                                        analysis->site->blame.path.library_call),
+                                 "cond");
     if (finding->kind != BT_KIND_SHADER_COMPILE)
-        finding->kind =
-            last && is_compiling(analysis, last) ? BT_KIND_SHADER_COMPILE : kinds[chain->kind];
-    if (last && last->state == BT_STATE_PREEMPTED)
+        finding->kind = last && is_compiling(analysis, last) ? BT_KIND_SHADER_COMPILE
+                        : is_for_workers                     ? BT_KIND_WORKERS
+                                                             : kinds[chain->kind];
+    if (is_starved)
         finding->blames_code = false;
 }
 
@@ -141,15 +149,18 @@ static enum bt_hitch_kind find_site(const struct analysis *analysis, enum bt_cau
     return kind;
 }
 
-/* A frame's own figure for this call can be under half of the excess, when the rest is preemption.
- */
-static bool is_in_present_call(const struct analysis *analysis)
+/* 0 unless that is most of it. A frame's own figure for this call can be under half of the excess,
+ * when the rest is preemption. */
+static double excess_in_present_call(const struct analysis *analysis)
 {
-    const char *call = bt_function_plain_name(analysis->witnesses->capture,
-                                              analysis->site->blame.path.library_call);
-    return bt_excess(analysis->evidence->presenting) >
-               BT_MAX(analysis->whole_excess, analysis->excess) / 2 ||
-           strstr(call, "SwapBuffers") || strcmp(call, "vkQueuePresentKHR") == 0;
+    const struct bt_blame *blame = &analysis->site->blame;
+    const char *call =
+        bt_function_plain_name(analysis->witnesses->capture, blame->path.library_call);
+    double timed = bt_excess(analysis->evidence->presenting);
+    if (timed > BT_MAX(analysis->whole_excess, analysis->excess) / 2)
+        return timed;
+    return strstr(call, "SwapBuffers") || strcmp(call, "vkQueuePresentKHR") == 0 ? blame->excess
+                                                                                 : 0;
 }
 
 /* False when no stack or present call holds the excess. */
@@ -158,8 +169,11 @@ static bool find_seen(struct analysis *analysis)
     struct bt_finding *finding = analysis->finding;
     if (finding->state != BT_CAUSE_UNKNOWN)
         finding->kind = find_site(analysis, finding->state);
-    if (finding->kind != BT_KIND_SHADER_COMPILE && is_in_present_call(analysis)) {
+    double presenting = excess_in_present_call(analysis);
+    if (finding->kind != BT_KIND_SHADER_COMPILE && presenting > 0) {
         finding->form = BT_FINDING_PRESENT_CALL;
+        finding->held = presenting;
+        finding->presenting = analysis->instance->presenting;
         if (finding->kind != BT_KIND_DISPLAY_SERVER)
             finding->kind =
                 analysis->witnesses->renders_in_software ? BT_KIND_PRESENT : BT_KIND_GPU;
@@ -191,8 +205,11 @@ static void find_unseen(struct analysis *analysis, const char *noun)
     /* Zones have exact edges, so they can place time that nothing else saw. */
     BT_AUTO_LEDGER zones = {0};
     bt_evidence_sum_zones(analysis->evidence, witnesses, analysis->instance->thread, &zones);
-    uint32_t zone = bt_blame_find(witnesses, &zones, analysis->whole_excess).path.function;
-    finding->zone = bt_function_is_named(witnesses->capture, zone, noun) ? 0 : zone;
+    struct bt_blame zone = bt_blame_find(witnesses, &zones, analysis->whole_excess);
+    if (zone.path.function && !bt_function_is_named(witnesses->capture, zone.path.function, noun)) {
+        finding->zone = zone.path.function;
+        finding->held = zone.excess;
+    }
 }
 
 /* An ordinary user gets no samples in the kernel: with perf, faults are running time without
@@ -223,7 +240,9 @@ static void explain(struct analysis *analysis, const char *noun)
         finding->form = BT_FINDING_CPU_TAKEN;
         finding->kind = BT_KIND_PREEMPTED;
         finding->taker = find_peer(analysis, &analysis->evidence->takers, 1.0 / 3);
-        if (!finding->taker)
+        if (finding->taker)
+            finding->held = bt_excess(bt_ledger_greatest(&analysis->evidence->takers)->time);
+        else
             find_busiest(analysis);
     } else if (!find_seen(analysis)) {
         find_unseen(analysis, noun);

@@ -29,6 +29,8 @@ struct bt_finding {
     struct bt_site sites[BT_CAUSE_END]; /* of the running and the blocked time */
     struct bt_chain chain;
     double faults; /* how many more the process had, where only that count suggests their kind */
+    double held;   /* of the excess, by the taker, the present call, the usual sleep or the zone */
+    int64_t presenting;
     uint32_t zone;
     uint32_t taker;
     uint32_t waker;

@@ -134,8 +134,12 @@ static const char *why_unplaced(const struct bt_finding *finding)
 static void say_where(struct sentence *sentence, const struct bt_finding *finding)
 {
     const struct bt_site *site = &finding->sites[finding->state];
+    double excess = (double)sentence->hitch->excess[finding->state];
+    bool is_part = finding->held > 0 && finding->held < (1 - NEAR) * excess;
     if (finding->form != BT_FINDING_SEEN)
-        say_time(sentence, finding->state, (double)sentence->hitch->excess[finding->state]);
+        say_time(sentence, finding->state, excess);
+    if (is_part)
+        say(sentence, ", of which %s", bt_show_duration(finding->held).text);
     switch (finding->form) {
     case BT_FINDING_CPU_TAKEN:
         if (!say_thread(sentence, " by ", finding->taker) && !finding->busiest)
@@ -172,7 +176,8 @@ static void say_where(struct sentence *sentence, const struct bt_finding *findin
         break;
     default:
         if (finding->zone)
-            say(sentence, ", within zone %s", bt_function_name(sentence->capture, finding->zone));
+            say(sentence, "%s within zone %s", is_part ? "" : ",",
+                bt_function_name(sentence->capture, finding->zone));
         if (!finding->chain.kind)
             say(sentence, "%s", why_unplaced(finding));
     }
@@ -191,7 +196,8 @@ static void say_wait(struct sentence *sentence, const struct bt_finding *finding
     }
     struct sentence place = {.capture = sentence->capture};
     if (finding->form == BT_FINDING_PRESENT_CALL) {
-        say(&place, " in the present call");
+        bool holds_all = (double)finding->presenting >= (1 - NEAR) * (double)finding->chain.waited;
+        say(&place, "%s in the present call%s", holds_all ? "" : ", partly", holds_all ? "" : ",");
     } else if (finding->form == BT_FINDING_SEEN && site->blame.path.function) {
         say(&place, " in ");
         say_function(&place, site->blame.path.function, site->blame.path.function);
@@ -240,7 +246,7 @@ static char *copy_name(const struct bt_capture *capture, uint32_t function)
     return function ? bt_copy_text(bt_function_plain_name(capture, function)) : NULL;
 }
 
-static char *copy_if_any(const char *text)
+char *bt_copy_if_any(const char *text)
 {
     return text && *text ? bt_copy_text(text) : NULL;
 }
@@ -250,8 +256,8 @@ static void name_parts(struct bt_hitch *hitch, const struct bt_finding *finding,
 {
     struct bt_explanation *explanation = &hitch->explanation;
     const struct bt_site *site = &finding->sites[finding->state];
-    explanation->kind = copy_if_any(bt_hitch_kinds[finding->kind].name);
-    explanation->file = copy_if_any(bt_string_at(capture, finding->chain.file));
+    explanation->kind = bt_copy_if_any(bt_hitch_kinds[finding->kind].name);
+    explanation->file = bt_copy_if_any(bt_string_at(capture, finding->chain.file));
     bt_array_for_each(function, &site->path)
         bt_array_push(&explanation->path, copy_name(capture, *function));
     if (finding->chain.count)
@@ -262,7 +268,7 @@ static void name_parts(struct bt_hitch *hitch, const struct bt_finding *finding,
         bt_array_push(&explanation->chain,
                       (struct bt_awaited_thread){thread->tid,
                                                  bt_copy_text(bt_string_at(capture, thread->name)),
-                                                 copy_if_any(bt_state_names[link->state]),
+                                                 bt_copy_if_any(bt_state_names[link->state]),
                                                  copy_name(capture, link->function), link->duration,
                                                  link->waking, link->is_inferred});
     }
@@ -272,7 +278,7 @@ static void name_parts(struct bt_hitch *hitch, const struct bt_finding *finding,
     explanation->function = copy_name(capture, hitch->function);
     explanation->library_call = copy_name(capture, site->blame.path.library_call);
     explanation->subject =
-        copy_if_any(hitch->function ? explanation->function : explanation->library_call);
+        bt_copy_if_any(hitch->function ? explanation->function : explanation->library_call);
     explanation->is_inferred = finding->form == BT_FINDING_INFERRED;
     double excess = (double)hitch->excess[finding->state];
     explanation->function_time =
@@ -302,6 +308,17 @@ void bt_hitch_explain(struct bt_hitch *hitch, const struct bt_finding *finding,
         say(&sentence, "; for the other %s its event loop was mostly idle",
             bt_show_duration((double)hitch->idle).text);
     hitch->explanation.words = bt_buffer_take_text(&sentence.text);
+}
+
+const char *bt_awaited_cause(const struct bt_explanation *explanation)
+{
+    if (!explanation->chain.count || bt_hitch_kind_named(explanation->kind)->is_one_cause ||
+        bt_hitch_kind_named(explanation->kind) == &bt_hitch_kinds[BT_KIND_DEADLOCK])
+        return "";
+    const struct bt_awaited_thread *last = &bt_array_last(&explanation->chain);
+    if (last->state && strcmp(last->state, bt_state_names[BT_STATE_PREEMPTED]) == 0)
+        return "threads that had no CPU";
+    return last->function ? last->function : "";
 }
 
 char *bt_hitch_sentence(const struct bt_hitch *hitch)

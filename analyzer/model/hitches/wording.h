@@ -13,3 +13,9 @@ void bt_explanation_deinit(struct bt_explanation *explanation);
 /* glibc's debug information has `__GI___libc_read` for what a programmer calls `read`, and the
  * agent has `backtrail_glLinkProgram`. */
 const char *bt_public_name(const char *name);
+
+/* What was at the end of the hitch's chain: a function, or words for preemption. May be empty. */
+const char *bt_awaited_cause(const struct bt_explanation *explanation);
+
+/* NULL for NULL and for an empty text. */
+char *bt_copy_if_any(const char *text);

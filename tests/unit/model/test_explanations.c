@@ -55,6 +55,12 @@ UNIT_TEST(two_things_that_share_the_excess_are_both_given)
     work(&even, 15, "main;update;+mix");
     expect(&even, BT_CAUSE_CPU, "save", "of which 45.0 ms in save, and 40.0 ms in collect");
 
+    AUTO_GAME nested = begin((struct game){0});
+    work(&nested, 80, "main;load_map;find_shader;search_text");
+    work(&nested, 70, "main;load_map;particles;find_shader;decode");
+    hitch = expect(&nested, BT_CAUSE_CPU, "search_text", "150 ms running in load_map");
+    assert_null(strstr(hitch->explanation.words, "and 70.0 ms"));
+
     AUTO_GAME mixed = begin((struct game){0});
     work(&mixed, 60, "main;save");
     spend(&mixed, BT_STATE_BLOCKED, 52, "main;flush;libc:fsync", 0);
@@ -244,8 +250,8 @@ UNIT_TEST(a_load_is_one_episode_and_causes_are_ranked_by_their_cost)
     bt_hitch_groups_rank(&groups);
     const char *const expected[] = {"load_level: 4 hitches, 304 ms, in 2 captures",
                                     "shader compilation: 4 hitches, 156 ms, in 2 captures",
-                                    "collect: 2 hitches, 108 ms, in 2 captures",
-                                    "save: 2 hitches, 88.0 ms, in 2 captures"};
+                                    "collect under script: 2 hitches, 108 ms, in 2 captures",
+                                    "save under script: 2 hitches, 88.0 ms, in 2 captures"};
     assert_int_equal(groups.groups.count, BT_COUNT_OF(expected));
     for (size_t i = 0; i < BT_COUNT_OF(expected); i++) {
         BT_AUTO_FREE char *title = bt_hitch_group_title(&groups.groups.items[i]);
@@ -256,6 +262,58 @@ UNIT_TEST(a_load_is_one_episode_and_causes_are_ranked_by_their_cost)
     assert_int_equal(groups.groups.items[0].episodes, 2);
     assert_near(groups.groups.items[0].worst, 104 * MS);
     assert_null(groups.groups.items[1].function);
+}
+
+UNIT_TEST(an_episode_is_not_mostly_a_load_when_what_followed_cost_more)
+{
+    AUTO_GAME game = begin((struct game){0});
+    hitch_in(&game, 100, "main;load_level;parse", 0);
+    hitch_in(&game, 80, "main;load_level;unpack", 0);
+    hitch_in(&game, 400, DRAW "libLLVM.so:LLVMRunPasses", 40);
+    assert_int_equal(search(&game, (struct bt_hitch_options){0}), 3);
+    assert_contains(game.hitches.episodes.items[0].words, "at first under load_level");
+}
+
+/* A frame that waits on a condition, and the worker that ends that wait. NULL is preemption. */
+static void wait_for_job(struct game *game, uint32_t worker, enum bt_mark mark, int length,
+                         const char *job)
+{
+    add_event(game->capture, (struct bt_track){BT_TRACK_MARKS, .thread = game->thread}, game->now,
+              length, (struct bt_event){.mark = mark, .peer = worker});
+    add_state(game->capture, worker, job ? BT_STATE_RUNNING : BT_STATE_PREEMPTED, game->now, length,
+              "");
+    if (job)
+        add_samples(game->capture, worker, game->now, length, job);
+    spend(game, BT_STATE_BLOCKED, length, "main;join_jobs;libc:pthread_cond_wait", 0);
+    end_frame(game, 0);
+    play(game, 8);
+}
+
+UNIT_TEST(waits_at_one_place_are_ranked_by_what_they_waited_for)
+{
+    AUTO_GAME game = begin((struct game){0});
+    uint32_t worker = add_thread(game.capture, 101, "worker");
+    wait_for_job(&game, worker, BT_MARK_SIGNAL_WAIT, 200, "work;find_path");
+    wait_for_job(&game, worker, BT_MARK_SIGNAL_WAIT, 150, "work;bake");
+    wait_for_job(&game, worker, BT_MARK_LOCK_WAIT, 100, NULL);
+    work(&game, 60, "main;load_players;inflate");
+    end_frame(&game, 0);
+    play(&game, 30);
+    search(&game, (struct bt_hitch_options){0});
+    assert_int_equal(game.hitches.episodes.count, 0);
+
+    BT_CLEANUP(bt_hitch_groups_deinit) struct bt_hitch_groups groups = {0};
+    bt_hitch_groups_add(&groups, &game.hitches);
+    bt_hitch_groups_rank(&groups);
+    const char *const expected[] = {"waiting for other threads in join_jobs, behind find_path",
+                                    "waiting for other threads in join_jobs, behind bake",
+                                    "waiting for other threads, behind threads that had no CPU",
+                                    "inflate under load_players"};
+    assert_int_equal(groups.groups.count, BT_COUNT_OF(expected));
+    for (size_t i = 0; i < BT_COUNT_OF(expected); i++) {
+        BT_AUTO_FREE char *title = bt_hitch_group_title(&groups.groups.items[i]);
+        assert_string_equal(title, expected[i]);
+    }
 }
 
 UNIT_TEST(a_hitch_less_a_typical_frame_leaves_what_was_unusual)
@@ -327,6 +385,8 @@ int main(void)
         cmocka_unit_test(an_idle_event_loop_is_no_hitch_but_its_long_work_is),
         cmocka_unit_test(a_loop_of_the_programs_own_is_idle_where_every_frame_waits),
         cmocka_unit_test(a_load_is_one_episode_and_causes_are_ranked_by_their_cost),
+        cmocka_unit_test(waits_at_one_place_are_ranked_by_what_they_waited_for),
+        cmocka_unit_test(an_episode_is_not_mostly_a_load_when_what_followed_cost_more),
         cmocka_unit_test(a_hitch_less_a_typical_frame_leaves_what_was_unusual),
         cmocka_unit_test(kept_facts_stand_in_for_the_neighbours_and_nonsense_is_passed_over),
         cmocka_unit_test(the_names_of_files_can_be_taken_out_of_kept_facts),

@@ -68,6 +68,11 @@ UNIT_TEST(preemption_names_who_took_the_cpu)
     AUTO_GAME game = begin((struct game){0});
     spend(&game, BT_STATE_PREEMPTED, 70, "", add_thread(game.capture, 200, "indexer"));
     expect(&game, BT_CAUSE_PREEMPTED, "", "70.0 ms preempted by indexer (pid 200)");
+
+    AUTO_GAME shared = begin((struct game){0});
+    spend(&shared, BT_STATE_PREEMPTED, 30, "", add_thread(shared.capture, 200, "indexer"));
+    spend(&shared, BT_STATE_PREEMPTED, 40, "", 0);
+    expect(&shared, BT_CAUSE_PREEMPTED, "", "70.0 ms preempted, of which 30.0 ms by indexer");
 }
 
 static void add_load(struct game *game, int64_t pid, const char *name, double from, double to)
@@ -175,6 +180,11 @@ UNIT_TEST(time_in_the_present_call_is_not_the_programs_own)
               game.frame_start, 64, (struct bt_event){.value = 60 * MS});
     game.frame_start = game.now;
     expect(&game, BT_CAUSE_BLOCKED, "", "blocked in the present call");
+
+    AUTO_GAME shared = begin((struct game){0});
+    spend(&shared, BT_STATE_BLOCKED, 40, "main;load;libc:read", 0);
+    spend(&shared, BT_STATE_BLOCKED, 72, "main;draw;libc:glXSwapBuffers", 0);
+    expect(&shared, BT_CAUSE_BLOCKED, "", "blocked, of which 72.0 ms in the present call");
 
     AUTO_GAME crowded = begin((struct game){0});
     spend(&crowded, BT_STATE_PREEMPTED, 40, "", 0);
