@@ -18,7 +18,8 @@ PLANTED = {
     "l": ("workers", [("loader", "running", "unpack_archive", False)]),
     "c": ("lock", [(name, "running", "compact_heap", False) for name in HOLDERS]),
     "s": ("workers", [(name, "preempted", function, False)
-                      for name in ("low-0", "low-1") for function in ("cull", "nanoseconds_on", None)]),
+                      for name in ("low-0", "low-1")
+                      for function in ("cull", "nanoseconds_on", None)]),
     "b": ("lock", [("streamer", "blocked", "save_preset", False)]),
     "x": ("workers", [("streamer", "running", "unpack_archive", True)]),
     "f": ("file", [None]),

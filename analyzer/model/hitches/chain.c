@@ -122,7 +122,7 @@ static enum bt_state chief_state(const struct following *following,
         return running ? BT_STATE_RUNNING : 0;
     /* Extra work that would have made a hitch on an idle machine too is the thing to fix. */
     int64_t usual = usual_running(following, activity->thread), extra = running - usual;
-    bool is_enough = extra > BT_MAX(usual, LEAST_EXTRA_WORK) &&
+    bool is_enough = extra > BT_MAX(usual, BT_MIN(LEAST_EXTRA_WORK, preempted / 3)) &&
                      extra > following->query->typical / 2 &&
                      extra > preempted / PREEMPTION_PER_WORK;
     return is_enough ? BT_STATE_RUNNING : BT_STATE_PREEMPTED;
