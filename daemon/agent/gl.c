@@ -184,10 +184,12 @@ const struct bt_gl_hook *bt_gl_hook_named(const char *name)
     return NULL;
 }
 
+/* A library that was preloaded ahead of the agent keeps the calls that it wraps. */
 static void *stand_in_for_import(const char *name)
 {
     const struct bt_gl_hook *hook = bt_gl_hook_named(name);
-    return hook && !hook->exported ? bt_gl_substitute(hook, bt_find_next(name)) : NULL;
+    void *next = hook && !hook->exported ? bt_find_next(name) : NULL;
+    return next && next == bt_find_first(name) ? bt_gl_substitute(hook, next) : NULL;
 }
 
 bool bt_gl_is_exported(const struct bt_gl_hook *hook)

@@ -37,6 +37,12 @@ void *bt_find_next(const char *name)
     return libc_dlsym()(RTLD_NEXT, name);
 }
 
+void *bt_find_first(const char *name)
+{
+    BT_KEEP_ERRNO;
+    return libc_dlsym()(RTLD_DEFAULT, name);
+}
+
 _Atomic(void *) bt_next_functions[BT_NEXT_COUNT];
 
 void *bt_next(enum bt_next_function function)

@@ -42,6 +42,9 @@ long bt_pass_on(long number, const long arguments[6]);
 /* The definition that the program would get without the agent, or NULL. Keeps errno. */
 void *bt_find_next(const char *name);
 
-/* The same, or else the one in this library if the program has loaded it privately. What holds the
- * definition stays loaded for good. */
+/* The definition that the program gets, which may be ahead of the agent. Keeps errno. */
+void *bt_find_first(const char *name);
+
+/* As bt_find_next, or else the one in this library if the program has loaded it privately. What
+ * holds the definition stays loaded for good. */
 void *bt_find_and_keep(const char *name, const char *library);

@@ -131,3 +131,11 @@ def test_the_calls_that_compile_shaders_are_seen_in_a_driver_without_symbols(mac
         report = machine.json("report", capture, "--hitch", frame, "--metric", "cpu", "--callers",
                               "backtrail_glCompileShader")
         assert [caller["function"] for caller in report["callers"]] == ["load_material"]
+
+
+def test_a_library_ahead_of_the_agent_keeps_the_calls_that_it_wraps(machine, screen, workload):
+    program = workload("shaders.c", "-Wl,-z,lazy", "-lGL", "-lX11")
+    watcher = workload("shader_watcher.c", "-shared", "-fPIC")
+    result = machine.backtrail("record", "-o", "out.trail", "--", "sh", "-c",
+                               f'LD_PRELOAD={watcher}:$LD_PRELOAD exec {program}', env=screen.env)
+    assert "a shader was watched" in result.stderr
