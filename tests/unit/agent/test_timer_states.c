@@ -141,6 +141,29 @@ UNIT_TEST(the_wakings_of_a_loop_of_io_are_part_of_its_sleeps)
     assert_near(run.told_in_watched[BT_STATE_BLOCKED], 900 * STEP, STEP * 2 * STEPS_A_POLL);
 }
 
+/* The agent times a sleep until the thread runs, so the totals hold waiting that has no place. */
+static void sleep_timed(struct simulation *run, int64_t asleep, int64_t waking)
+{
+    spend(run, BT_STATE_BLOCKED, asleep);
+    spend(run, BT_STATE_PREEMPTED, waking);
+    bt_estimate_sight(&run->estimate,
+                      (struct bt_sighting){run->step * STEP, .slept = (asleep + waking) * STEP});
+    spend(run, BT_STATE_RUNNING, 1);
+}
+
+UNIT_TEST(the_wakings_of_timed_sleeps_are_not_laid_over_the_next)
+{
+    for (int before = 10; before < 30; before++) {
+        struct simulation run = {.estimate.listener = {enter, &run}};
+        for (int i = 0; i < before; i++)
+            sleep_timed(&run, 11, 8);
+        run.watched = (struct bt_range){run.step * STEP, (run.step + 31) * STEP};
+        sleep_timed(&run, 31, 0);
+        finish(&run);
+        assert_near(run.told_in_watched[BT_STATE_BLOCKED], 31 * STEP, 6 * STEP);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +171,7 @@ int main(void)
         cmocka_unit_test(a_long_span_is_found_to_within_two_polls),
         cmocka_unit_test(a_wait_that_also_starves_the_monitor_is_no_sleep),
         cmocka_unit_test(the_wakings_of_a_loop_of_io_are_part_of_its_sleeps),
+        cmocka_unit_test(the_wakings_of_timed_sleeps_are_not_laid_over_the_next),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 /* So many sleeps between two polls are a run, and each waking in one may take this long. */
 #define SLEEPS_IN_A_RUN 3
 #define LONGEST_WAKING (2 * BT_MILLISECOND)
+#define LEAST_DOUBTED_WAITING (BT_MILLISECOND / 2)
 
 void bt_estimate_deinit(struct bt_state_estimate *estimate)
 {
@@ -93,7 +94,8 @@ bool bt_estimate_has_changed(const struct bt_state_estimate *estimate,
                              const struct bt_schedule_totals *totals)
 {
     return !estimate->last.time || totals->running != estimate->last.totals.running ||
-           totals->waiting != estimate->last.totals.waiting;
+           totals->waiting != estimate->last.totals.waiting ||
+           (estimate->is_behind && !estimate->last.is_runnable);
 }
 
 void bt_estimate_idle(struct bt_state_estimate *estimate, int64_t time)
@@ -142,8 +144,18 @@ static void lay_what_is_settled(struct bt_state_estimate *estimate, const struct
     estimate->is_behind = !was_seen || poll->sleeps != estimate->last.sleeps;
 }
 
+static bool has_timed_sleep(const struct bt_state_estimate *estimate)
+{
+    bt_array_for_each(sighting, &estimate->sightings) {
+        if (sighting->slept)
+            return true;
+    }
+    return false;
+}
+
 static void lay_until_asleep(struct bt_state_estimate *estimate, const struct bt_poll *poll)
 {
+    bool may_wait = has_timed_sleep(estimate);
     estimate->is_behind = false;
     struct bt_sighting end = {poll->time, .cpu_time = poll->totals.running};
     lay_sightings_before(estimate, poll, end);
@@ -151,6 +163,13 @@ static void lay_until_asleep(struct bt_state_estimate *estimate, const struct bt
     int64_t running = running_until(estimate, end), rest = poll->time - estimate->until - running;
     int64_t waiting = within(poll->totals.waiting - estimate->laid.waiting, rest);
     int64_t blocked = rest - waiting;
+    /* The waiting may be that of the timed sleeps' wakings, and would cover the start of the sleep
+     * that is going on. By the next poll the agent may have told when that began. */
+    if (may_wait && waiting > BT_MAX(rest / 4, LEAST_DOUBTED_WAITING)) {
+        estimate->laid.waiting = poll->totals.waiting - waiting;
+        estimate->is_behind = true;
+        return;
+    }
     if (estimate->state == BT_STATE_BLOCKED && !estimate->is_at_waking) {
         /* It woke, ran and slept again, some time since the last poll. */
         int64_t after = (poll->time - estimate->last.time - running) / 2;
@@ -168,11 +187,8 @@ static void lay_until_asleep(struct bt_state_estimate *estimate, const struct bt
 static bool is_run_of_sleeps(const struct bt_state_estimate *estimate, const struct bt_poll *poll)
 {
     const struct bt_poll *last = &estimate->last;
-    bt_array_for_each(sighting, &estimate->sightings) {
-        if (sighting->slept)
-            return false;
-    }
-    return last->time && poll->sleeps - last->sleeps >= SLEEPS_IN_A_RUN;
+    return !has_timed_sleep(estimate) && last->time &&
+           poll->sleeps - last->sleeps >= SLEEPS_IN_A_RUN;
 }
 
 /* A loop of I/O sleeps hundreds of times, and on a busy machine each waking waits a little for a
