@@ -14,6 +14,7 @@ from harness.trail import Trail
 
 UNSAMPLED = "[kernel or unsampled]"
 
+MOUNT_TRACEFS = "mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing"
 needs_tracefs = pytest.mark.skipif(not os.path.isdir("/sys/kernel/tracing"),
                                    reason="there is no tracefs")
 
@@ -108,8 +109,7 @@ def test_wait_stacks_without_permission_says_so(machine, workload):
 def test_in_a_container_wakers_are_said_to_be_unknown(make_machine, workload):
     machine = make_machine(uid=0)
     machine.run("unshare", "--pid", "--fork", "--mount-proc", "sh", "-ec",
-                'mount -t tracefs none /sys/kernel/tracing; '
-                'backtrail record --wait-stacks -o out.trail -- "$0"',
+                f'{MOUNT_TRACEFS}; backtrail record --wait-stacks -o out.trail -- "$0"',
                 workload("known_waits.c", "-O2"))
     assert any("outside the container" in w for w in machine.json("info", "out.trail")["warnings"])
 
@@ -121,8 +121,7 @@ def test_in_a_container_wakers_are_said_to_be_unknown(make_machine, workload):
 @pytest.mark.usefixtures("private_mounts")
 def test_with_permission_every_wait_has_its_stack_and_its_waker(make_machine, workload):
     machine = make_machine(uid=0)
-    monitor = machine.spawn("unshare", "--mount", "sh", "-c",
-                            "mount -t tracefs none /sys/kernel/tracing; exec backtrail-monitor")
+    monitor = machine.spawn("unshare", "--mount", "sh", "-c", f"{MOUNT_TRACEFS}; exec backtrail-monitor")
     wait_for(machine.status, f"the monitor: {monitor.output()}")
     capture, waits = record_waits(machine, workload("known_waits.c", "-O2"), "--wait-stacks")
     short = [s for s in capture.select(trail.STATES, capture.thread("known_waits"))

@@ -129,7 +129,12 @@ def test_a_dragged_range_and_a_chosen_thread_give_what_report_prints(shared_mach
         wait_for_report(app, shared_machine, demo, *narrowed)
 
         app.key("alt+0")
-        for track in ("backtrail-demo", "Zones", "Stacks", "loader"):
+        app.key("Down")
+        tracks = wait_for_timeline(app, r"backtrail-demo[ \d]* \(current\)").description
+        if "(current); Zones" not in tracks:  # folded to make room for the hitch's chain
+            app.key("Return")
+            wait_for_timeline(app, r"\(current\); Zones")
+        for track in ("Zones", "Stacks", "loader"):
             app.key("Down")
             wait_for_timeline(app, track + r"[ \d]* \(current\)")
         app.key("space")
