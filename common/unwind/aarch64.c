@@ -46,6 +46,12 @@ static bool ends_in_indirect_call(const uint8_t *code)
     return (call & 0xfffffc1f) == 0xd63f0000 || (call & 0xfefff800) == 0xd63f0800; /* blr, blraa */
 }
 
+static bool ends_in_direct_jump(const uint8_t *code, int64_t *distance)
+{
+    return !ends_in_direct_call(code, distance) &&
+           instruction_at(code + BT_CALL_BYTES - 4) >> 26 == 0x05; /* b */
+}
+
 static bool is_stub(const uint8_t *code)
 {
     bool has_landing_pad = instruction_at(code) == 0xd503245f; /* bti c */
@@ -67,5 +73,6 @@ const struct bt_machine bt_machine_aarch64 = {
     .rule_for_signal_return = rule_for_signal_return,
     .ends_in_direct_call = ends_in_direct_call,
     .ends_in_indirect_call = ends_in_indirect_call,
+    .ends_in_direct_jump = ends_in_direct_jump,
     .is_stub = is_stub,
 };

@@ -82,17 +82,24 @@ static size_t follow_chain(struct bt_unwinder *unwinder, bool is_caller, size_t 
     return unwinder->count - first;
 }
 
+static bool may_be_caller(struct bt_unwinder *unwinder, const struct bt_frame *frame)
+{
+    struct bt_sites *sites = &unwinder->sites;
+    return bt_sites_fit(sites, unwinder->machine, frame, frame - 1) != BT_FIT_ELSEWHERE ||
+           bt_sites_is_tail_call(sites, unwinder->machine, frame, frame - 1);
+}
+
 /* Walks on in the process's memory from there up, and takes all back unless that leads to the
- * entry point. */
+ * entry point, or to the start of a coroutine. */
 static bool walk_in_memory(struct bt_unwinder *unwinder, struct bt_stack_walk walk, uint64_t from)
 {
     size_t first = unwinder->count;
     walk.guesses = 1;
+    walk.is_read_later = true;
     walk.guessed_at = first - 1;
     if (read_piece(unwinder, from, MOST_READ_BYTES) &&
         bt_walk_to_end(unwinder, &walk) == BT_UNWIND_COMPLETE && unwinder->count > first &&
-        bt_sites_fit(&unwinder->sites, unwinder->machine, &unwinder->frames[first],
-                     &unwinder->frames[first - 1]) != BT_FIT_ELSEWHERE) {
+        may_be_caller(unwinder, &unwinder->frames[first])) {
         unwinder->frames[first].is_inferred = true;
         return true;
     }

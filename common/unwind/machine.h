@@ -43,6 +43,7 @@ struct bt_machine {
      * backwards. `distance` is from the return address to the callee. */
     bool (*ends_in_direct_call)(const uint8_t *code, int64_t *distance);
     bool (*ends_in_indirect_call)(const uint8_t *code);
+    bool (*ends_in_direct_jump)(const uint8_t *code, int64_t *distance); /* likewise */
     /* Whether BT_STUB_BYTES of code do nothing but jump through a table. */
     bool (*is_stub)(const uint8_t *code);
     /* See bt_rule.likely_frame_size. May be NULL. */

@@ -72,12 +72,22 @@ static bool is_code(const struct bt_image *image, uint64_t address)
     return false;
 }
 
+static bool is_stub(struct bt_sites *sites, const struct bt_machine *machine,
+                    struct bt_image *image, uint64_t address)
+{
+    uint8_t stub[BT_STUB_BYTES];
+    uint64_t offset;
+    return bt_segments_offset_of(&image->segments, address, &offset) &&
+           read_code(sites, image, offset, stub, sizeof stub).size == sizeof stub &&
+           machine->is_stub(stub);
+}
+
 static enum bt_call_kind find_call(struct bt_sites *sites, const struct bt_machine *machine,
                                    const struct bt_frame *caller, uint64_t *target)
 {
     struct bt_image *image = caller->image;
-    uint8_t call[BT_CALL_BYTES], stub[BT_STUB_BYTES];
-    uint64_t address, offset;
+    uint8_t call[BT_CALL_BYTES];
+    uint64_t address;
     int64_t distance;
     if (!bt_segments_address_of(&image->segments, caller->offset, &address) ||
         read_code(sites, image, caller->offset + 1 - sizeof call, call, sizeof call).size <
@@ -88,10 +98,7 @@ static enum bt_call_kind find_call(struct bt_sites *sites, const struct bt_machi
         return machine->ends_in_indirect_call(call) ? BT_CALL_INDIRECT : BT_CALL_NONE;
 
     *target = address + 1 + (uint64_t)distance;
-    bool is_stub = bt_segments_offset_of(&image->segments, *target, &offset) &&
-                   read_code(sites, image, offset, stub, sizeof stub).size == sizeof stub &&
-                   machine->is_stub(stub);
-    return is_stub ? BT_CALL_THROUGH_STUB : BT_CALL_DIRECT;
+    return is_stub(sites, machine, image, *target) ? BT_CALL_THROUGH_STUB : BT_CALL_DIRECT;
 }
 
 static struct bt_rule find_rule(struct bt_sites *sites, const struct bt_machine *machine,
@@ -198,4 +205,29 @@ enum bt_fit bt_sites_fit(struct bt_sites *sites, const struct bt_machine *machin
     /* A library may call its own functions through its PLT. */
     bool may_return = kind == BT_CALL_THROUGH_STUB && !caller->image->is_program;
     return fit == BT_FIT_ELSEWHERE && may_return ? BT_FIT_POSSIBLE : fit;
+}
+
+bool bt_sites_is_tail_call(struct bt_sites *sites, const struct bt_machine *machine,
+                           const struct bt_frame *caller, const struct bt_frame *callee)
+{
+    struct bt_image *image = caller->image;
+    uint64_t called, offset;
+    struct bt_extent extent;
+    if (find_call(sites, machine, caller, &called) != BT_CALL_DIRECT || !has_tables(sites, image) ||
+        !bt_frame_tables_extent(bt_image_frame_tables(image), called, &extent) ||
+        !bt_segments_offset_of(&image->segments, called, &offset))
+        return false;
+    uint8_t room[BT_CALL_BYTES + LONGEST_FUNCTION] = {0};
+    size_t size = (size_t)BT_MIN(extent.end - called, LONGEST_FUNCTION);
+    size = read_code(sites, image, offset, room + BT_CALL_BYTES, size).size;
+    for (size_t end = 1; end <= size; end++) {
+        int64_t distance;
+        if (!machine->ends_in_direct_jump(room + end, &distance))
+            continue;
+        uint64_t target = called + end + (uint64_t)distance;
+        if (callee->image == image ? fit_of_target(sites, callee, target) >= BT_FIT_MATCH
+                                   : is_stub(sites, machine, image, target))
+            return true;
+    }
+    return false;
 }

@@ -44,3 +44,7 @@ enum bt_fit {
 
 enum bt_fit bt_sites_fit(struct bt_sites *sites, const struct bt_machine *machine,
                          const struct bt_frame *caller, const struct bt_frame *callee);
+
+/* After BT_FIT_ELSEWHERE: whether that other function has a jump to the callee. Not cached. */
+bool bt_sites_is_tail_call(struct bt_sites *sites, const struct bt_machine *machine,
+                           const struct bt_frame *caller, const struct bt_frame *callee);

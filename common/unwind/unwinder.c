@@ -159,6 +159,14 @@ static bool refutes_guess(struct bt_unwinder *unwinder, const struct bt_stack_wa
             bt_sites_fit(&unwinder->sites, unwinder->machine, last, origin) >= BT_FIT_MATCH);
 }
 
+/* Any pointer to a function looks like a coroutine's first return address, so a guess cannot end on
+ * one. A stack that was only read late can, once a caller there has been found to fit. */
+static bool may_end_coroutine(const struct bt_unwinder *unwinder, const struct bt_stack_walk *walk)
+{
+    return !walk->came_by_record && (!walk->guesses || (walk->guesses == 1 && walk->is_read_later &&
+                                                        unwinder->count > walk->guessed_at + 2));
+}
+
 enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_walk *walk)
 {
     const struct bt_machine *machine = unwinder->machine;
@@ -167,12 +175,12 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_
         struct bt_rule rule = bt_sites_rule(&unwinder->sites, machine, frame, walk->is_caller);
         if (unwinder->sites.slow)
             break;
+        if (rule.kind == BT_RULE_FIRST && !may_end_coroutine(unwinder, walk))
+            rule.kind = BT_RULE_NONE;
         if (rule.kind == BT_RULE_SIGNAL) /* nothing called the handler: this is where it returns */
             frame->offset += walk->is_caller;
-        else if (refutes_guess(unwinder, walk))
+        else if (rule.kind != BT_RULE_FIRST && refutes_guess(unwinder, walk))
             break;
-        if (rule.kind == BT_RULE_FIRST && (walk->guesses || walk->came_by_record))
-            rule.kind = BT_RULE_NONE;
         frame->offset += rule.kind == BT_RULE_FIRST;
         unwinder->has_met_switch = rule.kind == BT_RULE_SWITCH && rule.keeps_record;
         if (rule.kind == BT_RULE_ENTRY || rule.kind == BT_RULE_FIRST || rule.kind == BT_RULE_SWITCH)

@@ -28,6 +28,7 @@ struct bt_stack_walk {
     bool is_sp_vague;   /* only a lower bound: a frame record on aarch64 does not say more */
     bool is_fp_suspect; /* code without a rule may have used the frame pointer for data */
     bool came_by_record;
+    bool is_read_later; /* which counts as the first guess */
     /* Above 0 within a guess, where each return address must follow a call. */
     unsigned guesses;
     size_t guessed_at; /* the frame whose caller was guessed last */

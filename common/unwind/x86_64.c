@@ -56,6 +56,7 @@ const struct bt_machine bt_machine_x86_64 = {
     .rule_for_signal_return = rule_for_signal_return,
     .ends_in_direct_call = bt_x86_ends_in_direct_call,
     .ends_in_indirect_call = bt_x86_ends_in_indirect_call,
+    .ends_in_direct_jump = bt_x86_ends_in_direct_jump,
     .is_stub = bt_x86_is_stub,
     .guess_frame_size = bt_x86_guess_frame_size,
 };

@@ -8,6 +8,14 @@ bool bt_x86_ends_in_direct_call(const uint8_t *code, int64_t *distance)
     return is_call;
 }
 
+bool bt_x86_ends_in_direct_jump(const uint8_t *code, int64_t *distance)
+{
+    struct bt_cursor jump = bt_cursor_over(code + BT_CALL_BYTES - 5, 5);
+    bool is_long = BT_CODE_SKIP(&jump, "\xe9");
+    *distance = is_long ? (int32_t)bt_cursor_u32(&jump) : (code[BT_CALL_BYTES - 1] ^ 0x80) - 0x80;
+    return is_long || code[BT_CALL_BYTES - 2] == 0xeb;
+}
+
 /* The length of an instruction with one opcode byte and no immediate. */
 static unsigned length_with_operand(uint8_t modrm, uint8_t sib)
 {

@@ -198,6 +198,8 @@ def test_stacks_go_on_past_the_copy_and_across_stacks(machine, workload, sampler
     start = "_start;__libc_start_main;[^;]+;main;"
     for function, shape in [("large_frame", start + "load_level;huge_frame;large_frame"),
                             ("handler", start + "interrupted;[^;]+;handler"),
+                            ("raised_handler", start + "raising;raise;.+;raised_handler"),
+                            ("coroutine_frame", r"[^;\[]+;deep_coroutine;coroutine_frame"),
                             ("coroutine", r"[^;\[]+;coroutine"),
                             ("bare_coroutine", "bare_coroutine")]:
         right = weight_of(stacks, shape + ";work.*")
@@ -207,12 +209,16 @@ def test_stacks_go_on_past_the_copy_and_across_stacks(machine, workload, sampler
 
 
 @only_x86_64
-@pytest.mark.parametrize("mode", ["exe", "pie-external"])
+@pytest.mark.parametrize("mode", ["exe", "exe-sectionless", "pie-external"])
 def test_stripped_go_has_names_lines_and_callers(machine, build_folder, mode):
     program = machine.home / "churn"
     build_go(program, build_folder, ["churn.go"], f"-buildmode={mode[:3]}",
              "-ldflags=-s -w" + " -linkmode=external" * mode.endswith("external"),
              cgo=mode.endswith("external"))
+    if mode.endswith("sectionless"):  # as good as with the names that llvm-strip garbles
+        header = bytearray(program.read_bytes())
+        header[0x28:0x30], header[0x3c:0x40] = bytes(8), bytes(4)
+        program.write_bytes(header)
     capture = machine.record(program)
     stacks = [row for row in machine.stacks(capture) if "main.churn" in row[0]]
     served = weight_of(stacks, r"runtime.goexit;(main.main.[^;]+;)?main.serve;main.churn.*")

@@ -8,7 +8,7 @@
 #include <ucontext.h>
 
 #define NO_TAIL_CALL() __asm__ volatile("")
-#define STACK_SIZE 65536
+#define STACK_SIZE (1 << 18)
 
 static int milliseconds;
 static volatile sig_atomic_t was_handled;
@@ -54,6 +54,34 @@ SEPARATE static void interrupted(void)
         continue;
 }
 
+SEPARATE static void raised_handler(int number)
+{
+    work();
+    was_handled = number;
+}
+
+/* glibc's raise reaches the system call by a tail call. */
+SEPARATE static void raising(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = raised_handler, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR1);
+    NO_TAIL_CALL();
+}
+
+SEPARATE static void coroutine_frame(void)
+{
+    char buffer[100000];
+    work();
+    __asm__ volatile("" : : "r"(buffer) : "memory");
+}
+
+SEPARATE static void deep_coroutine(void)
+{
+    coroutine_frame();
+    NO_TAIL_CALL();
+}
+
 SEPARATE static void coroutine(void)
 {
     work();
@@ -84,7 +112,9 @@ int main(int argc, char **argv)
 {
     milliseconds = atoi(argv[argc - 1]);
     interrupted();
+    raising();
     run_coroutine(coroutine, 0);
+    run_coroutine(deep_coroutine, 0);
     run_coroutine(bare_coroutine, 0xdeaddeaddeaddead);
     load_level();
     return 0;
