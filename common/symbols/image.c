@@ -95,6 +95,7 @@ void bt_image_release(struct bt_image *image)
         return;
     bt_frame_tables_destroy(image->frame_tables);
     bt_image_release(image->opened_late);
+    bt_image_release(image->inherited.image);
     bt_close_pointer(&image->fd);
     bt_array_deinit(&image->segments);
     free(image->path);

@@ -56,6 +56,13 @@ struct bt_image {
     uint64_t entry;
     bt_segments segments;
 
+    /* Anonymous: a reference to the code that the process was forked with, and how far that had
+     * come. Its names hold where the process gives none of its own. */
+    struct {
+        struct bt_image *image;
+        int64_t time;
+        int64_t map_size;
+    } inherited;
     _Atomic(char *) jitdump_path; /* anonymous: set once, when the process maps such a file */
 
     atomic_uint references;

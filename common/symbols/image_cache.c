@@ -16,6 +16,15 @@
 #define UNUSED_KEPT 48
 /* The key of an image that is kept only so that the cache is the one to close it. */
 #define REPLACED 0
+#define MOST_ANCESTORS 4
+
+/* Of /proc/PID/stat. */
+enum {
+    FIELD_PARENT = 4,
+    FIELD_FLAGS = 9,
+    FIELD_START = 22,
+    FLAG_FORKED_WITHOUT_EXEC = 0x40,
+};
 
 struct entry {
     uint64_t key;
@@ -121,17 +130,24 @@ static pid_t pid_in_own_namespace(pid_t pid)
     return last ? (pid_t)strtol(last, NULL, 10) : pid;
 }
 
-/* In ns since 1970, a little early; 0 when the process has gone. */
-static int64_t process_start(pid_t pid)
+/* -1, which has every flag, when the process has gone. */
+static int64_t stat_field(pid_t pid, int wanted)
 {
     char text[1024];
     const char *field =
         bt_file_read_small(text, sizeof text, "/proc/%d/stat", pid) ? strrchr(text, ')') : NULL;
-    for (int number = 2; field && number < 22; number++)
+    for (int number = 2; field && number < wanted; number++)
         field = strchr(field + 1, ' ');
-    if (!field)
+    return field ? strtoll(field, NULL, 10) : -1;
+}
+
+/* In ns since 1970, a little early; 0 when the process has gone. */
+static int64_t process_start(pid_t pid)
+{
+    int64_t ticks = stat_field(pid, FIELD_START);
+    if (ticks < 0)
         return 0;
-    int64_t since_boot = strtoll(field, NULL, 10) * (BT_SECOND / sysconf(_SC_CLK_TCK));
+    int64_t since_boot = ticks * (BT_SECOND / sysconf(_SC_CLK_TCK));
     return bt_clock_read(CLOCK_REALTIME) - bt_clock_read(CLOCK_BOOTTIME) + since_boot - BT_SECOND;
 }
 
@@ -148,6 +164,37 @@ static struct bt_image *create_anonymous(const struct bt_mapping *mapping)
         image->fd = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
     }
     return image;
+}
+
+static void inherit(struct bt_image *image, struct bt_image *parent, int64_t time)
+{
+    size_t ancestors = 0;
+    for (const struct bt_image *each = parent; each; each = each->inherited.image)
+        ancestors++;
+    if (ancestors > MOST_ANCESTORS) {
+        image->inherited = parent->inherited;
+    } else {
+        image->inherited.image = parent;
+        image->inherited.time = time;
+        image->inherited.map_size = bt_jit_map_size(parent, &(int64_t){0});
+    }
+    bt_image_retain(image->inherited.image);
+}
+
+static uint64_t anonymous_key(pid_t pid)
+{
+    return bt_hash_combine(1, (uint64_t)pid);
+}
+
+/* For a process whose fork was not seen. */
+static void find_parent(const struct bt_image_cache *cache, struct bt_image *image)
+{
+    if (!(stat_field(image->pid, FIELD_FLAGS) & FLAG_FORKED_WITHOUT_EXEC))
+        return;
+    uint64_t key = anonymous_key((pid_t)stat_field(image->pid, FIELD_PARENT));
+    bt_array_for_each(entry, &cache->entries)
+        if (entry->key == key && entry->image->references > 1)
+            inherit(image, entry->image, bt_now());
 }
 
 /* A file on its way to being an image. */
@@ -208,7 +255,7 @@ static struct bt_image *create_image(const struct bt_mapping *mapping, const cha
 static uint64_t key_of(const struct bt_mapping *mapping, const char *path, const char *build_id)
 {
     if (bt_path_is_anonymous(path))
-        return bt_hash_combine(1, (uint64_t)mapping->pid);
+        return anonymous_key(mapping->pid);
     uint64_t key = bt_hash_bytes(path, strlen(path));
     if (strcmp(path, BT_PATH_VDSO) == 0)
         return bt_hash_combine(key, mapping->start > UINT32_MAX);
@@ -222,8 +269,10 @@ static bool is_current(const struct bt_image *image, const struct bt_mapping *ma
 {
     if (image->kind == BT_IMAGE_UNREADABLE) /* another process may lead to the file */
         return image->is_busy || image->pid == mapping->pid;
-    if (image->kind == BT_IMAGE_ANONYMOUS) /* unless the pid has been given out again */
-        return image->references > 1;
+    if (image->kind == BT_IMAGE_ANONYMOUS) /* unless the pid has gone to another program */
+        return image->references > 1 &&
+               (!image->inherited.image ||
+                stat_field(image->pid, FIELD_FLAGS) & FLAG_FORKED_WITHOUT_EXEC);
     /* A copy from memory does not hold on to the inode, whose number may be another file's now. */
     return bt_image_is_untouched(image) && (!image->is_partial || image->references > 1);
 }
@@ -275,6 +324,8 @@ static struct bt_image *get(struct bt_image_cache *cache, const struct bt_mappin
         return use(cache, known);
     if (known)
         known->key = REPLACED;
+    if (image->kind == BT_IMAGE_ANONYMOUS)
+        find_parent(cache, image);
     return use(cache, add(cache, (struct entry){key, .image = image, .inode = mapping->inode}));
 }
 
@@ -291,6 +342,18 @@ struct bt_image *bt_image_cache_get(struct bt_image_cache *cache, const struct b
     /* Some JIT compilers write through one mapping of a memfd and run the code through another. */
     bt_image_release(image);
     return get(cache, mapping, "");
+}
+
+struct bt_image *bt_image_cache_fork(struct bt_image_cache *cache, struct bt_image *parent,
+                                     pid_t pid, int64_t time)
+{
+    struct bt_image *image = create_image(&(struct bt_mapping){pid, .time = time}, "", NULL);
+    inherit(image, parent, time);
+    bt_array_for_each(entry, &cache->entries)
+        if (entry->key == anonymous_key(pid))
+            entry->key = REPLACED;
+    add(cache, (struct entry){anonymous_key(pid), .image = image});
+    return image;
 }
 
 struct offered_file {

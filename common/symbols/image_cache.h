@@ -35,6 +35,10 @@ void bt_image_cache_destroy(struct bt_image_cache *cache);
 struct bt_image *bt_image_cache_get(struct bt_image_cache *cache,
                                     const struct bt_mapping *mapping) BT_RETURNS_NONNULL;
 
+/* A reference to the anonymous image of a process that was forked from the owner of `parent`. */
+struct bt_image *bt_image_cache_fork(struct bt_image_cache *cache, struct bt_image *parent,
+                                     pid_t pid, int64_t time) BT_RETURNS_NONNULL;
+
 /* Takes over a file that a process is about to map, and may then delete. */
 void bt_image_cache_offer(struct bt_image_cache *cache, int fd, pid_t pid);
 

@@ -21,6 +21,20 @@ void bt_address_space_copy(struct bt_address_space *child, const struct bt_addre
     }
 }
 
+void bt_address_space_fork(struct bt_address_space *child, const struct bt_address_space *parent,
+                           struct bt_image_cache *cache, pid_t pid, int64_t time)
+{
+    bt_address_space_copy(child, parent);
+    BT_AUTO_IMAGE *own = NULL;
+    bt_array_for_each(region, &child->regions) {
+        if (region->image->kind != BT_IMAGE_ANONYMOUS)
+            continue;
+        own = own ? own : bt_image_cache_fork(cache, region->image, pid, time);
+        bt_image_release(region->image);
+        region->image = bt_image_retain(own);
+    }
+}
+
 static void insert(struct bt_address_space *space, size_t index, struct bt_region region)
 {
     bt_array_push(&space->regions, region);

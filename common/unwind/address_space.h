@@ -22,8 +22,12 @@ struct bt_address_space {
 /* Leaves it empty and ready, as after an exec. */
 void bt_address_space_clear(struct bt_address_space *space);
 
-/* Replaces the contents of `child`, as after a fork. */
+/* Replaces the contents of `child`. */
 void bt_address_space_copy(struct bt_address_space *child, const struct bt_address_space *parent);
+
+/* The same for a running process that has been forked, whose generated code is now its own. */
+void bt_address_space_fork(struct bt_address_space *child, const struct bt_address_space *parent,
+                           struct bt_image_cache *cache, pid_t pid, int64_t time);
 
 /* Adds an executable mapping of a running process. It replaces what it overlaps, unless it is
  * that same code on huge pages (moved_text.h). */

@@ -286,14 +286,23 @@ static bool is_out_of_date(const struct bt_names *names, struct bt_code_address 
     return !bt_lifetime_holds(&lifetime, address.when);
 }
 
+/* Its image is NULL unless this is generated code of a process that was forked. */
+static struct bt_code_address before_fork(struct bt_code_address address)
+{
+    const struct bt_image *image = address.image;
+    return (struct bt_code_address){
+        image->inherited.image, address.offset, {image->inherited.time, image->inherited.map_size}};
+}
+
 void bt_names_prepare(struct bt_names *names, const struct bt_code_address *addresses, size_t count)
 {
     if (names->bytes > MOST_CACHED_BYTES)
         forget(names);
     BT_ARRAY(struct bt_code_address) wanted = {0};
     for (size_t i = 0; i < count; i++)
-        if (addresses[i].image && !is_settled(names, addresses[i]))
-            bt_array_push(&wanted, addresses[i]);
+        for (struct bt_code_address address = addresses[i];
+             address.image && !is_settled(names, address); address = before_fork(address))
+            bt_array_push(&wanted, address);
     bt_array_sort(&wanted, compare_addresses);
 
     struct bt_code_address batch[BT_MOST_OFFSETS_ASKED];
@@ -375,6 +384,8 @@ uint32_t bt_names_add_frames(struct bt_names *names, struct bt_capture *capture,
         if (is_out_of_date(names, address) || !recall(names, address, &resolved))
             made_name = bt_resolved_unnamed(&resolved, address.image, address.offset);
     }
+    if (resolved.is_unnamed && address.image->inherited.image)
+        return bt_names_add_frames(names, capture, parent, before_fork(address), flags);
     if (flags & BT_NAMES_OUTER_ONLY)
         bt_resolved_drop_inlined(&resolved);
 

@@ -366,11 +366,12 @@ def test_generated_code_is_named_from_its_map(machine, workload):
 @measures
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86-64 code")
 @pytest.mark.parametrize("way, sampler", [("map", "perf"), ("jitdump", "timer"),
-                                          ("at-exit", "perf")])
+                                          ("at-exit", "perf"), ("fork", "perf"), ("fork", "timer")])
 def test_generated_code_has_the_name_of_its_time(machine, workload, way, sampler):
     result = machine.backtrail("record", "-o", "jit.trail", "--sampler", sampler, "--",
                                workload("jit_reuse.c"), way)
-    os.unlink(machine.home / result.stdout.strip())
+    for path in result.stdout.split():
+        os.unlink(machine.home / path)
     rows = machine.json("report", "jit.trail")["functions"]
     times = {row["function"]: row["self"] for row in rows if row["binary"] == "[anonymous]"}
     assert times.keys() == {"menu", "level"}

@@ -128,7 +128,8 @@ struct bt_live_thread *bt_fork_thread(struct bt_recording *recording,
     struct bt_live_process *process = creator->process;
     if (pid != process->pid) {
         process = add_process(recording, pid, creator->process->pid, creator->process->name);
-        bt_address_space_copy(&process->space, &creator->process->space);
+        bt_address_space_fork(&process->space, &creator->process->space, recording->images, pid,
+                              time);
     }
     return add_thread(recording, process, tid, creator->identity.name, time);
 }
