@@ -231,6 +231,14 @@ def test_stripped_go_has_names_lines_and_callers(machine, build_folder, mode):
 
 
 @only_x86_64
+def test_a_sample_that_comes_with_a_signal_for_go_is_not_its_handlers(machine, build_folder):
+    program = machine.home / "profiled"
+    build_go(program, build_folder, ["profiled.go"], cgo=True)
+    stacks = machine.stacks(machine.record(program, options=["--sampler", "timer"]))
+    assert weight_of(stacks, ".*;main.main") > 10 * weight_of(stacks, ".*igtramp")
+
+
+@only_x86_64
 def test_a_static_program(machine, workload):
     stacks = machine.stacks(machine.record(workload("split.c", "-static"), 200))
     assert whole_share(stacks) >= 0.99
