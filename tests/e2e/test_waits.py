@@ -19,7 +19,7 @@ PLANTED = {
     "c": ("lock", [(name, "running", "compact_heap", False) for name in HOLDERS]),
     "s": ("workers", [(name, "preempted", function, False)
                       for name in ("low-0", "low-1")
-                      for function in ("cull", "nanoseconds_on", None)]),
+                      for function in ("cull", "nanoseconds_on", "serve", None)]),
     "b": ("lock", [("streamer", "blocked", "save_preset", False)]),
     "x": ("workers", [("streamer", "running", "unpack_archive", True)]),
     "f": ("file", [None]),

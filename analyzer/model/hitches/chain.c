@@ -167,8 +167,7 @@ static void describe(struct bt_chain_link *link, const struct following *followi
         count += entry->count.in_hitch;
     }
     /* One sample may be of anything that the thread passed through. */
-    if (link->state != BT_STATE_BLOCKED && count < 2)
-        return;
+    link->has_one_sample = link->state != BT_STATE_BLOCKED && count == 1;
     struct bt_code_path path = bt_blame_find(following->witnesses, stacks, seen).path;
     link->function = path.function;
     link->library_call = path.function ? path.library_call : 0;
@@ -201,6 +200,7 @@ static void add_companions(struct bt_chain_link *link, const struct following *f
         link->preempted += other.preempted;
         link->waking += other.waking;
         link->is_inferred |= other.is_inferred && other.waited > link->waited / 4;
+        link->has_one_sample = false;
         if (other.library_call != link->library_call)
             link->library_call = 0;
         if (other.library != link->library)

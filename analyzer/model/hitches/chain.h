@@ -35,6 +35,7 @@ struct bt_chain_link {
     int64_t waking;        /* woken and not yet running, which the tables count as blocked */
     uint32_t function;     /* the program's own, or 0 */
     uint32_t library_call; /* what that function was in, or 0 */
+    bool has_one_sample;   /* which is all that the place rests on */
     uint32_t library;      /* without such a function: the binary that it was mostly in, or 0 */
 
     /* Other threads that were waited for, and did the same; and the first of them. */

@@ -86,6 +86,8 @@ static void say_state(const struct bt_chain *chain, const struct bt_capture *cap
     if (link->library)
         say(" in %s",
             bt_path_name(bt_string_at(capture, bt_binary_at(capture, link->library)->path)));
+    if (link->has_one_sample && (link->function || link->library))
+        say(" (by its one sample)");
     if (chain->file)
         say_file(chain, capture, " on ", text);
     say_delays(link, text);
