@@ -95,6 +95,14 @@ def test_functions_of_one_name_are_told_apart(machine, workload, compiler, flag)
     assert (one["function"], one["label"]) == ("helper", "helper [namesakes_other.cpp]")
 
 
+def test_an_inlined_method_is_not_placed_by_the_line_of_the_code_before_it(machine, workload):
+    program = workload("neighbours.cpp", "-gline-tables-only", compiler="clang++")
+    rows = machine.json("report", machine.record(program))["functions"]
+    assert {row.get("label") for row in rows if row["function"] == "step"} == {
+        f"step [neighbours.cpp:{line_of('neighbours.cpp', f'LOOP({factor})')}]"
+        for factor in (3, 5)}
+
+
 @pytest.mark.parametrize("flags", [["-g"], ["-g0", "-fno-optimize-sibling-calls"]], ids=str)
 def test_a_piece_of_a_function_is_no_recursive_call(machine, workload, flags):
     program = workload("pieces.c", *flags)

@@ -239,18 +239,21 @@ static void widen(struct bt_line_run *run, const char *file, uint32_t line)
     run->file = file;
 }
 
+/* A row that begins before `start` may be the code's in front, and is left out. */
 static void widen_to_address(struct bt_declarations *declarations, struct bt_line_run *run,
-                             Dwarf_Die *unit, uint64_t address)
+                             Dwarf_Die *unit, uint64_t address, uint64_t start)
 {
     Dwarf_Line *line = dwarf_getsrc_die(unit, address);
     int number;
-    if (dwarf_lineno(line, &number) == 0 && number > 0)
+    Dwarf_Addr row;
+    if (dwarf_lineno(line, &number) == 0 && number > 0 && dwarf_lineaddr(line, &row) == 0 &&
+        row >= start)
         widen(run, bt_declarations_path(declarations, unit, dwarf_linesrc(line, NULL, NULL)),
               (uint32_t)number);
 }
 
 static void widen_to_copy(struct bt_declarations *declarations, struct bt_line_run *run,
-                          Dwarf_Die *copy)
+                          Dwarf_Die *copy, bool takes_any_row)
 {
     Dwarf_Die unit, call;
     Dwarf_Addr base, ends[2];
@@ -262,7 +265,8 @@ static void widen_to_copy(struct bt_declarations *declarations, struct bt_line_r
                 widen(run, bt_declarations_file(declarations, &call, DW_AT_call_file),
                       bt_dwarf_number(&call, DW_AT_call_line));
             else
-                widen_to_address(declarations, run, &unit, ends[i] - i);
+                widen_to_address(declarations, run, &unit, ends[i] - i,
+                                 takes_any_row ? 0 : ends[0]);
         }
     }
 }
@@ -367,9 +371,11 @@ static struct declaration *describe(struct bt_declarations *declarations, Dwarf_
     }
     struct bt_line_run run = {0};
     if (!has_line && !declaration->line && !is_assembly(function)) {
-        widen_to_copy(declarations, &run, function);
+        widen_to_copy(declarations, &run, function, false);
         bt_array_for_each(copy, &declaration->copies)
-            widen_to_copy(declarations, &run, copy);
+            widen_to_copy(declarations, &run, copy, false);
+        if (!run.file)
+            widen_to_copy(declarations, &run, function, true);
     }
     place(declarations, declaration, run);
     bt_array_deinit(&declaration->copies);
@@ -424,8 +430,8 @@ struct bt_level bt_declarations_symbol_level(struct bt_declarations *declaration
     struct bt_line_run run = {0};
     /* GCC's pieces, `.cold` among them, have lines of their own; it leaves out no entry, though. */
     if (!is_assembly(unit) && !symbol->name[bt_symbol_stem_length(symbol->name)]) {
-        widen_to_address(declarations, &run, unit, symbol->address);
-        widen_to_address(declarations, &run, unit, symbol->address + symbol->size - 1);
+        widen_to_address(declarations, &run, unit, symbol->address, 0);
+        widen_to_address(declarations, &run, unit, symbol->address + symbol->size - 1, 0);
     }
     place(declarations, &declaration, run);
     return level_of(&declaration);
