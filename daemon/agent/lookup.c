@@ -50,6 +50,7 @@ void *bt_next(enum bt_next_function function)
     static const char *const names[BT_NEXT_COUNT] = {
         [BT_NEXT_BSD_SIGNAL] = "bsd_signal",
         [BT_NEXT_DLCLOSE] = "dlclose",
+        [BT_NEXT_DLMOPEN] = "dlmopen",
         [BT_NEXT_DLOPEN] = "dlopen",
         [BT_NEXT_EXECVE] = "execve",
         [BT_NEXT_EXECVPE] = "execvpe",

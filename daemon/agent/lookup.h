@@ -7,6 +7,7 @@
 enum bt_next_function {
     BT_NEXT_BSD_SIGNAL,
     BT_NEXT_DLCLOSE,
+    BT_NEXT_DLMOPEN,
     BT_NEXT_DLOPEN,
     BT_NEXT_EXECVE,
     BT_NEXT_EXECVPE,

@@ -288,8 +288,8 @@ def test_binaries_that_were_replaced_before_attaching_are_read_from_the_process(
 
 @pytest.mark.parametrize("sampler", ["perf", "timer"])
 @pytest.mark.parametrize("how, flags", [
-    ("unlinked", []), ("unlinked", ["-Wl,--build-id=none"]), ("memfd", []), ("moved", []),
-    ("moved", ["-fuse-ld=lld", "-falign-functions=8192"])])
+    ("unlinked", []), ("unlinked", ["-Wl,--build-id=none"]), ("apart", []), ("memfd", []),
+    ("moved", []), ("moved", ["-fuse-ld=lld", "-falign-functions=8192"])])
 def test_code_whose_file_is_gone_keeps_its_names(machine, workload, sampler, how, flags):
     library = copy_into(machine, workload("plugin.c", "-shared", "-fPIC", *flags))
     monitor = machine.start_monitor()

@@ -1,6 +1,6 @@
 /* loader PLUGIN [HOW]: loads it, prints "ready", and after each line of input runs it for a moment.
- * HOW is `unlinked` or `memfd`, which leave it no file, or `moved`, which puts its code and the
- * program's in anonymous memory, as is done for huge pages. */
+ * HOW is `unlinked`, `apart` (by dlmopen) or `memfd`, which leave it no file, or `moved`, which
+ * puts its code and the program's in anonymous memory, as is done for huge pages. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
@@ -48,11 +48,12 @@ int main(int argc, char **argv)
     if (argc < 2)
         return 1;
     const char *how = argc > 2 ? argv[2] : "";
-    void *plugin =
-        strcmp(how, "memfd") == 0 ? load_from_memory(argv[1]) : dlopen(argv[1], RTLD_NOW);
+    void *plugin = strcmp(how, "memfd") == 0   ? load_from_memory(argv[1])
+                   : strcmp(how, "apart") == 0 ? dlmopen(LM_ID_NEWLM, argv[1], RTLD_NOW)
+                                               : dlopen(argv[1], RTLD_NOW);
     if (!plugin)
         return 1;
-    if (strcmp(how, "unlinked") == 0)
+    if (strcmp(how, "unlinked") == 0 || strcmp(how, "apart") == 0)
         unlink(argv[1]);
     if (strcmp(how, "moved") == 0)
         dl_iterate_phdr(move_text, argv[1]);

@@ -14,7 +14,8 @@ static bool may_be_deleted(const char *name)
     const char *slash = name;
     while (*slash && *slash != '/')
         slash++;
-    return *slash && !bt_text_after(name, "/usr/") && !bt_text_after(name, "/lib");
+    return *slash && !bt_text_after(name, "/usr/") && !bt_text_after(name, "/lib/") &&
+           !bt_text_after(name, "/lib64/");
 }
 
 __attribute__((noinline)) static void hand_over(const char *name)
@@ -37,4 +38,11 @@ BT_EXPORT void *dlopen(const char *name, int flags)
     if (name && !(flags & RTLD_NOLOAD))
         hand_over(name);
     return ((__typeof__(dlopen) *)bt_next(BT_NEXT_DLOPEN))(name, flags);
+}
+
+BT_EXPORT void *dlmopen(Lmid_t space, const char *name, int flags)
+{
+    if (name && !(flags & RTLD_NOLOAD))
+        hand_over(name);
+    return ((__typeof__(dlmopen) *)bt_next(BT_NEXT_DLMOPEN))(space, name, flags);
 }
