@@ -187,6 +187,16 @@ static bool is_whole(Elf *elf)
     return gelf_getehdr(elf, &header) && elf_getshdrnum(elf, &sections) == 0 && sections > 0;
 }
 
+/* A dwz file may hold nothing but strings. */
+static bool is_stripped(Elf *elf)
+{
+    static const char *const names[] = {".symtab", ".debug_info", ".zdebug_info", ".debug_str"};
+    for (size_t i = 0; i < BT_COUNT_OF(names); i++)
+        if (bt_elf_find_section(elf, names[i], &(GElf_Shdr){0}))
+            return false;
+    return true;
+}
+
 char *bt_debuginfod_debug_file(const char *build_id, const struct bt_progress *progress,
                                struct bt_error *error)
 {
@@ -197,14 +207,16 @@ char *bt_debuginfod_debug_file(const char *build_id, const struct bt_progress *p
     BT_AUTO_ELF *elf = bt_elf_begin(fd, ELF_C_READ);
     BT_AUTO_FREE char *found = bt_elf_build_id(elf);
     /* perf keeps only the first 20 bytes of a longer id. */
-    if (is_whole(elf) && bt_text_starts_with(found, build_id))
+    bool is_same = is_whole(elf) && bt_text_starts_with(found, build_id);
+    if (is_same && !is_stripped(elf))
         return download.path;
     bt_error_set(error, "%s sent the wrong file: %s%s", bt_debuginfod_servers(),
                  !elf             ? "it is no ELF file"
                  : !is_whole(elf) ? "it is cut short"
+                 : is_same        ? "it is stripped"
                  : *found         ? "its build id is "
                                   : "it has no build id",
-                 is_whole(elf) ? found : "");
+                 is_whole(elf) && !is_same ? found : "");
     unlink(download.path);
     free(download.path);
     return NULL;

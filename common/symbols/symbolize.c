@@ -226,6 +226,23 @@ static void warn_of_unread(const struct symbolizer *symbolizer, struct bt_info *
         bt_texts_add(problems, info->warnings.items[i]);
 }
 
+/* A stripped binary has the right build id too. Binaries keep their ids in the result. */
+static void warn_of_stripped(const struct symbolizer *symbolizer, const struct bt_capture *result,
+                             bt_texts *problems)
+{
+    for (uint32_t id = 1; id < bt_row_count(result, BT_TABLE_FUNCTIONS); id++) {
+        const struct bt_function *function = bt_function_at(result, id);
+        const struct bt_debug_match *match = &symbolizer->search.matches[function->binary];
+        if (!(function->flags & BT_FUNCTION_UNNAMED) || !match->file || match->worth)
+            continue;
+        BT_AUTO_FREE char *problem =
+            bt_format("%s is stripped, so some of its code keeps its addresses; give its debug "
+                      "file, or the binary from before `strip`",
+                      match->file->path);
+        bt_texts_add_once(problems, problem);
+    }
+}
+
 struct bt_capture *bt_symbolize(const struct bt_capture *capture, const bt_texts *places,
                                 bool asks_servers, struct bt_symbolized *outcome,
                                 const struct bt_progress *progress, struct bt_error *error)
@@ -262,5 +279,6 @@ struct bt_capture *bt_symbolize(const struct bt_capture *capture, const bt_texts
         return NULL;
     }
     warn_of_unread(&symbolizer, &result->info, &outcome->problems);
+    warn_of_stripped(&symbolizer, result, &outcome->problems);
     return result;
 }

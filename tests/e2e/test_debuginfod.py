@@ -71,8 +71,10 @@ def test_a_dead_slow_or_wrong_server_is_told_of_and_costs_nothing(machine, workl
         waiting.send_signal(signal.SIGINT)
         assert waiting.wait() == -signal.SIGINT
 
-        other = workload("split.c", "-O1")
+        other, bare = workload("split.c", "-O1"), machine.home / "bare"
+        subprocess.run(["objcopy", "--strip-all", program, bare], check=True)
         for server.answer, cause in ((other.read_bytes(), f"its build id is {build_id(other)}"),
+                                     (bare.read_bytes(), "it is stripped"),
                                      (b"<html>Log in</html>", "it is no ELF file"),
                                      (program.read_bytes()[:5000], "it is cut short")):
             assert f"sent the wrong file: {cause}" in fails()

@@ -454,3 +454,11 @@ def test_symbolize_refuses_another_build_and_loses_nothing(machine, workload):
 
     machine.backtrail("symbolize", capture, "-d", "symbols", "-o", capture, "--force")
     assert "sixty" in machine.functions(capture)[0]
+
+
+def test_symbolize_says_when_it_was_given_only_the_stripped_binary(machine, workload):
+    program = copy_into(machine, workload("split.c"))
+    subprocess.run(["strip", program], check=True)
+    result = machine.backtrail("symbolize", machine.record(program, 100), "-d", program, "-o",
+                               "named.trail")
+    assert f"{program} is stripped, so some of its code keeps its addresses" in result.stderr
