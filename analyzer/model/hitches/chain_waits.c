@@ -140,6 +140,39 @@ static struct bt_followed_wait wait_of(const struct bt_event *mark)
                                      .is_inferred = mark->mark == BT_MARK_QUEUE_WAIT};
 }
 
+static bool was_active(const struct bt_witnesses *witnesses, uint32_t thread, struct bt_range range)
+{
+    uint32_t track = bt_states_of(witnesses, thread);
+    if (!track)
+        return false;
+    int64_t active = 0;
+    BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, track, range);
+    for (const struct bt_event *span; (span = bt_scan_next(&scan));)
+        active += bt_event_state(span) == BT_STATE_BLOCKED ? 0 : bt_event_overlap(span, range);
+    return active > bt_stretch_length(range) / 4 * 3;
+}
+
+/* Signals whose marks touch did not let the thread go on. Where the thread that at last did so was
+ * at work throughout, the whole wait was for that one. Gives the peer to credit for each mark. */
+static uint32_t *find_credited(const struct bt_witnesses *witnesses, const bt_events *marks)
+{
+    uint32_t *credited = bt_allocate(marks->count + 1, sizeof *credited);
+    for (size_t end = marks->count, first; end; end = first) {
+        const struct bt_event *items = marks->items, *last = &items[end - 1];
+        first = end - 1;
+        while (last->mark == BT_MARK_SIGNAL_WAIT && first && items[first - 1].mark == last->mark &&
+               items[first - 1].peer != last->peer &&
+               bt_event_end(&items[first - 1]) == items[first].time)
+            first--;
+        bool takes_all =
+            first + 1 < end &&
+            was_active(witnesses, last->peer, (struct bt_range){items[first].time, last->time});
+        for (size_t i = first; i < end; i++)
+            credited[i] = takes_all ? last->peer : items[i].peer;
+    }
+    return credited;
+}
+
 void bt_activity_init(struct bt_activity *activity, const struct bt_witnesses *witnesses,
                       uint32_t thread, const bt_stretches *stretches)
 {
@@ -151,11 +184,17 @@ void bt_activity_init(struct bt_activity *activity, const struct bt_witnesses *w
     bt_sum_samples(witnesses, thread, stretches, &activity->samples);
 
     bt_stretches known = {0};
+    BT_AUTO_FREE uint32_t *credited = find_credited(witnesses, &exact);
     bt_array_for_each(mark, &exact) {
         if (known.count && mark->time < bt_array_last(&known).to)
             continue;
         bt_array_push(&known, bt_stretch_of(mark));
-        bt_activity_add_wait(activity, wait_of(mark), stretches);
+        struct bt_followed_wait own = wait_of(mark), last = own;
+        last.peer = credited[mark - exact.items];
+        own.is_second = last.peer != own.peer;
+        bt_activity_add_wait(activity, own, stretches);
+        if (own.is_second)
+            bt_activity_add_wait(activity, last, stretches);
     }
     bt_array_for_each(mark, &polled) {
         if (overlap_with(&known, bt_stretch_of(mark)) <= mark->duration / 4)

@@ -6,8 +6,11 @@
 
 /* A shorter part of a wait for a lock goes to the holder that follows it. */
 #define SHORTEST_PART BT_MILLISECOND
-/* A thread that waits on the same object again within this time has only looked at the clock. */
+/* A thread that waits on the same object again within this time has only looked at the clock, or
+ * found that the signal was not enough. Its next mark then begins just where the last one ended. */
 #define LONGEST_RETRY BT_MILLISECOND
+/* A thread that took longer to go on after a signal may have waited for the condition's mutex. */
+#define LONGEST_RESUMING (20 * BT_MILLISECOND)
 /* A thread that goes on this soon after its waking was not kept from a CPU. */
 #define LONGEST_WAKING (2 * BT_MILLISECOND)
 
@@ -63,11 +66,12 @@ static void add_holds(struct bt_agent_process *process, struct bt_live_thread *t
 static void add_marks(struct bt_agent_process *process, struct bt_live_thread *thread,
                       const struct bt_wire_wait *wait)
 {
-    bool is_retry = wait->kind == BT_WIRE_FOR_SIGNAL && wait->object == thread->timed_out_on &&
+    bool is_retry = wait->kind == BT_WIRE_FOR_SIGNAL && wait->object == thread->may_retry_on &&
                     wait->start - thread->last_told_at < LONGEST_RETRY;
     if (!is_retry)
         thread->marked_until = BT_MAX(thread->marked_until, wait->start);
-    thread->timed_out_on = wait->peer ? 0 : wait->object;
+    bool was_held_up = wait->peer && wait->end - wait->woken > LONGEST_RESUMING;
+    thread->may_retry_on = was_held_up ? 0 : wait->object;
     thread->last_told_at = wait->end;
     if (wait->peer && wait->kind == BT_WIRE_FOR_LOCK)
         add_holds(process, thread, wait);

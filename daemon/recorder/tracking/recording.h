@@ -65,7 +65,7 @@ struct bt_live_thread {
     BT_ARRAY(struct bt_told_stack) told_stacks;
     int64_t marked_until;
     int64_t last_told_at;  /* when the latest ended */
-    uint64_t timed_out_on; /* its object, if no peer ended it */
+    uint64_t may_retry_on; /* its object, if another wait there would continue it */
 
     struct bt_track_memo samples_track, states_track;
     uint64_t faulted_in; /* see samples.c */

@@ -119,6 +119,20 @@ UNIT_TEST(a_circle_of_locks_is_a_deadlock_and_one_with_a_condition_is_not)
     }
 }
 
+UNIT_TEST(signals_that_did_not_let_the_waiter_go_on_are_not_the_cause)
+{
+    for (int is_retried = 0; is_retried < 2; is_retried++) {
+        begin(ON_CONDITION);
+        for (int time = 100; time < 190; time += 10)
+            waits(game, BT_MARK_SIGNAL_WAIT, worker, time, time + (is_retried ? 10 : 9));
+        waits(game, BT_MARK_SIGNAL_WAIT, streamer, 190, 200);
+        runs(worker, 100, 200, "small_job");
+        runs(streamer, 100, 200, "unpack");
+        expect(is_retried ? "waited 100 ms for streamer, which was running unpack"
+                          : "waited 81.0 ms for worker, which was running small_job");
+    }
+}
+
 UNIT_TEST(a_chain_may_end_in_a_file)
 {
     begin(ON_CONDITION);
@@ -194,6 +208,7 @@ int main(void)
         cmocka_unit_test(a_worker_that_was_woken_and_got_no_cpu_was_preempted),
         cmocka_unit_test(a_preempted_worker_is_blamed_only_for_more_work_than_usual),
         cmocka_unit_test(a_circle_of_locks_is_a_deadlock_and_one_with_a_condition_is_not),
+        cmocka_unit_test(signals_that_did_not_let_the_waiter_go_on_are_not_the_cause),
         cmocka_unit_test(a_chain_may_end_in_a_file),
         cmocka_unit_test(a_file_that_was_seen_in_few_of_the_waits_is_inferred),
         cmocka_unit_test(a_thread_that_stops_at_the_waking_is_inferred_and_a_bystander_is_not),
