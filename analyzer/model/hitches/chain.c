@@ -245,6 +245,16 @@ static int64_t sum_peers(const struct following *following, const struct bt_acti
     return sum;
 }
 
+/* A condition may be shared with a thread that signals it by the clock, for other waiters. */
+static bool signalled_in_vain(const struct bt_chain_link *link, const struct bt_activity *waiter)
+{
+    int64_t time = 0;
+    bt_array_for_each(wait, &waiter->waits)
+        time +=
+            wait->peer == link->thread && wait->was_in_vain ? bt_stretch_length(wait->range) : 0;
+    return link->state == BT_STATE_BLOCKED && time > link->waited / 4 * 3;
+}
+
 /* Adds the thread that the waiter mostly waited for, which then takes the waiter's place. False
  * when the chain ends. */
 static bool add_link(struct following *following, struct bt_activity *waiter,
@@ -266,6 +276,7 @@ static bool add_link(struct following *following, struct bt_activity *waiter,
     struct bt_activity next;
     bt_activity_init(&next, following->witnesses, link.thread, stretches);
     describe(&link, following, &next);
+    link.is_inferred |= signalled_in_vain(&link, waiter);
     if (!is_circle)
         add_companions(&link, following, waiter, &peers);
     bt_activity_deinit(waiter);

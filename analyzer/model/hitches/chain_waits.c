@@ -192,6 +192,8 @@ void bt_activity_init(struct bt_activity *activity, const struct bt_witnesses *w
         struct bt_followed_wait own = wait_of(mark), last = own;
         last.peer = credited[mark - exact.items];
         own.is_second = last.peer != own.peer;
+        own.was_in_vain = mark->mark == BT_MARK_SIGNAL_WAIT && mark < &bt_array_last(&exact) &&
+                          mark[1].time == bt_event_end(mark);
         bt_activity_add_wait(activity, own, stretches);
         if (own.is_second)
             bt_activity_add_wait(activity, last, stretches);

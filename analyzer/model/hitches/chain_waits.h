@@ -11,7 +11,8 @@ struct bt_followed_wait {
     uint32_t peer; /* 0 when unknown */
     uint32_t file;
     bool is_inferred;
-    bool is_second; /* another peer of a wait that is already listed */
+    bool was_in_vain; /* the thread was signalled, and at once waited there again */
+    bool is_second;   /* another peer of a wait that is already listed */
 };
 
 struct bt_activity {

@@ -123,12 +123,19 @@ static void settle(double *running, double *blocked, double *preempted, double *
 static void settle_times(struct bt_evidence *evidence, struct bt_contrast duration)
 {
     struct bt_contrast sampled = {0}, *time = evidence->time;
+    double count = 0;
     if (evidence->is_estimated || !evidence->has_states) {
         bt_array_for_each(entry, &evidence->samples.entries) {
+            count += entry->count.in_hitch;
             sampled.in_hitch += entry->time.in_hitch;
             sampled.usual += entry->time.usual;
         }
     }
+    /* A lone sample may stand for time before the hitch, so it displaces no wait with a stack. */
+    double room = duration.in_hitch;
+    bt_array_for_each(wait, &evidence->waits.entries)
+        room -= wait->id && count == 1 ? wait->time.in_hitch : 0;
+    sampled.in_hitch = BT_MIN(sampled.in_hitch, room);
     settle(&time[BT_CAUSE_CPU].in_hitch, &time[BT_CAUSE_BLOCKED].in_hitch,
            &time[BT_CAUSE_PREEMPTED].in_hitch, &time[BT_CAUSE_UNKNOWN].in_hitch, sampled.in_hitch,
            duration.in_hitch);

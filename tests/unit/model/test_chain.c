@@ -133,6 +133,15 @@ UNIT_TEST(signals_that_did_not_let_the_waiter_go_on_are_not_the_cause)
     }
 }
 
+UNIT_TEST(a_sleeper_that_signals_again_and_again_is_only_inferred)
+{
+    begin(ON_CONDITION);
+    for (int time = 100; time < 200; time += 10)
+        waits(game, BT_MARK_SIGNAL_WAIT, worker, time, time + 10);
+    add_state(capture, worker, BT_STATE_BLOCKED, 100, 100, "tick;libc:usleep");
+    expect("waited 100 ms for worker (inferred), which was blocked in tick > usleep");
+}
+
 UNIT_TEST(a_chain_may_end_in_a_file)
 {
     begin(ON_CONDITION);
@@ -209,6 +218,7 @@ int main(void)
         cmocka_unit_test(a_preempted_worker_is_blamed_only_for_more_work_than_usual),
         cmocka_unit_test(a_circle_of_locks_is_a_deadlock_and_one_with_a_condition_is_not),
         cmocka_unit_test(signals_that_did_not_let_the_waiter_go_on_are_not_the_cause),
+        cmocka_unit_test(a_sleeper_that_signals_again_and_again_is_only_inferred),
         cmocka_unit_test(a_chain_may_end_in_a_file),
         cmocka_unit_test(a_file_that_was_seen_in_few_of_the_waits_is_inferred),
         cmocka_unit_test(a_thread_that_stops_at_the_waking_is_inferred_and_a_bystander_is_not),

@@ -212,6 +212,17 @@ UNIT_TEST(samples_and_wait_stacks_suffice_when_states_are_estimated_or_missing)
     spend(&crowded, BT_STATE_PREEMPTED, 60, "", 0);
     expect(&crowded, BT_CAUSE_PREEMPTED, "", "preempted");
 
+    AUTO_GAME brief = begin((struct game){.state_flags = BT_TRACK_ESTIMATED});
+    play(&brief, 1);
+    samples.metric = metric_named(brief.capture, "cpu");
+    add_event(brief.capture, samples, brief.now + 59, 0,
+              (struct bt_event){.value = 50 * MS, .samples = 1});
+    spend(&brief, BT_STATE_BLOCKED, 60, "main;load;libc:read", 0);
+    end_frame(&brief, 0);
+    play(&brief, 20);
+    assert_int_equal(search(&brief, (struct bt_hitch_options){0}), 1);
+    assert_near(brief.hitches.found.items[0].excess[BT_CAUSE_CPU], 0);
+
     AUTO_GAME stateless = begin((struct game){.has_no_states = true});
     work(&stateless, 50, "main;save");
     expect(&stateless, BT_CAUSE_CPU, "save", "50.0 ms running in save");
