@@ -175,15 +175,12 @@ static void lay_until_asleep(struct bt_state_estimate *estimate, const struct bt
         int64_t after = (poll->time - estimate->last.time - running) / 2;
         lay(estimate, BT_STATE_BLOCKED, blocked - within(after, blocked));
     }
-    /* That waiting may have been in the wakings from timed waits. If this wait is timed too, its
-     * start will show how much room there was. */
-    int64_t put_off = estimate->is_at_waking ? waiting : 0;
-    lay(estimate, BT_STATE_PREEMPTED, waiting - put_off);
+    lay(estimate, BT_STATE_PREEMPTED, waiting);
     lay(estimate, BT_STATE_RUNNING, running);
     enter(estimate, BT_STATE_BLOCKED);
     /* Waiting that has found no place by now, such as that from before the recording, never will.
      */
-    estimate->laid.waiting = poll->totals.waiting - put_off;
+    estimate->laid.waiting = poll->totals.waiting;
 }
 
 /* A thread that hands work to others also sleeps often, but its long waits are timed. */
