@@ -66,9 +66,12 @@ def test_planted_hitches_get_the_right_cause_and_function(machine, play):
         assert machine.json("hitches", capture, "--metric", metric) == [
             hitch for hitch in found.values() if hitch["cause"] == cause]
 
+    # The names of files are left out too, and a poll may or may not have caught one.
     for name in ("shared.trail", "shared.xml"):
         machine.backtrail("export", capture, "--leave-out", "all", "-o", name)
-        assert machine.json("hitches", name) == list(found.values())
+        for shared, hitch in zip(machine.json("hitches", name), found.values(), strict=True):
+            left_out = {"file": None, "sentence": shared["sentence"]} if hitch["file"] else {}
+            assert shared == hitch | left_out
 
     # The options that the command suggests lead to the culprit.
     start = found[10]["start_ns"]
