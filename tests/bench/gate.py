@@ -1,9 +1,12 @@
 """How often `diff --fail-above` is wrong about a real codec."""
 
+from statistics import median
+
 from frame import Figure, at_most, require
 
 RUNS = 5
-PICTURES = 50
+# Starting x264 costs as much as about eight pictures, so five more are a tenth more work.
+PICTURES, MORE_PICTURES = 40, 45
 # What is recorded, in turn, for each comparison.
 KINDS = "before", "again", "function", "spread", "asleep"
 # The ten unchanged runs of a group serve five comparisons. Each turn's two go to opposite sides.
@@ -16,7 +19,7 @@ def record_group(machine, library, group):
             folder = machine.home / f"{group}-{kind}"
             folder.mkdir(exist_ok=True)
             machine.own(folder)
-            pictures = PICTURES * 11 // 10 if kind == "spread" else PICTURES
+            pictures = MORE_PICTURES if kind == "spread" else PICTURES
             machine.backtrail("record", "-o", folder / f"{run}.trail", "--", "x264", "--quiet",
                               "--threads=1", "--keyint=5", f"--frames={pictures}", "-o",
                               "/dev/null", "clip.y4m",
@@ -40,12 +43,17 @@ def fires(machine, before, after, metric):
     return result.returncode != 0
 
 
+def growth(machine, before, after):
+    diff = machine.json("diff", before, after)
+    return 100 * (diff["after"] / diff["before"] - 1)
+
+
 def accuracy(bench):
     """The gate at 5% on x264, with five runs a side."""
     require("x264", "ffmpeg")
     machine = bench.machine()
     library = bench.compile("tests/bench/slowed_codec.c", "-shared", "-fPIC", name="slowed.so")
-    # Five pictures over and over, so that a tenth more pictures is a tenth more work.
+    # Five pictures over and over, so that any five are the same work.
     machine.run("ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc2=size=640x360", "-vf",
                 "loop=-1:5", "-frames:v", 2 * PICTURES, "-pix_fmt", "yuv420p", "clip.y4m")
     groups = range(bench.rounds or 10)
@@ -63,3 +71,6 @@ def accuracy(bench):
                      for group in groups)
         yield Figure(f"missed, 10% more {what}", missed, f"of {len(groups)}",
                      at_most(len(groups) // 10))
+    yield Figure("planted spread out, as measured",
+                 median(growth(machine, f"{group}-before", f"{group}-spread") for group in groups),
+                 "%")

@@ -234,7 +234,7 @@ def test_diff_measures_the_noise_of_folders_and_writes_markdown(machine, write):
             write(f"{side}/{run}.folded", f"main {weight}\nmain;@all `a|b` <img> 10\n")
     diff = machine.json("diff", "old", "new")
     assert [diff[key] for key in ("before", "after", "runs_before")] == [1010, 1110, 3]
-    assert diff["noise"] == pytest.approx(3.747 * 10 * (2 / 3) ** 0.5)
+    assert diff["noise"] == pytest.approx(2.999 * 10 * (2 / 3) ** 0.5)
     text = machine.backtrail("diff", "old", "new", "--fail-above=5", "--markdown", status=1).stdout
     assert text.startswith("**Failed.** Grew by more than 5%: the total (+9.9%)")
     assert "| `@all \\x60a\\x7cb\\x60 <img>` | 10 | 10 |" in text

@@ -35,9 +35,8 @@ struct compared_run {
 
 struct comparer {
     const struct bt_runs *sides;
-    bt_figures own_wholes[2];           /* on the basis */
     BT_ARRAY(struct compared_run) runs; /* the second side's first, which gives rows their order */
-    bool has_all_runs;
+    double paired_noise;                /* of the total less preempted time */
     struct bt_matcher matcher;
 };
 
@@ -46,8 +45,6 @@ static void comparer_deinit(struct comparer *comparer)
     bt_array_for_each(run, &comparer->runs)
         bt_array_deinit(&run->amounts);
     bt_array_deinit(&comparer->runs);
-    for (size_t side = 0; side < 2; side++)
-        bt_array_deinit(&comparer->own_wholes[side]);
     bt_matcher_deinit(&comparer->matcher);
 }
 
@@ -200,13 +197,19 @@ static double own_whole_of(const struct compared_run *run)
 /* Per call, the runs need not be of one length. */
 static void leave_out_disturbed(struct bt_diff *diff, struct comparer *comparer)
 {
+    bt_figures wholes[2] = {0};
     bt_array_for_each(run, &comparer->runs)
-        bt_array_push(&comparer->own_wholes[run->side], own_whole_of(run));
+        bt_array_push(&wholes[run->side], own_whole_of(run));
     double medians[2], limits[2];
-    bt_find_disturbed(comparer->own_wholes, medians, limits);
+    bt_find_disturbed(wholes, medians, limits);
+    if (diff->basis == BT_BASIS_PER_CALL)
+        limits[0] = limits[1] = INFINITY;
+    comparer->paired_noise = bt_paired_noise(wholes, limits);
+    for (size_t side = 0; side < 2; side++)
+        bt_array_deinit(&wholes[side]);
     size_t kept = 0;
     bt_array_for_each(run, &comparer->runs) {
-        if (diff->basis == BT_BASIS_PER_CALL || own_whole_of(run) <= limits[run->side]) {
+        if (own_whole_of(run) <= limits[run->side]) {
             bt_array_push(&diff->runs[run->side], (uint32_t)run->index);
             comparer->runs.items[kept++] = *run;
             continue;
@@ -217,7 +220,6 @@ static void leave_out_disturbed(struct bt_diff *diff, struct comparer *comparer)
                       run->title.text, 100 * (own_whole_of(run) / medians[run->side] - 1)));
         bt_array_deinit(&run->amounts);
     }
-    comparer->has_all_runs = kept == comparer->runs.count;
     comparer->runs.count = kept;
     diff->has_measured_noise = bt_runs_show_variation(diff->runs[0].count, diff->runs[1].count);
 }
@@ -281,8 +283,7 @@ static struct bt_change compare_wholes(const struct bt_diff *diff, const struct 
         one_sample = fmax(one_sample, run->sample_weight * run->scale);
     }
     double noise = bt_sampling_noise(series.selves);
-    double in_pairs =
-        comparer->has_all_runs && !has_preempted ? bt_paired_noise(comparer->own_wholes) : INFINITY;
+    double in_pairs = has_preempted ? INFINITY : comparer->paired_noise;
     if (diff->has_measured_noise)
         noise = fmax(fmin(bt_measured_noise(series.selves, false), in_pairs), one_sample);
     else if (diff->has_measured_totals)

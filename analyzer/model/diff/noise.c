@@ -4,19 +4,26 @@
 
 /* A disturbed run exceeds its side's median by so many times what runs usually differ from that,
  * and at least by this share. Of fewer runs, none can be told to be the odd one. */
-#define DISTURBED_DEVIATIONS 4
+#define DISTURBED_DEVIATIONS 5
 #define DISTURBED_SHARE 0.05
 #define FEWEST_TO_CHOOSE_FROM 4
+
+enum chance {
+    ONE_IN_50,
+    ONE_IN_100,
+    ONE_IN_2000,
+    CHANCE_END,
+};
 
 /* One-sided quantiles of Student's t. A row holds from its degrees of freedom up to the next's. */
 static const struct {
     size_t degrees;
-    double one_in_100;
-    double one_in_2000;
+    double passed_by[CHANCE_END];
 } quantiles[] = {
-    {2, 6.965, 31.60},  {3, 4.541, 12.92},  {4, 3.747, 8.610},  {5, 3.365, 6.869},
-    {6, 3.143, 5.959},  {7, 2.998, 5.408},  {8, 2.896, 5.041},  {10, 2.764, 4.587},
-    {12, 2.681, 4.318}, {18, 2.552, 3.922}, {30, 2.457, 3.646},
+    {2, {4.849, 6.965, 31.60}},  {3, {3.482, 4.541, 12.92}},  {4, {2.999, 3.747, 8.610}},
+    {5, {2.757, 3.365, 6.869}},  {6, {2.612, 3.143, 5.959}},  {7, {2.517, 2.998, 5.408}},
+    {8, {2.449, 2.896, 5.041}},  {10, {2.359, 2.764, 4.587}}, {12, {2.303, 2.681, 4.318}},
+    {18, {2.214, 2.552, 3.922}}, {30, {2.147, 2.457, 3.646}},
 };
 
 void bt_run_series_add(struct bt_run_series *series, double value, double sampling_variance)
@@ -40,12 +47,12 @@ double bt_sampling_noise(const struct bt_run_series *sides)
     return BT_STANDARD_ERRORS * sqrt(variance);
 }
 
-static double quantile(size_t degrees, bool is_one_of_many)
+static double quantile(size_t degrees, enum chance chance)
 {
     size_t row = BT_COUNT_OF(quantiles) - 1;
     while (quantiles[row].degrees > degrees)
         row--;
-    return is_one_of_many ? quantiles[row].one_in_2000 : quantiles[row].one_in_100;
+    return quantiles[row].passed_by[chance];
 }
 
 double bt_measured_noise(const struct bt_run_series *sides, bool is_one_of_many)
@@ -55,20 +62,31 @@ double bt_measured_noise(const struct bt_run_series *sides, bool is_one_of_many)
         return 0;
     size_t degrees = sides[0].count + sides[1].count - 2;
     double variance = (sides[0].squares + sides[1].squares) / (double)degrees;
-    return quantile(degrees, is_one_of_many) *
+    return quantile(degrees, is_one_of_many ? ONE_IN_2000 : ONE_IN_50) *
            sqrt(variance * (1 / (double)sides[0].count + 1 / (double)sides[1].count));
 }
 
-double bt_paired_noise(const bt_figures *sides)
+double bt_paired_noise(const bt_figures *sides, const double *limits)
 {
-    size_t count = sides[0].count;
-    if (count != sides[1].count || count <= quantiles[0].degrees)
+    if (sides[0].count != sides[1].count)
         return INFINITY;
-    struct bt_run_series differences = {0};
-    for (size_t i = 0; i < count; i++)
-        bt_run_series_add(&differences, sides[1].items[i] - sides[0].items[i], 0);
-    return quantile(count - 1, false) *
-           sqrt(differences.squares / (double)(count - 1) / (double)count);
+    struct bt_run_series kept[2] = {0}, differences = {0};
+    for (size_t i = 0; i < sides[0].count; i++) {
+        double pair[] = {sides[0].items[i], sides[1].items[i]};
+        for (size_t side = 0; side < 2; side++) {
+            if (pair[side] <= limits[side])
+                bt_run_series_add(&kept[side], pair[side], 0);
+        }
+        if (pair[0] <= limits[0] && pair[1] <= limits[1])
+            bt_run_series_add(&differences, pair[1] - pair[0], 0);
+    }
+    size_t count = differences.count;
+    if (count <= quantiles[0].degrees)
+        return INFINITY;
+    /* A run without its partner brings some of the drift into the difference of the means. */
+    double unpaired = fabs(kept[1].mean - kept[0].mean - differences.mean);
+    return unpaired + quantile(count - 1, ONE_IN_100) *
+                          sqrt(differences.squares / (double)(count - 1) / (double)count);
 }
 
 static int compare_figures(const void *a, const void *b)

@@ -23,7 +23,7 @@ bool bt_runs_show_variation(size_t before, size_t after);
 
 /* These take the two sides' series, and give the difference of their means that is still chance. */
 double bt_sampling_noise(const struct bt_run_series *sides);
-/* From Student's t. Chance passes it once in 100; or once in 2,000 for one figure among many. 0
+/* From Student's t. Chance passes it once in 50; or once in 2,000 for one figure among many. 0
  * without enough runs. */
 double bt_measured_noise(const struct bt_run_series *sides, bool is_one_of_many);
 
@@ -34,6 +34,7 @@ typedef BT_ARRAY(double) bt_figures;
  * each side's median, and the figure above which a run of it stands far apart from the rest. */
 void bt_find_disturbed(const bt_figures *sides, double *medians, double *limits);
 
-/* As bt_measured_noise, from the differences of the runs taken in pairs. That is less when they
- * were recorded in turns on a machine that drifts. Infinite unless the sides have as many. */
-double bt_paired_noise(const bt_figures *sides);
+/* As bt_measured_noise, from the differences of the runs taken in pairs, but those with a run above
+ * its limit. That is less when they were recorded in turns on a machine that drifts. As a second
+ * try it is stricter: once in 100. Infinite unless the sides have as many. */
+double bt_paired_noise(const bt_figures *sides, const double *limits);

@@ -265,6 +265,37 @@ UNIT_TEST(neither_one_disturbed_run_nor_a_drift_hides_a_regression)
                            RUNS({990}, {1010}, {1500}, {995}, {1005}), BT_STATE_BLOCKED));
     assert_true(runs_fail("cpu", 5, RUNS({900}, {950}, {1000}, {1050}, {1100}),
                           RUNS({975}, {1020}, {1065}, {1125}, {1170}), BT_STATE_BLOCKED));
+    assert_true(runs_fail("cpu", 5, RUNS({900}, {950}, {1000}, {1050}, {1100}),
+                          RUNS({975}, {1020}, {1900}, {1125}, {1170}), BT_STATE_BLOCKED));
+    /* Without its slowest run, the first side's mean is low only because of the drift. */
+    assert_false(runs_fail("cpu", 5, RUNS({800}, {900}, {1000}, {1100}, {2500}),
+                           RUNS({800}, {900}, {1000}, {1100}, {1200}), BT_STATE_BLOCKED));
+}
+
+/* Of so many comparisons of five runs a side that vary by 4%, how many fail. */
+static int count_failures(int rounds, double slowdown)
+{
+    uint64_t seed = 5;
+    int failures = 0;
+    for (int round = 0; round < rounds; round++) {
+        int times[2][MOST_RUNS][2] = {0};
+        for (int i = 0; i < 2 * MOST_RUNS; i++) {
+            double deviations = -6; /* twelve even draws add up to a normal one */
+            for (int draw = 0; draw < 12; draw++)
+                deviations += (double)random_below(&seed, 1001) / 1000;
+            times[i % 2][i / 2][0] = (int)(400 * (1 + 0.04 * deviations) * (i % 2 ? slowdown : 1));
+        }
+        failures += runs_fail("cpu", MOST_RUNS, (const int(*)[2])times[0],
+                              (const int(*)[2])times[1], BT_STATE_BLOCKED);
+    }
+    return failures;
+}
+
+UNIT_TEST(five_runs_that_vary_by_4_percent_show_most_regressions_of_10)
+{
+    /* In the long run, 1.4% and 88% fail. */
+    assert_in_range(count_failures(200, 1), 0, 6);
+    assert_in_range(count_failures(100, 1.1), 82, 100);
 }
 
 UNIT_TEST(a_percentile_shows_slow_frames_and_zones_that_the_median_hides)
@@ -303,6 +334,7 @@ int main(void)
         cmocka_unit_test(measured_totals_need_no_more_samples_and_sleep_counts_in_wall_time),
         cmocka_unit_test(the_same_growth_fails_steady_runs_and_passes_scattered_ones),
         cmocka_unit_test(neither_one_disturbed_run_nor_a_drift_hides_a_regression),
+        cmocka_unit_test(five_runs_that_vary_by_4_percent_show_most_regressions_of_10),
         cmocka_unit_test(a_percentile_shows_slow_frames_and_zones_that_the_median_hides),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
