@@ -24,6 +24,8 @@ static const struct {
     {BYTES("\0\0\0\0\3\0\0\0\0\0\0\0"), GPERFTOOLS("CPU")},
     {BYTES("\0\0\0\0\0\0\0\3\0\0\0\0"), GPERFTOOLS("CPU")},
     {BYTES("heap profile:"), GPERFTOOLS("heap")},
+    {BYTES("--- symbol\nbinary="), "it is a profile of gperftools with names; convert it with "
+                                   "`google-pprof --collapsed FILE > out.folded`"},
     {BYTES("heap_v2/"), "it is a heap profile of jemalloc; convert it with "
                         "`jeprof --collapsed PROGRAM FILE > out.folded`"},
     {BYTES("FLR\0"), "it is a Java Flight Recorder file; convert it with async-profiler's "

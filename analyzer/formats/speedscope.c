@@ -70,6 +70,14 @@ static uint32_t samples_track(struct speedscope_reader *reader)
     return bt_add_samples_track(reader->capture, reader->thread, reader->metric, reader->unit, 0);
 }
 
+/* The last sample lasts beyond its time, which is all that the capture would know of. */
+static void cover(struct bt_info *info, int64_t start, int64_t end)
+{
+    bool has_range = info->start || info->end;
+    info->start = has_range ? BT_MIN(info->start, start) : start;
+    info->end = BT_MIN(has_range ? BT_MAX(info->end, end) : end, BT_TIME_LIMIT);
+}
+
 /* The format has no times for samples. Like speedscope, this lays them end to end. */
 static bool add_samples(struct speedscope_reader *reader, const struct bt_json_value *profile,
                         struct bt_error *error)
@@ -97,6 +105,7 @@ static bool add_samples(struct speedscope_reader *reader, const struct bt_json_v
         if (!bt_add_event(reader->capture, track, &event, error))
             return bt_fail_within(error, "sample %zu", number);
         at += BT_MAX(value, 0);
+        cover(&reader->capture->info, event.time, time_of(reader, at));
         weight += weight->size;
         number++;
     }

@@ -89,6 +89,11 @@ def test_a_list_without_any_stack_is_doubted(machine):
     assert "may be another list" in warnings_of(machine, "pages 1\nfaults 2\nswaps 3\n")
 
 
+def test_stacks_are_not_taken_for_the_text_of_perf_script(machine):
+    assert selves(machine, "thread 12 worker: run;step 5\n")["step"] == 5
+    assert selves(machine, "idle 0\nmain 4\n")["main"] == 4
+
+
 def test_lines_without_a_weight_are_named(machine):
     assert "2 lines" in (warning := warnings_of(machine, "a;b 1\na;c 2\na;d 1,5\na 2\na;cu"))
     assert "first line 3" in warning
@@ -319,6 +324,14 @@ BAD_FILES = {
     "table": (b"1 2 3\n4 5 6\n", "format is not known"),
     "log": (b"2024-05-24 10:00:01 frame took 12\n" * 3, "format is not known"),
     "statistics": (b"calls: 12\nerrors: 3\n", "format is not known"),
+    "counters": (b"free 91\nisolated 0\nswapped 0\ndirty 4\nkilled 0\n", "format is not known"),
+    "log-with-semicolons": (b"2024-05-24 10:00:01 GET /a;id=1 200\n" * 3, "format is not known"),
+    "padded-table": (b"Disk            Blocks\nvda                 12331856 0% /dev\n"
+                     b"vdb                 24681188 0% /\n", "format is not known"),
+    "numbered-rows": (b"     1: 0000000000000000     0 FUNC getenv\n" * 3, "format is not known"),
+    "timed-log": (b"0.123: [GC pause (young), 0.01 secs]\n" * 3, "format is not known"),
+    "tagged-log": (b"INFO 4152 main: started\n" * 3, "format is not known"),
+    "gperftools-names": (b"--- symbol\nbinary=game\n", "google-pprof --collapsed"),
     "late-table": (b"main 1\n" * 20000 + b"1 2 3\n" * 9000, "such as line 20001"),
     "gecko": (b'{"meta":{"interval":1},"threads":[]}', "a Gecko profile"),
     "cut-speedscope": (b'{"profiles":[{"type":', "line 1, byte 21: the JSON is cut short"),

@@ -70,6 +70,15 @@ def test_addresses_are_named_only_from_the_binary_with_their_build_id(machine, w
     assert "sixty" not in selves(machine, firefox(49, {**library, "codeId": "00"}, address))
 
 
+def test_a_counter_is_read_with_or_without_the_groups_of_older_versions(machine):
+    readings = {"samples": {"time": [0, 1], "count": [5, 2]}}
+    for body in readings, {"sampleGroups": [{"id": 0, **readings}]}:
+        profile = {**firefox(49), "counters": [{"name": "malloc", "category": "Memory", **body}]}
+        text = machine.backtrail("export", write(machine, profile), "--format=chrome", "-o", "-")
+        assert [list(event["args"].values()) for event in json.loads(text.stdout)["traceEvents"]
+                if event["ph"] == "C"] == [[5], [7]]
+
+
 def test_a_firefox_profile_with_a_loop_of_stacks_is_refused(machine):
     profile = firefox(49)
     profile["threads"][0]["stackTable"]["prefix"] = [1, 0]
@@ -95,6 +104,7 @@ def test_samples_of_speedscope_keep_their_unit_thread_and_line(machine):
            "samples": [[0, 1], [0, 2], [0]], "weights": [1, 2.5, 4]}
     file = speedscope(one, {**one, "name": "two"})
     assert selves(machine, file) == {"step": 7e6, "main": 8e6}
+    assert machine.json("info", "input")["duration_ns"] == 7.5e6
     assert selves(machine, file, "--thread", "two") == {"step": 3.5e6, "main": 4e6}
     assert selves(machine, speedscope({**one, "unit": "bytes"})) == {"step": 3.5, "main": 4}
     assert "sample 3 has no weight" in machine.backtrail(

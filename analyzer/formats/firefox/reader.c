@@ -177,7 +177,9 @@ static bool add_counter(struct firefox_reader *reader, const struct bt_json_valu
 {
     struct bt_capture *capture = reader->capture;
     const struct bt_json_value *display = bt_json_member(counter, "display");
-    const struct bt_json_value *table = bt_json_member(counter, "samples");
+    const struct bt_json_value *groups = bt_json_member(counter, "sampleGroups"); /* before 48 */
+    const struct bt_json_value *table =
+        bt_json_member(groups->size > 1 ? groups + 1 : counter, "samples");
     bool is_memory = strcmp(bt_member_text(counter, "category"), "Memory") == 0;
     bool is_summed =
         is_memory || strcmp(bt_member_text(display, "graphType"), "line-accumulated") == 0;

@@ -74,6 +74,7 @@ struct folded_survey {
     uint64_t nested;   /* stacks of more than one frame */
     uint64_t unlikely; /* those of one that is more like a row of a table or a log than a name */
     uint64_t first_unlikely;
+    uint64_t weightless;
     uint64_t others;
     uint64_t first_other; /* a line number */
 };
@@ -85,6 +86,14 @@ static bool is_nested(struct line line)
             return true;
     }
     return false;
+}
+
+/* `2024-05-24 10:00:01 …`, `10:00:01 …` or an IP address, as in a log that has a `;` by chance. */
+static bool begins_like_log(struct line line)
+{
+    size_t length = strspn(line.text, "0123456789.,:/-T");
+    return length >= strlen("10:00:01") && length < line.length && is_blank(line.text[length]) &&
+           strspn(line.text, "0123456789") < length;
 }
 
 static bool is_unlikely_name(struct line line)
@@ -107,9 +116,11 @@ static struct folded_survey survey_lines(const char *text, size_t size)
     double weight;
     for (struct line line; next_line(&lines, &line);) {
         if (take_weight(&line, &weight)) {
+            double before = 0;
             survey.stacks++;
-            survey.two_column_stacks += take_weight(&line, &weight);
-            if (is_nested(line))
+            survey.two_column_stacks += take_weight(&line, &before);
+            survey.weightless += weight == 0 && before == 0;
+            if (is_nested(line) && !begins_like_log(line))
                 survey.nested++;
             else if (is_unlikely_name(line) && !survey.unlikely++)
                 survey.first_unlikely = lines.number;
@@ -118,6 +129,13 @@ static struct folded_survey survey_lines(const char *text, size_t size)
         }
     }
     return survey;
+}
+
+/* A profiler lists what it saw, and a table such as /proc/vmstat also what never happened. */
+static bool lists_counters(const struct folded_survey *survey)
+{
+    return !survey->nested && survey->weightless >= FEWEST_TO_DOUBT &&
+           survey->weightless > survey->stacks / 4;
 }
 
 /* Much other text has lines that end in a number. Real stacks have a `;`, but for a profile without
@@ -137,7 +155,7 @@ static bool recognizes_folded(const uint8_t *head, size_t size)
     bool last_is_cut = bt_head_is_cut(size);
     if (last_is_cut && !survey.stacks && survey.others == 1)
         return memchr(head, ';', size);
-    return is_convincing(&survey, last_is_cut);
+    return is_convincing(&survey, last_is_cut) && !lists_counters(&survey);
 }
 
 static uint32_t add_stack(struct bt_capture *capture, struct line line, bt_buffer *scratch)

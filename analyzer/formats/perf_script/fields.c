@@ -201,6 +201,31 @@ struct bt_script_heading bt_script_heading_parse(const char *line)
     return heading;
 }
 
+/* perf gives times in µs or ns. */
+static bool has_exact_time(const char *line)
+{
+    for (struct script_word word; (word = next_word(&line)).length;) {
+        if (is_time(&word))
+            return word.length - strspn(word.start, DIGITS) >= strlen(".000000:");
+    }
+    return false;
+}
+
+bool bt_script_heading_is_typical(const char *line, const struct bt_script_heading *heading)
+{
+    if (heading->record || has_exact_time(line))
+        return true;
+    struct bt_script_text event = heading->event, name = heading->name;
+    if (!event.length)
+        return !heading->has_time &&
+               (!name.length || name.start + name.length == line + NAME_WIDTH);
+    /* Each field after the event brings a blank of its own, but for the text of a tracepoint. */
+    const char *rest = event.start + event.length + 1;
+    bool is_tracepoint = memchr(event.start, ':', event.length);
+    return !strchr(DIGITS, *event.start) &&
+           (heading->frame || is_tracepoint || !*rest || !rest[1] || rest[1] == ' ');
+}
+
 static bool drop_suffix(struct bt_script_text *text, const char *suffix)
 {
     size_t length = strlen(suffix);

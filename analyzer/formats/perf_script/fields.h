@@ -34,6 +34,9 @@ struct bt_script_heading {
 };
 
 struct bt_script_heading bt_script_heading_parse(const char *line);
+/* Any line parses. This tells one that is laid out as perf does it from a row of a table or a log.
+ */
+bool bt_script_heading_is_typical(const char *line, const struct bt_script_heading *heading);
 
 struct bt_script_frame {
     uint64_t address;

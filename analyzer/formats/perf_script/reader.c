@@ -55,6 +55,7 @@ static bool is_blank(const char *line)
 
 struct script_survey {
     size_t forms[FORM_NONE + 1];
+    size_t typical[FORM_NONE + 1];
     size_t frames;
 };
 
@@ -72,10 +73,13 @@ static struct script_survey survey_head(const uint8_t *head)
         bool may_be_frame = (survey.forms[FORM_TIMED] || survey.forms[FORM_WITH_EVENT]) &&
                             !heading.has_time && !heading.event.length;
         if (bt_script_frame_parse(line, &frame) &&
-            (is_padded || (may_be_frame && frame.binary.length)))
+            (is_padded || (may_be_frame && frame.binary.length))) {
             survey.frames++;
-        else
-            survey.forms[form_of(line, &heading)]++;
+            continue;
+        }
+        enum heading_form form = form_of(line, &heading);
+        survey.forms[form]++;
+        survey.typical[form] += bt_script_heading_is_typical(line, &heading);
     }
     return survey;
 }
@@ -99,8 +103,10 @@ static bool recognizes_script(const uint8_t *head, size_t size)
         strstr((const char *)head, "# captured on") && !strstr((const char *)head, "# Overhead"))
         return true;
     struct script_survey survey = survey_head(head);
-    return survey.frames + survey.forms[usual_form(&survey)] > survey.forms[FORM_NONE] ||
-           (survey.frames && survey.frames == survey.forms[FORM_NONE]);
+    enum heading_form form = usual_form(&survey);
+    size_t others = survey.forms[FORM_NONE] + survey.forms[form] - survey.typical[form];
+    return survey.frames + survey.typical[form] > others ||
+           (survey.frames && survey.frames == others);
 }
 
 /* ---- Samples ---- */
