@@ -208,6 +208,8 @@ def test_python_reads_the_firefox_profile(machine, capture, hostile):
     assert markers["step"] == 8 and markers["Frame"] >= info["frames"] and markers["halfway"] == 1
     assert "items" in {counter["name"] for counter in profile["counters"]}
     assert machine.json("info", "run.firefox.json")["samples"] == info["samples"]
+    assert "does not show 'wall'" in machine.backtrail(
+        "export", capture, "--metric", "wall", "-o", "wall.firefox.json").stderr
     [thread] = json.loads(export(machine, hostile, "--format", "firefox"))["threads"]
     assert [thread["stringArray"][name] for name in thread["markers"]["name"]] == HOSTILE
 

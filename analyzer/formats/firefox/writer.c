@@ -111,6 +111,11 @@ static void choose_tracks(struct firefox_writer *writer, const struct bt_export_
             (!first || thread->tid == capture->info.pid))
             first = track->thread;
     }
+    if (options->only_metric && writer->metric != item->selection->metric)
+        bt_export_note(options,
+                       "a Firefox profile's call tree is made of samples, so it does not show "
+                       "'%s', whose spans are markers; pprof and folded keep their stacks",
+                       bt_metric_name(capture, item->selection->metric));
     writer->is_counted = bt_metric_is_time(capture, writer->metric);
     for (uint32_t id = 1; id < count; id++) {
         const struct bt_track *track = bt_track_at(capture, id);

@@ -273,7 +273,7 @@ static struct bt_change compare_wholes(const struct bt_diff *diff, const struct 
                                        bool with_preempted)
 {
     struct row_series series = {0};
-    double one_sample = 0;
+    double one_sample = 0, least = 0;
     bool has_preempted = false;
     bt_array_for_each(run, &comparer->runs) {
         struct amount whole = run->whole;
@@ -281,14 +281,15 @@ static struct bt_change compare_wholes(const struct bt_diff *diff, const struct 
         add_amount(&series, run, whole, false);
         has_preempted |= with_preempted && run->preempted != 0;
         one_sample = fmax(one_sample, run->sample_weight * run->scale);
+        least = fmax(least, BT_LEAST_VARIATION * run->scale);
     }
     double noise = bt_sampling_noise(series.selves);
     double in_pairs = has_preempted ? INFINITY : comparer->paired_noise;
     if (diff->has_measured_noise)
         noise = fmax(fmin(bt_measured_noise(series.selves, false), in_pairs), one_sample);
     else if (diff->has_measured_totals)
-        noise = fmin(noise, BT_ASSUMED_VARIATION * series.selves[0].mean +
-                                BT_STANDARD_ERRORS * one_sample);
+        noise = fmin(noise, fmax(least, BT_ASSUMED_VARIATION * series.selves[0].mean +
+                                            BT_STANDARD_ERRORS * one_sample));
     return make_change(&series, "", "", noise);
 }
 

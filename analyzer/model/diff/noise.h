@@ -7,6 +7,8 @@
 #define BT_STANDARD_ERRORS 4
 /* What a measured time is taken to vary by, as a share of it, while only one run has shown it. */
 #define BT_ASSUMED_VARIATION 0.06
+/* And a whole run at least by so many ns, since one cold start or busy moment costs that much. */
+#define BT_LEAST_VARIATION 50e6
 
 /* One figure in each of a side's runs. Starts as `{0}`. */
 struct bt_run_series {

@@ -244,6 +244,8 @@ UNIT_TEST(measured_totals_need_no_more_samples_and_sleep_counts_in_wall_time)
 {
     assert_true(runs_fail("cpu", 1, RUNS({1500}), RUNS({1650}), BT_STATE_BLOCKED));
     assert_false(runs_fail("cpu", 1, RUNS({1500}), RUNS({1560}), BT_STATE_BLOCKED));
+    assert_false(runs_fail("cpu", 1, RUNS({300}), RUNS({340}), BT_STATE_BLOCKED));
+    assert_true(runs_fail("cpu", 1, RUNS({500}), RUNS({560}), BT_STATE_BLOCKED));
     assert_false(runs_fail("cpu", 1, RUNS({1500}), RUNS({1500, 150}), BT_STATE_BLOCKED));
     assert_true(runs_fail("wall", 1, RUNS({1500}), RUNS({1500, 150}), BT_STATE_BLOCKED));
     assert_false(runs_fail("wall", 1, RUNS({1500}), RUNS({1500, 900}), BT_STATE_PREEMPTED));
