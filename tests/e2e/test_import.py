@@ -94,6 +94,11 @@ def test_stacks_are_not_taken_for_the_text_of_perf_script(machine):
     assert selves(machine, "idle 0\nmain 4\n")["main"] == 4
 
 
+def test_weights_in_nanoseconds_are_not_partly_counted_as_samples(machine):
+    text = machine.backtrail("report", write(machine, "a;b 5000000000\na;c 7\n")).stdout
+    assert text.startswith("samples: 5,000,000,007\n")
+
+
 def test_lines_without_a_weight_are_named(machine):
     assert "2 lines" in (warning := warnings_of(machine, "a;b 1\na;c 2\na;d 1,5\na 2\na;cu"))
     assert "first line 3" in warning

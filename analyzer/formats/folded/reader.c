@@ -75,6 +75,7 @@ struct folded_survey {
     uint64_t unlikely; /* those of one that is more like a row of a table or a log than a name */
     uint64_t first_unlikely;
     uint64_t weightless;
+    bool has_amounts; /* some weight is too large for a count, so all are times or sizes */
     uint64_t others;
     uint64_t first_other; /* a line number */
 };
@@ -119,6 +120,7 @@ static struct folded_survey survey_lines(const char *text, size_t size)
             double before = 0;
             survey.stacks++;
             survey.two_column_stacks += take_weight(&line, &before);
+            survey.has_amounts |= weight > UINT32_MAX;
             survey.weightless += weight == 0 && before == 0;
             if (is_nested(line) && !begins_like_log(line))
                 survey.nested++;
@@ -172,9 +174,12 @@ static uint32_t add_stack(struct bt_capture *capture, struct line line, bt_buffe
     return stack;
 }
 
-static bool add_lines(struct bt_capture *capture, struct lines lines, size_t columns,
-                      const struct bt_progress *progress, struct bt_error *error)
+static bool add_lines(struct bt_capture *capture, struct lines lines,
+                      const struct folded_survey *survey, const struct bt_progress *progress,
+                      struct bt_error *error)
 {
+    /* A name may end in a number too, so a second column counts only when every line has one. */
+    size_t columns = survey->two_column_stacks == survey->stacks ? 2 : 1;
     static const char *const names[][2] = {{"samples"}, {"before", "after"}};
     uint32_t tracks[2] = {0}, thread = bt_add_whole_program(capture);
     for (size_t i = 0; i < columns; i++)
@@ -195,7 +200,8 @@ static bool add_lines(struct bt_capture *capture, struct lines lines, size_t col
         if (!bt_import_is_within_limits(capture, error))
             return bt_fail_within(error, "line %" PRIu64, lines.number);
         for (size_t i = 0; i < columns; i++) {
-            if (!bt_add_summed_samples(capture, tracks[i], stack, weights[i], weights[i], error))
+            double samples = survey->has_amounts ? 0 : weights[i];
+            if (!bt_add_summed_samples(capture, tracks[i], stack, weights[i], samples, error))
                 return false;
         }
         if (lines.number % 4096 == 0 && !bt_progress_report(progress, (uint64_t)(line.text - start),
@@ -234,9 +240,7 @@ static bool read_folded(struct bt_reading *reading, struct bt_error *error)
     if (!survey.nested && survey.stacks >= FEWEST_TO_DOUBT && !strstr(reading->path, ".folded"))
         bt_info_warn(&capture->info, "no line has a `;`, so this may be another list of names and "
                                      "numbers; it is read as functions and their weights");
-    /* A name may end in a number too, so a second column counts only when every line has one. */
-    size_t columns = survey.two_column_stacks == survey.stacks ? 2 : 1;
-    return add_lines(capture, (struct lines){text, text + file.count, 0}, columns,
+    return add_lines(capture, (struct lines){text, text + file.count, 0}, &survey,
                      reading->options->progress, error);
 }
 
