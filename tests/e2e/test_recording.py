@@ -121,7 +121,8 @@ def test_in_a_container_wakers_are_said_to_be_unknown(make_machine, workload):
 @pytest.mark.usefixtures("private_mounts")
 def test_with_permission_every_wait_has_its_stack_and_its_waker(make_machine, workload):
     machine = make_machine(uid=0)
-    monitor = machine.spawn("unshare", "--mount", "sh", "-c", f"{MOUNT_TRACEFS}; exec backtrail-monitor")
+    monitor = machine.spawn("unshare", "--mount", "sh", "-c",
+                            f"{MOUNT_TRACEFS}; exec backtrail-monitor")
     wait_for(machine.status, f"the monitor: {monitor.output()}")
     capture, waits = record_waits(machine, workload("known_waits.c", "-O2"), "--wait-stacks")
     short = [s for s in capture.select(trail.STATES, capture.thread("known_waits"))
