@@ -22,6 +22,12 @@ static struct bt_image_cache *images;
 static struct bt_unwinder *unwinder;
 static struct bt_names *names;
 
+/* The names helper is this same program, which would otherwise begin to fuzz. */
+__attribute__((constructor)) static void be_helper_if_asked(int count, char **arguments)
+{
+    bt_names_run_helper_if_asked(count, arguments);
+}
+
 /* The clock stands still, so that an input means the same on every run. */
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time); // NOLINT: the linker's name
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time)  // NOLINT
