@@ -133,6 +133,7 @@ enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *wa
     if ((is_call && (!frame.image || sp < least_sp)) || unwinder->count == BT_MOST_FRAMES)
         return BT_STEP_FAILED;
 
+    unwinder->frame_ends[unwinder->count % BT_PREFETCHED_FRAMES] = sp;
     unwinder->frames[unwinder->count++] = frame;
     restore_kept(unwinder, walk, rule, cfa);
     bt_walk_set(walk, machine->sp, sp);
@@ -217,6 +218,17 @@ static uint64_t address_mask_of(const struct bt_machine *machine,
     return count ? UINT64_MAX >> __builtin_clzll((space->regions.items[count - 1].end - 1) | 1) : 0;
 }
 
+/* The copy is in another CPU's cache, and each frame tells only where the next one is. But the
+ * outer frames are mostly where they were in the sample before. */
+static void prefetch_frames(const struct bt_unwinder *unwinder)
+{
+    for (size_t i = 0; i < BT_MIN(unwinder->count, BT_PREFETCHED_FRAMES); i++) {
+        uint64_t offset = unwinder->frame_ends[i] - 1 - unwinder->stack.address;
+        if (offset < unwinder->stack.size)
+            __builtin_prefetch(unwinder->stack.bytes + offset);
+    }
+}
+
 struct bt_unwound bt_unwind_with(struct bt_unwinder *unwinder, const struct bt_address_space *space,
                                  const struct bt_registers *registers, const void *stack,
                                  size_t size, const struct bt_stack_sources *sources)
@@ -228,6 +240,7 @@ struct bt_unwound bt_unwind_with(struct bt_unwinder *unwinder, const struct bt_a
     unwinder->space = space;
     unwinder->sources = sources;
     unwinder->stack = (struct bt_stack_piece){bt_registers_sp(&walk.registers), stack, size};
+    prefetch_frames(unwinder);
     unwinder->has_met_end_of_copy = unwinder->has_met_switch = false;
     unwinder->effort_left = EFFORT;
     unwinder->frames[0] = bt_frame_at(space, walk.registers.pc, false);

@@ -5,6 +5,8 @@
 #include "common/base/buffer.h"
 #include "common/unwind/sites.h"
 
+#define BT_PREFETCHED_FRAMES 64
+
 struct bt_unwinder {
     struct bt_sites sites;
     const struct bt_machine *machine;
@@ -16,7 +18,8 @@ struct bt_unwinder {
     bt_buffer memory;    /* what was read from the process */
     bool has_met_switch; /* with a frame record */
     bool has_met_end_of_copy;
-    int64_t effort_left; /* bounds the work that guessing may do */
+    int64_t effort_left;                       /* bounds the work that guessing may do */
+    uint64_t frame_ends[BT_PREFETCHED_FRAMES]; /* in the walk before */
     size_t count;
     struct bt_frame frames[BT_MOST_FRAMES];
 };

@@ -19,8 +19,8 @@ struct bt_feed_context {
     int epoll;
 };
 
-/* Until `fd` is closed, there is a pass whenever it is readable. */
-void bt_feed_watch(const struct bt_feed_context *context, int fd);
+/* While `fd` is open and watched, there is a pass whenever it is readable. */
+void bt_feed_watch(const struct bt_feed_context *context, int fd, bool is_watched);
 
 /* Any function may be NULL. `shared` is what `create` returned; `state` is what `start` did. */
 struct bt_feed {

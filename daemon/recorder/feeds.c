@@ -21,9 +21,10 @@ struct bt_feeds {
     BT_ARRAY(struct bt_feed_states *) started;
 };
 
-void bt_feed_watch(const struct bt_feed_context *context, int fd)
+void bt_feed_watch(const struct bt_feed_context *context, int fd, bool is_watched)
 {
-    epoll_ctl(context->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+    epoll_ctl(context->epoll, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd,
+              &(struct epoll_event){.events = EPOLLIN});
 }
 
 struct bt_feeds *bt_feeds_create(struct bt_feed_context *context)

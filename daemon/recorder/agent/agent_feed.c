@@ -33,7 +33,7 @@ static void *create(struct bt_feed_context *context)
     feed->context = context;
     feed->is_listening = bt_agent_socket_init(&feed->socket, &feed->failure);
     if (feed->is_listening)
-        bt_feed_watch(context, feed->socket.fd);
+        bt_feed_watch(context, feed->socket.fd, true);
     return feed;
 }
 

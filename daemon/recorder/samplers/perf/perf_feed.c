@@ -25,6 +25,7 @@ struct perf_feed {
     struct bt_feed_context *context;
     struct bt_perf_rings rings;        /* only while something is recorded */
     struct bt_perf_event all_switches; /* when the kernel permits */
+    bool watches_rings;
     BT_ARRAY(struct bt_perf_sampler *) samplers;
     struct bt_map sources_by_id;
 
@@ -48,13 +49,27 @@ static bool open_rings(struct perf_feed *feed, struct bt_error *error)
     bt_array_deinit(&online);
     if (!has_rings)
         return false;
-    bt_array_for_each(ring, &feed->rings.each)
-        bt_feed_watch(feed->context, ring->fd);
+    feed->watches_rings = false;
     struct perf_event_attr attributes = bt_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
     attributes.context_switch = 1;
     bt_perf_event_init(&feed->all_switches, &attributes, &(bt_pids){&(pid_t){-1}, 1, 1},
                        &feed->rings);
     return true;
+}
+
+/* The kernel wakes a ring's watcher after each quarter that it writes, however much of that has
+ * been read. Where the regular passes come sooner, that would only be more wake-ups. */
+static void watch_rings_if_needed(struct perf_feed *feed)
+{
+    double bytes_a_pass = 0;
+    bt_array_for_each(sampler, &feed->samplers)
+        bytes_a_pass += bt_perf_sampler_flow(*sampler) * BT_PASS_INTERVAL / BT_SECOND;
+    bool is_needed = bytes_a_pass > (double)feed->rings.size / 4;
+    if (is_needed == feed->watches_rings)
+        return;
+    feed->watches_rings = is_needed;
+    bt_array_for_each(ring, &feed->rings.each)
+        bt_feed_watch(feed->context, ring->fd, is_needed);
 }
 
 static void close_rings_if_unused(struct perf_feed *feed)
@@ -93,6 +108,7 @@ static void *start(void *shared, struct bt_recording *recording)
     if (!recording->is_held)
         sampler->attachment = bt_perf_attachment_create(sampler, &feed->rings);
     index_descriptors(feed, sampler);
+    watch_rings_if_needed(feed);
     return sampler;
 }
 
@@ -405,6 +421,7 @@ static void drain(void *shared)
 {
     struct perf_feed *feed = shared;
     bt_perf_rings_read(&feed->rings, feed->context->now, take, feed);
+    watch_rings_if_needed(feed);
     /* A ring that has gone quiet may never tell of its loss. */
     bt_array_for_each(ring, &feed->rings.each) {
         if (ring->was_full && ring->emptied_by != INT64_MAX) {

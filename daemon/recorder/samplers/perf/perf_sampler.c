@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     /* A sample takes this much of the ring however little stack there is, so it starts modest. */
@@ -237,6 +238,14 @@ void bt_perf_sampler_destroy(struct bt_perf_sampler *sampler)
     bt_array_deinit(&sampler->sources);
     bt_array_deinit(&sampler->cpus);
     free(sampler);
+}
+
+double bt_perf_sampler_flow(const struct bt_perf_sampler *sampler)
+{
+    const struct bt_recording *recording = sampler->recording;
+    if (recording->options.events.count || recording->options.wait_stacks)
+        return INFINITY;
+    return (double)recording->rate * (sampler->is_deep ? BT_LARGEST_STACK_COPY : USUAL_STACK_COPY);
 }
 
 void bt_perf_sampler_deepen(struct bt_perf_sampler *sampler)

@@ -60,5 +60,9 @@ static inline struct bt_perf_cpu *bt_perf_sampler_cpu(struct bt_perf_sampler *sa
 /* Changes to the largest stack copy, for good. */
 void bt_perf_sampler_deepen(struct bt_perf_sampler *sampler);
 
+/* The bytes of stack that its samples bring in a second on a busy CPU; infinite when that depends
+ * on the program. */
+double bt_perf_sampler_flow(const struct bt_perf_sampler *sampler);
+
 /* Warns of each hardware event that had to share its counter. */
 void bt_perf_sampler_check_counters(struct bt_perf_sampler *sampler);
