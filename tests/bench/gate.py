@@ -1,5 +1,6 @@
 """How often `diff --fail-above` is wrong about a real codec."""
 
+import os
 from statistics import median
 
 from frame import Figure, at_most, require
@@ -7,23 +8,28 @@ from frame import Figure, at_most, require
 RUNS = 5
 # Starting x264 costs as much as about eight pictures, so five more are a tenth more work.
 PICTURES, MORE_PICTURES = 40, 45
-# What is recorded, in turn, for each comparison.
+# What is recorded for each comparison.
 KINDS = "before", "again", "function", "spread", "asleep"
-# The ten unchanged runs of a group serve five comparisons. Each turn's two go to opposite sides.
+# The ten unchanged runs of a group serve five comparisons. Each round's two go to opposite sides.
 DEALS = "00000", "01101", "10110", "11001", "00111"
 
 
 def record_group(machine, library, group):
+    """As the manual advises for a shared machine: all builds at once, on one CPU."""
+    cpu = max(os.sched_getaffinity(0))
     for run in range(RUNS):
+        recorders = []
         for kind in KINDS[run:] + KINDS[:run]:
             folder = machine.home / f"{group}-{kind}"
             folder.mkdir(exist_ok=True)
             machine.own(folder)
             pictures = MORE_PICTURES if kind == "spread" else PICTURES
-            machine.backtrail("record", "-o", folder / f"{run}.trail", "--", "x264", "--quiet",
-                              "--threads=1", "--keyint=5", f"--frames={pictures}", "-o",
-                              "/dev/null", "clip.y4m",
-                              env={"LD_PRELOAD": str(library), "SLOWED": kind})
+            recorders.append(machine.spawn(
+                "backtrail", "record", "-o", folder / f"{run}.trail", "--", "taskset", "-c", cpu,
+                "x264", "--quiet", "--threads=1", "--keyint=5", f"--frames={pictures}", "-o",
+                "/dev/null", "clip.y4m", env={"LD_PRELOAD": str(library), "SLOWED": kind}))
+        for recorder in recorders:
+            assert recorder.wait() == 0, recorder.output()
 
 
 def deal(machine, group, pattern):
@@ -56,6 +62,7 @@ def accuracy(bench):
     # Five pictures over and over, so that any five are the same work.
     machine.run("ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc2=size=640x360", "-vf",
                 "loop=-1:5", "-frames:v", 2 * PICTURES, "-pix_fmt", "yuv420p", "clip.y4m")
+    machine.start_monitor()
     groups = range(bench.rounds or 10)
     for group in groups:
         record_group(machine, library, group)
