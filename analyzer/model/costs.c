@@ -15,6 +15,8 @@ struct grouper {
 /* A key is a file and a line; with no file, a function; and with this for a file, a binary. */
 #define KEY_OF_BINARY UINT32_MAX
 
+#define NAME_SEVERAL "[several functions]"
+
 /* The group of a frame, which is added when it is new. */
 static size_t find_group(struct grouper *grouper, uint32_t location_id, uint32_t function_id)
 {
@@ -60,6 +62,12 @@ static size_t find_group(struct grouper *grouper, uint32_t location_id, uint32_t
     struct bt_cost *group = &grouper->costs->items[index - 1];
     if (group->binary != cost.binary)
         group->binary = "";
+    /* A line can be of several functions, as a template's is. */
+    if (cost.plain_name && group->function != function_id) {
+        if (strcmp(group->plain_name, cost.plain_name) != 0)
+            group->plain_name = NAME_SEVERAL;
+        group->name = group->plain_name;
+    }
     if (grouper->grouping == BT_BY_FUNCTION || grouper->grouping == BT_BY_LINE)
         group->flags |= location->flags & BT_LOCATION_INLINED;
     return index - 1;

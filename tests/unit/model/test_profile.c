@@ -172,6 +172,23 @@ UNIT_TEST(costs_group_by_line_file_and_binary_and_inlined_code_folds)
     assert_near(cost_of(&folded, BT_BY_LINE, "draw.c:10").self, 5 * MS);
 }
 
+UNIT_TEST(a_line_of_two_functions_bears_the_name_of_neither)
+{
+    BT_AUTO_CAPTURE *capture = bt_capture_create();
+    uint32_t thread = add_thread(capture, 100, "main");
+    add_samples(capture, thread, 0, 5, "main@3;sum<int>@7");
+    add_samples(capture, thread, 5, 2, "main@3;sum<long>@7");
+    uint32_t location = bt_stack_at(capture, stack_of(capture, "main@3;sum<long>@7"))->location;
+    ((struct bt_location *)bt_row_at(capture, BT_TABLE_LOCATIONS, location))->file =
+        bt_add_string(capture, "sum<int>.c");
+
+    BT_AUTO_PROFILE profile = profile_of(capture, select_all(capture, NULL));
+    struct bt_cost shared = cost_of(&profile, BT_BY_LINE, "sum<int>.c:7");
+    assert_near(shared.self, 7 * MS);
+    assert_string_equal(shared.name, "[several functions]");
+    assert_string_equal(cost_of(&profile, BT_BY_LINE, "main.c:3").name, "main");
+}
+
 static bool cancel(void *context __attribute__((unused)), uint64_t done __attribute__((unused)),
                    uint64_t total __attribute__((unused)))
 {
@@ -299,6 +316,7 @@ int main(void)
         cmocka_unit_test(waits_are_clipped_and_all_unknown_stacks_are_one_row),
         cmocka_unit_test(a_zones_self_is_its_total_less_its_children),
         cmocka_unit_test(costs_group_by_line_file_and_binary_and_inlined_code_folds),
+        cmocka_unit_test(a_line_of_two_functions_bears_the_name_of_neither),
         cmocka_unit_test(queries_can_be_cancelled),
         cmocka_unit_test(a_tally_is_exact_when_small_and_close_when_large),
         cmocka_unit_test(the_overview_counts_what_is_in_the_range_and_names_the_gaps),
