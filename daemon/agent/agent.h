@@ -12,6 +12,13 @@
 #include <stdbool.h>
 
 #define BT_EXPORT __attribute__((visibility("default")))
+
+/* Before a `return` whose call must be a jump. GCC makes it one unasked; Clang on i386 does not. */
+#ifdef __clang__
+#define BT_BY_JUMP __attribute__((musttail))
+#else
+#define BT_BY_JUMP
+#endif
 /* The model that never calls into the dynamic linker. */
 #define BT_PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
 #define BT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

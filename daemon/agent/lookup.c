@@ -150,5 +150,5 @@ BT_EXPORT void *dlsym(void *restrict handle, const char *restrict name)
     const struct guard *guard = handle == RTLD_NEXT || !handle ? NULL : guard_named(name);
     if (guard)
         return look_up_guarded(guard, handle);
-    return next_dlsym()(handle, name);
+    BT_BY_JUMP return next_dlsym()(handle, name);
 }

@@ -37,7 +37,7 @@ BT_EXPORT void *dlopen(const char *name, int flags)
 {
     if (name && !(flags & RTLD_NOLOAD))
         hand_over(name);
-    return ((__typeof__(dlopen) *)bt_next(BT_NEXT_DLOPEN))(name, flags);
+    BT_BY_JUMP return ((__typeof__(dlopen) *)bt_next(BT_NEXT_DLOPEN))(name, flags);
 }
 
 BT_EXPORT void *dlmopen(Lmid_t space, const char *name, int flags)

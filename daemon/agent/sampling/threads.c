@@ -14,7 +14,7 @@ static void *run_thread(void *entry)
     void *(*function)(void *) = thread->function;
     void *argument = thread->argument;
     bt_sampler_start_thread(thread);
-    return function(argument);
+    BT_BY_JUMP return function(argument);
 }
 
 /* NULL when the thread is to start as the program asked. */
