@@ -11,6 +11,7 @@
 #define LEAST_EXTRA_WORK (8 * BT_MILLISECOND)
 #define COMPARED_FRAMES 8
 #define MOST_COMPANIONS 16
+#define LEAST_COMPANION_SHARE 0.1
 
 const char *const bt_wait_kind_names[BT_WAIT_END] = {NULL, "lock", "workers", "deadlock", "file"};
 const char *const bt_state_names[BT_STATE_BLOCKED + 1] = {NULL, "running", "preempted", "blocked"};
@@ -181,11 +182,17 @@ static int by_time_waited(const void *left, const void *right)
                                                 : BT_COMPARE(a->id, b->id);
 }
 
+static double time_in_state(const struct bt_chain_link *link)
+{
+    return (double)(link->duration + (link->state == BT_STATE_PREEMPTED ? link->waking : 0));
+}
+
 /* `peers` are in order, and the link's thread is the first. */
 static void add_companions(struct bt_chain_link *link, const struct following *following,
                            const struct bt_activity *waiter, const struct bt_ledger *peers)
 {
     bt_stretches stretches = {0};
+    double least = LEAST_COMPANION_SHARE * time_in_state(link);
     for (size_t i = 1; i < BT_MIN(peers->entries.count, MOST_COMPANIONS); i++) {
         struct bt_chain_link other = {.thread = peers->entries.items[i].id};
         collect_waits(&other, waiter, &stretches);
@@ -193,6 +200,7 @@ static void add_companions(struct bt_chain_link *link, const struct following *f
         bt_activity_init(&activity, following->witnesses, other.thread, &stretches);
         describe(&other, following, &activity);
         if (other.kind != link->kind || other.state != link->state ||
+            time_in_state(&other) < least ||
             (other.function != link->function && link->state != BT_STATE_PREEMPTED))
             continue;
         link->companion = link->companions++ ? link->companion : other.thread;

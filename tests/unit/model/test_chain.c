@@ -75,6 +75,21 @@ UNIT_TEST(holders_that_did_different_things_are_not_lumped_together)
     expect("waited 70.0 ms for a lock that streamer held while running unpack");
 }
 
+UNIT_TEST(a_thread_with_a_slight_part_in_the_wait_is_not_named_with_the_cause)
+{
+    for (int is_slight = 0; is_slight < 2; is_slight++) {
+        int done = is_slight ? 104 : 140;
+        begin(ON_CONDITION);
+        waits(game, BT_MARK_SIGNAL_WAIT, worker, 100, done);
+        waits(game, BT_MARK_SIGNAL_WAIT, streamer, done + 1, 200);
+        runs(worker, 100, done, "job");
+        add_state(capture, worker, BT_STATE_BLOCKED, done, 200 - done, "");
+        runs(streamer, 100, 200, "job");
+        expect(is_slight ? "waited 95.0 ms for streamer, which was running job"
+                         : "waited 99.0 ms for streamer and worker, which were running job");
+    }
+}
+
 UNIT_TEST(a_worker_that_was_woken_and_got_no_cpu_was_preempted)
 {
     begin(ON_CONDITION);
@@ -214,6 +229,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_behind_a_job),
         cmocka_unit_test(holders_that_did_different_things_are_not_lumped_together),
+        cmocka_unit_test(a_thread_with_a_slight_part_in_the_wait_is_not_named_with_the_cause),
         cmocka_unit_test(a_worker_that_was_woken_and_got_no_cpu_was_preempted),
         cmocka_unit_test(a_preempted_worker_is_blamed_only_for_more_work_than_usual),
         cmocka_unit_test(a_circle_of_locks_is_a_deadlock_and_one_with_a_condition_is_not),
