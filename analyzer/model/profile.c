@@ -283,12 +283,15 @@ static size_t pass_upwards(struct gathering *gathering, uint32_t *occurs)
 {
     const struct bt_capture *capture = gathering->profile->capture;
     struct zone_sum *zones = gathering->zones;
+    struct own_sum *sums = gathering->own;
+    uint32_t stacks = bt_row_count(capture, BT_TABLE_STACKS);
+    for (uint32_t id = 1; gathering->preempted && id < stacks; id++)
+        occurs[id] = gathering->preempted[id] != 0;
     size_t count = 0;
-    for (uint32_t id = bt_row_count(capture, BT_TABLE_STACKS); id-- > 0;) {
-        struct own_sum *own = &gathering->own[id];
+    for (uint32_t id = stacks; id-- > 0;) {
+        struct own_sum *own = &sums[id];
         if (!occurs[id] && own->self == 0 && !own->samples &&
-            !(zones && (zones[id].calls || zones[id].time != 0)) &&
-            !(id && gathering->preempted && gathering->preempted[id] != 0))
+            !(zones && (zones[id].calls || zones[id].time != 0)))
             continue;
         uint32_t parent = bt_stack_at(capture, id)->parent;
         occurs[id] = true;
