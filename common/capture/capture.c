@@ -117,7 +117,7 @@ uint32_t bt_add_row(struct bt_capture *capture, enum bt_table_id table, const vo
 
 uint32_t bt_add_string(struct bt_capture *capture, const char *text)
 {
-    return text ? bt_add_row(capture, BT_TABLE_STRINGS, &text) : 0;
+    return text && *text ? bt_add_row(capture, BT_TABLE_STRINGS, &text) : 0;
 }
 
 bool bt_has_string(struct bt_capture *capture, const char *text)
