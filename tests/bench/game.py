@@ -22,7 +22,8 @@ def trigger(bench):
     machine = bench.machine()
     machine.run("mkdir", ".neverball")
     settings = machine.home / ".neverball/neverballrc"
-    settings.write_text("fullscreen 0\nwidth 320\nheight 240\n")
+    # With anisotropic filtering, llvmpipe now and then takes many seconds over one frame.
+    settings.write_text("fullscreen 0\nwidth 320\nheight 240\naniso 0\n")
     machine.own(settings)
     with contextlib.closing(Display()) as display:
         machine.spawn("backtrail", "run", "--", GAME, env=display.env)

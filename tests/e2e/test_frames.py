@@ -61,7 +61,8 @@ def test_glmark2_finds_it_with_dlsym(machine, counted):
 def test_neverball_goes_through_sdl(machine, counted):
     settings = machine.home / ".neverball"
     settings.mkdir()
-    (machine.own(settings) / "neverballrc").write_text("fullscreen 0\nwidth 160\nheight 120\n")
+    (machine.own(settings) / "neverballrc").write_text(
+        "fullscreen 0\nwidth 160\nheight 120\naniso 0\n")
     machine.own(settings / "neverballrc")
     process = start(machine, counted, "/usr/games/neverball")
     process.terminate()
