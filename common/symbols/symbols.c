@@ -178,7 +178,7 @@ static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint
     const uint8_t *file = (const uint8_t *)elf_rawfile(binary, &file_size);
     uint64_t offset, size = address - start;
     if (!bt_segments_offset_of(&symbols->segments, start, &offset) || offset > file_size ||
-        size > file_size - offset)
+        size > file_size - offset || file_size - offset - size < BT_FUNCTION_START_LOOKAHEAD)
         return start;
     return bt_likely_function_start(symbols->image->machine, file + offset, (size_t)size, start);
 }

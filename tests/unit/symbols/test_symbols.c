@@ -106,6 +106,21 @@ UNIT_TEST(bare_code_is_split_after_padded_returns)
     assert_int_equal(bt_likely_function_start(EM_PPC, code, 60, 0x1000), 0x1000);
 }
 
+UNIT_TEST(bare_code_is_split_after_a_jump_only_at_a_prologue)
+{
+    uint8_t code[64];
+    memset(code, 0x50, sizeof code);
+    /* A jump back, before push %rbx. */
+    memcpy(code + 9, (uint8_t[]){0xeb, 0xde, 0x0f, 0x1f, 0x44, 0x00, 0x00, 0x53}, 8);
+    /* The same before a loop's pxor. */
+    memcpy(code + 26, (uint8_t[]){0xeb, 0xde, 0x0f, 0x1f, 0x40, 0x00, 0x66, 0x0f, 0xef}, 9);
+    /* A tail call, whose distance ends in zeros, before push %r15. */
+    memcpy(code + 42, (uint8_t[]){0xe9, 0x10, 0x00, 0x00, 0x00, 0x90, 0x41, 0x57}, 8);
+    assert_int_equal(bt_likely_function_start(EM_X86_64, code, 16, 0x1000), 0x1010);
+    assert_int_equal(bt_likely_function_start(EM_X86_64, code, 47, 0x1000), 0x1010);
+    assert_int_equal(bt_likely_function_start(EM_X86_64, code, 60, 0x1000), 0x1030);
+}
+
 /* Two functions without symbols. The unwind tables describe only the first. */
 __asm__(".pushsection .text\n.p2align 4\n"
         ".cfi_startproc\n nop\n nop\n .cfi_endproc\n"
@@ -163,6 +178,7 @@ int main(void)
         cmocka_unit_test(very_long_names_are_demangled_and_stay_apart),
         cmocka_unit_test(kernel_symbols_reach_to_the_next_and_hidden_ones_name_nothing),
         cmocka_unit_test(bare_code_is_split_after_padded_returns),
+        cmocka_unit_test(bare_code_is_split_after_a_jump_only_at_a_prologue),
         cmocka_unit_test(bounds_are_estimated_where_no_table_gives_them),
         cmocka_unit_test(every_function_is_found_from_first_byte_to_last),
     };
