@@ -39,11 +39,19 @@ protobuf_c = dependency('libprotobuf-c', include_type: 'system')
 zlib = dependency('zlib', include_type: 'system')
 zstd = dependency('libzstd', include_type: 'system')
 
+# Without these, a build has no --time within a binary, no disassembly, and fewer names for --event.
+zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h', required: get_option('decoders'))
+capstone = dependency('capstone', include_type: 'system', required: get_option('decoders'))
+libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib.h', required: get_option('libpfm'))
+
 subdir('proto')
 
 subdir('common/base')
 subdir('common/capture')
 subdir('common/symbols')
+subdir('common/code')
+subdir('common/excerpts')
+subdir('common/symbolize')
 subdir('common/unwind')
 subdir('common/perf')
 subdir('common/link')

@@ -1,8 +1,8 @@
 /* Not getopt_long: it accepts abbreviations, which every new option could then break. */
 #include "analyzer/cli/command.h"
 
-#include "analyzer/cli/suggestion.h"
 #include "common/base/buffer.h"
+#include "common/base/suggestion.h"
 #include "common/base/units.h"
 
 const struct bt_option bt_json_options[] = {

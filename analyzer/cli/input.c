@@ -2,6 +2,7 @@
 
 #include "analyzer/cli/terminal.h"
 #include "analyzer/formats/perf/events.h"
+#include "analyzer/model/hitches.h"
 #include "analyzer/model/hitches/own_code.h"
 #include "analyzer/model/warnings.h"
 #include "common/base/paths.h"
@@ -16,7 +17,9 @@
 #define MOST_THREADS_NAMED 8
 
 const struct bt_option bt_file_options[] = {
-    {.name = "binary", .value = "EXECUTABLE", .help = "the program that wrote a gmon.out"},
+    {.name = "binary",
+     .value = "EXECUTABLE",
+     .help = "the program that wrote a gmon.out, or whose code is wanted"},
     {.name = "sum", .value = "FILE", .help = "another gmon.out of it, to be added; repeatable"},
     {.name = "capture", .value = "N", .help = "which capture of an XML file, from 1"},
     {0},
@@ -28,7 +31,7 @@ const struct bt_option bt_selection_options[] = {
     {.name = "thread", .value = "TID|NAME", .help = "only this thread or process; repeatable"},
     {.name = "metric",
      .value = "NAME",
-     .help = "cpu, wait, wall, zones, an event or a sample type"},
+     .help = "cpu, wait, wall, zones, gpu, an event or a sample type"},
     {.name = "fold-inlined", .help = "count inlined functions as part of their callers"},
     {.name = "own",
      .value = "PATTERN",
@@ -247,6 +250,8 @@ static bool fail_on_metric(const struct bt_capture *capture, const char *name,
         bt_buffer_add_format(&list, "%s%s", list.count ? ", " : "; it has ",
                              bt_metric_name(capture, *metric));
     bt_array_deinit(&metrics);
+    if (strcmp(name, "gpu") == 0)
+        bt_buffer_add_text(&list, "; recording with --gpu adds it");
     return bt_fail(error, "the capture has no metric '%s'%s", name, bt_buffer_text(&list));
 }
 
@@ -282,4 +287,15 @@ bool bt_input_select(const struct bt_call *call, const struct bt_capture *captur
     if (name)
         selection->metric = find_metric(capture, name);
     return !name || selection->metric || fail_on_metric(capture, name, error);
+}
+
+bool bt_input_select_hitch(struct bt_input *input, const struct bt_call *call, int64_t number,
+                           struct bt_error *error)
+{
+    uint32_t wall = bt_metric_find(input->capture, "wall");
+    if (wall && !bt_option_given(call, "metric"))
+        input->selection.metric = wall;
+    struct bt_hitch_options options = {.zone = bt_option_text(call, "zone"),
+                                       .busy = bt_option_given(call, "busy")};
+    return bt_hitch_select(&input->selection, input->capture, &options, (uint64_t)number, error);
 }

@@ -39,5 +39,10 @@ bool bt_input_open_all(const struct bt_call *call, const char *path, bt_captures
 bool bt_input_select(const struct bt_call *call, const struct bt_capture *capture,
                      struct bt_selection *selection, struct bt_error *error);
 
+/* Narrows the input to hitch `number`, by --zone and --busy, in wall time unless --metric is given.
+ */
+bool bt_input_select_hitch(struct bt_input *input, const struct bt_call *call, int64_t number,
+                           struct bt_error *error);
+
 /* Says on standard error how to get the names of a binary of the input, unless that is 0. */
 void bt_input_advise_on_names(const struct bt_input *input, uint32_t binary);

@@ -1,7 +1,8 @@
 /* `backtrail`: finds the command, runs it, and turns its outcome into an exit status. */
 #include "analyzer/cli/help.h"
-#include "analyzer/cli/suggestion.h"
 #include "analyzer/cli/terminal.h"
+#include "common/base/recording_options.h"
+#include "common/base/suggestion.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -35,7 +36,7 @@ const struct bt_command *bt_find_command(const char *name, struct bt_error *erro
 static int report_failure(const struct bt_command *command, const struct bt_error *error)
 {
     bt_say("%s", error->message);
-    if (error->code != BT_WRONG_USAGE)
+    if (error->code != BT_WRONG_USAGE && error->code != BT_BAD_OPTION)
         return EXIT_FAILURE;
     fprintf(stderr, "Try 'backtrail %s%s--help'.\n", command ? command->name : "",
             command ? " " : "");

@@ -1,6 +1,6 @@
-cli_sources = files('command.c', 'grid.c', 'help.c', 'input.c', 'json.c', 'suggestion.c',
+cli_sources = files('command.c', 'grid.c', 'help.c', 'input.c', 'json.c',
   'terminal.c')
-cli_dependencies = [base, formats, libm, model]
+cli_dependencies = [annotate_model, base, formats, libm, model, timeline_model]
 
 # Each group of commands adds to the two lists.
 subdir('monitor')

@@ -1,5 +1,6 @@
 #include "analyzer/client/call.h"
 #include "analyzer/client/monitor_process.h"
+#include "common/base/recording_options.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,6 +24,7 @@ static const int problems[] = {
     [BT__WIRE__CAUSE__NOT_FOUND] = ENOENT,
     [BT__WIRE__CAUSE__STOPPING] = BT_CLIENT_LOST,
     [BT__WIRE__CAUSE__STALLED] = BT_CLIENT_STALLED,
+    [BT__WIRE__CAUSE__BAD_OPTION] = BT_BAD_OPTION,
 };
 
 static const char *peer_name(const struct bt_client *client)

@@ -10,6 +10,15 @@ enum {
     DESCRIBED_ARGUMENT_BYTES = 128 << 10
 };
 
+static bt_texts lines_of(ProtobufCBinaryData bytes)
+{
+    BT_AUTO_FREE char *text = bt_wire_text(bytes);
+    bt_texts lines = {0};
+    for (char *rest = text, *line; (line = strtok_r(rest, "\n", &rest));)
+        bt_texts_add(&lines, line);
+    return lines;
+}
+
 static struct bt_listed_recording recording_from_wire(const Bt__Wire__Recording *message)
 {
     return (struct bt_listed_recording){
@@ -24,6 +33,7 @@ static struct bt_listed_recording recording_from_wire(const Bt__Wire__Recording 
         .hotkey = bt_wire_text(message->hotkey),
         .hotkey_backend = bt_wire_text(message->hotkey_backend),
         .trigger_warning = bt_wire_text(message->trigger_warning),
+        .timing_warnings = lines_of(message->timing_warnings),
     };
 }
 
@@ -34,6 +44,7 @@ static void recording_deinit(struct bt_listed_recording *recording)
     free(recording->hotkey);
     free(recording->hotkey_backend);
     free(recording->trigger_warning);
+    bt_texts_deinit(&recording->timing_warnings);
 }
 
 void bt_monitor_status_deinit(struct bt_monitor_status *status)
@@ -104,7 +115,8 @@ void bt_started_deinit(struct bt_started *started)
 }
 
 static bool call_to_start(struct bt_client *client, Bt__Wire__Request request,
-                          struct bt_started *started, struct bt_error *error)
+                          const Bt__Wire__Options *options, struct bt_started *started,
+                          struct bt_error *error)
 {
     *started = (struct bt_started){0};
     BT_AUTO_REPLY *reply = bt_client_call(client, request, BT__WIRE__REPLY__BODY_STARTED, error);
@@ -114,6 +126,7 @@ static bool call_to_start(struct bt_client *client, Bt__Wire__Request request,
         return bt_client_reject(client, "a start without a recording", error);
     started->recording = recording_from_wire(reply->started->recording);
     bt_wire_add_texts(&started->notes, reply->started->notes, reply->started->n_notes);
+    bt_wire_note_ignored_options(options, reply->started->last_option, &started->notes);
     return true;
 }
 
@@ -129,10 +142,11 @@ bool bt_client_launch(struct bt_client *client, const struct bt_launch_order *or
     launch.environment = bt_wire_list(environment);
     launch.n_environment = environment->count;
     launch.options = &options;
-    bool has_started = call_to_start(client, BT_REQUEST(LAUNCH, .launch = &launch), started, error);
+    bool has_started =
+        call_to_start(client, BT_REQUEST(LAUNCH, .launch = &launch), &options, started, error);
     free(launch.arguments);
     free(launch.environment);
-    free(options.events);
+    bt_wire_options_deinit(&options);
     return has_started;
 }
 
@@ -143,8 +157,9 @@ bool bt_client_attach(struct bt_client *client, int pid, const struct bt_recordi
     Bt__Wire__Attach attach = BT__WIRE__ATTACH__INIT;
     attach.pid = pid;
     attach.options = &chosen;
-    bool has_started = call_to_start(client, BT_REQUEST(ATTACH, .attach = &attach), started, error);
-    free(chosen.events);
+    bool has_started =
+        call_to_start(client, BT_REQUEST(ATTACH, .attach = &attach), &chosen, started, error);
+    bt_wire_options_deinit(&chosen);
     return has_started;
 }
 
@@ -162,9 +177,9 @@ bool bt_client_run(struct bt_client *client, int pid, const bt_texts *arguments,
         run.arguments[run.n_arguments++] = bt_wire_bytes("[more arguments left out]");
     run.options = &chosen;
     run.output_path = bt_wire_bytes(output_path);
-    bool has_started = call_to_start(client, BT_REQUEST(RUN, .run = &run), started, error);
+    bool has_started = call_to_start(client, BT_REQUEST(RUN, .run = &run), &chosen, started, error);
     free(run.arguments);
-    free(chosen.events);
+    bt_wire_options_deinit(&chosen);
     return has_started;
 }
 

@@ -17,9 +17,10 @@ struct bt_listed_recording {
     uint64_t memory;
     uint64_t captures; /* saved so far */
     bool is_spooling;
-    char *hotkey;          /* a sentence: which keys save it, or why none do */
-    char *hotkey_backend;  /* x11, portal or evdev; empty when no hotkey works */
-    char *trigger_warning; /* that an automatic trigger has seen nothing to watch; or empty */
+    char *hotkey;             /* a sentence: which keys save it, or why none do */
+    char *hotkey_backend;     /* x11, portal or evdev; empty when no hotkey works */
+    char *trigger_warning;    /* that an automatic trigger has seen nothing to watch; or empty */
+    bt_texts timing_warnings; /* what --time and --frame-at miss so far */
 };
 
 /* A program that the monitor started. */

@@ -18,6 +18,8 @@ struct csv_layout {
     int digits; /* behind the point; negative when the weights are not times */
     bool names_capture;
     bool names_metric;
+    bool has_ratio[BT_RATIO_END];
+    bool has_any_ratio;
 };
 
 static void add_text(bt_buffer *output, const char *text)
@@ -54,6 +56,11 @@ static void add_header(bt_buffer *output, const struct csv_layout *layout)
         bt_buffer_add_text(output, i ? "," : "");
         add_text(output, columns[i]->kind == BT_VALUE_SHARE ? with_unit : columns[i]->title);
     }
+    for (size_t id = 0; id < BT_RATIO_END; id++) {
+        if (layout->has_ratio[id])
+            bt_buffer_add_format(output, ",%s", bt_ratio_columns[id].title);
+    }
+    bt_buffer_add_text(output, layout->has_any_ratio ? ",Unsure" : "");
     bt_buffer_add_format(output, "%s%s\r\n", layout->names_capture ? ",Capture" : "",
                          layout->names_metric ? ",Metric" : "");
 }
@@ -71,6 +78,24 @@ static void add_value(bt_buffer *output, const struct csv_layout *layout, enum b
     }
 }
 
+/* The last cell names those that rest on too few samples, so that the others stay numbers. */
+static void add_ratios(bt_buffer *output, const struct csv_layout *layout,
+                       const struct bt_cost *cost)
+{
+    BT_AUTO_BUFFER unsure = {0};
+    for (size_t id = 0; id < BT_RATIO_END; id++) {
+        struct bt_ratio ratio = cost->ratios[id];
+        if (layout->has_ratio[id])
+            bt_buffer_add_format(output, ",%s",
+                                 ratio.is_known ? bt_show_fixed(ratio.value, 4).text : "");
+        if (ratio.is_unsure)
+            bt_buffer_add_format(&unsure, "%s%s", unsure.count ? ", " : "",
+                                 bt_ratio_columns[id].title);
+    }
+    bt_array_push(output, ',');
+    add_text(output, bt_buffer_text(&unsure));
+}
+
 static void add_row(bt_buffer *output, const struct csv_layout *layout,
                     const struct bt_export_item *item, const struct bt_cost *cost)
 {
@@ -80,6 +105,8 @@ static void add_row(bt_buffer *output, const struct csv_layout *layout,
         if (!value.is_unknown)
             add_value(output, layout, columns[i]->kind, &value);
     }
+    if (layout->has_any_ratio)
+        add_ratios(output, layout, cost);
     if (layout->names_capture) {
         bt_array_push(output, ',');
         add_text(output, item->name);
@@ -118,6 +145,10 @@ static bool write_csv(const struct bt_export_item *items, size_t count,
         layout.names_metric |= item->selection->metric &&
                                strcmp(bt_metric_name(item->capture, item->selection->metric),
                                       bt_metric_name(model->capture, metric)) != 0;
+        for (enum bt_ratio_id id = 0; id < BT_RATIO_END; id++) {
+            layout.has_ratio[id] |= bt_ratio_applies(item->capture, item->selection, id);
+            layout.has_any_ratio |= layout.has_ratio[id];
+        }
     }
 
     BT_AUTO_BUFFER table = {0};
@@ -129,6 +160,8 @@ static bool write_csv(const struct bt_export_item *items, size_t count,
             return false;
         BT_AUTO_COSTS costs = {0};
         bt_costs_compute(&profile, BT_BY_FUNCTION, &costs);
+        if (!bt_costs_add_ratios(&profile, BT_BY_FUNCTION, &costs, options->progress, error))
+            return false;
         bt_array_for_each(cost, &costs)
             add_row(&table, &layout, item, cost);
     }

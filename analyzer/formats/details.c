@@ -118,6 +118,22 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+size_t bt_capture_value_texts(const struct bt_capture *capture, size_t most, bt_texts *texts)
+{
+    BT_AUTO_FREE bool *is_seen =
+        bt_allocate(bt_row_count(capture, BT_TABLE_STRINGS), sizeof *is_seen);
+    size_t count = 0;
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_ARGUMENTS); id++) {
+        const struct bt_argument *value = bt_argument_at(capture, id);
+        if (value->type != BT_ARGUMENT_TEXT || !value->text || is_seen[value->text])
+            continue;
+        is_seen[value->text] = true;
+        if (count++ < most)
+            bt_texts_add(texts, bt_string_at(capture, value->text));
+    }
+    return count;
+}
+
 unsigned bt_capture_details(const struct bt_capture *capture, bt_texts *folders)
 {
     BT_CLEANUP(bt_texts_deinit) bt_texts found = {0};
@@ -129,7 +145,9 @@ unsigned bt_capture_details(const struct bt_capture *capture, bt_texts *folders)
             bt_texts_add(folders, found.items[i]);
     }
     return (*capture->info.host ? BT_DETAIL_HOST : 0U) | (has_paths ? BT_DETAIL_PATHS : 0U) |
-           (capture->info.arguments.count > 1 ? BT_DETAIL_ARGUMENTS : 0U);
+           (bt_capture_value_texts(capture, 0, NULL) ? BT_DETAIL_VALUES : 0U) |
+           (capture->info.arguments.count > 1 ? BT_DETAIL_ARGUMENTS : 0U) |
+           (bt_capture_code_size(capture) ? BT_DETAIL_CODE : 0U);
 }
 
 static void drop_folders_in(char **text)
@@ -157,6 +175,8 @@ void bt_info_leave_out(struct bt_info *info, unsigned details)
         bt_replace_text(&info->host, "");
     while (details & BT_DETAIL_ARGUMENTS && info->arguments.count > 1)
         free(info->arguments.items[--info->arguments.count]);
+    if (details & BT_DETAIL_VALUES)
+        bt_hitch_facts_drop_values(&info->hitch_facts);
     if (!(details & BT_DETAIL_PATHS))
         return;
     drop_folders_in(&info->program);

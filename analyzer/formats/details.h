@@ -1,17 +1,22 @@
 /* What a capture gives away about its machine and its user, and how to leave that out. */
 #pragma once
 
-#include "common/capture/capture.h"
+#include "common/excerpts/excerpt.h"
 
 enum bt_detail {
     BT_DETAIL_HOST = 1,      /* `info.host` */
     BT_DETAIL_PATHS = 2,     /* the folders of binaries and sources; the files' own names stay */
     BT_DETAIL_ARGUMENTS = 4, /* `info.arguments`, after the program */
+    BT_DETAIL_CODE = 8,      /* machine code, with its lines and the names of what it calls */
+    BT_DETAIL_VALUES = 16,   /* the texts among the values of zones; keys and numbers stay */
 };
 
 /* The set of details that the capture carries. Unless `folders` is NULL, the folders that it names
  * are appended to it, sorted and once each. */
 unsigned bt_capture_details(const struct bt_capture *capture, bt_texts *folders);
+
+/* Appends the first `most` different texts among the capture's values, and counts all. */
+size_t bt_capture_value_texts(const struct bt_capture *capture, size_t most, bt_texts *texts);
 
 /* Removes a set of details from what a capture says about itself. */
 void bt_info_leave_out(struct bt_info *info, unsigned details);

@@ -9,6 +9,7 @@ formats_sources = files(
   'open.c', 'sink.c', 'source.c', 'subset.c', 'summed.c',
   'parsing/json.c', 'parsing/lines.c', 'parsing/slices.c',
   'csv.c', 'speedscope.c', 'svg.c', 'trail.c',
+  'chrome/arguments.c', 'chrome/flows.c',
   'chrome/reader.c', 'chrome/samples.c', 'chrome/trace.c', 'chrome/writer.c',
   'firefox/reader.c', 'firefox/stacks.c', 'firefox/tables.c', 'firefox/writer.c',
   'folded/reader.c', 'folded/writer.c',
@@ -17,7 +18,7 @@ formats_sources = files(
   'pprof/reader.c', 'pprof/writer.c',
   'sqlite/writer.c',
   'xml/reader.c', 'xml/stream.c', 'xml/vocabulary.c', 'xml/writer.c')
-formats_dependencies = [base, capture, model, pprof_proto, symbols, zlib,
+formats_dependencies = [base, capture, model, pprof_proto, symbolize, zlib,
   dependency('expat', include_type: 'system'), dependency('sqlite3', include_type: 'system'),
   dependency('yajl', include_type: 'system')]
 

@@ -1,6 +1,7 @@
 #include "analyzer/formats/subset.h"
 
 #include "analyzer/formats/details.h"
+#include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/hitches.h"
 #include "analyzer/model/hitches/own_code.h"
 #include "common/base/paths.h"
@@ -40,7 +41,8 @@ static bool wants_track(const struct bt_subset *subset, const struct bt_capture 
     if (subset->only_metric && kind->is_only_for_metric && !is_weighed)
         return false;
     return !selection->threads.count || !track->thread ||
-           bt_selection_has_thread(selection, capture, track->thread);
+           bt_selection_has_thread(selection, capture, track->thread) ||
+           bt_selection_has_gpu_track(selection, capture, id);
 }
 
 static char *drop_folders(const char *text, const struct bt_column *column)
@@ -65,6 +67,19 @@ static uint32_t copy_function_without_folders(struct bt_copier *copier, enum bt_
     if (!is_own[id] && !(row.function.flags & BT_FUNCTION_PLACEHOLDER))
         row.function.flags |= BT_FUNCTION_SYSTEM;
     return bt_append_row(copier->to, table, &row);
+}
+
+/* Merged, since the count of different lists would tell of the texts. */
+static uint32_t copy_value_without_text(struct bt_copier *copier, enum bt_table_id table,
+                                        uint32_t id)
+{
+    struct bt_argument value = *bt_argument_at(copier->from, id);
+    if (value.type != BT_ARGUMENT_TEXT)
+        return bt_merge_row(copier, table, id);
+    value.previous = bt_copy_row(copier, table, value.previous);
+    value.name = bt_copy_row(copier, BT_TABLE_STRINGS, value.name);
+    value.text = 0;
+    return bt_add_argument(copier->to, value);
 }
 
 /* Their order decides which is the default, so it must not become that of their first use. */
@@ -117,6 +132,8 @@ struct bt_capture *bt_subset_copy(const struct bt_subset *subset, const struct b
         copier.admits = is_not_file_wait;
         copier.row_copiers[BT_TABLE_FUNCTIONS] = copy_function_without_folders;
     }
+    if (subset->leave_out & BT_DETAIL_VALUES)
+        copier.row_copiers[BT_TABLE_ARGUMENTS] = copy_value_without_text;
     bt_copier_read_from(&copier, capture);
     if (!copy_info(&copier.to->info, subset, capture, range, progress, error)) {
         bt_capture_destroy(copier.to);
@@ -137,7 +154,9 @@ struct bt_capture *bt_subset_copy(const struct bt_subset *subset, const struct b
             return NULL;
         }
     }
-    bt_copy_unreferenced(&copier);
+    bt_copy_table(&copier, BT_TABLE_ARCS);
+    if (!(subset->leave_out & BT_DETAIL_CODE))
+        bt_copy_code(&copier, NULL);
     bt_copier_finish(&copier, cuts_time(subset, capture));
     return copier.to;
 }

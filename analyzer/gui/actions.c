@@ -5,6 +5,7 @@
 #include "analyzer/gui/dialogs/shortcuts_dialog.h"
 #include "analyzer/gui/export/export_dialog.h"
 #include "analyzer/gui/opening/opening.h"
+#include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/targets/capturing.h"
 #include "analyzer/gui/targets/launch_dialog.h"
 #include "analyzer/gui/targets/open_dialog.h"
@@ -23,6 +24,21 @@ static void launch(struct bt_workspace *workspace)
 {
     bt_open_dialog_show(workspace);
     bt_launch_dialog_show(workspace->open_dialog, workspace->target);
+}
+
+/* The argument is true with a text for --time, or false with why there is none. */
+static void time_function(struct bt_workspace *workspace, GVariant *argument)
+{
+    gboolean is_possible;
+    const char *text;
+    g_variant_get(argument, "(b^&ay)", &is_possible, &text);
+    if (!is_possible) {
+        bt_notice_show(workspace->notice, BT_NOTICE_WARNING, "%s.", text);
+        return;
+    }
+    bt_launch_dialog_time_next(text);
+    bt_notice_show(workspace->notice, BT_NOTICE_SUCCESS, "The next launch will time %s.", text);
+    bt_notice_offer(workspace->notice, "Launch…", "win.launch", NULL);
 }
 
 static void close_tab(struct bt_workspace *workspace)
@@ -117,6 +133,9 @@ static const char *bare_name(const struct action *action)
 
 void bt_actions_add(struct bt_workspace *workspace)
 {
+    g_autoptr(GSimpleAction) timing = g_simple_action_new("time-function", G_VARIANT_TYPE("(bay)"));
+    g_signal_connect_swapped(timing, "activate", G_CALLBACK(time_function), workspace);
+    g_action_map_add_action(G_ACTION_MAP(workspace->window), G_ACTION(timing));
     for (const struct action *row = actions; row < actions + G_N_ELEMENTS(actions); row++) {
         g_autoptr(GSimpleAction) action = g_simple_action_new(bare_name(row), NULL);
         g_signal_connect_swapped(action, "activate", G_CALLBACK(row->run), workspace);

@@ -12,18 +12,18 @@ gui_sources = files(
   'listing/capture_columns.c', 'listing/capture_item.c', 'listing/capture_list.c',
   'listing/capture_selection.c', 'listing/capture_table.c', 'listing/local_captures.c',
   'opening/opening.c', 'opening/questions.c', 'opening/reading.c',
-  'pages/callers.c', 'pages/functions.c', 'pages/page.c', 'pages/source.c',
-  'pages/source_file.c', 'pages/summary.c', 'pages/trees.c',
-  'scope/open_capture.c', 'scope/scope.c',
+  'pages/callers.c', 'pages/functions.c', 'pages/instructions.c', 'pages/page.c',
+  'pages/source.c', 'pages/source_places.c', 'pages/summary.c', 'pages/trees.c',
+  'scope/function_menu.c', 'scope/open_capture.c', 'scope/scope.c',
   'support/chooser.c', 'support/dialog.c', 'support/forms.c', 'support/job.c', 'support/labels.c',
   'support/notice.c', 'support/output_field.c', 'support/preferences.c', 'support/theme.c',
   'targets/capturing.c', 'targets/launch_dialog.c', 'targets/open_dialog.c',
   'targets/recordings_panel.c', 'targets/request.c', 'targets/target.c', 'targets/target_bar.c',
   'targets/transfers.c',
-  'timeline/arrows.c',
+  'timeline/arrows.c', 'timeline/flows.c', 'timeline/lanes/details.c',
   'timeline/commands.c', 'timeline/draw.c', 'timeline/geometry.c', 'timeline/navigation.c',
   'timeline/pointed.c', 'timeline/pointer.c', 'timeline/rows.c', 'timeline/search.c',
-  'timeline/timeline.c', 'timeline/toolbar.c',
+  'timeline/menu.c', 'timeline/timeline.c', 'timeline/toolbar.c',
   'timeline/lanes/boxes.c', 'timeline/lanes/counter.c', 'timeline/lanes/cpu.c',
   'timeline/lanes/frames.c', 'timeline/lanes/lane.c', 'timeline/lanes/marks.c',
   'timeline/lanes/thread.c',
@@ -35,7 +35,8 @@ gui_sources = files(
 
 # Linked whole, so that a name that the window shares with a library is an error.
 gui_dependencies = [gtk]
-foreach library : [base, capture, client, formats, link, model, symbols, timeline_model, unwind]
+foreach library : [annotate_model, base, capture, client, code, excerpts, formats, link, model,
+                   symbolize, symbols, timeline_model, unwind]
   gui_dependencies += library.as_link_whole()
 endforeach
 

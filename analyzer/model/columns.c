@@ -4,6 +4,7 @@
 #include "analyzer/model/overview.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define FIELDS(...) __VA_ARGS__
 
@@ -64,6 +65,51 @@ COLUMN(bt_cost, p99, ("p99_ns", "99%", "99th", BT_VALUE_DURATION, .is_rare = tru
 COLUMN(bt_cost, maximum, ("max_ns", "Max", "Maximum", BT_VALUE_DURATION, .is_rare = true),
        SPREAD(maximum));
 
+#define READ_RATIO(id)                                                                             \
+    static struct bt_report_value read_##id(const struct bt_capture *capture, const void *row)     \
+    {                                                                                              \
+        struct bt_ratio ratio = ((const struct bt_cost *)row)->ratios[BT_RATIO_##id];              \
+        (void)capture;                                                                             \
+        return (struct bt_report_value){!ratio.is_known, ratio.value,                              \
+                                        .trend =                                                   \
+                                            ratio.is_unsure ? BT_TREND_UNSURE : BT_TREND_SAME};    \
+    }
+
+READ_RATIO(IPC)
+READ_RATIO(CACHE_MISSES)
+READ_RATIO(L1_MISSES)
+READ_RATIO(LLC_MISSES)
+READ_RATIO(TLB_MISSES)
+READ_RATIO(BRANCH_MISSES)
+READ_RATIO(CACHE_MPKI)
+READ_RATIO(BRANCH_MPKI)
+
+#define RATIO(id, key, heading, title, ...)                                                        \
+    [BT_RATIO_##id] = {                                                                            \
+        key, heading, title, BT_VALUE_RATIO, __VA_ARGS__, .is_rare = true, .read = read_##id}
+
+const struct bt_report_column bt_ratio_columns[BT_RATIO_END] = {
+    RATIO(IPC, "ipc", "IPC", "IPC", .help = "Instructions per cycle, in its own code"),
+    RATIO(CACHE_MISSES, "cache_miss_rate", "Cache miss", "Cache Miss", .is_share = true),
+    RATIO(L1_MISSES, "l1d_miss_rate", "L1d miss", "L1d Miss", .is_share = true),
+    RATIO(LLC_MISSES, "llc_miss_rate", "LLC miss", "LLC Miss", .is_share = true),
+    RATIO(TLB_MISSES, "dtlb_miss_rate", "dTLB miss", "dTLB Miss", .is_share = true),
+    RATIO(BRANCH_MISSES, "branch_miss_rate", "Branch miss", "Branch Miss", .is_share = true),
+    RATIO(CACHE_MPKI, "cache_mpki", "Cache MPKI", "Cache MPKI",
+          .help = "Cache misses in a thousand of its own instructions"),
+    RATIO(BRANCH_MPKI, "branch_mpki", "Branch MPKI", "Branch MPKI",
+          .help = "Mispredicted branches in a thousand of its own instructions"),
+};
+
+struct bt_shown bt_show_ratio(double number, bool is_share)
+{
+    struct bt_shown shown;
+    snprintf(shown.text, sizeof shown.text, "%.40s%s",
+             bt_show_fixed(is_share ? 100 * number : number, is_share ? 1 : 2).text,
+             is_share ? "%" : "");
+    return shown;
+}
+
 /* ---- Changes. ---- */
 
 COLUMN(bt_change, changed_name, ("function", "Function", "Name", BT_VALUE_NAME), .text = row->name);
@@ -113,6 +159,25 @@ COLUMN(bt_thread_times, switches, ("context_switches", "Switches", "Switches", B
 COLUMN(bt_thread_times, thread_samples, ("samples", "Samples", .kind = BT_VALUE_COUNT),
        .integer = row->samples);
 COLUMN(bt_thread_times, zones, ("zones", "Zones", .kind = BT_VALUE_COUNT), .integer = row->zones);
+
+/* ---- Frames. ---- */
+
+COLUMN(bt_gpu_frame, frame_number, ("number", "Frame", .kind = BT_VALUE_ID),
+       .integer = row->number);
+COLUMN(bt_gpu_frame, frame_tid, ("tid", "TID", .kind = BT_VALUE_ID),
+       .integer = (uint64_t)THREAD->tid);
+COLUMN(bt_gpu_frame, frame_start, ("start_ns", .kind = BT_VALUE_DURATION),
+       .integer = (uint64_t)(row->range.from - capture->info.start));
+COLUMN(bt_gpu_frame, frame_start_ms, (.heading = "Start, ms", .kind = BT_VALUE_COUNT),
+       .integer = (uint64_t)(row->range.from - capture->info.start) / 1000000);
+COLUMN(bt_gpu_frame, frame_duration, ("duration_ns", "Time", .kind = BT_VALUE_DURATION),
+       .integer = (uint64_t)(row->range.to - row->range.from));
+COLUMN(bt_gpu_frame, frame_present, ("present_ns", "In present", .kind = BT_VALUE_DURATION),
+       .integer = (uint64_t)row->presenting);
+COLUMN(bt_gpu_frame, frame_gpu, ("gpu_ns", "GPU", .kind = BT_VALUE_DURATION),
+       .integer = (uint64_t)row->busy, .is_unknown = !row->has_busy);
+COLUMN(bt_gpu_frame, frame_bound, ("bound", "Bound by", .kind = BT_VALUE_NAME),
+       .text = row->bound ? bt_bound_names[row->bound] : "", .is_unknown = !row->bound);
 
 const char *bt_column_title(const struct bt_report_column *column, const struct bt_capture *capture,
                             uint32_t metric)

@@ -1,6 +1,7 @@
 /* The function table: a profile's costs, grouped by function, file, line or binary. */
 #pragma once
 
+#include "analyzer/model/ratios.h"
 #include "analyzer/model/spread.h"
 #include "analyzer/model/tree.h"
 
@@ -34,6 +35,7 @@ struct bt_cost {
     uint64_t recursive_calls;   /* from arcs: a function's calls to itself, which `calls` omits */
     uint64_t block_runs;        /* from arcs: how often its basic blocks ran */
     struct bt_spread durations; /* after bt_costs_add_durations */
+    struct bt_ratio ratios[BT_RATIO_END]; /* after bt_costs_add_ratios */
 };
 
 typedef BT_ARRAY(struct bt_cost) bt_costs;
@@ -47,6 +49,12 @@ void bt_costs_deinit(bt_costs *costs);
  * of those that touch the range. Zones that were cut short are left out. Otherwise does nothing. */
 bool bt_costs_add_durations(const struct bt_profile *profile, bt_costs *costs,
                             const struct bt_progress *progress, struct bt_error *error);
+
+/* For costs of that profile and grouping: the ratios that apply, from the same range and threads.
+ */
+bool bt_costs_add_ratios(const struct bt_profile *profile, enum bt_grouping grouping,
+                         bt_costs *costs, const struct bt_progress *progress,
+                         struct bt_error *error);
 
 /* Of costs by line, keeps those of one file, in the order of their lines. */
 void bt_costs_keep_file(bt_costs *costs, const char *file);

@@ -1,5 +1,5 @@
-/* Hitches: frames, or instances of one zone, that were far slower than their neighbours, and why.
- * docs/hitches.md gives the method. */
+/* Hitches: frames, instances of one zone, or busy stretches of an event loop that were far slower
+ * than their neighbours, and why. docs/hitches.md gives the method. */
 #pragma once
 
 #include "analyzer/model/profile.h"
@@ -17,14 +17,15 @@ enum bt_cause {
 /* "unknown", "cpu", "blocked", "preempted" */
 extern const char *const bt_cause_names[BT_CAUSE_END];
 
-/* A frame, or an instance of a zone. */
+/* A frame, an instance of a zone, or a busy stretch. */
 struct bt_instance {
     int64_t start;
     int64_t duration;
     int64_t presenting; /* of a frame, the time in its present call */
     uint32_t thread;
-    uint16_t flags; /* enum bt_span_flag */
-    bool is_calm;   /* beside a hitch: it is ordinary, and not amid slow ones */
+    uint16_t flags;          /* enum bt_span_flag */
+    bool is_calm;            /* beside a hitch: it is ordinary, and not amid slow ones */
+    bool has_inferred_edges; /* a busy stretch that the agent did not time */
 };
 
 typedef BT_ARRAY(struct bt_instance) bt_instances;
@@ -49,7 +50,10 @@ struct bt_explanation {
     char *file;
     int64_t function_time; /* the part of the cause's excess that is in `function` */
     int64_t is_inferred;   /* `function` is a guess from a few stacks */
-    bt_texts path;         /* from where the stack leaves that of ordinary frames, downwards */
+    /* 0 unless the GPU's work is to blame. `function` and `path` are then its labels. */
+    int64_t gpu_time;
+    int64_t gpu_typical;
+    bt_texts path; /* from where the stack leaves that of ordinary frames, downwards */
     BT_ARRAY(struct bt_awaited_thread) chain;
     struct bt_chain *followed; /* the same in the capture's ids and times, for drawing it */
     char *title;               /* `frame 412 took 166 ms (typical 16 ms)` */
@@ -57,6 +61,9 @@ struct bt_explanation {
     /* What it is ranked under, beside its kind: `function`, its library call or its episode's
      * function. */
     char *subject;
+    char *quote; /* `; in zone load (asset "castle.png")`, which follows the words */
+    char *zone;  /* the innermost of those quoted that has a text, and its first */
+    char *zone_text;
 };
 
 struct bt_hitch {
@@ -65,6 +72,7 @@ struct bt_hitch {
     uint32_t flags; /* enum bt_span_flag: the true duration is longer */
     int64_t start;  /* on the events' clock */
     int64_t duration;
+    bool has_inferred_edges;
     int64_t typical;
     int64_t idle; /* in an event loop that had nothing to do; no part of the excess */
     enum bt_cause cause;
@@ -99,13 +107,26 @@ struct bt_hitches {
     uint64_t examined;                    /* instances, or frames that ended or are hitches */
     uint64_t idle;                        /* those that were long only for want of anything to do */
     int64_t median;                       /* their duration */
+    bool has_inferred_edges;              /* some busy stretches do */
+    uint64_t left_out;                    /* brief busy stretches that were not recorded */
 };
 
 struct bt_hitch_options {
     const char *zone;    /* a zone's name; NULL for frames */
+    bool busy;           /* the stretches between an event loop's waits, in place of either */
     int64_t longer_than; /* all that take longer are hitches; 0 compares each with its neighbours */
     enum bt_cause cause; /* keeps only the hitches that have it; BT_CAUSE_UNKNOWN keeps all */
+    bool is_only_gpu;    /* keeps only those of the kind `gpu` */
 };
+
+/* What one is called: "frame", "busy stretch" or the zone's name. */
+const char *bt_hitch_noun(const struct bt_hitch_options *options);
+/* `1,836 frames`, `1 instance`, `40 busy stretches`. */
+struct bt_shown bt_hitch_show_examined(const struct bt_hitch_options *options, uint64_t count);
+
+/* Whether `busy` would have something to look at. The second is quick, and may err towards yes. */
+bool bt_has_event_loop(const struct bt_capture *capture);
+bool bt_may_have_event_loop(const struct bt_capture *capture);
 
 /* Finds those that touch the selection's range, on its threads. `options` may be NULL. Call
  * bt_hitches_deinit after a failure too. */
@@ -114,10 +135,11 @@ bool bt_hitches_init(struct bt_hitches *hitches, const struct bt_capture *captur
                      const struct bt_progress *progress, struct bt_error *error);
 void bt_hitches_deinit(struct bt_hitches *hitches);
 
-/* Narrows a selection to the frame, or the zone's instance, of that number, less the mean of the
+/* Narrows a selection to the frame, instance or stretch of that number, less the mean of the
  * ordinary ones around it. Where several of its threads have that number, it takes the longest. */
 bool bt_hitch_select(struct bt_selection *selection, const struct bt_capture *capture,
-                     const char *zone, uint64_t number, struct bt_error *error);
+                     const struct bt_hitch_options *options, uint64_t number,
+                     struct bt_error *error);
 
 /* Appends what a copy of the selection needs as its `info.hitch_facts`, so that the hitches in it
  * keep their numbers and explanations without their neighbours. */
@@ -127,6 +149,9 @@ bool bt_hitches_write_facts(const struct bt_capture *capture, const struct bt_se
 
 /* Takes the names of the files that were waited for out of such facts. */
 void bt_hitch_facts_drop_files(bt_texts *facts);
+
+/* Likewise the values of zones. */
+void bt_hitch_facts_drop_values(bt_texts *facts);
 
 /* ---- Hitches by their causes, over any number of captures. ---- */
 

@@ -96,6 +96,26 @@ static bool count_frames(struct survey *survey)
     return !walk.is_cancelled;
 }
 
+static void count_gpu_work(struct survey *survey)
+{
+    struct bt_overview *overview = survey->overview;
+    overview->gpu = bt_gpu_totals_of(survey->capture, survey->selection);
+    if (!bt_gpu_metric(survey->capture))
+        return;
+    BT_AUTO_GPU_FRAMES frames;
+    bt_gpu_frames_init(&frames, survey->capture);
+    bt_durations times = {0};
+    bt_array_for_each(frame, &frames) {
+        if (!bt_gpu_frame_is_selected(frame, survey->capture, survey->selection))
+            continue;
+        overview->frames_bound[frame->bound]++;
+        if (frame->has_busy)
+            bt_array_push(&times, frame->busy);
+    }
+    overview->gpu_times = bt_spread_of(&times);
+    bt_array_deinit(&times);
+}
+
 static uint64_t to_count(double value)
 {
     return (uint64_t)fmin(fmax(value, 0), 0x1p62);
@@ -198,6 +218,37 @@ static void state_count(struct bt_overview *overview, const char *label, uint64_
         state(overview, label, " ", "(%s records lost)", bt_show_count(lost).text);
 }
 
+static void state_gpu_work(struct bt_overview *overview)
+{
+    const struct bt_spread *times = &overview->gpu_times;
+    const uint64_t *bound = overview->frames_bound;
+    if (times->count) {
+        state(overview, "GPU time", "", "%smedian %s, 99th percentile %s, worst %s for a frame",
+              overview->gpu.is_estimated ? "at most: " : "",
+              bt_show_duration((double)times->median).text,
+              bt_show_duration((double)times->p99).text,
+              bt_show_duration((double)times->maximum).text);
+        state(overview, "Frames bound by", "",
+              "the CPU %s, the GPU %s, the display or a limiter %s",
+              bt_show_count(bound[BT_BOUND_CPU]).text, bt_show_count(bound[BT_BOUND_GPU]).text,
+              bt_show_count(bound[BT_BOUND_DISPLAY]).text);
+    }
+    if (bound[BT_BOUND_UNKNOWN])
+        state(overview, "Frames bound by", ", ", "unknown %s",
+              bt_show_count(bound[BT_BOUND_UNKNOWN]).text);
+    const struct bt_gpu_totals *gpu = &overview->gpu;
+    if (gpu->spans)
+        state(
+            overview, "GPU busy", "", "%s%s (%s%%), in %s span%s on %s queue%s",
+            gpu->is_estimated ? "at most " : "", bt_show_duration((double)gpu->busy).text,
+            bt_show_fixed(100 * (double)gpu->busy / (double)BT_MAX(overview->duration, 1), 0).text,
+            bt_show_count(gpu->spans).text, gpu->spans == 1 ? "" : "s",
+            bt_show_count(gpu->queues).text, gpu->queues == 1 ? "" : "s");
+    if (gpu->lost_spans)
+        state(overview, "GPU busy", "; ", "spans lost or not yet finished: %s",
+              bt_show_count(gpu->lost_spans).text);
+}
+
 static void state_contents(const struct survey *survey)
 {
     struct bt_overview *overview = survey->overview;
@@ -223,6 +274,7 @@ static void state_contents(const struct survey *survey)
     if (survey->unfinished_frame > frames->maximum)
         state(overview, "Frame time", "; ", "the last had not ended after %s",
               bt_show_duration((double)survey->unfinished_frame).text);
+    state_gpu_work(overview);
     if (!survey->capture->info.untimed)
         state_count(overview, "Threads", overview->threads.count, 0);
 }
@@ -240,6 +292,7 @@ bool bt_overview_init(struct bt_overview *overview, const struct bt_capture *cap
         !count_frames(&survey))
         return false;
     count_gaps(&survey);
+    count_gpu_work(&survey);
     for (uint32_t thread = 1; thread < thread_count; thread++) {
         if (times[thread].thread && bt_thread_at(capture, thread)->kind == BT_OWNER_THREAD)
             bt_array_push(&overview->threads, times[thread]);

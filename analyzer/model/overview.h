@@ -1,7 +1,8 @@
 /* What was recorded, where, and with what gaps: the figures, and the rows that people read. */
 #pragma once
 
-#include "analyzer/model/selection.h"
+#include "analyzer/model/gpu/frames.h"
+#include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/spread.h"
 #include "analyzer/model/warnings.h"
 
@@ -30,7 +31,10 @@ struct bt_overview {
     uint64_t zones;
     uint64_t lost_zones;
     uint64_t frames;
-    struct bt_spread frame_times;             /* of the frames whose both ends were seen */
+    struct bt_spread frame_times; /* of the frames whose both ends were seen */
+    struct bt_gpu_totals gpu;
+    struct bt_spread gpu_times;               /* of the frames whose time on the GPU is known */
+    uint64_t frames_bound[BT_BOUND_END];      /* all 0 without the GPU's spans */
     BT_ARRAY(struct bt_thread_times) threads; /* the busiest first */
     BT_ARRAY(struct bt_fact) facts;
     bt_texts warnings; /* as bt_warnings_list gives them */

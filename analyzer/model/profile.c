@@ -1,5 +1,6 @@
 #include "analyzer/model/profile.h"
 
+#include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/walk.h"
 #include "common/capture/namesakes.h"
 
@@ -261,17 +262,42 @@ static bool gather_preemption(struct gathering *gathering, uint32_t cpu)
     return !walk.is_cancelled;
 }
 
+static struct zone_sum *zone_sums(struct gathering *gathering)
+{
+    gathering->profile->call_source = BT_CALLS_FROM_ZONES;
+    if (!gathering->zones)
+        gathering->zones = bt_allocate(bt_row_count(gathering->profile->capture, BT_TABLE_STACKS),
+                                       sizeof *gathering->zones);
+    return gathering->zones;
+}
+
+static void gather_gpu_spans(struct gathering *gathering, uint32_t metric)
+{
+    const struct bt_capture *capture = gathering->profile->capture;
+    const struct bt_selection *selection = &gathering->profile->selection;
+    for (uint32_t id = 1; metric && id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
+        if (bt_track_at(capture, id)->metric != metric || !bt_track_is_gpu(capture, id) ||
+            !bt_selection_has_gpu_track(selection, capture, id))
+            continue;
+        struct zone_sum *sums = zone_sums(gathering);
+        BT_AUTO_GPU_SCAN scan = bt_gpu_scan_track(capture, id, selection->range);
+        for (struct bt_gpu_span span; bt_gpu_scan_next(&scan, &span);) {
+            struct bt_event own = {span.own.from, .duration = span.own.to - span.own.from};
+            sums[span.event->stack].time += (double)bt_event_overlap(&own, selection->range);
+            sums[span.event->stack].calls++;
+        }
+    }
+}
+
 static bool gather_zones(struct gathering *gathering, uint32_t metric)
 {
+    gather_gpu_spans(gathering, metric);
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_ZONES, metric);
     while (bt_walk_next_track(&walk)) {
-        gathering->profile->call_source = BT_CALLS_FROM_ZONES;
-        if (!gathering->zones)
-            gathering->zones = bt_allocate(bt_row_count(walk.scan.capture, BT_TABLE_STACKS),
-                                           sizeof *gathering->zones);
+        struct zone_sum *sums = zone_sums(gathering);
         for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
-            gathering->zones[share.stack].time += (double)share.duration;
-            gathering->zones[share.stack].calls += share.events;
+            sums[share.stack].time += (double)share.duration;
+            sums[share.stack].calls += share.events;
         }
     }
     return !walk.is_cancelled;

@@ -5,6 +5,7 @@
  * | samples          | theirs                            | how many    | from arcs, if any    |
  * | states           | blocked time within the range     | waits       |                      |
  * | zones            | time in the range, less children  |             | zones in the range   |
+ * | the GPU's spans  | the same; see gpu/spans.h         |             | spans in the range   |
  *
  * For `cpu`, running time that the samples leave unexplained is a root of its own. `wall` adds the
  * blocked time to `cpu`, and the preempted time as a leaf under the stack of the nearest sample.

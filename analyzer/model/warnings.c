@@ -106,13 +106,15 @@ static void warn_of_distortion(const struct bt_capture *capture, bt_texts *warni
             continue;
         bt_buffer_add_format(
             &flag, "%s%s",
-            names.count ? "," : "; rebuild with -finstrument-functions-exclude-function-list=",
+            names.count
+                ? ","
+                : "; narrow --time, or rebuild with -finstrument-functions-exclude-function-list=",
             name);
         bt_texts_add(&names, name);
     }
     bt_texts_deinit(&names);
     bt_array_push(warnings,
-                  bt_format("times are distorted: %.0f%% of the instrumented calls take "
+                  bt_format("times are distorted: %.0f%% of the timed or instrumented calls take "
                             "under 1 µs, so measuring them costs more than their work%s",
                             floor(100.0 * (double)tiny / (double)all), bt_buffer_text(&flag)));
 }

@@ -3,6 +3,9 @@
 #include "common/base/buffer.h"
 #include "common/base/units.h"
 
+#define MOST_EVENTS 32
+#define LONGEST_EVENT 200
+
 const char *const bt_event_names[] = {
     "cycles", "instructions", "cache-misses", "branch-misses", "page-faults", NULL,
 };
@@ -21,26 +24,73 @@ void bt_recording_options_init(struct bt_recording_options *options)
 void bt_recording_options_deinit(struct bt_recording_options *options)
 {
     bt_texts_deinit(&options->events);
+    bt_texts_deinit(&options->timed_functions);
+    bt_texts_deinit(&options->frame_functions);
+}
+
+static bt_texts copy_texts(const bt_texts *texts)
+{
+    bt_texts copy = {0};
+    bt_array_for_each(text, texts)
+        bt_texts_add(&copy, *text);
+    return copy;
 }
 
 void bt_recording_options_copy(struct bt_recording_options *to,
                                const struct bt_recording_options *from)
 {
     *to = *from;
-    to->events = (bt_texts){0};
-    bt_array_for_each(event, &from->events)
-        bt_texts_add(&to->events, *event);
+    to->events = copy_texts(&from->events);
+    to->timed_functions = copy_texts(&from->timed_functions);
+    to->frame_functions = copy_texts(&from->frame_functions);
 }
 
+void bt_recording_options_drop_agent(struct bt_recording_options *options)
+{
+    options->trigger_frame = options->trigger_busy = 0;
+    options->trigger_zone = (struct bt_zone_trigger){0};
+    bt_texts_deinit(&options->timed_functions);
+    bt_texts_deinit(&options->frame_functions);
+    options->gpu = options->itt = false;
+}
+
+/* NULL when none was chosen. */
+static const char *option_that_needs_agent(const struct bt_recording_options *options)
+{
+    return options->sampler == BT_SAMPLER_TIMER ? "sampler timer"
+           : options->trigger_frame             ? "trigger-frame"
+           : options->trigger_zone.name[0]      ? "trigger-zone"
+           : options->trigger_busy              ? "trigger-busy"
+           : options->timed_functions.count     ? "time"
+           : options->frame_functions.count     ? "frame-at"
+           : options->gpu                       ? "gpu"
+           : options->itt                       ? "itt"
+                                                : NULL;
+}
+
+static bool check_functions(const char *option, const bt_texts *functions, struct bt_error *error)
+{
+    if (functions->count > BT_MOST_FUNCTION_TEXTS)
+        return bt_fail(error, "--%s may be given %d times at most; a * stands for any text", option,
+                       BT_MOST_FUNCTION_TEXTS);
+    bt_array_for_each(function, functions) {
+        if (!**function || strlen(*function) > BT_LONGEST_FUNCTION_TEXT)
+            return bt_fail(error, "--%s takes a function's name, of 1 to %d bytes", option,
+                           BT_LONGEST_FUNCTION_TEXT);
+    }
+    return true;
+}
+
+/* What a name means is for the target to say. */
 static bool check_event(const char *event, struct bt_error *error)
 {
-    BT_AUTO_BUFFER known = {0};
-    for (const char *const *name = bt_event_names; *name; name++) {
-        if (strcmp(*name, event) == 0)
-            return true;
-        bt_buffer_add_format(&known, "%s%s", known.count ? ", " : "", *name);
-    }
-    return bt_fail(error, "there is no event '%s'; choose from %s", event, bt_buffer_text(&known));
+    size_t length = 0;
+    while (event[length] > ' ' && event[length] < 0x7f)
+        length++;
+    return (length && length <= LONGEST_EVENT && !event[length]) ||
+           bt_fail(error,
+                   "an event is one word of up to %d letters and signs, such as cycles or r01c4",
+                   LONGEST_EVENT);
 }
 
 static bool read_rate(const char *text, void *rate, struct bt_error *error)
@@ -73,12 +123,31 @@ static bool read_zone(const char *text, void *field, struct bt_error *error)
     return bt_parse_duration(colon + 1, &zone->longer_than, error);
 }
 
+/* A list, as perf takes one: the commas between a PMU's slashes are that event's own. */
 static bool read_event(const char *text, void *events, struct bt_error *error)
 {
-    for (const char *const *name = bt_event_names; *name; name++)
-        text = strcasecmp(text, *name) == 0 ? *name : text;
-    bt_texts_add_once(events, text);
-    return check_event(text, error);
+    for (size_t length = 0;; text += length + 1, length = 0) {
+        text += strspn(text, " ");
+        for (bool is_within = false; text[length] && (is_within || text[length] != ','); length++)
+            is_within ^= text[length] == '/';
+        BT_AUTO_FREE char *typed = bt_format("%.*s", (int)BT_MIN(length, LONGEST_EVENT + 1), text);
+        const char *event = typed;
+        for (const char *const *name = bt_event_names; *name; name++)
+            event = strcasecmp(typed, *name) == 0 ? *name : event;
+        if (!check_event(event, error))
+            return false;
+        bt_texts_add_once(events, event);
+        if (((bt_texts *)events)->count > MOST_EVENTS)
+            return bt_fail(error, "at most %d events can be recorded", MOST_EVENTS);
+        if (!text[length])
+            return true;
+    }
+}
+
+static bool read_function(const char *text, void *functions, struct bt_error *error)
+{
+    bt_texts_add_once(functions, text);
+    return *text || bt_fail(error, "name a function, as in decode or libcodec.so:decode_*");
 }
 
 static bool read_sampler(const char *text, void *sampler, struct bt_error *error)
@@ -122,6 +191,11 @@ static const struct named_option {
     {"sampler", AT(sampler), read_sampler},
     {"trigger-frame", AT(trigger_frame), read_duration},
     {"trigger-zone", AT(trigger_zone), read_zone},
+    {"trigger-busy", AT(trigger_busy), read_duration},
+    {"time", AT(timed_functions), read_function},
+    {"frame-at", AT(frame_functions), read_function},
+    {"gpu", AT(gpu), read_flag},
+    {"itt", AT(itt), read_flag},
     {"wait-stacks", AT(wait_stacks), read_flag},
     {"save-on-exit", AT(save_on_exit), read_flag},
     {"no-agent", AT(no_agent), read_flag},
@@ -164,13 +238,18 @@ bool bt_recording_options_check(const struct bt_recording_options *options, stru
         return bt_fail(error, "--after must be at most 10min");
     if (options->sampler > BT_SAMPLER_TIMER)
         return bt_fail(error, "--sampler must be auto, perf or timer");
-    if (options->trigger_frame < 0 || options->trigger_frame > day ||
-        options->trigger_zone.longer_than < 0 || options->trigger_zone.longer_than > day)
+    if (options->trigger_frame < 0 || options->trigger_frame > day || options->trigger_busy < 0 ||
+        options->trigger_busy > day || options->trigger_zone.longer_than < 0 ||
+        options->trigger_zone.longer_than > day)
         return bt_fail(error, "a trigger's duration must be at most 24h");
-    if (options->no_agent && (options->sampler == BT_SAMPLER_TIMER || options->trigger_frame ||
-                              options->trigger_zone.name[0]))
-        return bt_fail(error, "--sampler timer, --trigger-frame and --trigger-zone need the agent; "
-                              "leave out --no-agent");
+    if (options->no_agent && option_that_needs_agent(options))
+        return bt_fail(error, "--%s needs the agent; leave out --no-agent",
+                       option_that_needs_agent(options));
+    if (!check_functions("time", &options->timed_functions, error) ||
+        !check_functions("frame-at", &options->frame_functions, error))
+        return false;
+    if (options->events.count > MOST_EVENTS)
+        return bt_fail(error, "at most %d events can be recorded", MOST_EVENTS);
     bt_array_for_each(event, &options->events) {
         if (!check_event(*event, error))
             return false;

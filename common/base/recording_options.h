@@ -4,9 +4,14 @@
 #include "common/base/array.h"
 #include "common/base/clock.h"
 
+#define BT_BAD_OPTION (-2) /* an error's code: the target does not know an option's value */
+
 #define BT_RATE_LOW 100
 #define BT_RATE_NORMAL 1000
 #define BT_RATE_HIGH 10000
+/* For each of --time and --frame-at. A plan takes twice as many. */
+#define BT_MOST_FUNCTION_TEXTS 32
+#define BT_LONGEST_FUNCTION_TEXT 4095
 
 enum bt_sampler {
     BT_SAMPLER_AUTO,
@@ -28,6 +33,11 @@ struct bt_recording_options {
     enum bt_sampler sampler;
     int64_t trigger_frame; /* 0 for none */
     struct bt_zone_trigger trigger_zone;
+    int64_t trigger_busy;     /* 0 for none */
+    bt_texts timed_functions; /* each as the user gave it: [BINARY:]FUNCTION */
+    bt_texts frame_functions; /* likewise */
+    bool gpu;
+    bool itt;
     bool wait_stacks;
     bool save_on_exit;
     bool no_agent;
@@ -40,6 +50,9 @@ void bt_recording_options_deinit(struct bt_recording_options *options);
 void bt_recording_options_copy(struct bt_recording_options *to,
                                const struct bt_recording_options *from);
 
+/* Switches off the options that need the agent, but for the choice of sampler. */
+void bt_recording_options_drop_agent(struct bt_recording_options *options);
+
 /* Options by the names that the command line and the settings share, with values as users type
  * them; a flag takes yes or no. The message of a failure does not name the option. */
 bool bt_is_recording_option(const char *name);
@@ -49,7 +62,7 @@ bool bt_recording_options_set(struct bt_recording_options *options, const char *
 /* Fails, naming the option and its limits, when a value cannot be recorded with. */
 bool bt_recording_options_check(const struct bt_recording_options *options, struct bt_error *error);
 
-/* What --event accepts; ends with NULL. */
+/* The events that are offered, which every processor has a name for; ends with NULL. */
 extern const char *const bt_event_names[];
 /* In the order of enum bt_sampler; ends with NULL. */
 extern const char *const bt_sampler_names[];

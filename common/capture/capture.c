@@ -120,11 +120,16 @@ uint32_t bt_add_string(struct bt_capture *capture, const char *text)
     return text && *text ? bt_add_row(capture, BT_TABLE_STRINGS, &text) : 0;
 }
 
-bool bt_has_string(struct bt_capture *capture, const char *text)
+bool bt_has_row(struct bt_capture *capture, enum bt_table_id table, const void *row)
 {
     uint64_t key;
-    index_rows(capture, BT_TABLE_STRINGS);
-    return find_row(capture, BT_TABLE_STRINGS, &text, &key);
+    index_rows(capture, table);
+    return find_row(capture, table, row, &key);
+}
+
+bool bt_has_string(struct bt_capture *capture, const char *text)
+{
+    return bt_has_row(capture, BT_TABLE_STRINGS, &text);
 }
 
 size_t bt_table_memory(const struct bt_capture *capture, enum bt_table_id table)

@@ -81,6 +81,9 @@ bool bt_has_string(struct bt_capture *capture, const char *text);
 /* The id of the row with these contents, which is added when it is new. */
 uint32_t bt_add_row(struct bt_capture *capture, enum bt_table_id table, const void *row);
 
+/* Whether bt_add_row would find the row. */
+bool bt_has_row(struct bt_capture *capture, enum bt_table_id table, const void *row);
+
 /* Adds a row without looking for an equal one. For strings, `row` points to a `char *`. Threads
  * are added this way, since ids are reused, and they alone may be changed later (bt_row_at). */
 uint32_t bt_append_row(struct bt_capture *capture, enum bt_table_id table, const void *row);
@@ -110,7 +113,8 @@ BT_TYPED_ROWS(metric, BT_TABLE_METRICS, bt_add_row)
 BT_TYPED_ROWS(track, BT_TABLE_TRACKS, bt_add_row)
 BT_TYPED_ROWS(arc, BT_TABLE_ARCS, bt_append_row)
 BT_TYPED_ROWS(argument, BT_TABLE_ARGUMENTS, bt_add_row)
-BT_TYPED_ROWS(code_run, BT_TABLE_CODE, bt_add_row)
+BT_TYPED_ROWS(code_run, BT_TABLE_CODE, bt_append_row)
+BT_TYPED_ROWS(code_note, BT_TABLE_CODE_NOTES, bt_append_row)
 
 static inline const struct bt_kind *bt_track_kind(const struct bt_capture *capture, uint32_t track)
 {

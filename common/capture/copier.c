@@ -104,12 +104,17 @@ void bt_copy_table(struct bt_copier *copier, enum bt_table_id table)
         copy_row(copier, table, id);
 }
 
-void bt_copy_unreferenced(struct bt_copier *copier)
+void bt_copy_code(struct bt_copier *copier, const bool *skips)
 {
-    bt_copy_table(copier, BT_TABLE_ARCS);
     for (uint32_t id = 1; id < bt_row_count(copier->from, BT_TABLE_CODE); id++) {
-        if (copier->ids[BT_TABLE_BINARIES][bt_code_run_at(copier->from, id)->binary])
+        const struct bt_code_run *run = bt_code_run_at(copier->from, id);
+        if (copier->ids[BT_TABLE_BINARIES][run->binary] &&
+            copier->ids[BT_TABLE_FUNCTIONS][run->function] && !(skips && skips[run->binary]))
             copy_row(copier, BT_TABLE_CODE, id);
+    }
+    for (uint32_t id = 1; id < bt_row_count(copier->from, BT_TABLE_CODE_NOTES); id++) {
+        if (copier->ids[BT_TABLE_CODE][bt_code_note_at(copier->from, id)->run])
+            copy_row(copier, BT_TABLE_CODE_NOTES, id);
     }
 }
 

@@ -59,8 +59,9 @@ bool bt_copy_events(struct bt_copier *copier, uint32_t track, struct bt_range ra
  * puts it there, unless the track in `to` has an event already. Call it before bt_copy_events. */
 void bt_copy_held_value(struct bt_copier *copier, uint32_t track, struct bt_range range);
 
-/* Copies what no event refers to: the arcs, and the code of the binaries that were copied. */
-void bt_copy_unreferenced(struct bt_copier *copier);
+/* Copies the code of the functions that were copied, with its notes. No event refers to those, nor
+ * to the arcs. `skips` is by binary, and may be NULL. */
+void bt_copy_code(struct bt_copier *copier, const bool *skips);
 
 /* Finishes `to`, and has it warn of events that could not be copied. With `recounts`, its info gets
  * the losses and the worst frame of the events that were. */

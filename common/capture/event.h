@@ -11,7 +11,7 @@
  * | frames  | exact    | ns in the present call |                      | flags   |                |
  * | counter | optional | the reading            |                      |         |                |
  * | marks   | optional | depends on the mark    | text                 | mark    |                |
- * | spans   | exact    |                        | stack of labels      | flags   | whose work     |
+ * | spans   | exact    | ns since its submit    | stack of labels      | flags   | whose work     |
  *
  * Any event may also have arguments and a flow. A track's events are in order of time. kinds.h has
  * the rules of each kind as a table.
@@ -76,7 +76,24 @@ enum bt_mark {
     BT_MARK_SIGNAL_WAIT, /* on a condition, a semaphore or a barrier; peer: who signalled */
     BT_MARK_JOIN_WAIT,   /* for the peer to end */
     BT_MARK_FILE_WAIT,   /* text: the file's path */
+    BT_MARK_SUBMIT,      /* a call that gave the GPU work; text: its name; flow: the span's */
+    BT_MARK_LOST_SPANS,  /* value: how many that were submitted in the span have no times */
+    BT_MARK_FLOW,        /* a flow passes the thread; value: enum bt_flow_part; text: its name */
+    /* From one wait of the thread's event loop to the next, or to the end of the thread or the
+     * capture. value: how many brief ones before it were left out. */
+    BT_MARK_BUSY,
 };
+
+/* No arrow leads to a beginning or from an end, so a flow's id can be used again. */
+enum bt_flow_part {
+    BT_FLOW_STEP,
+    BT_FLOW_BEGIN,
+    BT_FLOW_END,
+};
+
+/* The arguments that the recorder gives an async zone: threads, as `loader 4312`. */
+#define BT_KEY_BEGUN_BY "begun by"
+#define BT_KEY_ENDED_BY "ended by"
 
 static inline bool bt_mark_is_wait(uint32_t mark)
 {

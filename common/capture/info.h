@@ -47,7 +47,11 @@ struct bt_warning {
 #define BT_CODE_UNSAMPLED                                                                          \
     "unsampled" /* by the timer: a process, and on a line of its own a thread */
 #define BT_CODE_AGENT_CRASH "agent-crash" /* the program died while the agent was at work */
+#define BT_CODE_UNTIMED "untimed"         /* by --time or --frame-at: the text, if one */
 #define BT_CODE_DROPPED "dropped"         /* for lack of room; the subject says what */
+/* The subject, a queue, has no track or one that ends early. */
+#define BT_CODE_GPU_UNTIMED "gpu-untimed"
+#define BT_CODE_GPU_LOST "gpu-lost" /* some "spans" or "labels" */
 
 void bt_info_init(struct bt_info *info);
 void bt_info_deinit(struct bt_info *info);

@@ -38,7 +38,8 @@ const struct bt_schema bt_schemas[BT_TABLE_END] = {
     [BT_TABLE_METRICS] = {"metrics",
                           sizeof(struct bt_metric),
                           {COLUMN(metric, name, STRINGS), COLUMN(metric, unit, STRINGS),
-                           COLUMN(metric, period, NONE), COLUMN(metric, role, NONE)}},
+                           COLUMN(metric, period, NONE), COLUMN(metric, role, NONE),
+                           COLUMN(metric, flags, NONE)}},
     [BT_TABLE_TRACKS] = {"tracks",
                          sizeof(struct bt_track),
                          {COLUMN(track, kind, NONE), COLUMN(track, thread, THREADS),
@@ -57,7 +58,15 @@ const struct bt_schema bt_schemas[BT_TABLE_END] = {
     [BT_TABLE_CODE] = {"code",
                        sizeof(struct bt_code_run),
                        {COLUMN(code_run, binary, BINARIES), COLUMN(code_run, offset, NONE),
-                        COLUMN(code_run, bytes, STRINGS)}},
+                        COLUMN(code_run, bytes, STRINGS), COLUMN(code_run, address, NONE),
+                        COLUMN(code_run, function, FUNCTIONS), COLUMN(code_run, machine, NONE),
+                        COLUMN(code_run, flags, NONE)}},
+    [BT_TABLE_CODE_NOTES] = {"code_notes",
+                             sizeof(struct bt_code_note),
+                             {COLUMN(code_note, run, CODE), COLUMN(code_note, at, NONE),
+                              COLUMN(code_note, kind, NONE), COLUMN(code_note, depth, NONE),
+                              COLUMN(code_note, name, STRINGS), COLUMN(code_note, declared, NONE),
+                              COLUMN(code_note, file, STRINGS), COLUMN(code_note, line, NONE)}},
 };
 
 int64_t bt_column_get(const struct bt_column *column, const void *row)

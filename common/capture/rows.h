@@ -24,6 +24,7 @@ enum bt_table_id {
     BT_TABLE_ARCS,
     BT_TABLE_ARGUMENTS,
     BT_TABLE_CODE,
+    BT_TABLE_CODE_NOTES,
     BT_TABLE_END,
 };
 
@@ -110,6 +111,10 @@ enum bt_metric_role {
     BT_METRIC_ZONES, /* time in a thread's zones */
 };
 
+enum bt_metric_flag {
+    BT_METRIC_PRECISE = 1, /* the processor noted the very instruction of each sample */
+};
+
 /* What a table of functions can be weighed by: `cpu`, `wait`, `zones`, an event, a sample type.
  * The kind of the tracks that name a metric says how it is summed. */
 struct bt_metric {
@@ -117,7 +122,7 @@ struct bt_metric {
     uint32_t name;  /* string */
     uint32_t unit;  /* string: "ns" for any time, else "count", "bytes" and so on */
     uint32_t role;  /* enum bt_metric_role */
-    uint32_t unused;
+    uint32_t flags;
 };
 
 enum bt_track_flag {
@@ -171,11 +176,42 @@ struct bt_argument {
     uint32_t text; /* string */
 };
 
-/* A run of a binary's machine code. */
+enum bt_code_flag {
+    BT_RUN_CUT = 1,      /* the function has more than was kept */
+    BT_RUN_FOLLOWED = 2, /* its bounds are unknown: this is where its sampled instructions lead */
+    BT_RUN_FROM_MEMORY = 4, /* generated code, which was read some time after it ran */
+    BT_RUN_CHANGED = 8,     /* and other bytes were seen there too */
+};
+
+/* A run of a function's machine code, which begins with an instruction. */
 struct bt_code_run {
     uint64_t offset; /* in the binary's file */
     uint32_t binary;
-    uint32_t bytes; /* string: lower-case hexadecimal */
+    uint32_t bytes;   /* string: lower-case hexadecimal */
+    uint64_t address; /* as the binary's symbols have it */
+    uint32_t function;
+    uint32_t machine; /* as in an ELF header */
+    uint32_t flags;
+    uint32_t unused;
+};
+
+enum bt_code_note_kind {
+    /* From here on, the code at this depth of inlining is of this function and line. Lower depths
+     * stay as they were, and greater ones end. */
+    BT_NOTE_LINE = 1,
+    BT_NOTE_TARGET, /* the name of what this instruction calls or jumps to */
+};
+
+/* What the binary's symbols said of a place in a run. A run's notes are in order of `at`. */
+struct bt_code_note {
+    uint32_t run;
+    uint32_t at; /* bytes from its start */
+    uint32_t kind;
+    uint32_t depth;
+    uint32_t name;     /* string */
+    uint32_t declared; /* the function's line, which tells it from its namesakes */
+    uint32_t file;     /* string */
+    uint32_t line;
 };
 
 /* The same tables as data, for code that stores or copies them all alike. */
@@ -209,6 +245,7 @@ union bt_row {
     struct bt_arc arc;
     struct bt_argument argument;
     struct bt_code_run code_run;
+    struct bt_code_note code_note;
 };
 
 int64_t bt_column_get(const struct bt_column *column, const void *row);

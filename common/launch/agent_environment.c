@@ -33,7 +33,8 @@ static void prepend(bt_texts *environment, const char *name, const char *item, c
         set(environment, name, "%s%s%s", item, *list ? ":" : "", list);
 }
 
-static void preload(bt_texts *environment, const char *folder)
+/* Returns the path by which the program will know the agent. */
+static char *preload(bt_texts *environment, const char *folder)
 {
     /* glibc's dynamic linker complains of a preloaded library of the other width, and with a folder
      * for each of its platforms it can be left to choose. musl's would fail to link the agent, but
@@ -42,7 +43,7 @@ static void preload(bt_texts *environment, const char *folder)
     BT_AUTO_FREE char *own = platform ? bt_format("%s/%s", folder, platform) : NULL;
     bool has_platforms = own && access(own, F_OK) == 0;
     BT_AUTO_FREE char *place = bt_format("%s%s", folder, has_platforms ? "/$PLATFORM" : "");
-    BT_AUTO_FREE char *agent = bt_format("%s/" AGENT_FILE, place);
+    char *agent = bt_format("%s/" AGENT_FILE, place);
     /* LD_PRELOAD is split at spaces, and has no way to quote them; the search path is not. */
     bool has_space = strchr(agent, ' ');
     if (has_space)
@@ -50,6 +51,20 @@ static void preload(bt_texts *environment, const char *folder)
     prepend(environment, "LD_PRELOAD", has_space ? AGENT_FILE : agent, "");
     /* AddressSanitizer refuses to start behind a preloaded library, lest it replace malloc. */
     prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0", "");
+    return agent;
+}
+
+/* A client of ITT loads one collector, by the variable for its width. */
+static void become_itt_collector(bt_texts *environment, const char *agent, bt_texts *notes)
+{
+    static const char *const variables[] = {"INTEL_LIBITTNOTIFY64", "INTEL_LIBITTNOTIFY32"};
+    for (size_t i = 0; i < BT_COUNT_OF(variables); i++) {
+        const char *other = bt_environment_get(environment, variables[i]);
+        if (notes && other && *other && strcmp(bt_path_name(other), AGENT_FILE) != 0)
+            bt_array_push(notes, bt_format("--itt takes the place of %s in %s, which gets nothing",
+                                           bt_path_name(other), variables[i]));
+        bt_environment_set(environment, variables[i], agent);
+    }
 }
 
 /* An implicit layer, found through the data folders, works with every version of the loader, and a
@@ -77,6 +92,9 @@ void bt_agent_environment_apply(bt_texts *environment, pid_t monitor,
                                        BT_VARIABLE_FAMILY, BT_VARIABLE_RATE, BT_VARIABLE_VULKAN};
     for (size_t i = 0; i < BT_COUNT_OF(ours); i++)
         bt_environment_set(environment, ours[i], NULL);
+    bt_environment_set(environment, BT_VARIABLE_GPU, options->gpu ? "1" : NULL);
+    bool has_timing = options->timed_functions.count || options->frame_functions.count;
+    bt_environment_set(environment, BT_VARIABLE_TIMING, has_timing ? "1" : NULL);
     if (options->no_agent)
         return;
 
@@ -89,7 +107,9 @@ void bt_agent_environment_apply(bt_texts *environment, pid_t monitor,
         return;
     }
     BT_AUTO_FREE char *folder = bt_path_folder(agent);
-    preload(environment, folder);
+    BT_AUTO_FREE char *preloaded = preload(environment, folder);
+    if (options->itt)
+        become_itt_collector(environment, preloaded, notes);
     add_vulkan_layer(environment, folder);
     set(environment, BT_VARIABLE_SOCKET, BT_AGENT_SOCKET_FORMAT, (int)monitor);
     BT_AUTO_FREE char *socket_path = bt_agent_socket_path();

@@ -27,5 +27,11 @@
  * ancestors would not let through. The agent rewrites them as it sees a filter installed. */
 #define BT_VARIABLE_FORBIDDEN "BACKTRAIL_AGENT_FORBIDDEN"
 
+/* Set with --gpu. */
+#define BT_VARIABLE_GPU "BACKTRAIL_AGENT_GPU"
+
+/* Set for --time and --frame-at: the agent is to ask the monitor about each binary. */
+#define BT_VARIABLE_TIMING "BACKTRAIL_AGENT_TIMING"
+
 /* Switches the Vulkan layer on; the layer's manifest has the same name. */
 #define BT_VARIABLE_VULKAN "BACKTRAIL_VULKAN"

@@ -74,7 +74,49 @@ Bt__Wire__Options bt_wire_from_options(const struct bt_recording_options *option
     message.wait_stacks = options->wait_stacks;
     message.save_on_exit = options->save_on_exit;
     message.no_agent = options->no_agent;
+    message.trigger_busy = options->trigger_busy;
+    message.timed_functions = bt_wire_list(&options->timed_functions);
+    message.n_timed_functions = options->timed_functions.count;
+    message.frame_functions = bt_wire_list(&options->frame_functions);
+    message.n_frame_functions = options->frame_functions.count;
+    message.gpu = options->gpu;
+    message.itt = options->itt;
     return message;
+}
+
+void bt_wire_options_deinit(Bt__Wire__Options *message)
+{
+    free(message->events);
+    free(message->timed_functions);
+    free(message->frame_functions);
+}
+
+uint32_t bt_wire_last_option(void)
+{
+    const ProtobufCMessageDescriptor *options = &bt__wire__options__descriptor;
+    return options->fields[options->n_fields - 1].id;
+}
+
+void bt_wire_note_ignored_options(const Bt__Wire__Options *message, uint32_t last_option,
+                                  bt_texts *notes)
+{
+    const struct {
+        const char *name;
+        uint32_t field;
+        bool is_chosen;
+    } added[] = {
+        {"trigger-busy", 13, message->trigger_busy},
+        {"time", 14, message->n_timed_functions},
+        {"frame-at", 15, message->n_frame_functions},
+        {"gpu", 16, message->gpu},
+        {"itt", 17, message->itt},
+    };
+    for (size_t i = 0; i < BT_COUNT_OF(added); i++) {
+        if (added[i].is_chosen && added[i].field > last_option)
+            bt_array_push(notes, bt_format("--%s is not supported by this monitor, which is of an "
+                                           "older release; it records without",
+                                           added[i].name));
+    }
 }
 
 bool bt_wire_to_options(const Bt__Wire__Options *message, struct bt_recording_options *options,
@@ -101,5 +143,12 @@ bool bt_wire_to_options(const Bt__Wire__Options *message, struct bt_recording_op
     options->wait_stacks = message->wait_stacks;
     options->save_on_exit = message->save_on_exit;
     options->no_agent = message->no_agent;
+    options->trigger_busy = message->trigger_busy;
+    bt_wire_add_texts(&options->timed_functions, message->timed_functions,
+                      message->n_timed_functions);
+    bt_wire_add_texts(&options->frame_functions, message->frame_functions,
+                      message->n_frame_functions);
+    options->gpu = message->gpu;
+    options->itt = message->itt;
     return bt_recording_options_check(options, error);
 }

@@ -28,8 +28,15 @@ bool bt_wire_is_plain_name(ProtobufCBinaryData name);
 /* "user@host", by which the other side lists this one. */
 char *bt_wire_own_name(void) BT_RETURNS_NONNULL;
 
-/* The message borrows from `options`; the caller frees its `events`. */
+/* The message borrows from `options`. */
 Bt__Wire__Options bt_wire_from_options(const struct bt_recording_options *options);
+void bt_wire_options_deinit(Bt__Wire__Options *message);
+
+/* The highest field of the options that this release knows. */
+uint32_t bt_wire_last_option(void);
+/* Adds a sentence for each chosen option that a monitor with this `last_option` has ignored. */
+void bt_wire_note_ignored_options(const Bt__Wire__Options *message, uint32_t last_option,
+                                  bt_texts *notes);
 
 /* Sets initialised options from a message, which may be NULL, and checks them. */
 bool bt_wire_to_options(const Bt__Wire__Options *message, struct bt_recording_options *options,

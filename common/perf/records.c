@@ -20,6 +20,7 @@ struct bt_perf_layout bt_perf_layout_read(struct bt_cursor attributes)
     unsigned flip = attributes.big_endian ? 63 : 0;
     layout.is_inherited = flags >> (1 ^ flip) & 1;
     layout.has_frequency = flags >> (10 ^ flip) & 1;
+    layout.is_precise = flags >> (attributes.big_endian ? 48 : 16) & 1;
     layout.labels_all_records = flags >> (18 ^ flip) & 1;
     /* An older, shorter struct leaves the rest 0. */
     bt_cursor_seek(&attributes, offsetof(struct perf_event_attr, branch_sample_type));

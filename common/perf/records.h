@@ -19,6 +19,7 @@ struct bt_perf_layout {
     uint64_t user_registers;
     bool is_inherited;
     bool has_frequency;
+    bool is_precise;         /* precise_ip asks for no skid */
     bool labels_all_records; /* sample_id_all */
     size_t label_size;       /* at the end of a record that is no sample */
 };

@@ -151,6 +151,12 @@ static int64_t process_start(pid_t pid)
     return bt_clock_read(CLOCK_REALTIME) - bt_clock_read(CLOCK_BOOTTIME) + since_boot - BT_SECOND;
 }
 
+bool bt_image_process_lives(const struct bt_image *image)
+{
+    return image->pid > 0 && image->modified &&
+           llabs(process_start(image->pid) - image->modified) < BT_SECOND;
+}
+
 static struct bt_image *create_anonymous(const struct bt_mapping *mapping)
 {
     struct bt_image *image = bt_image_create(BT_IMAGE_ANONYMOUS, BT_PATH_ANONYMOUS, NULL);

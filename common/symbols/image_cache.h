@@ -48,6 +48,9 @@ struct bt_image *bt_image_cache_kernel(struct bt_image_cache *cache) BT_RETURNS_
 /* Lets go of every image that nobody else holds. Without this, a few dozen of those are kept. */
 void bt_image_cache_release_unused(struct bt_image_cache *cache);
 
+/* Whether an anonymous image's process id is still that process's. Any thread may ask. */
+bool bt_image_process_lives(const struct bt_image *image);
+
 /* Whether a mapping with this path holds generated code and no file. */
 bool bt_path_is_anonymous(const char *path);
 #define BT_PATH_ANONYMOUS "[anonymous]"

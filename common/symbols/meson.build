@@ -3,9 +3,9 @@ symbols_dependencies = [base, capture, libdw, libelf, threads, zlib, zstd, cc.fi
 debuginfod = dependency('libdebuginfod', include_type: 'system', required: get_option('debuginfod'))
 symbols = declare_dependency(dependencies: symbols_dependencies,
   link_with: static_library('symbols',
-    'advice.c', 'debug_search.c', 'debuginfod.c', 'demangle.c', 'image.c', 'image_cache.c',
+    'advice.c', 'debuginfod.c', 'demangle.c', 'image.c', 'image_cache.c',
     'mapped_file.c', 'process_maps.c', 'process_memory.c', 'resolved.c', 'symbol_list.c',
-    'symbolize.c', 'symbols.c', 'elf/debug_file.c', 'elf/declarations.c', 'elf/dwarf_file.c',
+    'symbols.c', 'elf/debug_file.c', 'elf/declarations.c', 'elf/dwarf_file.c',
     'elf/elf_file.c', 'elf/frame_tables.c', 'elf/function_start.c', 'elf/plt.c',
     'elf/source_lines.c', 'elf/symbol_table.c', 'elf/zstd_sections.c', 'go/module.c', 'go/table.c',
     'jit/generated_code.c', 'jit/jitdump.c',

@@ -18,9 +18,9 @@ void bt_symbol_list_deinit(struct bt_symbol_list *list)
 const char *bt_symbol_list_add(struct bt_symbol_list *list, uint64_t address, uint64_t size,
                                int64_t since, const char *name)
 {
-    bt_array_push(
-        &list->symbols,
-        (struct bt_listed_symbol){address, size, since, list->symbols.count, bt_copy_text(name)});
+    bt_array_push(&list->symbols,
+                  (struct bt_listed_symbol){address, size, since, list->symbols.count,
+                                            bt_copy_text(name), 0});
     list->largest = BT_MAX(list->largest, size);
     list->name_bytes += strlen(name);
     return bt_array_last(&list->symbols).name;
@@ -62,8 +62,9 @@ static bool is_later(const struct bt_listed_symbol *a, const struct bt_listed_sy
     return a->since != b->since ? a->since > b->since : a->order > b->order;
 }
 
-const char *bt_symbol_list_find_at(const struct bt_symbol_list *list, uint64_t address,
-                                   int64_t when, struct bt_range *holds)
+const struct bt_listed_symbol *bt_symbol_list_covering(const struct bt_symbol_list *list,
+                                                       uint64_t address, int64_t when,
+                                                       struct bt_range *holds)
 {
     /* The last one up to then, and the two that come after. */
     const struct bt_listed_symbol *last = NULL, *next = NULL, *second = NULL;
@@ -87,6 +88,13 @@ const char *bt_symbol_list_find_at(const struct bt_symbol_list *list, uint64_t a
         holds->from = BT_MAX(holds->from, last->since);
     if (successor)
         holds->to = BT_MIN(holds->to, successor->since);
+    return found;
+}
+
+const char *bt_symbol_list_find_at(const struct bt_symbol_list *list, uint64_t address,
+                                   int64_t when, struct bt_range *holds)
+{
+    const struct bt_listed_symbol *found = bt_symbol_list_covering(list, address, when, holds);
     return found ? found->name : NULL;
 }
 

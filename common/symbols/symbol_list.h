@@ -11,6 +11,7 @@ struct bt_listed_symbol {
     int64_t since; /* by whatever the reader counts time in */
     size_t order;
     char *name;
+    int64_t code_position; /* of its bytes in a jitdump; else 0 */
 };
 
 struct bt_symbol_list {
@@ -35,5 +36,9 @@ void bt_symbol_list_read_kernel(struct bt_symbol_list *list, const char *path);
  * is none. Narrows `*holds` to where `when` gives the same. */
 const char *bt_symbol_list_find_at(const struct bt_symbol_list *list, uint64_t address,
                                    int64_t when, struct bt_range *holds);
+/* The symbol whose name that is. */
+const struct bt_listed_symbol *bt_symbol_list_covering(const struct bt_symbol_list *list,
+                                                       uint64_t address, int64_t when,
+                                                       struct bt_range *holds);
 /* The last of all. */
 const char *bt_symbol_list_find(const struct bt_symbol_list *list, uint64_t address);

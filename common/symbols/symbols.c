@@ -9,6 +9,9 @@
 #include "common/symbols/symbol_list.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
+
+#define LONGEST_ESTIMATE (256 << 10)
 
 enum file_role {
     FILE_BINARY,
@@ -232,4 +235,73 @@ void bt_symbols_resolve(struct bt_symbols *symbols, uint64_t offset, struct bt_r
         bt_symbols_resolve_address(symbols, address, resolved);
     else
         keep_name(symbols, bt_resolved_unnamed(resolved, symbols->image, offset));
+}
+
+const struct bt_image *bt_symbols_image(const struct bt_symbols *symbols)
+{
+    return symbols->image;
+}
+
+/* Only for an address that no unwind table covers. */
+static bool has_estimated_start(struct bt_symbols *symbols, uint64_t address, uint64_t start)
+{
+    uint64_t symbols_end;
+    return !bt_symbol_table_find(&symbols->table, address, &symbols_end) &&
+           unnamed_start(symbols, address, symbols_end, &(bool){false}) == start;
+}
+
+bool bt_symbols_bounds(struct bt_symbols *symbols, uint64_t address, struct bt_bounds *bounds)
+{
+    uint64_t symbols_end;
+    const struct bt_symbol *symbol = bt_symbol_table_find(&symbols->table, address, &symbols_end);
+    struct bt_extent extent = {0};
+    if (symbol)
+        extent = (struct bt_extent){symbol->address, symbol->address + symbol->size};
+    bool is_known = symbol || bt_frame_tables_extent(symbols->frame_tables, address, &extent);
+    *bounds = (struct bt_bounds){extent.start, extent.end, false};
+    if (is_known)
+        return true;
+    bounds->start = unnamed_start(symbols, address, symbols_end, &bounds->is_estimated);
+    bounds->end = BT_MIN(extent.end, address + LONGEST_ESTIMATE);
+    for (uint64_t inside = address; bounds->is_estimated && inside + 1 < bounds->end;) {
+        uint64_t middle = inside + (bounds->end - inside) / 2;
+        *(has_estimated_start(symbols, middle, bounds->start) ? &inside : &bounds->end) = middle;
+    }
+    return bounds->is_estimated;
+}
+
+bool bt_symbols_generated(const struct bt_symbols *symbols, uint64_t address,
+                          struct bt_generated_function *function)
+{
+    return bt_generated_code_function(&symbols->generated.code, address, symbols->generated.when,
+                                      function);
+}
+
+static char *label_within(const char *name, uint64_t distance)
+{
+    return distance ? bt_format("%s+0x%" PRIx64, name, distance) : bt_copy_text(name);
+}
+
+char *bt_symbols_label(struct bt_symbols *symbols, uint64_t address)
+{
+    struct bt_generated_function generated;
+    if (bt_symbols_generated(symbols, address, &generated))
+        return label_within(listed_name(symbols, address), address - generated.address);
+    struct bt_go_function go;
+    if (bt_go_function_at(bt_frame_tables_go(symbols->frame_tables), address, &go))
+        return label_within(go.name, address - go.start);
+    const struct bt_symbol *symbol = bt_symbol_table_find(&symbols->table, address, &(uint64_t){0});
+    if (!symbol)
+        return NULL;
+    BT_AUTO_FREE char *name = bt_demangle(symbol->name);
+    /* The suffix of a piece says which of a function's parts is meant. */
+    BT_AUTO_FREE char *whole =
+        bt_format("%s%s", name, symbol->name + bt_symbol_stem_length(symbol->name));
+    return label_within(whole, address - symbol->address);
+}
+
+uint64_t bt_symbols_line_key(struct bt_symbols *symbols, uint64_t address)
+{
+    uint64_t key = bt_source_lines_key(symbols->lines, address);
+    return key || !bt_frame_tables_go(symbols->frame_tables) ? key : address;
 }

@@ -49,3 +49,23 @@ void bt_symbols_move_to(struct bt_symbols *symbols, struct bt_moment when,
                         const char *jitdump_path);
 /* When the last lookup's name holds. */
 struct bt_lifetime bt_symbols_lifetime(const struct bt_symbols *symbols);
+
+/* ---- For those who read the code itself. Addresses are virtual ones. ---- */
+
+const struct bt_image *bt_symbols_image(const struct bt_symbols *symbols);
+
+struct bt_bounds {
+    uint64_t start;
+    uint64_t end;
+    bool is_estimated;
+};
+
+/* Of the function in a binary, or of the piece of it, that a lookup of the address names. */
+bool bt_symbols_bounds(struct bt_symbols *symbols, uint64_t address, struct bt_bounds *bounds);
+/* The same for generated code. */
+bool bt_symbols_generated(const struct bt_symbols *symbols, uint64_t address,
+                          struct bt_generated_function *function);
+/* `name` or `name+0x1c`, without reading DWARF, for the caller to free; NULL when there is none. */
+char *bt_symbols_label(struct bt_symbols *symbols, uint64_t address);
+/* Far quicker than a lookup. Neighbours with the same key have the same line; 0 means none. */
+uint64_t bt_symbols_line_key(struct bt_symbols *symbols, uint64_t address);

@@ -63,6 +63,7 @@ const struct bt_machine bt_machine_aarch64 = {
     .elf_machine = EM_AARCH64,
     .word_size = 8,
     .signs_return_addresses = true,
+    .stub_frame_size = 16,
     .sp = SP,
     .pc = PC,
     .link = LR,

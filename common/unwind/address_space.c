@@ -8,6 +8,7 @@ void bt_address_space_clear(struct bt_address_space *space)
     bt_array_for_each(region, &space->regions)
         bt_image_release(region->image);
     bt_array_deinit(&space->regions);
+    space->detours_serial = 0;
 }
 
 void bt_address_space_copy(struct bt_address_space *child, const struct bt_address_space *parent)
@@ -15,6 +16,7 @@ void bt_address_space_copy(struct bt_address_space *child, const struct bt_addre
     if (child == parent)
         return;
     bt_address_space_clear(child);
+    child->detours_serial = parent->detours_serial;
     bt_array_for_each(region, &parent->regions) {
         bt_image_retain(region->image);
         bt_array_push(&child->regions, *region);

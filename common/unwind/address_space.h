@@ -17,6 +17,7 @@ struct bt_region {
 
 struct bt_address_space {
     BT_ARRAY(struct bt_region) regions; /* in order, without overlaps */
+    uint64_t detours_serial;            /* see unwinder.h; 0 when unknown */
 };
 
 /* Leaves it empty and ready, as after an exec. */

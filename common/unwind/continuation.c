@@ -70,8 +70,8 @@ static size_t follow_chain(struct bt_unwinder *unwinder, bool is_caller, size_t 
     size_t first = unwinder->count;
     for (; index < sources->chain_count && unwinder->count < BT_MOST_FRAMES; index++) {
         struct bt_rule rule = last_rule(unwinder, is_caller || unwinder->count > first);
-        struct bt_frame caller =
-            bt_frame_at(unwinder->space, sources->chain[index] & unwinder->address_mask, true);
+        struct bt_frame caller = bt_frame_at(
+            unwinder->space, bt_walk_return_address(unwinder, sources->chain[index]), true);
         if ((rule.kind && !rule.keeps_record) || rule.kind == BT_RULE_ENTRY || !caller.image)
             break;
         if (!rule.kind && bt_sites_fit(&unwinder->sites, unwinder->machine, &caller,

@@ -23,6 +23,8 @@ struct bt_machine {
     uint16_t elf_machine;
     uint8_t word_size;
     bool signs_return_addresses; /* in the bits above the widest address */
+    /* How far a timed function's stub has lowered the stack pointer after its first instruction. */
+    uint8_t stub_frame_size;
 
     /* DWARF's numbers. */
     uint8_t sp;

@@ -34,7 +34,8 @@ static struct candidate judge_address(const struct search *search, uint64_t slot
 {
     struct bt_unwinder *unwinder = search->unwinder;
     struct candidate candidate = {.slot = slot};
-    struct bt_frame caller = bt_frame_at(unwinder->space, address & unwinder->address_mask, true);
+    struct bt_frame caller =
+        bt_frame_at(unwinder->space, bt_walk_return_address(unwinder, address), true);
     if (caller.image)
         candidate.fit = bt_sites_fit(&unwinder->sites, search->machine, &caller, search->callee);
     if (candidate.fit >= BT_FIT_ELSEWHERE)

@@ -21,6 +21,7 @@ void bt_unwinder_destroy(struct bt_unwinder *unwinder)
         return;
     bt_sites_deinit(&unwinder->sites);
     bt_array_deinit(&unwinder->memory);
+    bt_array_deinit(&unwinder->known_detours);
     free(unwinder);
 }
 
@@ -118,7 +119,8 @@ enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *wa
         step = evaluate(unwinder, walk, rule->sp, cfa, &sp);
     if (step != BT_STEP_DONE)
         return step;
-    pc &= unwinder->address_mask;
+    pc = rule->kind == BT_RULE_CALL ? bt_walk_return_address(unwinder, pc)
+                                    : pc & unwinder->address_mask;
     /* Coroutine libraries end a stack with 0, or with a word like 0xdeaddeaddeaddead. Rules are
      * seldom wrong at a call, but in a leaf of assembly such a word may be data. */
     bool is_trusted = walk->is_caller && (rule->cfa.base == machine->sp || rule->keeps_record);
@@ -172,6 +174,8 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_
 {
     const struct bt_machine *machine = unwinder->machine;
     while (unwinder->count < BT_MOST_FRAMES && (!walk->guesses || unwinder->effort_left-- > 0)) {
+        if (unwinder->detours && !walk->is_caller)
+            bt_walk_leave_detour(unwinder, walk);
         struct bt_frame *frame = &unwinder->frames[unwinder->count - 1];
         struct bt_rule rule = bt_sites_rule(&unwinder->sites, machine, frame, walk->is_caller);
         if (unwinder->sites.slow)
@@ -238,6 +242,7 @@ struct bt_unwound bt_unwind_with(struct bt_unwinder *unwinder, const struct bt_a
     unwinder->sites.slow = NULL;
     unwinder->machine = bt_machine_of(walk.registers.architecture);
     unwinder->space = space;
+    unwinder->detours = bt_detours_of(unwinder, space);
     unwinder->sources = sources;
     unwinder->stack = (struct bt_stack_piece){bt_registers_sp(&walk.registers), stack, size};
     prefetch_frames(unwinder);

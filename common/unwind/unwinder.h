@@ -39,6 +39,14 @@ struct bt_unwinder;
 struct bt_unwinder *bt_unwinder_create(void) BT_RETURNS_NONNULL;
 void bt_unwinder_destroy(struct bt_unwinder *unwinder);
 
+struct bt_detour_table;
+
+/* From now on, stacks of the process whose table this is are seen as they would be untimed. The
+ * result is for its address space's `detours_serial`, and to remove the table before it is freed.
+ */
+uint64_t bt_unwinder_add_detours(struct bt_unwinder *unwinder, const struct bt_detour_table *table);
+void bt_unwinder_remove_detours(struct bt_unwinder *unwinder, uint64_t serial);
+
 /* `stack` holds the `size` bytes from the stack pointer up, at any alignment. */
 struct bt_unwound bt_unwind(struct bt_unwinder *unwinder, const struct bt_address_space *space,
                             const struct bt_registers *registers, const void *stack, size_t size);

@@ -3,11 +3,20 @@
 #pragma once
 
 #include "common/base/buffer.h"
+#include "common/unwind/detour_table.h"
 #include "common/unwind/sites.h"
 
 #define BT_PREFETCHED_FRAMES 64
 
+struct bt_known_detours {
+    const struct bt_detour_table *table;
+    uint64_t serial;
+};
+
 struct bt_unwinder {
+    BT_ARRAY(struct bt_known_detours) known_detours; /* oldest first */
+    uint64_t detour_serials;
+    const struct bt_detour_table *detours; /* of the process at hand, or NULL */
     struct bt_sites sites;
     const struct bt_machine *machine;
     const struct bt_address_space *space;
@@ -61,6 +70,24 @@ static inline bool bt_walk_load(const struct bt_unwinder *unwinder, uint64_t add
     *value = unwinder->machine->word_size == 8 ? bt_cursor_u64(&stack) : bt_cursor_u32(&stack);
     return !stack.failed;
 }
+
+/* Where a word that was stored as a return address leads: it may be signed, or a thunk's. */
+static inline uint64_t bt_walk_return_address(const struct bt_unwinder *unwinder, uint64_t word)
+{
+    const struct bt_detour_table *table = unwinder->detours;
+    uint64_t address = word & unwinder->address_mask;
+    uint64_t thunk = table ? (address - table->first_thunk) / BT_THUNK_SIZE : BT_THUNK_COUNT;
+    uint64_t caller = thunk < BT_THUNK_COUNT ? table->returns[thunk] : 0;
+    return caller ? caller & unwinder->address_mask : address;
+}
+
+/* NULL when the process times nothing. */
+const struct bt_detour_table *bt_detours_of(const struct bt_unwinder *unwinder,
+                                            const struct bt_address_space *space);
+
+/* For a walk whose pc is no return address: from a stub into its function, or from a thunk out to
+ * the caller. */
+void bt_walk_leave_detour(struct bt_unwinder *unwinder, struct bt_stack_walk *walk);
 
 /* Only the return from a signal leads the stack pointer out of the copy. */
 static inline bool bt_walk_is_in_copy(const struct bt_unwinder *unwinder,

@@ -1,6 +1,7 @@
 #include "daemon/agent/agent.h"
 
 #include "daemon/agent/frames.h"
+#include "daemon/agent/imports.h"
 #include "daemon/agent/lookup.h"
 #include "daemon/agent/marker.h"
 #include "daemon/agent/monitor.h"
@@ -9,9 +10,13 @@
 #include "daemon/agent/system/calls.h"
 #include "daemon/agent/system/memory.h"
 #include "daemon/agent/system/sandbox.h"
+#include "daemon/agent/timing/timing.h"
+#include "daemon/agent/waits/loops.h"
 #include "daemon/agent/waits/waits.h"
 
+#include <gnu/lib-names.h>
 #include <pthread.h>
+#include <string.h>
 
 static long own_pid;
 
@@ -28,6 +33,7 @@ static void adopt_process(void)
     own_pid = bt_call(BT_CALL_GET_PID, 0);
     bt_rings_claim();
     bt_waits_forget();
+    bt_loops_forget();
     bt_monitor_allow_tracing();
     bt_sampler_restart_in_child();
 }
@@ -66,12 +72,31 @@ void bt_agent_start(void)
     bt_monitor_allow_tracing();
     pthread_atfork(NULL, NULL, restart_in_child);
     bt_marker_start();
+    bt_loops_start();
     bt_sampler_start(&surroundings);
+    bt_timing_start(&surroundings);
+}
+
+/* Objects are listed in the order of their loading. */
+static int stop_at_agent_or_libc(struct dl_phdr_info *object, size_t size, void *is_agent)
+{
+    (void)size;
+    *(bool *)is_agent = bt_object_segment(object, PT_LOAD, (uintptr_t)&own_pid);
+    const char *slash = strrchr(object->dlpi_name, '/');
+    return *(bool *)is_agent || (slash && strcmp(slash + 1, LIBC_SO) == 0);
+}
+
+bool bt_agent_is_preloaded(void)
+{
+    bool is_agent = false;
+    dl_iterate_phdr(stop_at_agent_or_libc, &is_agent);
+    return is_agent;
 }
 
 __attribute__((constructor)) static void start(void)
 {
-    bt_agent_start();
+    if (bt_agent_is_preloaded())
+        bt_agent_start();
 }
 
 /* Other threads, and the destructors of other libraries, may go on marking: nothing is freed. */

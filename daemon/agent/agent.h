@@ -1,9 +1,10 @@
 /* The agent's life in a process: start-up, fork and exit.
  *
  * Rules for all of this folder. The agent is a guest: it prints nothing, keeps no descriptor,
- * starts no thread, waits for nobody, and leaves errno alone. What it cannot do safely, it does not
- * do. What a mark or a sample can reach takes no lock and no heap memory, since it may run inside a
- * signal handler or the program's own malloc. Its system calls all go through system/calls.h.
+ * starts no thread, waits for nobody (but see timing/), and leaves errno alone. What it cannot do
+ * safely, it does not do. What a mark or a sample can reach takes no lock and no heap memory, since
+ * it may run inside a signal handler or the program's own malloc. Its system calls all go through
+ * system/calls.h.
  */
 #pragma once
 
@@ -34,6 +35,10 @@ static inline void bt_restore_errno(const int *saved)
 /* The constructors of other libraries run before the agent's, so whatever they can reach calls this
  * first. Only the first call does anything. */
 void bt_agent_start(void);
+
+/* False where LD_PRELOAD was dropped and a dlopen brought the agent in. No call to libc then passes
+ * its hooks, so it would learn of no seccomp filter and no thread. */
+bool bt_agent_is_preloaded(void);
 
 /* The child of a bare clone() has run no fork handler. This does the work, if it is one. */
 void bt_agent_catch_up(void);

@@ -1,9 +1,12 @@
 #include "daemon/agent/lookup.h"
 
 #include "daemon/agent/agent.h"
-#include "daemon/agent/gl.h"
+#include "daemon/agent/gl/hooks.h"
+#include "daemon/agent/imports.h"
+#include "daemon/agent/libraries/exports.h"
 #include "daemon/agent/system/calls.h"
 #include "daemon/agent/system/lines.h"
+#include "daemon/agent/timing/timing.h"
 
 #include <dlfcn.h>
 #include <stddef.h>
@@ -35,6 +38,11 @@ void *bt_find_next(const char *name)
 {
     BT_KEEP_ERRNO;
     return libc_dlsym()(RTLD_NEXT, name);
+}
+
+void *bt_find_by_handle(void *handle, const char *name)
+{
+    return handle == RTLD_NEXT ? bt_find_next(name) : next_dlsym()(handle, name);
 }
 
 void *bt_find_first(const char *name)
@@ -93,6 +101,13 @@ long bt_pass_on(long number, const long arguments[6])
     return result == -1 ? -errno : result;
 }
 
+void *bt_find_in(const char *library, const char *name)
+{
+    BT_KEEP_ERRNO;
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    return handle ? libc_dlsym()(handle, name) : NULL;
+}
+
 void *bt_find_and_keep(const char *name, const char *library)
 {
     BT_KEEP_ERRNO;
@@ -107,7 +122,9 @@ void *bt_find_and_keep(const char *name, const char *library)
 __attribute__((noinline)) static void *look_up_hooked(const struct bt_gl_hook *hook, void *handle,
                                                       const char *name)
 {
-    void *found = next_dlsym()(handle, name), *given = bt_gl_substitute(hook, found);
+    void *found = next_dlsym()(handle, name);
+    /* GL's loaders have variables of these names. */
+    void *given = bt_is_code(found) ? bt_gl_substitute(hook, found) : found;
     /* Only the agent has it. A lookup that fails leaves dlerror as the program expects it. */
     return found && !given ? bt_find_next(name) : given;
 }
@@ -140,6 +157,12 @@ __attribute__((noinline)) static void *look_up_guarded(const struct guard *guard
     return found && found == next ? (void *)guard->function : found;
 }
 
+__attribute__((noinline)) static void *look_up_timed(void *handle, const char *name)
+{
+    void *found = next_dlsym()(handle, name);
+    return found ? bt_timing_note_lookup(name, found) : NULL;
+}
+
 /* libc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address, so the last call must
  * be a jump. The build makes sure of that optimisation, and a test checks it. */
 BT_EXPORT void *dlsym(void *restrict handle, const char *restrict name)
@@ -147,8 +170,13 @@ BT_EXPORT void *dlsym(void *restrict handle, const char *restrict name)
     const struct bt_gl_hook *hook = handle == RTLD_NEXT ? NULL : bt_gl_hook_named(name);
     if (hook && (handle != RTLD_DEFAULT || bt_gl_is_exported(hook)))
         return look_up_hooked(hook, handle, name);
+    struct bt_export *exported = bt_export_named(name);
+    if (exported && bt_export_answers(exported, handle, __builtin_return_address(0)))
+        return bt_export_look_up(exported, handle, __builtin_return_address(0));
     const struct guard *guard = handle == RTLD_NEXT || !handle ? NULL : guard_named(name);
     if (guard)
         return look_up_guarded(guard, handle);
+    if (handle && handle != RTLD_NEXT && bt_timing_has_started())
+        return look_up_timed(handle, name);
     BT_BY_JUMP return next_dlsym()(handle, name);
 }

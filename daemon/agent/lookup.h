@@ -43,8 +43,15 @@ long bt_pass_on(long number, const long arguments[6]);
 /* The definition that the program would get without the agent, or NULL. Keeps errno. */
 void *bt_find_next(const char *name);
 
+/* dlsym, without the agent's stand-ins. */
+void *bt_find_by_handle(void *handle, const char *name);
+
 /* The definition that the program gets, which may be ahead of the agent. Keeps errno. */
 void *bt_find_first(const char *name);
+
+/* The definition in a library that is loaded, or in those that it links to. It stays loaded for
+ * good. Keeps errno. */
+void *bt_find_in(const char *library, const char *name);
 
 /* As bt_find_next, or else the one in this library if the program has loaded it privately. What
  * holds the definition stays loaded for good. */

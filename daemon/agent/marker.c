@@ -26,14 +26,19 @@ static void set_at_work(const struct bt_marker *marker, bool is_at_work)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-uint32_t bt_kept_length(const struct bt_marker *marker, const char *text)
+uint32_t bt_kept_length_within(const struct bt_marker *marker, const char *text, size_t most)
 {
     uint32_t length = 0;
     set_at_work(marker, true);
-    while (length < BT_WIRE_LONGEST_TEXT && text[length])
+    while (length < most && length < BT_WIRE_LONGEST_TEXT && text[length])
         length++;
     set_at_work(marker, false);
     return length;
+}
+
+uint32_t bt_kept_length(const struct bt_marker *marker, const char *text)
+{
+    return bt_kept_length_within(marker, text, SIZE_MAX);
 }
 
 static uint32_t hash_text(const char *text, uint32_t length)
@@ -189,22 +194,44 @@ void bt_marker_open_zone(struct bt_marker *marker)
         zone->name.text = "[name lost]";
 }
 
+static inline void close_innermost(struct bt_marker *marker, bool is_unfinished, int64_t time)
+{
+    if (BT_UNLIKELY(marker->written < marker->depth--)) {
+        bt_ring_count_loss(marker->ring);
+        return;
+    }
+    marker->written--;
+    marker->ring->promised--;
+    bt_ring_put(marker->ring, bt_wire_opening(BT_WIRE_LEAVE, is_unfinished, time));
+    bt_ring_publish(marker->ring);
+}
+
+/* Ends zones whose ends the program has skipped. */
+__attribute__((noinline)) static void abandon_zones(struct bt_marker *marker, uint32_t depth,
+                                                    int64_t time)
+{
+    if (marker->written < marker->depth)
+        catch_up(marker);
+    while (marker->depth > depth)
+        close_innermost(marker, !marker->zones[marker->depth - 1].origin, time);
+}
+
+void bt_marker_abandon_zones(struct bt_marker *marker, uint32_t depth)
+{
+    for (uint32_t i = depth; i < marker->depth; i++)
+        marker->zones[i].origin = 0;
+    abandon_zones(marker, depth, bt_fast_clock_read(&marker->clock));
+}
+
 void bt_marker_close_zones(struct bt_marker *marker, uint32_t depth)
 {
-    struct bt_ring *ring = marker->ring;
     int64_t time = bt_fast_clock_read(&marker->clock);
-    if (BT_UNLIKELY(marker->written < marker->depth))
-        catch_up(marker);
-    for (; marker->depth > depth; marker->depth--) {
-        if (marker->written < marker->depth) {
-            bt_ring_count_loss(ring);
-            continue;
-        }
-        marker->written--;
-        ring->promised--;
-        bt_ring_put(ring, bt_wire_opening(BT_WIRE_LEAVE, 0, time));
+    if (BT_UNLIKELY(marker->written < marker->depth || marker->depth != depth + 1)) {
+        abandon_zones(marker, depth + 1, time);
+        if (marker->depth <= depth)
+            return;
     }
-    bt_ring_publish(ring);
+    close_innermost(marker, false, time);
 }
 
 void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t time,
@@ -216,6 +243,23 @@ void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t t
         bt_ring_count_loss(marker->ring);
 }
 
+void bt_marker_write_task(struct bt_marker *marker, int64_t time, const struct bt_given_name *name,
+                          struct bt_wire_task task, const void *value, uint32_t size)
+{
+    struct bt_ring *ring = marker->ring;
+    uint32_t slot = 0, whole_size = (uint32_t)sizeof task + size;
+    if (!catch_up(marker) || (name && !find_slot(marker, name, time, &slot)) ||
+        !bt_ring_has_room(ring, bt_wire_words(whole_size))) {
+        bt_ring_count_loss(ring);
+        return;
+    }
+    bt_ring_put(ring, bt_wire_opening(BT_WIRE_TASK, slot, time));
+    bt_ring_put(ring, whole_size);
+    bt_ring_put_bytes(ring, &task, sizeof task);
+    bt_ring_put_bytes(ring, value, size);
+    bt_ring_publish(ring);
+}
+
 /* ---- A marker for each thread ---- */
 
 static void end_thread(void *unused)
@@ -225,7 +269,8 @@ static void end_thread(void *unused)
     if (!marker || !marker->ring)
         return;
     marker->busy_at = UINTPTR_MAX;
-    bt_marker_close_zones(marker, 0);
+    if (marker->depth)
+        abandon_zones(marker, 0, bt_fast_clock_read(&marker->clock));
     /* Without room for this, the next thread's introduction says as much. */
     if (marker->is_introduced)
         bt_ring_write(marker->ring, bt_wire_opening(BT_WIRE_THREAD_END, 0, bt_now()), NULL, 0);
@@ -269,6 +314,7 @@ static struct bt_marker *take_marker(enum bt_ring_use use)
     marker->ring = ring;
     marker->tid = (pid_t)tid;
     marker->is_introduced = false;
+    marker->itt.count = marker->itt.excess = 0;
     /* A coroutine can carry a token to another thread, where it must match nothing. */
     marker->last_token = (uint64_t)tid << 40;
     pthread_setspecific(at_thread_exit, marker);

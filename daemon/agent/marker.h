@@ -8,6 +8,7 @@
 
 #include "daemon/agent/backtrail.h"
 #include "daemon/agent/clock.h"
+#include "daemon/agent/itt/open_tasks.h"
 #include "daemon/agent/ring.h"
 
 /* A zone's or a counter's name, as the program gave it. */
@@ -20,7 +21,7 @@ struct bt_given_name {
 struct bt_open_zone {
     int64_t time;
     uintptr_t sp;        /* of the function that opened it */
-    uintptr_t origin;    /* the instruction that opened it */
+    uintptr_t origin;    /* the instruction that opened it; 0 for an explicit zone (zones.h) */
     uintptr_t function;  /* 0 for a marked zone */
     uintptr_t call_site; /* the function's return address */
     uint64_t token;      /* a marked zone's */
@@ -45,6 +46,7 @@ struct bt_marker {
     uint32_t texts_used;
     char texts[BT_MARKER_TEXT_ROOM];
     struct bt_open_zone zones[BT_WIRE_MOST_DEPTH];
+    struct bt_itt_tasks itt;
 };
 
 extern BT_PER_THREAD struct bt_marker *bt_own_marker;
@@ -91,12 +93,21 @@ static inline void bt_marker_release(struct bt_marker *marker)
 
 /* Opens the zone that the caller has put at zones[depth], and gives it its time. */
 void bt_marker_open_zone(struct bt_marker *marker);
-/* Ends the zones from the innermost down to this depth. */
+/* Ends the zones from the innermost down to this depth. Explicit ones within the last were not
+ * ended by the program, and are written as unfinished. */
 void bt_marker_close_zones(struct bt_marker *marker, uint32_t depth);
+/* The same with all of them unfinished: they ended at some time before now. */
+void bt_marker_abandon_zones(struct bt_marker *marker, uint32_t depth);
 
 /* Writes a record with a payload, or counts it as lost. `name` may be NULL. */
 void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t time,
                      const struct bt_given_name *name, const void *payload, uint32_t size);
 
+/* The same for a BT_WIRE_TASK, whose value follows the heading. */
+void bt_marker_write_task(struct bt_marker *marker, int64_t time, const struct bt_given_name *name,
+                          struct bt_wire_task task, const void *value, uint32_t size);
+
 /* Of the part of a program's text that is kept. A crash in here is told as one in the agent. */
 uint32_t bt_kept_length(const struct bt_marker *marker, const char *text);
+/* The same for one that need not be terminated after `most` bytes. */
+uint32_t bt_kept_length_within(const struct bt_marker *marker, const char *text, size_t most);

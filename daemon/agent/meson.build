@@ -1,20 +1,32 @@
 agent_sources = files(
-  'agent.c', 'api.c', 'clock.c', 'frames.c', 'gl.c', 'imports.c', 'lookup.c', 'marker.c',
-  'monitor.c', 'ring.c', 'zones.c',
+  'agent.c', 'api.c', 'clock.c', 'frames.c', 'imports.c', 'lookup.c', 'marker.c',
+  'monitor.c', 'ring.c', 'stalls.c', 'zones.c',
+  'gl/hooks.c', 'gl/linked.c', 'gl/stalls.c', 'gl/swap.c',
+  'gl/context.c', 'gl/timers.c', 'gl/timing.c', 'gpu/labels.c', 'gpu/reporter.c',
+  'scripting.c', 'tasks.c', 'itt/collector.c', 'itt/handles.c', 'itt/tasks.c', 'itt/values.c',
   'hooks/interception.c', 'hooks/library_hooks.c', 'hooks/memory_hooks.c',
   'hooks/process_hooks.c',
   'sampling/go_runtime.c', 'sampling/mappings.c', 'sampling/sample.c', 'sampling/sample_ring.c',
   'sampling/sampler.c', 'sampling/signal_frame.c', 'sampling/signal_stack.c', 'sampling/signals.c',
   'sampling/thread_table.c', 'sampling/threads.c',
   'system/calls.c', 'system/filter.c', 'system/lines.c', 'system/memory.c', 'system/sandbox.c',
-  'waits/wait_hooks.c', 'waits/waits.c')
+  'timing/aarch64.c',
+  'timing/calls.c', 'timing/i386.c', 'timing/objects.c', 'timing/patches.c', 'timing/slots.c',
+  'timing/timing.c', 'timing/unusual_calls.c', 'timing/unwinders.c',
+  'timing/x86_64.c', 'timing/x86_vectors.c',
+  'libraries/exports.c', 'libraries/pictures.c', 'libraries/sdl_hooks.c',
+  'libraries/uring_hooks.c', 'libraries/x11_hooks.c',
+  'waits/loop_hooks.c', 'waits/loops.c', 'waits/wait_hooks.c', 'waits/waits.c')
 
 # For its tests.
 agent_filter_sources = files('system/calls.c', 'system/filter.c')
 
 if cc.has_header('vulkan/vk_layer.h')
-  agent_sources += files('vulkan.c')
-  install_data('vulkan_layer.json', rename: 'backtrail.json',
+  agent_sources += files('vulkan/layer.c', 'vulkan/objects.c', 'vulkan/present.c',
+    'vulkan/stalls.c',
+    'vulkan/bracket.c', 'vulkan/commands.c', 'vulkan/handles.c', 'vulkan/passes.c',
+    'vulkan/queries.c', 'vulkan/queue.c', 'vulkan/submit.c', 'vulkan/timing.c')
+  install_data('vulkan/layer.json', rename: 'backtrail.json',
     install_dir: private_library_folder / 'vulkan/implicit_layer.d')
 else
   warning('the Vulkan headers are missing, so frames of Vulkan programs will not be seen')

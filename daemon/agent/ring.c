@@ -11,6 +11,7 @@
 /* Pages count only once they are written, but a 32-bit program is short of addresses too. */
 #define WORDS_IN(megabytes) ((megabytes) * (sizeof(void *) == 8 ? 1u << 17 : 1u << 15))
 #define MOST_LARGE_RINGS 8
+#define WORDS_MAPPED_AT_ONCE (1u << 13)
 #define SAMPLE_WORDS_A_CPU (1u << 17)
 /* A ring shrinks to fit the process's limits, down to room for the longest record. */
 #define FEWEST_USEFUL_WORDS (1u << 15)
@@ -61,8 +62,18 @@ static uint64_t largest_file(void)
     return bt_limit_of(RLIMIT_FSIZE, 0);
 }
 
-static struct bt_wire_header *share(enum bt_wire_ring_kind kind, uint32_t words)
+uint32_t bt_ring_words_that_fit(uint32_t words, uint32_t fewest)
 {
+    uint64_t file_room = largest_file(), memory_room = bt_memory_room() / 2;
+    while (words > fewest && (file_size(words) > file_room || file_size(words) > memory_room))
+        words /= 2;
+    return words;
+}
+
+struct bt_wire_header *bt_ring_share(enum bt_wire_ring_kind kind, uint32_t words,
+                                     void (*fill)(void *words, void *context), void *context)
+{
+    bool is_inherited = kind == BT_WIRE_TALLY || kind == BT_WIRE_DETOURS;
     size_t size = file_size(words);
     long fd = size <= largest_file() ? bt_call(BT_CALL_CREATE_MEMFD, (long)"backtrail-ring") : -1;
     if (fd < 0)
@@ -70,8 +81,9 @@ static struct bt_wire_header *share(enum bt_wire_ring_kind kind, uint32_t words)
     void *memory = NULL;
     if (bt_call(BT_CALL_SET_SIZE, fd, (long)size) == 0 && bt_call(BT_CALL_SEAL_FILE, fd) == 0 &&
         bt_call(BT_CALL_LOCK_FILE, fd) == 0)
-        memory =
-            bt_map_memory(size, fd, kind == BT_WIRE_TALLY ? BT_CHILD_KEEPS : BT_CHILD_HAS_NONE);
+        memory = bt_map_memory(size, fd, is_inherited ? BT_CHILD_KEEPS : BT_CHILD_HAS_NONE);
+    if (memory && fill)
+        fill((char *)memory + BT_WIRE_HEADER_SIZE, context);
     int64_t none = 0;
     atomic_compare_exchange_strong(&pool->identity, &none, bt_clock_ask_kernel());
     struct bt_wire_hello hello = {BT_WIRE_VERSION, kind, .identity = pool->identity};
@@ -89,7 +101,7 @@ bool bt_rings_init(void)
     if (!pool)
         return false;
     bt_memory_claim(&pool->is_claimed);
-    tally = share(BT_WIRE_TALLY, BT_WIRE_FEWEST_WORDS);
+    tally = bt_ring_share(BT_WIRE_TALLY, BT_WIRE_FEWEST_WORDS, NULL, NULL);
     bool has_monitor = !bt_monitor_is_out_of_reach();
     for (size_t kind = BT_WIRE_MARKS; kind <= BT_WIRE_WAITS; kind++)
         is_wanted[kind] = has_monitor;
@@ -155,11 +167,8 @@ static bool make(struct bt_ring *ring, enum bt_ring_use use)
     uint32_t words = use == BT_RING_FOR_SAMPLES ? words_for_samples() : uses[use].words;
     if (use == BT_RING_FOR_CALLS && pool->large_rings++ >= MOST_LARGE_RINGS)
         words = uses[BT_RING_FOR_MARKS].words;
-    uint64_t file_room = largest_file(), memory_room = bt_memory_room() / 2;
-    while (words > FEWEST_USEFUL_WORDS &&
-           (file_size(words) > file_room || file_size(words) > memory_room))
-        words /= 2;
-    ring->header = share(uses[use].kind, words);
+    words = bt_ring_words_that_fit(words, FEWEST_USEFUL_WORDS);
+    ring->header = bt_ring_share(uses[use].kind, words, NULL, NULL);
     if (!ring->header)
         return false;
     ring->words = (uint64_t *)((char *)ring->header + BT_WIRE_HEADER_SIZE);
@@ -236,8 +245,8 @@ void bt_ring_count_loss(const struct bt_ring *ring)
         bt_monitor_hand_over(&(struct bt_wire_hello){BT_WIRE_VERSION, .kind = BT_WIRE_NO_RING}, -1);
 }
 
-/* Runs every eighth of a ring, and for every record while the ring is full. The monitor looks at
- * its own pace, so a burst has to wake it. */
+/* Runs at least every eighth of a ring, and for every record while the ring is full. The monitor
+ * looks at its own pace, so a burst has to wake it. */
 bool bt_ring_look_for_room(struct bt_ring *ring, uint32_t words)
 {
     if (atomic_load_explicit(&ring->header->is_closed, memory_order_relaxed))
@@ -248,6 +257,12 @@ bool bt_ring_look_for_room(struct bt_ring *ring, uint32_t words)
         ring->last_bell = ring->head;
         bt_sandbox_look();
         bt_monitor_ring_doorbell();
+    }
+    /* The monitor prepares pages ahead of the first lap. A read maps 16 of them in one fault, where
+     * a write would map one. */
+    if (ring->head < capacity && step > WORDS_MAPPED_AT_ONCE) {
+        step = WORDS_MAPPED_AT_ONCE;
+        (void)((volatile uint64_t *)ring->words)[(ring->head + step) & ring->mask];
     }
     uint32_t room = used < capacity ? capacity - used : 0;
     ring->limit = ring->head + (room < step + ring->promised ? room : step + ring->promised);

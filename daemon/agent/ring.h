@@ -38,6 +38,13 @@ void bt_rings_claim(void);
 /* Tells the monitor that the process ends of its own accord. */
 void bt_rings_announce_exit(void);
 
+/* Halves `words` until a ring of them is within the process's limits, or down to `fewest`. */
+uint32_t bt_ring_words_that_fit(uint32_t words, uint32_t fewest);
+/* Hands the monitor new memory of a ring's shape, once `fill`, if given, has written its words.
+ * NULL on failure. */
+struct bt_wire_header *bt_ring_share(enum bt_wire_ring_kind kind, uint32_t words,
+                                     void (*fill)(void *words, void *context), void *context);
+
 /* Whether the monitor is there and wants this kind, as far as is known. */
 bool bt_rings_are_wanted(enum bt_wire_ring_kind kind);
 

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#define BT_WIRE_VERSION 3
+#define BT_WIRE_VERSION 4
 
 enum bt_wire_ring_kind {
     BT_WIRE_MARKS = 1, /* one thread's at a time */
@@ -18,6 +18,9 @@ enum bt_wire_ring_kind {
     BT_WIRE_TALLY,
     BT_WIRE_NO_RING, /* a hello without a memfd: something is lost that nothing can count */
     BT_WIRE_LIBRARY, /* in place of a memfd, a file that is about to be loaded */
+    /* In place of records, these hold a struct. Forked children share the first. */
+    BT_WIRE_DETOURS,  /* bt_detour_table */
+    BT_WIRE_EXCHANGE, /* bt_exchange */
 };
 
 /* Why the agent takes no samples. */
@@ -80,13 +83,13 @@ struct bt_wire_header {
     _Atomic uint32_t may_read_stacks;   /* by a system call; set only after a look for filters */
 };
 
-/* A record opens with one word: 48 bits of its time, a slot and its type. The first three types are
+/* A record opens with one word: 47 bits of its time, a slot and its type. The first three types are
  * the frequent ones, and have fixed sizes. The others go on with a word that counts the bytes of
  * their payload, and the payload, padded to a whole word. */
 enum bt_wire_type {
     BT_WIRE_ZONE = 1,   /* a marked zone begins; its name is in the slot */
-    BT_WIRE_CALL,       /* an instrumented function begins; one more word has its address */
-    BT_WIRE_LEAVE,      /* the innermost zone or call ends */
+    BT_WIRE_CALL,       /* a function begins; a word has its address, or a timed one's number */
+    BT_WIRE_LEAVE,      /* the innermost zone or call ends; unfinished, if the slot is 1 */
     BT_WIRE_THREAD,     /* bt_wire_thread: it begins; in a ring of marks, its records follow */
     BT_WIRE_THREAD_END, /* bt_wire_thread in a ring of samples, else nothing */
     BT_WIRE_NAME,       /* fills the slot: bt_wire_name; the name, then the file, each padded */
@@ -97,6 +100,11 @@ enum bt_wire_type {
     BT_WIRE_MAPPINGS,   /* bt_wire_mappings, then the executable lines of /proc/self/maps */
     BT_WIRE_WAIT,       /* bt_wire_wait, then the stack from its pointer up, if there was room */
     BT_WIRE_HOLD,       /* bt_wire_hold */
+    BT_WIRE_TASK,       /* bt_wire_task, then its value; a name or a key is in the slot */
+    BT_WIRE_STRETCH,    /* bt_wire_stretch */
+    BT_WIRE_SUBMIT,     /* bt_wire_submit, of gpu/wire.h */
+    BT_WIRE_TIMESTAMPS, /* bt_wire_timestamps, likewise */
+    BT_WIRE_SHORT_CALL, /* one word alone: a BT_WIRE_CALL whose number fits in the slot */
 };
 
 #define BT_WIRE_SLOTS 4096
@@ -170,25 +178,79 @@ struct bt_wire_hold {
     int64_t tid;
 };
 
+enum bt_wire_task_action {
+    BT_TASK_ZONE_VALUE,  /* of the open zone that has `id` others within it */
+    BT_TASK_MARK_VALUE,  /* of no zone */
+    BT_TASK_ASYNC_BEGIN, /* this and the end may have an integer: how many ns ago it was */
+    BT_TASK_ASYNC_VALUE,
+    BT_TASK_ASYNC_END,
+    BT_TASK_FLOW_BEGIN,
+    BT_TASK_FLOW_STEP,
+    BT_TASK_FLOW_END,
+    BT_TASK_THREAD_NAME, /* a text */
+    BT_TASK_ACTION_END,
+};
+
+/* Numbers take a word each, and there may be several. */
+enum bt_wire_value_type {
+    BT_VALUE_TEXT,
+    BT_VALUE_SIGNED,
+    BT_VALUE_UNSIGNED,
+    BT_VALUE_REAL,
+    BT_VALUE_TYPE_END,
+};
+
+struct bt_wire_task {
+    uint64_t id;
+    uint32_t action;
+    uint32_t value_type;
+};
+
+/* From one wait of an event loop to the next. */
+struct bt_wire_stretch {
+    int64_t start;
+    int64_t end;
+    uint32_t tid;
+    uint32_t left_out;    /* brief ones since the thread's last record */
+    uint64_t is_doubtful; /* whether that is a loop at all */
+};
+
+/* In ns. A thread tells of briefer ones at most once in this time, on average. */
+#define BT_WIRE_BRIEF_STRETCH 100000
+
+/* A ring of waits has these in the rest of its header, one for each thread with an event loop. */
+struct bt_wire_loop {
+    _Alignas(8) _Atomic int64_t busy_since; /* 0 while it waits */
+    _Atomic uint32_t tid;                   /* 0 for a free one */
+    uint32_t unused;
+};
+
+#define BT_WIRE_MOST_LOOPS 192
+
+static inline struct bt_wire_loop *bt_wire_loops(struct bt_wire_header *header)
+{
+    return (struct bt_wire_loop *)((char *)header + BT_WIRE_HEADER_SIZE) - BT_WIRE_MOST_LOOPS;
+}
+
 static inline uint64_t bt_wire_opening(enum bt_wire_type type, uint32_t slot, int64_t time)
 {
-    return (uint64_t)time << 16 | slot << 4 | (uint32_t)type;
+    return (uint64_t)time << 17 | slot << 5 | (uint32_t)type;
 }
 
 static inline uint32_t bt_wire_type_of(uint64_t opening)
 {
-    return opening & 15;
+    return opening & 31;
 }
 
 static inline uint32_t bt_wire_slot_of(uint64_t opening)
 {
-    return opening >> 4 & (BT_WIRE_SLOTS - 1);
+    return opening >> 5 & (BT_WIRE_SLOTS - 1);
 }
 
-/* The whole time, provided that it is within 39 hours of `now`. */
+/* The whole time, provided that it is within 19 hours of `now`. */
 static inline int64_t bt_wire_time_of(uint64_t opening, int64_t now)
 {
-    return now + ((int64_t)((opening & ~UINT64_C(0xffff)) - ((uint64_t)now << 16)) >> 16);
+    return now + ((int64_t)((opening & ~UINT64_C(0x1ffff)) - ((uint64_t)now << 17)) >> 17);
 }
 
 /* The words of a record with a payload of this size. */

@@ -17,7 +17,7 @@ static inline uintptr_t end_of_frame(const struct bt_open_zone *above, uintptr_t
 #if defined __x86_64__ || defined __i386__
     /* An inlined function has the return address of the one around it, and a marked zone may be in
      * the very same frame. */
-    if (!call_site || !above->function || above->call_site == call_site)
+    if (!call_site || !above->call_site || above->call_site == call_site)
         return 0;
     const uintptr_t *word = (const uintptr_t *)sp, *last = (const uintptr_t *)above->sp - 1;
     /* The usual case, spared the search: the zone above made this call. */
@@ -45,7 +45,7 @@ static inline uint32_t living_depth(const struct bt_marker *marker, uintptr_t sp
         if (zones[i - 1].sp == sp && zones[i - 1].origin == origin)
             depth = i - 1;
     uintptr_t end = depth ? end_of_frame(&zones[depth - 1], sp, call_site) : 0;
-    while (depth && zones[depth - 1].sp < end && zones[depth - 1].function &&
+    while (depth && zones[depth - 1].sp < end && zones[depth - 1].call_site &&
            zones[depth - 1].call_site != call_site)
         depth--;
     return depth;
@@ -98,6 +98,34 @@ void bt_zone_end(uint64_t token)
         }
     }
     bt_marker_release(marker);
+}
+
+struct backtrail_site_1 bt_no_site = {.file = ""};
+
+uint64_t bt_zone_begin_explicit(struct bt_marker *marker, const char *name, const void *function)
+{
+    struct bt_open_zone *zone = next_zone(marker, marker->busy_at, RETURN_ADDRESS, 0);
+    if (!zone)
+        return 0;
+    /* It lives as long as the zone around it, whatever becomes of the frame that opened it. */
+    *zone = (struct bt_open_zone){
+        .sp = marker->depth ? zone[-1].sp : UINTPTR_MAX - PUSHED_ARGUMENTS,
+        .function = (uintptr_t)function,
+        .token = ++marker->last_token,
+        .name = {&bt_no_site, name ? name : "", false},
+    };
+    bt_marker_open_zone(marker);
+    return zone->token;
+}
+
+uint32_t bt_zone_depth(const struct bt_marker *marker, uint64_t token)
+{
+    for (uint32_t i = marker->depth; i-- > 0;) {
+        const struct bt_open_zone *zone = &marker->zones[i];
+        if ((!zone->function || !zone->origin) && (!token || zone->token == token))
+            return i;
+    }
+    return marker->depth;
 }
 
 /* The depth of the call that returns, or the marker's own when it is not open. Under recursion, the

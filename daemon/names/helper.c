@@ -2,7 +2,8 @@
 #include "common/base/cursor.h"
 #include "common/base/file.h"
 #include "common/base/sanitized.h"
-#include "common/symbols/symbols.h"
+#include "common/code/plan.h"
+#include "common/excerpts/cutting.h"
 #include "daemon/names/messages.h"
 #include "daemon/names/names.h"
 
@@ -121,6 +122,48 @@ static void add_resolved(bt_buffer *reply, const struct bt_resolved *resolved)
     }
 }
 
+static void add_names(open_images *images, const struct bt_names_request *request, int fd,
+                      struct bt_cursor *body, bt_buffer *reply)
+{
+    struct bt_symbols *symbols = symbols_for(images, request, fd, body);
+    while (bt_cursor_remaining(body) > 0) {
+        struct bt_resolved resolved;
+        bt_symbols_resolve(symbols, bt_cursor_u64(body), &resolved);
+        struct bt_lifetime lifetime = bt_symbols_lifetime(symbols);
+        if (request->kind == BT_IMAGE_ANONYMOUS)
+            bt_buffer_add(reply, &lifetime, sizeof lifetime);
+        add_resolved(reply, &resolved);
+    }
+    add_text(reply, bt_symbols_problem(symbols));
+}
+
+static void add_plan(const struct bt_names_request *request, int fd, struct bt_cursor *body,
+                     bt_buffer *reply)
+{
+    BT_AUTO_IMAGE *image = bt_image_adopt(fd, bt_cursor_text(body), &(struct bt_error){0});
+    BT_CLEANUP(bt_texts_deinit) bt_texts texts = {0};
+    while (bt_cursor_remaining(body) > 0)
+        bt_texts_add(&texts, bt_cursor_text(body));
+    BT_CLEANUP(bt_plan_deinit) struct bt_plan plan = {0};
+    if (image) {
+        image->pid = request->pid;
+        bt_plan_make(image, &texts, &plan);
+    }
+    bt_plan_write(&plan, reply);
+}
+
+static void add_code(open_images *images, const struct bt_names_request *request, int fd,
+                     struct bt_cursor *body, bt_buffer *reply)
+{
+    struct bt_symbols *symbols = symbols_for(images, request, fd, body);
+    size_t limit = (size_t)bt_cursor_u64(body), size = bt_cursor_remaining(body);
+    BT_AUTO_FREE struct bt_hot_place *places = bt_copy_bytes(bt_cursor_bytes(body, size), size);
+    BT_AUTO_EXCERPTS excerpts = {0};
+    bt_excerpts_cut(symbols, &(struct bt_code_request){places, size / sizeof *places, limit}, NULL,
+                    &excerpts);
+    bt_excerpts_pack(&excerpts, reply);
+}
+
 static bool answer_request(open_images *images)
 {
     struct bt_names_request request;
@@ -133,18 +176,13 @@ static bool answer_request(open_images *images)
     alarm(2 *
           BT_HELPER_PATIENCE_SECONDS); /* for when the monitor is not there to end a long loop */
     struct bt_cursor body = bt_cursor_over(bytes, request.size);
-    struct bt_symbols *symbols = symbols_for(images, &request, fd, &body);
-
     BT_AUTO_BUFFER reply = {0};
-    while (bt_cursor_remaining(&body) > 0) {
-        struct bt_resolved resolved;
-        bt_symbols_resolve(symbols, bt_cursor_u64(&body), &resolved);
-        struct bt_lifetime lifetime = bt_symbols_lifetime(symbols);
-        if (request.kind == BT_IMAGE_ANONYMOUS)
-            bt_buffer_add(&reply, &lifetime, sizeof lifetime);
-        add_resolved(&reply, &resolved);
-    }
-    add_text(&reply, bt_symbols_problem(symbols));
+    if (request.job == BT_HELPER_PLAN)
+        add_plan(&request, fd, &body, &reply);
+    else if (request.job == BT_HELPER_CODE)
+        add_code(images, &request, fd, &body, &reply);
+    else
+        add_names(images, &request, fd, &body, &reply);
     alarm(0);
     uint32_t size = (uint32_t)reply.count;
     return bt_file_write_all(BT_HELPER_SOCKET, &size, sizeof size) &&

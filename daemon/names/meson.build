@@ -1,3 +1,3 @@
-names = declare_dependency(dependencies: symbols,
-  link_with: static_library('names', 'helper.c', 'helper_process.c', 'names.c',
-    dependencies: symbols))
+names = declare_dependency(dependencies: excerpts,
+  link_with: static_library('names', 'code.c', 'helper.c', 'helper_process.c', 'names.c', 'plans.c',
+    dependencies: excerpts))

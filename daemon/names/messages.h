@@ -9,6 +9,12 @@
  * of levels (u8), and for each level the function, parameters, origin, declared file and file, each
  * terminated, then the declared line and line (u32) and is_piece (u8). Last comes the text of
  * bt_symbols_problem.
+ *
+ * A request for code has its limit (u64) and each struct bt_hot_place in place of the offsets. Its
+ * reply is its size, and packed excerpts (excerpt.h).
+ *
+ * A request for a plan has the path and the user's texts, each terminated. Its reply is its size,
+ * and what bt_plan_write gives.
  */
 #pragma once
 
@@ -23,6 +29,12 @@
 #define BT_LONGEST_NAME 4096
 #define BT_MOST_MESSAGE_BYTES (16 << 20)
 
+enum bt_helper_job {
+    BT_HELPER_NAMES,
+    BT_HELPER_CODE,
+    BT_HELPER_PLAN,
+};
+
 struct bt_names_request {
     uint64_t serial;
     int64_t modified;
@@ -32,5 +44,5 @@ struct bt_names_request {
     int32_t inner_pid;
     uint32_t without_dwarf;
     uint32_t size;
-    uint32_t unused;
+    uint32_t job; /* enum bt_helper_job */
 };

@@ -2,7 +2,9 @@
 
 #include "common/base/cursor.h"
 #include "common/symbols/resolved.h"
+#include "daemon/names/asking.h"
 #include "daemon/names/helper_process.h"
+#include "daemon/names/plans.h"
 
 #include <errno.h>
 
@@ -47,6 +49,7 @@ struct bt_names {
     BT_ARRAY(struct bt_lifetime) lifetimes;
     struct bt_map lifetime_index; /* likewise, for generated code */
     struct bt_map problems;       /* by image: what the helper could not read, in `strings` */
+    struct bt_map codeless;       /* the images at whose code the helper failed */
     size_t bytes;
     BT_ARRAY(struct trouble) troubles;
     bool was_hurried; /* so some of the troubles may pass */
@@ -68,6 +71,7 @@ static void forget(struct bt_names *names)
     bt_map_deinit(&names->lifetime_index);
     bt_map_deinit(&names->first_level);
     bt_map_deinit(&names->problems);
+    bt_map_deinit(&names->codeless);
     names->bytes = 0;
     names->was_hurried = false;
     bt_array_for_each(trouble, &names->troubles)
@@ -104,6 +108,12 @@ void bt_names_remove_waiter(struct bt_names *names)
 bool bt_names_are_awaited(const struct bt_names *names)
 {
     return names->helper.waiters > 0;
+}
+
+bool bt_names_plan(struct bt_names *names, struct bt_image *image, const bt_texts *requests,
+                   struct bt_plan *plan, struct bt_error *error)
+{
+    return bt_helper_plan(&names->helper, image, requests, plan, error);
 }
 
 static uint64_t key_of(struct bt_code_address address)
@@ -204,35 +214,58 @@ static bool cache_generated(struct bt_names *names, struct bt_code_address addre
     return true;
 }
 
-/* For addresses in one image. True when there is nothing to fall back from. */
-static bool ask(struct bt_names *names, const struct bt_code_address *addresses, size_t count,
-                struct bt_error *error)
+bool bt_names_ask(struct bt_names *names, const struct bt_image *image, struct bt_moment when,
+                  enum bt_helper_job job, const bt_buffer *question, bt_buffer *reply,
+                  struct bt_error *error)
 {
-    const struct bt_image *image = addresses[0].image;
     BT_AUTO_BUFFER body = {0};
     bt_buffer_add(&body, image->path, strlen(image->path) + 1);
     bt_buffer_add(&body, image->build_id, strlen(image->build_id) + 1);
     const char *jitdump = image->jitdump_path ? image->jitdump_path : "";
     bt_buffer_add(&body, jitdump, strlen(jitdump) + 1);
-    for (size_t i = 0; i < count; i++)
-        bt_buffer_add_integer(&body, addresses[i].offset, 8);
+    bt_buffer_add(&body, question->items, question->count);
 
     /* An overwritten file is as good as gone, though its debug file may still be there. */
-    bool is_intact = bt_image_is_intact(image);
-    bool is_gone = image->kind == BT_IMAGE_ELF && !is_intact;
+    bool is_gone = image->kind == BT_IMAGE_ELF && !bt_image_is_intact(image);
     struct bt_names_request request = {
         .serial = image->serial,
         .modified = image->modified,
-        .when = addresses[0].when,
+        .when = when,
         .kind = is_gone ? BT_IMAGE_UNREADABLE : image->kind,
         .pid = image->pid,
         .inner_pid = image->inner_pid,
         .without_dwarf = detail_for(names, image) == WITHOUT_DWARF,
         .size = (uint32_t)body.count,
+        .job = job,
     };
+    return bt_helper_ask(&names->helper, &request, is_gone ? -1 : image->fd, body.items, reply,
+                         error);
+}
+
+bool bt_names_may_ask_for_code(const struct bt_names *names, const struct bt_image *image)
+{
+    return detail_for(names, image) != NOTHING && !bt_map_get(&names->codeless, image->serial);
+}
+
+void bt_names_give_up_code(struct bt_names *names, const struct bt_image *image,
+                           const struct bt_error *error)
+{
+    bt_map_put(&names->codeless, image->serial, 1);
+    names->was_hurried |= error->code == EBUSY;
+    names->bytes += ENTRY_BYTES;
+}
+
+/* For addresses in one image. True when there is nothing to fall back from. */
+static bool ask(struct bt_names *names, const struct bt_code_address *addresses, size_t count,
+                struct bt_error *error)
+{
+    const struct bt_image *image = addresses[0].image;
+    BT_AUTO_BUFFER offsets = {0};
+    for (size_t i = 0; i < count; i++)
+        bt_buffer_add_integer(&offsets, addresses[i].offset, 8);
+    bool is_intact = bt_image_is_intact(image);
     BT_AUTO_BUFFER reply = {0};
-    if (!bt_helper_ask(&names->helper, &request, is_gone ? -1 : image->fd, body.items, &reply,
-                       error))
+    if (!bt_names_ask(names, image, addresses[0].when, BT_HELPER_NAMES, &offsets, &reply, error))
         return false;
     struct bt_cursor answers = bt_cursor_over(reply.items, reply.count);
     bool is_good = !is_intact || bt_image_is_intact(image);

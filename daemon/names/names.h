@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "common/capture/capture.h"
+#include "common/excerpts/cutting.h"
 #include "common/symbols/jit/generated_code.h"
 
 /* For the top of main(): in the helper, this does the helper's work and never returns. */
@@ -39,6 +39,12 @@ struct bt_code_address {
 void bt_names_prepare(struct bt_names *names, const struct bt_code_address *addresses,
                       size_t count);
 
+struct bt_plan;
+
+/* As bt_plan_make (common/code/plan.h), in the helper. On failure the plan stays empty. */
+bool bt_names_plan(struct bt_names *names, struct bt_image *image, const bt_texts *requests,
+                   struct bt_plan *plan, struct bt_error *error);
+
 enum bt_names_flag {
     BT_NAMES_INFERRED = 1,   /* the frame was found by scanning */
     BT_NAMES_OUTER_ONLY = 2, /* no inline frames: the address stands for the function itself */
@@ -51,3 +57,7 @@ uint32_t bt_names_add_frames(struct bt_names *names, struct bt_capture *capture,
 
 /* For an address in generated code whose frames have just been added: when that name holds. */
 struct bt_lifetime bt_names_lifetime(const struct bt_names *names, struct bt_code_address address);
+
+/* Appends the image's code at some places (cutting.h); nothing when the helper fails at it. */
+void bt_names_cut_code(struct bt_names *names, const struct bt_image *image, struct bt_moment when,
+                       const struct bt_code_request *request, bt_excerpts *excerpts);

@@ -50,4 +50,5 @@ extern const struct bt_feed bt_agent_feed;
 extern const struct bt_feed bt_waits_feed;
 extern const struct bt_feed bt_counters_feed;
 extern const struct bt_feed bt_machine_feed;
+extern const struct bt_feed bt_gpu_usage_feed;
 extern const struct bt_feed bt_rivals_feed;

@@ -130,14 +130,30 @@ static char *trigger_warning(const struct bt_lifecycle *lifecycle)
         return bt_buffer_take_text(&text);
     if (recording->awaits_frame)
         bt_buffer_add_text(&text, "--trigger-frame has seen no frame; frames come from GL, EGL, "
-                                  "Vulkan or BACKTRAIL_FRAME.");
+                                  "Vulkan, SDL, X11, --frame-at or BACKTRAIL_FRAME. For a server, "
+                                  "use --trigger-busy.");
+    if (recording->awaits_loop)
+        bt_buffer_add_format(&text,
+                             "%s--trigger-busy has seen no event loop: no thread has waited again "
+                             "and again in poll, epoll, select or io_uring.",
+                             text.count ? " " : "");
     if (recording->awaits_zone)
         bt_buffer_add_format(
             &text,
             "%s--trigger-zone has seen no zone named '%s'; it takes the exact name "
-            "of a BACKTRAIL_ZONE, not of an instrumented function.",
+            "of a BACKTRAIL_ZONE, or of a function that is instrumented or given to --time.",
             text.count ? " " : "", recording->options.trigger_zone.name);
     return bt_buffer_take_text(&text);
+}
+
+static void add_timing_warnings(const struct bt_info *info, struct bt_recording_status *status)
+{
+    for (size_t i = 0, used = strlen(status->timing_warnings); i < info->warnings.count; i++) {
+        struct bt_warning warning = bt_info_warning(info, i);
+        if (strcmp(warning.code, BT_CODE_UNTIMED) == 0 &&
+            used + strlen(warning.text) + 1 < sizeof status->timing_warnings)
+            used += (size_t)sprintf(status->timing_warnings + used, "%s\n", warning.text);
+    }
 }
 
 struct bt_recording_status bt_lifecycle_status(const struct bt_lifecycle *lifecycle, int64_t now)
@@ -157,6 +173,8 @@ struct bt_recording_status bt_lifecycle_status(const struct bt_lifecycle *lifecy
     snprintf(status.program, sizeof status.program, "%s", recording->info.program);
     BT_AUTO_FREE char *warning = trigger_warning(lifecycle);
     snprintf(status.trigger_warning, sizeof status.trigger_warning, "%s", warning);
+    add_timing_warnings(&recording->timing_warnings, &status);
+    add_timing_warnings(&recording->info, &status);
     return status;
 }
 
@@ -179,6 +197,7 @@ static void take_capture(struct bt_lifecycle *lifecycle, const struct bt_wanted_
         job->whole_from[queue] = recording->ring.queues[queue].whole_from;
 
     bt_info_copy(&job->info, &recording->info);
+    bt_info_merge_warnings(&job->info, &recording->timing_warnings);
     bt_replace_text(&job->info.trigger, save->trigger);
     bt_replace_text(&job->info.sampler, recording->sampler);
     job->info.created = bt_system->read_clock(CLOCK_REALTIME);
@@ -200,6 +219,8 @@ static int64_t take_wanted(struct bt_lifecycle *lifecycle, int64_t due_by, int64
     int64_t next = INT64_MAX;
     for (size_t i = 0; i < recording->wanted.count;) {
         struct bt_wanted_save save = recording->wanted.items[i];
+        if (recording->gpu_awaited && recording->gpu_awaited <= save.time)
+            save.due = BT_MAX(save.due, now + BT_PASS_INTERVAL);
         if (save.due > due_by) {
             next = BT_MIN(next, save.due);
             i++;

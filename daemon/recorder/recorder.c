@@ -2,6 +2,7 @@
 
 #include "daemon/recorder/drain.h"
 #include "daemon/recorder/saving/saver.h"
+#include "daemon/sources/events/events.h"
 #include "daemon/sources/system.h"
 
 #include <sys/resource.h>
@@ -27,10 +28,24 @@ static void ask_drain(struct bt_recorder *recorder, struct bt_job *job, bt_saves
     bt_drain_submit(recorder->drain, job);
 }
 
+/* Only the target knows its processor's names. */
+static bool check_events(const struct bt_recording_options *options, struct bt_error *error)
+{
+    bt_array_for_each(name, &options->events) {
+        BT_CLEANUP(bt_named_event_deinit) struct bt_named_event event;
+        if (!bt_named_event_init(&event, *name, error)) {
+            error->code = BT_BAD_OPTION;
+            return false;
+        }
+    }
+    return true;
+}
+
 bool bt_recorder_start(struct bt_recorder *recorder, const struct bt_recording_request *request,
                        bt_start_done *done, void *context, struct bt_error *error)
 {
-    if (!bt_recording_options_check(request->options, error))
+    if (!bt_recording_options_check(request->options, error) ||
+        !check_events(request->options, error))
         return false;
     struct bt_saver *saver = bt_saver_create(recorder->store, &recorder->done, error);
     if (!saver)

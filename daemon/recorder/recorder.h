@@ -38,7 +38,8 @@ struct bt_recording_status {
     uint64_t memory;     /* bytes in the ring */
     uint64_t captures;   /* saved so far */
     bool is_spooling;
-    char trigger_warning[640]; /* why an automatic trigger has had no chance to fire; or empty */
+    char trigger_warning[640];  /* why an automatic trigger has had no chance to fire; or empty */
+    char timing_warnings[2048]; /* of --time and --frame-at: whole lines, as many as fit */
 };
 
 /* How saving one recording went. */

@@ -1,5 +1,6 @@
 #include "daemon/server/connection.h"
 
+#include "common/base/recording_options.h"
 #include "common/link/local.h"
 #include "daemon/server/log.h"
 #include "daemon/server/requests.h"
@@ -258,6 +259,9 @@ void bt_reply_failure(struct bt_ticket ticket, Bt__Wire__Cause cause, const char
 void bt_reply_error(struct bt_ticket ticket, const struct bt_error *error)
 {
     bool is_missing = error->code == ENOENT || error->code == ESRCH;
-    bt_reply_failure(ticket, is_missing ? BT__WIRE__CAUSE__NOT_FOUND : BT__WIRE__CAUSE__OTHER, "%s",
-                     error->message);
+    bt_reply_failure(ticket,
+                     is_missing                     ? BT__WIRE__CAUSE__NOT_FOUND
+                     : error->code == BT_BAD_OPTION ? BT__WIRE__CAUSE__BAD_OPTION
+                                                    : BT__WIRE__CAUSE__OTHER,
+                     "%s", error->message);
 }

@@ -50,6 +50,7 @@ static void reply_with_status(struct bt_ticket ticket)
         bt_triggers_status(server->triggers, recordings.items[i].pid, &rows[i].hotkey);
         rows[i].message = message_for(&recordings.items[i], &rows[i].hotkey);
         rows[i].message.trigger_warning = bt_wire_bytes(recordings.items[i].trigger_warning);
+        rows[i].message.timing_warnings = bt_wire_bytes(recordings.items[i].timing_warnings);
         status.recordings[i] = &rows[i].message;
     }
 
@@ -87,7 +88,7 @@ void bt_handle_status(struct bt_ticket ticket, const Bt__Wire__Request *request)
     bt_recorder_list(recorder, &recordings);
     bool has_warning = false;
     bt_array_for_each(recording, &recordings)
-        has_warning |= recording->trigger_warning[0] != 0;
+        has_warning |= recording->trigger_warning[0] || recording->timing_warnings[0];
     bt_array_deinit(&recordings);
     if (has_warning)
         bt_recorder_catch_up(recorder, on_caught_up, hold_on_heap(ticket));
@@ -232,6 +233,7 @@ static void reply_started(void *context, const struct bt_hotkey_status *hotkey)
     started.recording = &recording;
     started.notes = bt_wire_list(&start->notes);
     started.n_notes = start->notes.count;
+    started.last_option = bt_wire_last_option();
     BT_REPLY(start->ticket, STARTED, .started = &started);
     free(started.notes);
     free_start(start);

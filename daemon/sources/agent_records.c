@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/cursor.h"
 #include "common/base/memory.h"
+#include "daemon/sources/gpu_records.h"
 
 #define CENTURY (BT_SECOND * 3600 * 24 * 365 * 100)
 /* Longer than any one system call. Sums of these stay far within 64 bits. */
@@ -75,6 +76,18 @@ static bool parse_wait(struct bt_cursor *payload, struct bt_agent_record *record
             (is_tid(wait->peer) && wait->start <= wait->woken && wait->woken <= wait->end));
 }
 
+static bool parse_task(struct bt_cursor *payload, struct bt_agent_record *record)
+{
+    struct bt_wire_task *task = &record->task.heading;
+    *task = (struct bt_wire_task){0};
+    take(payload, task, sizeof *task);
+    size_t size = record->task.size = bt_cursor_remaining(payload);
+    record->task.value = bt_cursor_bytes(payload, size);
+    return task->action < BT_TASK_ACTION_END && task->value_type < BT_VALUE_TYPE_END &&
+           size <= BT_WIRE_LONGEST_TEXT &&
+           (task->value_type == BT_VALUE_TEXT || (size && size % sizeof(uint64_t) == 0));
+}
+
 static bool parse_payload(struct bt_cursor *payload, struct bt_agent_record *record)
 {
     switch (record->type) {
@@ -107,6 +120,17 @@ static bool parse_payload(struct bt_cursor *payload, struct bt_agent_record *rec
         return true;
     case BT_WIRE_WAIT:
         return parse_wait(payload, record);
+    case BT_WIRE_TASK:
+        return parse_task(payload, record);
+    case BT_WIRE_STRETCH:
+        record->stretch = (struct bt_wire_stretch){0};
+        take(payload, &record->stretch, sizeof record->stretch);
+        return is_tid(record->stretch.tid) && is_duration(record->stretch.start) &&
+               is_duration(record->stretch.end) && record->stretch.start <= record->stretch.end;
+    case BT_WIRE_SUBMIT:
+        return bt_parse_submit(payload, record);
+    case BT_WIRE_TIMESTAMPS:
+        return bt_parse_timestamps(payload, record);
     case BT_WIRE_HOLD:
         record->hold = (struct bt_wire_hold){0};
         take(payload, &record->hold, sizeof record->hold);

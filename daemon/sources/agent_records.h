@@ -1,6 +1,7 @@
 /* The agent's records as plain fields. The words may hold anything at all. */
 #pragma once
 
+#include "daemon/agent/gpu/wire.h"
 #include "daemon/agent/wire.h"
 
 #include <stddef.h>
@@ -43,6 +44,22 @@ struct bt_agent_record {
             size_t stack_size;
         } wait;
         struct bt_wire_hold hold;
+        struct {
+            struct bt_wire_task heading;
+            const void *value; /* a text that is not terminated, or at least one number */
+            size_t size;
+        } task;
+        struct bt_wire_stretch stretch; /* `start` and `end` are in order */
+        struct {
+            struct bt_wire_submit heading;
+            const uint64_t *labels; /* whole ones, of known kinds */
+            size_t words;
+        } submit;
+        struct {
+            struct bt_wire_timestamps heading;
+            const uint64_t *ticks;
+            size_t count; /* at least 2 */
+        } timestamps;
     };
 };
 
@@ -69,6 +86,11 @@ static inline size_t bt_agent_record_parse(const uint64_t *words, size_t count, 
     record->time = time > 0 ? time : 1;
     if (record->type == BT_WIRE_ZONE || record->type == BT_WIRE_LEAVE)
         return 1;
+    if (record->type == BT_WIRE_SHORT_CALL) {
+        record->type = BT_WIRE_CALL;
+        record->address = record->slot;
+        return 1;
+    }
     if (count < 2)
         return BT_AGENT_RECORD_CUT;
     if (record->type != BT_WIRE_CALL)

@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#define WORDS_A_PAGE 512
+
 static size_t file_size(uint64_t words)
 {
     return (size_t)(BT_WIRE_HEADER_SIZE + words * sizeof(uint64_t));
@@ -80,12 +82,29 @@ static void to_own_clock(const struct bt_agent_ring *ring, struct bt_agent_recor
     if (record->type == BT_WIRE_HOLD) {
         record->hold.since -= ring->clock_offset;
         record->hold.until -= ring->clock_offset;
+    } else if (record->type == BT_WIRE_STRETCH) {
+        record->stretch.start -= ring->clock_offset;
+        record->stretch.end -= ring->clock_offset;
     } else if (record->type == BT_WIRE_WAIT) {
         record->wait.told.start -= ring->clock_offset;
         record->wait.told.end -= ring->clock_offset;
         record->wait.told.woken -= ring->clock_offset;
         record->wait.told.held_since -= ring->clock_offset;
     }
+}
+
+/* The first write to a page has the kernel find and clear one, which takes microseconds, within
+ * one of the program's zones. So once a ring is in heavy use, that is done here, ahead of it. */
+static void prepare_pages(struct bt_agent_ring *ring, uint32_t head)
+{
+    const uint32_t heavy_use = 1 << 15;
+    uint32_t wanted = BT_MIN(head + BT_MIN(head, ring->capacity / 8), ring->capacity);
+    if (head < heavy_use || ring->prepared == ring->capacity)
+        return;
+    const volatile uint64_t *words = (void *)((char *)ring->header + BT_WIRE_HEADER_SIZE);
+    for (ring->prepared = BT_MAX(ring->prepared, BT_MIN(head, wanted)); ring->prepared < wanted;
+         ring->prepared = BT_MIN(ring->prepared + WORDS_A_PAGE, ring->capacity))
+        (void)words[ring->prepared];
 }
 
 size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *batch,
@@ -95,6 +114,7 @@ size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *bat
     size_t count = BT_MIN(backlog, BT_COUNT_OF(batch->words));
     if (!count)
         return 0;
+    prepare_pages(ring, ring->tail + (uint32_t)backlog);
     copy_out(ring, ring->tail, batch->words, count);
     int64_t now = bt_system_now() + ring->clock_offset;
     while (done < count) {

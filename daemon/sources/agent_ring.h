@@ -18,7 +18,8 @@ struct bt_agent_ring {
     int64_t clock_offset;
     uint32_t capacity; /* words */
     uint32_t tail;
-    uint32_t lost; /* the header's counts as last seen */
+    uint32_t prepared; /* words at its start that are known to have pages */
+    uint32_t lost;     /* the header's counts as last seen */
     uint32_t triggers;
     bool is_damaged;
 };

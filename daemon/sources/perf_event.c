@@ -35,26 +35,19 @@ bool bt_perf_event_label(const struct bt_perf_event *event, const struct perf_ev
     return bt_perf_record_label(&event->layout, record);
 }
 
-/* On a hybrid CPU a generic hardware event goes to the large cores unless it names the others. */
-static uint64_t config_for_cpu(const struct perf_event_attr *attributes, int cpu)
-{
-    char list[256], type[16];
-    if (attributes->type != PERF_TYPE_HARDWARE ||
-        !BT_SYSTEM_READ(list, sizeof list, "/sys/bus/event_source/devices/cpu_atom/cpus") ||
-        !BT_SYSTEM_READ(type, sizeof type, "/sys/bus/event_source/devices/cpu_atom/type"))
-        return attributes->config;
-    bt_cpus small_cores = {0};
-    bt_cpus_parse(list, &small_cores);
-    bool is_small = bt_cpus_contain(&small_cores, cpu);
-    bt_array_deinit(&small_cores);
-    return attributes->config | (is_small ? (uint64_t)strtoul(type, NULL, 10) << 32 : 0);
-}
-
 static int open_one(struct bt_perf_event *event, pid_t tid, const struct bt_perf_ring *ring)
 {
+    const struct bt_event_code *own = bt_event_code_for(&event->codes, ring->cpu);
+    if (event->codes.count && !own)
+        return 0;
     for (;;) {
         struct perf_event_attr attributes = event->attributes;
-        attributes.config = config_for_cpu(&attributes, ring->cpu);
+        if (own) {
+            attributes.type = own->type;
+            attributes.config = own->config[0];
+            attributes.config1 = own->config[1];
+            attributes.config2 = own->config[2];
+        }
         struct bt_perf_descriptor descriptor = {bt_system->perf_open(&attributes, tid, ring->cpu),
                                                 ring->cpu, 0};
         int code = errno;
@@ -105,7 +98,14 @@ void bt_perf_event_drop(struct bt_perf_event *event, uint64_t id)
 int bt_perf_event_init(struct bt_perf_event *event, const struct perf_event_attr *attributes,
                        const bt_pids *tids, const struct bt_perf_rings *rings)
 {
-    *event = (struct bt_perf_event){*attributes, .layout = bt_perf_layout_of(attributes)};
+    return bt_perf_event_init_coded(event, attributes, (bt_event_codes){0}, tids, rings);
+}
+
+int bt_perf_event_init_coded(struct bt_perf_event *event, const struct perf_event_attr *attributes,
+                             bt_event_codes codes, const bt_pids *tids,
+                             const struct bt_perf_rings *rings)
+{
+    *event = (struct bt_perf_event){*attributes, bt_perf_layout_of(attributes), .codes = codes};
     event->attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | FORMAT_LOST;
     bt_array_for_each(tid, tids) {
         int code = bt_perf_event_follow(event, *tid, rings);
@@ -132,21 +132,32 @@ void bt_perf_event_enable(struct bt_perf_event *event, bool enabled)
                                 enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+struct descriptor_values {
+    uint64_t count, running, lost;
+};
+
+static struct descriptor_values read_values(const struct bt_perf_descriptor *descriptor)
+{
+    struct descriptor_values values = {0};
+    bt_system->perf_read(descriptor->fd, &values, sizeof values);
+    return values;
+}
+
 struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event, int cpu)
 {
     struct bt_perf_totals totals = {.knows_lost =
                                         (event->attributes.read_format & FORMAT_LOST) != 0};
-    bt_array_for_each(descriptor, &event->descriptors) {
-        struct {
-            uint64_t count, running, lost;
-        } values = {0};
-        if ((cpu == BT_EVERY_CPU || cpu == descriptor->cpu) &&
-            bt_system->perf_read(descriptor->fd, &values, sizeof values) > 0) {
-            totals.running += values.running;
-            totals.lost += values.lost;
-        }
-    }
+    bt_array_for_each(descriptor, &event->descriptors)
+        totals.lost += cpu == descriptor->cpu ? read_values(descriptor).lost : 0;
     return totals;
+}
+
+uint64_t bt_perf_event_time_running(const struct bt_perf_event *event, const bt_event_codes *codes)
+{
+    uint64_t running = 0;
+    bt_array_for_each(descriptor, &event->descriptors)
+        running += bt_event_code_for(codes, descriptor->cpu) ? read_values(descriptor).running : 0;
+    return running;
 }
 
 bool bt_perf_find_tracepoint(const char *path, const char *field, uint64_t *id, size_t *offset)

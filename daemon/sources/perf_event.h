@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/perf/records.h"
+#include "daemon/sources/events/events.h"
 #include "daemon/sources/perf_rings.h"
 #include "daemon/sources/procfs.h"
 
@@ -18,6 +19,7 @@ struct bt_perf_descriptor {
 struct bt_perf_event {
     struct perf_event_attr attributes; /* as the kernel accepted them */
     struct bt_perf_layout layout;
+    bt_event_codes codes; /* borrowed; if there are any, they give each CPU its type and config */
     BT_ARRAY(struct bt_perf_descriptor) descriptors;
 };
 
@@ -33,6 +35,10 @@ bool bt_perf_event_label(const struct bt_perf_event *event, const struct perf_ev
  * Returns 0, or an errno value with nothing left open. */
 int bt_perf_event_init(struct bt_perf_event *event, const struct perf_event_attr *attributes,
                        const bt_pids *tids, const struct bt_perf_rings *rings);
+/* The same, on the CPUs that have a code. The codes must outlive the event. */
+int bt_perf_event_init_coded(struct bt_perf_event *event, const struct perf_event_attr *attributes,
+                             bt_event_codes codes, const bt_pids *tids,
+                             const struct bt_perf_rings *rings);
 void bt_perf_event_deinit(struct bt_perf_event *event);
 
 /* Adds a thread. Returns 0 or an errno value. */
@@ -44,14 +50,14 @@ void bt_perf_event_drop(struct bt_perf_event *event, uint64_t id);
 void bt_perf_event_enable(struct bt_perf_event *event, bool enabled);
 
 struct bt_perf_totals {
-    uint64_t running; /* ns during which the event counted */
-    uint64_t lost;    /* its records that found the ring full */
-    bool knows_lost;  /* since Linux 6.0 */
+    uint64_t lost;   /* its records that found the ring full */
+    bool knows_lost; /* since Linux 6.0 */
 };
 
-#define BT_EVERY_CPU (-1)
-
 struct bt_perf_totals bt_perf_event_totals(const struct bt_perf_event *event, int cpu);
+
+/* The ns during which it counted, on the CPUs that have one of the codes. */
+uint64_t bt_perf_event_time_running(const struct bt_perf_event *event, const bt_event_codes *codes);
 
 /* The id of a kernel tracepoint and the offset of one of its fields, when tracefs is readable. */
 bool bt_perf_find_tracepoint(const char *path, const char *field, uint64_t *id, size_t *offset);

@@ -21,7 +21,8 @@ enum record_flag {
     HAS_SHA256 = 8,
 };
 
-static const char *const automatic_triggers[] = {"frame", "zone", "crash", "agent-crash", "exit"};
+static const char *const automatic_triggers[] = {"frame", "zone",        "busy",
+                                                 "crash", "agent-crash", "exit"};
 
 static uint64_t nanoseconds_of(struct timespec time)
 {

@@ -47,3 +47,7 @@ def trigger(bench):
                  median([longest_frame(frames, start, end) for start, end in saves]), "ms",
                  at_most(NOISE, of_peer=True), "just before",
                  median([longest_frame(frames, 2 * start - end, start) for start, end in saves]))
+    machine.backtrail("export", capture, "--leave-out", "code", "-o", "bare.trail")
+    size, bare = capture.stat().st_size, (machine.home / "bare.trail").stat().st_size
+    yield Figure("the capture", size / 1000, "KB")
+    yield Figure("the capture: its code", (size - bare) / 1000, "KB")

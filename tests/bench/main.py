@@ -18,6 +18,7 @@ import analysis
 import emulated
 import game
 import gate
+import graphics
 import marking
 import recording
 import transfer
@@ -32,8 +33,13 @@ ROWS = {
     "samply": emulated.file_size,
     "trigger": game.trigger,
     "zone": marking.zone,
+    "tasks": marking.tasks,
     "call": marking.call,
+    "timed": marking.timed_call,
     "lock": marking.lock,
+    "loop": marking.loop,
+    "stall": marking.stall,
+    "gpu": graphics.frame_cost,
     "transfer": transfer.loopback,
     "table": analysis.table,
     "huge": analysis.huge,

@@ -1,5 +1,6 @@
-/* Times an empty step: a zone (-DZONES), one of Tracy's (-DTRACY_ENABLE, as C++), two reads of the
- * CPU's counter (-DCOUNTER), or a call (for -finstrument-functions).
+/* Times an empty step: a zone (-DZONES), a zone with more marks (-DTASKS=...), one of Tracy's
+ * (-DTRACY_ENABLE, as C++), two reads of the CPU's counter (-DCOUNTER), or a call (for
+ * -finstrument-functions, or with -DPATCHED for --time).
  *
  * usage: marks bursts|flood|endless
  * Bursts are 20,000 steps back to back, every 4 ms; a flood has no pauses. Prints the steps and the
@@ -12,6 +13,11 @@
 #if defined ZONES
 #include "daemon/agent/backtrail.h"
 #define STEP() BACKTRAIL_ZONE("step")
+#elif defined TASKS
+#include "daemon/agent/backtrail.h"
+#define STEP()                                                                                     \
+    BACKTRAIL_ZONE("step");                                                                        \
+    TASKS
 #elif defined TRACY_ENABLE
 #include <tracy/Tracy.hpp>
 #define STEP() ZoneScopedN("step")
@@ -21,13 +27,23 @@
 #else
 __attribute__((noinline)) static void step(void)
 {
+#ifdef PATCHED
+    long value = 123456789; /* long enough for a jump to take its place */
+    __asm__ volatile("" : "+r"(value));
+    __asm__ volatile("" : : "r"(value + 1));
+#else
     __asm__ volatile("");
+#endif
 }
 #define STEP() step()
 #endif
 
 enum {
+#ifdef TASKS
+    BURST = 1000,
+#else
     BURST = 20000,
+#endif
     BURSTS = 250,
     BURST_INTERVAL = 4000000,
 };

@@ -173,10 +173,13 @@ def test_the_chrome_trace_says_what_it_leaves_out(machine, capture):
     wide = shutil.copy(PROJECT / "tests/e2e/frozen/capture-2/wide.trail", machine.home)
     result = machine.backtrail("export", wide, "--format", "chrome", "-o", "-")
     assert re.findall("the (.*) in wide.trail are left out", result.stderr) == [
-        "overlapping spans", "arguments of the events", "flows"]
+        "arguments of samples, states, frames and counters"]
+    events = json.loads(result.stdout)["traceEvents"]
+    assert {"s", "f"} <= {e["ph"] for e in events}
     tids = {e["args"]["name"]: e["tid"] for e in json.loads(result.stdout)["traceEvents"]
             if e["name"] == "thread_name"}
     assert len({tids["game"], tids["graphics queue"], tids["streaming"]}) == 3
+    assert any(e["ph"] == "X" and e["tid"] == tids["graphics queue"] for e in events)
     assert "keep them" not in machine.backtrail("export", capture, "-o", "whole.json").stderr
 
 

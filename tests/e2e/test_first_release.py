@@ -75,6 +75,17 @@ def test_each_opens_the_files_of_the_other_whole(both, workload):
         assert calls(reader, path) == calls(writer, capture)
 
 
+def test_todays_header_works_under_the_first_agent(first, workload, prefix):
+    capture = first.record(workload("tasks/jobs.c", *header_flags(prefix)), "game")
+    assert calls(first, capture) == {"level": 1, "request": 40, "load": 40}
+
+
+def test_the_first_header_works_under_todays_agent(machine, workload, first_prefix):
+    capture = machine.record(workload("marks.c", *header_flags(first_prefix)), "everything")
+    info = machine.json("info", capture)
+    assert (info["frames"], info["zones"], Trail(capture).version) == (20, 81, 1)
+
+
 def test_each_analyzer_works_with_the_other_monitor(both, workload):
     target, analyzer = both
     remote = ("--target", pair(analyzer, target, "--allow-control"))

@@ -186,8 +186,10 @@ def test_counters_and_page_faults(machine, workload):
     assert integral("Page faults") == pytest.approx(16384, rel=0.1)
     assert integral("I/O written") == pytest.approx(32 << 20, rel=0.01)
     functions, _ = machine.functions(path, "--metric", "page-faults")
+    # The burst can fill the kernel's ring while the monitor still opens the program's binaries.
+    seen, lost = functions["touch_pages"]["self"], 31 * machine.json("info", path)["lost_samples"]
     with tolerance():
-        assert functions["touch_pages"]["self"] == pytest.approx(16384, rel=0.02)
+        assert 16384 * 0.98 - lost <= seen <= 16384 * 1.02
         assert integral("CPU load") * 1e7 == pytest.approx(machine.functions(path)[1], rel=0.1)
 
 

@@ -94,7 +94,8 @@ def test_the_list_marks_sorts_searches_and_deletes_by_keyboard(machine, display,
         app.click("b.trail", button=3)
         app.click(node="modelbutton", shows="Sort By")
         app.click(app.find(node="modelbutton", shows="Size").first("Size"))
-        wait_for_names(app, by_name[2], by_name[0], by_name[1], by_name[3])
+        sizes = [len(recorded[0]), len(recorded[1]) - 60, 0, len(recorded[1])]
+        wait_for_names(app, *(name for _, name in sorted(zip(sizes, by_name))))
 
         app.key("ctrl+f")
         app.type("nowhere")

@@ -41,13 +41,35 @@ static void add_record(bt_buffer *seed, enum bt_wire_type type, const void *payl
 {
     int64_t time = START + (int64_t)seed->count * BT_MILLISECOND;
     bt_buffer_add_integer(seed, bt_wire_opening(type, 1, time), 8);
-    if (type > BT_WIRE_LEAVE)
+    if (type > BT_WIRE_LEAVE && type != BT_WIRE_SHORT_CALL)
         bt_buffer_add_integer(seed, size, 8);
     bt_buffer_add(seed, payload, size);
     bt_array_resize(seed, (seed->count + 7) / 8 * 8);
 }
 
 #define ADD_RECORD(seed, type, ...) add_record(seed, type, &(__VA_ARGS__), sizeof(__VA_ARGS__))
+
+/* With one label, "sky". */
+static void add_submission(bt_buffer *seed, uint32_t serial)
+{
+    struct {
+        struct bt_wire_submit heading;
+        struct bt_wire_label begin;
+        char text[8];
+        struct bt_wire_label end;
+    } submit = {{{52.5, 1, .bits = 32}, 1000, .serial = serial},
+                {BT_LABEL_BEGIN, 1, .length = 3},
+                "sky",
+                {BT_LABEL_END, .queries = 1}};
+    ADD_RECORD(seed, BT_WIRE_SUBMIT, submit);
+    uint64_t start = (uint64_t)((double)seed->count * 1e6 / 52.5);
+    struct {
+        struct bt_wire_timestamps heading;
+        uint64_t ticks[4];
+    } timestamps = {{1, serial, 2000, 1000, start},
+                    {start - 90, start - 10, start - 70, start - 30}};
+    ADD_RECORD(seed, BT_WIRE_TIMESTAMPS, timestamps);
+}
 
 static void prepare(fuzz_seeds *seeds)
 {
@@ -64,8 +86,18 @@ static void prepare(fuzz_seeds *seeds)
             add_record(&seed, BT_WIRE_ZONE, NULL, 0);
             ADD_RECORD(&seed, BT_WIRE_CALL, (uint64_t){0x401000});
             add_record(&seed, BT_WIRE_LEAVE, NULL, 0);
+            add_record(&seed, BT_WIRE_SHORT_CALL, NULL, 0);
+            add_record(&seed, BT_WIRE_LEAVE, NULL, 0);
             ADD_RECORD(&seed, BT_WIRE_COUNTER, (double){1.5});
             ADD_RECORD(&seed, BT_WIRE_MARK, "level");
+            add_submission(&seed, (uint32_t)i + 1);
+            for (uint32_t action = 0; action < BT_TASK_ACTION_END; action++) {
+                struct {
+                    struct bt_wire_task heading;
+                    uint64_t value;
+                } task = {{(uint64_t)i, action, (action + (uint32_t)i) % BT_VALUE_TYPE_END}, 'a'};
+                ADD_RECORD(&seed, BT_WIRE_TASK, task);
+            }
             ADD_RECORD(&seed, BT_WIRE_FRAME, (struct bt_wire_frame){i * 1000 - 1, 10, i * 500});
             ADD_RECORD(&seed, BT_WIRE_SAMPLE,
                        (struct bt_wire_sample){1000, i * 1000, PID, (uint32_t)i,
@@ -78,6 +110,7 @@ static void prepare(fuzz_seeds *seeds)
             } waited = {.wait = {64, from, to, to - 1, to - 5000000, PID, PID + 1,
                                  .kind = (uint64_t)(BT_WIRE_FOR_LOCK + i)}};
             ADD_RECORD(&seed, BT_WIRE_WAIT, waited);
+            ADD_RECORD(&seed, BT_WIRE_STRETCH, (struct bt_wire_stretch){from, to, PID, 3, 0});
             ADD_RECORD(&seed, BT_WIRE_MAPPINGS,
                        (char[48]){"\1\0\0\0\0\0\0\0"
                                   "1000-3000 r-xp 0 0:0 0 [anon:code]\n"});

@@ -1,6 +1,7 @@
 #include "tests/fuzz/captures.h"
 
 #include "analyzer/formats/export.h"
+#include "analyzer/model/annotate/annotation.h"
 #include "analyzer/model/callers.h"
 #include "analyzer/model/costs.h"
 #include "analyzer/model/diff.h"
@@ -69,7 +70,12 @@ static void add_what_version_2_holds(struct bt_capture *capture)
     uint32_t queue =
         bt_add_thread(capture, (struct bt_thread){.pid = 7, .kind = BT_OWNER_GPU_QUEUE});
     add_track(capture, (struct bt_track){.kind = BT_TRACK_SPANS, .thread = queue}, "gpu");
-    bt_add_code_run(capture, (struct bt_code_run){16, 1, bt_add_string(capture, "31c0c3")});
+    bt_add_code_run(capture,
+                    (struct bt_code_run){16, 1, bt_add_string(capture, "31c074fce8f7ffffffc3"),
+                                         .address = 16, .function = 1, .machine = 62});
+    uint32_t name = bt_add_string(capture, "draw");
+    bt_add_code_note(capture, (struct bt_code_note){1, 0, BT_NOTE_LINE, 0, name, 1, name, 2});
+    bt_add_code_note(capture, (struct bt_code_note){1, 4, BT_NOTE_TARGET, .name = name});
     bt_info_warn_of(&capture->info, BT_CODE_MISSING_NAMES, "game", "names are missing");
     static const char *const facts[] = {"start=0",       "duration=99000000", "tid=8",
                                         "number=40",     "cause=cpu",         "function=draw",
@@ -139,6 +145,8 @@ static void query_profile(const struct bt_capture *capture, const struct bt_sele
         struct bt_callers callers;
         bt_callers_init(&callers, &profile, costs.items[0].function);
         bt_callers_deinit(&callers);
+        BT_AUTO_ANNOTATION annotation;
+        bt_annotation_init(&annotation, &profile, costs.items[choice % costs.count].function, NULL);
     }
     struct bt_diff diff;
     bt_diff_init(&diff, &profile, &profile, (enum bt_basis)(choice % (BT_BASIS_SHARE + 1)), &error);
@@ -151,14 +159,15 @@ static void query(const struct bt_capture *capture, struct bt_selection *selecti
     bt_overview_init(&overview, capture, selection, NULL, &error);
     bt_overview_deinit(&overview);
     struct bt_hitches hitches;
-    struct bt_hitch_options options = {choice % 5 ? NULL : "draw", .longer_than = choice % 3 == 0};
+    struct bt_hitch_options options = {choice % 5 ? NULL : "draw", choice % 5 == 1,
+                                       .longer_than = choice % 3 == 0};
     bt_hitches_init(&hitches, capture, selection, &options, NULL, &error);
     struct bt_hitch_groups groups = {0};
     bt_hitch_groups_add(&groups, &hitches);
     bt_hitch_groups_deinit(&groups);
     bt_hitches_deinit(&hitches);
     if (choice % 7 == 0)
-        bt_hitch_select(selection, capture, options.zone, 3, &error);
+        bt_hitch_select(selection, capture, &options, 3, &error);
     bt_ids metrics = {0};
     bt_metrics_list_choices(capture, &metrics);
     for (size_t i = BT_MIN(metrics.count, MOST_METRICS); i-- > 0;) {

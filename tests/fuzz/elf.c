@@ -1,5 +1,6 @@
 /* A binary that a recorded program may map: its headers, symbols, unwind tables and code. DWARF is
  * left out, since libdw reads that, and for the monitor in a process of its own. */
+#include "common/excerpts/cutting.h"
 #include "common/symbols/elf/dwarf_file.h"
 #include "common/symbols/elf/elf_file.h"
 #include "common/symbols/symbols.h"
@@ -32,6 +33,28 @@ static void prepare_dwarf(const struct bt_image *image)
     free(bt_dwarf_shared_build_id(elf));
 }
 
+/* The input also stands for a reply of a helper that has gone wrong. */
+static void cut_code(struct bt_symbols *symbols, uint64_t entry, struct bt_cursor input)
+{
+    enum {
+        LIMIT = 300
+    };
+    struct bt_hot_place places[PLACES];
+    for (uint32_t i = 0; i < PLACES; i++)
+        places[i] = (struct bt_hot_place){entry + (uint64_t)i * PLACES_APART, .is_exact = i % 2};
+    BT_AUTO_EXCERPTS cut = {0};
+    bt_excerpts_cut(symbols, &(struct bt_code_request){places, PLACES, LIMIT}, NULL, &cut);
+    FUZZ_REQUIRE(bt_excerpts_size(&cut) <= LIMIT, "cutting.h promises it");
+    BT_AUTO_BUFFER packed = {0};
+    bt_excerpts_pack(&cut, &packed);
+    BT_AUTO_EXCERPTS unpacked = {0};
+    struct bt_cursor reply = bt_cursor_over(packed.items, packed.count);
+    bt_excerpts_unpack(&reply, &unpacked);
+    FUZZ_REQUIRE(!reply.failed && bt_excerpts_size(&unpacked) == bt_excerpts_size(&cut),
+                 "what is packed comes back");
+    bt_excerpts_unpack(&input, &unpacked);
+}
+
 static bool run(const uint8_t *bytes, size_t size)
 {
     BT_AUTO_FREE char *path = fuzz_path("program");
@@ -59,6 +82,7 @@ static bool run(const uint8_t *bytes, size_t size)
         bt_symbols_resolve(symbols, stack[i] - LOADED_AT, &resolved);
         FUZZ_REQUIRE(resolved.count >= 1, "resolved.h promises it");
     }
+    cut_code(symbols, entry, bt_cursor_over(bytes, size));
     bt_symbols_close(symbols);
     bt_unwinder_destroy(unwinder);
     return true;

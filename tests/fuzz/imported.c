@@ -9,6 +9,15 @@ static const struct {
     const char *format;
     const char *text;
 } foreign_seeds[] = {
+    /* Arguments, and both kinds of flow. */
+    {"chrome",
+     "[{\"ph\":\"B\",\"name\":\"a\",\"tid\":1,\"ts\":1,\"bind_id\":\"0x1\",\"flow_out\":true,"
+     "\"args\":{\"n\":1,\"data\":{\"list\":[\"x\",0.5,null]}}},"
+     "{\"ph\":\"s\",\"id\":1,\"tid\":1,\"ts\":2},{\"ph\":\"E\",\"tid\":1,\"ts\":3,\"args\":{\"n\":"
+     "2}},"
+     "{\"ph\":\"t\",\"id\":1,\"tid\":3,\"ts\":3},{\"ph\":\"f\",\"id\":1,\"tid\":2,\"ts\":4},"
+     "{\"ph\":\"X\",\"name\":\"b\",\"tid\":2,\"ts\":5,\"dur\":2,\"cut\":2,\"bind_id\":\"0x1\","
+     "\"flow_in\":true}]"},
     /* A .cpuprofile. */
     {"chrome",
      "{\"nodes\":[{\"id\":1,\"callFrame\":{\"functionName\":\"(root)\"},\"children\":[2,3]},"

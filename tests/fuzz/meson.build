@@ -14,8 +14,9 @@ endforeach
 
 fuzz_base = declare_dependency(dependencies: [base, zlib], compile_args: sample_paths,
   link_with: static_library('fuzz_target', 'target.c', dependencies: [base, zlib]))
-fuzz_files = declare_dependency(dependencies: [formats, timeline_model],
-  link_with: static_library('fuzz_captures', 'captures.c', dependencies: [formats, timeline_model]))
+fuzz_files = declare_dependency(dependencies: [annotate_model, formats, timeline_model],
+  link_with: static_library('fuzz_captures', 'captures.c',
+    dependencies: [annotate_model, formats, timeline_model]))
 
 # Rows of [name, sources, dependency].
 fuzz_targets = [
@@ -27,13 +28,17 @@ fuzz_targets = [
   ['gmon', 'gmon.c', fuzz_files],
   ['perf', 'perf.c', fuzz_files],
   ['unwinder', ['unwinder.c', 'foreign.c'], unwind],
-  ['elf', ['elf.c', 'foreign.c'], unwind],
+  ['elf', ['elf.c', 'foreign.c'], [excerpts, unwind]],
   ['go_table', 'go_table.c', unwind],
   ['seccomp', ['seccomp.c', agent_filter_sources], []],
   ['jit_map', 'jit_map.c', symbols],
+  ['drm_client', 'drm_client.c', sources],
+  ['event_name', 'event_name.c', sources],
   ['settings', 'settings.c', [chord, link]],
   ['agent', 'agent.c',
     declare_dependency(dependencies: recorder, link_args: '-Wl,--wrap=clock_gettime')],
+  ['exchange', 'exchange.c',
+    declare_dependency(dependencies: recorder, link_args: '-Wl,--wrap=bt_planner_plan')],
   ['protocol', ['protocol.c', 'messages.c', 'stand_ins.c', server_request_files],
     declare_dependency(dependencies: [launch, link, store],
       link_args: '-Wl,--wrap=bt_identity_of_peer,--wrap=bt_trust_grant_of,--wrap=bt_store_delete')],
@@ -41,6 +46,9 @@ fuzz_targets = [
     declare_dependency(dependencies: cli, link_args: ['-Wl,--wrap=connect,--wrap=sleep',
       '-Wl,--wrap=bt_identity_for_network,--wrap=bt_identity_of_peer,--wrap=bt_code_prove'])],
 ]
+if has_plan_samples
+  fuzz_targets += [['plan', 'plan.c', code_with_samples]]
+endif
 foreach format : ['xml', 'chrome', 'pprof', 'folded', 'firefox', 'speedscope', 'perf_script']
   fuzz_targets += [[format, 'imported.c', declare_dependency(dependencies: fuzz_files,
     compile_args: ['-DFORMAT="@0@"'.format(format), '-DIMPORTER=bt_@0@_importer'.format(format)])]]

@@ -9,6 +9,7 @@ from guest import ALLOW_KEYBOARDS
 from harness.machine import PROJECT, wait_for
 from harness.measuring import measures, tolerance
 from harness.trail import MARKS, SAMPLES, Trail
+from timing import check_timing
 
 SUSPEND = 6
 ALLOW_PERF = "echo 2 >/proc/sys/kernel/perf_event_paranoid"
@@ -26,7 +27,9 @@ def assert_split(host, capture, *options):
     shares = [100 * functions[name]["total"] / total for name in ("sixty", "thirty", "ten")]
     stacks = [(stack, count) for stack, count in host.stacks(capture, *options)
               if stack != ["[kernel or unsampled]"]]
-    whole = sum(count for stack, count in stacks if "_start" in stack[:2])
+    # Before the program begins, the root is the dynamic linker's entry, which has no name.
+    whole = sum(count for stack, count in stacks
+                if "_start" in stack[:2] or stack[0].startswith("ld-linux"))
     samples = sum(count for _, count in stacks)
     print(f"shares {[round(share, 1) for share in shares]}, {whole:.0f} of {samples:.0f} whole")
     assert whole >= 0.99 * samples > 0
@@ -151,21 +154,37 @@ def test_a_small_targets_capture_is_read_on_the_host(boot, machine, architecture
     capture = fetch_newest(guest, machine)
     assert machine.json("info", capture)["sampler"] == sampler
     assert_split(machine, capture)
+    listing = machine.json("annotate", capture, "sixty")
+    hottest = max(listing["instructions"], key=lambda row: row["self"])
+    assert listing["missing"] == 0 and hottest["loop_depth"] >= 1
+    assert not any("on this machine" in remark for remark in listing["remarks"])
+    call = {"i386": "call 0x", "arm64": "bl "}[architecture]
+    assert any(row["text"].startswith(call) and "clock_gettime" in row.get("target", "")
+               for row in listing["instructions"])
 
 
 @measures
 def test_cycles_blame_the_right_functions(boot, machine):
     guest = boot("arm64")
     guest.as_root(ALLOW_PERF)
-    guest.record("--event cycles")
+    guest.record("--event cycles,cpu_cycles,r11")
     guest.wait_until_held(2)
     guest.run("backtrail trigger")
-    assert_split(machine, fetch_newest(guest, machine), "--metric", "cycles")
+    capture = fetch_newest(guest, machine)
+    # One event by the kernel's name, by the PMU's own in sysfs, and by its raw code.
+    assert {"cycles", "cpu_cycles", "r11"} <= set(machine.json("info", capture)["metrics"])
+    refusal = guest.run("backtrail run --event cpu_cyclez -- true 2>&1; true")
+    assert "did you mean 'cpu_cycles'?" in refusal
+    assert_split(machine, capture, "--metric", "cycles")
 
 
 @pytest.mark.parametrize("architecture", ["i386", "arm64"])
-def test_handlers_are_moved_to_the_programs_signal_stack(boot, architecture):
-    output = boot(architecture).run("cd; backtrail record -o out.trail -- signals all && "
-                                    "backtrail report out.trail | cat")
+def test_the_agent_moves_signal_handlers_and_times_functions(boot, architecture):
+    guest = boot(architecture)
+    output = guest.run("cd; backtrail record -o out.trail -- signals all && "
+                       "backtrail report out.trail | cat")
     assert "timer sampler" in output and "\ndone\n" in output
     assert re.search(r"\d+ +work +host.h", output), output
+    if architecture == "arm64":
+        guest.as_root(ALLOW_PERF)
+        check_timing(guest)

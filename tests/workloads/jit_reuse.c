@@ -4,6 +4,7 @@
  * map of its own. Prints the paths of the files. For x86-64. */
 #include "tests/workloads/spin.h"
 
+#include <elf.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -78,7 +79,7 @@ int main(int argc, char **argv)
     if (!strcmp(argv[argc - 1], "fork"))
         return run_in_children(file, code);
     if (is_dump) {
-        fwrite((uint64_t[]){0x14a695444, 40, 0, 0, 0}, 40, 1, file);
+        fwrite((uint64_t[]){0x14a695444, 40 | (uint64_t)EM_X86_64 << 32, 0, 0, 0}, 40, 1, file);
         if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
             return 1;
     }

@@ -8,8 +8,11 @@
 
 #include <unistd.h>
 
+#define MOST_SHOWN_TEXTS 20
+
 /* In the order of the bits of enum bt_detail, and then all of them. */
-static const char *const detail_names[] = {"host", "paths", "arguments", "all", NULL};
+static const char *const detail_names[] = {"host",   "paths", "arguments", "code",
+                                           "values", "all",   NULL};
 
 static const struct bt_option options[] = {
     {.name = "output",
@@ -32,7 +35,7 @@ static const struct bt_option options[] = {
      .help = "keep this to yourself; repeatable",
      .choices = detail_names},
     {.name = "show-details",
-     .help = "write nothing; show the host name, paths and arguments in FILE"},
+     .help = "write nothing; show the host name, paths, arguments, code and values in FILE"},
     {0},
 };
 
@@ -82,6 +85,16 @@ static void show_details(const char *name, const struct bt_capture *capture)
     bt_print_line("%s", name);
     bt_print_line("  host       %s", *capture->info.host ? capture->info.host : "(none)");
     bt_print_line("  arguments  %s", arguments.count ? bt_buffer_text(&arguments) : "(none)");
+    size_t code = bt_capture_code_size(capture);
+    bt_print_line("  code       %s", code ? bt_show_size(code).text : "(none)");
+    BT_CLEANUP(bt_texts_deinit) bt_texts texts = {0};
+    size_t text_count = bt_capture_value_texts(capture, MOST_SHOWN_TEXTS, &texts);
+    bt_print_line("  values     %s", texts.count ? texts.items[0] : "(none)");
+    for (size_t i = 1; i < texts.count; i++)
+        bt_print_line("             %s", texts.items[i]);
+    if (text_count > texts.count)
+        bt_print_line("             and %s more, which 'backtrail zones' shows",
+                      bt_show_count(text_count - texts.count).text);
     bt_print_line("  paths      %s", folders.count ? folders.items[0] : "(none)");
     for (size_t i = 1; i < folders.count; i++)
         bt_print_line("             %s", folders.items[i]);

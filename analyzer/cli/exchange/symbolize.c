@@ -1,4 +1,4 @@
-#include "common/symbols/symbolize.h"
+#include "common/symbolize/symbolize.h"
 #include "analyzer/cli/exchange/exchange.h"
 #include "analyzer/cli/exchange/interruption.h"
 #include "analyzer/cli/input.h"

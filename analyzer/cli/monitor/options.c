@@ -13,9 +13,17 @@ const struct bt_option bt_target_options[] = {
 const struct bt_option bt_sampling_options[] = {
     {"rate", "RATE", "samples a second: low (100), normal (1000), high (10000) or a number", 0,
      NULL},
-    {"event", "NAME", "also sample this event; repeatable", 0, bt_event_names},
+    {"event", "NAME",
+     "also sample this event, such as cycles, instructions, cache-misses, branch-misses or "
+     "page-faults, or another as perf names it; repeatable",
+     0, NULL},
     {"sampler", "KIND", "how to sample; auto tries perf first", 0, bt_sampler_names},
     {"wait-stacks", NULL, "take a stack at every context switch, where the kernel allows", 0, NULL},
+    {"time", "[BINARY:]FUNCTION", "make each call of it a zone; repeatable, and * is any text", 0,
+     NULL},
+    {"frame-at", "[BINARY:]FUNCTION", "end a frame at each return from it", 0, NULL},
+    {"gpu", NULL, "time the GPU's work, with Vulkan or GL", 0, NULL},
+    {"itt", NULL, "take the program's ITT tasks, frames, markers and counters", 0, NULL},
     {"no-agent", NULL, "load nothing into the program: no frames, zones or timer samples", 0, NULL},
     {0},
 };
@@ -26,6 +34,8 @@ const struct bt_option bt_ring_options[] = {
     {"after", "DURATION", "go on this long after a trigger", 0, NULL},
     {"trigger-frame", "DURATION", "save when a frame takes longer", 0, NULL},
     {"trigger-zone", "NAME:DURATION", "save when that zone takes longer", 0, NULL},
+    {"trigger-busy", "DURATION", "save when an event loop is kept from its wait for longer", 0,
+     NULL},
     {"save-on-exit", NULL, "save when the program ends", 0, NULL},
     {0},
 };
@@ -73,10 +83,12 @@ bool bt_read_recording_options(const struct bt_call *call, struct bt_recording_o
     /* What the command line rules out is no longer wanted from the settings. */
     if (bt_option_given(call, "event"))
         bt_texts_deinit(&options->events);
-    if (bt_option_given(call, "no-agent")) {
-        options->trigger_frame = 0;
-        options->trigger_zone = (struct bt_zone_trigger){0};
-    }
+    if (bt_option_given(call, "time"))
+        bt_texts_deinit(&options->timed_functions);
+    if (bt_option_given(call, "frame-at"))
+        bt_texts_deinit(&options->frame_functions);
+    if (bt_option_given(call, "no-agent"))
+        bt_recording_options_drop_agent(options);
     bt_array_for_each(given, &call->options) {
         const char *name = given->option->name;
         if (bt_is_recording_option(name) &&

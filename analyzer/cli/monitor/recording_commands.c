@@ -71,6 +71,9 @@ static bool attach(struct bt_call *call, struct bt_error *error)
     if (!bt_read_recording_options(call, &options, error) ||
         !bt_read_pid(call->operands.items[0], &pid, error))
         return false;
+    if (bt_option_given(call, "time") || bt_option_given(call, "frame-at"))
+        return bt_fail_usage(error, "--time and --frame-at need the agent, which a running process "
+                                    "cannot be given; start it with backtrail run");
     BT_AUTO_CLIENT *client = bt_connect_for_call(call, error);
     BT_CLEANUP(bt_started_deinit) struct bt_started started = {0};
     if (!client || !bt_client_attach(client, pid, &options, &started, error))

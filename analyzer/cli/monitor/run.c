@@ -17,6 +17,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define FIRST_LOOK_AT_TIMING (2 * BT_SECOND)
+
 struct run {
     struct bt_client *client;
     struct bt_recording_options options;
@@ -171,7 +173,8 @@ static void salvage(struct run *run, pid_t monitor)
 static void warn_of_idle_triggers(struct run *run)
 {
     BT_CLEANUP(bt_monitor_status_deinit) struct bt_monitor_status status = {0};
-    if (run->options.trigger_frame || run->options.trigger_zone.name[0])
+    if (run->options.trigger_frame || run->options.trigger_zone.name[0] ||
+        run->options.trigger_busy)
         bt_client_status(run->client, &status, &(struct bt_error){0});
     bt_array_for_each(recording, &status.recordings) {
         const char *warning = recording->trigger_warning;
@@ -180,12 +183,38 @@ static void warn_of_idle_triggers(struct run *run)
     }
 }
 
+static bool has_timing(const struct run *run)
+{
+    return run->options.timed_functions.count || run->options.frame_functions.count;
+}
+
+/* While the program runs, a library that it has yet to load may change what there is to say. */
+static void warn_of_timing(struct run *run, const char *opening)
+{
+    BT_CLEANUP(bt_monitor_status_deinit) struct bt_monitor_status status = {0};
+    if (has_timing(run))
+        bt_client_status(run->client, &status, &(struct bt_error){0});
+    bt_array_for_each(recording, &status.recordings) {
+        bt_array_for_each(warning, &recording->timing_warnings) {
+            BT_AUTO_FREE char *text = bt_format("%s%s", opening, *warning);
+            if (recording->pid == run->pid && is_new(run, text))
+                bt_warn("%s", text);
+        }
+    }
+}
+
 static void follow(struct run *run)
 {
     pid_t monitor = bt_client_monitor_pid(run->client);
     bool was_there;
+    int64_t started = bt_now(), next_look = has_timing(run) ? FIRST_LOOK_AT_TIMING : BT_FOR_EVER;
     while (!bt_program_has_ended(false, &run->wait_status)) {
-        if (report_event(run, BT_FOR_EVER, &was_there))
+        int64_t age = bt_now() - started;
+        if (age >= next_look) {
+            warn_of_timing(run, "so far, ");
+            next_look = age * 4;
+        }
+        if (report_event(run, has_timing(run) ? next_look - age : BT_FOR_EVER, &was_there))
             continue;
         bt_warn("the monitor has gone, so %s runs on unrecorded",
                 bt_path_name(run->arguments.items[0]));
@@ -197,6 +226,7 @@ static void follow(struct run *run)
     }
 
     warn_of_idle_triggers(run);
+    warn_of_timing(run, "");
     BT_CLEANUP(bt_saves_deinit) bt_saves saves;
     struct bt_error error;
     if (!bt_client_report_end(run->client, run->pid, run->wait_status, false, &saves, &error)) {
@@ -266,7 +296,8 @@ static bool record_command(struct bt_call *call, struct bt_error *error)
     const char *output = bt_option_text(call, "output");
     if (!output || !output[0] || strcmp(output, "-") == 0)
         return bt_fail_usage(error, "name the file to save to, as in -o run.trail");
-    static const char *const needless[] = {"window", "after", "trigger-frame", "trigger-zone"};
+    static const char *const needless[] = {"window", "after", "trigger-frame", "trigger-zone",
+                                           "trigger-busy"};
     for (size_t i = 0; i < BT_COUNT_OF(needless); i++)
         if (bt_option_given(call, needless[i]))
             bt_warn("--%s does nothing here, since the whole run is saved", needless[i]);

@@ -21,6 +21,10 @@ static void write_recording(struct bt_json *json, const struct bt_listed_recordi
     bt_json_text_or_null(json, "hotkey", recording->hotkey_backend);
     bt_json_text_or_null(json, "hotkey_advice", recording->hotkey);
     bt_json_text_or_null(json, "trigger_warning", recording->trigger_warning);
+    bt_json_begin_array(json, "timing_warnings");
+    bt_array_for_each(warning, &recording->timing_warnings)
+        bt_json_text(json, NULL, *warning);
+    bt_json_end_array(json);
     bt_json_end_object(json);
 }
 
@@ -93,6 +97,8 @@ static void print_recordings(const struct bt_monitor_status *status)
         if (recording->trigger_warning[0])
             bt_print_line("%s (pid %d): %s", recording->program, recording->pid,
                           recording->trigger_warning);
+        bt_array_for_each(warning, &recording->timing_warnings)
+            bt_print_line("%s (pid %d): %s", recording->program, recording->pid, *warning);
     }
 }
 

@@ -3,5 +3,5 @@
 
 #include "analyzer/cli/command.h"
 
-extern const struct bt_command bt_info_command, bt_report_command, bt_hitches_command,
-    bt_diff_command;
+extern const struct bt_command bt_info_command, bt_report_command, bt_annotate_command,
+    bt_hitches_command, bt_frames_command, bt_zones_command, bt_flows_command, bt_diff_command;

@@ -28,6 +28,29 @@ static void write_threads(struct bt_json *json, const struct bt_capture *capture
     bt_json_end_array(json);
 }
 
+static void write_gpu_work(struct bt_json *json, const struct bt_capture *capture,
+                           const struct bt_overview *overview)
+{
+    bool is_timed = bt_gpu_metric(capture);
+    const struct bt_spread *times = &overview->gpu_times;
+    bt_json_count(json, "gpu_spans", overview->gpu.spans, true);
+    bt_json_count(json, "lost_gpu_spans", overview->gpu.lost_spans, true);
+    bt_json_count(json, "gpu_busy_ns", (uint64_t)overview->gpu.busy, is_timed);
+    bt_json_count(json, "gpu_frame_median_ns", (uint64_t)times->median, times->count);
+    bt_json_count(json, "gpu_frame_worst_ns", (uint64_t)times->maximum, times->count);
+    if (overview->gpu.is_estimated)
+        bt_json_boolean(json, "gpu_upper_bounds", true);
+    if (!is_timed) {
+        bt_json_text(json, "frames_bound", NULL);
+        return;
+    }
+    bt_json_begin_object(json, "frames_bound");
+    for (enum bt_bound bound = 0; bound < BT_BOUND_END; bound++)
+        bt_json_count(json, bound ? bt_bound_names[bound] : "unknown",
+                      overview->frames_bound[bound], true);
+    bt_json_end_object(json);
+}
+
 static void write_json(const struct bt_capture *capture, const struct bt_overview *overview)
 {
     const struct bt_info *info = &capture->info;
@@ -44,6 +67,7 @@ static void write_json(const struct bt_capture *capture, const struct bt_overvie
     bt_json_count(&json, "frame_median_ns", (uint64_t)frames->median, frames->count);
     bt_json_count(&json, "frame_p99_ns", (uint64_t)frames->p99, frames->count);
     bt_json_count(&json, "frame_worst_ns", (uint64_t)frames->maximum, frames->count);
+    write_gpu_work(&json, capture, overview);
     bt_json_text(&json, "sampler", info->sampler);
     bt_json_text(&json, "program", info->program);
     bt_json_count(&json, "pid", (uint64_t)info->pid, info->pid > 0);

@@ -3,12 +3,11 @@
 
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/reading/commands.h"
-#include "analyzer/cli/suggestion.h"
-#include "analyzer/model/hitches.h"
+#include "analyzer/cli/reading/function_choice.h"
+#include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/unnamed.h"
 
 #define USUAL_LEAST_PERCENT 0.5
-#define MOST_NAMESAKES_LISTED 3
 
 static const struct bt_option report_options[] = {
     {.name = "by", .value = "GROUP", .help = "what a row is", .choices = bt_grouping_names},
@@ -20,6 +19,7 @@ static const struct bt_option report_options[] = {
     {.name = "callers", .value = "FUNCTION", .help = "who calls FUNCTION, and what it calls"},
     {.name = "hitch", .value = "N", .help = "frame N less a typical frame, in wall time"},
     {.name = "zone", .value = "NAME", .help = "with --hitch: N is an instance of this zone"},
+    {.name = "busy", .help = "with --hitch: N is a busy stretch of an event loop"},
     {0},
 };
 
@@ -48,46 +48,13 @@ static bool check_views(const struct bt_call *call, struct bt_error *error)
         return bt_fail_usage(error, "--lines and --by do not go together");
     if (bt_option_given(call, "zone") && !bt_option_given(call, "hitch"))
         return bt_fail_usage(error, "--zone goes with --hitch");
+    if (bt_option_given(call, "busy") &&
+        (!bt_option_given(call, "hitch") || bt_option_given(call, "zone")))
+        return bt_fail_usage(error, "--busy goes with --hitch, and not with --zone");
     if (bt_option_given(call, "hitch") &&
         (bt_option_given(call, "from") || bt_option_given(call, "to")))
         return bt_fail_usage(error,
                              "--hitch is a range already, so --from and --to do not go with it");
-    return true;
-}
-
-/* The costliest function of that name. */
-static bool find_function(const struct bt_capture *capture, const bt_costs *costs, const char *name,
-                          uint32_t *function, struct bt_error *error)
-{
-    struct bt_suggestion suggestion = {.typed = name};
-    const struct bt_cost *found = NULL;
-    size_t matches = 0;
-    bt_array_for_each(cost, costs) {
-        bt_suggestion_offer(&suggestion, cost->name);
-        if (!bt_function_is_named(capture, cost->function, name))
-            continue;
-        matches++;
-        if (!found || cost->total > found->total)
-            found = cost;
-    }
-    if (!found) {
-        bt_error_set(error, "no function '%s' occurs in the selection", name);
-        if (suggestion.best)
-            bt_error_advise(error, "did you mean '%s'?", suggestion.best);
-        return false;
-    }
-    BT_AUTO_BUFFER others = {0};
-    size_t listed = 0;
-    bt_array_for_each(cost, costs) {
-        if (strcmp(cost->name, found->name) != 0 && strcmp(cost->name, name) != 0 &&
-            bt_function_is_named(capture, cost->function, name) && listed++ < MOST_NAMESAKES_LISTED)
-            bt_buffer_add_format(&others, "%s'%s'", others.count ? " or " : ", or ask for ",
-                                 cost->name);
-    }
-    if (matches > 1)
-        bt_warn("%zu functions are named '%s'; this is the costliest%s", matches, name,
-                bt_buffer_text(&others));
-    *function = found->function;
     return true;
 }
 
@@ -132,6 +99,8 @@ static void print_heading(const struct bt_profile *profile)
     bt_print_line("%s", bt_buffer_text(&line));
     if (profile->call_source == BT_CALLS_FROM_ARCS)
         puts("Totals are estimates: they take every call of a function to cost the same.");
+    if (bt_selection_has_upper_bounds(selection, capture))
+        puts("These are upper bounds: " BT_WHY_UPPER_BOUNDS ".");
     putchar('\n');
 }
 
@@ -144,6 +113,8 @@ static void begin_json(const struct bt_report *report)
     bt_json_text(json, "metric", metric ? bt_metric_name(profile->capture, metric) : "cpu");
     bt_json_text(json, "unit", metric ? bt_metric_unit(profile->capture, metric) : "ns");
     bt_json_weight(json, "total", &report->scale, profile->total);
+    if (bt_selection_has_upper_bounds(&profile->selection, profile->capture))
+        bt_json_boolean(json, "upper_bounds", true);
 }
 
 static bool print_report(const struct bt_call *call, struct bt_report *report, double least_percent,
@@ -160,12 +131,16 @@ static bool print_report(const struct bt_call *call, struct bt_report *report, d
     uint32_t function = 0;
     BT_AUTO_COSTS costs = {0};
     bt_costs_compute(profile, grouping, &costs);
-    if (callee && !find_function(profile->capture, &costs, callee, &function, error))
+    if (callee && !bt_choose_function(profile->capture, &costs, callee, &function, error))
         return false;
     if (filter)
         filter_costs(&costs, filter);
     if (!callee && !is_tree && grouping == BT_BY_FUNCTION &&
         !bt_costs_add_durations(profile, &costs, bt_terminal_progress("Timing zones"), error))
+        return false;
+    if (!callee && !is_tree &&
+        !bt_costs_add_ratios(profile, grouping, &costs, bt_terminal_progress("Adding up events"),
+                             error))
         return false;
 
     if (report->json) {
@@ -188,16 +163,6 @@ static bool print_report(const struct bt_call *call, struct bt_report *report, d
     return true;
 }
 
-static bool select_hitch(const struct bt_call *call, struct bt_input *input, int64_t number,
-                         struct bt_error *error)
-{
-    uint32_t wall = bt_metric_find(input->capture, "wall");
-    if (wall && !bt_option_given(call, "metric"))
-        input->selection.metric = wall;
-    return bt_hitch_select(&input->selection, input->capture, bt_option_text(call, "zone"),
-                           (uint64_t)number, error);
-}
-
 static bool run_report(struct bt_call *call, struct bt_error *error)
 {
     struct bt_json json = {0};
@@ -211,7 +176,7 @@ static bool run_report(struct bt_call *call, struct bt_error *error)
                       bt_read_limit(call, &report.limit, error) &&
                       bt_option_percent(call, "min-percent", &least_percent, error) &&
                       bt_input_open(&input, call, call->operands.items[0], error) &&
-                      (!hitch || select_hitch(call, &input, hitch, error)) &&
+                      (!hitch || bt_input_select_hitch(&input, call, hitch, error)) &&
                       bt_profile_init(&profile, input.capture, &input.selection,
                                       bt_terminal_progress("Adding up"), error) &&
                       print_report(call, &report, least_percent, error);

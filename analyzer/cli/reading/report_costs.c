@@ -1,6 +1,12 @@
 /* The table of functions, files, lines or binaries. */
 #include "analyzer/cli/reading/report.h"
 
+#define TEXT_COLUMN(ratio)                                                                         \
+    {                                                                                              \
+        (ratio), .layout.drop_rank = (ratio) < &bt_ratio_columns[BT_RATIO_CACHE_MPKI] ? 0 : 7      \
+    }
+#define MEMBER(ratio) (ratio)
+
 static void print_costs(const struct bt_report *report, enum bt_grouping grouping,
                         const bt_costs *costs)
 {
@@ -14,6 +20,7 @@ static void print_costs(const struct bt_report *report, enum bt_grouping groupin
         {&bt_total_column, {.drop_rank = 2}, .is_percentage = true},
         {(double)profile->samples != profile->total ? &bt_samples_column : NULL,
          .layout = {bt_report_counts_waits(profile) ? "Waits" : NULL, .drop_rank = 6}},
+        BT_EACH_RATIO(TEXT_COLUMN),
         {.column = &bt_calls_column},
         {.column = profile->call_source == BT_CALLS_FROM_ARCS ? &bt_per_call_column : NULL},
         {.column = &bt_block_runs_column},
@@ -42,23 +49,13 @@ static void print_costs(const struct bt_report *report, enum bt_grouping groupin
 void bt_report_costs(const struct bt_report *report, enum bt_grouping grouping,
                      const bt_costs *costs)
 {
-    static const struct bt_report_column *const members[] = {&bt_name_column,
-                                                             &bt_binary_column,
-                                                             &bt_location_column,
-                                                             &bt_self_column,
-                                                             &bt_total_column,
-                                                             &bt_samples_column,
-                                                             &bt_calls_column,
-                                                             &bt_inlined_column,
-                                                             &bt_inferred_column,
-                                                             &bt_inferred_total_column,
-                                                             &bt_recursive_calls_column,
-                                                             &bt_block_runs_column,
-                                                             &bt_minimum_column,
-                                                             &bt_median_column,
-                                                             &bt_p99_column,
-                                                             &bt_maximum_column,
-                                                             NULL};
+    static const struct bt_report_column *const members[] = {
+        &bt_name_column,           &bt_binary_column,          &bt_location_column,
+        &bt_self_column,           &bt_total_column,           &bt_samples_column,
+        &bt_calls_column,          &bt_inlined_column,         &bt_inferred_column,
+        &bt_inferred_total_column, &bt_recursive_calls_column, &bt_block_runs_column,
+        &bt_minimum_column,        &bt_median_column,          &bt_p99_column,
+        &bt_maximum_column,        BT_EACH_RATIO(MEMBER),      NULL};
     if (!report->json) {
         print_costs(report, grouping, costs);
         return;

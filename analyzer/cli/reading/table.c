@@ -50,6 +50,9 @@ static char *show_value(const struct bt_scale *scale, const struct bt_text_colum
     case BT_VALUE_RELATIVE_GROWTH:
         return bt_format("%s%s", bt_show_relative_growth(value).text,
                          value->trend == BT_TREND_UNSURE ? "?" : " ");
+    case BT_VALUE_RATIO:
+        return bt_format("%s%s", bt_show_ratio(value->number, column->column->is_share).text,
+                         value->trend == BT_TREND_UNSURE ? "?" : " ");
     case BT_VALUE_DURATION:
         return bt_copy_text(bt_show_duration((double)value->integer).text);
     case BT_VALUE_COUNT:
@@ -110,7 +113,8 @@ void bt_text_table_add(struct bt_text_table *table, const void *row, const char 
         if (column->kind == BT_VALUE_GROWTH || column->kind == BT_VALUE_RELATIVE_GROWTH)
             bt_grid_set_style(&table->grid, styles[value.trend]);
         table->has_inferred |= value.is_in_doubt;
-        table->has_unsure |= value.trend == BT_TREND_UNSURE;
+        *(column->kind == BT_VALUE_RATIO ? &table->has_unsure_ratio : &table->has_unsure) |=
+            value.trend == BT_TREND_UNSURE;
     }
 }
 
@@ -122,6 +126,8 @@ void bt_text_table_finish(struct bt_text_table *table, size_t count, size_t limi
         puts("? Most of this total rests on callers that were found by scanning the stack.");
     if (table->has_unsure)
         puts("? Too few samples or runs to tell this change from noise.");
+    if (table->has_unsure_ratio)
+        puts("? Too few samples of its events to trust this ratio.");
     bt_grid_deinit(&table->grid);
     bt_array_deinit(&table->layouts);
 }
@@ -185,6 +191,12 @@ static void write_value(struct bt_json *json, const struct bt_scale *scale,
     case BT_VALUE_RELATIVE_GROWTH:
         bt_json_number(json, key, value->number);
         break;
+    case BT_VALUE_RATIO: {
+        BT_AUTO_FREE char *unsure_key = bt_format("%s_unsure", key);
+        bt_json_number(json, key, round(value->number * 1e6) / 1e6);
+        bt_json_boolean(json, unsure_key, value->trend == BT_TREND_UNSURE);
+        break;
+    }
     case BT_VALUE_DURATION:
     case BT_VALUE_COUNT:
         bt_json_count(json, key, value->integer, true);

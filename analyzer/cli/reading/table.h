@@ -37,6 +37,7 @@ struct bt_text_table {
     struct bt_grid grid;
     bool has_inferred;
     bool has_unsure;
+    bool has_unsure_ratio;
 };
 
 /* `prefix` goes before the row's name. */

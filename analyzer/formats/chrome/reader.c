@@ -20,6 +20,8 @@ static void take_instant(struct bt_trace *trace, const struct bt_json_value *eve
                              .thread = is_global ? 0 : bt_trace_thread(trace, event)};
     struct bt_event mark = {
         .time = time, .text = add_member_string(trace, event, "name"), .mark = BT_MARK_TEXT};
+    mark.arguments = bt_trace_arguments(trace, event);
+    bt_trace_take_binding(trace, event, time);
     bt_trace_add_point(trace, (struct bt_trace_point){.track = bt_add_track(trace->capture, track),
                                                       .event = mark});
 }
@@ -31,6 +33,10 @@ static struct bt_slice *add_slice(struct bt_trace *trace, const struct bt_json_v
     slice.name = add_member_string(trace, event, "name");
     if (!slice.name && part != BT_SLICE_END)
         slice.name = bt_add_string(trace->capture, "(unnamed)");
+    slice.arguments = bt_trace_arguments(trace, event);
+    slice.flags = (uint32_t)BT_MAX(bt_json_index(bt_json_member(event, BT_CHROME_CUT)), 0) &
+                  (BT_SPAN_BEGAN_EARLIER | BT_SPAN_UNFINISHED);
+    bt_trace_take_binding(trace, event, time);
     bt_array_push(&trace->slices, slice);
     return &bt_array_last(&trace->slices);
 }
@@ -58,19 +64,13 @@ static void take_complete(struct bt_trace *trace, const struct bt_json_value *ev
     trace->end = BT_MAX(trace->end, time + duration);
 }
 
-/* An id holds across processes, unless it is `id2.local`. The older phases, S and F, do not nest,
- * so their name is a part of it. */
+/* The older phases, S and F, do not nest, so their name is a part of their id. */
 static void take_async(struct bt_trace *trace, const struct bt_json_value *event, int64_t time)
 {
     char phase = *bt_member_text(event, "ph");
-    const struct bt_json_value *id2 = bt_json_member(event, "id2");
-    const char *local = bt_member_text(id2, "local"), *global = bt_member_text(id2, "global");
     const char *category = bt_member_text(event, "cat");
-    uint32_t sequence =
-        BT_TRACE_KEY(trace, "async", category, bt_member_text(event, "scope"),
-                     *global ? global : bt_member_text(event, "id"), local,
-                     *local ? bt_member_text(event, "pid") : "",
-                     phase == 'S' || phase == 'F' ? bt_member_text(event, "name") : "");
+    uint32_t sequence = bt_trace_id_key(
+        trace, event, "async", phase == 'S' || phase == 'F' ? bt_member_text(event, "name") : "");
     struct bt_slice *slice =
         add_slice(trace, event, time, phase == 'b' || phase == 'S' ? BT_SLICE_BEGIN : BT_SLICE_END);
     slice->sequence = sequence;
@@ -117,8 +117,7 @@ static void take_metadata(struct bt_trace *trace, const struct bt_json_value *ev
             add_member_string(trace, bt_json_member(event, "args"), "name");
 }
 
-/* Flows, objects, memory dumps, contexts and clock syncs have no row, as nothing would show them.
- */
+/* Objects, memory dumps, contexts and clock syncs have no row, as nothing would show them. */
 static const struct {
     const char *letters;
     void (*take)(struct bt_trace *trace, const struct bt_json_value *event, int64_t time);
@@ -127,6 +126,7 @@ static const struct {
     {"B", take_begin},
     {"E", take_end},
     {"beSF", take_async},
+    {"stf", bt_trace_take_flow},
     {"C", take_counter},
     {"iIRnTp", take_instant},
     {"P", bt_trace_take_sample_event},
@@ -177,7 +177,7 @@ static bool take_part(void *context, const char *section, const struct bt_json_v
     if (!bt_trace_take_profile_part(trace, section, part) && part->is_container)
         take_trace_part(trace, section, part);
     size_t listed = BT_MAX(trace->listed_frames.count, trace->listed_steps.count);
-    if (trace->slices.count + trace->points.count + listed > MOST_EVENTS)
+    if (trace->slices.count + trace->points.count + trace->flow_points.count + listed > MOST_EVENTS)
         return bt_fail(error, "it has more than the limit of %s events",
                        bt_show_count(MOST_EVENTS).text);
     return bt_import_is_within_limits(trace->capture, error) &&
@@ -210,6 +210,7 @@ static bool read_chrome(struct bt_reading *reading, struct bt_error *error)
     if (!bt_json_stream(&reading->source, take_part, &trace, &cut_at, error))
         return false;
     bt_trace_add_listed_samples(&trace);
+    bt_trace_add_flows(&trace);
     if (!trace.slices.count && !trace.points.count &&
         (cut_at || trace.untimed || !trace.events_seen))
         return fail_on_nothing(&trace, &reading->source, cut_at, error);
@@ -219,6 +220,10 @@ static bool read_chrome(struct bt_reading *reading, struct bt_error *error)
     if (trace.untimed)
         bt_info_warn(info, "events without a usable time are left out: %s",
                      bt_show_count(trace.untimed).text);
+    if (trace.has_cut_arguments)
+        bt_info_warn(info,
+                     "some arguments are left out: an event keeps 128, with keys of up to 256 "
+                     "bytes, and a trace 8,000,000 different ones");
     return bt_trace_finish(&trace, reading->options->progress, error);
 }
 

@@ -14,6 +14,7 @@ void bt_trace_deinit(struct bt_trace *trace)
     bt_buffer_deinit(&trace->key_text);
     bt_array_deinit(&trace->slices);
     bt_array_deinit(&trace->points);
+    bt_array_deinit(&trace->flow_points);
     bt_array_deinit(&trace->listed_frames);
     bt_array_deinit(&trace->listed_steps);
 }
@@ -28,6 +29,16 @@ uint32_t bt_trace_key(struct bt_trace *trace, const char *const *texts)
     uint32_t key = bt_add_string(trace->keys, bt_buffer_text(&trace->key_text));
     bt_array_resize(&trace->entries, bt_row_count(trace->keys, BT_TABLE_STRINGS));
     return key;
+}
+
+uint32_t bt_trace_id_key(struct bt_trace *trace, const struct bt_json_value *event,
+                         const char *kind, const char *name)
+{
+    const struct bt_json_value *id2 = bt_json_member(event, "id2");
+    const char *local = bt_member_text(id2, "local"), *global = bt_member_text(id2, "global");
+    return BT_TRACE_KEY(trace, kind, bt_member_text(event, "cat"), bt_member_text(event, "scope"),
+                        *global ? global : bt_member_text(event, "id"), local,
+                        *local ? bt_member_text(event, "pid") : "", name);
 }
 
 bool bt_trace_read_time(const char *text, int64_t *time)

@@ -8,6 +8,23 @@
 /* Slices that an export draws for viewers, from data that is no zone. A reader passes over them. */
 #define BT_CHROME_DRAWN_CATEGORY "backtrail.drawn"
 
+/* An export's category for flows, and the name of one that has none. */
+#define BT_CHROME_FLOW "flow"
+/* Backtrail's addition to a slice or an end: its enum bt_span_flag. Viewers get `args.cut`. */
+#define BT_CHROME_CUT "cut"
+
+struct bt_trace_flow_point {
+    int64_t time;
+    uint32_t key;
+    uint32_t order;
+    uint32_t thread;
+    uint32_t name; /* string */
+    bool arrives;
+    bool leaves;
+    bool closes;
+    bool awaits_slice; /* it belongs to the thread's next slice, not the one around it */
+};
+
 /* A sample, a counter's reading or a mark. */
 struct bt_trace_point {
     uint32_t track;
@@ -33,6 +50,7 @@ struct bt_trace {
     bt_buffer key_text;
     bt_slices slices;
     BT_ARRAY(struct bt_trace_point) points;
+    BT_ARRAY(struct bt_trace_flow_point) flow_points;
     /* A .cpuprofile's two lists: each sample's frame, as a key, and its time since the one before.
      */
     BT_ARRAY(uint32_t) listed_frames;
@@ -40,6 +58,7 @@ struct bt_trace {
     int64_t end;
     uint64_t events_seen;
     uint64_t untimed; /* left out for want of a usable time */
+    bool has_cut_arguments;
 };
 
 void bt_trace_deinit(struct bt_trace *trace);
@@ -47,6 +66,10 @@ void bt_trace_deinit(struct bt_trace *trace);
 /* The number of the thing that these texts name together; the last is followed by NULL. */
 uint32_t bt_trace_key(struct bt_trace *trace, const char *const *texts);
 #define BT_TRACE_KEY(trace, ...) bt_trace_key(trace, (const char *const[]){__VA_ARGS__, NULL})
+
+/* The key of an event's id and category. An id holds across processes, unless it is `id2.local`. */
+uint32_t bt_trace_id_key(struct bt_trace *trace, const struct bt_json_value *event,
+                         const char *kind, const char *name);
 
 /* Microseconds, with any decimals, as nanoseconds. False for what is no time, or out of range. */
 bool bt_trace_read_time(const char *text, int64_t *time);
@@ -63,6 +86,20 @@ void bt_trace_add_point(struct bt_trace *trace, struct bt_trace_point point);
 /* Names the threads, and moves what was gathered into the capture. */
 bool bt_trace_finish(struct bt_trace *trace, const struct bt_progress *progress,
                      struct bt_error *error);
+
+/* ---- arguments.c ---- */
+
+/* The last of the event's list, or 0. */
+uint32_t bt_trace_arguments(struct bt_trace *trace, const struct bt_json_value *event);
+
+/* ---- flows.c ---- */
+
+/* An event of the phase s, t or f. */
+void bt_trace_take_flow(struct bt_trace *trace, const struct bt_json_value *event, int64_t time);
+/* A slice or an instant, which may have a `bind_id`. */
+void bt_trace_take_binding(struct bt_trace *trace, const struct bt_json_value *event, int64_t time);
+/* Makes marks of those, once all slices are read. */
+void bt_trace_add_flows(struct bt_trace *trace);
 
 /* ---- samples.c ---- */
 

@@ -1,12 +1,13 @@
 /* Writes the Trace Event Format of Chrome, which Perfetto opens. Times count from the start.
  *
- * Zones, counters, marks and samples are written as what they are. Viewers show neither samples nor
- * thread states of this format, so those and the frames are also drawn as slices, each track on a
- * thread of its own that is named for it.
+ * Zones, flows, counters, marks and samples are written as what they are. Viewers show neither
+ * samples nor thread states of this format, so those and the frames are also drawn as slices, each
+ * track on a thread of its own that is named for it. So are the GPU's spans.
  */
 #include "analyzer/formats/chrome/trace.h"
 #include "analyzer/formats/exporter.h"
 #include "analyzer/model/profile.h"
+#include "analyzer/model/tasks/flows.h"
 #include "analyzer/model/warnings.h"
 #include "common/base/clock.h"
 #include "common/base/paths.h"
@@ -21,8 +22,8 @@ struct chrome_writer {
     const struct bt_capture *capture;
     struct bt_sink *sink;
     bt_buffer *output;
-    const char *separator;                    /* before the next item of the list that is open */
-    bool has_spans, has_arguments, has_flows; /* which are left out */
+    const char *separator; /* before the next item of the list that is open */
+    bool has_lost_arguments, has_lost_flows;
     /* Where the track that is being written goes. */
     const struct bt_track *track;
     uint32_t track_id;
@@ -108,21 +109,44 @@ static void begin_drawn_slice(struct chrome_writer *writer, const char *name, in
     add_text(writer, "cat", BT_CHROME_DRAWN_CATEGORY);
 }
 
+static bool has_key(const struct bt_capture *capture, uint32_t last, const char *key)
+{
+    while (last && strcmp(bt_string_at(capture, bt_argument_at(capture, last)->name), key) != 0)
+        last = bt_argument_at(capture, last)->previous;
+    return last;
+}
+
+/* Ends the object. `cut` is for viewers, and gives way to a value of that name. */
+static void add_arguments(struct chrome_writer *writer, uint32_t arguments, uint32_t flags)
+{
+    if (flags)
+        bt_buffer_add_format(writer->output, ",\"" BT_CHROME_CUT "\":%" PRIu32, flags);
+    if (arguments || flags) {
+        BT_AUTO_FREE char *json = bt_arguments_json(writer->capture, arguments);
+        bool says_cut = flags && !has_key(writer->capture, arguments, "cut");
+        bt_buffer_add_format(writer->output, ",\"args\":{%s%s%s", says_cut ? "\"cut\":true" : "",
+                             says_cut && arguments ? "," : "", json + 1);
+    }
+    end_object(writer);
+}
+
 static void add_zone(struct chrome_writer *writer, const struct bt_event *event)
 {
     const char *name = bt_stack_name(writer->capture, event->stack);
     if (writer->track->role != BT_ROLE_ASYNC) {
         begin_event(writer, "X", name, event->time);
         add_microseconds(writer, "dur", event->duration);
-        add_text(writer, "cat", "zone");
-        bt_buffer_add_text(writer->output, event->flags ? ",\"args\":{\"cut\":true}}" : "}");
+        add_text(writer, "cat",
+                 writer->track->kind == BT_TRACK_SPANS ? BT_CHROME_DRAWN_CATEGORY : "zone");
+        add_arguments(writer, event->arguments, event->flags);
         return;
     }
     /* The zones of an async track nest under one id, and are matched by name. */
     for (int is_end = 0; is_end < 2; is_end++) {
         begin_event(writer, is_end ? "e" : "b", name, is_end ? bt_event_end(event) : event->time);
         add_text(writer, "cat", bt_string_at(writer->capture, writer->track->name));
-        bt_buffer_add_format(writer->output, ",\"id\":\"0x%" PRIx32 "\"}", writer->track->thread);
+        bt_buffer_add_format(writer->output, ",\"id\":\"0x%" PRIx32 "\"", writer->track->thread);
+        add_arguments(writer, is_end ? 0 : event->arguments, is_end ? event->flags : 0);
     }
 }
 
@@ -165,18 +189,21 @@ static void add_mark(struct chrome_writer *writer, const struct bt_event *event)
         [BT_MARK_SUSPEND] = "suspend",         [BT_MARK_EVICTED] = "evicted",
         [BT_MARK_LOCK_WAIT] = "lock wait",     [BT_MARK_QUEUE_WAIT] = "queue wait",
         [BT_MARK_SIGNAL_WAIT] = "signal wait", [BT_MARK_JOIN_WAIT] = "join wait",
-        [BT_MARK_FILE_WAIT] = "file wait",
+        [BT_MARK_FILE_WAIT] = "file wait",     [BT_MARK_SUBMIT] = "submit",
+        [BT_MARK_LOST_SPANS] = "lost spans",   [BT_MARK_BUSY] = "busy",
     };
+    if (event->mark == BT_MARK_FLOW)
+        return;
     const char *kind = event->mark < BT_COUNT_OF(kinds) ? kinds[event->mark] : NULL;
     const char *text = bt_string_at(writer->capture, event->text);
     BT_AUTO_FREE char *name =
         bt_format("%s%s%s", kind ? kind : "", kind && *text ? ": " : "", text);
     begin_event(writer, "i", name, event->time);
     add_text(writer, "s", writer->track->thread ? "t" : "g");
-    if (event->value != 0 || event->duration)
+    if (!event->arguments && (event->value != 0 || event->duration))
         bt_buffer_add_format(writer->output, ",\"args\":{\"value\":%s,\"duration_ns\":%" PRId64 "}",
                              bt_show_exact(event->value).text, event->duration);
-    end_object(writer);
+    add_arguments(writer, event->arguments, 0);
 }
 
 static void add_sample(struct chrome_writer *writer, const struct bt_event *event)
@@ -198,8 +225,7 @@ static bool write_events(struct chrome_writer *writer, event_writer *add, struct
     BT_AUTO_SCAN scan = bt_scan_track(writer->capture, writer->track_id, BT_ALL_TIME);
     for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
         add(writer, event);
-        writer->has_arguments |= event->arguments != 0;
-        writer->has_flows |= event->flow != 0;
+        writer->has_lost_arguments |= event->arguments && add != add_zone && add != add_mark;
         if (!bt_sink_step(writer->sink, error))
             return false;
     }
@@ -288,12 +314,11 @@ static bool write_track(struct chrome_writer *writer, struct bt_error *error)
     } kinds[BT_TRACK_KIND_END] = {
         [BT_TRACK_STATES] = {add_state, "states"}, [BT_TRACK_ZONES] = {add_zone, NULL},
         [BT_TRACK_FRAMES] = {add_frame, "frames"}, [BT_TRACK_COUNTER] = {add_reading, NULL},
-        [BT_TRACK_MARKS] = {add_mark, NULL},
+        [BT_TRACK_MARKS] = {add_mark, NULL},       [BT_TRACK_SPANS] = {add_zone, NULL},
     };
     uint32_t kind = writer->track->kind;
     if (kind == BT_TRACK_SAMPLES)
         return write_chart(writer, error);
-    writer->has_spans |= kind == BT_TRACK_SPANS;
     if (kind >= BT_TRACK_KIND_END || !kinds[kind].add)
         return true;
     if (kinds[kind].drawn_as)
@@ -338,6 +363,39 @@ static bool write_tracks(struct chrome_writer *writer,
     }
     bt_array_deinit(&tracks);
     return ok;
+}
+
+static void add_arrow_end(struct chrome_writer *writer, const struct bt_arrow *arrow, bool is_last,
+                          size_t id)
+{
+    const struct bt_arrow_end *end = is_last ? &arrow->to : &arrow->from;
+    const char *name =
+        arrow->from.text ? bt_string_at(writer->capture, arrow->from.text) : BT_CHROME_FLOW;
+    go_to_thread(writer, bt_arrow_end_thread(writer->capture, end));
+    /* Viewers drop an end that lies in no slice. */
+    if (!end->stack) {
+        begin_drawn_slice(writer, name, end->time, end->time + 1);
+        end_object(writer);
+    }
+    begin_event(writer, is_last ? "f" : "s", name, end->time);
+    add_text(writer, "cat", BT_CHROME_FLOW);
+    bt_buffer_add_format(writer->output, ",\"id\":%zu%s}", id, is_last ? ",\"bp\":\"e\"" : "");
+}
+
+/* Each arrow is a flow of its own, so no viewer can join them otherwise. */
+static bool write_flows(struct chrome_writer *writer, struct bt_error *error)
+{
+    BT_CLEANUP(bt_flows_deinit) struct bt_flows flows;
+    bt_flows_init(&flows, writer->capture);
+    writer->has_lost_flows = flows.is_cut;
+    writer->sink->step_count += flows.arrows.count;
+    for (size_t i = 0; i < flows.arrows.count; i++) {
+        add_arrow_end(writer, &flows.arrows.items[i], false, i + 1);
+        add_arrow_end(writer, &flows.arrows.items[i], true, i + 1);
+        if (!bt_sink_step(writer->sink, error))
+            return false;
+    }
+    return true;
 }
 
 static void add_thread_names(struct chrome_writer *writer)
@@ -409,7 +467,7 @@ static bool write_chrome(const struct bt_export_item *item, size_t count,
     sink->step_count += bt_row_count(item->capture, BT_TABLE_STACKS);
     begin_list(&writer, "{\"traceEvents\":[");
     add_thread_names(&writer);
-    if (!write_tracks(&writer, write_track, error))
+    if (!write_tracks(&writer, write_track, error) || !write_flows(&writer, error))
         return false;
     begin_list(&writer, "\n],\n\"samples\":[");
     if (!write_tracks(&writer, write_samples, error))
@@ -420,9 +478,9 @@ static bool write_chrome(const struct bt_export_item *item, size_t count,
     bt_buffer_add_text(writer.output, "\n},\n\"displayTimeUnit\":\"ns\",\n");
     add_other_data(&writer);
     bt_buffer_add_text(writer.output, "}\n");
-    bt_export_note_left_out(options, item, writer.has_spans, "overlapping spans");
-    bt_export_note_left_out(options, item, writer.has_arguments, "arguments of the events");
-    bt_export_note_left_out(options, item, writer.has_flows, "flows");
+    bt_export_note_left_out(options, item, writer.has_lost_arguments,
+                            "arguments of samples, states, frames and counters");
+    bt_export_note_left_out(options, item, writer.has_lost_flows, "flows past the limit");
     bt_export_note_left_out(options, item, bt_row_count(item->capture, BT_TABLE_ARCS) > 1,
                             "counts of calls");
     return bt_export_note_unsampled(options, item, error);

@@ -73,7 +73,7 @@ static uintptr_t keep_text(struct json_stream *stream, const void *text, size_t 
 }
 
 static bool add_value(struct json_stream *stream, const void *text, size_t length,
-                      bool is_container)
+                      enum bt_json_type type)
 {
     uint64_t limit = stream->handle ? LARGEST_PART : LARGEST_DOCUMENT;
     if (stream->texts.count + length + stream->values.count * sizeof(struct bt_json_value) > limit)
@@ -83,7 +83,8 @@ static bool add_value(struct json_stream *stream, const void *text, size_t lengt
                   (struct bt_json_value){.key = (const char *)stream->next_key,
                                          .text = (const char *)keep_text(stream, text, length),
                                          .size = 1,
-                                         .is_container = is_container});
+                                         .is_container = type >= BT_JSON_ARRAY,
+                                         .type = (uint8_t)type});
     stream->next_key = 0;
     return true;
 }
@@ -104,28 +105,32 @@ static bool finish_value(struct json_stream *stream)
     return ok;
 }
 
-static int on_number(void *context, const char *text, size_t length)
+static int take_scalar(struct json_stream *stream, const void *text, size_t length,
+                       enum bt_json_type type)
 {
-    struct json_stream *stream = context;
     stream->unparsed = 0;
     return stream->depth < stream->part_depth ||
-           (add_value(stream, text, length, false) && finish_value(stream));
+           (add_value(stream, text, length, type) && finish_value(stream));
+}
+
+static int on_number(void *context, const char *text, size_t length)
+{
+    return take_scalar(context, text, length, BT_JSON_NUMBER);
 }
 
 static int on_string(void *context, const unsigned char *text, size_t length)
 {
-    return on_number(context, (const char *)text, length);
+    return take_scalar(context, text, length, BT_JSON_STRING);
 }
 
 static int on_null(void *context)
 {
-    return on_number(context, "", 0);
+    return take_scalar(context, "", 0, BT_JSON_NULL);
 }
 
 static int on_boolean(void *context, int value)
 {
-    (void)value;
-    return on_null(context);
+    return take_scalar(context, "", 0, value ? BT_JSON_TRUE : BT_JSON_FALSE);
 }
 
 static int on_key(void *context, const unsigned char *text, size_t length)
@@ -150,7 +155,7 @@ static bool begin_container(struct json_stream *stream, bool is_array)
         stream->part_depth = is_array ? 1 : 2;
     stream->open[stream->depth] = (uint32_t)stream->values.count;
     if (stream->depth++ >= stream->part_depth)
-        return add_value(stream, "", 0, true);
+        return add_value(stream, "", 0, is_array ? BT_JSON_ARRAY : BT_JSON_OBJECT);
     stream->is_in_array = is_array;
     return true;
 }

@@ -7,12 +7,23 @@
 
 #include "analyzer/formats/source.h"
 
+enum bt_json_type {
+    BT_JSON_NULL,
+    BT_JSON_FALSE,
+    BT_JSON_TRUE,
+    BT_JSON_NUMBER,
+    BT_JSON_STRING,
+    BT_JSON_ARRAY,
+    BT_JSON_OBJECT,
+};
+
 /* In a tree's array, a value is followed by all that it holds. */
 struct bt_json_value {
     const char *key;  /* "" for an item of an array */
     const char *text; /* a string, or a number as it was written; "" for all else */
     uint32_t size;    /* how many values it is, with all that it holds */
     bool is_container;
+    uint8_t type; /* enum bt_json_type */
 };
 
 /* Declares `child`, each item or member in turn. */

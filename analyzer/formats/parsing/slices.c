@@ -53,15 +53,46 @@ static int compare_by_track(const void *first, const void *second)
     return BT_COMPARE(a->end, b->end);
 }
 
+static bool has_key(const struct bt_capture *capture, uint32_t last, uint32_t key)
+{
+    while (last && bt_argument_at(capture, last)->name != key)
+        last = bt_argument_at(capture, last)->previous;
+    return last;
+}
+
+/* Where both lists have a key, the second holds. */
+static uint32_t join_arguments(struct bt_capture *capture, uint32_t first, uint32_t second)
+{
+    if (!first || !second)
+        return first | second;
+    indexes backwards = {0};
+    for (uint32_t id = second; id; id = bt_argument_at(capture, id)->previous)
+        bt_array_push(&backwards, id);
+    for (uint32_t id = first; id; id = bt_argument_at(capture, id)->previous) {
+        if (!has_key(capture, second, bt_argument_at(capture, id)->name))
+            bt_array_push(&backwards, id);
+    }
+    uint32_t last = 0;
+    while (backwards.count) {
+        struct bt_argument argument = *bt_argument_at(capture, backwards.items[--backwards.count]);
+        argument.previous = last;
+        last = bt_add_argument(capture, argument);
+    }
+    bt_array_deinit(&backwards);
+    return last;
+}
+
 /* A thread's end closes its innermost slice, whatever its name. An async one goes by name. */
-static bool close_slice(bt_slices *slices, indexes *open, const struct bt_slice *end)
+static bool close_slice(struct bt_capture *capture, bt_slices *slices, indexes *open,
+                        const struct bt_slice *end)
 {
     for (size_t i = open->count; i-- > 0 && open->count - i <= DEEPEST_MATCH;) {
         struct bt_slice *begin = &slices->items[open->items[i]];
         if (end->sequence && end->name && begin->name != end->name)
             continue;
         begin->end = end->start;
-        begin->flags = 0;
+        begin->flags = end->flags;
+        begin->arguments = join_arguments(capture, begin->arguments, end->arguments);
         bt_array_remove(open, i, 1);
         return true;
     }
@@ -69,8 +100,9 @@ static bool close_slice(bt_slices *slices, indexes *open, const struct bt_slice 
 }
 
 /* Leaves only whole slices. */
-static void match_ends(struct bt_info *info, bt_slices *slices, int64_t trace_end)
+static void match_ends(struct bt_capture *capture, bt_slices *slices, int64_t trace_end)
 {
+    struct bt_info *info = &capture->info;
     for (size_t i = 0; i < slices->count; i++)
         slices->items[i].order = (uint32_t)i;
     bt_array_sort(slices, compare_as_written);
@@ -83,7 +115,7 @@ static void match_ends(struct bt_info *info, bt_slices *slices, int64_t trace_en
             open.count = 0;
         sequence = sequence_of(&slice);
         if (slice.part == BT_SLICE_END) {
-            bool closes = close_slice(slices, &open, &slice);
+            bool closes = close_slice(capture, slices, &open, &slice);
             unclosed -= closes;
             unopened += !closes;
             continue;
@@ -225,7 +257,7 @@ static uint32_t add_track(struct bt_capture *capture, const struct bt_slice *roo
 bool bt_add_slices(struct bt_capture *capture, bt_slices *slices, int64_t trace_end,
                    const struct bt_progress *progress, struct bt_error *error)
 {
-    match_ends(&capture->info, slices, trace_end);
+    match_ends(capture, slices, trace_end);
     if (!bt_progress_report(progress, 0, 0, error))
         return false;
     indexes roots = {0};
@@ -244,7 +276,8 @@ bool bt_add_slices(struct bt_capture *capture, bt_slices *slices, int64_t trace_
         struct bt_event event = {.time = slice->start,
                                  .duration = slice->end - slice->start,
                                  .stack = slice->stack,
-                                 .flags = slice->flags};
+                                 .flags = slice->flags,
+                                 .arguments = slice->arguments};
         if (!bt_add_event(capture, slice->track, &event, error))
             return false;
     }

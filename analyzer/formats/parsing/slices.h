@@ -15,13 +15,14 @@ struct bt_slice {
     int64_t end;       /* of a whole slice */
     uint32_t sequence; /* slices nest, and ends match begins, within one; a thread's is 0 */
     uint32_t thread;
-    uint32_t name;     /* string */
-    uint32_t category; /* string: names an async slice's track */
+    uint32_t name;      /* string */
+    uint32_t category;  /* string: names an async slice's track */
+    uint32_t arguments; /* an end's are added to those of its beginning */
+    uint32_t flags;     /* enum bt_span_flag */
     enum bt_slice_part part;
 
     /* For slices.c. */
     uint32_t order;
-    uint32_t flags;
     uint32_t stack;
     uint32_t depth;
     uint32_t root; /* the index of the outermost slice around it */

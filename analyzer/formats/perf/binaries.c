@@ -2,6 +2,7 @@
 
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "common/excerpts/heat.h"
 #include "common/symbols/elf/elf_file.h"
 #include "common/symbols/process_memory.h"
 
@@ -207,6 +208,28 @@ uint32_t bt_perf_binaries_add_frame(struct bt_perf_binaries *binaries, uint32_t 
                                    frame->is_inferred ? BT_LOCATION_INFERRED : 0);
     bt_map_put(&binaries->stacks, key, stack);
     return stack;
+}
+
+/* Several files, or several processes' generated code, can share a row. Their code is in doubt. */
+static void cut_code(void *context, uint32_t function, const struct bt_code_request *request,
+                     bt_excerpts *excerpts)
+{
+    const struct bt_perf_binaries *binaries = context;
+    uint32_t row = bt_function_at(binaries->capture, function)->binary;
+    struct bt_symbols *symbols = NULL;
+    bt_array_for_each(binary, &binaries->list) {
+        if (binary->row == row && symbols && !*binary->found->build_id)
+            return;
+        if (binary->row == row)
+            symbols = binary->symbols;
+    }
+    if (symbols)
+        bt_excerpts_cut(symbols, request, NULL, excerpts);
+}
+
+void bt_perf_binaries_keep_code(struct bt_perf_binaries *binaries)
+{
+    bt_keep_code_of_whole_run(binaries->capture, cut_code, binaries);
 }
 
 void bt_perf_binaries_warn(const struct bt_perf_binaries *binaries)

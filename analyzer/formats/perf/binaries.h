@@ -28,5 +28,8 @@ void bt_perf_binaries_map(struct bt_perf_binaries *binaries, struct bt_address_s
 uint32_t bt_perf_binaries_add_frame(struct bt_perf_binaries *binaries, uint32_t parent,
                                     const struct bt_frame *frame);
 
+/* Gives the capture the code of its hot functions, from the binaries that were found. */
+void bt_perf_binaries_keep_code(struct bt_perf_binaries *binaries);
+
 /* Warns of those that had samples and were not found. */
 void bt_perf_binaries_warn(const struct bt_perf_binaries *binaries);

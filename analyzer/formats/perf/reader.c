@@ -62,6 +62,8 @@ static uint32_t metric_of(struct import *import, struct bt_perf_file_event *even
     BT_AUTO_FREE char *name =
         bt_perf_metric_name(is_clock && !bt_metric_find(capture, "cpu") ? "cpu" : own_name);
     struct bt_metric metric = {.name = bt_add_string(capture, name)};
+    if (event->layout.is_precise && event->layout.type != PERF_TYPE_SOFTWARE)
+        metric.flags = BT_METRIC_PRECISE;
     metric.unit = bt_add_string(capture, is_clock ? "ns" : "count");
     if (event->layout.period && event->layout.period <= INT64_MAX &&
         (is_clock || !event->layout.has_frequency))
@@ -320,7 +322,10 @@ static bool finish(struct import *import, struct bt_error *error)
                      import->strays);
     bt_perf_binaries_warn(&import->binaries);
     bt_perf_stacks_warn(&import->stacks);
-    return bt_perf_threads_finish(&import->threads, import->now, error);
+    if (!bt_perf_threads_finish(&import->threads, import->now, error))
+        return false;
+    bt_perf_binaries_keep_code(&import->binaries);
+    return true;
 }
 
 /* What can be read of a cut or damaged file is kept, with a warning, if it has any samples. */

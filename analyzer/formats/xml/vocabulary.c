@@ -8,11 +8,12 @@
 #define WORDS(...) ((const struct bt_xml_word[]){__VA_ARGS__, {0}})
 
 const char *const bt_xml_row_names[BT_TABLE_END] = {
-    [BT_TABLE_BINARIES] = "binary",    [BT_TABLE_FUNCTIONS] = "function",
-    [BT_TABLE_LOCATIONS] = "location", [BT_TABLE_STACKS] = "stack",
-    [BT_TABLE_THREADS] = "thread",     [BT_TABLE_METRICS] = "metric",
-    [BT_TABLE_TRACKS] = "track",       [BT_TABLE_ARCS] = "arc",
-    [BT_TABLE_ARGUMENTS] = "argument", [BT_TABLE_CODE] = "run",
+    [BT_TABLE_BINARIES] = "binary",      [BT_TABLE_FUNCTIONS] = "function",
+    [BT_TABLE_LOCATIONS] = "location",   [BT_TABLE_STACKS] = "stack",
+    [BT_TABLE_THREADS] = "thread",       [BT_TABLE_METRICS] = "metric",
+    [BT_TABLE_TRACKS] = "track",         [BT_TABLE_ARCS] = "arc",
+    [BT_TABLE_ARGUMENTS] = "argument",   [BT_TABLE_CODE] = "run",
+    [BT_TABLE_CODE_NOTES] = "code_note",
 };
 
 static const struct {
@@ -34,6 +35,7 @@ static const struct {
     {BT_TABLE_METRICS, "role",
      WORDS({"cpu", CHOICE(BT_METRIC_CPU)}, {"wait", CHOICE(BT_METRIC_WAIT)},
            {"zones", CHOICE(BT_METRIC_ZONES)})},
+    {BT_TABLE_METRICS, "flags", WORDS({"precise", FLAG(BT_METRIC_PRECISE)})},
     {BT_TABLE_TRACKS, "role",
      WORDS({"async", CHOICE(BT_ROLE_ASYNC)}, {"rival-load", CHOICE(BT_ROLE_RIVAL_LOAD)})},
     {BT_TABLE_TRACKS, "flags",
@@ -47,6 +49,11 @@ static const struct {
     {BT_TABLE_ARGUMENTS, "type",
      WORDS({"integer", CHOICE(BT_ARGUMENT_INTEGER)}, {"text", CHOICE(BT_ARGUMENT_TEXT)},
            {"real", CHOICE(BT_ARGUMENT_REAL)})},
+    {BT_TABLE_CODE, "flags",
+     WORDS({"cut", FLAG(BT_RUN_CUT)}, {"followed", FLAG(BT_RUN_FOLLOWED)},
+           {"from-memory", FLAG(BT_RUN_FROM_MEMORY)}, {"changed", FLAG(BT_RUN_CHANGED)})},
+    {BT_TABLE_CODE_NOTES, "kind",
+     WORDS({"line", CHOICE(BT_NOTE_LINE)}, {"target", CHOICE(BT_NOTE_TARGET)})},
 };
 
 static const struct bt_xml_word state_words[] = {
@@ -76,6 +83,10 @@ static const struct bt_xml_word mark_words[] = {
     {"signal-wait", CHOICE(BT_MARK_SIGNAL_WAIT)},
     {"join-wait", CHOICE(BT_MARK_JOIN_WAIT)},
     {"file-wait", CHOICE(BT_MARK_FILE_WAIT)},
+    {"submit", CHOICE(BT_MARK_SUBMIT)},
+    {"lost-spans", CHOICE(BT_MARK_LOST_SPANS)},
+    {"flow", CHOICE(BT_MARK_FLOW)},
+    {"busy", CHOICE(BT_MARK_BUSY)},
     {0},
 };
 
@@ -101,7 +112,7 @@ const struct bt_xml_word *bt_xml_column_words(enum bt_table_id table,
 
 bool bt_xml_column_is_address(const struct bt_column *column)
 {
-    return strcmp(column->name, "offset") == 0;
+    return strcmp(column->name, "offset") == 0 || strcmp(column->name, "address") == 0;
 }
 
 const struct bt_xml_event_names *bt_xml_event_names(uint32_t kind)

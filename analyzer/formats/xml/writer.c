@@ -9,8 +9,9 @@
 
 /* Events are written within their tracks, so those come after all that events refer to. */
 static const enum bt_table_id table_order[] = {
-    BT_TABLE_BINARIES, BT_TABLE_FUNCTIONS, BT_TABLE_LOCATIONS, BT_TABLE_STACKS, BT_TABLE_THREADS,
-    BT_TABLE_METRICS,  BT_TABLE_ARGUMENTS, BT_TABLE_TRACKS,    BT_TABLE_ARCS,   BT_TABLE_CODE,
+    BT_TABLE_BINARIES, BT_TABLE_FUNCTIONS, BT_TABLE_LOCATIONS,  BT_TABLE_STACKS,
+    BT_TABLE_THREADS,  BT_TABLE_METRICS,   BT_TABLE_ARGUMENTS,  BT_TABLE_TRACKS,
+    BT_TABLE_ARCS,     BT_TABLE_CODE,      BT_TABLE_CODE_NOTES,
 };
 _Static_assert(BT_COUNT_OF(table_order) == BT_TABLE_END - BT_TABLE_BINARIES, "a table is missing");
 

@@ -9,8 +9,8 @@
 #include "analyzer/gui/support/output_field.h"
 #include "analyzer/gui/support/preferences.h"
 #include "common/base/paths.h"
+#include "common/symbolize/symbolize.h"
 #include "common/symbols/debuginfod.h"
-#include "common/symbols/symbolize.h"
 
 #define EXTENSION ".trail"
 

@@ -1,6 +1,6 @@
 #include "analyzer/gui/dialogs/source_dialog.h"
 
-#include "analyzer/gui/pages/source_file.h"
+#include "analyzer/gui/pages/source_places.h"
 #include "analyzer/gui/support/dialog.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"

@@ -9,6 +9,8 @@ enum {
     HOSTS,
     ARGUMENTS,
     FOLDERS,
+    CODE,
+    VALUES,
     MOST_SHOWN = 2000, /* of each kind, and of the metrics */
 };
 
@@ -20,6 +22,8 @@ static const struct {
     [HOSTS] = {BT_DETAIL_HOST, "_Host name", "Host names"},
     [ARGUMENTS] = {BT_DETAIL_ARGUMENTS, "Argument_s", "Arguments"},
     [FOLDERS] = {BT_DETAIL_PATHS, "Pa_ths", "Folders of binaries and sources"},
+    [CODE] = {BT_DETAIL_CODE, "Mach_ine code", "Machine code"},
+    [VALUES] = {BT_DETAIL_VALUES, "_Values", "Texts among the values of zones"},
 };
 
 struct details_survey {
@@ -50,6 +54,17 @@ static void survey_capture(struct details_survey *survey, const struct bt_captur
     for (size_t i = 1; i < info->arguments.count; i++)
         g_string_append_printf(line, "%s%s", i > 1 ? " " : "", info->arguments.items[i]);
     note(&survey->found[ARGUMENTS], line->str);
+
+    size_t code = bt_capture_code_size(capture);
+    g_autofree char *amount =
+        g_strdup_printf("%s of the hot functions of %s", bt_show_size(code).text, info->program);
+    note(&survey->found[CODE], code ? amount : "");
+
+    bt_texts texts = {0};
+    bt_capture_value_texts(capture, MOST_SHOWN, &texts);
+    bt_array_for_each(text, &texts)
+        note(&survey->found[VALUES], *text);
+    bt_texts_deinit(&texts);
 
     bt_ids metrics = {0};
     bt_metrics_list_choices(capture, &metrics);

@@ -1,11 +1,11 @@
-/* The part of the Export dialog that shows which host names, paths and arguments the checked
+/* The part of the Export dialog that shows which host names, paths, arguments and code the checked
  * captures carry, with a box for leaving each out. */
 #pragma once
 
 #include "analyzer/gui/export/options_panel.h"
 #include "analyzer/gui/support/job.h"
 
-#define BT_DETAIL_KINDS 3
+#define BT_DETAIL_KINDS 5
 
 struct bt_details_panel {
     GtkWidget *widget;

@@ -11,11 +11,16 @@
 #define MOST_ZONES_TIMED_AT_ONCE 500000
 
 #define FIRST_SORTED_BY 2
+#define RATIO_COLUMN(ratio)                                                                        \
+    {                                                                                              \
+        ratio, .characters = (ratio) == bt_ratio_columns ? 6 : 12                                  \
+    }
 
 static const struct bt_table_column columns[] = {
     {&bt_name_column, .characters = 24},
     {&bt_total_column, .characters = 16},
     [FIRST_SORTED_BY] = {&bt_self_column, .characters = 16},
+    BT_EACH_RATIO(RATIO_COLUMN),
     {&bt_calls_column, .characters = 7},
     {&bt_per_call_column, .characters = 11},
     {&bt_minimum_column, .characters = 8},
@@ -72,7 +77,7 @@ static void point_at(void *owner, size_t row, unsigned wanted)
         place.file = cost->file;
         place.line = grouping == BT_BY_LINE ? cost->line : 0;
     }
-    if (grouping == BT_BY_FILE && wanted)
+    if (grouping == BT_BY_FILE && wanted && wanted != BT_WANTS_TIMING)
         wanted = BT_WANTS_SOURCE;
     if (place.has_function || place.file)
         bt_scope_point_at(page->scope, place, wanted);
@@ -111,6 +116,9 @@ static bool compute(const struct bt_question *question, void *data,
         answer->advice =
             bt_advise_on_names(question->profile->capture, unnamed, "add its debug file");
     bt_costs_compute(question->profile, question->grouping, &answer->costs);
+    if (!bt_costs_add_ratios(question->profile, question->grouping, &answer->costs, progress,
+                             error))
+        return false;
     return question->grouping != BT_BY_FUNCTION || is_draft(question) ||
            bt_costs_add_durations(question->profile, &answer->costs, progress, error);
 }
@@ -131,6 +139,10 @@ static void choose_columns(BtPage *page, BtTableView *table)
         if (each->column->kind == BT_VALUE_DURATION)
             bt_table_view_show_column(table, each->column, has_spread);
     }
+    const struct bt_profile *profile = page->question->profile;
+    for (enum bt_ratio_id id = 0; id < BT_RATIO_END; id++)
+        bt_table_view_show_column(table, &bt_ratio_columns[id],
+                                  bt_ratio_applies(profile->capture, &profile->selection, id));
 
     /* Those columns need the room of the ones that zones leave empty. */
     bool has_binaries = false;
@@ -145,7 +157,7 @@ static void show_advice(BtPage *page)
     GtkWidget *notice = ((struct functions_widgets *)page->widgets)->notice;
     const char *advice = ((const struct functions_answer *)page->answer)->advice;
     if (!advice) {
-        bt_notice_hide(notice);
+        bt_page_note_upper_bounds(page, notice);
         return;
     }
     g_autofree char *sentence = bt_sentence(advice);

@@ -1,10 +1,13 @@
 #include "analyzer/gui/pages/page.h"
 
-#include "analyzer/gui/pages/source_file.h"
+#include "analyzer/gui/pages/source_places.h"
+#include "analyzer/gui/scope/function_menu.h"
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/widgets/controls.h"
 #include "analyzer/gui/widgets/flame_graph.h"
+#include "analyzer/model/gpu/spans.h"
 
 /* After this long, what is shown is greyed, since it is no longer about the selection. */
 #define SLOW_MS 250
@@ -149,20 +152,10 @@ struct bt_table_rows bt_page_rows(const BtPage *page, size_t count)
     };
 }
 
-static void add_request(GMenu *menu, const char *label, const char *action, unsigned wanted)
-{
-    g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
-    g_menu_item_set_action_and_target(item, action, "u", wanted);
-    g_menu_append_item(menu, item);
-}
-
 void bt_page_add_to_menu(GMenu *menu, GtkWidget *widget, const char *action)
 {
-    const BtPage *page = BT_PAGE(gtk_widget_get_ancestor(widget, BT_TYPE_PAGE));
-    add_request(menu, "Show C_allers and Callees", action, BT_WANTS_CALLERS);
-    add_request(menu, "Show _Source", action, BT_WANTS_SOURCE);
-    if (!page->scope->capture->info.untimed)
-        add_request(menu, "_Find in Timeline", action, BT_WANTS_OCCURRENCES);
+    bt_function_menu_add(menu, BT_PAGE(gtk_widget_get_ancestor(widget, BT_TYPE_PAGE))->scope,
+                         action);
 }
 
 GtkWidget *bt_page_heading_new(GtkWidget **name, GtkWidget **remark)
@@ -189,6 +182,16 @@ GtkWidget *bt_page_new(const struct bt_page_type *type, BtScope *scope)
     gtk_widget_set_parent(page->hint, GTK_WIDGET(page));
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), page);
     return GTK_WIDGET(page);
+}
+
+void bt_page_note_upper_bounds(const BtPage *page, GtkWidget *notice)
+{
+    const struct bt_profile *profile = page->question->profile;
+    if (bt_selection_has_upper_bounds(&profile->selection, profile->capture))
+        bt_notice_show(notice, BT_NOTICE_WARNING,
+                       "These times are upper bounds: " BT_WHY_UPPER_BOUNDS ".");
+    else
+        bt_notice_hide(notice);
 }
 
 /* Past the buttons of a heading or a notice. */

@@ -43,7 +43,7 @@ struct bt_page_type {
 };
 
 extern const struct bt_page_type bt_functions_page, bt_top_down_page, bt_bottom_up_page,
-    bt_callers_page, bt_flame_page, bt_source_page, bt_summary_page;
+    bt_callers_page, bt_flame_page, bt_source_page, bt_summary_page, bt_instructions_page;
 
 struct _BtPage {
     GtkWidget parent;
@@ -69,6 +69,9 @@ GtkWidget *bt_page_new(const struct bt_page_type *type, BtScope *scope);
 
 /* The notation and the filter that go with the page's answer. */
 struct bt_table_rows bt_page_rows(const BtPage *page, size_t count);
+
+/* Makes the notice say so if the answer's figures are upper bounds, and else hides it. */
+void bt_page_note_upper_bounds(const BtPage *page, GtkWidget *notice);
 
 /* Adds the items that lead from a function to its other views. Each activates `action` with a
  * request of scope.h. `widget` is in a page. */

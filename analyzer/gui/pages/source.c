@@ -1,7 +1,7 @@
 /* A source file with the cost of each line. Without the file, the lines that have a cost. */
 #include "analyzer/gui/dialogs/source_dialog.h"
 #include "analyzer/gui/pages/page.h"
-#include "analyzer/gui/pages/source_file.h"
+#include "analyzer/gui/pages/source_places.h"
 #include "analyzer/gui/support/chooser.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
@@ -102,7 +102,8 @@ static bool compute(const struct bt_question *question, void *data,
     const struct bt_capture *capture = question->profile->capture;
     uint32_t binary = bt_function_row(capture, first->function)->binary;
     answer->build_id = bt_string_at(capture, bt_binary_at(capture, binary)->build_id);
-    answer->was_read = bt_source_file_read(&answer->file, answer->build_id, first->file,
+    BT_AUTO_FREE char *downloaded = bt_downloaded_source(answer->build_id, first->file);
+    answer->was_read = bt_source_file_read(&answer->file, downloaded ? downloaded : first->file,
                                            question->source_folders, &answer->error);
     bt_costs_keep_file(&answer->costs, answer->path);
     bt_array_for_each(cost, &answer->costs)
@@ -165,10 +166,8 @@ static bool has_changed(const BtPage *page)
 {
     const struct source_answer *answer = page->answer;
     const struct bt_info *info = &page->scope->capture->info;
-    /* Only where it was built does a file's date say anything: a copy is as new as the copying. */
-    bool is_newer = answer->path && answer->was_read && !strcmp(answer->file.path, answer->path) &&
-                    info->created && answer->file.modified > info->created;
-    return is_newer || (answer->was_read && answer->within_file < answer->costs.count);
+    return answer->was_read && (bt_source_file_is_newer(&answer->file, answer->path, info) ||
+                                answer->within_file < answer->costs.count);
 }
 
 static void state_doubts(BtPage *page)

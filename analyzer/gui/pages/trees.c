@@ -77,7 +77,7 @@ static void state_limits(BtPage *page)
                        "This file has no stacks. As in gprof, a function's time is shared among "
                        "its callers by their calls.");
     else
-        bt_notice_hide(notice);
+        bt_page_note_upper_bounds(page, notice);
 }
 
 /* ---- As a table. ---- */

@@ -34,6 +34,8 @@ enum bt_scope_change {
     BT_WANTS_OCCURRENCES = 1 << 9,
     BT_WANTS_CALLERS = 1 << 10,
     BT_WANTS_SOURCE = 1 << 11,
+    BT_WANTS_INSTRUCTIONS = 1 << 12,
+    BT_WANTS_TIMING = 1 << 13,
 };
 
 /* The code that the user has pointed at. */

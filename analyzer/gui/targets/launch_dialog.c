@@ -7,6 +7,7 @@
 #include "analyzer/gui/support/preferences.h"
 #include "analyzer/gui/targets/request.h"
 #include "common/base/settings.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 
 static const struct {
@@ -29,7 +30,13 @@ struct launch_dialog {
     GtkWidget *rates[G_N_ELEMENTS(rates)];
     GtkWidget *window;
     GtkWidget *events; /* a grid of check buttons, each named after its event */
+    GtkWidget *other_events;
     GtkWidget *slow_frame;
+    GtkWidget *busy_loop;
+    GtkWidget *timed_functions;
+    GtkWidget *frame_functions;
+    GtkWidget *gpu;
+    GtkWidget *itt;
     GtkWidget *save_on_exit;
 };
 
@@ -87,6 +94,28 @@ static void recall_field(GtkWidget *field, const char *key)
         bt_set_checked(field, g_str_equal(value, "on"));
 }
 
+/* Chosen from their menus since the last launch. */
+static bt_texts functions_to_time;
+
+void bt_launch_dialog_time_next(const char *function)
+{
+    bt_texts_add_once(&functions_to_time, function);
+}
+
+static void add_functions_to_time(GtkWidget *field)
+{
+    bt_array_for_each(function, &functions_to_time) {
+        g_autofree char *before = bt_entry_text(field);
+        g_auto(GStrv) words = NULL;
+        if (g_shell_parse_argv(before, NULL, &words, NULL) &&
+            g_strv_contains((const char *const *)words, *function))
+            continue;
+        BT_AUTO_FREE char *word = bt_text_shell_word(*function);
+        g_autofree char *text = g_strconcat(before, *before ? " " : "", word, NULL);
+        bt_entry_set_path(field, text);
+    }
+}
+
 /* ---- Reading the form. A field that is wrong gets the focus. ---- */
 
 static bool refuse(GtkWidget *field, const char *title, struct bt_error *error)
@@ -115,6 +144,16 @@ static bool read_duration(GtkWidget *field, const char *title, int64_t *duration
     return !*text || bt_parse_duration(text, duration, error) || refuse(field, title, error);
 }
 
+/* An empty field leaves those of the settings. */
+static bool read_functions(GtkWidget *field, const char *title, bt_texts *functions,
+                           struct bt_error *error)
+{
+    g_autofree char *text = bt_entry_text(field);
+    if (*text)
+        bt_texts_deinit(functions);
+    return read_words(field, title, functions, error);
+}
+
 static bool read_form(struct launch_dialog *launch, struct launch_order *order,
                       struct bt_error *error)
 {
@@ -122,7 +161,10 @@ static bool read_form(struct launch_dialog *launch, struct launch_order *order,
     if (!read_words(launch->command, "Command", &order->arguments, error) ||
         !read_words(launch->environment, "Environment", &order->environment, error) ||
         !read_duration(launch->window, "Window", &options->window, error) ||
-        !read_duration(launch->slow_frame, "Slow Frame", &options->trigger_frame, error))
+        !read_duration(launch->slow_frame, "Slow Frame", &options->trigger_frame, error) ||
+        !read_duration(launch->busy_loop, "Busy Loop", &options->trigger_busy, error) ||
+        !read_functions(launch->timed_functions, "Time", &options->timed_functions, error) ||
+        !read_functions(launch->frame_functions, "Frame At", &options->frame_functions, error))
         return false;
     if (!order->arguments.count) {
         bt_error_set(error, "type the program to launch, and its arguments");
@@ -144,6 +186,11 @@ static bool read_form(struct launch_dialog *launch, struct launch_order *order,
          event = gtk_widget_get_next_sibling(event))
         if (bt_is_checked(event))
             bt_texts_add(&options->events, gtk_widget_get_name(event));
+    const char *others = gtk_editable_get_text(GTK_EDITABLE(launch->other_events));
+    if (*others && !bt_recording_options_set(options, "event", others, error))
+        return false;
+    options->gpu = bt_is_checked(launch->gpu);
+    options->itt = bt_is_checked(launch->itt);
     options->save_on_exit = bt_is_checked(launch->save_on_exit);
     return bt_recording_options_check(options, error);
 }
@@ -178,6 +225,7 @@ static void finish(struct bt_request *request, const struct bt_error *error)
         bt_notice_show_outcome(launch->parent->notice, &started->notes, "Launched %s.",
                                started->recording.program);
     visit_fields(launch, launch->dialog.contents, remember_field);
+    bt_texts_deinit(&functions_to_time);
     bt_dialog_close(&launch->dialog);
 }
 
@@ -247,6 +295,24 @@ static GtkWidget *explained(GtkWidget *entry, const char *explanation)
     return bt_row_new(entry, bt_label_new(explanation, "dim-label"), NULL);
 }
 
+static GtkWidget *create_trigger(const char *name, int64_t usual)
+{
+    return bt_entry_new(name, usual ? bt_show_duration((double)usual).text : "Off");
+}
+
+static void add_timing_fields(struct launch_dialog *launch, GtkWidget *form)
+{
+    const struct bt_recording_options *usual = &launch->settings.recording;
+    launch->timed_functions =
+        bt_entry_new("time", "Functions whose calls become zones: decode libz.so:inflate* …");
+    bt_form_add(form, "_Time", launch->timed_functions);
+    launch->frame_functions = bt_entry_new("frame-at", "A function whose return ends a frame");
+    bt_form_add(form, "Frame _At", launch->frame_functions);
+    launch->gpu = create_check("Time the _GPU's work", "gpu", usual->gpu);
+    launch->itt = create_check("Take ITT tas_ks", "itt", usual->itt);
+    bt_form_add(form, "", bt_row_new(launch->gpu, launch->itt, NULL));
+}
+
 static void add_tracing_fields(struct launch_dialog *launch, GtkWidget *form)
 {
     const struct bt_recording_options *usual = &launch->settings.recording;
@@ -264,11 +330,13 @@ static void add_tracing_fields(struct launch_dialog *launch, GtkWidget *form)
 
     launch->window = bt_entry_new("window", bt_show_duration((double)usual->window).text);
     bt_form_add(form, "W_indow", explained(launch->window, "How far back a capture reaches"));
-    launch->slow_frame = bt_entry_new(
-        "slow-frame",
-        usual->trigger_frame ? bt_show_duration((double)usual->trigger_frame).text : "Off");
+    launch->slow_frame = create_trigger("slow-frame", usual->trigger_frame);
     bt_form_add(form, "_Slow Frame",
                 explained(launch->slow_frame, "Capture when a frame takes longer, such as 33ms"));
+    launch->busy_loop = create_trigger("busy-loop", usual->trigger_busy);
+    bt_form_add(form, "B_usy Loop",
+                explained(launch->busy_loop, "Capture when an event loop is kept from its wait"));
+    add_timing_fields(launch, form);
 
     launch->events = g_object_new(GTK_TYPE_GRID, "column-spacing", 8, NULL);
     for (int i = 0; bt_event_names[i]; i++) {
@@ -278,6 +346,15 @@ static void add_tracing_fields(struct launch_dialog *launch, GtkWidget *form)
                         i / 3, 1, 1);
     }
     bt_form_add(form, "Events", launch->events);
+    BT_AUTO_BUFFER others = {0};
+    bt_array_for_each(name, &usual->events) {
+        if (!g_strv_contains(bt_event_names, *name))
+            bt_buffer_add_format(&others, "%s%s", others.count ? "," : "", *name);
+    }
+    launch->other_events =
+        g_object_new(GTK_TYPE_ENTRY, "name", "other-events", "text", bt_buffer_text(&others),
+                     "placeholder-text", "as perf names them: LLC-loads,r01c4", NULL);
+    bt_form_add(form, "Other Events", launch->other_events);
     launch->save_on_exit =
         create_check("Capture when the program e_xits", "save-on-exit", usual->save_on_exit);
     bt_form_add(form, "", launch->save_on_exit);
@@ -310,5 +387,6 @@ void bt_launch_dialog_show(struct bt_dialog *parent, BtTarget *target)
     add_tracing_fields(launch, form);
     gtk_box_append(GTK_BOX(launch->dialog.contents), form);
     visit_fields(launch, form, recall_field);
+    add_functions_to_time(launch->timed_functions);
     gtk_window_present(launch->dialog.window);
 }

@@ -1,6 +1,7 @@
 #include "analyzer/gui/timeline/draw.h"
 
 #include "analyzer/gui/timeline/arrows.h"
+#include "analyzer/gui/timeline/flows.h"
 #include "analyzer/gui/timeline/lanes/lane.h"
 
 #include <math.h>
@@ -296,6 +297,7 @@ void bt_timeline_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, 
     enter_viewport(&scene, 0, height);
     draw_selection(&scene);
     draw_notices(&scene);
+    bt_timeline_draw_flows(timeline, &scene.pen, height);
     bt_timeline_draw_arrows(timeline, &scene.pen, height);
     label_ticks(&scene);
     cairo_restore(cr);

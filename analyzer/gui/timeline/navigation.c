@@ -3,6 +3,7 @@
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/timeline/arrows.h"
+#include "analyzer/gui/timeline/flows.h"
 #include "analyzer/gui/timeline/pointed.h"
 
 #include <math.h>
@@ -50,6 +51,7 @@ static void describe(BtTimeline *timeline)
     bt_array_for_each(picture, &timeline->picture.lanes)
         g_string_append_printf(text, " %s%s;", timeline->lanes->lanes.items[picture->lane].title,
                                picture->lane == timeline->cursor ? " (current)" : "");
+    bt_timeline_describe_flows(timeline, text);
     bt_timeline_describe_arrows(timeline, text);
     bt_accessible_description_set(timeline->canvas, text->str);
 }

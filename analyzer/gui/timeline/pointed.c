@@ -23,7 +23,8 @@ static void probe_header(struct bt_probe *probe, size_t lane)
     probe->result->title = g_strdup(probe->lane->title);
     const struct bt_thread *thread = bt_thread_at(probe->capture, probe->lane->thread);
     if (probe->lane->kind == BT_LANE_THREAD) {
-        bt_probe_add_named(probe, "A thread of ", bt_string_at(probe->capture, thread->process));
+        bt_probe_add_named(probe, thread->kind == BT_OWNER_THREAD ? "A thread of " : "Of ",
+                           bt_string_at(probe->capture, thread->process));
         BT_PROBE_LINE(probe, "%s", "Tick threads to narrow the views below to them");
     } else if (bt_rows_can_fold(&probe->timeline->rows, lane)) {
         BT_PROBE_LINE(probe, "%u levels deep: click to show %s", probe->lane->levels,

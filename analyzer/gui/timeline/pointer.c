@@ -1,5 +1,6 @@
 #include "analyzer/gui/timeline/pointer.h"
 
+#include "analyzer/gui/timeline/menu.h"
 #include "analyzer/gui/timeline/navigation.h"
 #include "analyzer/gui/timeline/pointed.h"
 #include "analyzer/gui/widgets/controls.h"
@@ -121,14 +122,20 @@ static void on_drag_update(BtTimeline *timeline, double dx, double dy, GtkGestur
     }
 }
 
-static void on_drag_end(BtTimeline *timeline, G_GNUC_UNUSED double dx, G_GNUC_UNUSED double dy,
-                        GtkGestureDrag *gesture)
+static void on_drag_end(BtTimeline *timeline, double dx, double dy, GtkGestureDrag *gesture)
 {
     double x, y;
     bool is_click =
         timeline->drag == BT_DRAG_UNDECIDED && gtk_gesture_drag_get_start_point(gesture, &x, &y);
+    /* The other buttons drag the view. */
+    bool is_menu = timeline->drag == BT_DRAG_PAN && hypot(dx, dy) < DRAG_THRESHOLD &&
+                   gtk_gesture_single_get_current_button(GTK_GESTURE_SINGLE(gesture)) ==
+                       GDK_BUTTON_SECONDARY &&
+                   gtk_gesture_drag_get_start_point(gesture, &x, &y);
     timeline->drag = BT_DRAG_NONE;
-    if (is_click && x < timeline->header_width)
+    if (is_menu)
+        bt_timeline_open_menu_at(timeline, x, y);
+    else if (is_click && x < timeline->header_width)
         click_header(timeline, x, y);
     else if (is_click)
         click_tracks(timeline, x, y);

@@ -1,7 +1,7 @@
 /* The timeline's state, which nothing outside this folder includes.
  *
- * Each file calls only those before it: geometry, lanes/, rows, arrows, draw, pointed, navigation,
- * commands, pointer, search, toolbar, timeline. */
+ * Each file calls only those before it: geometry, lanes/, rows, arrows, flows, draw, pointed,
+ * navigation, commands, pointer, search, toolbar, timeline. */
 #pragma once
 
 #include "analyzer/gui/timeline/rows.h"

@@ -65,6 +65,7 @@ static void add_legend(BtTimeline *timeline)
     const uint32_t *notices = lanes->notices;
     bool is_used[BT_COLOUR_END] = {
         [BT_COLOUR_SAMPLE] = lanes->sampling_interval > 0,
+        [BT_COLOUR_GPU_TIME] = lanes->gpu_frames.count,
         [BT_COLOUR_TRIGGER] = notices[BT_MARK_TRIGGER],
         [BT_COLOUR_LOST] = notices[BT_MARK_LOST_SAMPLES] || notices[BT_MARK_LOST_ZONES] ||
                            notices[BT_MARK_THROTTLED] || notices[BT_MARK_EVICTED],
@@ -74,7 +75,7 @@ static void add_legend(BtTimeline *timeline)
         /* A thread may have samples alone. */
         bool lacks_states = lane->kind == BT_LANE_THREAD && !lane->track;
         for (const enum bt_colour *colour = bt_lane_type_of(lane)->legend; *colour; colour++)
-            is_used[*colour] |= !lacks_states;
+            is_used[lane->is_gpu ? BT_COLOUR_GPU : *colour] |= !lacks_states;
     }
     enum bt_colour colours[BT_COLOUR_END] = {0};
     for (size_t colour = 0, count = 0; colour < BT_COLOUR_END; colour++) {

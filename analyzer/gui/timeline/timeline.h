@@ -30,5 +30,6 @@ bt_timeline_command bt_timeline_step_frame;
 bt_timeline_command bt_timeline_step_track;
 bt_timeline_command bt_timeline_fold_track;
 bt_timeline_command bt_timeline_choose_thread;
+bt_timeline_command bt_timeline_open_menu;
 bt_timeline_command bt_timeline_begin_search;
 bt_timeline_command bt_timeline_step_occurrence;

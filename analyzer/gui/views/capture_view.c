@@ -6,6 +6,7 @@
 #include "analyzer/gui/views/keys.h"
 #include "analyzer/gui/views/selection_bar.h"
 #include "analyzer/gui/widgets/controls.h"
+#include "analyzer/model/annotate/selector.h"
 #include "analyzer/model/warnings.h"
 
 /* Of the tab's height, until the user moves the divider. */
@@ -13,7 +14,7 @@
 
 static const struct bt_page_type *const pages[] = {
     &bt_functions_page, &bt_top_down_page, &bt_bottom_up_page, &bt_callers_page,
-    &bt_flame_page,     &bt_source_page,   &bt_summary_page,
+    &bt_flame_page,     &bt_source_page,   &bt_summary_page,   &bt_instructions_page,
 };
 
 struct _BtCaptureView {
@@ -34,12 +35,25 @@ static void turn_to(BtCaptureView *view, const struct bt_page_type *type)
     }
 }
 
+static void ask_for_timing(BtCaptureView *view)
+{
+    const BtScope *scope = view->parts.scope;
+    struct bt_error error;
+    BT_AUTO_FREE char *text = bt_function_selector(scope->capture, scope->place.function, &error);
+    gtk_widget_activate_action(GTK_WIDGET(view), "win.time-function", "(b^ay)", text != NULL,
+                               text ? text : error.message);
+}
+
 static void on_scope_changed(BtCaptureView *view, unsigned changes)
 {
     if (changes & BT_WANTS_CALLERS)
         turn_to(view, &bt_callers_page);
     if (changes & BT_WANTS_SOURCE)
         turn_to(view, &bt_source_page);
+    if (changes & BT_WANTS_INSTRUCTIONS)
+        turn_to(view, &bt_instructions_page);
+    if (changes & BT_WANTS_TIMING)
+        ask_for_timing(view);
 }
 
 static void on_page_turned(BtCaptureView *view, G_GNUC_UNUSED GtkWidget *page, guint number)

@@ -5,6 +5,7 @@
 #include "analyzer/gui/widgets/controls.h"
 #include "analyzer/gui/widgets/pen.h"
 #include "analyzer/gui/widgets/positions.h"
+#include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/hitches.h"
 #include "common/capture/scan.h"
 
@@ -13,15 +14,15 @@
 #define MOST_ZONES 200
 #define PANEL_LINES 18
 #define BAR_HEIGHT 5
-#define FRAMES_CHOICE "Frames"
 
 struct _BtHitchesPanel {
     GtkWidget parent;
     BtScope *scope;
     struct bt_hitches hitches; /* sorted anew, the longest first */
     struct bt_hitch_groups causes;
-    const char *zone; /* that they are of */
+    struct bt_hitch_options source; /* what they are of */
     bool has_frames;
+    bool looks_at_loop;           /* in place of the frames that it lacks */
     BT_ARRAY(const char *) zones; /* by choice, after the first */
     struct bt_gui_job *job;
     struct bt_gui_job *zones_job;
@@ -147,10 +148,12 @@ static void bind_row(BtHitchesPanel *panel, GtkListItem *item)
         bt_label_show(words, context);
     } else {
         heading = bt_copy_text(hitch->explanation.title);
-        if (g_str_has_prefix(heading, "frame "))
-            heading[0] = 'F';
+        if (!panel->source.zone)
+            heading[0] = g_ascii_toupper(heading[0]);
         context = describe_episode(&panel->hitches, hitch);
-        bt_label_show(words, hitch->explanation.words);
+        g_autofree char *quoted =
+            g_strconcat(hitch->explanation.words, hitch->explanation.quote, NULL);
+        bt_label_show(words, quoted);
     }
     show_title(title, heading);
     bool has_aside = context && !is_checked(panel->by_cause);
@@ -178,7 +181,7 @@ static struct bt_range range_of(const struct bt_hitch *hitch)
 struct subtraction {
     BtScope *scope;
     struct bt_open_capture *open;
-    const char *zone; /* in the capture */
+    struct bt_hitch_options source; /* its zone is in the capture */
     uint64_t number;
     struct bt_selection selection;
 };
@@ -187,8 +190,8 @@ static bool find_typical(void *data, G_GNUC_UNUSED const struct bt_progress *pro
                          struct bt_error *error)
 {
     struct subtraction *subtraction = data;
-    return bt_hitch_select(&subtraction->selection, subtraction->open->capture, subtraction->zone,
-                           subtraction->number, error);
+    return bt_hitch_select(&subtraction->selection, subtraction->open->capture,
+                           &subtraction->source, subtraction->number, error);
 }
 
 static void take_typical(void *data, const struct bt_error *error)
@@ -212,7 +215,7 @@ static void subtract_typical(BtHitchesPanel *panel, const struct bt_hitch *hitch
         .work = find_typical, .finish = take_typical, .destroy = destroy_subtraction};
     BtScope *scope = panel->scope;
     uint32_t wall = bt_metric_find(scope->capture, "wall");
-    struct subtraction subtraction = {scope, bt_open_capture_ref(scope->open), panel->zone,
+    struct subtraction subtraction = {scope, bt_open_capture_ref(scope->open), panel->source,
                                       hitch->number,
                                       .selection.metric = wall ? wall : scope->selection.metric};
     bt_selection_add_thread(&subtraction.selection, hitch->thread);
@@ -229,8 +232,10 @@ static void visit_selected(BtHitchesPanel *panel)
     enum bt_metric_role role = hitch->cause == BT_CAUSE_BLOCKED ? BT_METRIC_WAIT : BT_METRIC_CPU;
     scope->chain =
         hitch->explanation.followed ? *hitch->explanation.followed : (struct bt_chain){0};
-    bt_scope_visit(scope, range_of(hitch), hitch->thread, bt_metric_with_role(scope->capture, role),
-                   hitch->function);
+    uint32_t metric = hitch->explanation.gpu_time ? bt_gpu_metric(scope->capture)
+                                                  : bt_metric_with_role(scope->capture, role);
+    bool is_async = bt_thread_at(scope->capture, hitch->thread)->kind == BT_OWNER_TASK;
+    bt_scope_visit(scope, range_of(hitch), is_async ? 0 : hitch->thread, metric, hitch->function);
     bt_gui_job_cancel(&panel->typical_job);
     if (is_checked(panel->less_typical))
         subtract_typical(panel, hitch);
@@ -276,7 +281,7 @@ void bt_hitches_panel_step(BtHitchesPanel *panel, int direction)
 struct finding {
     BtHitchesPanel *panel;
     struct bt_open_capture *open;
-    const char *zone; /* in the capture */
+    struct bt_hitch_options source; /* its zone is in the capture */
     bool was_asked_for;
     struct bt_hitches hitches;
     bt_costs zones;
@@ -304,8 +309,8 @@ static bool find_hitches(void *data, const struct bt_progress *progress, struct 
     struct finding *finding = data;
     BT_AUTO_SELECTION everything;
     bt_selection_init(&everything, finding->open->capture);
-    return bt_hitches_init(&finding->hitches, finding->open->capture, &everything,
-                           &(struct bt_hitch_options){.zone = finding->zone}, progress, error);
+    return bt_hitches_init(&finding->hitches, finding->open->capture, &everything, &finding->source,
+                           progress, error);
 }
 
 static int compare_durations(const void *a, const void *b)
@@ -315,17 +320,20 @@ static int compare_durations(const void *a, const void *b)
                                       : BT_COMPARE(x->start, y->start);
 }
 
-static void show_outcome(BtHitchesPanel *panel, const char *what)
+static void show_outcome(BtHitchesPanel *panel)
 {
     const struct bt_hitches *hitches = &panel->hitches;
     g_autofree char *count = g_strdup_printf("%s in %s", bt_show_count(hitches->found.count).text,
                                              bt_show_count(hitches->examined).text);
     bt_label_show(panel->count, count);
     g_autofree char *advice =
-        g_strdup_printf("None of %s %s is far slower than its neighbours. The median is %s.",
-                        bt_show_count(hitches->examined).text, what,
+        g_strdup_printf("None of %s is far slower than its neighbours. The median is %s.",
+                        bt_hitch_show_examined(&panel->source, hitches->examined).text,
                         bt_show_duration((double)hitches->median).text);
-    bt_hint_set(panel->hint, "No hitches", advice);
+    if (panel->source.busy && !hitches->examined)
+        bt_hint_set(panel->hint, "No frames", "Nor is any thread seen to run an event loop.");
+    else
+        bt_hint_set(panel->hint, "No hitches", advice);
     gtk_widget_set_visible(panel->hint, !hitches->found.count);
 }
 
@@ -339,7 +347,7 @@ static void take_hitches(void *data, G_GNUC_UNUSED const struct bt_error *error)
     bt_hitches_deinit(&panel->hitches);
     panel->hitches = finding->hitches;
     finding->hitches = (struct bt_hitches){0};
-    if (!finding->zone) {
+    if (!finding->source.zone) {
         scope->hitches.count = 0;
         bt_array_for_each(hitch, &panel->hitches.found)
             bt_array_push(&scope->hitches, range_of(hitch));
@@ -349,9 +357,9 @@ static void take_hitches(void *data, G_GNUC_UNUSED const struct bt_error *error)
     bt_hitch_groups_deinit(&panel->causes);
     bt_hitch_groups_add(&panel->causes, &panel->hitches);
     bt_hitch_groups_rank(&panel->causes);
-    panel->zone = finding->zone;
+    panel->source = finding->source;
     bt_positions_set_count(panel->positions, count_rows(panel));
-    show_outcome(panel, finding->zone ? "instances" : "frames");
+    show_outcome(panel);
     /* On a large capture, the user may have begun to look at something else by now. */
     if (panel->hitches.found.count && (finding->was_asked_for || !bt_scope_has_range(scope)))
         bt_hitches_panel_step(panel, 1);
@@ -362,10 +370,11 @@ static void find(BtHitchesPanel *panel, bool was_asked_for)
     static const struct bt_gui_job_type type = {
         .work = find_hitches, .finish = take_hitches, .destroy = destroy_finding};
     guint choice = gtk_drop_down_get_selected(GTK_DROP_DOWN(panel->choice));
-    if (!choice && !panel->has_frames)
+    if (!choice && !panel->has_frames && !panel->looks_at_loop)
         return;
     struct finding *finding = new_finding(panel);
-    finding->zone = choice ? panel->zones.items[choice - 1] : NULL;
+    finding->source.zone = choice ? panel->zones.items[choice - 1] : NULL;
+    finding->source.busy = !choice && panel->looks_at_loop;
     finding->was_asked_for = was_asked_for;
     bt_label_show(panel->count, "Looking…");
     bt_gui_job_start(&panel->job, &type, finding);
@@ -387,11 +396,18 @@ static bool list_zones(void *data, const struct bt_progress *progress, struct bt
     const struct bt_capture *capture = finding->open->capture;
     BT_AUTO_SELECTION selection;
     bt_selection_init(&selection, capture);
-    selection.metric = bt_metric_with_role(capture, BT_METRIC_ZONES);
-    BT_AUTO_PROFILE profile = {0};
-    if (!bt_profile_init(&profile, capture, &selection, progress, error))
-        return false;
-    bt_costs_compute(&profile, BT_BY_FUNCTION, &finding->zones);
+    uint32_t metrics[] = {bt_metric_with_role(capture, BT_METRIC_ZONES),
+                          bt_metric_find(capture, "async")};
+    for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
+        selection.metric = metrics[i];
+        BT_AUTO_PROFILE profile = {0};
+        BT_AUTO_COSTS costs = {0};
+        if (!bt_profile_init(&profile, capture, &selection, progress, error))
+            return false;
+        bt_costs_compute(&profile, BT_BY_FUNCTION, &costs);
+        bt_array_for_each(cost, &costs)
+            bt_array_push(&finding->zones, *cost);
+    }
     bt_array_sort(&finding->zones, compare_totals);
     return true;
 }
@@ -429,7 +445,10 @@ static GtkWidget *new_heading(BtHitchesPanel *panel)
     bt_pack(bar, bt_label_new("Hitches", "heading"));
     panel->count = bt_pack(bar, bt_label_new(NULL, "dim-label"));
     gtk_widget_set_hexpand(panel->count, TRUE);
-    const char *const choices[] = {panel->has_frames ? FRAMES_CHOICE : "Choose a Zone", NULL};
+    const char *const choices[] = {panel->has_frames      ? "Frames"
+                                   : panel->looks_at_loop ? "Busy Stretches"
+                                                          : "Choose a Zone",
+                                   NULL};
     panel->choice = bt_pack(bar, bt_choice_new("hitch-source", "What to look for hitches in",
                                                choices, G_CALLBACK(on_choice), panel));
     gtk_widget_set_visible(panel->choice, FALSE);
@@ -461,7 +480,7 @@ static GtkWidget *new_options(BtHitchesPanel *panel)
                                              G_CALLBACK(on_by_cause)));
     panel->less_typical =
         bt_pack(bar, new_check(panel, "hitch-less-typical", "Minus typical",
-                               "Show a hitch as its difference from a typical frame",
+                               "Show a hitch as its difference from a typical one",
                                G_CALLBACK(visit_selected)));
     return bar;
 }
@@ -486,7 +505,7 @@ static GtkWidget *new_list(BtHitchesPanel *panel)
     GtkWidget *overlay = g_object_new(GTK_TYPE_OVERLAY, "child", scroller, NULL);
     panel->hint = bt_hint_new(NULL, "No frames",
                               panel->has_frames ? "" : "Choose a zone to find its slow instances.");
-    gtk_widget_set_visible(panel->hint, !panel->has_frames);
+    gtk_widget_set_visible(panel->hint, !panel->has_frames && !panel->looks_at_loop);
     gtk_overlay_add_overlay(GTK_OVERLAY(overlay), panel->hint);
     return overlay;
 }
@@ -495,14 +514,17 @@ GtkWidget *bt_hitches_panel_new(BtScope *scope)
 {
     static const struct bt_gui_job_type zones_type = {
         .work = list_zones, .finish = take_zones, .destroy = destroy_finding};
-    bool has_zones = bt_metric_with_role(scope->capture, BT_METRIC_ZONES);
-    if (!has_zones && !has_frames(scope->capture))
+    bool has_zones = bt_metric_with_role(scope->capture, BT_METRIC_ZONES) ||
+                     bt_metric_find(scope->capture, "async");
+    bool looks_at_loop = !has_frames(scope->capture) && bt_may_have_event_loop(scope->capture);
+    if (!has_zones && !has_frames(scope->capture) && !looks_at_loop)
         return NULL;
     BtHitchesPanel *panel = g_object_new(BT_TYPE_HITCHES_PANEL, "name", "hitches", "visible", FALSE,
                                          "hexpand", FALSE, NULL);
     GtkWidget *widget = GTK_WIDGET(panel);
     panel->scope = g_object_ref(scope);
     panel->has_frames = has_frames(scope->capture);
+    panel->looks_at_loop = looks_at_loop;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     bt_pack(column, new_heading(panel));
     bt_pack(column, new_options(panel));

@@ -68,6 +68,7 @@ static const struct binding {
     {"Down", bt_timeline_step_track, NULL, 1, true},
     {"Return", bt_timeline_fold_track, NULL, 0, true},
     {"space", bt_timeline_choose_thread, NULL, 0, true},
+    {"<Shift>F10|Menu", bt_timeline_open_menu, NULL, 0, true},
     {"<Control>a", bt_timeline_select_visible, NULL, 0, true},
     {"<Shift>Left", bt_timeline_move_selection_end, NULL, -1, true},
     {"<Shift>Right", bt_timeline_move_selection_end, NULL, 1, true},
@@ -84,6 +85,7 @@ static const struct binding {
     {"<Alt>5", NULL, bt_keys_turn_to_page, 4, false},
     {"<Alt>6", NULL, bt_keys_turn_to_page, 5, false},
     {"<Alt>7", NULL, bt_keys_turn_to_page, 6, false},
+    {"<Alt>8", NULL, bt_keys_turn_to_page, 7, false},
 };
 
 const struct bt_view_shortcut bt_capture_view_shortcuts[] = {
@@ -103,12 +105,13 @@ const struct bt_view_shortcut bt_capture_view_shortcuts[] = {
     {"Selection", "h <Shift>h", "Next or previous hitch"},
     {"Selection", "Escape", "Clear the selection"},
     {"Views", "<Alt>0", "Go to the timeline"},
-    {"Views", "Alt+1…7", "Go to a view"},
+    {"Views", "Alt+1…8", "Go to a view"},
     {"Views", "<Control>l", "Filter by name"},
     {"Views", "<Alt>m <Alt>u", "Choose the metric or the unit"},
     {"Views", "Left Right", "Collapse or expand a call"},
     {"Views", "Return", "Follow a row; zoom to a box"},
-    {"Views", "<Shift>F10", "Source, callers and sorting"},
+    {"Views", "<Shift>F10", "A function's menu; sorting"},
+    {"Views", "<Alt>n", "Next hottest instruction"},
     {"Views", "<Control>c", "Copy the row"},
     {0},
 };

@@ -42,6 +42,8 @@ struct bt_shown bt_show_figure(const struct bt_notation *notation, enum bt_figur
         g_snprintf(shown.text, sizeof shown.text, "%s%%", bt_show_fixed(number, 1).text);
         return shown;
     }
+    if (figure == BT_FIGURE_RATIO || figure == BT_FIGURE_RATE)
+        return bt_show_ratio(number, figure == BT_FIGURE_RATE);
     if (figure == BT_FIGURE_NUMBER)
         return bt_show_fixed(number, 0);
     if (figure == BT_FIGURE_COUNT)
@@ -103,6 +105,12 @@ void bt_cell_read(struct bt_cell *cell, const struct bt_report_column *column,
     case BT_VALUE_RELATIVE_GROWTH:
         set_growth(cell, &value, column->kind == BT_VALUE_RELATIVE_GROWTH, whole);
         break;
+    case BT_VALUE_RATIO:
+        bt_cell_set_figure(cell, column->is_share ? BT_FIGURE_RATE : BT_FIGURE_RATIO, value.number,
+                           !value.is_unknown);
+        cell->is_unsure = value.trend == BT_TREND_UNSURE;
+        cell->is_dim |= cell->is_unsure;
+        break;
     case BT_VALUE_DURATION:
         bt_cell_set_figure(cell, BT_FIGURE_DURATION, (double)value.integer, is_known);
         break;
@@ -128,7 +136,9 @@ void bt_cell_read(struct bt_cell *cell, const struct bt_report_column *column,
         *cell = (struct bt_cell){bt_path_name(value.text), value.line, .tooltip = value.text,
                                  .is_dim = true};
     }
-    if (column->help)
+    if (cell->is_unsure)
+        cell->tooltip = "Too few samples of its events to trust this ratio";
+    else if (column->help)
         cell->tooltip = column->help;
 }
 
@@ -145,7 +155,8 @@ static char *main_text(const struct bt_cell *cell)
 {
     if (cell->figure)
         return g_strconcat(cell->is_signed && cell->number > 0 ? "+" : "",
-                           bt_show_figure(cell->notation, cell->figure, cell->number).text, NULL);
+                           bt_show_figure(cell->notation, cell->figure, cell->number).text,
+                           cell->is_unsure ? "?" : "", NULL);
     g_autofree char *text = bt_screen_text(cell->text);
     return cell->line ? g_strdup_printf("%s:%u", text, cell->line) : g_steal_pointer(&text);
 }

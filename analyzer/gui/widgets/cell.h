@@ -16,6 +16,8 @@ enum bt_figure {
     BT_FIGURE_COUNT,
     BT_FIGURE_NUMBER, /* an id or a line, without separators */
     BT_FIGURE_PERCENT,
+    BT_FIGURE_RATIO,
+    BT_FIGURE_RATE, /* a ratio that is read as a percentage */
 };
 
 /* How figures are written. */
@@ -38,6 +40,7 @@ struct bt_cell {
     enum bt_figure figure;
     double number;
     bool is_signed;
+    bool is_unsure;     /* a ratio: it is followed by a question mark */
     bool sorts_by_size; /* whatever its sign */
     enum bt_colour bar; /* with a bar, the share is written too */
     double share;       /* 1 is the whole */

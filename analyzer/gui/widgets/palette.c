@@ -28,6 +28,8 @@ static const struct {
     [BT_COLOUR_UNKNOWN] = {0xe8e0cf, 0x5c5647, "Unknown"},
     [BT_COLOUR_ZONE] = {0xcdb9f0, 0x62499b, "Zone"},
     [BT_COLOUR_MATCH] = {0xffdf4d, 0x94780a, "Match"},
+    [BT_COLOUR_GPU] = {0xc4df8a, 0x526f22, "GPU work"},
+    [BT_COLOUR_GPU_TIME] = {0x3f6b00, 0xb9e35a, "GPU time"},
     [BT_COLOUR_FRAME] = {0x8ea3c2, 0x6a7fa0, "Frame"},
     [BT_COLOUR_HITCH] = {0xdc3d43, 0xd9484e, "Hitch"},
     [BT_COLOUR_COUNTER] = {0x5b7db1, 0x86a6d8, NULL},

@@ -29,6 +29,8 @@ enum bt_colour {
     BT_COLOUR_ZONE,
     BT_COLOUR_MATCH,
     /* Graphs and notices. */
+    BT_COLOUR_GPU,
+    BT_COLOUR_GPU_TIME,
     BT_COLOUR_FRAME,
     BT_COLOUR_HITCH,
     BT_COLOUR_COUNTER,

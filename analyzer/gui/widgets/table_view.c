@@ -155,6 +155,19 @@ static double row_height(BtTableView *table)
                 1);
 }
 
+static gboolean centre_target(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock *clock,
+                              G_GNUC_UNUSED gpointer data)
+{
+    BtTableView *table = BT_TABLE_VIEW(widget);
+    table->scroll_tick = 0;
+    if (gtk_widget_get_focus_child(widget))
+        gtk_widget_grab_focus(widget);
+    GtkAdjustment *adjustment = adjustment_of(table);
+    double height = row_height(table), half = gtk_adjustment_get_page_size(adjustment) / 2;
+    gtk_adjustment_set_value(adjustment, (int)(table->scroll_target - half / height + 1) * height);
+    return G_SOURCE_REMOVE;
+}
+
 /* Rows are laid out after the tick of the frame that first shows them, so this waits for that. */
 static gboolean scroll_to_target(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock *clock,
                                  gpointer has_waited)
@@ -169,8 +182,12 @@ static gboolean scroll_to_target(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock 
     double page = gtk_adjustment_get_page_size(adjustment);
     double height = row_height(table);
     double top = table->scroll_target * height, now = gtk_adjustment_get_value(adjustment);
-    if (gtk_widget_get_mapped(widget) && (top < now || top + height > now + page))
-        gtk_adjustment_set_value(adjustment, (int)((top - page / 2) / height + 1) * height);
+    if (!gtk_widget_get_mapped(widget) || (top >= now && top + height <= now + page))
+        return G_SOURCE_REMOVE;
+    /* Setting the adjustment to a row that has no widget yet would leave the list blank. */
+    gtk_widget_activate_action(gtk_widget_get_last_child(table->view), "list.scroll-to-item", "u",
+                               table->scroll_target);
+    table->scroll_tick = gtk_widget_add_tick_callback(widget, centre_target, NULL, NULL);
     return G_SOURCE_REMOVE;
 }
 

@@ -1,5 +1,6 @@
 #include "analyzer/model/diff/rows.h"
 
+#include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/walk.h"
 #include "common/base/paths.h"
 
@@ -162,15 +163,20 @@ static bool total_is_measured(const struct bt_profile *profile)
 void bt_matcher_init(struct bt_matcher *matcher, const struct bt_runs *sides, struct bt_diff *diff)
 {
     *matcher = (struct bt_matcher){.names = &diff->matching};
-    bool has_kernel[2] = {0};
+    bool has_kernel[2] = {0}, has_upper_bounds = false;
     size_t measured = 0;
     for (size_t side = 0; side < 2; side++) {
         for (size_t run = 0; run < sides[side].count; run++) {
-            survey_binaries(matcher, &sides[side].profiles[run], side, &has_kernel[side]);
-            bt_matching_add(&diff->matching, sides[side].profiles[run].capture);
-            measured += total_is_measured(&sides[side].profiles[run]);
+            const struct bt_profile *profile = &sides[side].profiles[run];
+            survey_binaries(matcher, profile, side, &has_kernel[side]);
+            bt_matching_add(&diff->matching, profile->capture);
+            measured += total_is_measured(profile);
+            has_upper_bounds |=
+                bt_selection_has_upper_bounds(&profile->selection, profile->capture);
         }
     }
+    if (has_upper_bounds)
+        bt_texts_add(&diff->notes, "the times are upper bounds, since " BT_WHY_UPPER_BOUNDS);
     bt_matching_finish(&diff->matching);
     join_programs(matcher);
     choose_pools(matcher, diff, true, "only one side has its names");

@@ -21,8 +21,9 @@ struct bt_blame bt_blame_find(const struct bt_witnesses *witnesses, const struct
 /* A function that is worth naming on the way down a stack. */
 struct bt_route_step {
     uint32_t function;
-    bool follows_gap; /* calls were left out before it */
-    double excess;    /* under it, within the route's first step */
+    bool follows_gap;   /* calls were left out before it */
+    double excess;      /* under it, within the route's first step */
+    bool shows_address; /* also in a library without names */
 };
 
 #define BT_MOST_STEPS 5
@@ -52,6 +53,8 @@ struct bt_site_query {
     bool is_guess;   /* the stacks' times are not measured */
     /* If any: the way down ends at the first sign of it, and no second thing shares the excess. */
     enum bt_hitch_kind kind;
+    const struct bt_hitch
+        *hitch; /* if given, the way goes on below a function that is timed in it */
 };
 
 /* Leaves the site empty when no function or library call holds most of the excess. */

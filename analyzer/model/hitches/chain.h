@@ -74,3 +74,5 @@ struct bt_chain bt_chain_find(const struct bt_witnesses *witnesses,
  * ` in draw_frame`. Nothing is added for BT_WAIT_NONE. */
 void bt_chain_word(const struct bt_chain *chain, const struct bt_capture *capture,
                    const char *place, bt_buffer *text);
+/* Appends its name, and its tid where others have that name too. */
+void bt_chain_word_thread(const struct bt_capture *capture, uint32_t id, bt_buffer *text);

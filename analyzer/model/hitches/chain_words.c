@@ -8,7 +8,7 @@
 #define say(...) bt_buffer_add_format(text, __VA_ARGS__)
 
 /* Threads that were given no name all have the program's. */
-static void say_thread(const struct bt_capture *capture, uint32_t id, bt_buffer *text)
+void bt_chain_word_thread(const struct bt_capture *capture, uint32_t id, bt_buffer *text)
 {
     const struct bt_thread *thread = bt_thread_at(capture, id);
     bool is_shared = !thread->name;
@@ -22,10 +22,10 @@ static void say_thread(const struct bt_capture *capture, uint32_t id, bt_buffer 
 static void say_threads(const struct bt_capture *capture, const struct bt_chain_link *link,
                         bt_buffer *text)
 {
-    say_thread(capture, link->thread, text);
+    bt_chain_word_thread(capture, link->thread, text);
     if (link->companions == 1) {
         say(" and ");
-        say_thread(capture, link->companion, text);
+        bt_chain_word_thread(capture, link->companion, text);
     } else if (link->companions) {
         say(" and %" PRIu32 " other threads", link->companions);
     }

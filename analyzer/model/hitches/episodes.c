@@ -1,5 +1,6 @@
 #include "analyzer/model/hitches/episodes.h"
 
+#include "analyzer/model/hitches/busy.h"
 #include "analyzer/model/hitches/kinds.h"
 #include "analyzer/model/hitches/traces.h"
 #include "analyzer/model/hitches/wording.h"
@@ -133,7 +134,13 @@ static void say_cause(bt_buffer *words, const struct bt_episode_builder *builder
     if (!kind->is_one_cause && first->subject)
         bt_buffer_add_format(words, "%s in %s", kind->title ? "" : ",", first->subject);
     if (*bt_awaited_cause(first))
-        bt_buffer_add_format(words, ", behind %s", bt_awaited_cause(first));
+        bt_buffer_add_format(words, ", %s %s", bt_awaited_word(first->kind),
+                             bt_awaited_cause(first));
+}
+
+static const char *plural_ending(const char *noun)
+{
+    return strcmp(noun, "frame") == 0 ? "s" : strcmp(noun, BT_BUSY_NOUN) == 0 ? "es" : "";
 }
 
 void bt_episode_end(struct bt_episode_builder *builder, struct bt_hitches *hitches,
@@ -153,14 +160,14 @@ void bt_episode_end(struct bt_episode_builder *builder, struct bt_hitches *hitch
         bt_buffer_add_format(&words, "one episode of %zu hitches that cost %s", builder->count,
                              bt_show_duration((double)cost).text);
         say_cause(&words, builder, &first->explanation, capture, cost);
-        bt_array_push(&hitches->episodes, (struct bt_episode){
-                                              {first->start, last->start + last->duration},
-                                              first->thread,
-                                              bt_format("%s%s %" PRIu64 " to %" PRIu64, noun,
-                                                        strcmp(noun, "frame") == 0 ? "s" : "",
-                                                        first->number, last->number),
-                                              bt_buffer_take_text(&words),
-                                          });
+        bt_array_push(&hitches->episodes,
+                      (struct bt_episode){
+                          {first->start, last->start + last->duration},
+                          first->thread,
+                          bt_format("%s%s %" PRIu64 " to %" PRIu64, noun, plural_ending(noun),
+                                    first->number, last->number),
+                          bt_buffer_take_text(&words),
+                      });
     }
     bt_ledger_deinit(&builder->shared);
     *builder = (struct bt_episode_builder){0};

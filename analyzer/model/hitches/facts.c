@@ -39,12 +39,17 @@ static const struct fact hitch_facts[] = {
     {"function", FACT_TEXT, OF_EXPLANATION(function)},
     {"function_time", FACT_NUMBER, OF_EXPLANATION(function_time)},
     {"inferred", FACT_NUMBER, OF_EXPLANATION(is_inferred)},
+    {"gpu_time", FACT_NUMBER, OF_EXPLANATION(gpu_time)},
+    {"gpu_typical", FACT_NUMBER, OF_EXPLANATION(gpu_typical)},
     {"library_call", FACT_TEXT, OF_EXPLANATION(library_call)},
     {"file", FACT_TEXT, OF_EXPLANATION(file)},
     {"path", FACT_TEXTS, OF_EXPLANATION(path)},
     {"title", FACT_TEXT, OF_EXPLANATION(title)},
     {"words", FACT_TEXT, OF_EXPLANATION(words)},
     {"subject", FACT_TEXT, OF_EXPLANATION(subject)},
+    {"zone", FACT_TEXT, OF_EXPLANATION(zone)},
+    {"zone_text", FACT_TEXT, OF_EXPLANATION(zone_text)},
+    {"quote", FACT_TEXT, OF_EXPLANATION(quote)},
     {0},
 };
 
@@ -114,6 +119,18 @@ void bt_hitch_facts_drop_files(bt_texts *facts)
             free(*fact);
         }
         facts->items[kept++] = text;
+    }
+    facts->count = kept;
+}
+
+void bt_hitch_facts_drop_values(bt_texts *facts)
+{
+    size_t kept = 0;
+    bt_array_for_each(fact, facts) {
+        if (bt_text_starts_with(*fact, "zone_text=") || bt_text_starts_with(*fact, "quote="))
+            free(*fact);
+        else
+            facts->items[kept++] = *fact;
     }
     facts->count = kept;
 }

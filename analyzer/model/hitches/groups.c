@@ -140,7 +140,7 @@ char *bt_hitch_group_title(const struct bt_hitch_group *group)
     if (group->caller)
         bt_buffer_add_format(&text, " under %s", group->caller);
     if (group->awaited)
-        bt_buffer_add_format(&text, ", behind %s", group->awaited);
+        bt_buffer_add_format(&text, ", %s %s", bt_awaited_word(group->kind), group->awaited);
     return bt_buffer_take_text(&text);
 }
 

@@ -10,15 +10,26 @@
 const struct bt_hitch_kind_row bt_hitch_kinds[BT_KIND_END] = {
     [BT_KIND_SHADER_COMPILE] =
         {"shader-compile", "shader compilation",
-         .functions = LIST("glCompileShader*", "glLinkProgram*", "glProgramBinary*",
-                           "glSpecializeShader*", "glCreateShaderProgramv*", "vkCreate*Pipelines*",
-                           "vkCreateShader*", "_mesa_CompileShader", "_mesa_LinkProgram*",
-                           "_mesa_glsl_compile_shader", "_mesa_glsl_link_shader", "st_link_*",
-                           "gallivm_compile_module", "aco_compile_shader", "brw_compile_*",
-                           "D3DCompile*", "clBuildProgram", "shaderc_compile_*", "glslang::*"),
+         .functions =
+             LIST("glCompileShader*", "glLinkProgram*", "glProgramBinary*", "glGetShaderiv",
+                  "glGetProgramiv", "glGetShaderInfoLog", "glGetProgramInfoLog",
+                  "glGetObjectParameterivARB", "glSpecializeShader*", "glCreateShaderProgramv*",
+                  "vkCreate*Pipelines*", "vkCreateShader*", "_mesa_CompileShader",
+                  "_mesa_LinkProgram*", "_mesa_glsl_compile_shader", "_mesa_glsl_link_shader",
+                  "st_link_*", "gallivm_compile_module", "aco_compile_shader", "brw_compile_*",
+                  "D3DCompile*", "clBuildProgram", "shaderc_compile_*", "glslang::*"),
          .binaries = LIST("libnvidia-glvkspirv.so*", "libnvidia-gpucomp.so*", "libglslang.so*",
                           "libshaderc*", "libdxcompiler.so*", "d3dcompiler_*", "libigc.so*"),
          .driver_binaries = LIST("libLLVM*"), .is_one_cause = true, .is_said = true},
+    [BT_KIND_READ_BACK] = {"read-back", "a read-back from the GPU",
+                           .functions = LIST("glReadPixels", "glReadnPixels*", "glGet*Tex*Image*",
+                                             "glGet*BufferSubData*"),
+                           .is_said = true},
+    [BT_KIND_UPLOAD] = {"upload", "an upload to the GPU",
+                        .functions = LIST("glTex*Image[23]D*", "glCompressedTex*Image[23]D*",
+                                          "glGenerate*Mipmap*", "glBuffer*Data*",
+                                          "glNamedBuffer*Data*", "gl*BufferStorage*"),
+                        .is_said = true},
     [BT_KIND_PAGE_FAULTS] = {"page-faults", "page faults",
                              .functions = LIST("asm_exc_page_fault", "exc_page_fault",
                                                "do_page_fault", "handle_mm_fault"),
@@ -31,7 +42,9 @@ const struct bt_hitch_kind_row bt_hitch_kinds[BT_KIND_END] = {
                                 .is_one_cause = true},
     [BT_KIND_GPU] = {"gpu", "the GPU",
                      .waits = LIST("glXSwapBuffers", "eglSwapBuffers*", "vkQueuePresentKHR",
-                                   "glFinish", "glClientWaitSync", "glReadPixels", "_mesa_Finish",
+                                   "bt_gl_swap_buffers", "bt_vk_queue_present", "glFinish",
+                                   "glClientWaitSync*", "glMap*Buffer*", "glGetQueryObject*",
+                                   "vkGetQueryPoolResults", "vkWaitForPresent*", "_mesa_Finish",
                                    "_mesa_ClientWaitSync", "vkWaitForFences", "vkWaitSemaphores*",
                                    "vkQueueWaitIdle", "vkDeviceWaitIdle", "vkAcquireNextImage*",
                                    "vk_common_Wait*", "drmSyncobj*Wait", "drmIoctl",
@@ -96,6 +109,27 @@ const struct bt_hitch_kind_row *bt_hitch_kind_named(const char *name)
     return &bt_hitch_kinds[BT_KIND_NONE];
 }
 
+enum bt_hitch_kind bt_kind_of_call(const char *name)
+{
+    name = bt_public_name(name);
+    for (enum bt_hitch_kind kind = 1; kind < BT_KIND_END; kind++) {
+        if (matches(bt_hitch_kinds[kind].functions, name) ||
+            matches(bt_hitch_kinds[kind].waits, name))
+            return kind;
+    }
+    return BT_KIND_NONE;
+}
+
+bool bt_binary_is_driver(const char *name)
+{
+    return matches(drivers, name);
+}
+
+bool bt_call_is_poll(const char *name)
+{
+    return matches(polls, bt_public_name(name));
+}
+
 /* What a function or a stack shows: three sets of kinds, and two flags. */
 #define ALWAYS(kind) (UINT64_C(1) << (kind))
 #define IN_DRIVER(kind) (ALWAYS(kind) << BT_KIND_END)
@@ -111,7 +145,7 @@ static uint64_t signs_of_binary(const struct bt_witnesses *witnesses, uint32_t b
         return *signs;
     const struct bt_capture *capture = witnesses->capture;
     const char *name = bt_path_name(bt_string_at(capture, bt_binary_at(capture, binary)->path));
-    *signs = IS_KNOWN | (matches(drivers, name) ? IS_DRIVER : 0);
+    *signs = IS_KNOWN | (bt_binary_is_driver(name) ? IS_DRIVER : 0);
     for (size_t kind = 1; kind < BT_KIND_END; kind++) {
         *signs |= matches(bt_hitch_kinds[kind].binaries, name) ? ALWAYS(kind) : 0;
         *signs |= matches(bt_hitch_kinds[kind].driver_binaries, name) ? IN_DRIVER(kind) : 0;

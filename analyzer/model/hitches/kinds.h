@@ -8,6 +8,8 @@
 enum bt_hitch_kind {
     BT_KIND_NONE,
     BT_KIND_SHADER_COMPILE,
+    BT_KIND_READ_BACK,
+    BT_KIND_UPLOAD,
     BT_KIND_PAGE_FAULTS,
     BT_KIND_DISPLAY_SERVER,
     BT_KIND_GPU,
@@ -44,6 +46,15 @@ const struct bt_hitch_kind_row *bt_hitch_kind_named(const char *name);
 /* The kind whose stacks hold most of the excess in a ledger by stack. */
 enum bt_hitch_kind bt_kind_find(const struct bt_witnesses *witnesses,
                                 const struct bt_ledger *stacks, double excess, bool is_wait);
+
+/* The kind that a thread's time in a function of this name has, or a wait in it. */
+enum bt_hitch_kind bt_kind_of_call(const char *name);
+
+/* Whether a binary with this file name is a driver of GL or Vulkan. */
+bool bt_binary_is_driver(const char *name);
+
+/* Whether a function of this name waits for events, as `poll` does. */
+bool bt_call_is_poll(const char *name);
 
 bool bt_function_shows_kind(const struct bt_witnesses *witnesses, uint32_t function,
                             enum bt_hitch_kind kind);

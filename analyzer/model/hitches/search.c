@@ -1,7 +1,9 @@
-/* Lists the frames or the zone's instances, and picks out those that stand above their neighbours.
- */
+/* Lists the frames, the zone's instances or the busy stretches, and picks out those that stand
+ * above their neighbours. */
+#include "analyzer/model/hitches/busy.h"
 #include "analyzer/model/hitches/episodes.h"
 #include "analyzer/model/hitches/facts.h"
+#include "analyzer/model/hitches/quote.h"
 #include "analyzer/model/hitches/verdict.h"
 #include "analyzer/model/hitches/wording.h"
 #include "analyzer/model/spread.h"
@@ -10,6 +12,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #define NEIGHBOURS 30 /* on each side */
 #define LEAST_NEIGHBOURS 2
@@ -36,6 +39,7 @@ struct hitch_search {
     const char *noun;
     struct bt_witnesses witnesses;
     int64_t least_excess;
+    uint64_t left_out;
     bt_instances instances; /* by thread, then time */
     bool *is_slow;          /* by instance: whether it stands out */
     bt_durations scratch;
@@ -74,6 +78,9 @@ static bool list_instances(struct hitch_search *search, const struct bt_progress
                            struct bt_error *error)
 {
     const struct bt_capture *capture = search->witnesses.capture;
+    if (search->options.busy)
+        return bt_busy_list(capture, search->selection, &search->instances, &search->left_out,
+                            progress, error);
     const char *zone = search->options.zone;
     BT_AUTO_FREE bool *is_wanted = zone ? find_outermost(capture, zone) : NULL;
     struct bt_selection all_time = {.range = BT_ALL_TIME, .threads = search->selection->threads};
@@ -131,7 +138,10 @@ static bool stands_out(const struct hitch_search *search, struct window window)
         if ((count - below) * 2 >= most)
             return false;
     }
-    return count >= LEAST_NEIGHBOURS && below * 2 > count;
+    /* A quiet server may have had just the one request. */
+    if (search->options.busy && !count)
+        return bound >= 0;
+    return (search->options.busy || count >= LEAST_NEIGHBOURS) && below * 2 > count;
 }
 
 /* The neighbours' median, and how far above it a hitch begins. */
@@ -209,7 +219,9 @@ static bool judge(struct hitch_search *search, struct bt_hitch *hitch, struct bt
     size_t index = list_compared(window, hitch->typical + least_excess, &compared);
     struct bt_evidence evidence;
     bt_evidence_init(&evidence, &search->witnesses, hitch->thread, &compared, index);
-    struct bt_range busy = bt_verdict_busy_stretch(&search->witnesses, &evidence);
+    struct bt_range busy = search->options.busy
+                               ? bt_instance_range(window.subject)
+                               : bt_verdict_busy_stretch(&search->witnesses, &evidence);
     int64_t length = busy.to - busy.from, budget = search->options.longer_than;
     bool has_idled = hitch->duration - length >
                      BT_MAX(BT_MIN(hitch->typical, (hitch->duration - hitch->typical) / 2), 0);
@@ -278,6 +290,7 @@ static void examine(struct hitch_search *search, struct window window, uint64_t 
         .flags = subject->flags,
         .start = subject->start,
         .duration = subject->duration,
+        .has_inferred_edges = subject->has_inferred_edges,
         .typical = typical,
     };
     if (!search->knows_run)
@@ -294,6 +307,10 @@ static void examine(struct hitch_search *search, struct window window, uint64_t 
         hitch.idle = hitch.duration;
     }
     bt_hitch_explain(&hitch, &finding, capture, search->noun);
+    bt_instances compared = {0};
+    list_compared(window, typical + least_excess, &compared);
+    bt_hitch_quote(&hitch, &search->witnesses, &compared);
+    bt_array_deinit(&compared);
     enum bt_cause state = finding.state == BT_CAUSE_BLOCKED ? BT_CAUSE_BLOCKED : BT_CAUSE_CPU;
     add_hitch(search, &hitch, &finding.sites[state].unusual);
 }
@@ -345,6 +362,7 @@ static bool examine_all(struct hitch_search *search, const struct bt_progress *p
             continue;
         if (!instances[i].flags)
             bt_tally_add(&durations, span.duration);
+        search->hitches->has_inferred_edges |= instances[i].has_inferred_edges;
         size_t found_before = search->hitches->found.count;
         examine(search, window_at(search, run, i), run.first_number + i - run.first);
         /* The time since the last present is no frame yet, unless it is a hitch already. */
@@ -359,17 +377,34 @@ static bool examine_all(struct hitch_search *search, const struct bt_progress *p
     return is_wanted;
 }
 
+const char *bt_hitch_noun(const struct bt_hitch_options *options)
+{
+    return options->busy ? BT_BUSY_NOUN : options->zone ? options->zone : "frame";
+}
+
+struct bt_shown bt_hitch_show_examined(const struct bt_hitch_options *options, uint64_t count)
+{
+    struct bt_shown shown = bt_show_count(count);
+    size_t length = strlen(shown.text);
+    snprintf(shown.text + length, sizeof shown.text - length, " %s%s",
+             options->zone ? "instance" : bt_hitch_noun(options),
+             count == 1      ? ""
+             : options->busy ? "es"
+                             : "s");
+    return shown;
+}
+
 static void search_init(struct hitch_search *search, const struct bt_capture *capture,
                         const struct bt_selection *selection, struct bt_hitch_options options)
 {
     *search = (struct hitch_search){
         .selection = selection,
         .options = options,
-        .noun = options.zone ? options.zone : "frame",
+        .noun = bt_hitch_noun(&options),
         .least_excess = options.zone ? LEAST_ZONE_EXCESS : LEAST_FRAME_EXCESS,
     };
     bt_witnesses_init(&search->witnesses, capture, selection);
-    if (!options.zone)
+    if (!options.zone && !options.busy)
         bt_kept_hitches_read(&search->kept, capture);
 }
 
@@ -383,10 +418,11 @@ static void search_deinit(struct hitch_search *search)
 }
 
 bool bt_hitch_select(struct bt_selection *selection, const struct bt_capture *capture,
-                     const char *zone, uint64_t number, struct bt_error *error)
+                     const struct bt_hitch_options *options, uint64_t number,
+                     struct bt_error *error)
 {
     BT_CLEANUP(search_deinit) struct hitch_search search;
-    search_init(&search, capture, selection, (struct bt_hitch_options){.zone = zone});
+    search_init(&search, capture, selection, options ? *options : (struct bt_hitch_options){0});
     if (!list_instances(&search, NULL, error))
         return false;
     struct window chosen = {0};
@@ -399,8 +435,15 @@ bool bt_hitch_select(struct bt_selection *selection, const struct bt_capture *ca
         if (!chosen.subject || window.subject->duration > chosen.subject->duration)
             chosen = window;
     }
-    if (!chosen.subject)
-        return bt_fail(error, "there is no %s %" PRIu64, search.noun, number);
+    if (!chosen.subject) {
+        bt_error_set(error, "there is no %s %" PRIu64, search.noun, number);
+        if (!search.instances.count && !search.options.busy && bt_has_event_loop(capture))
+            bt_error_advise(error, "with --busy, the number is that of a busy stretch");
+        else if (selection->threads.count)
+            bt_error_advise(error, "--thread looks for it on that thread alone; for what another "
+                                   "thread did meanwhile, use --from and --to");
+        return false;
+    }
 
     int64_t least_excess, typical = find_typical(&search, chosen, &least_excess);
     bt_instances compared = {0};
@@ -425,11 +468,13 @@ static int compare_hitches(const void *first, const void *second)
     return a->start != b->start ? BT_COMPARE(a->start, b->start) : BT_COMPARE(a->thread, b->thread);
 }
 
-static void keep_cause(struct bt_hitches *hitches, enum bt_cause cause)
+static void keep_wanted(struct bt_hitches *hitches, const struct bt_hitch_options *options)
 {
     size_t kept = 0;
     bt_array_for_each(hitch, &hitches->found) {
-        if (hitch->cause == cause)
+        bool is_gpu = bt_hitch_kind_named(hitch->explanation.kind) == &bt_hitch_kinds[BT_KIND_GPU];
+        if ((!options->cause || hitch->cause == options->cause) &&
+            (!options->is_only_gpu || is_gpu))
             hitches->found.items[kept++] = *hitch;
         else
             bt_explanation_deinit(&hitch->explanation);
@@ -448,8 +493,8 @@ bool bt_hitches_init(struct bt_hitches *hitches, const struct bt_capture *captur
     bool is_whole =
         list_instances(&search, progress, error) && examine_all(&search, progress, error);
 
-    if (search.options.cause)
-        keep_cause(hitches, search.options.cause);
+    hitches->left_out = search.left_out;
+    keep_wanted(hitches, &search.options);
     bt_array_sort(&hitches->found, compare_hitches);
     for (size_t i = 0; i < hitches->found.count; i++) {
         if (hitches->found.items[i].duration > hitches->found.items[hitches->worst].duration)

@@ -13,7 +13,8 @@ struct share {
     uint32_t own;
     uint32_t call;
     uint32_t hottest;
-    bt_ids line; /* the suspects from a root down to the hottest */
+    uint32_t address; /* the hottest, if that is one below a timed function */
+    bt_ids line;      /* the suspects from a root down to the hottest */
 };
 
 struct siting {
@@ -117,6 +118,28 @@ static uint32_t find_hottest(struct siting *siting, const struct share *share)
     return bt_suspect_excess(traces, below) > held / 2 ? below : above ? above : top;
 }
 
+/* Whoever times a function knows that the time is in it, and wants to know where. In a stripped
+ * library that is an address, which can be timed or annotated in its turn. 0 for none. */
+static uint32_t find_address_below(struct siting *siting, uint32_t top)
+{
+    struct bt_traces *traces = &siting->traces;
+    bt_traces_add_up(traces, top, 0);
+    double least = bt_suspect_excess(traces, top) / 2;
+    uint32_t deepest = top;
+    for (uint32_t i = 1; i < traces->suspects.count; i++) {
+        const struct bt_suspect *suspect = bt_suspect_at(traces, i);
+        if (!suspect->is_named && bt_excess(suspect->time) > least &&
+            bt_function_row(traces->witnesses->capture, suspect->function)->binary &&
+            suspect->depth > bt_suspect_at(traces, deepest)->depth && is_well_seen(siting, suspect))
+            deepest = i;
+    }
+    return deepest != top &&
+                   bt_witnesses_timed(traces->witnesses, bt_suspect_at(traces, top)->function,
+                                      siting->query->hitch)
+               ? deepest
+               : 0;
+}
+
 static size_t find_frame(const struct bt_traces *traces, const struct bt_stack_trace *trace,
                          uint32_t suspect, size_t from)
 {
@@ -161,6 +184,9 @@ static void find_line(const struct bt_traces *traces, struct share *share)
 static void follow(struct siting *siting, struct share *share)
 {
     share->hottest = find_hottest(siting, share);
+    if (siting->query->hitch && siting->traces.witnesses->has_timed_calls)
+        share->address = find_address_below(siting, share->hottest);
+    share->hottest = share->address ? share->address : share->hottest;
     find_line(&siting->traces, share);
     if (!share->line.count) {
         share->hottest = share->call ? share->call : share->own;
@@ -316,8 +342,9 @@ static struct bt_route make_route(struct bt_traces *traces, const struct share *
         /* What the compiler put between a function and its library call is no gap to a reader. */
         bool is_gap = at > last + 1 && !(line[at] == share->call && line[last] == share->own &&
                                          bt_suspect_at(traces, line[at - 1])->is_named);
-        route.steps[route.count++] = (struct bt_route_step){
-            bt_suspect_at(traces, line[at])->function, is_gap, bt_suspect_excess(traces, line[at])};
+        route.steps[route.count++] =
+            (struct bt_route_step){bt_suspect_at(traces, line[at])->function, is_gap,
+                                   bt_suspect_excess(traces, line[at]), line[at] == share->address};
         last = at;
     }
     bt_traces_add_up(traces, 0, 0);

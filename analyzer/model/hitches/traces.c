@@ -2,11 +2,11 @@
 
 #include "common/base/text.h"
 
-/* The agent's stand-ins for the swap call have no name that a user knows. */
+/* The agent's wrappers of the present calls have no names that a user knows. */
 static bool is_named(const struct bt_capture *capture, uint32_t function)
 {
     return !(bt_function_row(capture, function)->flags & BT_FUNCTION_UNNAMED) &&
-           !(bt_text_starts_with(bt_function_plain_name(capture, function), "swap_buffers") &&
+           !(bt_text_starts_with(bt_function_plain_name(capture, function), "bt_") &&
              strstr(bt_function_binary(capture, function), "libbacktrail-"));
 }
 

@@ -130,6 +130,7 @@ static enum bt_hitch_kind find_site(const struct analysis *analysis, enum bt_cau
         state == BT_CAUSE_BLOCKED ? &evidence->waits : &evidence->samples,
         (double)analysis->hitch->excess[state],
         .is_wait = state == BT_CAUSE_BLOCKED,
+        .hitch = state == BT_CAUSE_CPU ? analysis->hitch : NULL,
     };
     enum bt_hitch_kind kind =
         bt_kind_find(analysis->witnesses, query.stacks, query.excess, query.is_wait);
@@ -258,6 +259,7 @@ static void explain(struct analysis *analysis, const char *noun)
             (double)analysis->hitch->excess[other] > analysis->excess / 4)
             find_site(analysis, other);
     }
+    bt_graphics_judge(finding, analysis->hitch, analysis->witnesses, analysis->evidence);
 }
 
 static enum bt_cause choose_cause(const int64_t *excess, int64_t least_excess)

@@ -3,6 +3,7 @@
 
 #include "analyzer/model/hitches/blame.h"
 #include "analyzer/model/hitches/chain.h"
+#include "analyzer/model/hitches/graphics.h"
 #include "analyzer/model/hitches/kinds.h"
 
 enum bt_finding_form {
@@ -10,6 +11,7 @@ enum bt_finding_form {
     BT_FINDING_NOT_SLOWER,
     BT_FINDING_IDLE,
     BT_FINDING_CPU_TAKEN, /* by `taker`, or perhaps by `busiest` */
+    BT_FINDING_GPU_WORK,  /* which the thread waited for; see `graphics` */
     BT_FINDING_PRESENT_CALL,
     BT_FINDING_LONG_SLEEP, /* the sleep that paces every frame was far longer */
     BT_FINDING_LATE_SLEEP, /* a little longer, which may be `busiest`'s doing and not the code's */
@@ -28,6 +30,7 @@ struct bt_finding {
     bool blames_code;                   /* that of the state's site */
     struct bt_site sites[BT_CAUSE_END]; /* of the running and the blocked time */
     struct bt_chain chain;
+    struct bt_graphics_finding graphics;
     double faults; /* how many more the process had, where only that count suggests their kind */
     double held;   /* of the excess, by the taker, the present call, the usual sleep or the zone */
     int64_t presenting;

@@ -1,10 +1,12 @@
 #include "analyzer/model/hitches/witnesses.h"
 
+#include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/hitches/own_code.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/capture/scan.h"
 
+#define MOST_ZONES_READ 256
 #define MOST_SAMPLES_LEARNT 16384
 #define RECENT_BLOCKS 4
 
@@ -22,7 +24,7 @@ static void keep_gaps(struct bt_witnesses *witnesses, uint32_t track)
     BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, track, BT_ALL_TIME);
     for (const struct bt_event *mark; (mark = bt_scan_next(&scan));) {
         if (mark->mark != BT_MARK_TEXT && mark->mark != BT_MARK_TRIGGER &&
-            !bt_mark_is_wait(mark->mark))
+            mark->mark != BT_MARK_SUBMIT && !bt_mark_is_wait(mark->mark))
             bt_array_push(&witnesses->gaps, *mark);
     }
 }
@@ -50,7 +52,7 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
         const struct bt_track *track = bt_track_at(capture, id);
         witnesses->next_track[id] = witnesses->first_track[track->thread];
         witnesses->first_track[track->thread] = id;
-        if (track->kind == BT_TRACK_MARKS)
+        if (track->kind == BT_TRACK_MARKS && track->depth != BT_MARK_BUSY)
             keep_gaps(witnesses, id);
         if (track->kind == BT_TRACK_SAMPLES && track->metric &&
             track->metric == witnesses->cpu_metric)
@@ -59,7 +61,17 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
             witnesses->fault_counter = id;
         if (track->role == BT_ROLE_RIVAL_LOAD)
             bt_array_push(&witnesses->foreign_loads, id);
+        witnesses->has_timed_calls |= (track->flags & BT_TRACK_INSTRUMENTED) != 0;
+        witnesses->has_gpu_spans |= bt_track_is_gpu(capture, id);
     }
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_FUNCTIONS); id++) {
+        const char *name = bt_function_plain_name(capture, id);
+        witnesses->has_graphics_calls |=
+            (bt_text_starts_with(name, "gl") || bt_text_starts_with(name, "vk")) &&
+            name[2] >= 'A' && name[2] <= 'Z';
+    }
+    if (witnesses->has_gpu_spans)
+        bt_gpu_frames_init(&witnesses->gpu_frames, capture);
 }
 
 void bt_witnesses_deinit(struct bt_witnesses *witnesses)
@@ -76,6 +88,7 @@ void bt_witnesses_deinit(struct bt_witnesses *witnesses)
     bt_array_deinit(&witnesses->foreign_loads);
     bt_array_deinit(&witnesses->cpu_samples);
     bt_array_deinit(&witnesses->gaps);
+    bt_gpu_frames_deinit(&witnesses->gpu_frames);
 }
 
 const bt_events *bt_witnesses_read_block(const struct bt_witnesses *witnesses, uint32_t track,
@@ -191,4 +204,23 @@ double bt_witnesses_extra_faults(const struct bt_witnesses *witnesses, struct bt
     if (usual.from < wide.from)
         rate = mean_reading(capture, track, (struct bt_range){usual.from, wide.from});
     return (mean_reading(capture, track, wide) - rate) * (double)(wide.to - wide.from) / BT_SECOND;
+}
+
+bool bt_witnesses_timed(const struct bt_witnesses *witnesses, uint32_t function,
+                        const struct bt_hitch *hitch)
+{
+    const struct bt_capture *capture = witnesses->capture;
+    struct bt_range range = {hitch->start, hitch->start + hitch->duration};
+    for (uint32_t id = witnesses->first_track[hitch->thread]; id; id = witnesses->next_track[id]) {
+        if (!(bt_track_at(capture, id)->flags & BT_TRACK_INSTRUMENTED))
+            continue;
+        BT_AUTO_SCAN scan = bt_scan_track(capture, id, range);
+        const struct bt_event *zone;
+        for (int i = 0; i < MOST_ZONES_READ && (zone = bt_scan_next(&scan)); i++) {
+            if (bt_location_function(capture, bt_stack_at(capture, zone->stack)->location) ==
+                function)
+                return true;
+        }
+    }
+    return false;
 }

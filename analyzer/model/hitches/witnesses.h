@@ -1,7 +1,9 @@
 /* What all the hitches of one capture consult: whose code is whose, gaps, and who else was busy. */
 #pragma once
 
+#include "analyzer/model/gpu/frames.h"
 #include "analyzer/model/hitches.h"
+#include "analyzer/model/stretches.h"
 
 /* Fewer samples than this may be chance. */
 #define BT_LEAST_SAMPLES 3
@@ -11,9 +13,6 @@ static inline struct bt_range bt_instance_range(const struct bt_instance *instan
     return (struct bt_range){instance->start, instance->start + instance->duration};
 }
 
-/* In order of time, and apart. */
-typedef BT_ARRAY(struct bt_range) bt_stretches;
-
 struct bt_recent_blocks;
 
 struct bt_witnesses {
@@ -22,6 +21,10 @@ struct bt_witnesses {
     uint32_t fault_counter; /* a track */
     bool folds_inlined;
     bool renders_in_software;
+    bool has_graphics_calls; /* a zone may be a call of GL's or Vulkan's */
+    bool has_gpu_spans;
+    bool has_timed_calls;     /* or instrumented ones */
+    bt_gpu_frames gpu_frames; /* none without spans */
     uint8_t *calm_samples;    /* by function, up to BT_LEAST_SAMPLES: see bt_witnesses_learn */
     bool *is_own;             /* by function */
     uint32_t *first_track;    /* by thread; 0 ends a list */
@@ -50,6 +53,10 @@ const bt_events *bt_witnesses_read_block(const struct bt_witnesses *witnesses, u
 /* Whether a mark of that kind touches the instance. */
 bool bt_witnesses_saw(const struct bt_witnesses *witnesses, enum bt_mark mark,
                       const struct bt_instance *instance);
+
+/* Whether a call of that function is among the first zones of each depth in the hitch. */
+bool bt_witnesses_timed(const struct bt_witnesses *witnesses, uint32_t function,
+                        const struct bt_hitch *hitch);
 
 /* The other process that used the most CPU during the instance, as a thread, or 0. */
 uint32_t bt_witnesses_busiest(const struct bt_witnesses *witnesses,

@@ -53,7 +53,8 @@ static void say_route(struct sentence *sentence, const struct bt_site *site,
     for (size_t i = 0; i < route->count; i++) {
         const struct bt_route_step *step = &route->steps[i];
         say(sentence, "%s", !i ? "" : step->follows_gap ? " > ... > " : " > ");
-        say_function(sentence, step->function, site->blame.path.function);
+        say_function(sentence, step->function,
+                     step->shows_address ? step->function : site->blame.path.function);
         if (has_figures && step->excess < (1 - NEAR) * figure) {
             figure = step->excess;
             say(sentence, " (%s)", bt_show_duration(figure).text);
@@ -149,6 +150,8 @@ static void say_where(struct sentence *sentence, const struct bt_finding *findin
         say(sentence, " in the present call");
         if (finding->kind == BT_KIND_GPU)
             say(sentence, ", so look to the GPU, its driver or the compositor");
+        else if (finding->kind == BT_KIND_PRESENT && !finding->graphics.is_software)
+            say(sentence, ", so look to the display, the compositor or another program on the GPU");
         else if (finding->kind == BT_KIND_PRESENT)
             say(sentence, "; it renders without a GPU, so look to the software renderer or the "
                           "display server");
@@ -166,7 +169,7 @@ static void say_where(struct sentence *sentence, const struct bt_finding *findin
         say_site(sentence, finding->state);
         say_callers(sentence, site);
         if (finding->kind == BT_KIND_GPU)
-            say(sentence, ", waiting for the GPU");
+            say(sentence, ", waiting for the GPU or the display");
         break;
     case BT_FINDING_INFERRED:
         say(sentence, "%s, probably in ",
@@ -239,6 +242,7 @@ static void say_excess(struct sentence *sentence, const struct bt_finding *findi
             say_site(sentence, other);
         }
     }
+    bt_graphics_word_rest(finding, sentence->capture, &sentence->text);
 }
 
 static char *copy_name(const struct bt_capture *capture, uint32_t function)
@@ -289,9 +293,11 @@ void bt_hitch_explain(struct bt_hitch *hitch, const struct bt_finding *finding,
                       const struct bt_capture *capture, const char *noun)
 {
     name_parts(hitch, finding, capture);
+    bt_graphics_name_parts(finding, capture, hitch);
     hitch->explanation.title = bt_format("%s %" PRIu64 " %s %s (typical %s)", noun, hitch->number,
                                          hitch->flags & BT_SPAN_UNFINISHED ? "had not ended after"
                                          : hitch->flags                    ? "took at least"
+                                         : hitch->has_inferred_edges       ? "took about"
                                                                            : "took",
                                          bt_show_duration((double)hitch->duration).text,
                                          bt_show_duration((double)hitch->typical).text);
@@ -302,16 +308,22 @@ void bt_hitch_explain(struct bt_hitch *hitch, const struct bt_finding *finding,
         say(&sentence, "no slower than its neighbours");
     else if (finding->form == BT_FINDING_IDLE)
         say(&sentence, "its event loop had nothing to do");
+    else if (finding->form == BT_FINDING_GPU_WORK)
+        bt_graphics_word_work(finding, capture, &sentence.text);
     else
         say_excess(&sentence, finding);
     if (hitch->idle > hitch->typical && finding->form != BT_FINDING_IDLE)
         say(&sentence, "; for the other %s its event loop was mostly idle",
             bt_show_duration((double)hitch->idle).text);
+    if (hitch->has_inferred_edges)
+        say(&sentence, "; its edges are inferred, so it may be several requests");
     hitch->explanation.words = bt_buffer_take_text(&sentence.text);
 }
 
 const char *bt_awaited_cause(const struct bt_explanation *explanation)
 {
+    if (explanation->gpu_time && explanation->function)
+        return explanation->function;
     if (!explanation->chain.count || bt_hitch_kind_named(explanation->kind)->is_one_cause ||
         bt_hitch_kind_named(explanation->kind) == &bt_hitch_kinds[BT_KIND_DEADLOCK])
         return "";
@@ -321,16 +333,23 @@ const char *bt_awaited_cause(const struct bt_explanation *explanation)
     return last->function ? last->function : "";
 }
 
+const char *bt_awaited_word(const char *kind)
+{
+    return bt_hitch_kind_named(kind) == &bt_hitch_kinds[BT_KIND_GPU] ? "in" : "behind";
+}
+
 char *bt_hitch_sentence(const struct bt_hitch *hitch)
 {
-    return bt_format("%s: %s", hitch->explanation.title, hitch->explanation.words);
+    return bt_format("%s: %s%s", hitch->explanation.title, hitch->explanation.words,
+                     hitch->explanation.quote ? hitch->explanation.quote : "");
 }
 
 void bt_explanation_deinit(struct bt_explanation *explanation)
 {
-    char *texts[] = {explanation->kind,   explanation->function, explanation->library_call,
-                     explanation->file,   explanation->title,    explanation->words,
-                     explanation->subject};
+    char *texts[] = {explanation->kind,     explanation->function, explanation->library_call,
+                     explanation->file,     explanation->title,    explanation->words,
+                     explanation->subject,  explanation->quote,    explanation->zone,
+                     explanation->zone_text};
     for (size_t i = 0; i < BT_COUNT_OF(texts); i++)
         free(texts[i]);
     bt_texts_deinit(&explanation->path);

@@ -14,8 +14,12 @@ void bt_explanation_deinit(struct bt_explanation *explanation);
  * agent has `backtrail_glLinkProgram`. */
 const char *bt_public_name(const char *name);
 
-/* What was at the end of the hitch's chain: a function, or words for preemption. May be empty. */
+/* What was at the end of the hitch's chain: a function, words for preemption, or the label of the
+ * GPU's work. May be empty. */
 const char *bt_awaited_cause(const struct bt_explanation *explanation);
+
+/* What goes before that in a title: `behind`, or `in` for the GPU. */
+const char *bt_awaited_word(const char *kind);
 
 /* NULL for NULL and for an empty text. */
 char *bt_copy_if_any(const char *text);

@@ -13,14 +13,15 @@
 struct bt_box {
     int64_t start;
     int64_t end;
-    uint32_t function; /* of the longest, for many zones; 0 when that is unknown */
-    uint32_t level;    /* from 0 */
-    uint64_t count;    /* samples, which is 0 for a mere wait; or zones */
-    int64_t waited;    /* stacks: how much of the box was spent blocked */
-    int64_t preempted; /* stacks */
-    int64_t longest;   /* zones */
-    uint32_t flags;    /* zones: enum bt_span_flag */
-    bool is_estimate;  /* stacks: some samples were represented by another of their pixel */
+    uint32_t function;  /* of the longest, for many zones; 0 when that is unknown */
+    uint32_t level;     /* from 0 */
+    uint64_t count;     /* samples, which is 0 for a mere wait; or zones */
+    int64_t waited;     /* stacks: how much of the box was spent blocked */
+    int64_t preempted;  /* stacks */
+    int64_t longest;    /* zones */
+    uint32_t flags;     /* zones: enum bt_span_flag */
+    uint32_t arguments; /* zones: 0 where only their outline was read */
+    bool is_estimate;   /* stacks: some samples were represented by another of their pixel */
 };
 
 typedef BT_ARRAY(struct bt_box) bt_boxes;

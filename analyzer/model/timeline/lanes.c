@@ -1,6 +1,6 @@
 #include "analyzer/model/timeline/lanes.h"
 
-#include "analyzer/model/selection.h"
+#include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/spread.h"
 #include "analyzer/model/timeline/derived.h"
 #include "common/base/text.h"
@@ -28,6 +28,7 @@ struct thread_tracks {
     const struct placed_track *tracks;
     size_t count;
     bool presents;
+    bool is_task;
     uint64_t activity;
 };
 
@@ -201,8 +202,39 @@ static bool has_text_marks(const struct bt_capture *capture, uint32_t track)
     return false;
 }
 
+/* Async zones that overlap are on tracks named `net`, `net #2` and so on, which share a lane. */
+static char *zones_title(const struct bt_capture *capture, const struct bt_track *track)
+{
+    const char *name = bt_string_at(capture, track->name);
+    char *title = bt_text_printable(*name ? name : "Zones"), *number = strrchr(title, '#');
+    if (number && number > title + 1 && number[-1] == ' ' && number[1] &&
+        !number[1 + strspn(number + 1, "0123456789")])
+        number[-1] = 0;
+    return title;
+}
+
+static void add_zones(struct bt_lanes *lanes, size_t first_lane, const struct placed_track *track)
+{
+    const struct bt_capture *capture = lanes->capture;
+    BT_AUTO_FREE char *title = zones_title(capture, &track->row);
+    /* Among very many names, the search is not worth its time. */
+    size_t index = BT_MAX(first_lane, lanes->lanes.count - BT_MIN(lanes->lanes.count, 256));
+    for (; index < lanes->lanes.count; index++) {
+        const struct bt_lane *lane = &lanes->lanes.items[index];
+        if (lane->kind == BT_LANE_ZONES && strcmp(lane->title, title) == 0 &&
+            !bt_track_at(capture, lane->track)->name == !track->row.name)
+            break;
+    }
+    if (index == lanes->lanes.count)
+        bt_array_push(&lanes->lanes, (struct bt_lane){BT_LANE_ZONES, track->row.thread,
+                                                      bt_copy_text(title), .track = track->id});
+    bt_array_push(&lanes->lanes.items[index].zone_tracks, track->id);
+    lanes->lanes.items[index].levels++;
+}
+
 static void add_marks_and_zones(struct bt_lanes *lanes, const struct thread_tracks *owner)
 {
+    size_t first_lane = lanes->lanes.count;
     for (size_t i = 0; i < owner->count; i++) {
         const struct placed_track *track = &owner->tracks[i];
         struct bt_lane lane = {.thread = owner->thread, .track = track->id};
@@ -211,18 +243,34 @@ static void add_marks_and_zones(struct bt_lanes *lanes, const struct thread_trac
             lane.title = bt_copy_text("Marks");
             bt_array_push(&lanes->lanes, lane);
         }
-        if (track->row.kind != BT_TRACK_ZONES)
-            continue;
-        if (!i || track[-1].row.kind != BT_TRACK_ZONES || track[-1].row.name != track->row.name) {
-            const char *name = bt_string_at(lanes->capture, track->row.name);
-            lane.kind = BT_LANE_ZONES;
-            lane.title = bt_text_printable(*name ? name : "Zones");
-            bt_array_push(&lanes->lanes, lane);
-        }
-        struct bt_lane *zones = &bt_array_last(&lanes->lanes);
-        bt_array_push(&zones->zone_tracks, track->id);
-        zones->levels++;
+        if (track->row.kind == BT_TRACK_ZONES)
+            add_zones(lanes, first_lane, track);
     }
+}
+
+/* They come right below the frames, and belong to no thread's fold. */
+static void add_gpu_lanes(struct bt_lanes *lanes, const placed_tracks *tracks)
+{
+    const struct bt_capture *capture = lanes->capture;
+    uint32_t queue = 0;
+    bt_array_for_each(track, tracks) {
+        if (!bt_track_is_gpu(capture, track->id))
+            continue;
+        if (track->row.thread != queue) {
+            queue = track->row.thread;
+            const char *name = bt_string_at(capture, bt_thread_at(capture, queue)->name);
+            bt_array_push(&lanes->lanes,
+                          (struct bt_lane){.kind = BT_LANE_ZONES,
+                                           .title = bt_text_printable(*name ? name : "GPU"),
+                                           .track = track->id,
+                                           .is_gpu = true});
+        }
+        struct bt_lane *lane = &bt_array_last(&lanes->lanes);
+        bt_array_push(&lane->zone_tracks, track->id);
+        lane->levels++;
+    }
+    if (queue)
+        bt_gpu_frames_init(&lanes->gpu_frames, capture);
 }
 
 static void add_thread_lanes(struct bt_lanes *lanes, const struct thread_tracks *owner)
@@ -252,7 +300,8 @@ static void add_thread_lanes(struct bt_lanes *lanes, const struct thread_tracks 
         bt_array_push(&lanes->lanes, lane);
     }
     /* A thread that only stands for its process, as the owner of a counter, has nothing to show. */
-    if (!lane.track && !lane.samples && lanes->lanes.count == first + 1)
+    if (!lane.track && !lane.samples && lanes->lanes.count == first + 1 &&
+        !(lanes->flows.arrows.count && owner->tracks[0].row.kind == BT_TRACK_MARKS))
         free(lanes->lanes.items[--lanes->lanes.count].title);
 }
 
@@ -274,6 +323,8 @@ static int compare_threads(const void *a, const void *b)
     const struct thread_tracks *x = a, *y = b;
     if (x->presents != y->presents)
         return BT_COMPARE(y->presents, x->presents);
+    if (x->is_task != y->is_task)
+        return BT_COMPARE(x->is_task, y->is_task);
     return x->activity != y->activity ? BT_COMPARE(y->activity, x->activity)
                                       : BT_COMPARE(x->thread, y->thread);
 }
@@ -287,6 +338,7 @@ static void add_lanes_by_thread(struct bt_lanes *lanes, const placed_tracks *tra
             bt_array_push(&threads, (struct thread_tracks){track->row.thread, .tracks = track});
         struct thread_tracks *owner = &bt_array_last(&threads);
         owner->count++;
+        owner->is_task = bt_thread_at(capture, owner->thread)->kind == BT_OWNER_TASK;
         owner->presents |= track->row.kind == BT_TRACK_FRAMES;
         if (track->row.kind == BT_TRACK_SAMPLES || track->row.kind == BT_TRACK_ZONES)
             owner->activity += event_count(capture, track->id);
@@ -302,6 +354,27 @@ static void add_lanes_by_thread(struct bt_lanes *lanes, const placed_tracks *tra
     bt_array_deinit(&threads);
 }
 
+static struct bt_track_place *find_places(const struct bt_lanes *lanes)
+{
+    const struct bt_capture *capture = lanes->capture;
+    uint32_t count = bt_row_count(capture, BT_TABLE_TRACKS);
+    struct bt_track_place *places = bt_allocate(count, sizeof *places);
+    BT_AUTO_FREE struct bt_track_place *by_thread =
+        bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof *by_thread);
+    for (size_t i = 0; i < lanes->lanes.count; i++) {
+        const struct bt_lane *lane = &lanes->lanes.items[i];
+        if (lane->kind == BT_LANE_THREAD)
+            by_thread[lane->thread] = (struct bt_track_place){i, 0, true};
+        for (uint32_t level = 0; level < lane->zone_tracks.count; level++)
+            places[lane->zone_tracks.items[level]] = (struct bt_track_place){i, level, true};
+    }
+    for (uint32_t id = 1; id < count; id++) {
+        if (!places[id].is_shown)
+            places[id] = by_thread[bt_track_at(capture, id)->thread];
+    }
+    return places;
+}
+
 struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
 {
     struct bt_lanes *lanes = bt_new(struct bt_lanes);
@@ -311,6 +384,7 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     lanes->stack_levels = find_stack_levels(capture);
     lanes->stack_shortcuts = find_stack_shortcuts(capture, lanes->stack_levels);
     lanes->derived = bt_capture_create();
+    bt_flows_init(&lanes->flows, capture);
 
     placed_tracks tracks = {0};
     uint32_t best_samples = 0;
@@ -328,6 +402,7 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
         lanes->sampling_interval = measure_interval(capture, best_samples);
 
     bt_array_sort(&tracks, compare_tracks);
+    add_gpu_lanes(lanes, &tracks);
     add_lanes_by_thread(lanes, &tracks);
     bt_derive_cpu_lanes(lanes);
     /* The program's own first, and then those of the processes that competed with it. */
@@ -340,6 +415,7 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     }
     bt_array_deinit(&tracks);
     bt_derive_notices(lanes);
+    lanes->places = find_places(lanes);
     bt_capture_finish(lanes->derived);
     return lanes;
 }
@@ -353,7 +429,10 @@ void bt_lanes_destroy(struct bt_lanes *lanes)
         bt_array_deinit(&lane->zone_tracks);
     }
     bt_array_deinit(&lanes->lanes);
+    bt_gpu_frames_deinit(&lanes->gpu_frames);
     bt_capture_destroy(lanes->derived);
+    bt_flows_deinit(&lanes->flows);
+    free(lanes->places);
     free(lanes->stack_levels);
     free(lanes->stack_shortcuts);
     free(lanes);

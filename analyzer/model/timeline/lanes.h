@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "common/capture/capture.h"
+#include "analyzer/model/gpu/frames.h"
+#include "analyzer/model/tasks/flows.h"
 
 #define BT_SHORTCUT_LEVELS 8
 
@@ -13,7 +14,7 @@ enum bt_lane_kind {
     BT_LANE_FRAMES,
     BT_LANE_THREAD, /* a thread's states and samples; its other lanes follow it */
     BT_LANE_MARKS,
-    BT_LANE_ZONES,
+    BT_LANE_ZONES, /* also the spans of a GPU's queue */
     BT_LANE_STACKS,
     BT_LANE_CPU,
     BT_LANE_COUNTER,
@@ -29,17 +30,26 @@ struct bt_lane {
     uint32_t track;
     uint32_t samples;               /* a track, for thread and stacks lanes; may be 0 */
     BT_ARRAY(uint32_t) zone_tracks; /* by level */
-    uint32_t levels;                /* of zones or stacks */
-    uint64_t activity;              /* a thread's samples and zones */
-    double minimum;                 /* a counter's readings, or 0 if that is lower */
-    double maximum;                 /* the highest reading, or the longest frame */
-    int64_t typical;                /* a usual frame's duration */
+    bool is_gpu;
+    uint32_t levels;   /* of zones or stacks */
+    uint64_t activity; /* a thread's samples and zones */
+    double minimum;    /* a counter's readings, or 0 if that is lower */
+    double maximum;    /* the highest reading, or the longest frame */
+    int64_t typical;   /* a usual frame's duration */
+};
+
+/* Where a track's events are drawn. */
+struct bt_track_place {
+    size_t lane;
+    uint32_t level;
+    bool is_shown;
 };
 
 struct bt_lanes {
     const struct bt_capture *capture;
     struct bt_range whole; /* not empty */
     BT_ARRAY(struct bt_lane) lanes;
+    bt_gpu_frames gpu_frames;  /* none without the GPU's spans */
     int64_t sampling_interval; /* as the samples show it; 0 without samples */
     /* By stack: the row of its leaf in a flame chart, from 1. The C library's start-up code, which
      * is at the root of every stack, has 0 and takes no row. */
@@ -50,6 +60,8 @@ struct bt_lanes {
      * each kind of mark but the program's own, a track of them all: `notices[kind]`, or 0. */
     struct bt_capture *derived;
     uint32_t notices[BT_MARK_EVICTED + 1];
+    struct bt_flows flows;
+    struct bt_track_place *places; /* by track; one without a lane has its thread's */
 };
 
 /* The capture must outlive the result. */

@@ -59,6 +59,7 @@ static void paint_zones(struct bt_painter *painter, const struct bt_picture *pic
                 .count = bundle->count,
                 .longest = bundle->chief.duration,
                 .flags = bundle->chief.flags,
+                .arguments = bundle->chief.arguments,
             };
             bt_array_push(&result->boxes, box);
         }

@@ -88,6 +88,17 @@ uint64_t bt_elf_dynamic_value(Elf *elf, int64_t tag)
     return 0;
 }
 
+bool bt_elf_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *relocation)
+{
+    GElf_Rel plain;
+    if (header->sh_type == SHT_RELA)
+        return gelf_getrela(data, index, relocation);
+    if (!gelf_getrel(data, index, &plain))
+        return false;
+    *relocation = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+    return true;
+}
+
 char *bt_elf_build_id(Elf *elf)
 {
     const void *bytes = NULL;

@@ -29,5 +29,8 @@ bool bt_elf_find_segment(Elf *elf, uint32_t type, GElf_Phdr *header);
 /* The value of a tag of the dynamic segment; 0 when it is absent. */
 uint64_t bt_elf_dynamic_value(Elf *elf, int64_t tag);
 
+/* An entry of a section of relocations, with or without addends. False past its end. */
+bool bt_elf_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *relocation);
+
 /* "" when there is none. The caller frees it. */
 char *bt_elf_build_id(Elf *elf) BT_RETURNS_NONNULL;

@@ -19,17 +19,6 @@ static const char *name_of_resolver(const struct bt_symbol_table *table, uint64_
     return best;
 }
 
-static bool read_relocation(Elf_Data *data, bool has_addend, int index, GElf_Rela *relocation)
-{
-    GElf_Rel plain;
-    if (has_addend)
-        return gelf_getrela(data, index, relocation);
-    if (!gelf_getrel(data, index, &plain))
-        return false;
-    *relocation = (GElf_Rela){plain.r_offset, plain.r_info, 0};
-    return true;
-}
-
 static void add_relocations(struct plt *plt, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
     GElf_Shdr symbols_header = {0};
@@ -37,7 +26,7 @@ static void add_relocations(struct plt *plt, Elf *elf, Elf_Scn *section, const G
     gelf_getshdr(symbols_section, &symbols_header);
     Elf_Data *symbols = elf_getdata(symbols_section, NULL), *data = elf_getdata(section, NULL);
     GElf_Rela relocation;
-    for (int i = 0; read_relocation(data, header->sh_type == SHT_RELA, i, &relocation); i++) {
+    for (int i = 0; bt_elf_relocation(data, header, i, &relocation); i++) {
         uint64_t type = GELF_R_TYPE(relocation.r_info), index = GELF_R_SYM(relocation.r_info);
         const char *name = NULL;
         GElf_Sym symbol;

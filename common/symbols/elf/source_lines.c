@@ -200,6 +200,12 @@ static bool add_levels(struct bt_source_lines *lines, Dwarf_Die scope, uint64_t 
     return true;
 }
 
+uint64_t bt_source_lines_key(struct bt_source_lines *lines, uint64_t address)
+{
+    const struct span *span = lines ? find_span(&lines->unit_spans, address) : NULL;
+    return span ? (uintptr_t)dwarf_getsrc_die(&lines->units.items[span->owner].die, address) : 0;
+}
+
 void bt_source_lines_find(struct bt_source_lines *lines, uint64_t address,
                           const struct bt_symbol *symbol, struct bt_resolved *resolved)
 {

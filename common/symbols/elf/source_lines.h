@@ -15,6 +15,9 @@ struct bt_source_lines *bt_source_lines_open(Elf *elf, const char *shared_path,
 /* NULL is ignored. */
 void bt_source_lines_close(struct bt_source_lines *lines);
 
+/* The line table's row for a virtual address, as a number; 0 when there is none. */
+uint64_t bt_source_lines_key(struct bt_source_lines *lines, uint64_t address);
+
 /* Sets the levels for a virtual address: at least one, in which whatever is unknown is empty.
  * `symbol` covers the address, or is NULL. The strings hold until `lines`, which may be NULL, is
  * closed. */

@@ -143,8 +143,7 @@ void bt_symbol_table_add_dynamic(struct bt_symbol_table *table, Elf *elf,
                                       .name = (const char *)names->d_buf + symbol.st_name}});
 }
 
-/* By address, and at each address the name that a programmer would call first. */
-static int compare_candidates(const void *first, const void *second)
+int bt_compare_symbol_candidates(const void *first, const void *second)
 {
     const struct bt_symbol_candidate *a = first, *b = second;
     if (a->symbol.address != b->symbol.address)
@@ -180,7 +179,7 @@ static bool is_internal(const char *name)
 
 void bt_symbol_table_finish(struct bt_symbol_table *table, struct bt_frame_tables *tables)
 {
-    bt_array_sort(&table->candidates, compare_candidates);
+    bt_array_sort(&table->candidates, bt_compare_symbol_candidates);
     const struct bt_symbol_candidate *all = table->candidates.items;
     uint64_t covered_to = 0;
     for (size_t best = 0, next = 0; best < table->candidates.count; best = next) {

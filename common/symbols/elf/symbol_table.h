@@ -36,6 +36,9 @@ void bt_symbol_table_add_dynamic(struct bt_symbol_table *table, Elf *elf,
  * symbols so far. (plt.c) */
 void bt_symbol_table_add_plt(struct bt_symbol_table *table, Elf *elf);
 
+/* For qsort: by address, and at each address the name that a programmer would call first. */
+int bt_compare_symbol_candidates(const void *first, const void *second);
+
 /* Chooses among aliases. The unwind tables give a size to symbols that have none. */
 void bt_symbol_table_finish(struct bt_symbol_table *table, struct bt_frame_tables *tables);
 

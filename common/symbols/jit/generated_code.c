@@ -28,6 +28,9 @@ void bt_generated_code_deinit(struct bt_generated_code *code)
 {
     bt_symbol_list_deinit(&code->map);
     bt_jitdump_deinit(&code->dump);
+    if (code->dump_file)
+        fclose(code->dump_file);
+    code->dump_file = NULL;
 }
 
 /* Anyone can write to /tmp, and a file outlives the process whose number it bears. */
@@ -98,10 +101,12 @@ void bt_generated_code_read(struct bt_generated_code *code, const struct bt_imag
     file = open_trusted(image, image->fd, from_folder, &size);
     if (!file && *dump_path)
         file = open_trusted(image, AT_FDCWD, dump_path, &size);
-    if (file) {
-        bt_jitdump_read(&code->dump, file, size);
-        fclose(file);
-    }
+    if (!file)
+        return;
+    bt_jitdump_read(&code->dump, file, size);
+    if (code->dump_file)
+        fclose(code->dump_file);
+    code->dump_file = file;
 }
 
 const char *bt_generated_code_find(const struct bt_generated_code *code, uint64_t address,
@@ -112,6 +117,27 @@ const char *bt_generated_code_find(const struct bt_generated_code *code, uint64_
         bt_symbol_list_find_at(&code->dump.list, address, when.time, &lifetime->time);
     return name ? name
                 : bt_symbol_list_find_at(&code->map, address, when.map_size, &lifetime->map_size);
+}
+
+bool bt_generated_code_function(const struct bt_generated_code *code, uint64_t address,
+                                struct bt_moment when, struct bt_generated_function *function)
+{
+    struct bt_range holds = BT_ALWAYS;
+    const struct bt_listed_symbol *symbol =
+        bt_symbol_list_covering(&code->dump.list, address, when.time, &holds);
+    if (!symbol)
+        symbol = bt_symbol_list_covering(&code->map, address, when.map_size, &holds);
+    *function = (struct bt_generated_function){0};
+    if (symbol)
+        *function = (struct bt_generated_function){
+            .address = symbol->address,
+            .size = symbol->size,
+            .is_replaced = holds.to != INT64_MAX,
+            .dump_position = (uint64_t)symbol->code_position,
+            .dump = code->dump_file ? fileno(code->dump_file) : -1,
+            .machine = code->dump.machine,
+        };
+    return symbol;
 }
 
 bool bt_path_is_jitdump(const char *path)

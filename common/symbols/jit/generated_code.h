@@ -32,6 +32,7 @@ struct bt_generated_code {
     struct bt_symbol_list map;
     uint64_t map_ending; /* a hash of the last bytes that were read */
     struct bt_jitdump dump;
+    FILE *dump_file; /* NULL while there is none */
 };
 
 void bt_generated_code_deinit(struct bt_generated_code *code);
@@ -44,6 +45,21 @@ void bt_generated_code_read(struct bt_generated_code *code, const struct bt_imag
 /* NULL when nothing has covered the address so far. */
 const char *bt_generated_code_find(const struct bt_generated_code *code, uint64_t address,
                                    struct bt_moment when, struct bt_lifetime *lifetime);
+
+/* The code that bt_generated_code_find names. */
+struct bt_generated_function {
+    uint64_t address;
+    uint64_t size;
+    bool is_replaced; /* another has been put there since */
+    /* Where a jitdump has its bytes, unless the position is 0. */
+    uint64_t dump_position;
+    int dump;
+    unsigned machine;
+};
+
+/* False, with zeros, when there is no name. */
+bool bt_generated_code_function(const struct bt_generated_code *code, uint64_t address,
+                                struct bt_moment when, struct bt_generated_function *function);
 
 /* Whether a mapping with this path is a compiler's way of saying where its jitdump is. */
 bool bt_path_is_jitdump(const char *path);

@@ -32,6 +32,7 @@ static bool read_header(struct bt_jitdump *dump, FILE *file)
     uint32_t magic = bt_cursor_u32(&header);
     bt_cursor_u32(&header); /* the version, which V8 has at 1, and others at 2 */
     uint32_t size = bt_cursor_u32(&header);
+    dump->machine = bt_cursor_u32(&header);
     bt_cursor_seek(&header, HEADER_SIZE - 8);
     dump->has_cpu_times = bt_cursor_u64(&header) & FLAG_CPU_TIMES;
     dump->is_big_endian = header.big_endian;
@@ -40,16 +41,23 @@ static bool read_header(struct bt_jitdump *dump, FILE *file)
     return dump->list.bytes_read > 0;
 }
 
-static void add_record(struct bt_jitdump *dump, uint32_t type, int64_t time, struct bt_cursor body)
+/* `length` is the whole body's, of which `body` may be only the start. */
+static void add_record(struct bt_jitdump *dump, uint32_t type, int64_t time, uint32_t length,
+                       struct bt_cursor body)
 {
     bt_cursor_bytes(&body, type == CODE_MOVE ? 24 : 16); /* ids, the mapping, where it was */
     uint64_t address = bt_cursor_u64(&body), size = bt_cursor_u64(&body);
     uint64_t index = bt_cursor_u64(&body);
     const char *name = type == CODE_MOVE ? bt_map_get_pointer(&dump->names_by_index, index)
                                          : bt_cursor_text(&body);
-    if (!body.failed && address && size && name && *name)
-        bt_map_put_pointer(&dump->names_by_index, index,
-                           bt_symbol_list_add(&dump->list, address, size, time, name));
+    if (body.failed || !address || !size || !name || !*name)
+        return;
+    bt_map_put_pointer(&dump->names_by_index, index,
+                       bt_symbol_list_add(&dump->list, address, size, time, name));
+    /* The code follows the name, and V8 may pad it. Code that has moved has been patched too. */
+    if (type == CODE_LOAD && body.position < body.size && size <= length - body.position)
+        bt_array_last(&dump->list.symbols).code_position =
+            dump->list.bytes_read - length + (int64_t)body.position;
 }
 
 void bt_jitdump_read(struct bt_jitdump *dump, FILE *file, int64_t size)
@@ -71,7 +79,7 @@ void bt_jitdump_read(struct bt_jitdump *dump, FILE *file, int64_t size)
             continue;
         size_t got = fread(bytes, 1, BT_MIN(length - PREFIX_SIZE, MOST_READ), file);
         bytes[got] = '\0'; /* for a name that is longer */
-        add_record(dump, type, time,
+        add_record(dump, type, time, length - PREFIX_SIZE,
                    (struct bt_cursor){bytes, got + 1, .big_endian = dump->is_big_endian});
     }
     bt_symbol_list_sort(list);

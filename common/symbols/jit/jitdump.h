@@ -1,5 +1,6 @@
 /* The names in a jitdump, the file in which a compiler tells perf of the code that it makes and
- * moves. The code itself, its lines and its unwind tables are passed over. Start with zeros. */
+ * moves. Of the code itself only the place is noted. Its lines and unwind tables are passed over.
+ * Start with zeros. */
 #pragma once
 
 #include "common/base/map.h"
@@ -10,6 +11,7 @@
 struct bt_jitdump {
     struct bt_symbol_list list;   /* by CLOCK_MONOTONIC */
     struct bt_map names_by_index; /* of the list, for code that moves */
+    unsigned machine;             /* as in an ELF header */
     bool is_big_endian;
     bool has_cpu_times; /* which cannot be compared with a sample's, so the last name holds */
 };

@@ -8,7 +8,9 @@
 #include "daemon/agent/system/calls.h"
 #include "daemon/agent/system/memory.h"
 #include "daemon/agent/system/sandbox.h"
+#include "daemon/agent/waits/loops.h"
 
+#include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -17,6 +19,7 @@
 
 /* The same on every architecture, but newer than some headers. */
 #define LANDLOCK_RESTRICT_SELF 446
+#define IO_URING_ENTER 426
 #define SET_SYSCALL_USER_DISPATCH 59
 
 struct program_call {
@@ -159,6 +162,30 @@ static long set_stack(const struct program_call *request)
                                (stack_t *)request->arguments[1]);
 }
 
+/* ---- Event loops ---- */
+
+/* libc has no function for it. It waits when it is asked for at least one completion. */
+static long enter_uring(const struct program_call *request)
+{
+    struct bt_call_place place = {(uintptr_t)enter_uring, (uintptr_t)request};
+    bool is_loops = (unsigned)request->arguments[2] && bt_loop_pause(place, BT_FOR_A_QUEUE, true);
+    long result = bt_pass_on(request->number, request->arguments);
+    if (is_loops)
+        bt_loop_resume();
+    return result;
+}
+
+/* Rust's conditions are made of this call. */
+static long use_futex(const struct program_call *request)
+{
+    long operation = request->arguments[1] & FUTEX_CMD_MASK;
+    bool is_parked = (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) && bt_loop_park();
+    long result = bt_pass_on(request->number, request->arguments);
+    if (is_parked)
+        bt_loop_unpark();
+    return result;
+}
+
 /* ---- The table ---- */
 
 static const struct interception {
@@ -178,10 +205,14 @@ static const struct interception {
     {SYS_rt_sigaction, set_action},
     {SYS_rt_sigprocmask, set_mask},
     {SYS_sigaltstack, set_stack},
+    {IO_URING_ENTER, enter_uring},
+    {SYS_futex, use_futex},
 };
 
 static const struct interception *interception_of(long number)
 {
+    if (number == SYS_futex && !bt_loops_may_take_turns())
+        return NULL;
     for (size_t i = 0; i < sizeof interceptions / sizeof *interceptions; i++) {
         if (interceptions[i].number == number)
             return &interceptions[i];

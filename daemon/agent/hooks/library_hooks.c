@@ -1,10 +1,13 @@
 /* A library may be deleted as soon as it is loaded, or be a memfd that is then closed. Only root
  * can open a file through its mapping, so the monitor is handed the file beforehand. */
+#include "daemon/agent/gl/linked.h"
+#include "daemon/agent/libraries/exports.h"
 #include "daemon/agent/lookup.h"
 #include "daemon/agent/monitor.h"
 #include "daemon/agent/ring.h"
 #include "daemon/agent/system/lines.h"
 #include "daemon/agent/system/sandbox.h"
+#include "daemon/agent/timing/timing.h"
 
 #include <dlfcn.h>
 
@@ -45,4 +48,18 @@ BT_EXPORT void *dlmopen(Lmid_t space, const char *name, int flags)
     if (name && !(flags & RTLD_NOLOAD))
         hand_over(name);
     return ((__typeof__(dlmopen) *)bt_next(BT_NEXT_DLMOPEN))(space, name, flags);
+}
+
+/* The start-up code that compilers link into every binary calls this, if anybody defines it: after
+ * relocation, and before any constructor. A program built with -pg has its own. */
+BT_EXPORT void __gmon_start__(void);
+
+void __gmon_start__(void)
+{
+    bt_gl_hook_loaded(__builtin_return_address(0));
+    bt_exports_note_load(__builtin_return_address(0));
+    if (bt_timing_is_wanted()) {
+        bt_agent_start();
+        bt_timing_note_load(__builtin_return_address(0));
+    }
 }

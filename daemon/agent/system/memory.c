@@ -36,9 +36,10 @@ void bt_memory_start(void)
     page_size = getauxval(AT_PAGESZ);
 }
 
+/* Imports are changed as each library is loaded, which may be before the agent has started. */
 size_t bt_page_size(void)
 {
-    return page_size;
+    return page_size ? page_size : getauxval(AT_PAGESZ);
 }
 
 static size_t whole_pages(size_t size)
@@ -118,6 +119,20 @@ void *bt_map_memory(size_t size, long fd, enum bt_inheritance inheritance)
     if (fd >= 0)
         bt_call(BT_CALL_ADVISE_DONT_DUMP, start, (long)size);
     return (void *)start;
+}
+
+void *bt_map_memory_at(uintptr_t address, size_t size)
+{
+    size = whole_pages(size);
+    long start =
+        size <= bt_memory_room() ? bt_call(BT_CALL_MAP_AT, (long)address, (long)size) : -ENOMEM;
+    if (bt_call_failed(start))
+        return NULL;
+    /* Emulators take the address for a hint. */
+    if ((uintptr_t)start == address && remember(address, size, BT_CHILD_KEEPS))
+        return (void *)start;
+    bt_call(BT_CALL_UNMAP, start, (long)size);
+    return NULL;
 }
 
 void bt_unmap_memory(void *memory, size_t size)

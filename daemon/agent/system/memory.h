@@ -23,6 +23,8 @@ size_t bt_memory_room(void);
 
 /* A shared mapping of a file, or with -1 a private one of zeros. NULL on failure. */
 void *bt_map_memory(size_t size, long fd, enum bt_inheritance inheritance);
+/* A private one at just that address, which a child keeps. NULL when something is there. */
+void *bt_map_memory_at(uintptr_t address, size_t size);
 void bt_unmap_memory(void *memory, size_t size);
 
 /* Sets a flag in memory that a child finds zeroed: in the first process, and in each child. From

@@ -88,9 +88,21 @@ static void write_calls(char *const *environment, uint64_t calls)
         digits[--length] = "0123456789abcdef"[calls & 15];
 }
 
+/* Once, since a vfork's child may later write there what holds for it alone. */
+void bt_sandbox_inherit(void)
+{
+    static atomic_bool has_inherited;
+    if (has_inherited)
+        return;
+    uint64_t calls = read_calls(environ);
+    forbidden_by_filters |= calls;
+    bt_calls_forbid(bt_calls_forbidden() | calls);
+    has_inherited = true;
+}
+
 void bt_sandbox_start(struct bt_surroundings *found)
 {
-    forbidden_by_filters |= read_calls(environ);
+    bt_sandbox_inherit();
     apply(forbidden_by_filters);
     read_status(found);
     if (found->filters > known_filters)

@@ -22,7 +22,11 @@ struct bt_surroundings {
     bool has_tracer;
 };
 
-/* Before the agent's first system call. */
+/* Forbids what BT_VARIABLE_FORBIDDEN does. Call it before any system call that may come before the
+ * agent's start, or without one. */
+void bt_sandbox_inherit(void);
+
+/* Before the first system call of the agent's start. */
 void bt_sandbox_start(struct bt_surroundings *found);
 
 /* Looks for a filter that came unseen. Call it before a run of calls that comes long after the

@@ -1,15 +1,13 @@
 /* Stands in front of libc's locks, conditions, semaphores and sleeps. Each hook makes exactly the
  * call that the program asked for, once. It only looks at the lock first, so every type of mutex
  * behaves as before; and one that need not wait ends in a jump. */
-#include "daemon/agent/lookup.h"
+#include "daemon/agent/waits/loops.h"
+#include "daemon/agent/waits/next.h"
 #include "daemon/agent/waits/waits.h"
 
 #include <dlfcn.h>
-#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <sys/epoll.h>
-#include <sys/select.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -46,15 +44,6 @@ static void *find_newer(const char *name)
 #define HOOK_NEWER_ONLY(name)
 #define find_newer bt_find_next
 #endif
-
-/* Each is found as the agent is loaded, unless an allocator or a constructor needs it before. */
-#define NEXT_BY(find, name)                                                                        \
-    static _Atomic(__typeof__(name) *) next_##name;                                                \
-    __attribute__((constructor, noinline)) static void find_##name(void)                           \
-    {                                                                                              \
-        next_##name = find(#name);                                                                 \
-    }
-#define NEXT(name) (BT_UNLIKELY(!next_##name) ? find_##name() : (void)0, next_##name)
 
 /* `before` is a statement; the rest initialise a struct bt_timed_wait. */
 #define WAIT_BY(find, name, parameters, arguments, before, may_block, ...)                         \
@@ -106,8 +95,24 @@ WAKE(pthread_rwlock_unlock, pthread_rwlock_t, bt_note_release)
 /* ---- Conditions, semaphores, barriers and joins ---- */
 
 #define CONDITION(find, name, parameters, arguments)                                               \
-    WAIT_BY(find, name, parameters, arguments, bt_note_release(lock), true, BT_WIRE_FOR_SIGNAL,    \
-            .object = condition)
+    NEXT_BY(find, name)                                                                            \
+    BT_EXPORT int name parameters                                                                  \
+    {                                                                                              \
+        __typeof__(name) *next = NEXT(name);                                                       \
+        bt_note_release(lock);                                                                     \
+        bool is_parked = bt_loop_park(), is_timed = bt_waits_are_timed();                          \
+        if (!is_parked && !is_timed)                                                               \
+            return next arguments;                                                                 \
+        struct bt_timed_wait wait = {.kind = BT_WIRE_FOR_SIGNAL, .object = condition};             \
+        if (is_timed)                                                                              \
+            bt_wait_begin(&wait);                                                                  \
+        int result = next arguments;                                                               \
+        if (is_timed)                                                                              \
+            bt_wait_end(&wait, result == 0);                                                       \
+        if (is_parked)                                                                             \
+            bt_loop_unpark();                                                                      \
+        return result;                                                                             \
+    }
 
 CONDITION(find_newer, pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *lock),
           (condition, lock))
@@ -148,20 +153,13 @@ WAIT(pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier), bt_note_sign
 WAIT(pthread_join, (pthread_t thread, void **value), (thread, value), , true, BT_WIRE_FOR_THREAD,
      .peer = bt_tid_of(thread))
 
-/* ---- What paces a frame, or waits for the display. Only the stack is wanted. ---- */
+/* ---- What paces a frame. Only the stack is wanted. ---- */
 
-#define SLEEP(name, parameters, arguments, may_block)                                              \
-    WAIT(name, parameters, arguments, , may_block, BT_WIRE_FOR_TIME)
+#define SLEEP(name, parameters, arguments)                                                         \
+    WAIT(name, parameters, arguments, , true, BT_WIRE_FOR_TIME)
 
-SLEEP(usleep, (useconds_t length), (length), true)
-SLEEP(nanosleep, (moment length, struct timespec *rest), (length, rest), true)
+SLEEP(usleep, (useconds_t length), (length))
+SLEEP(nanosleep, (moment length, struct timespec *rest), (length, rest))
 SLEEP(clock_nanosleep, (clockid_t clock, int flags, moment length, struct timespec *rest),
-      (clock, flags, length, rest), true)
-SLEEP(poll, (struct pollfd *files, nfds_t count, int timeout), (files, count, timeout), timeout)
-SLEEP(ppoll, (struct pollfd *files, nfds_t count, moment timeout, const sigset_t *mask),
-      (files, count, timeout, mask), true)
-SLEEP(select, (int count, fd_set *in, fd_set *out, fd_set *failed, struct timeval *timeout),
-      (count, in, out, failed, timeout), true)
-SLEEP(epoll_wait, (int epoll, struct epoll_event *events, int count, int timeout),
-      (epoll, events, count, timeout), timeout)
+      (clock, flags, length, rest))
 // clang-format on

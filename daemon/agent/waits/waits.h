@@ -39,7 +39,8 @@ struct bt_timed_wait {
     pid_t peer; /* where that is known beforehand */
 };
 
-/* For when a program starts a thread or marks something. One that does neither pays nothing. */
+/* For when a program starts a thread, marks something or runs an event loop. Any other pays
+ * nothing. */
 void bt_waits_start(void);
 /* In a forked child. */
 void bt_waits_forget(void);

@@ -10,6 +10,7 @@
 
 /* A flood of zones must leave time for the kernel's rings, which cannot wait. */
 #define TIME_FOR_READING (5 * BT_MILLISECOND)
+#define PAUSE_FOR_PLANS BT_MILLISECOND
 
 enum {
     MOST_OFFERS_A_PASS = 4096,
@@ -75,6 +76,12 @@ static void *start(void *shared, struct bt_recording *recording)
         bt_info_warn(&recording->info,
                      "--trigger-frame and --trigger-zone will not fire: they need the agent, "
                      "which only run, record and launch load, and --no-agent leaves out.");
+    if (!has_agent && options->trigger_busy)
+        bt_info_warn(&recording->info, "--trigger-busy will not fire: it needs the agent, which "
+                                       "only run, record and launch load.");
+    if (!has_agent && (options->timed_functions.count || options->frame_functions.count))
+        bt_info_warn(&recording->info, "--time and --frame-at do nothing: they need the agent, "
+                                       "which only run, record and launch load.");
     if (has_agent && !feed->is_listening)
         bt_info_warn(&recording->info, "There are no frames or zones: %s.", feed->failure.message);
     if (!timer && !(has_agent && feed->is_listening))
@@ -82,6 +89,7 @@ static void *start(void *shared, struct bt_recording *recording)
     struct bt_agent_session *session = bt_agent_session_create(recording);
     session->timer = timer;
     recording->awaits_frame = has_agent && options->trigger_frame;
+    recording->awaits_loop = has_agent && options->trigger_busy;
     recording->awaits_zone = has_agent && options->trigger_zone.name[0];
     if (!feed->batch)
         feed->batch = bt_new(struct bt_agent_batch);
@@ -166,7 +174,9 @@ static void place(struct agent_feed *feed, const struct bt_agent_offer *offer, b
         bt_image_cache_offer(session->recording->images, offer->memfd, offer->pid);
         return;
     }
-    if (session)
+    if (session && (offer->hello.kind == BT_WIRE_DETOURS || offer->hello.kind == BT_WIRE_EXCHANGE))
+        bt_timing_accept(session->timing, offer);
+    else if (session)
         bt_agent_session_accept(session, offer, feed->batch, feed->context->now);
     else if (offer->hello.kind != BT_WIRE_LIBRARY)
         turn_away(offer);
@@ -191,6 +201,8 @@ static void drain(void *shared)
         take_offers(feed);
     int64_t deadline = bt_system_now() + TIME_FOR_READING;
     bt_array_for_each(session, &feed->sessions) {
+        if (bt_timing_advance((*session)->timing, context->now))
+            context->next_pass = BT_MIN(context->next_pass, context->now + PAUSE_FOR_PLANS);
         if (!bt_agent_session_read(*session, feed->batch, context->now, deadline))
             context->next_pass = context->now;
     }

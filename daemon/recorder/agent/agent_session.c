@@ -1,17 +1,22 @@
 #include "daemon/recorder/agent/agent_session.h"
 
+#include "daemon/recorder/agent/agent_loops.h"
 #include "daemon/recorder/agent/agent_marks.h"
+#include "daemon/recorder/agent/agent_tasks.h"
 #include "daemon/recorder/samplers/timer/timer_sampler.h"
 #include "daemon/sources/scheduling.h"
 
 enum {
-    MOST_REMEMBERED_TIDS = 8192
+    MOST_REMEMBERED_TIDS = 8192,
+    MOST_ROUNDS = 4096, /* enough for the largest ring, full of async zones */
 };
 
 struct bt_agent_session *bt_agent_session_create(struct bt_recording *recording)
 {
     struct bt_agent_session *session = bt_new(struct bt_agent_session);
     session->recording = recording;
+    session->timing = bt_timing_create(recording);
+    session->watch = bt_call_watch_create(recording);
     session->named_after = recording->pid;
     session->losses_marked_at = recording->info.start;
     return session;
@@ -45,11 +50,15 @@ static void begin_thread(struct bt_agent_stream *stream, const struct bt_agent_r
     struct bt_agent_process *process = stream->process;
     struct bt_agent_session *session = process->session;
     pid_t tid = bt_agent_outer_tid(process, (pid_t)record->thread.tid);
-    const struct bt_live_thread *thread =
+    struct bt_live_thread *thread =
         session->timer && tid
             ? bt_timer_meet_thread(session->timer, process->pid, tid, &record->thread, record->time)
             : bt_find_thread(session->recording, tid);
     if (thread && thread->identity.pid == process->pid) {
+        /* The timer sampler would learn of a new name only at its next poll. */
+        if (session->timer && *record->thread.name &&
+            strcmp(record->thread.name, thread->identity.name) != 0)
+            bt_rename_thread(session->recording, thread, record->thread.name);
         stream->thread = thread->identity;
         return;
     }
@@ -109,10 +118,11 @@ static bool take_from_marker(void *context, const struct bt_agent_record *record
     switch (record->type) {
     case BT_WIRE_ZONE:
     case BT_WIRE_CALL:
+    case BT_WIRE_SHORT_CALL:
         bt_zones_enter(stream, record);
         break;
     case BT_WIRE_LEAVE:
-        bt_zones_leave(stream, record->time);
+        bt_zones_leave(stream, record->time, record->slot ? BT_SPAN_UNFINISHED : 0);
         break;
     case BT_WIRE_THREAD:
         end_thread(stream, stream->time);
@@ -136,10 +146,20 @@ static bool take_from_marker(void *context, const struct bt_agent_record *record
     case BT_WIRE_MARK:
         bt_marks_take_text(stream, record);
         break;
+    case BT_WIRE_TASK:
+        if (bt_async_is_ahead(stream))
+            return false;
+        bt_tasks_take(stream, record);
+        break;
+    case BT_WIRE_SUBMIT:
+    case BT_WIRE_TIMESTAMPS:
+        bt_gpu_take(stream, record);
+        break;
     case BT_WIRE_SAMPLE:
     case BT_WIRE_MAPPINGS:
     case BT_WIRE_WAIT:
     case BT_WIRE_HOLD:
+    case BT_WIRE_STRETCH:
         break;
     }
     return true;
@@ -170,17 +190,21 @@ static bool read_stream(struct bt_agent_stream *stream, struct bt_agent_batch *b
     return !bt_agent_ring_backlog(&stream->ring);
 }
 
-static bool read_process(struct bt_agent_process *process, struct bt_agent_batch *batch,
-                         int64_t now, int64_t deadline)
+static bool read_each_ring(struct bt_agent_process *process, struct bt_agent_batch *batch,
+                           int64_t now, int64_t deadline)
 {
     struct bt_agent_session *session = process->session;
     bool is_done = true;
+    int64_t read_until = now;
     bt_array_for_each(each, &process->streams) {
         struct bt_agent_stream *stream = *each;
         /* Dated now and not at the start of the pass, so that all which led up to it is saved. */
         if (bt_agent_ring_new_triggers(&stream->ring))
             bt_auto_trigger_by_program(&session->triggers, session->recording, bt_system_now());
-        is_done &= read_stream(stream, batch, now, deadline);
+        bool is_read = read_stream(stream, batch, now, deadline) && !bt_async_is_ahead(stream);
+        is_done &= is_read;
+        if (!is_read && stream->kind == BT_WIRE_MARKS)
+            read_until = BT_MIN(read_until, stream->time);
         session->losses[stream->kind] += bt_agent_ring_new_losses(&stream->ring);
         if (stream->ring.is_damaged) {
             end_thread(stream, stream->time);
@@ -189,7 +213,21 @@ static bool read_process(struct bt_agent_process *process, struct bt_agent_batch
                          "samples are missing, and those just before may be wrong.");
         }
     }
+    bt_async_advance(process, read_until);
+    return is_done;
+}
+
+/* A ring that is far ahead of the others with async zones waits for the next round. */
+static bool read_process(struct bt_agent_process *process, struct bt_agent_batch *batch,
+                         int64_t now, int64_t deadline)
+{
+    bool is_done = read_each_ring(process, batch, now, deadline);
+    for (int round = 1;
+         !is_done && process->async && round < MOST_ROUNDS && bt_system_now() <= deadline; round++)
+        is_done = read_each_ring(process, batch, now, deadline);
     bt_marks_add_readings(process);
+    if (is_done)
+        bt_gpu_settle(process, now);
     return is_done;
 }
 
@@ -207,7 +245,7 @@ static void mark_losses(struct bt_agent_session *session, int64_t now)
     if (session->losses[BT_WIRE_WAITS] > 0)
         bt_info_warn(&bt_ring_chunk(&session->recording->ring, BT_QUEUE_STATES)->capture->info,
                      "Threads waited too often for all waits to be recorded. For some, who ended "
-                     "them can only be inferred.");
+                     "them can only be inferred, and an event loop may lack busy stretches.");
     session->losses[BT_WIRE_WAITS] = 0;
 }
 
@@ -216,6 +254,8 @@ static void mark_losses(struct bt_agent_session *session, int64_t now)
 static void free_process(struct bt_agent_process *process)
 {
     bt_ring_end_counters(&process->session->recording->ring, &process->counter_thread);
+    bt_async_destroy(process);
+    bt_gpu_deinit(process);
     bt_array_for_each(stream, &process->streams) {
         bt_zones_deinit(*stream);
         bt_agent_ring_deinit(&(*stream)->ring);
@@ -233,6 +273,8 @@ void bt_agent_session_destroy(struct bt_agent_session *session)
     bt_array_for_each(process, &session->processes)
         free_process(*process);
     bt_array_deinit(&session->processes);
+    bt_timing_destroy(session->timing);
+    bt_call_watch_destroy(session->watch);
     bt_tallies_deinit(&session->tallies);
     bt_zones_forget_names(session);
     bt_timer_sampler_destroy(session->timer);
@@ -270,9 +312,13 @@ static void retire(struct bt_agent_session *session, size_t index, int64_t now)
     struct bt_agent_process *process = session->processes.items[index];
     bt_array_for_each(stream, &process->streams)
         end_thread(*stream, end_of(process, &(*stream)->thread, now));
+    bt_async_abandon(process, end_of(process, &(struct bt_identity){.tid = process->pid}, now));
     if (!has_exited(process))
         bt_marks_add_open_frame(process, bt_ring_chunk(&session->recording->ring, BT_QUEUE_FRAMES),
                                 end_of(process, &process->presenter, now));
+    if (!has_exited(process))
+        bt_loops_add_open(process, bt_ring_chunk(&session->recording->ring, BT_QUEUE_STATES), now);
+    bt_gpu_end(process);
     if (process->samples)
         bt_timer_lose_agent(session->timer, process->samples);
     if (process->pid == session->recording->pid)
@@ -293,6 +339,8 @@ static bool has_backlog(struct bt_agent_process *process)
 static void look_for_hangs(struct bt_agent_process *process, int64_t now)
 {
     bt_marks_check_open_frame(process, now);
+    bt_async_check_open(process, now);
+    bt_loops_check_open(process, now);
     bt_array_for_each(stream, &process->streams)
         bt_zones_check_open(*stream, now);
 }
@@ -315,21 +363,27 @@ bool bt_agent_session_read(struct bt_agent_session *session, struct bt_agent_bat
             look_for_hangs(process, now);
         i++;
     }
+    bt_zones_take_matches(session);
     struct bt_tally_counts undelivered = bt_tallies_read(&session->tallies);
     if (undelivered.has_trigger)
         bt_auto_trigger_by_program(&session->triggers, session->recording, bt_system_now());
     session->losses[BT_WIRE_MARKS] += undelivered.lost;
     mark_losses(session, now);
+    bt_gpu_note_awaited(session, now);
     return is_done;
 }
 
 void bt_agent_session_add_open(struct bt_agent_session *session, struct bt_chunk *tail, int64_t now)
 {
+    bt_gpu_add_open(session, tail);
     bt_array_for_each(process, &session->processes) {
         bt_array_for_each(stream, &(*process)->streams)
             bt_zones_add_open(*stream, tail, now);
-        if (!has_exited(*process))
-            bt_marks_add_open_frame(*process, tail, now);
+        bt_async_add_open(*process, tail, now);
+        if (has_exited(*process))
+            continue;
+        bt_marks_add_open_frame(*process, tail, now);
+        bt_loops_add_open(*process, tail, now);
     }
 }
 
@@ -430,6 +484,8 @@ void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_a
     struct bt_agent_stream *stream = bt_new(struct bt_agent_stream);
     *stream = (struct bt_agent_stream){ring, kind, .process = process};
     bt_array_push(&process->streams, stream);
+    if (kind == BT_WIRE_WAITS)
+        process->waits = stream;
     if (kind == BT_WIRE_SAMPLES) {
         process->samples = stream;
         bt_timer_meet_process(session->timer, stream, now);

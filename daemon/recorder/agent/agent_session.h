@@ -6,10 +6,13 @@
  */
 #pragma once
 
+#include "daemon/recorder/agent/agent_async.h"
+#include "daemon/recorder/agent/agent_gpu.h"
 #include "daemon/recorder/agent/agent_tallies.h"
 #include "daemon/recorder/agent/agent_triggers.h"
 #include "daemon/recorder/agent/agent_waits.h"
 #include "daemon/recorder/agent/agent_zones.h"
+#include "daemon/recorder/timing/timing.h"
 #include "daemon/sources/agent_ring.h"
 #include "daemon/sources/agent_socket.h"
 
@@ -22,6 +25,7 @@ struct bt_agent_stream {
     int64_t time;                          /* of the latest zone or mark, so that none goes back */
     BT_ARRAY(struct bt_zone_name *) names; /* by slot */
     struct bt_zone_stack zones;
+    size_t gathered; /* see agent_async.c */
 };
 
 struct bt_agent_reading {
@@ -38,14 +42,18 @@ struct bt_agent_process {
     struct bt_wire_hello hello;                 /* its first */
     BT_ARRAY(struct bt_agent_stream *) streams; /* the first watches for the end */
     struct bt_agent_stream *samples;            /* one of those, or NULL */
+    struct bt_agent_stream *waits;              /* likewise */
     int64_t clock_offset;                       /* of its time namespace */
     int64_t started;                            /* when its first ring was made */
     struct bt_map outer_tids;                   /* by those inside its container */
     struct bt_recent_holds *holds;              /* NULL until there is one */
+    struct bt_async_zones *async;               /* likewise */
+    bt_gpu_queues gpu_queues;
 
     struct bt_identity presenter; /* the thread that ended the latest frame */
     int64_t frame_start;          /* of the one in progress; 0 before the first */
     bool frame_has_triggered;
+    int64_t hung_since; /* the start of the latest busy stretch that was saved as a hang */
 
     /* Any thread may write to a counter, so a pass's readings are gathered, then put in order. */
     BT_ARRAY(struct bt_agent_reading) readings;
@@ -58,12 +66,16 @@ struct bt_agent_session {
     uint64_t family; /* 0 until an agent has told it */
     BT_ARRAY(struct bt_agent_process *) processes;
     struct bt_timer_sampler *timer; /* NULL when perf samples */
+    struct bt_timing *timing;       /* NULL without --time and --frame-at */
+    struct bt_call_watch *watch;    /* NULL without --trigger-zone */
     struct bt_agent_tallies tallies;
     struct bt_auto_triggers triggers;
     struct bt_map first_names;        /* see agent_zones.c */
     pid_t named_after;                /* the presenting process that gave the recording its name */
     double losses[BT_WIRE_WAITS + 1]; /* by the kind of ring, since they were last marked */
     int64_t losses_marked_at;
+    bool has_seen_gpu;
+    size_t value_bytes; /* see agent_values.h */
 };
 
 struct bt_agent_session *bt_agent_session_create(struct bt_recording *recording);

@@ -22,7 +22,7 @@ struct bt_auto_triggers {
     struct bt_pause after_request;
 };
 
-/* `trigger` is "frame" or "zone". */
+/* `trigger` is "frame", "zone" or "busy". */
 void bt_auto_trigger_by_hitch(struct bt_auto_triggers *triggers, struct bt_recording *recording,
                               const char *trigger, int64_t time);
 void bt_auto_trigger_by_program(struct bt_auto_triggers *triggers, struct bt_recording *recording,

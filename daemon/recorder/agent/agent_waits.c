@@ -1,5 +1,6 @@
 #include "daemon/recorder/agent/agent_waits.h"
 
+#include "daemon/recorder/agent/agent_loops.h"
 #include "daemon/recorder/agent/agent_session.h"
 #include "daemon/recorder/samplers/timer/timer_sampler.h"
 #include "daemon/recorder/tracking/states.h"
@@ -113,6 +114,8 @@ void bt_waits_take(struct bt_agent_process *process, const struct bt_agent_recor
 {
     if (record->type == BT_WIRE_WAIT) {
         take_wait(process, record);
+    } else if (record->type == BT_WIRE_STRETCH && record->stretch.end <= record->time) {
+        bt_loops_take_stretch(process, &record->stretch);
     } else if (record->type == BT_WIRE_HOLD) {
         if (!process->holds)
             process->holds = bt_new(struct bt_recent_holds);

@@ -80,7 +80,7 @@ struct bt_zone_name *bt_zones_name_in(struct bt_agent_stream *stream, uint32_t s
 
 /* ---- Into a chunk ---- */
 
-static uint32_t push_name(struct bt_chunk *chunk, uint32_t parent, struct bt_zone_name *name)
+uint32_t bt_zones_push_name(struct bt_chunk *chunk, uint32_t parent, struct bt_zone_name *name)
 {
     struct bt_capture *capture = chunk->capture;
     if (name->chunk_serial != chunk->serial) {
@@ -100,6 +100,27 @@ static uint32_t push_name(struct bt_chunk *chunk, uint32_t parent, struct bt_zon
     return name->stack;
 }
 
+static struct bt_frame function_of(const struct bt_agent_stream *stream,
+                                   const struct bt_zone_level *level)
+{
+    struct bt_frame timed = bt_timing_function(stream->process->session->timing, level->address);
+    const struct bt_live_process *process =
+        bt_find_process(stream->process->session->recording, stream->process->pid);
+    if (timed.image || !process)
+        return timed;
+    return bt_frame_at(level->start < process->exec_time ? &process->former_space : &process->space,
+                       level->address, false);
+}
+
+/* NULL unless --trigger-zone may mean this function. */
+static struct bt_watched_call *watch(const struct bt_agent_session *session,
+                                     struct bt_frame function)
+{
+    struct bt_watched_call *call =
+        session->watch ? bt_call_watch_find(session->watch, function) : NULL;
+    return call && call->may_match ? call : NULL;
+}
+
 static uint32_t push_call(struct bt_agent_stream *stream, struct bt_chunk *chunk, uint32_t parent,
                           size_t depth)
 {
@@ -112,13 +133,8 @@ static uint32_t push_call(struct bt_agent_stream *stream, struct bt_chunk *chunk
         known->chunk_serial == chunk->serial && known->reading == stream->zones.reading)
         return known->stack;
 
-    const struct bt_live_process *process =
-        bt_find_process(stream->process->session->recording, stream->process->pid);
-    struct bt_frame frame = {0};
-    if (process)
-        frame = bt_frame_at(level->start < process->exec_time ? &process->former_space
-                                                              : &process->space,
-                            level->address, false);
+    struct bt_frame frame = function_of(stream, level);
+    watch(stream->process->session, frame);
     *known = (struct bt_known_call){
         level->address, chunk->serial, stream->zones.reading, parent,
         bt_chunk_push(chunk, parent, depth, frame.image, frame.offset, BT_LOCATION_ENTRY)};
@@ -134,7 +150,7 @@ static uint32_t stack_at(struct bt_agent_stream *stream, struct bt_chunk *chunk,
     for (; next <= depth; next++) {
         struct bt_zone_level *level = &levels[next];
         uint32_t parent = next ? levels[next - 1].stack : 0;
-        level->stack = level->name ? push_name(chunk, parent, level->name)
+        level->stack = level->name ? bt_zones_push_name(chunk, parent, level->name)
                                    : push_call(stream, chunk, parent, next);
         level->stack_serial = chunk->serial;
     }
@@ -157,6 +173,8 @@ static void add_zone(struct bt_agent_stream *stream, struct bt_chunk *chunk, siz
         .stack = stack_at(stream, chunk, depth),
         .flags = flags,
     };
+    if (__builtin_expect(level->values != NULL, 0))
+        event.arguments = bt_values_add_to(stream->process->session, level->values, chunk);
     bt_chunk_add(chunk, level->track, &event);
 }
 
@@ -183,17 +201,67 @@ __attribute__((flatten)) void bt_zones_enter(struct bt_agent_stream *stream,
     level->stack_serial = 0;
 }
 
+void bt_zones_give_value(struct bt_agent_stream *stream, uint64_t within,
+                         struct bt_zone_value value)
+{
+    struct bt_zone_stack *zones = &stream->zones;
+    if (zones->excess || within >= zones->depth)
+        bt_value_deinit(&value);
+    else
+        bt_values_set(stream->process->session,
+                      &zones->levels.items[zones->depth - 1 - within].values, value);
+}
+
+void bt_zones_check_length(struct bt_agent_session *session, bool *has_triggered, int64_t length,
+                           int64_t now)
+{
+    session->recording->awaits_zone = false;
+    if (*has_triggered || length <= session->recording->options.trigger_zone.longer_than)
+        return;
+    *has_triggered = true;
+    bt_auto_trigger_by_hitch(&session->triggers, session->recording, "zone", now);
+}
+
+__attribute__((noinline)) static void check_long_call(const struct bt_agent_stream *stream,
+                                                      struct bt_zone_level *level, int64_t now)
+{
+    struct bt_agent_session *session = stream->process->session;
+    struct bt_watched_call *call = watch(session, function_of(stream, level));
+    level->has_triggered = true;
+    if (call && call->is_known)
+        bt_auto_trigger_by_hitch(&session->triggers, session->recording, "zone", now);
+    else if (call && !call->too_long_at)
+        call->too_long_at = now;
+}
+
+void bt_zones_take_matches(struct bt_agent_session *session)
+{
+    for (const struct bt_watched_call *call;
+         session->watch && (call = bt_call_watch_next_match(session->watch));) {
+        session->recording->awaits_zone = false;
+        if (call->too_long_at)
+            bt_auto_trigger_by_hitch(&session->triggers, session->recording, "zone",
+                                     call->too_long_at);
+    }
+}
+
 static void check_length(const struct bt_agent_stream *stream, struct bt_zone_level *level,
                          int64_t now, int64_t patience)
 {
-    if (!level->name || !level->name->is_trigger || level->has_triggered)
-        return;
     struct bt_agent_session *session = stream->process->session;
-    session->recording->awaits_zone = false;
-    if (now - level->start - patience <= session->recording->options.trigger_zone.longer_than)
-        return;
-    level->has_triggered = true;
-    bt_auto_trigger_by_hitch(&session->triggers, session->recording, "zone", now);
+    int64_t length = now - level->start - patience;
+    if (level->name && level->name->is_trigger)
+        bt_zones_check_length(session, &level->has_triggered, length, now);
+    else if (session->watch && !level->name && !level->has_triggered &&
+             length > session->recording->options.trigger_zone.longer_than)
+        check_long_call(stream, level, now);
+}
+
+static void forget_zone(struct bt_agent_stream *stream, struct bt_zone_level *level)
+{
+    bt_zone_name_release(level->name);
+    if (__builtin_expect(level->values != NULL, 0))
+        bt_values_destroy(stream->process->session, &level->values);
 }
 
 static void close_innermost(struct bt_agent_stream *stream, int64_t time, uint32_t flags)
@@ -205,15 +273,16 @@ static void close_innermost(struct bt_agent_stream *stream, int64_t time, uint32
              depth, stream->time, flags);
     /* One that its thread left unfinished has no length to go by. */
     check_length(stream, level, flags ? level->start : stream->time, 0);
-    bt_zone_name_release(level->name);
+    forget_zone(stream, level);
 }
 
-__attribute__((flatten)) void bt_zones_leave(struct bt_agent_stream *stream, int64_t time)
+__attribute__((flatten)) void bt_zones_leave(struct bt_agent_stream *stream, int64_t time,
+                                             uint32_t flags)
 {
     if (stream->zones.excess)
         stream->zones.excess--;
     else if (stream->zones.depth)
-        close_innermost(stream, time, 0);
+        close_innermost(stream, time, flags);
 }
 
 void bt_zones_abandon(struct bt_agent_stream *stream, int64_t time)
@@ -238,7 +307,7 @@ void bt_zones_check_open(struct bt_agent_stream *stream, int64_t now)
 void bt_zones_deinit(struct bt_agent_stream *stream)
 {
     while (stream->zones.depth)
-        bt_zone_name_release(stream->zones.levels.items[--stream->zones.depth].name);
+        forget_zone(stream, &stream->zones.levels.items[--stream->zones.depth]);
     bt_array_deinit(&stream->zones.levels);
     free(stream->zones.known_calls);
     bt_array_for_each(name, &stream->names)

@@ -2,6 +2,8 @@
  * records need not make sense: what does not nest is left out. */
 #pragma once
 
+#include "daemon/recorder/agent/agent_values.h"
+#include "daemon/recorder/timing/watched_calls.h"
 #include "daemon/recorder/tracking/recording.h"
 #include "daemon/sources/agent_records.h"
 
@@ -28,6 +30,7 @@ struct bt_zone_level {
     int64_t start;
     struct bt_zone_name *name; /* NULL for a call */
     uint64_t address;
+    struct bt_values *values;
     bool has_triggered;
     uint64_t stack_serial; /* of the chunk that `stack` is in */
     uint32_t stack;
@@ -51,13 +54,27 @@ struct bt_zone_name *bt_zones_name_in(struct bt_agent_stream *stream, uint32_t s
 void bt_zone_name_release(struct bt_zone_name *name);
 
 void bt_zones_enter(struct bt_agent_stream *stream, const struct bt_agent_record *record);
-void bt_zones_leave(struct bt_agent_stream *stream, int64_t time);
+void bt_zones_leave(struct bt_agent_stream *stream, int64_t time, uint32_t flags);
+
+/* Takes the value, for the open zone that has so many others within it. */
+void bt_zones_give_value(struct bt_agent_stream *stream, uint64_t within,
+                         struct bt_zone_value value);
+
+/* The chunk's stack `parent` with one more zone. */
+uint32_t bt_zones_push_name(struct bt_chunk *chunk, uint32_t parent, struct bt_zone_name *name);
+
+/* For a zone that --trigger-zone names: triggers once, when it has been open for too long. */
+void bt_zones_check_length(struct bt_agent_session *session, bool *has_triggered, int64_t length,
+                           int64_t now);
 
 /* Ends the open zones as unfinished, and readies the stream for another thread. */
 void bt_zones_abandon(struct bt_agent_stream *stream, int64_t time);
 
 /* Adds them to `tail` as unfinished, and leaves them open. */
 void bt_zones_add_open(struct bt_agent_stream *stream, struct bt_chunk *tail, int64_t now);
+
+/* Takes in which functions --trigger-zone has been found to mean. */
+void bt_zones_take_matches(struct bt_agent_session *session);
 
 /* Triggers on a zone that does not end. */
 void bt_zones_check_open(struct bt_agent_stream *stream, int64_t now);

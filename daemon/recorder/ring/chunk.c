@@ -69,9 +69,10 @@ uint32_t bt_chunk_thread(struct bt_chunk *chunk, const struct bt_identity *threa
         .tid = thread->tid,
         .start = thread->start,
         .end = thread->end,
-        .name = bt_add_string(chunk->capture, thread->name),
+        .name = bt_add_string(chunk->capture, *thread->label ? thread->label : thread->name),
         .process = bt_add_string(chunk->capture, thread->process),
         .flags = thread->flags,
+        .kind = thread->kind,
     };
     return id;
 }
@@ -87,7 +88,9 @@ struct bt_identity bt_chunk_identity(const struct bt_chunk *chunk, uint32_t id)
         .tid = (pid_t)row->tid,
         .start = row->start,
         .end = row->end,
+        .kind = row->kind,
     };
+    snprintf(thread.label, sizeof thread.label, "%s", bt_string_at(chunk->capture, row->name));
     snprintf(thread.name, sizeof thread.name, "%s", bt_string_at(chunk->capture, row->name));
     snprintf(thread.process, sizeof thread.process, "%s",
              bt_string_at(chunk->capture, row->process));
@@ -99,8 +102,8 @@ uint32_t bt_chunk_track(struct bt_chunk *chunk, const struct bt_identity *thread
 {
     struct bt_capture *capture = chunk->capture;
     uint32_t unit = bt_add_string(capture, series->unit);
-    struct bt_metric metric = {series->period, bt_add_string(capture, series->metric),
-                               .unit = unit};
+    struct bt_metric metric = {series->period, bt_add_string(capture, series->metric), .unit = unit,
+                               .flags = series->metric_flags};
     return bt_add_track(capture, (struct bt_track){
                                      .kind = series->kind,
                                      .thread = bt_chunk_thread(chunk, thread),

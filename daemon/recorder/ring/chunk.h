@@ -22,6 +22,8 @@ struct bt_identity {
     int64_t end;
     char name[16];
     char process[64];
+    char label[48]; /* shown instead of the kernel's `name`, unless it is empty */
+    uint32_t kind;  /* enum bt_owner_kind */
 };
 
 /* A track, but for its thread. Texts may be NULL. */
@@ -33,6 +35,7 @@ struct bt_series {
     int64_t period;
     uint32_t depth;
     uint32_t flags;
+    uint32_t metric_flags;
 };
 
 /* The ring's queues (ring.h). */
@@ -42,6 +45,7 @@ enum bt_queue_id {
     BT_QUEUE_STATES,
     BT_QUEUE_ZONES,
     BT_QUEUE_MARKS, /* the program's own marks and counters */
+    BT_QUEUE_GPU,   /* spans, and the marks that go with them */
     BT_QUEUE_COUNT,
 };
 

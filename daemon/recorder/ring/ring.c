@@ -11,7 +11,7 @@ enum {
  */
 static const unsigned events_between_measures[BT_QUEUE_COUNT] = {
     [BT_QUEUE_MAIN] = 64,   [BT_QUEUE_FRAMES] = 256, [BT_QUEUE_STATES] = 64,
-    [BT_QUEUE_ZONES] = 256, [BT_QUEUE_MARKS] = 16,
+    [BT_QUEUE_ZONES] = 256, [BT_QUEUE_MARKS] = 16,   [BT_QUEUE_GPU] = 64,
 };
 
 static uint64_t chunk_limit(const struct bt_chunk_ring *ring)

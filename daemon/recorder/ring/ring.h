@@ -1,6 +1,6 @@
 /* The ring: queues of chunks, bounded by age and by memory. The oldest chunk goes whole.
  *
- * Frames, switches, zones, and the program's marks and counters can come a thousand times faster
+ * Frames, switches, zones, GPU spans, and the program's marks and counters can come far faster
  * than samples, so each has a queue of its own. The main queue may take most of the memory whatever
  * they do; they share what it leaves. Only the drain thread uses a ring.
  */

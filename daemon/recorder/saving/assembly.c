@@ -31,7 +31,7 @@ void bt_prepare_names(struct bt_names *names, const struct bt_chunk *chunk)
 static bool is_out_of_names(const struct bt_assembly *assembly)
 {
     enum bt_queue_id queue = assembly->chunk->queue;
-    return (queue == BT_QUEUE_ZONES || queue == BT_QUEUE_MARKS) &&
+    return (queue == BT_QUEUE_ZONES || queue == BT_QUEUE_MARKS || queue == BT_QUEUE_GPU) &&
            assembly->name_bytes[queue] > assembly->most_name_bytes;
 }
 
@@ -46,13 +46,14 @@ static uint32_t leaf_name(const struct bt_capture *capture, uint32_t stack)
     return bt_function_at(capture, leaf->function)->name;
 }
 
-/* A zone stays whatever its name, since those within it need it. */
+/* A zone stays whatever its name, since those within it need it. A flow's mark has none. */
 static bool admits_known_names(struct bt_copier *copier, uint32_t track,
                                const struct bt_event *event)
 {
     struct bt_assembly *assembly = copier->context;
-    if (assembly->chunk->queue == BT_QUEUE_ZONES) {
-        assembly->unnamed_zones += is_new_name(copier, leaf_name(copier->from, event->stack));
+    if (assembly->chunk->queue != BT_QUEUE_MARKS) {
+        assembly->unnamed_zones += bt_track_at(copier->from, track)->kind != BT_TRACK_MARKS &&
+                                   is_new_name(copier, leaf_name(copier->from, event->stack));
         return true;
     }
     bool has_text = bt_track_kind(copier->from, track)->reference == BT_TABLE_STRINGS;
@@ -80,6 +81,35 @@ size_t bt_assembly_memory(const struct bt_assembly *assembly)
            bt_table_memory(assembly->capture, BT_TABLE_STACKS) +
            assembly->threads.capacity * sizeof *assembly->threads.items +
            assembly->threads_by_serial.capacity * sizeof *assembly->threads_by_serial.slots;
+}
+
+static bool is_known_value(struct bt_copier *copier, uint32_t id)
+{
+    const struct bt_argument *value = bt_argument_at(copier->from, id);
+    if (is_new_name(copier, value->name) || is_new_name(copier, value->text))
+        return false;
+    union bt_row row = bt_translate_row(copier, BT_TABLE_ARGUMENTS, id);
+    return bt_has_row(copier->to, BT_TABLE_ARGUMENTS, &row);
+}
+
+/* Values have a limit of their own, so that a flood of them does not cost the zones their names.
+ * Past it, a list that has a new value is one row, which says so. */
+static uint32_t copy_value(struct bt_copier *copier, enum bt_table_id table, uint32_t id)
+{
+    struct bt_assembly *assembly = copier->context;
+    size_t memory_before = memory_of_names(copier->to);
+    uint32_t copy;
+    if (assembly->value_bytes <= assembly->most_name_bytes || is_known_value(copier, id)) {
+        copy = bt_merge_row(copier, table, id);
+    } else {
+        struct bt_argument dropped = {.name = bt_add_string(copier->to, "values"),
+                                      .type = BT_ARGUMENT_TEXT};
+        dropped.text = bt_add_string(copier->to, "[dropped]");
+        copy = bt_add_argument(copier->to, dropped);
+        assembly->has_dropped_values = true;
+    }
+    assembly->value_bytes += memory_of_names(copier->to) - memory_before;
+    return copy;
 }
 
 /* ---- Stacks and threads ---- */
@@ -134,6 +164,8 @@ static uint32_t name_address(struct bt_assembly *assembly, uint32_t parent,
     unsigned flags = (location_flags & BT_LOCATION_INFERRED ? BT_NAMES_INFERRED : 0) |
                      (location_flags & BT_LOCATION_ENTRY ? BT_NAMES_OUTER_ONLY : 0);
     stack = bt_names_add_frames(assembly->names, assembly->capture, parent, address, flags);
+    if (assembly->hot_code)
+        bt_hot_code_note(assembly->hot_code, assembly->capture, stack, address);
     if (assembly->stacks_by_address.count == MOST_REMEMBERED_LEVELS)
         bt_map_clear(&assembly->stacks_by_address);
     if (address.image->kind == BT_IMAGE_ANONYMOUS)
@@ -193,6 +225,7 @@ void bt_assembly_init(struct bt_assembly *assembly, struct bt_names *names,
         assembly->copier.row_copiers[table] = bt_merge_row;
     assembly->copier.row_copiers[BT_TABLE_STACKS] = copy_stack;
     assembly->copier.row_copiers[BT_TABLE_THREADS] = copy_thread;
+    assembly->copier.row_copiers[BT_TABLE_ARGUMENTS] = copy_value;
     for (size_t kind = 0; kind < BT_TRACK_KIND_END; kind++)
         assembly->ranges[kind] = BT_ALL_TIME;
     struct bt_metric metric = {cpu->period, bt_add_string(capture, cpu->metric),
@@ -250,7 +283,7 @@ static void hold_counters(struct bt_assembly *assembly, const bt_chunks *chunks)
 
 void bt_assembly_add(struct bt_assembly *assembly, const struct bt_chunk *chunk)
 {
-    size_t memory_before = memory_of_names(assembly->capture);
+    size_t memory_before = memory_of_names(assembly->capture) - assembly->value_bytes;
     bt_prepare_names(assembly->names, chunk);
     open_chunk(assembly, chunk);
     struct bt_error never;
@@ -259,7 +292,8 @@ void bt_assembly_add(struct bt_assembly *assembly, const struct bt_chunk *chunk)
                        assembly->ranges[bt_track_at(chunk->capture, track)->kind], &never);
     bt_info_merge_warnings(&assembly->capture->info, &chunk->capture->info);
     assembly->copier.refused_events += chunk->refused_events;
-    assembly->name_bytes[chunk->queue] += memory_of_names(assembly->capture) - memory_before;
+    assembly->name_bytes[chunk->queue] +=
+        memory_of_names(assembly->capture) - assembly->value_bytes - memory_before;
 }
 
 void bt_assembly_mark(struct bt_assembly *assembly, enum bt_mark mark, struct bt_range span,
@@ -288,6 +322,7 @@ static void apply_limits(struct bt_assembly *assembly, const int64_t *whole_from
     } queues[] = {{BT_QUEUE_FRAMES, 0, "frames"},
                   {BT_QUEUE_STATES, BT_TRACK_STATES, "switches"},
                   {BT_QUEUE_ZONES, BT_TRACK_ZONES, "zones"},
+                  {BT_QUEUE_GPU, BT_TRACK_SPANS, "GPU spans"},
                   {BT_QUEUE_MARKS, 0, "marks and counters"}};
 
     if (whole_from[BT_QUEUE_MAIN] > info->start) {
@@ -336,5 +371,10 @@ void bt_assembly_finish(struct bt_assembly *assembly, const struct bt_info *info
                         "%s zones are shown as " BT_NAME_UNKNOWN ": their names were new, and the "
                         "limit of %s for such names had been reached.",
                         bt_show_count(assembly->unnamed_zones).text, limit.text);
+    if (assembly->has_dropped_values)
+        bt_info_warn_of(own, BT_CODE_DROPPED, "values",
+                        "The values of some zones are shown as [dropped]: they were new, and the "
+                        "limit of %s for values had been reached.",
+                        limit.text);
     bt_copier_finish(&assembly->copier, true);
 }

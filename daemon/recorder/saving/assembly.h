@@ -4,6 +4,7 @@
 #include "common/capture/copier.h"
 #include "daemon/names/names.h"
 #include "daemon/recorder/ring/chunk.h"
+#include "daemon/recorder/saving/hot_code.h"
 #include "daemon/recorder/saving/late_names.h"
 
 /* A thread that some chunk told of. It gets a row only once an event needs it. */
@@ -16,11 +17,12 @@ struct bt_assembled_thread {
 struct bt_assembly {
     struct bt_capture *capture;
     struct bt_names *names;
-    /* The memory that the names of zones may take, and likewise those of marks and counters. Past
-     * it, an event with a new name is counted and left out; a zone stays, as `[unknown]`. At first
-     * there is no limit. */
+    /* The memory that the names of zones may take, and likewise those of marks and counters, and
+     * the values of zones. Past it, an event with a new name is counted and left out; a zone stays,
+     * as `[unknown]`. At first there is no limit. */
     size_t most_name_bytes;
     struct bt_late_names *late_names; /* gets the generated code without names; may be NULL */
+    struct bt_hot_code *hot_code;     /* is told where each address is; may be NULL */
 
     struct bt_range ranges[BT_TRACK_KIND_END]; /* that events are clipped to, by their kind */
     struct bt_copier copier;
@@ -32,6 +34,8 @@ struct bt_assembly {
     BT_ARRAY(struct bt_assembled_thread) threads;
     size_t name_bytes[BT_QUEUE_COUNT];
     uint64_t unnamed_zones, dropped_marks;
+    size_t value_bytes;
+    bool has_dropped_values;
 };
 
 /* `cpu` is the series of the CPU samples, whose metric is there even when no sample is. The

@@ -24,10 +24,14 @@ static char *save_ring(struct bt_saver *saver, struct bt_job *job, struct bt_err
 {
     BT_CLEANUP(bt_assembly_deinit) struct bt_assembly assembly;
     bt_assembly_init(&assembly, saver->names, &saver->cpu);
+    BT_CLEANUP(bt_hot_code_deinit) struct bt_hot_code code = {0};
+    assembly.hot_code = &code;
     bt_assembly_add_window(&assembly, &job->chunks, job->whole_from, &job->info);
     int64_t time = BT_MAX(BT_MIN(job->trigger_time, job->info.end - 1), job->info.start);
     bt_assembly_mark(&assembly, BT_MARK_TRIGGER, (struct bt_range){time, time}, job->trigger);
     bt_assembly_finish(&assembly, &job->info);
+    bt_heat_add(&code.heat, assembly.capture);
+    bt_hot_code_keep(&code, saver->names, &saver->snapshots, assembly.capture, BT_CODE_OF_TRIGGER);
     bt_info_copy(&job->info, &assembly.capture->info);
 
     struct bt_stored stored;
@@ -75,8 +79,10 @@ static void do_job(struct bt_saver *saver, struct bt_job *job)
         break;
     case BT_JOB_NAME:
         /* A save that waits behind this has the chunk too, and after the finish nobody asks. */
-        if (!bt_names_are_awaited(saver->names))
-            bt_prepare_names(saver->names, job->chunks.items[0]);
+        if (bt_names_are_awaited(saver->names))
+            break;
+        bt_prepare_names(saver->names, job->chunks.items[0]);
+        bt_snapshots_take(&saver->snapshots, saver->names, job->chunks.items[0]);
         break;
     case BT_JOB_SPOOL:
         spool(saver, job);
@@ -86,6 +92,7 @@ static void do_job(struct bt_saver *saver, struct bt_job *job)
         break;
     default:
         bt_spool_destroy(saver->spool);
+        bt_snapshots_deinit(&saver->snapshots);
         bt_names_rest(saver->names);
         malloc_trim(0);
         break;

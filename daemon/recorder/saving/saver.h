@@ -7,6 +7,7 @@
 #pragma once
 
 #include "daemon/recorder/jobs.h"
+#include "daemon/recorder/saving/hot_code.h"
 
 #include <semaphore.h>
 
@@ -23,6 +24,7 @@ struct bt_saver {
 
     struct bt_store *store;
     struct bt_names *names;
+    struct bt_snapshots snapshots; /* of a ring's generated code */
     struct bt_job_queue waiting, *done;
     sem_t jobs;
     pthread_t thread;

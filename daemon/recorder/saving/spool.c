@@ -31,6 +31,8 @@ struct bt_spool {
     struct bt_info first_info;
     struct bt_assembly assembly;
     struct bt_late_names late_names;
+    struct bt_hot_code hot_code;
+    struct bt_snapshots snapshots;
     bt_chunks held;
     size_t held_size;
     struct bt_spool_limits limits;
@@ -79,6 +81,8 @@ void bt_spool_destroy(struct bt_spool *spool)
         bt_chunk_release(*chunk);
     bt_array_deinit(&spool->held);
     bt_late_names_deinit(&spool->late_names);
+    bt_hot_code_deinit(&spool->hot_code);
+    bt_snapshots_deinit(&spool->snapshots);
     bt_info_deinit(&spool->first_info);
     bt_writer_destroy(spool->writer);
     BT_AUTO_FREE char *path = spool->path;
@@ -127,6 +131,8 @@ static void write_chunk(struct bt_spool *spool, const struct bt_chunk *chunk)
     if (chunk->opened - spool->written_at < WRITE_INTERVAL)
         return;
     spool->written_at = chunk->opened;
+    bt_capture_seal(spool->assembly.capture);
+    bt_heat_add(&spool->hot_code.heat, spool->assembly.capture);
     BT_DISK_WORK(spool->path);
     spool->has_failed = !bt_writer_spool(spool->writer, spool->assembly.capture, &spool->failure);
     spool->has_written |= !spool->has_failed;
@@ -160,11 +166,13 @@ void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct b
         bt_info_copy(&spool->assembly.capture->info, &spool->first_info);
         spool->assembly.most_name_bytes = spool->limits.names;
         spool->assembly.late_names = &spool->late_names;
+        spool->assembly.hot_code = &spool->hot_code;
     }
     bool holds = spool->held.count || has_jitdump(chunk);
     bt_array_push(&spool->held, bt_chunk_retain(chunk));
     spool->held_size += bt_chunk_size(chunk);
     write_held_beyond(spool, holds ? MOST_HELD_BYTES : 0);
+    bt_snapshots_take(&spool->snapshots, names, chunk);
 }
 
 void bt_spool_count_missed(struct bt_spool *spool, const struct bt_chunk *chunk)
@@ -183,6 +191,7 @@ static bool write_with_late_names(struct bt_spool *spool, struct bt_error *error
     if (!capture)
         return false;
     bt_late_names_apply(&spool->late_names, names, capture);
+    bt_hot_code_keep(&spool->hot_code, names, &spool->snapshots, capture, BT_CODE_OF_WHOLE_RUN);
     BT_DISK_WORK(spool->path);
     struct bt_new_file file;
     BT_AUTO_FREE char *folder = bt_path_folder(spool->path);
@@ -197,14 +206,19 @@ static bool write_with_late_names(struct bt_spool *spool, struct bt_error *error
 
 static void finish_file(struct bt_spool *spool, struct bt_info *info)
 {
+    struct bt_assembly *assembly = &spool->assembly;
+    bt_heat_add(&spool->hot_code.heat, assembly->capture);
+    bool has_late_names = bt_late_names_have_come(&spool->late_names, assembly->names);
+    if (!has_late_names)
+        bt_hot_code_keep(&spool->hot_code, assembly->names, &spool->snapshots, assembly->capture,
+                         BT_CODE_OF_WHOLE_RUN);
     {
         BT_DISK_WORK(spool->path);
         spool->has_failed =
             !bt_writer_finish(spool->writer, spool->assembly.capture, &spool->failure);
     }
     struct bt_error error;
-    if (!spool->has_failed && bt_late_names_have_come(&spool->late_names, spool->assembly.names) &&
-        !write_with_late_names(spool, &error))
+    if (!spool->has_failed && has_late_names && !write_with_late_names(spool, &error))
         bt_info_warn(info, "Names of generated code that came late could not be added: %s.",
                      error.message);
 }

@@ -160,6 +160,7 @@ void bt_exec_thread(struct bt_recording *recording, struct bt_live_thread *threa
     process->exec_time = time;
     process->awaits_program = true;
     SET_NAME(thread->identity.name, name);
+    SET_NAME(thread->identity.label, "");
     name_process(recording, thread, name);
 }
 
@@ -177,6 +178,13 @@ void bt_map_code(struct bt_recording *recording, struct bt_live_thread *thread,
         bt_text_starts_with(file, process->name))
         name_process(recording, thread, file);
     recording->name_follows_exec |= process->pid == recording->pid;
+}
+
+void bt_label_thread(struct bt_recording *recording, struct bt_live_thread *thread,
+                     const char *label)
+{
+    SET_NAME(thread->identity.label, label);
+    revise(recording, thread);
 }
 
 void bt_rename_thread(struct bt_recording *recording, struct bt_live_thread *thread,

@@ -86,6 +86,8 @@ struct bt_recording {
     struct bt_recording_options options;
     /* What each capture will say of itself. Feeds add warnings, and may change `program`. */
     struct bt_info info;
+    /* Warnings alone: those of --time and --frame-at that a later library may change. */
+    struct bt_info timing_warnings;
     struct bt_chunk_ring ring;
     struct bt_image_cache *images;
     struct bt_unwinder *unwinder;
@@ -108,9 +110,14 @@ struct bt_recording {
 
     /* An automatic trigger is set, and nothing that it watches has been seen yet. */
     bool awaits_frame;
+    bool awaits_loop;
     bool awaits_zone;
 
     bool agent_was_at_work; /* as the program ended */
+
+    /* When the oldest work was submitted whose times the GPU may give in a moment; 0 for none. A
+     * capture that was asked for since then waits. */
+    int64_t gpu_awaited;
 
     BT_ARRAY(struct bt_wanted_save) wanted;
 };
@@ -150,6 +157,9 @@ void bt_exec_thread(struct bt_recording *recording, struct bt_live_thread *threa
                     int64_t time);
 void bt_rename_thread(struct bt_recording *recording, struct bt_live_thread *thread,
                       const char *name);
+/* The name that the program gave it for profilers, which stands before the kernel's. */
+void bt_label_thread(struct bt_recording *recording, struct bt_live_thread *thread,
+                     const char *label);
 void bt_end_thread(struct bt_recording *recording, struct bt_live_thread *thread, int64_t time);
 
 void bt_map_code(struct bt_recording *recording, struct bt_live_thread *thread,

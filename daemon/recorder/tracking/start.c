@@ -70,6 +70,7 @@ bool bt_recording_init(struct bt_recording *recording, const struct bt_recording
     recording->name_follows_exec = !request->is_held;
     bt_recording_options_copy(&recording->options, request->options);
     describe(&recording->info, request);
+    bt_info_init(&recording->timing_warnings);
     if (!request->is_held && (strlen(status.name) < 15 || !recording->info.program[0]))
         bt_replace_text(&recording->info.program, status.name);
     recording->ring.memory = recording->options.memory;
@@ -88,6 +89,7 @@ void bt_recording_deinit(struct bt_recording *recording)
     bt_map_deinit(&recording->processes);
     bt_ring_deinit(&recording->ring);
     bt_info_deinit(&recording->info);
+    bt_info_deinit(&recording->timing_warnings);
     bt_recording_options_deinit(&recording->options);
     bt_array_deinit(&recording->wanted);
 }

@@ -20,11 +20,12 @@ TABLES = {
     4: ("locations", "function offset file$ line flags"),
     5: ("stacks", "distance location"),
     6: ("threads", "pid tid name$ process$ start end flags kind"),
-    7: ("metrics", "name$ unit$ period role"),
+    7: ("metrics", "name$ unit$ period role flags"),
     8: ("tracks", "kind thread metric name$ unit$ depth flags role"),
     9: ("arcs", "kind caller callee count"),
     10: ("arguments", "distance name$ type integer text$"),
-    11: ("code", "binary offset bytes$"),
+    11: ("code", "binary offset bytes$ address function machine flags"),
+    12: ("code_notes", "run at kind depth name$ declared file$ line"),
 }
 Event = namedtuple("Event", "time duration value reference tag peer arguments flow")
 

@@ -101,6 +101,12 @@ static void add_any_rows(struct generator *generator, enum bt_table_id table, ui
         }
         if (table == BT_TABLE_STACKS && !row.stack.location)
             row.stack.location = 1;
+        /* Code goes with a function that some stack has. */
+        if (table == BT_TABLE_CODE) {
+            const struct bt_capture *capture = generator->capture;
+            uint32_t location = bt_stack_at(capture, any_row(generator, BT_TABLE_STACKS))->location;
+            row.code_run.function = bt_location_at(capture, location)->function;
+        }
         bt_add_row(generator->capture, table, &row);
     }
 }
@@ -194,6 +200,7 @@ struct bt_capture *generate_capture(uint64_t seed)
         add_any_rows(&generator, BT_TABLE_ARCS, 10);
     add_any_rows(&generator, BT_TABLE_ARGUMENTS, 20);
     add_any_rows(&generator, BT_TABLE_CODE, 5);
+    add_any_rows(&generator, BT_TABLE_CODE_NOTES, 10);
     uint32_t metrics[BT_TRACK_KIND_END] = {0};
     metrics[BT_TRACK_SAMPLES] = add_metric(capture, "cycles", "count");
     metrics[BT_TRACK_STATES] = add_metric(capture, "wait", "ns");

@@ -1,9 +1,10 @@
 /* Copying, trimming, symbolizing and XML keep every event, whatever its kind and its fields.
  *
  * Captures are compared as text in which each id is spelled out, since ids may change. */
+#include "analyzer/formats/details.h"
 #include "analyzer/formats/subset.h"
 #include "common/capture/scan.h"
-#include "common/symbols/symbolize.h"
+#include "common/symbolize/symbolize.h"
 #include "tests/unit/formats/generated.h"
 #include "tests/unit/symbols/own_file.h"
 
@@ -130,14 +131,18 @@ UNIT_TEST(a_copy_and_a_trimmed_copy_keep_every_event)
     }
 }
 
-UNIT_TEST(code_goes_with_its_binary)
+UNIT_TEST(code_goes_with_its_function_unless_it_is_left_out)
 {
     BT_AUTO_CAPTURE *capture = bt_capture_create();
     uint32_t track = bt_add_track(capture, (struct bt_track){.kind = BT_TRACK_SAMPLES});
     for (uint32_t i = 1; i <= 2; i++) {
-        uint32_t binary = bt_add_binary(capture, (struct bt_binary){.flags = i});
-        bt_add_code_run(capture, (struct bt_code_run){i, binary, bt_add_string(capture, "c3")});
-        uint32_t function = bt_add_function(capture, (struct bt_function){.binary = binary});
+        uint32_t binary = bt_add_binary(capture, (struct bt_binary){.flags = 2});
+        uint32_t function =
+            bt_add_function(capture, (struct bt_function){.binary = binary, .line = i});
+        uint32_t run =
+            bt_add_code_run(capture, (struct bt_code_run){i, binary, bt_add_string(capture, "c3"),
+                                                          .function = function});
+        bt_add_code_note(capture, (struct bt_code_note){run, .line = i});
         uint32_t location = bt_add_location(capture, (struct bt_location){.function = function});
         struct bt_event sample = {i,
                                   .stack = bt_add_stack(capture, (struct bt_stack){0, location})};
@@ -152,6 +157,14 @@ UNIT_TEST(code_goes_with_its_binary)
     assert_int_equal(bt_row_count(trimmed, BT_TABLE_CODE), 2);
     assert_int_equal(bt_code_run_at(trimmed, 1)->offset, 2);
     assert_int_equal(bt_binary_at(trimmed, bt_code_run_at(trimmed, 1)->binary)->flags, 2);
+    assert_int_equal(bt_row_count(trimmed, BT_TABLE_CODE_NOTES), 2);
+    assert_int_equal(bt_code_note_at(trimmed, 1)->run, 1);
+    assert_int_equal(bt_code_note_at(trimmed, 1)->line, 2);
+    BT_AUTO_CAPTURE *bare =
+        bt_subset_copy(&(struct bt_subset){.leave_out = BT_DETAIL_CODE}, capture, NULL, &error);
+    assert_int_equal(bt_row_count(bare, BT_TABLE_CODE), 1);
+    assert_int_equal(bt_row_count(bare, BT_TABLE_CODE_NOTES), 1);
+    assert_false(bt_has_string(bare, "c3"));
 }
 
 UNIT_TEST(a_file_and_xml_keep_every_event)
@@ -256,7 +269,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_generator_makes_every_kind_with_arguments_and_flows),
         cmocka_unit_test(a_copy_and_a_trimmed_copy_keep_every_event),
-        cmocka_unit_test(code_goes_with_its_binary),
+        cmocka_unit_test(code_goes_with_its_function_unless_it_is_left_out),
         cmocka_unit_test(a_file_and_xml_keep_every_event),
         cmocka_unit_test(symbolizing_keeps_every_event),
         cmocka_unit_test(symbolizing_ends_only_the_warnings_that_it_answers),

@@ -110,7 +110,8 @@ UNIT_TEST(each_detail_is_told_and_left_out_by_itself)
     bt_replace_text(&capture->info.host, "den");
     bt_replace_text(&capture->info.arguments.items[0], "/opt/game/run");
     bt_texts_add(&capture->info.arguments, "--level=maps/e1m1");
-    const unsigned all = BT_DETAIL_HOST | BT_DETAIL_PATHS | BT_DETAIL_ARGUMENTS;
+    const unsigned all = BT_DETAIL_HOST | BT_DETAIL_PATHS | BT_DETAIL_ARGUMENTS | BT_DETAIL_CODE;
+    bt_add_code_run(capture, (struct bt_code_run){.bytes = bt_add_string(capture, "c3")});
     BT_CLEANUP(bt_texts_deinit) bt_texts folders = {0};
     assert_int_equal(bt_capture_details(capture, &folders), all);
     assert_true(bt_texts_contain(&folders, "/opt/game") && bt_texts_contain(&folders, "/home/me"));

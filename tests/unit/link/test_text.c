@@ -90,10 +90,14 @@ UNIT_TEST(options_cross_the_wire_and_are_checked)
                                         .sampler = BT_SAMPLER_TIMER,
                                         .trigger_frame = 4,
                                         .trigger_zone = {"Codec::decode", 5},
+                                        .trigger_busy = 6,
+                                        .gpu = true,
                                         .wait_stacks = true,
                                         .save_on_exit = true},
                                 got;
     bt_texts_add(&sent.events, "cycles");
+    bt_texts_add(&sent.timed_functions, "libz.so:inflate*");
+    bt_texts_add(&sent.frame_functions, "draw");
     Bt__Wire__Options message = bt_wire_from_options(&sent);
     struct bt_error error;
     bt_recording_options_init(&got);
@@ -103,11 +107,22 @@ UNIT_TEST(options_cross_the_wire_and_are_checked)
                 got.trigger_zone.longer_than == 5 && got.wait_stacks && got.save_on_exit &&
                 !got.no_agent && bt_texts_contain(&got.events, "cycles"));
     assert_string_equal(got.trigger_zone.name, "Codec::decode");
+    assert_true(got.trigger_busy == 6 && got.gpu && !got.itt &&
+                bt_texts_contain(&got.timed_functions, "libz.so:inflate*") &&
+                bt_texts_contain(&got.frame_functions, "draw"));
+
+    bt_texts notes = {0};
+    bt_wire_note_ignored_options(&message, bt_wire_last_option(), &notes);
+    assert_int_equal(notes.count, 0);
+    bt_wire_note_ignored_options(&message, 0, &notes);
+    assert_int_equal(notes.count, 4);
+    assert_contains(notes.items[1], "--time is not supported");
+    bt_texts_deinit(&notes);
 
     message.rate = -1;
     assert_false(bt_wire_to_options(&message, &got, &error));
     assert_contains(error.message, "--rate");
-    free(message.events);
+    bt_wire_options_deinit(&message);
     bt_recording_options_deinit(&sent);
     bt_recording_options_deinit(&got);
 }

@@ -67,7 +67,7 @@ uint32_t metric_named(struct bt_capture *capture, const char *name)
         return known;
     struct bt_metric metric = {.period = strcmp(name, "cpu") == 0 ? BT_MILLISECOND : 0};
     metric.name = bt_add_string(capture, name);
-    metric.unit = bt_add_string(capture, strstr("cpu wait zones", name) ? "ns" : "count");
+    metric.unit = bt_add_string(capture, strstr("cpu wait zones gpu", name) ? "ns" : "count");
     return bt_add_metric(capture, metric);
 }
 

@@ -1,5 +1,8 @@
 model_builder = declare_dependency(dependencies: model,
   link_with: static_library('model_builder', 'builder.c', 'game.c', dependencies: [model, cmocka]))
-foreach name : ['chain', 'diff', 'explanations', 'identity', 'hitches', 'profile', 'runtimes', 'trees']
+foreach name : ['busy', 'chain', 'diff', 'explanations', 'gpu', 'identity', 'hitches', 'profile', 'runtimes', 'tasks', 'trees']
   unit_tests += [['model_' + name, files('test_' + name + '.c'), model_builder]]
 endforeach
+if zydis.found()
+  unit_tests += [['model_annotate', files('test_annotate.c'), annotate_model]]
+endif

@@ -16,6 +16,7 @@ bool fake_agent_samples;
 
 struct fake_agent {
     struct bt_wire_header *rings[BT_WIRE_WAITS + 1]; /* by kind; NULL for none */
+    struct bt_wire_header *second_marks;
     int64_t began;
     int64_t last_frame;
 };
@@ -50,6 +51,8 @@ static void unmap_rings(struct fake_agent *agent)
         if (agent->rings[kind])
             munmap(agent->rings[kind], RING_SIZE);
     }
+    if (agent->second_marks)
+        munmap(agent->second_marks, RING_SIZE);
     *agent = (struct fake_agent){0};
 }
 
@@ -84,7 +87,7 @@ static struct bt_wire_header *offer_ring(pid_t pid, enum bt_wire_ring_kind kind)
 static void put(struct bt_wire_header *ring, enum bt_wire_type type, const void *payload,
                 size_t size)
 {
-    uint64_t record[64] = {bt_wire_opening(type, 1, fake.now), size};
+    uint64_t record[64] = {bt_wire_opening(type, type != BT_WIRE_LEAVE, fake.now), size};
     uint32_t count = type > BT_WIRE_LEAVE ? bt_wire_words((uint32_t)size) : 1;
     if (size)
         memcpy(record + 2, payload, size);
@@ -156,12 +159,17 @@ void fake_frame(pid_t pid)
     *last = fake.now;
 }
 
-void fake_enter_zone(pid_t pid, const char *name)
+static void put_name(struct bt_wire_header *ring, const char *name)
 {
     /* The line, the name, and an empty file name. */
     char payload[64] = {0};
     snprintf(payload + 8, sizeof payload - 16, "%s", name);
-    put(marks_ring(pid), BT_WIRE_NAME, payload, 8 + (strlen(name) + 8) / 8 * 8 + 8);
+    put(ring, BT_WIRE_NAME, payload, 8 + (strlen(name) + 8) / 8 * 8 + 8);
+}
+
+void fake_enter_zone(pid_t pid, const char *name)
+{
+    put_name(marks_ring(pid), name);
     put(marks_ring(pid), BT_WIRE_ZONE, NULL, 0);
 }
 
@@ -173,6 +181,39 @@ void fake_leave_zone(pid_t pid)
 void fake_mark(pid_t pid, const char *text)
 {
     put(marks_ring(pid), BT_WIRE_MARK, text, strlen(text));
+}
+
+void fake_record(pid_t pid, enum bt_wire_type type, const void *payload, size_t size)
+{
+    put(marks_ring(pid), type, payload, size);
+}
+
+static struct bt_wire_header *ring_of_thread(const struct fake_thread *thread)
+{
+    struct fake_agent *agent = agent_of(thread->pid);
+    struct bt_wire_header *first = marks_ring(thread->pid);
+    if (thread->tid != thread->pid && !agent->second_marks) {
+        agent->second_marks = offer_ring(thread->pid, BT_WIRE_MARKS);
+        agent->rings[BT_WIRE_MARKS] = first;
+        put_thread(agent->second_marks, BT_WIRE_THREAD, thread);
+    }
+    return thread->tid == thread->pid ? first : agent->second_marks;
+}
+
+void fake_task(pid_t tid, int64_t time, enum bt_wire_task_action action, uint64_t id,
+               const char *name, const char *text)
+{
+    struct bt_wire_header *ring = ring_of_thread(fake_thread(tid));
+    struct {
+        struct bt_wire_task heading;
+        char text[400];
+    } task = {.heading = {id, action, BT_VALUE_TEXT}};
+    snprintf(task.text, sizeof task.text, "%s", text);
+    int64_t now = fake.now;
+    fake.now = time;
+    put_name(ring, name);
+    put(ring, BT_WIRE_TASK, &task, sizeof task.heading + strlen(task.text));
+    fake.now = now;
 }
 
 void fake_ask_for_capture(pid_t pid)
@@ -201,4 +242,18 @@ void fake_wait(pid_t pid, struct bt_wire_wait wait)
 void fake_hold(pid_t pid, struct bt_wire_hold hold)
 {
     put(waits_ring(pid), BT_WIRE_HOLD, &hold, sizeof hold);
+}
+
+void fake_loop_resume(pid_t pid)
+{
+    bt_wire_loops(waits_ring(pid))->tid = (uint32_t)pid;
+    bt_wire_loops(waits_ring(pid))->busy_since = fake.now;
+}
+
+void fake_loop_pause(pid_t pid)
+{
+    struct bt_wire_stretch stretch = {
+        atomic_exchange(&bt_wire_loops(waits_ring(pid))->busy_since, 0), fake.now,
+        .tid = (uint32_t)pid};
+    put(waits_ring(pid), BT_WIRE_STRETCH, &stretch, sizeof stretch);
 }

@@ -19,10 +19,18 @@ void fake_frame(pid_t pid);
 void fake_enter_zone(pid_t pid, const char *name);
 void fake_leave_zone(pid_t pid);
 void fake_mark(pid_t pid, const char *text);
+/* Any record of a ring of marks that has a payload. */
+void fake_record(pid_t pid, enum bt_wire_type type, const void *payload, size_t size);
 void fake_ask_for_capture(pid_t pid);
+/* With a text as its value. One thread besides the first may tell these, in a ring of its own. */
+void fake_task(pid_t tid, int64_t time, enum bt_wire_task_action action, uint64_t id,
+               const char *name, const char *text);
 /* It ends now. With a `pc`, it has a stack. */
 void fake_wait(pid_t pid, struct bt_wire_wait wait);
 void fake_hold(pid_t pid, struct bt_wire_hold hold);
+/* Its event loop's wait ends, or begins. */
+void fake_loop_resume(pid_t pid);
+void fake_loop_pause(pid_t pid);
 
 /* For fake_machine.c. A process begins with a fork or an exec. */
 void fake_agent_begin(const struct fake_thread *thread);

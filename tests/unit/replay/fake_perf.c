@@ -16,12 +16,14 @@ enum {
 };
 
 void (*fake_perf_on_open)(size_t count);
+struct fake_pmu fake_pmu;
 
 static struct {
     size_t opened;
     struct fake_descriptor {
         struct perf_event_attr attributes;
         int cpu;
+        uint64_t running;
         uint64_t lost;
         bool follows[FAKE_MOST_THREADS];
     } descriptors[MOST_DESCRIPTORS]; /* by id */
@@ -44,6 +46,12 @@ static int perf_open(struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
     if (tid < 0 || !attributes->exclude_kernel || perf.opened + 1 == MOST_DESCRIPTORS) {
         errno = EACCES;
+        return -1;
+    }
+    if (attributes->type != PERF_TYPE_SOFTWARE &&
+        (attributes->precise_ip > fake_pmu.most_precision ||
+         attributes->exclude_guest < fake_pmu.demands_no_guests)) {
+        errno = EOPNOTSUPP;
         return -1;
     }
     size_t id = ++perf.opened;
@@ -74,7 +82,8 @@ static int perf_control(int fd, unsigned long request, uintptr_t argument)
 
 static ssize_t perf_read(int fd, void *bytes, size_t size)
 {
-    uint64_t values[] = {0, 0, perf.descriptors[fd - FIRST_FD].lost};
+    uint64_t values[] = {0, perf.descriptors[fd - FIRST_FD].running,
+                         perf.descriptors[fd - FIRST_FD].lost};
     memcpy(bytes, values, BT_MIN(size, sizeof values));
     return (ssize_t)sizeof values;
 }
@@ -85,6 +94,7 @@ void fake_perf_reset(struct bt_system *system)
         unmap_ring(cpu);
     memset(&perf, 0, sizeof perf);
     fake_perf_on_open = NULL;
+    fake_pmu = (struct fake_pmu){0};
     system->perf_open = perf_open;
     system->perf_control = perf_control;
     system->perf_read = perf_read;
@@ -261,11 +271,18 @@ void fake_perf_tick(const struct fake_thread *thread, int64_t duration)
     uint64_t id = 0;
     for (const struct perf_event_attr *event;
          (event = next_event(&id, thread->tid, thread->cpu));) {
-        if (!event->sample_period || thread->running % (int64_t)event->sample_period >= duration)
+        if (event->type == PERF_TYPE_HARDWARE && event->config == PERF_COUNT_HW_INSTRUCTIONS &&
+            thread->running / BT_MILLISECOND % BT_MAX(fake_pmu.instructions_turns, 1))
+            continue;
+        perf.descriptors[id].running += (uint64_t)duration;
+        int64_t period = event->freq ? BT_MILLISECOND : (int64_t)event->sample_period;
+        if (!period || thread->running % period >= duration)
             continue;
         struct fake_record sample = {PERF_RECORD_SAMPLE, .skipped = event->sample_stack_user};
-        ADD_WORDS(&sample, id, pair(thread->pid, thread->tid), (uint64_t)fake.now,
-                  sizeof(void *) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);
+        ADD_WORDS(&sample, id, pair(thread->pid, thread->tid), (uint64_t)fake.now);
+        if (event->freq)
+            ADD_WORDS(&sample, FAKE_EVENTS_A_MS);
+        ADD_WORDS(&sample, sizeof(void *) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);
         /* Whichever of the registers is the pc. */
         for (int i = __builtin_popcountll(event->sample_regs_user); i--;)
             ADD_WORDS(&sample, thread->pc);

@@ -7,6 +7,15 @@
 /* Called on the drain after each descriptor is opened, with how many there have been; or NULL. */
 extern void (*fake_perf_on_open)(size_t count);
 
+/* Each hardware event occurs this often, and is sampled once in each ms that it has a counter. */
+#define FAKE_EVENTS_A_MS 1000000
+
+extern struct fake_pmu {
+    unsigned most_precision;
+    bool demands_no_guests;
+    int instructions_turns; /* `instructions` has a counter for 1 ms in so many; 0 for always */
+} fake_pmu;
+
 void fake_perf_reset(struct bt_system *system);
 
 /* How many descriptors sample the thread on that CPU. */

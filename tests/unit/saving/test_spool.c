@@ -114,6 +114,41 @@ UNIT_TEST(zones_with_ever_new_names_lose_only_their_names)
     assert_counted(capture, "zone names", unnamed);
 }
 
+/* Every other text is new. The first comes late, when the file has been begun as version 1. */
+static void add_zones_with_values(struct bt_chunk_ring *ring, uint64_t step)
+{
+    struct bt_chunk *chunk = bt_ring_chunk(ring, BT_QUEUE_ZONES);
+    BT_AUTO_FREE char *name = bt_format("zone %d", (int)step / 1000);
+    BT_AUTO_FREE char *text = bt_format("%0200d", step % 2 ? (int)step : 0);
+    struct bt_event zone = {ring->now, .stack = bt_add_named_frame(chunk->capture, 0, name, 0)};
+    if (step >= STEPS / 4)
+        zone.arguments = bt_add_argument(
+            chunk->capture, (struct bt_argument){.type = BT_ARGUMENT_TEXT,
+                                                 .text = bt_add_string(chunk->capture, text)});
+    struct bt_series series = {BT_TRACK_ZONES, "zones", .unit = "ns"};
+    bt_chunk_add(chunk, bt_chunk_track(chunk, &game, &series), &zone);
+}
+
+UNIT_TEST(ever_new_values_cost_neither_names_nor_known_values)
+{
+    BT_AUTO_CAPTURE *capture =
+        record((struct bt_spool_limits){NAME_BYTES, SIZE_MAX, UINT64_MAX}, add_zones_with_values);
+    assert_in_range(capture->text_bytes, NAME_BYTES / 2, NAME_BYTES);
+    assert_true(bt_has_string(capture, "zone 19"));
+    assert_contains(warning_about(capture, "values"), "[dropped]");
+    uint64_t step = 0, dropped = 0;
+    BT_AUTO_SCAN scan = bt_scan_track(capture, 1, BT_ALL_TIME);
+    for (const struct bt_event *zone; (zone = bt_scan_next(&scan)); step++) {
+        const char *text = bt_string_at(capture, bt_argument_at(capture, zone->arguments)->text);
+        if (step % 2 && strcmp(text, "[dropped]") == 0)
+            dropped++;
+        else
+            assert_int_equal(strtoull(text, NULL, 10), step % 2 && step >= STEPS / 4 ? step : 0);
+    }
+    assert_int_equal(step, STEPS);
+    assert_in_range(dropped, 1, STEPS / 4);
+}
+
 UNIT_TEST(full_tables_or_a_full_file_end_the_events)
 {
     const struct bt_spool_limits limits[] = {{SIZE_MAX, 1 << 20, UINT64_MAX},
@@ -148,6 +183,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(marks_and_counters_with_ever_new_texts_are_bounded),
         cmocka_unit_test(zones_with_ever_new_names_lose_only_their_names),
+        cmocka_unit_test(ever_new_values_cost_neither_names_nor_known_values),
         cmocka_unit_test(full_tables_or_a_full_file_end_the_events),
         cmocka_unit_test(events_that_the_writer_had_no_time_for_are_counted),
     };

@@ -63,7 +63,9 @@ static void wait_until_done(void)
 static int work_and_stay(void *unused)
 {
     (void)unused;
-    work();
+    /* Only the monitor's polls find such a thread, and the first may be late on a busy machine. */
+    for (int i = 0; i < 4; i++)
+        work();
     is_done = 1;
     return 0;
 }

@@ -1,5 +1,6 @@
 /* The two lanes of nested boxes: zones, which are exact, and stacks, which come from samples. */
 #include "analyzer/gui/timeline/lanes/lane.h"
+#include "analyzer/model/tasks/values.h"
 #include "common/base/paths.h"
 
 #include <math.h>
@@ -13,7 +14,8 @@ static GdkRGBA box_colour(const struct bt_stroke *stroke, const struct bt_box *b
     if (matches && matches[box->function])
         return bt_colour(BT_COLOUR_MATCH);
     if (stroke->lane->kind == BT_LANE_ZONES)
-        return bt_colour_varied(BT_COLOUR_ZONE, box->count == 1 ? box->function : 0);
+        return bt_colour_varied(stroke->lane->is_gpu ? BT_COLOUR_GPU : BT_COLOUR_ZONE,
+                                box->count == 1 ? box->function : 0);
     if (!box->count)
         return bt_colour(BT_COLOUR_BLOCKED);
     return bt_colour_varied(bt_function_colour(stroke->capture, box->function), box->function);
@@ -50,6 +52,10 @@ static void label_box(struct bt_stroke *stroke, const struct bt_box *box, struct
     double y = box->level * stroke->line;
     x += bt_pen_text(stroke->pen, BT_COLOUR_TEXT, bt_function_name(stroke->capture, box->function),
                      x, y, end - x, stroke->line - 1);
+    const char *text = bt_values_first_text(stroke->capture, box->arguments);
+    if (text && end - x > 3 * stroke->line)
+        x += BT_TEXT_INSET + bt_pen_text(stroke->pen, BT_COLOUR_TEXT, text, x + BT_TEXT_INSET, y,
+                                         end - x - BT_TEXT_INSET, stroke->line - 1);
     if (is_zone && end - x > 3 * stroke->line)
         bt_stroke_label(stroke, BT_COLOUR_TEXT, bt_show_duration((double)box->longest).text,
                         (struct bt_pixels){x + BT_TEXT_INSET, end - x}, y, stroke->line - 1);
@@ -90,9 +96,12 @@ static void describe_zones(struct bt_probe *probe, const struct bt_box *box)
     if (box->count == 1) {
         probe->result->title = g_strdup(name);
         bt_probe_add_cut_ends(probe, box->flags);
+        bt_probe_add_details(probe, probe->lane->zone_tracks.items[box->level],
+                             (struct bt_range){box->start, box->end});
         return;
     }
-    probe->result->title = g_strdup_printf("%s zones", bt_show_count(box->count).text);
+    probe->result->title = g_strdup_printf("%s %s", bt_show_count(box->count).text,
+                                           probe->lane->is_gpu ? "spans" : "zones");
     BT_PROBE_LINE(probe, "The longest took %s", bt_show_duration((double)box->longest).text);
     bt_probe_add_named(probe, "It is ", box->function ? name : "");
 }

@@ -52,6 +52,48 @@ static void draw_frame_budget(struct bt_stroke *stroke)
     }
 }
 
+static const struct bt_gpu_frame *gpu_frame_at(const struct bt_lanes *lanes,
+                                               const struct bt_lane *lane, int64_t time)
+{
+    uint32_t thread = bt_track_at(lanes->capture, lane->track)->thread;
+    return bt_gpu_frame_at(&lanes->gpu_frames, bt_thread_at(lanes->capture, thread)->pid, time);
+}
+
+/* The longest among the bundle's frames; negative when none is known. */
+static int64_t gpu_time_of(const struct bt_stroke *stroke, const struct bt_bundle *bundle)
+{
+    const bt_gpu_frames *frames = &stroke->timeline->lanes->gpu_frames;
+    const struct bt_gpu_frame *first =
+        gpu_frame_at(stroke->timeline->lanes, stroke->lane, bundle->start);
+    int64_t longest = -1;
+    for (const struct bt_gpu_frame *frame = first;
+         frame && frame < frames->items + frames->count && frame->pid == first->pid &&
+         frame->range.from < bundle->end;
+         frame++) {
+        if (frame->has_busy)
+            longest = MAX(longest, frame->busy);
+    }
+    return longest;
+}
+
+/* A line in steps over the bars, since the GPU may take longer for a frame than the CPU does. It
+ * has a gap where that time is unknown. */
+static void draw_gpu_times(struct bt_stroke *stroke)
+{
+    GdkRGBA colour = bt_colour(BT_COLOUR_GPU_TIME);
+    double last_y = -1;
+    bt_array_for_each(bundle, &stroke->picture->events) {
+        int64_t time = gpu_time_of(stroke, bundle);
+        struct bt_pixels extent = bt_stroke_pixels(stroke, bundle);
+        double y = fmax(stroke->row->height - 2 - frame_height(stroke, (double)MAX(time, 0)), 0);
+        if (time >= 0)
+            bt_pen_fill(stroke->pen, colour, extent.x, y, extent.width, 2);
+        if (time >= 0 && last_y >= 0 && extent.width > 0)
+            bt_pen_fill(stroke->pen, colour, extent.x, fmin(y, last_y), 1, fabs(y - last_y));
+        last_y = time >= 0 ? y : -1;
+    }
+}
+
 static void draw_frames(struct bt_stroke *stroke)
 {
     double bottom = stroke->row->height - 1;
@@ -74,9 +116,25 @@ static void draw_frames(struct bt_stroke *stroke)
                                 bottom - height - (is_inside ? 0 : stroke->line), stroke->line);
         }
     }
+    draw_gpu_times(stroke);
     /* Bars that are wide enough carry their own figures. */
     if ((double)stroke->lane->typical / stroke->timeline->viewport.scale < 2 * stroke->line)
         draw_frame_budget(stroke);
+}
+
+static void describe_gpu_time(struct bt_probe *probe, const struct bt_gpu_frame *frame)
+{
+    static const char *const bounds[BT_BOUND_END] = {NULL, "the CPU", "the GPU",
+                                                     "the display or a limiter"};
+    if (!frame)
+        return;
+    if (frame->has_busy)
+        BT_PROBE_LINE(probe, "Its work on the GPU took %s%s", frame->is_estimated ? "at most " : "",
+                      bt_show_duration((double)frame->busy).text);
+    else
+        BT_PROBE_LINE(probe, "%s", "The GPU's time is unknown");
+    if (frame->bound)
+        BT_PROBE_LINE(probe, "Bound by %s", bounds[frame->bound]);
 }
 
 static void probe_frames(struct bt_probe *probe)
@@ -90,6 +148,7 @@ static void probe_frames(struct bt_probe *probe)
     bt_probe_add_cut_ends(probe, frame->flags);
     if (frame->value > 0)
         BT_PROBE_LINE(probe, "%s in the present call", bt_show_duration(frame->value).text);
+    describe_gpu_time(probe, gpu_frame_at(probe->timeline->lanes, probe->lane, frame->time));
     if (bundle->count > 1)
         BT_PROBE_LINE(probe, "The longest of %s here", bt_show_count(bundle->count).text);
 }

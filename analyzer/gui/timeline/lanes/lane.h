@@ -82,3 +82,6 @@ void bt_probe_add_span(struct bt_probe *probe, int64_t start, int64_t end);
 void bt_probe_add_cut_ends(struct bt_probe *probe, uint32_t flags);
 /* Adds nothing for an empty name. */
 void bt_probe_add_named(struct bt_probe *probe, const char *label, const char *name);
+void bt_probe_add_values(struct bt_probe *probe, uint32_t arguments);
+/* The values and the flows of the track's zone or span that has these edges. */
+void bt_probe_add_details(struct bt_probe *probe, uint32_t track, struct bt_range edges);

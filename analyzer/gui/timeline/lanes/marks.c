@@ -30,6 +30,7 @@ static void probe_marks(struct bt_probe *probe)
         return;
     probe->result->title = g_strdup(bt_string_at(probe->capture, bundle->chief.text));
     bt_probe_add_span(probe, bundle->chief.time, bt_event_end(&bundle->chief));
+    bt_probe_add_values(probe, bundle->chief.arguments);
     if (bundle->count > 1)
         BT_PROBE_LINE(probe, "One of %s marks here", bt_show_count(bundle->count).text);
 }

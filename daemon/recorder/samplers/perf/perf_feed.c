@@ -1,6 +1,7 @@
 /* Applies the kernel's records to the recordings. */
 #include "daemon/recorder/feed.h"
 #include "daemon/recorder/samplers/perf/attachment.h"
+#include "daemon/recorder/samplers/perf/metrics.h"
 #include "daemon/recorder/tracking/samples.h"
 #include "daemon/recorder/tracking/states.h"
 
@@ -187,7 +188,7 @@ static void take_sample(struct bt_perf_source *source, struct bt_live_thread *th
                                attributes->sample_regs_user, (const void *)parts.registers.bytes);
     struct bt_sample sample = {
         .time = time_of(record),
-        .weight = (double)record->period,
+        .weight = round((double)record->period * source->scale),
         .series = &source->series,
         .registers = has_registers ? &registers : NULL,
         .stack = parts.stack.bytes,
@@ -420,6 +421,8 @@ static void take(void *context, const struct bt_perf_ring *ring,
 static void drain(void *shared)
 {
     struct perf_feed *feed = shared;
+    bt_array_for_each(sampler, &feed->samplers)
+        bt_perf_metrics_rescale(*sampler, feed->context->now);
     bt_perf_rings_read(&feed->rings, feed->context->now, take, feed);
     watch_rings_if_needed(feed);
     /* A ring that has gone quiet may never tell of its loss. */
@@ -493,7 +496,6 @@ static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t n
     const struct perf_feed *feed = shared;
     bt_array_for_each(ring, &feed->rings.each)
         check_losses(state, ring, now, 0);
-    bt_perf_sampler_check_counters(state);
 }
 
 const struct bt_feed bt_perf_feed = {create, free, start, stop, drain, advance, complete};

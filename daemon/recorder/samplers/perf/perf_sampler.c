@@ -1,6 +1,7 @@
 #include "daemon/recorder/samplers/perf/perf_sampler.h"
 
 #include "common/base/units.h"
+#include "daemon/recorder/samplers/perf/metrics.h"
 #include "daemon/recorder/tracking/samples.h"
 
 #include <errno.h>
@@ -12,20 +13,6 @@ enum {
     USUAL_STACK_COPY = 32 << 10,
     /* Bytes of ring for each Hz, below which samples are lost while the drain waits for a CPU. */
     RING_BYTES_PER_HERTZ = 200,
-    /* At the normal rate, every 31st fault is sampled. */
-    FAULT_PERIOD_TIMES_RATE = 31 * BT_RATE_NORMAL,
-};
-
-static const struct {
-    const char *name;
-    uint32_t type;
-    uint64_t config;
-} metric_events[] = {
-    {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
-    {"instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
-    {"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
-    {"branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
-    {"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
 };
 
 struct setup {
@@ -36,15 +23,18 @@ struct setup {
 };
 
 /* Returns 0 or an errno value. */
-static int add_source(struct setup *setup, struct bt_perf_source source,
+static int add_source(void *context, struct bt_perf_source source,
                       struct perf_event_attr attributes)
 {
+    struct setup *setup = context;
     bool is_held = setup->sampler->recording->is_held;
     attributes.inherit = 1;
     attributes.disabled = is_held || source.role == BT_PERF_DEEP_CLOCK;
     attributes.enable_on_exec = is_held && source.role != BT_PERF_DEEP_CLOCK;
     source.sampler = setup->sampler;
-    int code = bt_perf_event_init(&source.event, &attributes, &setup->tids, setup->rings);
+    source.scale = 1;
+    int code = bt_perf_event_init_coded(&source.event, &attributes, source.named.codes,
+                                        &setup->tids, setup->rings);
     if (!code)
         bt_array_push(&setup->sampler->sources, bt_copy_bytes(&source, sizeof source));
     return code;
@@ -102,33 +92,6 @@ static int add_clocks(struct setup *setup)
     attributes.exclude_callchain_kernel = !setup->sees_kernel;
     attributes.exclude_callchain_user = 0;
     return code ? code : add_source(setup, source, attributes);
-}
-
-static void add_metric(struct setup *setup, size_t index)
-{
-    struct bt_recording *recording = setup->sampler->recording;
-    const char *name = metric_events[index].name;
-    struct bt_perf_source source = {
-        .role = BT_PERF_METRIC,
-        .series = {.kind = BT_TRACK_SAMPLES, .metric = name, .unit = "count"},
-    };
-    struct perf_event_attr attributes =
-        with_stacks(metric_events[index].type, metric_events[index].config, 0);
-    if (attributes.type == PERF_TYPE_HARDWARE) {
-        attributes.freq = 1;
-        attributes.sample_freq = (uint64_t)recording->rate;
-        attributes.sample_type |= PERF_SAMPLE_PERIOD;
-    } else {
-        /* Faults come in bursts, which the kernel's own choice of period follows too late. */
-        source.series.period = bt_prime_near(BT_MAX(FAULT_PERIOD_TIMES_RATE / recording->rate, 1));
-        attributes.sample_period = (uint64_t)source.series.period;
-    }
-    int code = add_source(setup, source, with_kernel(setup, attributes));
-    if (code)
-        bt_info_warn(&recording->info, "%s is not recorded: %s.", name,
-                     code == ENOENT || code == EOPNOTSUPP
-                         ? "this processor or virtual machine has no such counter"
-                         : strerror(code));
 }
 
 static void add_wakers(struct setup *setup)
@@ -193,10 +156,10 @@ static int64_t choose_rate(struct bt_recording *recording, const struct bt_perf_
 static void add_extras(struct setup *setup)
 {
     const struct bt_recording_options *options = &setup->sampler->recording->options;
-    for (size_t i = 0; i < BT_COUNT_OF(metric_events); i++) {
-        if (bt_texts_contain(&options->events, metric_events[i].name))
-            add_metric(setup, i);
-    }
+    bt_array_for_each(name, &options->events)
+        bt_perf_metric_open(setup->sampler->recording, *name,
+                            with_kernel(setup, with_stacks(0, 0, 0)), setup->rings, add_source,
+                            setup);
     if (options->wait_stacks)
         add_wait_stacks(setup);
 }
@@ -233,6 +196,7 @@ void bt_perf_sampler_destroy(struct bt_perf_sampler *sampler)
 {
     bt_array_for_each(source, &sampler->sources) {
         bt_perf_event_deinit(&(*source)->event);
+        bt_named_event_deinit(&(*source)->named);
         free(*source);
     }
     bt_array_deinit(&sampler->sources);
@@ -256,21 +220,5 @@ void bt_perf_sampler_deepen(struct bt_perf_sampler *sampler)
     bt_array_for_each(source, &sampler->sources) {
         if ((*source)->role == BT_PERF_CLOCK || (*source)->role == BT_PERF_DEEP_CLOCK)
             bt_perf_event_enable(&(*source)->event, (*source)->role == BT_PERF_DEEP_CLOCK);
-    }
-}
-
-void bt_perf_sampler_check_counters(struct bt_perf_sampler *sampler)
-{
-    bt_array_for_each(source, &sampler->sources) {
-        if ((*source)->event.attributes.type != PERF_TYPE_HARDWARE)
-            continue;
-        /* The side band is a software event, so it runs whenever the program does. */
-        uint64_t program_ran =
-            bt_perf_event_totals(&sampler->sources.items[0]->event, BT_EVERY_CPU).running;
-        if (bt_perf_event_totals(&(*source)->event, BT_EVERY_CPU).running < program_ran / 100 * 95)
-            bt_info_warn(&sampler->recording->info,
-                         "%s had to share a hardware counter, so its totals are too low; record "
-                         "fewer events at once.",
-                         (*source)->series.metric);
     }
 }

@@ -13,11 +13,21 @@ enum bt_perf_role {
     BT_PERF_WAKING,
 };
 
+/* In ns: how long the program has run, and for how much of that an event had a counter. */
+struct bt_counter_share {
+    int64_t read_at;
+    uint64_t ran, counted;
+    double ran_lately, counted_lately;
+};
+
 struct bt_perf_source {
     enum bt_perf_role role;
     struct bt_perf_sampler *sampler;
     struct bt_perf_event event;
     struct bt_series series;
+    struct bt_named_event named; /* a metric's, as are the next two */
+    struct bt_counter_share share;
+    double scale;        /* of its samples' weights */
     double uncounted;    /* a metric's weight since its counter's last reading */
     size_t woken_offset; /* of the woken tid, in the tracepoint's bytes */
 };
@@ -63,6 +73,3 @@ void bt_perf_sampler_deepen(struct bt_perf_sampler *sampler);
 /* The bytes of stack that its samples bring in a second on a busy CPU; infinite when that depends
  * on the program. */
 double bt_perf_sampler_flow(const struct bt_perf_sampler *sampler);
-
-/* Warns of each hardware event that had to share its counter. */
-void bt_perf_sampler_check_counters(struct bt_perf_sampler *sampler);

@@ -115,6 +115,10 @@ void bt_timer_mappings_take(struct bt_timer_mappings *mappings,
     mappings->first.count = 0;
     mappings->first_time = snapshot->time;
     bt_buffer_add(&mappings->first, snapshot->mappings.text, snapshot->mappings.size);
+    /* It ended before /proc could be read. Its calls need these too, and it may have no sample. */
+    const struct bt_address_space *space = space_of(mappings);
+    if (space && !space->regions.count)
+        refresh(mappings);
 }
 
 /* Without a dlclose that the agent saw: by a library loaded with RTLD_DEEPBIND, or by mmap. */

@@ -1,0 +1,137 @@
+#include "analyzer/gui/timeline/flows.h"
+
+#include "analyzer/gui/timeline/geometry.h"
+
+#include <math.h>
+
+/* More would hide the zones. */
+#define MOST_IN_VIEW 40
+#define MOST_SELECTED 150
+/* Counting stops here, so that a drawing of a whole capture stays quick. */
+#define MOST_COUNTED 10000
+#define HEAD 6.0
+#define LEAST_BEND 14.0
+/* Cairo's coordinates are fixed-point. */
+#define FURTHEST 20000.0
+
+struct arrow_point {
+    double x;
+    double y;
+};
+
+/* On its zone; on the thread's row while that is folded. False when it has no lane. */
+static bool place(const BtTimeline *timeline, const struct bt_arrow_end *end,
+                  struct arrow_point *point)
+{
+    struct bt_track_place where = timeline->lanes->places[end->track];
+    if (!where.is_shown)
+        return false;
+    const struct bt_rows *rows = &timeline->rows;
+    const struct bt_lane_row *row = &rows->shown.items[bt_rows_index_of(rows, where.lane)];
+    uint32_t level = row->lane == where.lane && row->levels ? MIN(where.level, row->levels - 1) : 0;
+    double x = bt_viewport_x(&timeline->viewport, end->time);
+    point->x = fmax(fmin(floor(x) + 0.5, FURTHEST), -FURTHEST);
+    point->y = fmax(fmin(bt_timeline_row_y(timeline, row) + (level + 0.5) * rows->line, FURTHEST),
+                    -FURTHEST);
+    return true;
+}
+
+static void draw_flow(const BtTimeline *timeline, struct bt_pen *pen, const struct bt_arrow *arrow,
+                      bool is_strong)
+{
+    struct arrow_point from, to;
+    if (!place(timeline, &arrow->from, &from) || !place(timeline, &arrow->to, &to))
+        return;
+    cairo_t *cr = pen->cr;
+    double bend = fmin(fmax((to.x - from.x) / 2, LEAST_BEND), 6 * LEAST_BEND);
+    double rise = from.y == to.y ? timeline->rows.line * 0.8 : 0;
+    GdkRGBA colour = is_strong ? bt_colour(BT_COLOUR_TEXT) : bt_colour_faded(BT_COLOUR_TEXT, 0.55F);
+    for (int is_halo = is_strong; is_halo >= 0; is_halo--) {
+        bt_pen_use(pen, is_halo ? bt_colour(BT_COLOUR_BACKGROUND) : colour);
+        cairo_set_line_width(cr, is_halo ? 3.5 : is_strong ? 1.5 : 1);
+        cairo_move_to(cr, from.x, from.y);
+        cairo_curve_to(cr, from.x + bend, from.y + rise, to.x - HEAD - bend, to.y + rise,
+                       to.x - HEAD, to.y);
+        cairo_stroke(cr);
+    }
+    cairo_arc(cr, from.x, from.y, 2, 0, 2 * G_PI);
+    cairo_move_to(cr, to.x, to.y);
+    cairo_rel_line_to(cr, -HEAD, -HEAD * 0.55);
+    cairo_rel_line_to(cr, 0, HEAD * 1.1);
+    cairo_fill(cr);
+}
+
+static bool is_within(int64_t time, struct bt_range range)
+{
+    return time >= range.from && time <= range.to;
+}
+
+/* The next with an end in the range. One that only passes over it tells nothing there. */
+static const struct bt_arrow *next_in(const BtTimeline *timeline, struct bt_range range,
+                                      const struct bt_arrow *arrow)
+{
+    do
+        arrow = bt_flows_next(&timeline->lanes->flows, range, arrow);
+    while (arrow && !is_within(arrow->from.time, range) && !is_within(arrow->to.time, range));
+    return arrow;
+}
+
+static size_t count_in(const BtTimeline *timeline, struct bt_range range)
+{
+    size_t count = 0;
+    for (const struct bt_arrow *arrow = NULL;
+         count < MOST_COUNTED && (arrow = next_in(timeline, range, arrow));)
+        count++;
+    return count;
+}
+
+static void draw_all_in(const BtTimeline *timeline, struct bt_pen *pen, struct bt_range range,
+                        bool is_strong)
+{
+    for (const struct bt_arrow *arrow = NULL; (arrow = next_in(timeline, range, arrow));)
+        draw_flow(timeline, pen, arrow, is_strong);
+}
+
+static char *count_text(size_t count)
+{
+    return g_strdup_printf("%s%s flow%s", bt_show_count(count).text,
+                           count == MOST_COUNTED ? " or more" : "", count == 1 ? "" : "s");
+}
+
+static void draw_hint(const BtTimeline *timeline, struct bt_pen *pen, size_t count, double bottom)
+{
+    g_autofree char *flows = count_text(count);
+    g_autofree char *text = g_strconcat(flows, ": zoom in to see all, or click a zone", NULL);
+    double width = bt_pen_text_width(pen, text) + 12, line = timeline->rows.line;
+    double x = round(timeline->viewport.width - width - 4), y = bottom - line - 4;
+    bt_pen_fill(pen, bt_colour(BT_COLOUR_HEADER), x, y, width, line);
+    bt_pen_text(pen, BT_COLOUR_DIM_TEXT, text, x + 6, y, width, line);
+}
+
+void bt_timeline_draw_flows(const BtTimeline *timeline, struct bt_pen *pen, double height)
+{
+    if (!timeline->lanes || !timeline->lanes->flows.arrows.count)
+        return;
+    double top = timeline->ruler_height + timeline->rows.pinned_height;
+    cairo_save(pen->cr);
+    cairo_rectangle(pen->cr, 0, top, timeline->viewport.width, height - top);
+    cairo_clip(pen->cr);
+    struct bt_range view = bt_viewport_range(&timeline->viewport);
+    struct bt_range selected = timeline->scope->selection.range;
+    size_t count = count_in(timeline, view);
+    if (count <= MOST_IN_VIEW)
+        draw_all_in(timeline, pen, view, false);
+    if (bt_scope_has_range(timeline->scope) && count_in(timeline, selected) <= MOST_SELECTED)
+        draw_all_in(timeline, pen, selected, true);
+    if (count > MOST_IN_VIEW)
+        draw_hint(timeline, pen, count, height);
+    cairo_restore(pen->cr);
+}
+
+void bt_timeline_describe_flows(const BtTimeline *timeline, GString *text)
+{
+    size_t count = count_in(timeline, bt_viewport_range(&timeline->viewport));
+    g_autofree char *flows = count_text(count);
+    if (count)
+        g_string_append_printf(text, " %s.", flows);
+}

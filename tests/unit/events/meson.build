@@ -1,0 +1,1 @@
+unit_tests += [['event_names', files('test_names.c'), sources]]
