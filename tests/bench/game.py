@@ -4,7 +4,7 @@ import contextlib
 import time
 
 from frame import Figure, at_most, median, require
-from harness import trail
+from harness import gpu, trail
 from harness.display import Display
 
 GAME = "/usr/games/neverball"
@@ -20,11 +20,7 @@ def trigger(bench):
     """From `backtrail trigger` to the file on disk, for 30 s of Neverball."""
     require(GAME, "Xvfb")
     machine = bench.machine()
-    machine.run("mkdir", ".neverball")
-    settings = machine.home / ".neverball/neverballrc"
-    # With anisotropic filtering, llvmpipe now and then takes many seconds over one frame.
-    settings.write_text("fullscreen 0\nwidth 320\nheight 240\naniso 0\n")
-    machine.own(settings)
+    gpu.set_up_neverball(machine, 320, 240)
     with contextlib.closing(Display()) as display:
         machine.spawn("backtrail", "run", "--", GAME, env=display.env)
         machine.wait_until_held(30)

@@ -27,13 +27,13 @@ def play(machine, command, environment, name):
     """Returns the sums of its first pictures, and the rules that it broke."""
     sums = machine.home / name
     process = machine.spawn(*command, env=environment | {"PICTURE_SUMS": name})
-    wait_for(lambda: sums.exists() and len(sums.read_text().split()) >= PICTURES + 3, "pictures")
+    wait_for(lambda: len(gpu.pictures_in(sums)) >= PICTURES + 3, "pictures")
     if "/usr/games/neverball" in command:
         process.terminate()
     assert process.wait(60) == 0, process.output()
     stop(process)
     broken = set(re.findall(r"\[ (\S+-\S+) \]", process.output()))
-    return sums.read_text().split()[:PICTURES], broken
+    return [picture.sum for picture in gpu.pictures_in(sums)[:PICTURES]], broken
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -44,8 +44,7 @@ def test_it_draws_as_before(new_machine, workload, name):
         environment = {**environment, **screen.env, "VK_INSTANCE_LAYERS": gpu.VALIDATION,
                        **preloading(machine, workload("gpu/same_pictures.c", "-shared", "-fPIC")),
                        "SDL_AUDIODRIVER": "dummy"}
-        machine.run("sh", "-c", "mkdir .neverball; printf 'fullscreen 0\\nwidth 160\\nheight 120\\n"
-                    "aniso 0\\n' > .neverball/neverballrc")
+        gpu.set_up_neverball(machine, 160, 120)
         pictures, broken = play(machine, command, environment, "alone")
         assert len(set(pictures)) > PICTURES / 2, "it moves"
         recorded = ["backtrail", "record", "--gpu", "-o", "out.trail", "--", *command]

@@ -114,21 +114,22 @@ static void start(struct bracket *bracket)
     bracket->words_copied = batch->submission.record.count;
     if (batch->submission.record.count)
         bracket->own = bt_vk_queue_begin_commands(bracket->queue, batch, bracket->own_count++);
-    reset(bracket, batch->query, bt_vk_writes_for_timestamp(bracket->timing) + 1);
+    reset(bracket, batch->query, 2);
     reset(bracket, 0, 0);
-    if (bracket->own)
-        bt_vk_write_timestamp_before_work(bracket->timing, bracket->own, batch->query, 1);
+    if (!bracket->own)
+        return;
+    bt_vk_write_timestamp(bracket->timing, bracket->own, batch->query);
+    /* Or lavapipe would take the timestamp only after drawing what follows. */
+    if (bracket->queue->flush)
+        bracket->next->CmdSetEvent(bracket->own, bracket->queue->flush,
+                                   VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT);
 }
 
 static void finish(struct bracket *bracket)
 {
     uint32_t start = bracket->batch->query;
-    uint32_t end = start + bt_vk_writes_for_timestamp(bracket->timing);
-    bt_vk_write_timestamp(bracket->timing, bracket->own, end);
-    struct query_run run = {start, 1};
-    if (!extend(&run, end, 1))
-        copy(bracket, (struct query_run){end, 1}, 1);
-    copy(bracket, run, 0);
+    bt_vk_write_timestamp(bracket->timing, bracket->own, start + 1);
+    copy(bracket, (struct query_run){start, 2}, 0);
     copy_labels(bracket);
     VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER,
                                .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,

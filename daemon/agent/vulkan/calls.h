@@ -63,11 +63,14 @@
     X(CmdCopyQueryPoolResults)                                                                     \
     X(CmdPipelineBarrier)                                                                          \
     X(CmdResetQueryPool)                                                                           \
+    X(CmdSetEvent)                                                                                 \
     X(CmdWriteTimestamp)                                                                           \
     X(CreateBuffer)                                                                                \
+    X(CreateEvent)                                                                                 \
     X(CreateFence)                                                                                 \
     X(CreateQueryPool)                                                                             \
     X(DestroyBuffer)                                                                               \
+    X(DestroyEvent)                                                                                \
     X(DestroyFence)                                                                                \
     X(DestroyQueryPool)                                                                            \
     X(EndCommandBuffer)                                                                            \

@@ -136,15 +136,6 @@ void bt_vk_write_timestamp(const struct bt_vk_timing *timing, VkCommandBuffer ha
     timing->device->next.CmdWriteTimestamp(handle, stage, BT_VK_QUERY(&timing->queries, query));
 }
 
-void bt_vk_write_timestamp_before_work(const struct bt_vk_timing *timing, VkCommandBuffer handle,
-                                       uint32_t query, uint32_t views)
-{
-    bt_vk_write_timestamp(timing, handle, query);
-    if (timing->is_lavapipe)
-        timing->device->next.CmdWriteTimestamp(handle, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-                                               BT_VK_QUERY(&timing->queries, query + views));
-}
-
 static bool may_write_timestamp(const struct bt_vk_timing *timing,
                                 const struct bt_vk_commands *commands)
 {
@@ -177,11 +168,16 @@ static void add_label(const struct bt_vk_device *device, VkCommandBuffer handle,
     }
     /* With multiview, a timestamp takes a query for each view. */
     uint32_t views = commands->place == BT_VK_IN_PASS ? timing->most_views : 1;
-    uint32_t count = views * bt_vk_writes_for_timestamp(timing);
+    uint32_t count = timing->is_lavapipe ? 2 * views : views;
     if (may_write_timestamp(timing, commands) &&
         bt_vk_queries_take(&timing->queries, device, &commands->loan, count, &label.query)) {
         label.queries = (uint8_t)count;
-        bt_vk_write_timestamp_before_work(timing, handle, label.query, views);
+        bt_vk_write_timestamp(timing, handle, label.query);
+        /* lavapipe holds a timestamp back until it has drawn what follows. Within a render pass,
+         * only a second one can push it out. */
+        if (timing->is_lavapipe)
+            device->next.CmdWriteTimestamp(handle, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+                                           BT_VK_QUERY(&timing->queries, label.query + views));
     }
     bt_labels_add(&commands->labels, label, text);
 }

@@ -42,16 +42,5 @@ void bt_vk_forget_commands(struct bt_vk_timing *timing, VkCommandPool pool);
 void bt_vk_write_timestamp(const struct bt_vk_timing *timing, VkCommandBuffer handle,
                            uint32_t query);
 
-/* lavapipe holds a timestamp back until it has drawn what follows, unless a second pushes it out.
- * Each takes `views` queries. */
-void bt_vk_write_timestamp_before_work(const struct bt_vk_timing *timing, VkCommandBuffer handle,
-                                       uint32_t query, uint32_t views);
-
-/* How many that writes. */
-static inline uint32_t bt_vk_writes_for_timestamp(const struct bt_vk_timing *timing)
-{
-    return timing->is_lavapipe ? 2 : 1;
-}
-
 /* Takes note of a render pass with this mask of views. */
 void bt_vk_note_views(struct bt_vk_timing *timing, uint32_t mask);

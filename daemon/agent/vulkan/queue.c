@@ -1,7 +1,6 @@
 #include "daemon/agent/vulkan/queue.h"
 
 #include "common/base/clock.h"
-#include "daemon/agent/vulkan/commands.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +71,9 @@ static bool make_results(struct bt_vk_queue *queue)
     VkBufferCreateInfo buffer = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                                  .size = sizeof(uint64_t[RESULTS]),
                                  .usage = VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+    VkEventCreateInfo event = {.sType = VK_STRUCTURE_TYPE_EVENT_CREATE_INFO};
     if (!MAKE(CreateCommandPool, &pool, &queue->pool) ||
+        (queue->timing->is_lavapipe && !MAKE(CreateEvent, &event, &queue->flush)) ||
         !MAKE(CreateBuffer, &buffer, &queue->buffer))
         return false;
     VkMemoryRequirements needs;
@@ -110,8 +111,7 @@ static struct bt_vk_batch *create_batch(struct bt_vk_queue *queue)
     struct bt_vk_batch *batch = queue->batch_count < MOST_BATCHES ? calloc(1, sizeof *batch) : NULL;
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
     if (batch && MAKE(CreateFence, &fence, &batch->fence) &&
-        bt_vk_queries_take(&timing->queries, device, &batch->loan,
-                           bt_vk_writes_for_timestamp(timing) + 1, &batch->query)) {
+        bt_vk_queries_take(&timing->queries, device, &batch->loan, 2, &batch->query)) {
         queue->batch_count++;
         return batch;
     }
@@ -129,6 +129,7 @@ void bt_vk_queue_destroy(struct bt_vk_queue *queue)
     destroy_batches(queue, queue->oldest);
     destroy_batches(queue, queue->spare);
     device->next.DestroyCommandPool(device->handle, queue->pool, NULL);
+    device->next.DestroyEvent(device->handle, queue->flush, NULL);
     device->next.DestroyBuffer(device->handle, queue->buffer, NULL);
     device->next.FreeMemory(device->handle, queue->memory, NULL);
     bt_labels_deinit(&queue->reporter.open.list);

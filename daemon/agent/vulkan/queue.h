@@ -13,7 +13,7 @@ struct bt_vk_batch {
     VkFence fence;
     bool is_fenced; /* otherwise it finishes with the next that is */
     struct bt_vk_loan loan;
-    uint32_t query; /* for the start; those for the end follow */
+    uint32_t query; /* for the start; the next is for the end */
     struct bt_gpu_submission submission;
     uint32_t serial;
     uint32_t first_result; /* in the queue's memory */
@@ -29,6 +29,7 @@ struct bt_vk_queue {
     struct bt_open_labels own_labels; /* the queue's, as opposed to its command buffers' */
 
     VkCommandPool pool;
+    VkEvent flush; /* of lavapipe, which setting an event flushes; else VK_NULL_HANDLE */
     VkBuffer buffer;
     VkDeviceMemory memory;
     const uint64_t *results; /* a ring; NULL until the first batch */

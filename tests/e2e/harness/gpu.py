@@ -13,11 +13,12 @@ ZINK = {"MESA_LOADER_DRIVER_OVERRIDE": "zink", "GALLIUM_DRIVER": "zink",
 VALIDATION = "VK_LAYER_KHRONOS_validation"
 
 Span = namedtuple("Span", "time duration path queue event")
+Picture = namedtuple("Picture", "sum duration")
 
 
-def vulkan_passes(build):
+def vulkan_passes(build, *flags):
     """`build` compiles a workload, as the fixture of that name does."""
-    program = build("gpu/vulkan_passes.c", "-lvulkan", "-lX11")
+    program = build("gpu/vulkan_passes.c", *flags, "-lvulkan", "-lX11")
     for stage in ("vert", "frag"):
         if not program.with_suffix(f".{stage}").exists():
             subprocess.run(["glslangValidator", "--quiet", "-V", "-o", f"{program}.{stage}",
@@ -25,8 +26,8 @@ def vulkan_passes(build):
     return program
 
 
-def gl_passes(build):
-    return build("gpu/gl_passes.c", "-Wl,-z,lazy", "-lGL", "-lEGL", "-lX11")
+def gl_passes(build, *flags):
+    return build("gpu/gl_passes.c", *flags, "-Wl,-z,lazy", "-lGL", "-lEGL", "-lX11")
 
 
 def odd_gpu(build, validates=False, **settings):
@@ -41,6 +42,18 @@ def odd_gpu(build, validates=False, **settings):
     return {"VK_LAYER_PATH": f"/usr/share/vulkan/explicit_layer.d:{library.parent}",
             "VK_INSTANCE_LAYERS": f"{VALIDATION}:" * validates + "VK_LAYER_TEST_odd_gpu",
             **{f"GPU_{name.upper()}": str(value) for name, value in settings.items()}}
+
+
+def pictures_in(path):
+    """What same_pictures.c has written so far."""
+    lines = path.read_text().splitlines() if path.exists() else []
+    return [Picture(total, int(duration)) for total, duration in map(str.split, lines)]
+
+
+def set_up_neverball(machine, width, height):
+    """With anisotropic filtering, llvmpipe now and then takes many seconds over one frame."""
+    machine.run("sh", "-c", "mkdir -p .neverball; cat > .neverball/neverballrc",
+                input=f"fullscreen 0\nwidth {width}\nheight {height}\naniso 0\n")
 
 
 def spans_of(capture):

@@ -6,14 +6,16 @@
  * its own across each swap, in two contexts that take turns and are made anew half-way.
  */
 #define GL_GLEXT_PROTOTYPES
-#include "tests/workloads/gpu/frame_times.h"
 #include "tests/workloads/scenario.h"
+#include "tests/workloads/spin.h"
 
 #include <EGL/egl.h>
 #include <GL/glx.h>
 #include <stdbool.h>
 
+#ifndef SIZE
 #define SIZE 128
+#endif
 #define USUAL_ROUNDS 4
 #define HEAVY_ROUNDS 3000
 
@@ -180,9 +182,7 @@ int main(int argc, char **argv)
         else
             swap();
         REQUIRE(glGetError() == GL_NO_ERROR);
-        time_frame();
     }
-    print_frame_time();
     static uint32_t pixels[SIZE * SIZE];
     draw(rounds, rounds + 1);
     glReadPixels(0, 0, SIZE, SIZE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);

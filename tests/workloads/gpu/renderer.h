@@ -10,7 +10,9 @@
 #include <stdint.h>
 #include <vulkan/vulkan.h>
 
+#ifndef SIZE
 #define SIZE 128
+#endif
 #define CHECK(call) REQUIRE((call) == VK_SUCCESS)
 #define S(name) .sType = VK_STRUCTURE_TYPE_##name
 

@@ -5,10 +5,10 @@
  * Each style gets so many frames, each of which is two batches: the scene, and one that readies the
  * window's image. Two thirds through, one frame has the PLANT: `gpu` makes the shadow pass heavy,
  * `cpu` calls think_hard, and `semaphore` holds the scene back. With `empty`, the passes of every
- * frame draw next to nothing.
+ * frame only fill the picture.
  */
-#include "tests/workloads/gpu/frame_times.h"
 #include "tests/workloads/gpu/renderer.h"
+#include "tests/workloads/spin.h"
 
 #include <pthread.h>
 
@@ -210,7 +210,7 @@ static void make_swapchain(void)
 static void make_window(void)
 {
     REQUIRE((display = XOpenDisplay(NULL)));
-    window = XCreateSimpleWindow(display, DefaultRootWindow(display), 0, 0, 32, 32, 0, 0, 0);
+    window = XCreateSimpleWindow(display, DefaultRootWindow(display), 0, 0, 128, 128, 0, 0, 0);
     XMapWindow(display, window);
     XSync(display, False);
     VkXlibSurfaceCreateInfoKHR request = {S(XLIB_SURFACE_CREATE_INFO_KHR), .dpy = display, window};
@@ -332,10 +332,8 @@ static uint32_t play(const struct style *style, uint32_t queue)
         CHECK(vkResetFences(device, 1, &scene.fence));
         for (size_t i = 0; i < sizeof scene.shared->pixels / sizeof sum; i++)
             sum = sum * 31 + scene.shared->pixels[i];
-        if (queue)
-            continue;
-        present(&scene, image);
-        time_frame();
+        if (!queue)
+            present(&scene, image);
     }
     CHECK(vkQueueWaitIdle(scene.queue));
     destroy_scene(&scene);
@@ -384,7 +382,6 @@ int main(int argc, char **argv)
             pthread_join(second, &second_sum);
         printf("%s %08x %p\n", style->name, sum, second_sum);
     }
-    print_frame_time();
     vkDestroySemaphore(device, acquired, NULL);
     vkDestroySemaphore(device, ready, NULL);
     vkDestroySemaphore(device, released, NULL);
