@@ -36,14 +36,7 @@ __asm__(
     "    ldp x29, x30, [sp], 16; .cfi_adjust_cfa_offset -16; .cfi_restore x29; .cfi_restore x30\n"
     ".endm\n"
 
-    ".macro begin name\n"
-    "    .p2align 5; .globl \\name; .hidden \\name; .type \\name, %function\n"
-    "\\name: .cfi_startproc\n"
-    ".endm\n"
-
-    ".macro finish name\n"
-    "    .cfi_endproc; .size \\name, . - \\name\n"
-    ".endm\n"
+    BT_BEGIN_AND_FINISH(5)
 
     ".macro bti_c; hint 34; .endm\n"
     ".macro bti_j; hint 36; .endm\n"
@@ -117,12 +110,7 @@ __asm__(
     "    .cfi_escape 0x16, 31, 2, 0x8f, 0\n"
     "    .cfi_escape 0x16, 30, 13, 0x8e, 0, 0x40, 0x24, 0x40, 0x25\n"
     "    .cfi_escape 0x12, 0x23, 8, 0x94, 4, 0x22, 0x06\n"
-    "    .globl bt_thunks; .hidden bt_thunks\n"
-    "bt_thunks:\n"
-    "    .set .Lindex, 0\n"
-    "    thunks " BT_NUMBER(BT_ZONE_THUNKS) ", bt_timed_exit\n"
-    "    thunks " BT_NUMBER(BT_LANDING_THUNKS) ", bt_timed_landing_exit\n"
-    "    thunks " BT_NUMBER(BT_FRAME_THUNKS) ", bt_timed_frame_exit\n"
+    BT_ALL_THUNKS
     "finish bt_timed_return\n"
 
     "begin bt_slot_stubs\n"

@@ -22,14 +22,7 @@ __asm__(
     "    pop %ebx; .cfi_adjust_cfa_offset -4; .cfi_restore %ebx\n"
     ".endm\n"
 
-    ".macro begin name\n"
-    "    .p2align 5; .globl \\name; .hidden \\name; .type \\name, @function\n"
-    "\\name: .cfi_startproc\n"
-    ".endm\n"
-
-    ".macro finish name\n"
-    "    .cfi_endproc; .size \\name, . - \\name\n"
-    ".endm\n"
+    BT_BEGIN_AND_FINISH(5)
 
     ".pushsection .text\n"
 
@@ -79,12 +72,7 @@ __asm__(
     "    .cfi_def_cfa %esp, 2\n"
     "    .cfi_escape 0x16, 4, 2, 0x74, 0\n"
     "    .cfi_escape 0x16, 8, 11, 0x78, 0, 0x09, 0xf0, 0x1a, 0x23, 10, 0x12, 0x06, 0x22, 0x06\n"
-    "    .globl bt_thunks; .hidden bt_thunks\n"
-    "bt_thunks:\n"
-    "    .set .Lindex, 0\n"
-    "    thunks " BT_NUMBER(BT_ZONE_THUNKS) ", bt_timed_exit\n"
-    "    thunks " BT_NUMBER(BT_LANDING_THUNKS) ", bt_timed_landing_exit\n"
-    "    thunks " BT_NUMBER(BT_FRAME_THUNKS) ", bt_timed_frame_exit\n"
+    BT_ALL_THUNKS
     "finish bt_timed_return\n"
 
     "begin bt_slot_stubs\n"

@@ -19,6 +19,27 @@
 #define BT_QUOTE(text) #text
 #define BT_NUMBER(macro) BT_QUOTE(macro) /* for assembly */
 
+// clang-format off
+/* Defines the assembler's macros around a routine, which is aligned to that power of two. */
+#define BT_BEGIN_AND_FINISH(alignment)                                                             \
+    ".macro begin name\n"                                                                          \
+    "    .p2align " #alignment "; .globl \\name; .hidden \\name; .type \\name, %function\n"        \
+    "\\name: .cfi_startproc\n"                                                                     \
+    ".endm\n"                                                                                      \
+    ".macro finish name\n"                                                                         \
+    "    .cfi_endproc; .size \\name, . - \\name\n"                                                 \
+    ".endm\n"
+
+/* Lays them out with the architecture's macro `thunks`. */
+#define BT_ALL_THUNKS                                                                              \
+    "    .globl bt_thunks; .hidden bt_thunks\n"                                                    \
+    "bt_thunks:\n"                                                                                 \
+    "    .set .Lindex, 0\n"                                                                        \
+    "    thunks " BT_NUMBER(BT_ZONE_THUNKS) ", bt_timed_exit\n"                                    \
+    "    thunks " BT_NUMBER(BT_LANDING_THUNKS) ", bt_timed_landing_exit\n"                         \
+    "    thunks " BT_NUMBER(BT_FRAME_THUNKS) ", bt_timed_frame_exit\n"
+// clang-format on
+
 #if defined __x86_64__
 #define BT_HAS_THUNKS 1
 #define BT_HAS_PATCHES 1

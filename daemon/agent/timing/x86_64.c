@@ -32,14 +32,7 @@ __asm__(
     "    pop %rbx; .cfi_adjust_cfa_offset -8; .cfi_restore %rbx\n"
     ".endm\n"
 
-    ".macro begin name\n"
-    "    .p2align 4; .globl \\name; .hidden \\name; .type \\name, @function\n"
-    "\\name: .cfi_startproc\n"
-    ".endm\n"
-
-    ".macro finish name\n"
-    "    .cfi_endproc; .size \\name, . - \\name\n"
-    ".endm\n"
+    BT_BEGIN_AND_FINISH(4)
 
     ".pushsection .text\n"
 
@@ -112,12 +105,7 @@ __asm__(
     /* rip = the word that the thunk's `push` names, by the 32 bits at (rip & -16) + 7. */
     "    .cfi_escape 0x16, 16, 14, 0x80, 0, 0x09, 0xf0, 0x1a, 0x23, 7, 0x12, 0x94, 4, 0x22\n"
     "    .cfi_escape 0x23, 4, 0x06\n"
-    "    .globl bt_thunks; .hidden bt_thunks\n"
-    "bt_thunks:\n"
-    "    .set .Lindex, 0\n"
-    "    thunks " BT_NUMBER(BT_ZONE_THUNKS) ", bt_timed_exit\n"
-    "    thunks " BT_NUMBER(BT_LANDING_THUNKS) ", bt_timed_landing_exit\n"
-    "    thunks " BT_NUMBER(BT_FRAME_THUNKS) ", bt_timed_frame_exit\n"
+    BT_ALL_THUNKS
     "finish bt_timed_return\n"
 
     ".p2align 5\n"
