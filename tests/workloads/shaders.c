@@ -1,9 +1,7 @@
 /* Compiles a long shader in the middle of 60 frames, once by each way of reaching the call. It is
  * never linked or drawn with, so all the time is in the driver's own parser. */
-#include "tests/workloads/scenario.h"
-
 #define GL_GLEXT_PROTOTYPES
-#include <GL/glx.h>
+#include "tests/workloads/glx_window.h"
 
 static char *write_source(int variant)
 {
@@ -38,15 +36,7 @@ static __attribute__((noinline)) void load_material(int frame)
 int main(void)
 {
     Display *display = XOpenDisplay(NULL);
-    REQUIRE(display);
-    XVisualInfo *visual = glXChooseVisual(display, 0, (int[]){GLX_RGBA, GLX_DOUBLEBUFFER, None});
-    REQUIRE(visual);
-    Window root = DefaultRootWindow(display);
-    XSetWindowAttributes attributes = {0};
-    attributes.colormap = XCreateColormap(display, root, visual->visual, AllocNone);
-    Window window = XCreateWindow(display, root, 0, 0, 64, 64, 0, visual->depth, InputOutput,
-                                  visual->visual, CWColormap, &attributes);
-    REQUIRE(glXMakeCurrent(display, window, glXCreateContext(display, visual, NULL, True)));
+    Window window = make_glx_window(display);
     for (int frame = 1; frame <= 60; frame++) {
         if (frame == 20 || frame == 40)
             load_material(frame);

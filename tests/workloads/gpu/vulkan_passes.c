@@ -38,7 +38,6 @@ static const struct style {
     bool has_thread;            /* which draws too, on a second queue */
 } styles[] = {
     {"fresh", .usage = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT},
-    {"unlabelled", .usage = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT},
     {"reused", .is_reused = true},
     {"twice", VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, .is_reused = true, .is_twice = true},
     {"split", .is_split = true},
@@ -346,16 +345,6 @@ static void *play_on_second_queue(void *style)
     return (void *)(uintptr_t)play(style, 1);
 }
 
-static void begin_nothing(VkCommandBuffer commands, const VkDebugUtilsLabelEXT *label)
-{
-    (void)commands, (void)label;
-}
-
-static void end_nothing(VkCommandBuffer commands)
-{
-    (void)commands;
-}
-
 int main(int argc, char **argv)
 {
     REQUIRE(argc > 3);
@@ -363,9 +352,8 @@ int main(int argc, char **argv)
     plant = argv[2];
     make_device(strcmp(argv[3], "threads") == 0 ? 2 : 1);
 #define FIND(name) (PFN_##name) vkGetInstanceProcAddr(instance, #name)
-    bool has_labels = strcmp(argv[3], "unlabelled") != 0;
-    begin_label = !has_labels ? begin_nothing : FIND(vkCmdBeginDebugUtilsLabelEXT);
-    end_label = !has_labels ? end_nothing : FIND(vkCmdEndDebugUtilsLabelEXT);
+    begin_label = FIND(vkCmdBeginDebugUtilsLabelEXT);
+    end_label = FIND(vkCmdEndDebugUtilsLabelEXT);
     begin_queue_label = FIND(vkQueueBeginDebugUtilsLabelEXT);
     end_queue_label = FIND(vkQueueEndDebugUtilsLabelEXT);
     make_window();

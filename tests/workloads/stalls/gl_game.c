@@ -1,10 +1,8 @@
 /* 80 frames of GL, of which three stall: in a shader's compiling, an upload and a read-back. Every
  * frame also makes the same calls on a small scale. It is built as a program or as a library. */
-#include "daemon/agent/backtrail.h"
-#include "tests/workloads/scenario.h"
-
 #define GL_GLEXT_PROTOTYPES
-#include <GL/glx.h>
+#include "daemon/agent/backtrail.h"
+#include "tests/workloads/glx_window.h"
 
 #define SIDE 3072
 
@@ -49,15 +47,7 @@ static __attribute__((noinline)) void read_back(void)
 int main(void)
 {
     Display *display = XOpenDisplay(NULL);
-    REQUIRE(display);
-    XVisualInfo *visual = glXChooseVisual(display, 0, (int[]){GLX_RGBA, GLX_DOUBLEBUFFER, None});
-    REQUIRE(visual);
-    Window root = DefaultRootWindow(display);
-    XSetWindowAttributes attributes = {0};
-    attributes.colormap = XCreateColormap(display, root, visual->visual, AllocNone);
-    Window window = XCreateWindow(display, root, 0, 0, 64, 64, 0, visual->depth, InputOutput,
-                                  visual->visual, CWColormap, &attributes);
-    REQUIRE(glXMakeCurrent(display, window, glXCreateContext(display, visual, NULL, True)));
+    Window window = make_glx_window(display);
     glEnable(GL_DEBUG_OUTPUT);
     glEnable(GL_DEBUG_OUTPUT_SYNCHRONOUS);
     glDebugMessageCallback(note_message, NULL);
