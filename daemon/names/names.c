@@ -4,7 +4,6 @@
 #include "common/symbols/resolved.h"
 #include "daemon/names/asking.h"
 #include "daemon/names/helper_process.h"
-#include "daemon/names/plans.h"
 
 #include <errno.h>
 
@@ -108,12 +107,6 @@ void bt_names_remove_waiter(struct bt_names *names)
 bool bt_names_are_awaited(const struct bt_names *names)
 {
     return names->helper.waiters > 0;
-}
-
-bool bt_names_plan(struct bt_names *names, struct bt_image *image, const bt_texts *requests,
-                   struct bt_plan *plan, struct bt_error *error)
-{
-    return bt_helper_plan(&names->helper, image, requests, plan, error);
 }
 
 static uint64_t key_of(struct bt_code_address address)

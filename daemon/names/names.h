@@ -39,12 +39,6 @@ struct bt_code_address {
 void bt_names_prepare(struct bt_names *names, const struct bt_code_address *addresses,
                       size_t count);
 
-struct bt_plan;
-
-/* As bt_plan_make (common/code/plan.h), in the helper. On failure the plan stays empty. */
-bool bt_names_plan(struct bt_names *names, struct bt_image *image, const bt_texts *requests,
-                   struct bt_plan *plan, struct bt_error *error);
-
 enum bt_names_flag {
     BT_NAMES_INFERRED = 1,   /* the frame was found by scanning */
     BT_NAMES_OUTER_ONLY = 2, /* no inline frames: the address stands for the function itself */
