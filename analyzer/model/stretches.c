@@ -23,17 +23,9 @@ void bt_stretches_join(bt_stretches *stretches)
     stretches->count = kept;
 }
 
-static size_t first_reaching(const bt_stretches *stretches, int64_t time)
+size_t bt_stretches_first_reaching(const bt_stretches *stretches, int64_t time)
 {
-    size_t low = 0, high = stretches->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (stretches->items[middle].to <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bt_array_bisect(stretch, stretches, stretch->to <= time);
 }
 
 static struct bt_range within(struct bt_range part, struct bt_range whole)
@@ -45,14 +37,14 @@ int64_t bt_stretches_cover(const bt_stretches *stretches, const bt_stretches *ot
                            struct bt_range range)
 {
     int64_t covered = 0;
-    for (size_t i = first_reaching(stretches, range.from);
+    for (size_t i = bt_stretches_first_reaching(stretches, range.from);
          i < stretches->count && stretches->items[i].from < range.to; i++) {
         struct bt_range part = within(stretches->items[i], range);
         if (!others) {
             covered += part.to - part.from;
             continue;
         }
-        for (size_t j = first_reaching(others, part.from);
+        for (size_t j = bt_stretches_first_reaching(others, part.from);
              j < others->count && others->items[j].from < part.to; j++)
             covered += within(others->items[j], part).to - within(others->items[j], part).from;
     }

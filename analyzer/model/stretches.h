@@ -13,6 +13,9 @@ void bt_stretches_deinit(bt_stretches *stretches);
 /* Makes that true of ranges that were pushed in any order. */
 void bt_stretches_join(bt_stretches *stretches);
 
+/* The first that ends after `time`, or their count. */
+size_t bt_stretches_first_reaching(const bt_stretches *stretches, int64_t time);
+
 /* How much of the range they cover; unless `others` is NULL, where those cover it too. */
 int64_t bt_stretches_cover(const bt_stretches *stretches, const bt_stretches *others,
                            struct bt_range range);

@@ -68,6 +68,22 @@ static inline void *bt_array_room(void *items, size_t *capacity, size_t wanted, 
 #define bt_array_for_each(item, array)                                                             \
     for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          (array)->count && item < (array)->items + (array)->count; item++)
+
+/* How many items satisfy `is_before`, an expression of the pointer `item`. Those must come first.
+ */
+#define bt_array_bisect(item, array, is_before)                                                    \
+    __extension__({                                                                                \
+        size_t low_ = 0;                                                                           \
+        for (size_t high_ = (array)->count; low_ < high_;) {                                       \
+            size_t middle_ = low_ + (high_ - low_) / 2;                                            \
+            const __typeof__(*(array)->items) *item = &(array)->items[middle_];                    \
+            if (is_before)                                                                         \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define bt_array_last(array) ((array)->items[(array)->count - 1])

@@ -4,15 +4,7 @@
 
 size_t bt_first_block_reaching(const struct bt_track_events *events, int64_t time)
 {
-    size_t low = 0, high = events->blocks.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (events->blocks.items[middle].reach < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bt_array_bisect(block, &events->blocks, block->reach < time);
 }
 
 const uint8_t *bt_block_bytes(const struct bt_capture *capture, const struct bt_block *block,

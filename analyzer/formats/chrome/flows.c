@@ -78,14 +78,7 @@ static int64_t next_start(const struct bt_trace *trace, slice_starts *starts,
         }
         bt_array_sort(starts, compare_starts);
     }
-    size_t low = 0, high = starts->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_starts(&starts->items[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = bt_array_bisect(start, starts, compare_starts(start, &wanted) < 0);
     bool is_found = low < starts->count && starts->items[low].thread == wanted.thread;
     return is_found ? starts->items[low].time : wanted.time;
 }

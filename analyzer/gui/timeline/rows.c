@@ -100,15 +100,7 @@ void bt_rows_reveal(struct bt_rows *rows, size_t lane, uint32_t level)
 
 size_t bt_rows_index_at(const struct bt_rows *rows, double y)
 {
-    size_t low = 0, high = rows->shown.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (rows->shown.items[middle].top + rows->shown.items[middle].height <= y)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bt_array_bisect(row, &rows->shown, row->top + row->height <= y);
 }
 
 size_t bt_rows_index_of(const struct bt_rows *rows, size_t lane)

@@ -40,14 +40,7 @@ static int compare_lines(const void *first, const void *second)
 static bool closes_loop(const struct bt_annotation *annotation, size_t index)
 {
     const struct bt_code_row *row = &annotation->rows.items[index];
-    size_t low = 0;
-    for (size_t high = annotation->loops.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (annotation->loops.items[middle].head < row->instruction.target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = bt_array_bisect(loop, &annotation->loops, loop->head < row->instruction.target);
     return row->jumps_to - 1 <= index && low < annotation->loops.count &&
            annotation->loops.items[low].head == row->instruction.target &&
            annotation->loops.items[low].last >= row->instruction.address;

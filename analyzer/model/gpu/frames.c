@@ -39,14 +39,7 @@ static void list_frames(bt_gpu_frames *frames, const struct bt_capture *capture)
 struct bt_gpu_frame *bt_gpu_frame_at(const bt_gpu_frames *frames, int64_t pid, int64_t time)
 {
     const struct bt_gpu_frame wanted = {pid, .range = {time, INT64_MAX}};
-    size_t low = 0, high = frames->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_frames(&frames->items[middle], &wanted) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = bt_array_bisect(other, frames, compare_frames(other, &wanted) <= 0);
     struct bt_gpu_frame *frame = low ? &frames->items[low - 1] : NULL;
     return frame && frame->pid == pid && time < frame->range.to ? frame : NULL;
 }

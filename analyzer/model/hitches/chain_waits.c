@@ -7,24 +7,10 @@ static struct bt_range hull_of(const bt_stretches *stretches)
     return (struct bt_range){stretches->items[0].from, bt_array_last(stretches).to};
 }
 
-/* The first stretch that ends after `time`. */
-static size_t first_reaching(const bt_stretches *stretches, int64_t time)
-{
-    size_t low = 0;
-    for (size_t high = stretches->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (stretches->items[middle].to > time)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
 static int64_t overlap_with(const bt_stretches *stretches, struct bt_range range)
 {
     int64_t sum = 0;
-    for (size_t i = first_reaching(stretches, range.from);
+    for (size_t i = bt_stretches_first_reaching(stretches, range.from);
          i < stretches->count && stretches->items[i].from < range.to; i++)
         sum += bt_stretch_length(bt_stretch_shared(range, stretches->items[i]));
     return sum;
@@ -34,7 +20,7 @@ void bt_activity_add_wait(struct bt_activity *activity, struct bt_followed_wait 
                           const bt_stretches *stretches)
 {
     struct bt_range whole = wait.range;
-    for (size_t i = first_reaching(stretches, whole.from);
+    for (size_t i = bt_stretches_first_reaching(stretches, whole.from);
          i < stretches->count && stretches->items[i].from < whole.to; i++) {
         wait.range = bt_stretch_shared(whole, stretches->items[i]);
         if (bt_stretch_length(wait.range))

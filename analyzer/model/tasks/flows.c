@@ -59,15 +59,7 @@ static int by_thread(const void *left, const void *right)
 
 static size_t first_of_thread(const flow_events *events, uint32_t thread)
 {
-    size_t low = 0, high = events->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (events->items[middle].thread < thread)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bt_array_bisect(event, events, event->thread < thread);
 }
 
 /* Where one zone ends as the next begins, a mark goes to the later. */
@@ -128,14 +120,7 @@ static void find_gaps(const struct bt_capture *capture, flow_gaps *gaps)
 
 static bool has_gap(const flow_gaps *gaps, int64_t from, int64_t to)
 {
-    size_t low = 0, high = gaps->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (gaps->items[middle].from < to)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = bt_array_bisect(gap, gaps, gap->from < to);
     return low && gaps->items[low - 1].to > from;
 }
 
@@ -213,14 +198,8 @@ const struct bt_arrow *bt_flows_next(const struct bt_flows *flows, struct bt_ran
                                      const struct bt_arrow *previous)
 {
     const struct bt_arrow *arrows = flows->arrows.items;
-    size_t next = previous ? (size_t)(previous - arrows) + 1 : 0;
-    for (size_t high = previous ? 0 : flows->arrows.count; next < high;) {
-        size_t middle = next + (high - next) / 2;
-        if (arrows[middle].reach < range.from)
-            next = middle + 1;
-        else
-            high = middle;
-    }
+    size_t next = previous ? (size_t)(previous - arrows) + 1
+                           : bt_array_bisect(arrow, &flows->arrows, arrow->reach < range.from);
     for (; next < flows->arrows.count && arrows[next].from.time <= range.to; next++) {
         if (arrows[next].to.time >= range.from)
             return &arrows[next];
