@@ -66,6 +66,19 @@ struct bt_explanation {
     char *zone_text;
 };
 
+/* Where to look for a hitch's code, in the capture's ids. Plain data. */
+struct bt_hitch_place {
+    uint32_t thread;
+    /* The blamed function; else the library call, or the first of the path. May be
+     * BT_FUNCTION_UNKNOWN. */
+    uint32_t function;
+    /* The heaviest stack down to `function`, and its continuation to the hottest function that the
+     * explanation names. Both are 0 when no sample or wait has it, as for the GPU's labels. */
+    uint32_t function_stack;
+    uint32_t hottest_stack;
+    struct bt_range range; /* the longest that the thread stayed there; else the whole hitch */
+};
+
 struct bt_hitch {
     uint64_t number; /* on its thread, from 1 */
     uint32_t thread;
@@ -81,7 +94,13 @@ struct bt_hitch {
     uint32_t function; /* the explanation's, or BT_FUNCTION_UNKNOWN */
     uint32_t episode;  /* from 1; 0 for a hitch that stands alone */
     struct bt_explanation explanation;
+    struct bt_hitch_place place;
 };
+
+static inline struct bt_range bt_hitch_range(const struct bt_hitch *hitch)
+{
+    return (struct bt_range){hitch->start, hitch->start + hitch->duration};
+}
 
 /* The time that a hitch cost. */
 static inline int64_t bt_hitch_cost(const struct bt_hitch *hitch)

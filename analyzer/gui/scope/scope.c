@@ -1,6 +1,7 @@
 #include "analyzer/gui/scope/scope.h"
 
 #include "analyzer/gui/support/job.h"
+#include "analyzer/model/gpu/spans.h"
 
 G_DEFINE_FINAL_TYPE(BtScope, bt_scope, G_TYPE_OBJECT)
 
@@ -119,31 +120,65 @@ bool bt_scope_has_range(const BtScope *scope)
 static void end_visit(BtScope *scope)
 {
     scope->selection.typical.count = 0;
-    if (!scope->is_visiting)
-        return;
-    scope->is_visiting = false;
-    if (scope->place.function == scope->visited_function)
-        scope->place = (struct bt_place){0};
-    bt_selection_deinit(&scope->selection);
-    bt_selection_copy(&scope->selection, &scope->before_visit);
+    if (scope->is_visiting) {
+        scope->is_visiting = false;
+        if (scope->place.function == scope->revealed.function)
+            scope->place = (struct bt_place){0};
+        bt_selection_deinit(&scope->selection);
+        bt_selection_copy(&scope->selection, &scope->before_visit);
+    }
+    scope->revealed = (struct bt_hitch_place){0};
+    scope->chain = (struct bt_chain){0};
 }
 
-void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint32_t metric,
-                    uint32_t function)
+static void select_range(BtScope *scope, struct bt_range range, bool keeps_threads)
 {
+    bool was_revealed = scope->revealed.thread;
+    end_visit(scope);
+    scope->selection.range = range;
+    if (!keeps_threads)
+        scope->selection.threads.count = 0;
+    note_new_selection(scope);
+    if (was_revealed)
+        bt_scope_announce(scope, BT_CHANGED_REVEALED);
+}
+
+static uint32_t metric_to_explain(const struct bt_capture *capture, const struct bt_hitch *hitch)
+{
+    if (hitch->explanation.gpu_time)
+        return bt_gpu_metric(capture);
+    return bt_metric_with_role(capture,
+                               hitch->cause == BT_CAUSE_BLOCKED ? BT_METRIC_WAIT : BT_METRIC_CPU);
+}
+
+void bt_scope_visit(BtScope *scope, const struct bt_hitch *hitch)
+{
+    const struct bt_capture *capture = scope->capture;
     end_visit(scope);
     bt_selection_deinit(&scope->before_visit);
     bt_selection_copy(&scope->before_visit, &scope->selection);
     scope->is_visiting = true;
-    scope->selection.range = range;
+    scope->selection.range = bt_hitch_range(hitch);
+    uint32_t metric = metric_to_explain(capture, hitch);
     scope->selection.metric = metric ? metric : scope->selection.metric;
     scope->selection.threads.count = 0;
-    if (thread && bt_row_count(scope->capture, BT_TABLE_THREADS) > 2)
-        bt_selection_add_thread(&scope->selection, thread);
+    if (bt_thread_at(capture, hitch->thread)->kind != BT_OWNER_TASK &&
+        bt_row_count(capture, BT_TABLE_THREADS) > 2)
+        bt_selection_add_thread(&scope->selection, hitch->thread);
+    scope->revealed = hitch->place;
+    if (hitch->explanation.followed)
+        scope->chain = *hitch->explanation.followed;
     note_new_selection(scope);
-    scope->visited_function = function;
+    uint32_t function = hitch->place.function;
     bt_scope_point_at(scope, (struct bt_place){function != BT_FUNCTION_UNKNOWN, function, NULL, 0},
-                      BT_WANTS_RANGE_SHOWN);
+                      BT_WANTS_RANGE_SHOWN | BT_CHANGED_REVEALED);
+}
+
+void bt_scope_want_frame_at(BtScope *scope, int64_t time)
+{
+    scope->wants_frame = true;
+    scope->wanted_time = time;
+    bt_scope_announce(scope, BT_WANTS_FRAME);
 }
 
 void bt_scope_subtract(BtScope *scope, const struct bt_selection *difference)
@@ -162,9 +197,7 @@ void bt_scope_set_range(BtScope *scope, struct bt_range range)
     range.to = BT_MAX(range.to, range.from + 1);
     if (range.from == scope->selection.range.from && range.to == scope->selection.range.to)
         return;
-    end_visit(scope);
-    scope->selection.range = range;
-    note_new_selection(scope);
+    select_range(scope, range, true);
 }
 
 void bt_scope_set_metric(BtScope *scope, uint32_t metric)
@@ -200,10 +233,7 @@ void bt_scope_clear(BtScope *scope)
 {
     if (!bt_scope_has_range(scope) && !scope->selection.threads.count)
         return;
-    end_visit(scope);
-    scope->selection.range = BT_ALL_TIME;
-    scope->selection.threads.count = 0;
-    note_new_selection(scope);
+    select_range(scope, BT_ALL_TIME, false);
 }
 
 void bt_scope_point_at(BtScope *scope, struct bt_place place, unsigned wanted)

@@ -6,6 +6,7 @@
 
 #include "analyzer/gui/scope/open_capture.h"
 #include "analyzer/model/costs.h"
+#include "analyzer/model/hitches.h"
 #include "analyzer/model/hitches/chain.h"
 
 #include <glib-object.h>
@@ -36,6 +37,9 @@ enum bt_scope_change {
     BT_WANTS_SOURCE = 1 << 11,
     BT_WANTS_INSTRUCTIONS = 1 << 12,
     BT_WANTS_TIMING = 1 << 13,
+    BT_WANTS_FRAME = 1 << 14,
+    /* `revealed` was set, which comes together with BT_WANTS_RANGE_SHOWN, or was cleared. */
+    BT_CHANGED_REVEALED = 1 << 15,
 };
 
 /* The code that the user has pointed at. */
@@ -58,15 +62,19 @@ struct _BtScope {
     struct bt_shared_profile *profile; /* the latest; NULL at first */
     struct bt_gui_job *job;            /* not NULL while the profile is out of date */
     struct bt_selection before_visit;  /* while `is_visiting` */
-    uint32_t visited_function;
     bool is_visiting;
+    /* Of the hitch that was chosen, until another range is; else `{0}`. The profile of its range
+     * follows later. */
+    struct bt_hitch_place revealed;
+    struct bt_chain chain;
+    bool wants_frame; /* until the hitches panel has met that wish */
+    int64_t wanted_time;
 
     struct bt_place place;
     enum bt_grouping grouping;
     int64_t unit;                      /* of times, in ns; 0 for whichever suits each */
     char *filter;                      /* never NULL */
     BT_ARRAY(struct bt_range) hitches; /* in order of time */
-    struct bt_chain chain;             /* of the hitch that is being visited */
 };
 
 BtScope *bt_scope_new(struct bt_open_capture *open);
@@ -81,11 +89,13 @@ void bt_scope_set_range(BtScope *scope, struct bt_range range);
 void bt_scope_set_metric(BtScope *scope, uint32_t metric);
 bool bt_scope_thread_is_chosen(const BtScope *scope, uint32_t thread);
 void bt_scope_toggle_thread(BtScope *scope, uint32_t thread);
-/* Shows and selects a range on one thread, with the metric and the function that explain it. Any of
- * the three may be 0. The next range brings back the threads and the metric from before, unless the
- * user has chosen others meanwhile. */
-void bt_scope_visit(BtScope *scope, struct bt_range range, uint32_t thread, uint32_t metric,
-                    uint32_t function);
+/* Shows and selects a hitch on its thread, with the metric that explains it, and reveals its code.
+ * The next range brings back the threads and the metric from before, unless the user has chosen
+ * others meanwhile. */
+void bt_scope_visit(BtScope *scope, const struct bt_hitch *hitch);
+/* Chooses the hitch that holds that time, on the events' clock, or else the frame or busy stretch.
+ * It may be called before the hitches have been found. */
+void bt_scope_want_frame_at(BtScope *scope, int64_t time);
 /* While a range is visited: takes away the typical ranges of that selection, in its metric. */
 void bt_scope_subtract(BtScope *scope, const struct bt_selection *difference);
 /* Goes back to all time and every thread. */

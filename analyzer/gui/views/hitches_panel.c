@@ -228,14 +228,7 @@ static void visit_selected(BtHitchesPanel *panel)
         hitch_at(panel, gtk_single_selection_get_selected(panel->selection));
     if (!hitch)
         return;
-    BtScope *scope = panel->scope;
-    enum bt_metric_role role = hitch->cause == BT_CAUSE_BLOCKED ? BT_METRIC_WAIT : BT_METRIC_CPU;
-    scope->chain =
-        hitch->explanation.followed ? *hitch->explanation.followed : (struct bt_chain){0};
-    uint32_t metric = hitch->explanation.gpu_time ? bt_gpu_metric(scope->capture)
-                                                  : bt_metric_with_role(scope->capture, role);
-    bool is_async = bt_thread_at(scope->capture, hitch->thread)->kind == BT_OWNER_TASK;
-    bt_scope_visit(scope, range_of(hitch), is_async ? 0 : hitch->thread, metric, hitch->function);
+    bt_scope_visit(panel->scope, hitch);
     bt_gui_job_cancel(&panel->typical_job);
     if (is_checked(panel->less_typical))
         subtract_typical(panel, hitch);

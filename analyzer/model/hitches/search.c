@@ -3,6 +3,7 @@
 #include "analyzer/model/hitches/busy.h"
 #include "analyzer/model/hitches/episodes.h"
 #include "analyzer/model/hitches/facts.h"
+#include "analyzer/model/hitches/place.h"
 #include "analyzer/model/hitches/quote.h"
 #include "analyzer/model/hitches/verdict.h"
 #include "analyzer/model/hitches/wording.h"
@@ -205,6 +206,7 @@ static size_t list_compared(struct window window, int64_t too_long, bt_instances
 static void add_hitch(struct hitch_search *search, struct bt_hitch *hitch,
                       const struct bt_ledger *unusual)
 {
+    hitch->place = bt_hitch_find_place(hitch, &search->witnesses);
     bt_array_push(&search->hitches->found, *hitch);
     bt_episode_continue(&search->episode, search->hitches, &search->witnesses, unusual,
                         search->noun);

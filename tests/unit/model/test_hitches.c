@@ -32,6 +32,30 @@ UNIT_TEST(work_is_blamed_on_the_deepest_function_with_most_of_the_excess)
     assert_near(hitch->excess[BT_CAUSE_BLOCKED], 0);
 }
 
+UNIT_TEST(the_place_is_the_heaviest_stack_through_the_blamed_function)
+{
+    AUTO_GAME game = begin((struct game){0});
+    work(&game, 5, "main;menu;collect;sweep;libc:free");
+    work(&game, 10, "main;update;rebuild;collect;sweep;libc:free");
+    work(&game, 15, "main;update;rebuild;upload");
+    work(&game, 30, "main;update;rebuild;collect;sweep;libc:free");
+    const struct bt_hitch_place *place = &expect(&game, BT_CAUSE_CPU, "sweep", "free")->place;
+    assert_int_equal(place->thread, game.thread);
+    assert_string_equal(bt_function_name(game.capture, place->function), "sweep");
+    const char *const upwards[] = {"free", "sweep", "collect", "rebuild", "update", "main"};
+    uint32_t stack = place->hottest_stack;
+    assert_int_equal(bt_stack_at(game.capture, stack)->parent, place->function_stack);
+    for (size_t i = 0; i < BT_COUNT_OF(upwards); i++) {
+        const struct bt_stack *frame = bt_stack_at(game.capture, stack);
+        assert_string_equal(
+            bt_function_name(game.capture, bt_location_function(game.capture, frame->location)),
+            upwards[i]);
+        stack = frame->parent;
+    }
+    assert_in_range(place->range.from, 354 * MS, 355 * MS);
+    assert_in_range(place->range.to, 383 * MS, 384 * MS);
+}
+
 UNIT_TEST(an_inlined_function_is_blamed_unless_those_are_folded)
 {
     AUTO_GAME game = begin((struct game){0});
@@ -288,6 +312,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_is_blamed_on_the_function_that_took_it),
         cmocka_unit_test(work_is_blamed_on_the_deepest_function_with_most_of_the_excess),
+        cmocka_unit_test(the_place_is_the_heaviest_stack_through_the_blamed_function),
         cmocka_unit_test(an_inlined_function_is_blamed_unless_those_are_folded),
         cmocka_unit_test(work_that_every_frame_does_is_not_blamed),
         cmocka_unit_test(extra_work_stays_the_cause_on_a_busy_machine),
