@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/base/paths.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -9,7 +10,18 @@
 static const char *const label_folders[BT_LABEL_END] = {
     [BT_LABEL_ORIGIN] = ".origin",
     [BT_LABEL_KEEP] = ".keep",
+    [BT_LABEL_NOTE] = ".note",
 };
+
+bool bt_note_check(const void *bytes, size_t size, struct bt_error *error)
+{
+    if (size > BT_NOTE_LIMIT)
+        return bt_fail(error, "the note has %zu bytes, and the limit is %d", size, BT_NOTE_LIMIT);
+    BT_AUTO_FREE char *text = bt_format("%.*s", (int)size, size ? (const char *)bytes : "");
+    BT_AUTO_FREE char *printable = bt_text_printable(text);
+    return (strlen(text) == size && strcmp(text, printable) == 0) ||
+           bt_fail(error, "a note must be one line of UTF-8 text, without control characters");
+}
 
 static char *label_path(const char *path, enum bt_label label)
 {

@@ -12,8 +12,14 @@
 enum bt_label {
     BT_LABEL_ORIGIN, /* the target that it was fetched from, as the user named it */
     BT_LABEL_KEEP,   /* the quota leaves it alone; the text is empty */
+    BT_LABEL_NOTE,   /* the user's words about it */
     BT_LABEL_END,
 };
+
+#define BT_NOTE_LIMIT 500 /* bytes */
+
+/* Whether the bytes are one line of printable UTF-8 within the limit. */
+bool bt_note_check(const void *bytes, size_t size, struct bt_error *error);
 
 /* `path` is the capture's. Label a new capture before it gets its name, since a monitor reads the
  * labels as soon as the file appears. */
