@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -151,15 +152,8 @@ static bool explain(const struct download *download, int code, struct bt_error *
     return false;
 }
 
-static int download_file(struct download *download)
+static int download_alone(struct download *download)
 {
-    size_t length = strspn(download->build_id, "0123456789abcdef");
-    if (!length || length > LONGEST_BUILD_ID || download->build_id[length]) {
-        bt_error_set(download->error, "its binary has no build id to ask for");
-        return -1;
-    }
-    if (!bt_debuginfod_check(download->error))
-        return -1;
     const char *seconds = getenv("DEBUGINFOD_TIMEOUT");
     long patience = seconds ? strtol(seconds, NULL, 10) : USUAL_PATIENCE_SECONDS;
     download->patience = BT_MIN(BT_MAX(patience, 0), INT32_MAX) * BT_SECOND;
@@ -178,6 +172,24 @@ static int download_file(struct download *download)
     forget_misses(download->build_id);
     explain(download, code, download->error);
     return -1;
+}
+
+static int download_file(struct download *download)
+{
+    /* A cancelled download takes up to a second to notice. The miss that it then leaves in the
+     * cache must not answer the next one. */
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    size_t length = strspn(download->build_id, "0123456789abcdef");
+    if (!length || length > LONGEST_BUILD_ID || download->build_id[length]) {
+        bt_error_set(download->error, "its binary has no build id to ask for");
+        return -1;
+    }
+    if (!bt_debuginfod_check(download->error))
+        return -1;
+    pthread_mutex_lock(&turn);
+    int fd = download_alone(download);
+    pthread_mutex_unlock(&turn);
+    return fd;
 }
 
 static bool is_whole(Elf *elf)

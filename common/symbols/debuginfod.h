@@ -3,7 +3,7 @@
  * This is the only code that asks the network for names, and only `symbolize` and the window call
  * it, when the user says so. The functions return the file's path, for the caller to free, or NULL.
  * The error's code is then ENOENT when the servers do not have the file, ETIMEDOUT when they are
- * too slow, and ECANCELED. `progress`, which may be NULL, gets bytes.
+ * too slow, and ECANCELED. `progress`, which may be NULL, gets bytes. Threads take turns.
  */
 #pragma once
 

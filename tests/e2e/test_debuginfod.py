@@ -109,6 +109,7 @@ def test_the_window_downloads_names_and_sources_and_can_cancel(machine, display,
         server.answer = program.read_bytes()
         app.click("Download")
         app.wait_for_capture("out-named.trail")
+        assert not server.overlapped
         app.click("sixty")
         app.click("Source")
         server.answer = (PROJECT / "tests/workloads/split.c").read_bytes()

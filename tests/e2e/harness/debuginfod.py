@@ -2,6 +2,7 @@
 
 import contextlib
 import http.server
+import select
 import socket
 import subprocess
 import tempfile
@@ -52,13 +53,18 @@ class ScriptedServer:
 
     def __init__(self):
         self.answer, self.asked, self.closing = None, [], threading.Event()
+        self.kept_waiting, self.overlapped = [], False
         outer = self
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
                 answer = outer.answer
+                # A client has no more to send, so a socket is readable once it has hung up.
+                hung_up, _, _ = select.select(outer.kept_waiting, [], [], 0)
+                outer.overlapped |= len(hung_up) < len(outer.kept_waiting)
                 outer.asked.append(self.path)
                 if answer is None:
+                    outer.kept_waiting.append(self.connection)
                     outer.closing.wait()
                     return
                 self.send_response(200)
