@@ -125,7 +125,7 @@ static const struct bt_lane_row *last_unfolded(const BtTimeline *timeline, doubl
     const struct bt_lane_row *found = NULL;
     bt_array_for_each(row, &timeline->rows.shown) {
         if (timeline->lanes->lanes.items[row->lane].kind == BT_LANE_THREAD &&
-            timeline->rows.unfolded[row->lane] && row->top >= top &&
+            bt_rows_is_unfolded(&timeline->rows, row->lane) && row->top >= top &&
             row->top + row->height < bottom)
             found = row;
     }

@@ -114,7 +114,7 @@ void bt_timeline_fold_track(BtTimeline *timeline, G_GNUC_UNUSED int direction)
     struct bt_rows *rows = &timeline->rows;
     if (!rows->shown.count || !bt_rows_can_fold(rows, timeline->cursor))
         return;
-    bt_rows_set_unfolded(rows, timeline->cursor, !rows->unfolded[timeline->cursor]);
+    bt_rows_set_unfolded(rows, timeline->cursor, !bt_rows_is_unfolded(rows, timeline->cursor));
     bt_timeline_refresh(timeline);
 }
 

@@ -66,8 +66,8 @@ static char *header_note(const BtTimeline *timeline, const struct bt_lane_row *r
     const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
     if (bt_lane_type_of(lane)->note)
         return bt_lane_type_of(lane)->note(timeline->lanes, lane);
-    if (row->levels < lane->levels)
-        return g_strdup_printf("%u of %u levels", row->levels, lane->levels);
+    if (row->levels < row->depth)
+        return g_strdup_printf("%u of %u levels", row->levels, row->depth);
     return NULL;
 }
 
@@ -94,7 +94,7 @@ static void draw_header(struct scene *scene, const struct bt_lane_row *row, doub
     double height = is_thread ? row->height : row->levels ? line : line + 4;
     if (bt_rows_can_fold(&timeline->rows, row->lane))
         bt_draw_disclosure(pen->cr, x - line / 2, y + height / 2,
-                           timeline->rows.unfolded[row->lane]);
+                           bt_rows_is_unfolded(&timeline->rows, row->lane));
     if (is_thread && lane->thread) {
         draw_tick_box(pen, right - 0.5 * line, y + height / 2,
                       bt_scope_thread_is_chosen(timeline->scope, lane->thread));

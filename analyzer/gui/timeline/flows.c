@@ -19,7 +19,7 @@ struct arrow_point {
     double y;
 };
 
-/* On its zone; on the thread's row while that is folded. False when it has no lane. */
+/* On its zone; on the row that it is folded into otherwise. False when it has no row. */
 static bool place(const BtTimeline *timeline, const struct bt_arrow_end *end,
                   struct arrow_point *point)
 {
@@ -27,12 +27,16 @@ static bool place(const BtTimeline *timeline, const struct bt_arrow_end *end,
     if (!where.is_shown)
         return false;
     const struct bt_rows *rows = &timeline->rows;
-    const struct bt_lane_row *row = &rows->shown.items[bt_rows_index_of(rows, where.lane)];
-    uint32_t level = row->lane == where.lane && row->levels ? MIN(where.level, row->levels - 1) : 0;
+    size_t index = bt_rows_index_of(rows, where.lane);
+    if (index == BT_NO_ROW)
+        return false;
+    const struct bt_lane_row *row = &rows->shown.items[index];
+    double y = bt_timeline_row_y(timeline, row) + rows->line / 2.0;
+    if (row->lane == where.lane)
+        y += bt_rows_level_top(rows, row, where.level) - row->top;
     double x = bt_viewport_x(&timeline->viewport, end->time);
     point->x = fmax(fmin(floor(x) + 0.5, FURTHEST), -FURTHEST);
-    point->y = fmax(fmin(bt_timeline_row_y(timeline, row) + (level + 0.5) * rows->line, FURTHEST),
-                    -FURTHEST);
+    point->y = fmax(fmin(y, FURTHEST), -FURTHEST);
     return true;
 }
 

@@ -92,9 +92,9 @@ static void list_lanes_near_sight(const BtTimeline *timeline, struct bt_picture 
     const struct bt_rows *rows = &timeline->rows;
     double top = gtk_adjustment_get_value(timeline->down), height = tracks_height(timeline);
     size_t first = bt_rows_index_at(rows, top - height / 2);
-    if (first && rows->pinned_height)
-        bt_array_push(&picture->lanes, (struct bt_lane_picture){.lane = 0});
-    for (size_t i = first; i < rows->shown.count; i++) {
+    for (size_t i = 0; i < rows->shown.count; i++) {
+        if (i == rows->pinned_count)
+            i = MAX(i, MIN(first, rows->shown.count - 1));
         const struct bt_lane_row *row = &rows->shown.items[i];
         double room = top + 2 * height - row->top;
         if (room < 0)
@@ -158,6 +158,7 @@ void bt_timeline_refresh(BtTimeline *timeline)
 {
     const struct bt_viewport *viewport = &timeline->viewport;
     double span = viewport->width * viewport->scale, height = tracks_height(timeline);
+    bt_rows_set_room(&timeline->rows, (int)height);
     timeline->is_updating = true;
     gtk_adjustment_configure(timeline->across, (double)(viewport->start - viewport->whole.from), 0,
                              (double)(viewport->whole.to - viewport->whole.from), span / 10,

@@ -28,7 +28,7 @@ static void probe_header(struct bt_probe *probe, size_t lane)
         BT_PROBE_LINE(probe, "%s", "Tick threads to narrow the views below to them");
     } else if (bt_rows_can_fold(&probe->timeline->rows, lane)) {
         BT_PROBE_LINE(probe, "%u levels deep: click to show %s", probe->lane->levels,
-                      probe->timeline->rows.unfolded[lane] ? "fewer" : "more");
+                      bt_rows_is_unfolded(&probe->timeline->rows, lane) ? "fewer" : "more");
     }
 }
 
