@@ -120,6 +120,8 @@ void bt_timeline_draw_flows(const BtTimeline *timeline, struct bt_pen *pen, doub
     cairo_save(pen->cr);
     cairo_rectangle(pen->cr, 0, top, timeline->viewport.width, height - top);
     cairo_clip(pen->cr);
+    cairo_save(pen->cr);
+    bt_pen_spare_texts(pen);
     struct bt_range view = bt_viewport_range(&timeline->viewport);
     struct bt_range selected = timeline->scope->selection.range;
     size_t count = count_in(timeline, view);
@@ -127,6 +129,7 @@ void bt_timeline_draw_flows(const BtTimeline *timeline, struct bt_pen *pen, doub
         draw_all_in(timeline, pen, view, false);
     if (bt_scope_has_range(timeline->scope) && count_in(timeline, selected) <= MOST_SELECTED)
         draw_all_in(timeline, pen, selected, true);
+    cairo_restore(pen->cr);
     if (count > MOST_IN_VIEW)
         draw_hint(timeline, pen, count, height);
     cairo_restore(pen->cr);

@@ -3,10 +3,22 @@
 
 #include "analyzer/gui/widgets/palette.h"
 
+/* A text that is wholly in sight: not clipped, and not covered by a later fill. */
+struct bt_drawn_text {
+    graphene_rect_t area; /* in the widget */
+    char *text;           /* all of it, printable */
+    bool is_cut;
+};
+
+/* The key under which a widget keeps the `texts` of its last drawing, for tools that read it. */
+#define BT_DRAWN_TEXTS "drawn-texts"
+
 struct bt_pen {
     cairo_t *cr;
     PangoLayout *layout;
-    PangoEllipsizeMode cut; /* where a text that is too long loses characters */
+    PangoEllipsizeMode cut;   /* where a text that is too long loses characters */
+    GArray *texts;            /* of struct bt_drawn_text */
+    cairo_matrix_t to_widget; /* from the device's space */
 };
 
 /* The text is a little smaller than the widget's own. */
@@ -28,6 +40,8 @@ void bt_pen_outline(struct bt_pen *pen, GdkRGBA colour, double x, double y, doub
 double bt_pen_text(struct bt_pen *pen, enum bt_colour colour, const char *text, double x, double y,
                    double width, double height);
 double bt_pen_text_width(struct bt_pen *pen, const char *text);
+/* Until cairo_restore, what is drawn passes behind the texts that are there. */
+void bt_pen_spare_texts(struct bt_pen *pen);
 void bt_pen_set_bold(struct bt_pen *pen, bool bold);
 
 /* The arrow of something that folds, centred on a point. */

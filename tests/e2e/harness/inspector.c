@@ -4,6 +4,7 @@
  * JSON. It answers from the UI thread, and only when that has nothing else to do. It cannot act:
  * tests do that with the real pointer and keyboard.
  */
+#include "analyzer/gui/widgets/pen.h"
 #include "common/base/text.h"
 
 #include <gdk/x11/gdkx.h>
@@ -53,13 +54,15 @@ static char *shown_text(GtkWidget *widget)
     return text;
 }
 
-/* The part of the widget that no ancestor clips, in the screen's pixels. */
-static void add_area(bt_buffer *json, GtkWidget *widget)
+/* What no ancestor clips of a part of the widget, or of all for NULL, in the screen's pixels. */
+static void add_area(bt_buffer *json, GtkWidget *widget, const graphene_rect_t *part)
 {
     GtkNative *native = gtk_widget_get_native(widget);
     graphene_rect_t area, clip;
     if (!gtk_widget_compute_bounds(widget, GTK_WIDGET(native), &area))
         return;
+    if (part)
+        graphene_rect_offset_r(part, area.origin.x, area.origin.y, &area);
     for (GtkWidget *outer = widget; outer != GTK_WIDGET(native);
          outer = gtk_widget_get_parent(outer))
         if (gtk_widget_get_overflow(outer) == GTK_OVERFLOW_HIDDEN &&
@@ -84,6 +87,23 @@ static void add_area(bt_buffer *json, GtkWidget *widget)
                          origin.x + (int)((x + area.origin.x) * scale),
                          origin.y + (int)((y + area.origin.y) * scale),
                          (int)(area.size.width * scale), (int)(area.size.height * scale));
+}
+
+static void add_drawn_texts(bt_buffer *json, GtkWidget *widget)
+{
+    const GArray *texts = g_object_get_data(G_OBJECT(widget), BT_DRAWN_TEXTS);
+    if (!texts)
+        return;
+    bt_buffer_add_text(json, "\"drawn\":[");
+    for (guint i = 0; i < texts->len; i++) {
+        const struct bt_drawn_text *drawn = &g_array_index(texts, struct bt_drawn_text, i);
+        bt_buffer_add_text(json, i ? ",{" : "{");
+        add_text(json, "text", drawn->text);
+        add_flag(json, "ellipsized", drawn->is_cut);
+        add_area(json, widget, &drawn->area);
+        bt_buffer_add_text(json, "\"children\":[]}");
+    }
+    bt_buffer_add_text(json, "],");
 }
 
 static void add_widget(bt_buffer *json, GtkWidget *widget)
@@ -117,7 +137,8 @@ static void add_widget(bt_buffer *json, GtkWidget *widget)
     add_flag(json, "ellipsized",
              GTK_IS_LABEL(widget) &&
                  pango_layout_is_ellipsized(gtk_label_get_layout(GTK_LABEL(widget))));
-    add_area(json, widget);
+    add_area(json, widget, NULL);
+    add_drawn_texts(json, widget);
 
     bt_buffer_add_text(json, "\"children\":[");
     const char *separator = "";

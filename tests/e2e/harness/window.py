@@ -32,10 +32,12 @@ class Widget:
 
     `node` is its CSS name; `name` is from gtk_widget_set_name; `label` and `description` are what a
     screen reader gets. The area is in the screen's pixels, without what is scrolled out of sight.
+    A widget that draws itself has in `drawn` a widget for each of its texts that is in sight.
     """
     type = node = name = classes = text = tooltip = label = description = title = ""
     active = disabled = checked = selected = focused = drop_active = ellipsized = False
     x = y = width = height = percent = 0
+    drawn = ()
 
     def __init__(self, fields):
         self.__dict__.update(fields)
