@@ -133,7 +133,8 @@ static GdkRGBA colour_of(void *owner, uint32_t index)
     uint32_t function = node_at(page, index)->function;
     if (!index)
         return bt_colour(BT_COLOUR_SAME);
-    return bt_colour_varied(bt_profile_colour(page->question->profile, function), function);
+    const struct bt_profile *profile = page->question->profile;
+    return bt_colour_steady(bt_profile_colour(profile, function), profile->capture, function);
 }
 
 static void describe(void *owner, uint32_t index, GString *lines)

@@ -2,8 +2,14 @@
 
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/theme.h"
+#include "analyzer/model/hitches/own_code.h"
+
+#include <math.h>
 
 #define SWATCH_SIZE 10
+/* How far a function's hue may lie from that of its kind, as a share of the circle. */
+#define WIDE_TURN (20.0F / 360)
+#define NARROW_TURN (10.0F / 360)
 
 static const struct {
     uint32_t light;
@@ -22,12 +28,13 @@ static const struct {
     [BT_COLOUR_PREEMPTED] = {0xf09a2a, 0xc87c1c, "Preempted"},
     [BT_COLOUR_BLOCKED] = {0xd5d9e0, 0x4a4f59, "Blocked"},
     [BT_COLOUR_SAMPLE] = {0x3d4656, 0xc9ced8, "Sample"},
-    [BT_COLOUR_PROGRAM] = {0xa3c8f5, 0x35629b, "Program"},
-    [BT_COLOUR_LIBRARY] = {0xa9ded6, 0x2b6a66, "Library"},
+    [BT_COLOUR_PROGRAM] = {0xa3c8f5, 0x35629b, "Own code"},
+    [BT_COLOUR_LIBRARY] = {0xb4dfc0, 0x356848, "Library"},
     [BT_COLOUR_KERNEL] = {0xf2bfa8, 0x8a4f38, "Kernel"},
     [BT_COLOUR_UNKNOWN] = {0xe8e0cf, 0x5c5647, "Unknown"},
     [BT_COLOUR_ZONE] = {0xcdb9f0, 0x62499b, "Zone"},
     [BT_COLOUR_MATCH] = {0xffdf4d, 0x94780a, "Match"},
+    [BT_COLOUR_BLAMED] = {0xffa3b5, 0xa82a4c, "Blamed"},
     [BT_COLOUR_GPU] = {0xc4df8a, 0x526f22, "GPU work"},
     [BT_COLOUR_GPU_TIME] = {0x3f6b00, 0xb9e35a, "GPU time"},
     [BT_COLOUR_FRAME] = {0x8ea3c2, 0x6a7fa0, "Frame"},
@@ -63,7 +70,8 @@ GdkRGBA bt_colour_between(GdkRGBA from, GdkRGBA to, float amount)
     };
 }
 
-enum bt_colour bt_function_colour(const struct bt_capture *capture, uint32_t function)
+enum bt_colour bt_function_colour(const struct bt_capture *capture, const bt_texts *own,
+                                  uint32_t function)
 {
     if (function == BT_FUNCTION_UNSAMPLED)
         return BT_COLOUR_KERNEL;
@@ -75,20 +83,41 @@ enum bt_colour bt_function_colour(const struct bt_capture *capture, uint32_t fun
     uint32_t flags = bt_binary_at(capture, row->binary)->flags;
     if (flags & BT_BINARY_KERNEL)
         return BT_COLOUR_KERNEL;
-    return !row->binary || flags & BT_BINARY_EXECUTABLE ? BT_COLOUR_PROGRAM : BT_COLOUR_LIBRARY;
+    return bt_function_seems_own(capture, function, own) ? BT_COLOUR_PROGRAM : BT_COLOUR_LIBRARY;
 }
 
 enum bt_colour bt_profile_colour(const struct bt_profile *profile, uint32_t function)
 {
     if (profile->call_source == BT_CALLS_FROM_ZONES)
         return BT_COLOUR_ZONE;
-    return bt_function_colour(profile->capture, function);
+    return bt_function_colour(profile->capture, &profile->selection.own, function);
 }
 
-GdkRGBA bt_colour_varied(enum bt_colour colour, uint32_t function)
+/* One of `steps` values from -1 to 1. Few steps keep two shades either equal or clearly apart. */
+static float take_step(uint64_t *hash, unsigned steps)
 {
-    float amount = (float)(bt_hash_combine(1, function) % 5) * 0.07F;
-    return bt_colour_between(bt_colour(colour), bt_colour(BT_COLOUR_BACKGROUND), amount);
+    float step = (float)(*hash % steps);
+    *hash /= steps;
+    return 2 * step / (float)(steps - 1) - 1;
+}
+
+GdkRGBA bt_colour_steady(enum bt_colour colour, const struct bt_capture *capture, uint32_t function)
+{
+    GdkRGBA rgba = bt_colour(colour);
+    if (function == BT_FUNCTION_UNKNOWN || function >= BT_FUNCTION_PREEMPTED)
+        return rgba;
+    const char *name = bt_function_plain_name(capture, function);
+    uint64_t hash = bt_hash_combine(g_str_hash(name), 1);
+    /* The kinds of code stay apart: those with near neighbours turn less. */
+    float turn =
+        colour == BT_COLOUR_PROGRAM || colour == BT_COLOUR_LIBRARY ? WIDE_TURN : NARROW_TURN;
+    float hue, saturation, value;
+    gtk_rgb_to_hsv(rgba.red, rgba.green, rgba.blue, &hue, &saturation, &value);
+    hue = fmodf(hue + 1 + turn * take_step(&hash, 5), 1);
+    saturation = fminf(saturation * (1 + 0.3F * take_step(&hash, 3)), 1);
+    value = fminf(value + 0.04F * take_step(&hash, 3), 1);
+    gtk_hsv_to_rgb(hue, saturation, value, &rgba.red, &rgba.green, &rgba.blue);
+    return rgba;
 }
 
 static void draw_swatch(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, int width, int height,

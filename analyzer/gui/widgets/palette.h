@@ -28,6 +28,7 @@ enum bt_colour {
     BT_COLOUR_UNKNOWN,
     BT_COLOUR_ZONE,
     BT_COLOUR_MATCH,
+    BT_COLOUR_BLAMED, /* the function that a hitch is put down to */
     /* Graphs and notices. */
     BT_COLOUR_GPU,
     BT_COLOUR_GPU_TIME,
@@ -49,12 +50,15 @@ GdkRGBA bt_colour_faded(enum bt_colour colour, float alpha);
 /* From `from` at 0 to `to` at 1. */
 GdkRGBA bt_colour_between(GdkRGBA from, GdkRGBA to, float amount);
 
-/* Whose code a function is. Accepts the ids of analyzer/model/profile.h. */
-enum bt_colour bt_function_colour(const struct bt_capture *capture, uint32_t function);
+/* Whose code a function is. Accepts the ids of analyzer/model/profile.h. `own` is a selection's. */
+enum bt_colour bt_function_colour(const struct bt_capture *capture, const bt_texts *own,
+                                  uint32_t function);
 /* The same, unless the profile's functions are zones. */
 enum bt_colour bt_profile_colour(const struct bt_profile *profile, uint32_t function);
-/* A little lighter or darker, always the same for a function, to tell neighbours apart. */
-GdkRGBA bt_colour_varied(enum bt_colour colour, uint32_t function);
+/* A shade of `colour` that follows from the function's name, and so is the same in every view and
+ * in every capture. */
+GdkRGBA bt_colour_steady(enum bt_colour colour, const struct bt_capture *capture,
+                         uint32_t function);
 
 /* A row of swatches with their meanings. The list ends with BT_COLOUR_NONE. */
 GtkWidget *bt_legend_new(const enum bt_colour *colours);

@@ -60,6 +60,38 @@ bool bt_binary_matches(const struct bt_capture *capture, uint32_t binary, const 
             fnmatch(pattern, bt_path_name(path), 0) == 0);
 }
 
+static bool is_claimed(const struct bt_capture *capture, uint32_t binary, const bt_texts *patterns)
+{
+    for (size_t i = 0; patterns && i < patterns->count; i++) {
+        if (bt_binary_matches(capture, binary, patterns->items[i]))
+            return true;
+    }
+    return false;
+}
+
+bool bt_binary_is_own(const struct bt_capture *capture, uint32_t binary, const bt_texts *patterns)
+{
+    return is_claimed(capture, binary, patterns) ||
+           is_own_binary(capture, bt_binary_at(capture, binary));
+}
+
+/* What no pattern makes the program's own. */
+static bool is_never_own(const struct bt_capture *capture, const struct bt_function *function)
+{
+    return function->flags & BT_FUNCTION_PLACEHOLDER ||
+           matches_any(runtime_sources, bt_string_at(capture, function->file)) ||
+           matches_any(runtime_names, bt_string_at(capture, function->name));
+}
+
+bool bt_function_seems_own(const struct bt_capture *capture, uint32_t id, const bt_texts *patterns)
+{
+    const struct bt_function *function = bt_function_row(capture, id);
+    return (function->flags & BT_FUNCTION_SYSTEM
+                ? is_claimed(capture, function->binary, patterns)
+                : bt_binary_is_own(capture, function->binary, patterns)) &&
+           !is_never_own(capture, function);
+}
+
 bool *bt_own_code_find(const struct bt_capture *capture, const bt_texts *patterns)
 {
     uint32_t binary_count = bt_row_count(capture, BT_TABLE_BINARIES);
@@ -72,8 +104,7 @@ bool *bt_own_code_find(const struct bt_capture *capture, const bt_texts *pattern
     } *binaries = bt_allocate(binary_count, sizeof *binaries);
     for (uint32_t id = 0; id < binary_count; id++) {
         binaries[id].is_own = is_own_binary(capture, bt_binary_at(capture, id));
-        for (size_t i = 0; patterns && i < patterns->count; i++)
-            binaries[id].is_claimed |= bt_binary_matches(capture, id, patterns->items[i]);
+        binaries[id].is_claimed = is_claimed(capture, id, patterns);
     }
     for (uint32_t id = 1; id < function_count; id++) {
         const struct bt_function *function = bt_function_at(capture, id);
@@ -88,9 +119,7 @@ bool *bt_own_code_find(const struct bt_capture *capture, const bt_texts *pattern
                          (function->file || !binaries[function->binary].needs_sources) &&
                          !(function->flags & BT_FUNCTION_SYSTEM);
         is_own[id] = (seems_own || binaries[function->binary].is_claimed) &&
-                     !(function->flags & BT_FUNCTION_PLACEHOLDER) &&
-                     !matches_any(runtime_sources, bt_string_at(capture, function->file)) &&
-                     !matches_any(runtime_names, bt_string_at(capture, function->name));
+                     !is_never_own(capture, function);
     }
     return is_own;
 }

@@ -14,11 +14,13 @@ static GdkRGBA box_colour(const struct bt_stroke *stroke, const struct bt_box *b
     if (matches && matches[box->function])
         return bt_colour(BT_COLOUR_MATCH);
     if (stroke->lane->kind == BT_LANE_ZONES)
-        return bt_colour_varied(stroke->lane->is_gpu ? BT_COLOUR_GPU : BT_COLOUR_ZONE,
-                                box->count == 1 ? box->function : 0);
+        return bt_colour_steady(stroke->lane->is_gpu ? BT_COLOUR_GPU : BT_COLOUR_ZONE,
+                                stroke->capture, box->count == 1 ? box->function : 0);
     if (!box->count)
         return bt_colour(BT_COLOUR_BLOCKED);
-    return bt_colour_varied(bt_function_colour(stroke->capture, box->function), box->function);
+    return bt_colour_steady(
+        bt_function_colour(stroke->capture, &stroke->timeline->scope->selection.own, box->function),
+        stroke->capture, box->function);
 }
 
 /* A line through the boxes at each sample: the only instants at which the stack is known. */
