@@ -27,6 +27,7 @@ struct bt_drain {
     struct bt_job_queue waiting;
     int wake;
     pthread_t thread;
+    bool is_watched;
 
     pthread_mutex_t lock;                /* the drain's to change these, the loop's to read them */
     BT_ARRAY(struct drained) recordings; /* oldest first */
@@ -118,6 +119,7 @@ static void start(struct bt_drain *drain, struct bt_job *job)
         bt_job_fail(job, &error);
         return;
     }
+    bt_lifecycle_watch(lifecycle, drain->is_watched, drain->context.now);
     job->status = bt_lifecycle_status(lifecycle, bt_system_now());
     bt_info_copy(&job->info, &bt_lifecycle_recording(lifecycle)->info);
     pthread_mutex_lock(&drain->lock);
@@ -136,10 +138,17 @@ static void do_job(struct bt_drain *drain, struct bt_job *job)
         bt_lifecycle_take_ending(named, job->wait_status, job->batch, now);
     else if ((job->kind == BT_JOB_STOP || job->kind == BT_JOB_CANCEL) && named)
         bt_lifecycle_stop(named, job->kind == BT_JOB_CANCEL, now);
+    else if (job->kind == BT_JOB_WATCH)
+        drain->is_watched = job->is_watched;
 
     bt_array_for_each(entry, &drain->recordings) {
-        if (job->kind == BT_JOB_TRIGGER && (!job->pid || entry->status.pid == job->pid))
+        bool is_meant = !job->pid || entry->status.pid == job->pid;
+        if (job->kind == BT_JOB_TRIGGER && is_meant)
             bt_lifecycle_trigger(entry->lifecycle, job->trigger, job->trigger_time, job->batch);
+        else if (job->kind == BT_JOB_MOMENT && is_meant)
+            bt_lifecycle_save_moment(entry->lifecycle, job->trigger_time, job->batch, now);
+        else if (job->kind == BT_JOB_WATCH)
+            bt_lifecycle_watch(entry->lifecycle, job->is_watched, now);
         else if (job->kind == BT_JOB_SCREEN)
             bt_lifecycle_note_screen(entry->lifecycle, job->is_screen_locked, now);
         else if (job->kind == BT_JOB_CLOSE)
@@ -174,9 +183,9 @@ static void run_pass(struct bt_drain *drain, struct bt_job *job)
     bt_feeds_run(drain->tools.feeds);
     if (job)
         do_job(drain, job);
-    /* The loop hears of a start before anything else of that recording, and of a stop once the
-     * recording is no longer listed. */
-    bool is_start = job && job->kind == BT_JOB_START;
+    /* The loop hears of a start before anything else of that recording, of a watch before its
+     * reports, and of a stop once the recording is no longer listed. */
+    bool is_start = job && (job->kind == BT_JOB_START || job->kind == BT_JOB_WATCH);
     if (is_start)
         bt_job_queue_add(drain->tools.done, job);
     settle(drain);

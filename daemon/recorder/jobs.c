@@ -1,5 +1,7 @@
 #include "daemon/recorder/jobs.h"
 
+#include "daemon/recorder/live/tap.h"
+
 struct bt_batch *bt_batch_share(struct bt_batch *batch)
 {
     if (batch)
@@ -24,6 +26,7 @@ void bt_job_destroy(struct bt_job *job)
 {
     bt_job_release_chunks(job);
     bt_info_deinit(&job->info);
+    bt_tap_destroy(job->tap);
     free(job->name);
     free(job->error);
     free(job);

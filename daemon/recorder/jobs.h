@@ -24,6 +24,8 @@ enum bt_job_kind {
     /* For the drain: the functions of recorder.h. */
     BT_JOB_START,
     BT_JOB_TRIGGER,
+    BT_JOB_MOMENT,
+    BT_JOB_WATCH,
     BT_JOB_ENDED,
     BT_JOB_STOP,
     BT_JOB_CANCEL,
@@ -36,8 +38,9 @@ enum bt_job_kind {
     BT_JOB_SPOOL,  /* append `chunks` to the spool */
     BT_JOB_SAVE,   /* make a capture of `chunks`, or complete the spool with them */
     BT_JOB_FINISH, /* the last */
-    /* For the loop: only a share in a batch. */
-    BT_JOB_ANSWER,
+    /* For the loop. */
+    BT_JOB_ANSWER, /* only a share in a batch */
+    BT_JOB_REPORT, /* tell the viewers what `tap` has */
 };
 
 struct bt_job {
@@ -50,6 +53,8 @@ struct bt_job {
     pid_t pid;
     int wait_status;
     bool is_screen_locked;
+    bool is_watched;
+    struct bt_tap *tap;
     const struct bt_recording_request *request;
     bt_start_done *started;
     void *context;

@@ -1,6 +1,7 @@
 #include "daemon/recorder/lifecycle.h"
 
 #include "common/launch/ending.h"
+#include "daemon/recorder/live/tapping.h"
 #include "daemon/recorder/saving/spool.h"
 #include "daemon/recorder/tracking/samples.h"
 #include "daemon/recorder/tracking/start.h"
@@ -39,7 +40,7 @@ struct bt_lifecycle {
 
 static bool is_spooling(const struct bt_lifecycle *lifecycle)
 {
-    return lifecycle->saver->spool != NULL;
+    return lifecycle->recording.is_spooling;
 }
 
 static bool pass_on_chunk(void *context, struct bt_chunk *chunk)
@@ -78,6 +79,7 @@ struct bt_lifecycle *bt_lifecycle_create(const struct bt_recording_request *requ
     lifecycle->stage = request->is_held ? AWAITS_REPORT : AWAITS_END;
     lifecycle->saver = saver;
     lifecycle->done = tools->done;
+    recording->is_spooling = saver->spool != NULL;
     recording->images = tools->images;
     recording->unwinder = tools->unwinder;
     recording->ring = (struct bt_chunk_ring){.on_sealed = pass_on_chunk, .context = lifecycle};
@@ -97,9 +99,21 @@ struct bt_lifecycle *bt_lifecycle_create(const struct bt_recording_request *requ
     return lifecycle;
 }
 
+static void report_to_viewers(const struct bt_lifecycle *lifecycle, struct bt_tap *tap)
+{
+    if (tap)
+        bt_job_queue_add(lifecycle->done, BT_NEW_JOB(BT_JOB_REPORT, .tap = tap));
+}
+
+void bt_lifecycle_watch(struct bt_lifecycle *lifecycle, bool is_watched, int64_t now)
+{
+    bt_recording_set_tap(&lifecycle->recording, is_watched && !lifecycle->ended, now);
+}
+
 void bt_lifecycle_destroy(struct bt_lifecycle *lifecycle, int64_t now)
 {
     struct bt_saver *saver = lifecycle->saver;
+    report_to_viewers(lifecycle, bt_recording_take_tap(&lifecycle->recording, now, true));
     struct bt_job *job = BT_NEW_JOB(BT_JOB_FINISH, .batch = lifecycle->reporter,
                                     .status = bt_lifecycle_status(lifecycle, now));
     free_lifecycle(lifecycle);
@@ -118,7 +132,9 @@ static int64_t window_start(const struct bt_lifecycle *lifecycle, int64_t end)
     const struct bt_recording *recording = &lifecycle->recording;
     if (is_spooling(lifecycle))
         return recording->info.start;
-    return BT_MAX(recording->info.start, end - recording->options.window);
+    /* A past moment's window may begin before what has aged out. */
+    return BT_MAX(BT_MAX(recording->info.start, recording->ring.now - recording->ring.retention),
+                  end - recording->options.window);
 }
 
 /* A mistyped name, or a program without frames, would pass for a run without hitches. */
@@ -242,6 +258,18 @@ void bt_lifecycle_trigger(struct bt_lifecycle *lifecycle, const char *trigger, i
     bt_array_last(&lifecycle->recording.wanted).batch = bt_batch_share(batch);
 }
 
+void bt_lifecycle_save_moment(struct bt_lifecycle *lifecycle, int64_t time, struct bt_batch *batch,
+                              int64_t now)
+{
+    struct bt_recording *recording = &lifecycle->recording;
+    if (is_spooling(lifecycle) || time <= bt_recording_held_from(recording) || time > now)
+        return;
+    /* A frame is judged by those that follow it, too. */
+    int64_t due = time + BT_MIN(BT_SECOND, recording->options.window / 2);
+    bt_array_push(&recording->wanted,
+                  (struct bt_wanted_save){"live", time, due, bt_batch_share(batch)});
+}
+
 void bt_lifecycle_note_screen(struct bt_lifecycle *lifecycle, bool is_locked, int64_t now)
 {
     lifecycle->screen_locked_until =
@@ -347,6 +375,8 @@ bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *n
     if (lifecycle->stage == OVER)
         return false;
     notice_end(lifecycle, now);
+    report_to_viewers(lifecycle,
+                      bt_recording_take_tap(&lifecycle->recording, now, lifecycle->ended != 0));
     /* Captures first: a pass that comes late must not age out the window that one was asked for. */
     int64_t due = take_wanted(lifecycle, lifecycle->ended ? INT64_MAX : now, now);
     if (!lifecycle->ended) {

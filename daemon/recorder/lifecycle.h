@@ -36,6 +36,9 @@ bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *n
 /* The functions of recorder.h. Each takes its own shares in `batch`. */
 void bt_lifecycle_trigger(struct bt_lifecycle *lifecycle, const char *trigger, int64_t time,
                           struct bt_batch *batch);
+void bt_lifecycle_save_moment(struct bt_lifecycle *lifecycle, int64_t time, struct bt_batch *batch,
+                              int64_t now);
+void bt_lifecycle_watch(struct bt_lifecycle *lifecycle, bool is_watched, int64_t now);
 void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
                               struct bt_batch *batch, int64_t now);
 void bt_lifecycle_stop(struct bt_lifecycle *lifecycle, bool is_cancelled, int64_t now);

@@ -7,6 +7,7 @@ recorder_files = files(
   'feeds/counters_feed.c', 'feeds/machine_feed.c', 'feeds/rivals_feed.c', 'feeds/sensors.c',
   'feeds/waits_feed.c',
   'agent/agent_gpu.c', 'gpu/clock.c', 'gpu/queue.c', 'gpu/spans.c',
+  'live/judge.c', 'live/reporter.c', 'live/tap.c', 'live/tapping.c',
   'ring/chunk.c', 'ring/held_values.c', 'ring/map_sizes.c', 'ring/ring.c',
   'samplers/perf/attachment.c', 'samplers/perf/metrics.c', 'samplers/perf/perf_feed.c', 'samplers/perf/perf_sampler.c',
   'samplers/timer/static_programs.c',

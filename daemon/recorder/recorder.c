@@ -1,6 +1,7 @@
 #include "daemon/recorder/recorder.h"
 
 #include "daemon/recorder/drain.h"
+#include "daemon/recorder/live/reporter.h"
 #include "daemon/recorder/saving/saver.h"
 #include "daemon/sources/events/events.h"
 #include "daemon/sources/system.h"
@@ -15,6 +16,8 @@ struct bt_recorder {
     uv_async_t has_jobs;
     size_t savers;
     size_t batches;
+    struct bt_reporter reporter;
+    size_t watch_jobs; /* while one is under way, the taps that come are of an earlier watch */
     bool is_closing;
 };
 
@@ -67,6 +70,18 @@ void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *tr
     struct bt_job *job =
         BT_NEW_JOB(BT_JOB_TRIGGER, .pid = pid, .trigger = trigger, .trigger_time = bt_system_now());
     ask_drain(recorder, job, done, context);
+}
+
+void bt_recorder_save_moment(struct bt_recorder *recorder, pid_t pid, int64_t time,
+                             bt_saves_done *done, void *context)
+{
+    ask_drain(recorder, BT_NEW_JOB(BT_JOB_MOMENT, .pid = pid, .trigger_time = time), done, context);
+}
+
+void bt_recorder_watch(struct bt_recorder *recorder, bool is_watched)
+{
+    recorder->watch_jobs++;
+    ask_drain(recorder, BT_NEW_JOB(BT_JOB_WATCH, .is_watched = is_watched), NULL, NULL);
 }
 
 void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait_status,
@@ -128,6 +143,7 @@ static struct bt_saved result_of(const struct bt_job *job)
         .name = job->name,
         .error = job->error,
         .warnings = &job->info.warnings,
+        .moment = BT_MAX(job->trigger_time - job->info.start, 0),
     };
 }
 
@@ -178,6 +194,12 @@ static void report_finish(struct bt_recorder *recorder, struct bt_job *job)
         recorder->listener.finished(recorder->listener.context, &job->status);
 }
 
+static void report_watch(struct bt_recorder *recorder)
+{
+    recorder->watch_jobs--;
+    bt_reporter_deinit(&recorder->reporter);
+}
+
 static void deliver(struct bt_recorder *recorder, struct bt_job *job)
 {
     if (job->kind == BT_JOB_OPEN && !job->error && !recorder->is_closing) {
@@ -191,6 +213,10 @@ static void deliver(struct bt_recorder *recorder, struct bt_job *job)
         report_save(recorder, job);
     else if (job->kind == BT_JOB_FINISH)
         report_finish(recorder, job);
+    else if (job->kind == BT_JOB_WATCH)
+        report_watch(recorder);
+    else if (job->kind == BT_JOB_REPORT && !recorder->watch_jobs)
+        bt_reporter_take(&recorder->reporter, job->tap);
 
     struct bt_batch *batch = job->batch;
     if (batch && job->kind == BT_JOB_SAVE)
@@ -216,6 +242,7 @@ static void collect(uv_async_t *handle)
     if (!recorder->is_closing || !bt_recorder_is_idle(recorder))
         return;
     bt_drain_destroy(recorder->drain);
+    bt_reporter_deinit(&recorder->reporter);
     uv_close((uv_handle_t *)handle, free_recorder);
 }
 
@@ -242,6 +269,7 @@ struct bt_recorder *bt_recorder_create(uv_loop_t *loop, struct bt_store *store,
     struct bt_recorder *recorder = bt_new(struct bt_recorder);
     *recorder = (struct bt_recorder){
         *listener, store, .has_jobs.data = recorder,
+        .reporter = {listener->reported, listener->context},
         .done = {wake_loop, &recorder->has_jobs, .lock = PTHREAD_MUTEX_INITIALIZER}};
     int code = uv_async_init(loop, &recorder->has_jobs, collect);
     if (code) {

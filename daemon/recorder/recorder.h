@@ -15,6 +15,7 @@
 #include <sys/types.h>
 #include <uv.h>
 
+struct bt_live_report;
 struct bt_recorder;
 struct bt_store;
 
@@ -50,6 +51,7 @@ struct bt_saved {
     const char *name;             /* the capture's name, or the output path; NULL on failure */
     const struct bt_error *error; /* NULL on success; the ring keeps its data for another try */
     const bt_texts *warnings;     /* the capture's */
+    int64_t moment;               /* the trigger's time, from the capture's start */
 };
 
 struct bt_recorder_listener {
@@ -57,6 +59,8 @@ struct bt_recorder_listener {
     void (*saved)(void *context, const struct bt_saved *saved);
     /* A recording is over, and any capture of it has been reported. */
     void (*finished)(void *context, const struct bt_recording_status *status);
+    /* See bt_recorder_watch. The listener takes the report over. */
+    void (*reported)(void *context, struct bt_live_report *report);
     void *context;
 };
 
@@ -85,6 +89,15 @@ typedef void bt_saves_done(void *context, const struct bt_saved *results, size_t
  * string. Honours each recording's --after. */
 void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *trigger,
                          bt_saves_done *done, void *context);
+
+/* The same for a past `time`, with the trigger "live": the capture reaches from --window before
+ * that until now. A recording whose ring does not hold that time gives no result. */
+void bt_recorder_save_moment(struct bt_recorder *recorder, pid_t pid, int64_t time,
+                             bt_saves_done *done, void *context);
+
+/* While it is watched, each recording is reported about ten times a second (live/report.h),
+ * beginning with the past that its ring holds. */
+void bt_recorder_watch(struct bt_recorder *recorder, bool is_watched);
 
 /* Reports how a held program ended: a wait status, or -1 when its parent is gone and cannot say.
  * Saves after a crash or with --save-on-exit, and completes a spool. */

@@ -35,6 +35,8 @@ static Bt__Wire__Welcome welcome_for(const struct bt_connection *connection)
     if (connection->grant != BT__WIRE__GRANT__NONE) {
         welcome.software = bt_wire_bytes(BT_SOFTWARE);
         welcome.name = bt_wire_bytes(connection->server->name);
+        const ProtobufCMessageDescriptor *requests = &bt__wire__request__descriptor;
+        welcome.last_request = requests->fields[requests->n_fields - 1].id;
     }
     return welcome;
 }

@@ -5,6 +5,7 @@
 #include "daemon/server/log.h"
 #include "daemon/server/requests.h"
 #include "daemon/server/transfer.h"
+#include "daemon/server/watching.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -39,6 +40,7 @@ void bt_connection_close(struct bt_connection *connection)
     if (!connection->channel)
         return;
     bt_transfer_abandon(connection);
+    bt_watching_stop(connection);
     bt_channel_close(connection->channel);
     connection->channel = NULL;
     uv_close((uv_handle_t *)&connection->deadline, on_deadline_closed);
@@ -74,6 +76,7 @@ void bt_connection_dismiss(struct bt_connection *connection, uint64_t id, Bt__Wi
     bt_log_refusal("refused %s: %s", connection->label, message);
 
     bt_transfer_abandon(connection);
+    bt_watching_stop(connection);
     bt_reply_failure((struct bt_ticket){connection, id}, cause, "%s", message);
     bt_channel_finish(connection->channel);
     connection->is_dismissed = true;
@@ -116,6 +119,8 @@ static void on_message(void *context, const uint8_t *bytes, size_t size)
 
 static void on_room(void *context)
 {
+    /* First, since a transfer takes all the room that there is. */
+    bt_watching_continue(context);
     bt_transfer_continue(context);
 }
 

@@ -28,6 +28,7 @@ struct bt_connection {
     char *output_path; /* where that program is spooled to, or NULL */
     bool awaits_disk;  /* its last request, pings aside, is one that does */
     struct bt_transfer *transfer;
+    struct bt_viewer *viewer; /* NULL unless it watches */
 };
 
 /* Takes over the socket. */

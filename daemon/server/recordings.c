@@ -133,28 +133,58 @@ static bool has_recording(struct bt_recorder *recorder, pid_t pid, bool is_spool
     return found;
 }
 
+/* Replies when there is none. With pid 0, any recording. */
+static bool check_ring(struct bt_ticket ticket, pid_t pid)
+{
+    struct bt_recorder *recorder = ticket.connection->server->recorder;
+    if (has_recording(recorder, pid, false))
+        return true;
+    if (has_recording(recorder, pid, true))
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
+                         "`backtrail record` saves once, at the end, and takes no trigger; start "
+                         "the program with `backtrail run`");
+    else if (!has_recording(recorder, 0, false))
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
+                         "nothing is being recorded; start a program with `backtrail run`, "
+                         "`launch` or `attach`");
+    else
+        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
+                         "no recording has the pid %d; `backtrail status` lists them", pid);
+    return false;
+}
+
 void bt_handle_trigger(struct bt_ticket ticket, const Bt__Wire__Request *request)
 {
     struct bt_server *server = ticket.connection->server;
     const Bt__Wire__Trigger *trigger = request->trigger;
-    bool has_ring = has_recording(server->recorder, trigger->pid, false);
-    if (!has_ring && has_recording(server->recorder, trigger->pid, true))
-        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
-                         "`backtrail record` saves once, at the end, and takes no trigger; start "
-                         "the program with `backtrail run`");
-    else if (!has_ring && !has_recording(server->recorder, 0, false))
-        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
-                         "nothing is being recorded; start a program with `backtrail run`, "
-                         "`launch` or `attach`");
-    else if (!has_ring)
-        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
-                         "no recording has the pid %d; `backtrail status` lists them",
-                         trigger->pid);
-    else if (trigger->is_hotkey && !bt_triggers_claim_press(server->triggers))
+    const char *name = trigger->is_hotkey ? "hotkey" : trigger->is_button ? "button" : "rpc";
+    if (!check_ring(ticket, trigger->pid))
+        return;
+    if (trigger->is_hotkey && !bt_triggers_claim_press(server->triggers))
         reply_with_saves(ticket, NULL, 0);
     else
-        bt_recorder_trigger(server->recorder, trigger->pid, trigger->is_hotkey ? "hotkey" : "rpc",
-                            on_saves_done, hold_on_heap(ticket));
+        bt_recorder_trigger(server->recorder, trigger->pid, name, on_saves_done,
+                            hold_on_heap(ticket));
+}
+
+static void on_moment_saved(void *context, const struct bt_saved *results, size_t count)
+{
+    BT_AUTO_FREE struct bt_ticket *ticket = context;
+    if (count)
+        reply_with_saves(*ticket, results, count);
+    else
+        bt_reply_failure(*ticket, BT__WIRE__CAUSE__NOT_FOUND,
+                         "the recording does not hold that moment; a larger --window and --memory "
+                         "keep more of its past");
+    bt_ticket_release(*ticket);
+}
+
+void bt_handle_save_moment(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    const Bt__Wire__Moment *moment = request->save_moment;
+    if (check_ring(ticket, moment->pid))
+        bt_recorder_save_moment(ticket.connection->server->recorder, moment->pid, moment->time,
+                                on_moment_saved, hold_on_heap(ticket));
 }
 
 void bt_handle_ended(struct bt_ticket ticket, const Bt__Wire__Request *request)

@@ -60,6 +60,8 @@ static const struct request_kind rows[] = {
     ROW(FETCH, bt_handle_fetch, VIEW, "fetch", .awaits_disk = true),
     ROW(TRIGGER, bt_handle_trigger, VIEW, "trigger", .awaits_disk = true),
     ROW(SUBSCRIBE, handle_subscribe, VIEW, "subscribe"),
+    ROW(WATCH, bt_handle_watch, VIEW, "watch"),
+    ROW(SAVE_MOMENT, bt_handle_save_moment, VIEW, "save a moment", .awaits_disk = true),
     ROW(LAUNCH, bt_handle_launch, CONTROL, "launch"),
     ROW(ATTACH, bt_handle_attach, CONTROL, "attach"),
     ROW(DETACH, bt_handle_detach, CONTROL, "detach"),

@@ -18,8 +18,10 @@ bt_handler bt_handle_list, bt_handle_remove, bt_handle_keep;
 /* transfer.c */
 bt_handler bt_handle_fetch;
 /* recordings.c */
-bt_handler bt_handle_status, bt_handle_trigger, bt_handle_launch, bt_handle_attach,
-    bt_handle_detach, bt_handle_run, bt_handle_ended;
+bt_handler bt_handle_status, bt_handle_trigger, bt_handle_save_moment, bt_handle_launch,
+    bt_handle_attach, bt_handle_detach, bt_handle_run, bt_handle_ended;
+/* watching.c */
+bt_handler bt_handle_watch;
 /* administration.c */
 bt_handler bt_handle_listen, bt_handle_invite, bt_handle_peers, bt_handle_revoke,
     bt_handle_shutdown;

@@ -5,6 +5,7 @@
 #include "daemon/server/connection.h"
 #include "daemon/server/launches.h"
 #include "daemon/server/log.h"
+#include "daemon/server/watching.h"
 #include "daemon/store/watch.h"
 
 #include <unistd.h>
@@ -70,6 +71,7 @@ Bt__Wire__Save bt_wire_from_saved(const struct bt_saved *saved)
     save.trigger = bt_wire_bytes(saved->trigger);
     save.name = bt_wire_bytes(saved->name);
     save.failure = bt_wire_bytes(saved->error ? saved->error->message : NULL);
+    save.moment = saved->moment;
     if (saved->warnings) {
         save.warnings = bt_wire_list(saved->warnings);
         save.n_warnings = saved->warnings->count;
@@ -107,6 +109,11 @@ static void on_finished(void *context, const struct bt_recording_status *status)
     bt_server_check_idle(server);
 }
 
+static void on_reported(void *context, struct bt_live_report *report)
+{
+    bt_watching_report(context, report);
+}
+
 static void on_launch_ended(void *context, const struct bt_launched *launched)
 {
     struct bt_server *server = context;
@@ -141,7 +148,7 @@ static bool open_sockets(struct bt_server *server, const struct bt_server_option
 static bool start(struct bt_server *server, const struct bt_server_options *options,
                   struct bt_error *error)
 {
-    struct bt_recorder_listener listener = {on_saved, on_finished, server};
+    struct bt_recorder_listener listener = {on_saved, on_finished, on_reported, server};
     server->recorder = bt_recorder_create(server->loop, server->store, &listener, error);
     if (!server->recorder)
         return false;

@@ -4,6 +4,7 @@
 #include "common/link/wire.h"
 #include "daemon/launch/launcher.h"
 #include "daemon/server/admission.h"
+#include "daemon/server/journal.h"
 #include "daemon/server/port.h"
 #include "daemon/server/server.h"
 
@@ -23,6 +24,7 @@ struct bt_server {
     bool was_told_to_listen;
     BT_ARRAY(struct bt_connection *) connections; /* the open ones, oldest first */
     struct bt_pairing_failures pairing_failures;
+    struct bt_journal journal;
 
     Bt__Wire__Status *last_launches; /* an earlier monitor's, or NULL */
     uv_timer_t idle_timer;

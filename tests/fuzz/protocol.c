@@ -2,7 +2,7 @@
  * transfers from a real store. An input's first byte gives the grant, and the rest is the stream.
  */
 #include "common/base/cursor.h"
-#include "daemon/server/connection.h"
+#include "daemon/server/watching.h"
 #include "tests/fuzz/messages.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/fuzz/target.h"
@@ -83,6 +83,16 @@ static void prepare(fuzz_seeds *seeds)
     }
 }
 
+static void report_frame(struct bt_server *server)
+{
+    struct bt_live_report *report = bt_new(struct bt_live_report);
+    *report = (struct bt_live_report){FUZZ_PID, bt_copy_text("game"), .until = bt_now()};
+    bt_array_push(&report->ends, report->until);
+    bt_array_push(&report->durations, BT_SECOND);
+    bt_array_push(&report->hitches, (struct bt_live_hitch){report->until, BT_SECOND, 1});
+    bt_watching_report(server, report);
+}
+
 /* Lets the monitor do all that it can, and appends what it has said. */
 static void converse(SSL *analyzer, bt_buffer *replies)
 {
@@ -157,10 +167,13 @@ static bool run(const uint8_t *bytes, size_t size)
     BT_AUTO_BUFFER replies = {0};
     SSL_write(analyzer, bytes + 1, (int)size - 1);
     /* Some analyzers hang up while their requests are under way. */
-    if (bytes[0] & 0x80)
+    if (bytes[0] & 0x80) {
         uv_run(&loop, UV_RUN_NOWAIT);
-    else
+    } else {
         converse(analyzer, &replies);
+        report_frame(&server);
+        converse(analyzer, &replies);
+    }
     SSL_free(analyzer);
     close(ends[1]);
 
@@ -168,6 +181,7 @@ static bool run(const uint8_t *bytes, size_t size)
         uv_run(&loop, UV_RUN_ONCE);
     stand_ins_call_back();
     uv_run(&loop, UV_RUN_DEFAULT);
+    FUZZ_REQUIRE(!server.journal.entries.items, "no report is kept without a viewer");
     bt_array_deinit(&server.connections);
     if (server.is_stopping)
         close_copies(monitor_end.st_ino);

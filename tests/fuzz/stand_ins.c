@@ -85,6 +85,17 @@ void bt_recorder_trigger(struct bt_recorder *recorder, pid_t pid, const char *tr
     bt_array_push(&due, (struct callback){.saves_done = done, .context = context});
 }
 
+void bt_recorder_save_moment(struct bt_recorder *recorder, pid_t pid, int64_t time,
+                             bt_saves_done *done, void *context)
+{
+    bt_recorder_trigger(recorder, pid, "live", done, context);
+}
+
+void bt_recorder_watch(struct bt_recorder *recorder, bool is_watched)
+{
+    NEED(VIEW);
+}
+
 void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait_status,
                                bt_saves_done *done, void *context)
 {

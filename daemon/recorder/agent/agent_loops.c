@@ -1,6 +1,7 @@
 #include "daemon/recorder/agent/agent_loops.h"
 
 #include "daemon/recorder/agent/agent_session.h"
+#include "daemon/recorder/live/tap.h"
 
 static const struct bt_identity *thread_of(struct bt_agent_process *process, uint32_t inner_tid)
 {
@@ -40,6 +41,10 @@ void bt_loops_take_stretch(struct bt_agent_process *process, const struct bt_wir
     if (!thread)
         return;
     add_mark(bt_ring_chunk(&recording->ring, BT_QUEUE_STATES), thread, span, stretch->left_out);
+    if (recording->tap)
+        bt_tap_add_span(
+            recording->tap, BT_TAPPED_STRETCHES,
+            (struct bt_tapped_span){span.to, span.to - span.from, .thread = thread->serial});
     if (stretch->is_doubtful)
         return;
     recording->awaits_loop = false;
@@ -78,8 +83,13 @@ void bt_loops_add_open(struct bt_agent_process *process, struct bt_chunk *chunk,
 
 void bt_loops_check_open(struct bt_agent_process *process, int64_t now)
 {
-    int64_t since;
-    for (size_t index = 0; process->session->recording->options.trigger_busy &&
-                           next_busy(process, &index, now, &since);)
+    const struct bt_recording *recording = process->session->recording;
+    int64_t since,
+        *oldest = recording->tap ? &recording->tap->open_since[BT_TAPPED_STRETCHES] : NULL;
+    for (size_t index = 0;
+         (oldest || recording->options.trigger_busy) && next_busy(process, &index, now, &since);) {
+        if (oldest && (!*oldest || since < *oldest))
+            *oldest = since;
         trigger_if_long(process, (struct bt_range){since, now}, false);
+    }
 }

@@ -12,5 +12,5 @@ void bt_loops_take_stretch(struct bt_agent_process *process, const struct bt_wir
 /* Adds those that are in progress at `now`. */
 void bt_loops_add_open(struct bt_agent_process *process, struct bt_chunk *chunk, int64_t now);
 
-/* Triggers on one that has been in progress for far too long. */
+/* Tells viewers of the oldest in progress, and triggers on one that has taken far too long. */
 void bt_loops_check_open(struct bt_agent_process *process, int64_t now);

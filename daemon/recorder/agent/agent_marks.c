@@ -1,5 +1,7 @@
 #include "daemon/recorder/agent/agent_marks.h"
 
+#include "daemon/recorder/live/tap.h"
+
 #include <math.h>
 
 static struct bt_chunk *chunk_of(const struct bt_agent_process *process, enum bt_queue_id queue)
@@ -97,7 +99,13 @@ void bt_marks_take_frame(struct bt_agent_stream *stream, const struct bt_agent_r
               &(struct bt_event){record->time - duration, duration,
                                  (double)BT_MIN(record->frame.presenting, duration),
                                  .flags = is_first ? BT_SPAN_BEGAN_EARLIER : 0});
-    process->session->recording->awaits_frame = false;
+    struct bt_recording *recording = process->session->recording;
+    if (recording->tap && !is_first)
+        bt_tap_add_span(recording->tap, BT_TAPPED_FRAMES,
+                        (struct bt_tapped_span){record->time, duration,
+                                                BT_MIN(record->frame.presenting, duration),
+                                                stream->thread.serial});
+    recording->awaits_frame = false;
     if (!process->frame_start)
         name_recording(stream);
     if (!is_first && is_too_long(process, duration) && !process->frame_has_triggered)
@@ -120,6 +128,10 @@ void bt_marks_add_open_frame(const struct bt_agent_process *process, struct bt_c
 
 void bt_marks_check_open_frame(struct bt_agent_process *process, int64_t now)
 {
+    /* The latest, since a launcher stops presenting when its game begins to. */
+    struct bt_tap *tap = process->session->recording->tap;
+    if (tap && process->frame_start > tap->open_since[BT_TAPPED_FRAMES])
+        tap->open_since[BT_TAPPED_FRAMES] = process->frame_start;
     if (!process->frame_start || process->frame_has_triggered ||
         !is_too_long(process, now - process->frame_start - BT_HANG_PATIENCE))
         return;

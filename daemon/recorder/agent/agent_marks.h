@@ -16,5 +16,5 @@ void bt_marks_take_frame(struct bt_agent_stream *stream, const struct bt_agent_r
 void bt_marks_add_open_frame(const struct bt_agent_process *process, struct bt_chunk *chunk,
                              int64_t now);
 
-/* Triggers on a frame that does not end. */
+/* Tells viewers of the frame in progress, and triggers on one that does not end. */
 void bt_marks_check_open_frame(struct bt_agent_process *process, int64_t now);

@@ -1,5 +1,6 @@
 /* The program's CPU load, memory, page faults and I/O, summed over its processes. */
 #include "daemon/recorder/feed.h"
+#include "daemon/recorder/live/tap.h"
 #include "daemon/sources/procfs.h"
 
 #include <math.h>
@@ -20,7 +21,7 @@ static const struct {
     double scale; /* from an increase in each ns */
     bool only_once_used;
 } rates[TOTAL_COUNT] = {
-    [CPU_TIME] = {"CPU load", "%", 100, false},
+    [CPU_TIME] = {BT_LOAD_COUNTER, "%", 100, false},
     [FAULTS] = {"Page faults", "/s", 1e9, false},
     [READ] = {"I/O read", "bytes/s", 1e9, false},
     [WRITTEN] = {"I/O written", "bytes/s", 1e9, false},
@@ -194,6 +195,8 @@ static void advance(void *shared, void *state, int64_t now)
         if (counters->is_used[total])
             bt_recording_count(recording, &recording->first_thread, rates[total].name,
                                rates[total].unit, span, round(rate));
+        if (total == CPU_TIME && recording->tap)
+            bt_array_push(&recording->tap->loads, (struct bt_tapped_load){span.to, round(rate)});
         if (total == CPU_TIME)
             bt_recording_count(recording, &recording->first_thread, "Memory", "bytes", span,
                                (double)reading.resident);

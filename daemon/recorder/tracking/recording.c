@@ -2,6 +2,7 @@
 
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "daemon/recorder/live/tap.h"
 #include "daemon/recorder/tracking/states.h"
 #include "daemon/sources/procfs.h"
 
@@ -258,6 +259,8 @@ void bt_recording_mark(struct bt_recording *recording, enum bt_mark mark, struct
     struct bt_series series = {.kind = BT_TRACK_MARKS, .depth = mark};
     struct bt_event event = {span.from, span.to - span.from, value, .mark = mark};
     bt_chunk_add(chunk, bt_chunk_track(chunk, NULL, &series), &event);
+    if (mark == BT_MARK_SUSPEND && recording->tap)
+        bt_array_push(&recording->tap->suspends, span);
 }
 
 void bt_recording_count(struct bt_recording *recording, const struct bt_identity *thread,

@@ -82,13 +82,15 @@ struct bt_wanted_save {
 
 struct bt_recording {
     pid_t pid;
-    bool is_held; /* it waited before its exec, and was not attached to */
+    bool is_held;     /* it waited before its exec, and was not attached to */
+    bool is_spooling; /* its ring keeps nothing */
     struct bt_recording_options options;
     /* What each capture will say of itself. Feeds add warnings, and may change `program`. */
     struct bt_info info;
     /* Warnings alone: those of --time and --frame-at that a later library may change. */
     struct bt_info timing_warnings;
     struct bt_chunk_ring ring;
+    struct bt_tap *tap; /* NULL unless somebody watches; see live/tap.h */
     struct bt_image_cache *images;
     struct bt_unwinder *unwinder;
 

@@ -9,6 +9,7 @@ unit_tests += [
   ['replay_gpu_usage', files('test_gpu_usage.c'), replay],
   ['replay_lifecycle', files('test_lifecycle.c'), replay],
   ['replay_events', files('test_events.c'), replay],
+  ['replay_live', files('test_live.c'), [replay, model]],
   ['replay_loops', files('test_loops.c'), replay],
   ['replay_perf', files('test_perf.c'), replay],
   ['replay_ring', files('test_ring.c'), replay],

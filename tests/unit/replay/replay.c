@@ -64,7 +64,7 @@ static void on_saved(void *context, const struct bt_saved *saved)
     (void)context;
     assert_true(replay.save_count < BT_COUNT_OF(replay.saves));
     struct replay_save *save = &replay.saves[replay.save_count++];
-    *save = (struct replay_save){saved->pid, .trigger = saved->trigger};
+    *save = (struct replay_save){saved->pid, .trigger = saved->trigger, .moment = saved->moment};
     if (saved->error) {
         save->error = *saved->error;
         return;
@@ -81,6 +81,12 @@ static void on_finished(void *context, const struct bt_recording_status *status)
 {
     (void)context, (void)status;
     replay.finished++;
+}
+
+static void on_reported(void *context, struct bt_live_report *report)
+{
+    (void)context;
+    bt_array_push(&replay.reports, report);
 }
 
 int replay_set_up(void **state)
@@ -102,8 +108,8 @@ int replay_set_up(void **state)
     uv_loop_init(&own.loop);
     sem_init(&own.drain_waits, 0, 0);
     sem_init(&own.drain_may_go, 0, 0);
-    replay.recorder = bt_recorder_create(
-        &own.loop, own.store, &(struct bt_recorder_listener){on_saved, on_finished, NULL}, &error);
+    struct bt_recorder_listener listener = {on_saved, on_finished, on_reported, NULL};
+    replay.recorder = bt_recorder_create(&own.loop, own.store, &listener, &error);
     assert_non_null(replay.recorder);
     TEMP_FAILURE_RETRY(sem_wait(&own.drain_waits));
     return 0;
@@ -120,6 +126,9 @@ int replay_tear_down(void **state)
         bt_capture_destroy(replay.saves[i].capture);
         free(replay.saves[i].path);
     }
+    bt_array_for_each(report, &replay.reports)
+        bt_live_report_destroy(*report);
+    bt_array_deinit(&replay.reports);
     bt_recording_options_deinit(&replay.options);
     fake_remove_folder(replay.folder);
     return uv_loop_close(&own.loop);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/capture/scan.h"
+#include "daemon/recorder/live/report.h"
 #include "daemon/recorder/recorder.h"
 #include "tests/unit/replay/fake_machine.h"
 #include "tests/unit/unit.h"
@@ -20,6 +21,7 @@ struct replay_save {
     char *path;                 /* NULL after a failure */
     struct bt_capture *capture; /* read back from there */
     struct bt_error error;
+    int64_t moment;
 };
 
 struct replay {
@@ -30,6 +32,7 @@ struct replay {
     struct replay_save saves[16];
     size_t save_count;
     size_t finished;
+    BT_ARRAY(struct bt_live_report *) reports;
 };
 
 extern struct replay replay;
