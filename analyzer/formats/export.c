@@ -73,6 +73,11 @@ static bool prepare_item(struct prepared *prepared, size_t index, const struct b
         bt_array_push(&prepared->copies, copy);
         item->capture = copy;
     }
+    if (format->keeps_events && selection->parts.count)
+        bt_export_note(
+            options,
+            "%s holds one range of time, so what lies between the selected ones is in it too",
+            format->title);
     if (format->keeps_events) {
         bt_selection_deinit(selection);
         bt_selection_init(selection, item->capture);

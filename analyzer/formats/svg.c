@@ -172,6 +172,10 @@ static void add_subtitle(const struct picture *picture)
         bt_buffer_add_format(&text, " · from %s to %s",
                              bt_show_duration((double)(extent.from - capture->info.start)).text,
                              bt_show_duration((double)(extent.to - capture->info.start)).text);
+    if (selection->parts.count)
+        bt_buffer_add_format(
+            &text, ", only %s of it",
+            bt_show_duration((double)bt_selection_length(selection, capture)).text);
     if (selection->threads.count)
         bt_buffer_add_format(&text, " · %zu of the threads", selection->threads.count);
     if (picture->profile.call_source == BT_CALLS_FROM_ARCS)

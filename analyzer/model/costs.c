@@ -180,7 +180,8 @@ void bt_costs_deinit(bt_costs *costs)
     bt_array_deinit(costs);
 }
 
-static void tally_gpu_spans(const struct bt_profile *profile, struct bt_tally *tallies)
+static void tally_gpu_spans(const struct bt_profile *profile, struct bt_range range,
+                            struct bt_tally *tallies)
 {
     const struct bt_capture *capture = profile->capture;
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
@@ -188,7 +189,7 @@ static void tally_gpu_spans(const struct bt_profile *profile, struct bt_tally *t
             !bt_track_is_gpu(capture, id) ||
             !bt_selection_has_gpu_track(&profile->selection, capture, id))
             continue;
-        BT_AUTO_GPU_SCAN scan = bt_gpu_scan_track(capture, id, profile->selection.range);
+        BT_AUTO_GPU_SCAN scan = bt_gpu_scan_track(capture, id, range);
         for (struct bt_gpu_span span; bt_gpu_scan_next(&scan, &span);) {
             uint32_t location = bt_stack_at(capture, span.event->stack)->location;
             if (!(span.event->flags & (BT_SPAN_BEGAN_EARLIER | BT_SPAN_UNFINISHED)))
@@ -206,7 +207,8 @@ bool bt_costs_add_durations(const struct bt_profile *profile, bt_costs *costs,
     const struct bt_capture *capture = profile->capture;
     uint32_t function_count = bt_row_count(capture, BT_TABLE_FUNCTIONS);
     BT_AUTO_FREE struct bt_tally *tallies = bt_allocate(function_count, sizeof *tallies);
-    tally_gpu_spans(profile, tallies);
+    for (size_t i = 0; i < bt_selection_part_count(&profile->selection); i++)
+        tally_gpu_spans(profile, bt_selection_part(&profile->selection, i), tallies);
     BT_AUTO_WALK walk = bt_walk_over(capture, &profile->selection, BT_TRACK_ZONES,
                                      profile->selection.metric, progress, error);
     while (bt_walk_next_track(&walk)) {

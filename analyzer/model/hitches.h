@@ -202,6 +202,8 @@ struct bt_hitch_groups {
 
 /* Adds the hitches of one capture. */
 void bt_hitch_groups_add(struct bt_hitch_groups *groups, const struct bt_hitches *hitches);
+/* The index of the group of a hitch that was added, until they are ranked. */
+size_t bt_hitch_groups_index_of(struct bt_hitch_groups *groups, const struct bt_hitch *hitch);
 /* Puts the costliest first. Nothing may be added afterwards. */
 void bt_hitch_groups_rank(struct bt_hitch_groups *groups);
 void bt_hitch_groups_deinit(struct bt_hitch_groups *groups);

@@ -47,13 +47,12 @@ static bool count_states(struct survey *survey)
     BT_AUTO_WALK walk = walk_tracks(survey, BT_TRACK_STATES);
     while (bt_walk_next_track(&walk)) {
         bool is_estimated = walk.track->flags & BT_TRACK_ESTIMATED;
-        int64_t in_state[BT_STATE_MASK + 1] = {0};
         for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
             struct bt_thread_times *times = times_of(survey, &walk);
-            in_state[share.tag & BT_STATE_MASK] += share.duration;
-            times->running = in_state[BT_STATE_RUNNING];
-            times->preempted = in_state[BT_STATE_PREEMPTED];
-            times->blocked = in_state[BT_STATE_BLOCKED];
+            enum bt_state state = share.tag & BT_STATE_MASK;
+            times->running += state == BT_STATE_RUNNING ? share.duration : 0;
+            times->preempted += state == BT_STATE_PREEMPTED ? share.duration : 0;
+            times->blocked += state == BT_STATE_BLOCKED ? share.duration : 0;
             times->has_states = true;
             times->is_estimated = is_estimated;
             if (!is_estimated && share.tag == BT_STATE_RUNNING && share.end <= walk.scan.range.to) {
@@ -124,7 +123,8 @@ static uint64_t to_count(double value)
 static void count_gaps(struct survey *survey)
 {
     const struct bt_info *info = &survey->capture->info;
-    const struct bt_selection every_thread = {.range = survey->selection->range};
+    const struct bt_selection every_thread = {.range = survey->selection->range,
+                                              .parts = survey->selection->parts};
     double lost_samples = 0, lost_zones = 0;
     BT_AUTO_WALK walk =
         bt_walk_over(survey->capture, &every_thread, BT_TRACK_MARKS, BT_ANY_METRIC, NULL, NULL);
@@ -137,7 +137,8 @@ static void count_gaps(struct survey *survey)
         }
     }
     /* An import may know how much was lost, and not when. */
-    bool is_whole = every_thread.range.from <= info->start && every_thread.range.to >= info->end;
+    bool is_whole = !every_thread.parts.count && every_thread.range.from <= info->start &&
+                    every_thread.range.to >= info->end;
     struct bt_overview *overview = survey->overview;
     overview->lost_samples = is_whole ? (uint64_t)info->lost_samples : to_count(lost_samples);
     overview->lost_zones = is_whole ? (uint64_t)info->lost_zones : to_count(lost_zones);
@@ -283,8 +284,7 @@ bool bt_overview_init(struct bt_overview *overview, const struct bt_capture *cap
                       const struct bt_selection *selection, const struct bt_progress *progress,
                       struct bt_error *error)
 {
-    struct bt_range extent = bt_selection_extent(selection, capture);
-    *overview = (struct bt_overview){.duration = extent.to - extent.from};
+    *overview = (struct bt_overview){.duration = bt_selection_length(selection, capture)};
     uint32_t thread_count = bt_row_count(capture, BT_TABLE_THREADS);
     BT_AUTO_FREE struct bt_thread_times *times = bt_allocate(thread_count, sizeof *times);
     struct survey survey = {overview, capture, selection, progress, error, .times = times};

@@ -140,7 +140,8 @@ static bool gather_running_time(struct gathering *gathering)
     while (bt_walk_next_track(&walk)) {
         if (bt_thread_at(walk.scan.capture, walk.track->thread)->flags & BT_THREAD_FOREIGN)
             continue;
-        size_t first = gathering->covered.count;
+        size_t first =
+            walk.part ? gathering->coverage[walk.track->thread].first : gathering->covered.count;
         for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
             if ((share.tag & BT_STATE_MASK) == BT_STATE_RUNNING)
                 gathering->unsampled += (double)share.duration;
@@ -179,7 +180,8 @@ static bool gather_samples(struct gathering *gathering, uint32_t metric)
     walk.context = gathering;
     double unsampled = gathering->unsampled;
     while (bt_walk_next_track(&walk)) {
-        gathering->ahead = gathering->coverage[walk.track->thread];
+        if (!walk.part)
+            gathering->ahead = gathering->coverage[walk.track->thread];
         for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
             struct own_sum *sum = &gathering->own[share.stack];
             sum->self += share.weight;
@@ -271,7 +273,7 @@ static struct zone_sum *zone_sums(struct gathering *gathering)
     return gathering->zones;
 }
 
-static void gather_gpu_spans(struct gathering *gathering, uint32_t metric)
+static void gather_gpu_spans(struct gathering *gathering, uint32_t metric, struct bt_range range)
 {
     const struct bt_capture *capture = gathering->profile->capture;
     const struct bt_selection *selection = &gathering->profile->selection;
@@ -280,10 +282,10 @@ static void gather_gpu_spans(struct gathering *gathering, uint32_t metric)
             !bt_selection_has_gpu_track(selection, capture, id))
             continue;
         struct zone_sum *sums = zone_sums(gathering);
-        BT_AUTO_GPU_SCAN scan = bt_gpu_scan_track(capture, id, selection->range);
+        BT_AUTO_GPU_SCAN scan = bt_gpu_scan_track(capture, id, range);
         for (struct bt_gpu_span span; bt_gpu_scan_next(&scan, &span);) {
             struct bt_event own = {span.own.from, .duration = span.own.to - span.own.from};
-            sums[span.event->stack].time += (double)bt_event_overlap(&own, selection->range);
+            sums[span.event->stack].time += (double)bt_event_overlap(&own, range);
             sums[span.event->stack].calls++;
         }
     }
@@ -291,7 +293,9 @@ static void gather_gpu_spans(struct gathering *gathering, uint32_t metric)
 
 static bool gather_zones(struct gathering *gathering, uint32_t metric)
 {
-    gather_gpu_spans(gathering, metric);
+    const struct bt_selection *selection = &gathering->profile->selection;
+    for (size_t i = 0; i < bt_selection_part_count(selection); i++)
+        gather_gpu_spans(gathering, metric, bt_selection_part(selection, i));
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_ZONES, metric);
     while (bt_walk_next_track(&walk)) {
         struct zone_sum *sums = zone_sums(gathering);
@@ -404,12 +408,15 @@ static bool gather_typical(struct gathering *gathering)
     if (!selection->typical.count)
         return true;
     struct bt_range range = selection->range;
+    size_t parts = selection->parts.count;
+    selection->parts.count = 0;
     bool is_whole = true;
     for (size_t i = 0; i < selection->typical.count && is_whole; i++) {
         selection->range = selection->typical.items[i];
         is_whole = gather(gathering);
     }
     selection->range = range;
+    selection->parts.count = parts;
     double factor = -1 / (double)selection->typical.count;
     gathering->unsampled *= factor;
     for (uint32_t id = 0; id < bt_row_count(gathering->profile->capture, BT_TABLE_STACKS); id++) {

@@ -145,6 +145,8 @@ void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from)
         bt_texts_add(&to->own, *pattern);
     bt_array_for_each(range, &from->typical)
         bt_array_push(&to->typical, *range);
+    bt_array_for_each(part, &from->parts)
+        bt_array_push(&to->parts, *part);
     bt_array_for_each(thread, &from->threads)
         bt_array_push(&to->threads, *thread);
 }
@@ -154,6 +156,7 @@ void bt_selection_deinit(struct bt_selection *selection)
     bt_array_deinit(&selection->threads);
     bt_texts_deinit(&selection->own);
     bt_array_deinit(&selection->typical);
+    bt_array_deinit(&selection->parts);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -228,4 +231,18 @@ struct bt_range bt_selection_extent(const struct bt_selection *selection,
     int64_t from = BT_MAX(selection->range.from, capture->info.start);
     int64_t to = BT_MIN(selection->range.to, capture->info.end);
     return (struct bt_range){from, BT_MAX(from, to)};
+}
+
+bool bt_selection_touches(const struct bt_selection *selection, const struct bt_event *event)
+{
+    size_t part = bt_stretches_first_reaching(&selection->parts, event->time);
+    return part < bt_selection_part_count(selection) &&
+           bt_event_in_range(event, bt_selection_part(selection, part));
+}
+
+int64_t bt_selection_length(const struct bt_selection *selection, const struct bt_capture *capture)
+{
+    struct bt_range extent = bt_selection_extent(selection, capture);
+    return selection->parts.count ? bt_stretches_cover(&selection->parts, NULL, extent)
+                                  : extent.to - extent.from;
 }

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "analyzer/model/stretches.h"
 #include "common/base/progress.h"
 #include "common/base/units.h"
 #include "common/capture/roles.h"
@@ -45,6 +46,8 @@ struct bt_selection {
     bt_texts own;       /* patterns of binaries that count as the program's own */
     /* If there are any, a profile is the range's less the mean of these. */
     BT_ARRAY(struct bt_range) typical;
+    /* If there are any, only these count, and `range` reaches from the first to the last. */
+    bt_stretches parts;
 };
 
 /* All time, every thread, the default metric. */
@@ -65,3 +68,18 @@ bool bt_selection_has_thread(const struct bt_selection *selection, const struct 
 /* The part of the range that lies within the capture. */
 struct bt_range bt_selection_extent(const struct bt_selection *selection,
                                     const struct bt_capture *capture);
+/* Whether the event is in the range, and in one of the parts if there are any. */
+bool bt_selection_touches(const struct bt_selection *selection, const struct bt_event *event);
+/* How much of the capture's time is selected. */
+int64_t bt_selection_length(const struct bt_selection *selection, const struct bt_capture *capture);
+
+/* A selection without parts has one here, which is its range. */
+static inline size_t bt_selection_part_count(const struct bt_selection *selection)
+{
+    return BT_MAX(selection->parts.count, 1);
+}
+
+static inline struct bt_range bt_selection_part(const struct bt_selection *selection, size_t index)
+{
+    return selection->parts.count ? selection->parts.items[index] : selection->range;
+}

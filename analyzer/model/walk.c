@@ -32,14 +32,17 @@ struct bt_walk bt_walk_over(const struct bt_capture *capture, const struct bt_se
 bool bt_walk_next_track(struct bt_walk *walk)
 {
     const struct bt_capture *capture = walk->scan.capture;
-    uint32_t id = walk->scan.track + 1, end = bt_row_count(capture, BT_TABLE_TRACKS);
+    walk->part = walk->track ? (walk->part + 1) % bt_selection_part_count(walk->selection) : 0;
+    uint32_t id = walk->scan.track + !walk->part, end = bt_row_count(capture, BT_TABLE_TRACKS);
     while (id < end && !is_wanted(walk, id))
         id++;
-    if (id >= end || walk->is_cancelled)
+    if (id >= end || walk->is_cancelled) {
+        walk->track = NULL;
         return false;
+    }
     bt_events room = walk->scan.decoded;
     room.count = walk->sums.count = 0;
-    walk->scan = bt_scan_track(capture, id, walk->selection->range);
+    walk->scan = bt_scan_track(capture, id, bt_selection_part(walk->selection, walk->part));
     walk->scan.decoded = room;
     walk->track = bt_track_at(capture, id);
     return true;

@@ -7,6 +7,8 @@
  *
  * A query that only adds up calls bt_walk_next_share instead, which in a large file decodes just
  * the blocks at the ends of the range.
+ *
+ * A track comes once for each of the selection's parts in turn, and `scan.range` is that part.
  */
 #pragma once
 
@@ -31,6 +33,7 @@ struct bt_walk {
     const struct bt_track *track; /* the current one; `scan.track` is its id */
     bool is_cancelled;            /* the error is then set */
     struct bt_scan scan;
+    size_t part;
     const struct bt_selection *selection;
     enum bt_track_kind kind;
     uint32_t metric;

@@ -290,9 +290,8 @@ static void write_heading(struct pprof_writer *writer, const struct bt_selection
                        bt_metric_unit(capture, selection->metric));
         add_scalar(writer, FIELD(PERIOD), period);
     }
-    struct bt_range extent = bt_selection_extent(selection, capture);
     add_scalar(writer, FIELD(TIME), capture->info.created);
-    add_scalar(writer, FIELD(DURATION), BT_MIN(extent.to, capture->info.end) - extent.from);
+    add_scalar(writer, FIELD(DURATION), bt_selection_length(selection, capture));
 
     BT_CLEANUP(bt_texts_deinit) bt_texts warnings = {0};
     bt_warnings_list(capture, &warnings);

@@ -158,6 +158,6 @@ bool bt_gpu_frame_is_selected(const struct bt_gpu_frame *frame, const struct bt_
                               const struct bt_selection *selection)
 {
     struct bt_event span = {frame->range.from, .duration = frame->range.to - frame->range.from};
-    return !(frame->flags & BT_SPAN_UNFINISHED) && bt_event_in_range(&span, selection->range) &&
+    return !(frame->flags & BT_SPAN_UNFINISHED) && bt_selection_touches(selection, &span) &&
            bt_selection_has_thread(selection, capture, frame->thread);
 }

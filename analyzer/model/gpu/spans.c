@@ -88,6 +88,8 @@ struct bt_gpu_totals bt_gpu_totals_of(const struct bt_capture *capture,
         size_t earlier = busy.count;
         BT_AUTO_SCAN scan = bt_scan_track(capture, id, selection->range);
         for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
+            if (!bt_selection_touches(selection, event))
+                continue;
             if (track->kind == BT_TRACK_MARKS && event->mark == BT_MARK_LOST_SPANS)
                 lost += fmax(event->value, 0);
             totals.spans += track->kind == BT_TRACK_SPANS;
@@ -98,7 +100,8 @@ struct bt_gpu_totals bt_gpu_totals_of(const struct bt_capture *capture,
         totals.is_estimated |= busy.count > earlier && track->flags & BT_TRACK_ESTIMATED;
     }
     bt_stretches_join(&busy);
-    totals.busy = bt_stretches_cover(&busy, NULL, selection->range);
+    totals.busy = bt_stretches_cover(&busy, selection->parts.count ? &selection->parts : NULL,
+                                     selection->range);
     totals.lost_spans = (uint64_t)fmin(lost, 0x1p62);
     return totals;
 }

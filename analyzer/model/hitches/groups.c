@@ -95,6 +95,11 @@ void bt_hitch_groups_add(struct bt_hitch_groups *groups, const struct bt_hitches
     bt_map_deinit(&episodes);
 }
 
+size_t bt_hitch_groups_index_of(struct bt_hitch_groups *groups, const struct bt_hitch *hitch)
+{
+    return (size_t)(find_group(groups, hitch) - groups->groups.items);
+}
+
 static int compare_groups(const void *first, const void *second)
 {
     const struct bt_hitch_group *a = first, *b = second;

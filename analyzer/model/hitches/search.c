@@ -1,28 +1,19 @@
-/* Lists the frames, the zone's instances or the busy stretches, and picks out those that stand
- * above their neighbours. */
-#include "analyzer/model/hitches/busy.h"
+/* Goes through each thread's frames, instances or busy stretches, and has those explained that
+ * stand above their neighbours. */
 #include "analyzer/model/hitches/episodes.h"
 #include "analyzer/model/hitches/facts.h"
+#include "analyzer/model/hitches/instances.h"
+#include "analyzer/model/hitches/neighbours.h"
 #include "analyzer/model/hitches/place.h"
 #include "analyzer/model/hitches/quote.h"
 #include "analyzer/model/hitches/verdict.h"
 #include "analyzer/model/hitches/wording.h"
 #include "analyzer/model/spread.h"
-#include "analyzer/model/walk.h"
 #include "common/base/clock.h"
+#include "common/capture/scan.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 
-#define NEIGHBOURS 30 /* on each side */
-#define LEAST_NEIGHBOURS 2
-#define LEAST_CALM 8
-/* A little under 2, so that one missed vertical blank counts. */
-#define SLOWER_BY 1.8
-#define DEVIATIONS 5
-#define LEAST_FRAME_EXCESS (5 * BT_MILLISECOND)
-#define LEAST_ZONE_EXCESS (100 * BT_MICROSECOND)
 /* After its last frame a program shuts down, which is no hitch unless it hangs. */
 #define LONGEST_SHUTDOWN BT_SECOND
 
@@ -39,129 +30,20 @@ struct hitch_search {
     struct bt_hitch_options options;
     const char *noun;
     struct bt_witnesses witnesses;
-    int64_t least_excess;
     uint64_t left_out;
-    bt_instances instances; /* by thread, then time */
-    bool *is_slow;          /* by instance: whether it stands out */
-    bt_durations scratch;
+    bt_instances instances;  /* by thread, then time */
+    bool *is_slow;           /* by instance: whether it stands out */
     struct instance_run run; /* in hand */
     bool knows_run;          /* the witnesses have learnt its common functions */
     bt_kept_hitches kept;
     struct bt_episode_builder episode;
 };
 
-static int compare_instances(const void *first, const void *second)
-{
-    const struct bt_instance *a = first, *b = second;
-    int order = BT_COMPARE(a->thread, b->thread);
-    order = order ? order : BT_COMPARE(a->start, b->start);
-    return order ? order : BT_COMPARE(b->duration, a->duration);
-}
-
-/* By stack: whether it is that zone, and not within another of the same name. */
-static bool *find_outermost(const struct bt_capture *capture, const char *zone)
-{
-    uint32_t count = bt_row_count(capture, BT_TABLE_STACKS);
-    bool *is_outermost = bt_allocate(count, sizeof *is_outermost);
-    BT_AUTO_FREE bool *is_within = bt_allocate(count, sizeof *is_within);
-    for (uint32_t id = 1; id < count; id++) {
-        const struct bt_stack *stack = bt_stack_at(capture, id);
-        is_outermost[id] =
-            !is_within[stack->parent] &&
-            bt_function_is_named(capture, bt_location_function(capture, stack->location), zone);
-        is_within[id] = is_within[stack->parent] || is_outermost[id];
-    }
-    return is_outermost;
-}
-
-/* Over all time, since the neighbours of a selected frame may lie outside the range. */
 static bool list_instances(struct hitch_search *search, const struct bt_progress *progress,
                            struct bt_error *error)
 {
-    const struct bt_capture *capture = search->witnesses.capture;
-    if (search->options.busy)
-        return bt_busy_list(capture, search->selection, &search->instances, &search->left_out,
-                            progress, error);
-    const char *zone = search->options.zone;
-    BT_AUTO_FREE bool *is_wanted = zone ? find_outermost(capture, zone) : NULL;
-    struct bt_selection all_time = {.range = BT_ALL_TIME, .threads = search->selection->threads};
-    BT_AUTO_WALK walk = bt_walk_over(capture, &all_time, zone ? BT_TRACK_ZONES : BT_TRACK_FRAMES,
-                                     BT_ANY_METRIC, progress, error);
-    while (bt_walk_next_track(&walk)) {
-        for (const struct bt_event *event; (event = bt_walk_next_event(&walk));) {
-            if (zone && !is_wanted[event->stack])
-                continue;
-            bt_array_push(
-                &search->instances,
-                (struct bt_instance){
-                    .start = event->time,
-                    .duration = event->duration,
-                    .presenting = (int64_t)fmin(fmax(event->value, 0), (double)event->duration),
-                    .thread = walk.track->thread,
-                    .flags =
-                        (uint16_t)(event->flags & (BT_SPAN_BEGAN_EARLIER | BT_SPAN_UNFINISHED)),
-                });
-        }
-    }
-    const struct bt_instance *instances = search->instances.items;
-    for (size_t i = 1; i < search->instances.count; i++) {
-        if (compare_instances(&instances[i - 1], &instances[i]) > 0)
-            bt_array_sort(&search->instances, compare_instances);
-    }
-    return !walk.is_cancelled;
-}
-
-/* An instance, and the run of its thread's instances around it. */
-struct window {
-    const struct bt_instance *first;
-    const struct bt_instance *subject;
-    const struct bt_instance *end;
-};
-
-static bool is_neighbour(struct window window, const struct bt_instance *other)
-{
-    return other != window.subject && !other->flags;
-}
-
-/* A quick test that spares most instances the sorting: is it far above half of its neighbours? */
-static bool stands_out(const struct hitch_search *search, struct window window)
-{
-    int64_t duration = window.subject->duration;
-    if (search->options.longer_than)
-        return duration > search->options.longer_than;
-    int64_t bound =
-        BT_MIN((int64_t)((double)duration / SLOWER_BY), duration - search->least_excess);
-    size_t count = 0, below = 0, most = (size_t)(window.end - window.first);
-    for (const struct bt_instance *other = window.first; bound >= 0 && other < window.end;
-         other++) {
-        count += is_neighbour(window, other);
-        below += is_neighbour(window, other) && other->duration <= bound;
-        if ((count - below) * 2 >= most)
-            return false;
-    }
-    /* A quiet server may have had just the one request. */
-    if (search->options.busy && !count)
-        return bound >= 0;
-    return (search->options.busy || count >= LEAST_NEIGHBOURS) && below * 2 > count;
-}
-
-/* The neighbours' median, and how far above it a hitch begins. */
-static int64_t find_typical(struct hitch_search *search, struct window window,
-                            int64_t *least_excess)
-{
-    bt_durations *values = &search->scratch;
-    values->count = 0;
-    for (const struct bt_instance *other = window.first; other < window.end; other++) {
-        if (is_neighbour(window, other))
-            bt_array_push(values, other->duration);
-    }
-    int64_t typical = bt_spread_of(values).median;
-    bt_array_for_each(value, values)
-        *value = llabs(*value - typical);
-    double deviation = (double)bt_spread_of(values).median;
-    double excess = fmax(DEVIATIONS * deviation, (SLOWER_BY - 1) * (double)typical);
-    *least_excess = BT_MAX((int64_t)fmin(excess, (double)BT_TIME_LIMIT), search->least_excess);
-    return typical;
+    return bt_instances_list(search->witnesses.capture, search->selection, &search->options,
+                             &search->instances, &search->left_out, progress, error);
 }
 
 static bool is_startup_or_shutdown(const struct hitch_search *search,
@@ -174,32 +56,6 @@ static bool is_startup_or_shutdown(const struct hitch_search *search,
     bool has_ended = bt_thread_at(capture, instance->thread)->end || *capture->info.ending;
     return !search->options.zone && instance->flags & BT_SPAN_UNFINISHED && has_ended &&
            instance->duration < LONGEST_SHUTDOWN;
-}
-
-/* Lists the subject and its ordinary neighbours, and returns the subject's index. Those that lie
- * amid slow ones may be doing the same unusual thing, as under a loading screen. */
-static size_t list_compared(struct window window, int64_t too_long, bt_instances *compared)
-{
-    const struct bt_instance *first_slow = window.subject, *last_slow = window.subject;
-    for (const struct bt_instance *other = window.first; other < window.end; other++) {
-        if (other->duration >= too_long) {
-            first_slow = BT_MIN(first_slow, other);
-            last_slow = BT_MAX(last_slow, other);
-        }
-    }
-    bool has_enough = (first_slow - window.first) + (window.end - 1 - last_slow) >= LEAST_CALM;
-    size_t index = 0;
-    bt_array_reserve(compared, (size_t)(window.end - window.first));
-    for (const struct bt_instance *other = window.first; other < window.end; other++) {
-        if (other == window.subject)
-            index = compared->count;
-        else if (other->flags || other->duration >= too_long)
-            continue;
-        bt_array_push(compared, *other);
-        bt_array_last(compared).is_calm =
-            other != window.subject && (!has_enough || other < first_slow || other > last_slow);
-    }
-    return index;
 }
 
 /* Takes the hitch's explanation. */
@@ -215,10 +71,10 @@ static void add_hitch(struct hitch_search *search, struct bt_hitch *hitch,
 /* An event loop that has nothing to draw presents no frame. So a frame in which one waited is
  * judged by its longest stretch of work. False when that is no hitch. */
 static bool judge(struct hitch_search *search, struct bt_hitch *hitch, struct bt_finding *finding,
-                  struct window window, int64_t least_excess)
+                  struct bt_neighbours window, int64_t least_excess)
 {
     bt_instances compared = {0};
-    size_t index = list_compared(window, hitch->typical + least_excess, &compared);
+    size_t index = bt_neighbours_list_compared(window, hitch->typical + least_excess, &compared);
     struct bt_evidence evidence;
     bt_evidence_init(&evidence, &search->witnesses, hitch->thread, &compared, index);
     struct bt_range busy = search->options.busy
@@ -236,8 +92,9 @@ static bool judge(struct hitch_search *search, struct bt_hitch *hitch, struct bt
         bt_evidence_deinit(&evidence);
         bt_evidence_init(&evidence, &search->witnesses, hitch->thread, &compared, index);
     }
-    int64_t without_jitter = (int64_t)((SLOWER_BY - 1) * (double)hitch->typical);
-    struct bt_verdict_query query = {search->noun, BT_MAX(without_jitter, search->least_excess)};
+    int64_t without_jitter = (int64_t)((BT_SLOWER_BY - 1) * (double)hitch->typical);
+    struct bt_verdict_query query = {search->noun,
+                                     BT_MAX(without_jitter, bt_least_excess(&search->options))};
     if (is_hitch)
         bt_verdict_give(hitch, finding, &search->witnesses, &evidence, &query);
     bt_evidence_deinit(&evidence);
@@ -257,18 +114,18 @@ static void learn_run(struct hitch_search *search)
     for (size_t from = run.first, i = from; i <= run.end; i++) {
         if (i < run.end && !search->is_slow[i])
             continue;
-        size_t to = i < run.end ? i - BT_MIN(i, NEIGHBOURS) : i;
+        size_t to = i < run.end ? i - BT_MIN(i, BT_NEIGHBOURS) : i;
         if (from < to)
             bt_array_push(&calm, (struct bt_range){instances[from].start,
                                                    bt_instance_range(&instances[to - 1]).to});
-        from = i + 1 + NEIGHBOURS;
+        from = i + 1 + BT_NEIGHBOURS;
     }
     bt_witnesses_learn(&search->witnesses, instances[run.first].thread, &calm);
     bt_array_deinit(&calm);
     search->knows_run = true;
 }
 
-static void examine(struct hitch_search *search, struct window window, uint64_t number)
+static void examine(struct hitch_search *search, struct bt_neighbours window, uint64_t number)
 {
     const struct bt_capture *capture = search->witnesses.capture;
     const struct bt_instance *subject = window.subject;
@@ -282,7 +139,7 @@ static void examine(struct hitch_search *search, struct window window, uint64_t 
         is_startup_or_shutdown(search, subject) ||
         bt_witnesses_saw(&search->witnesses, BT_MARK_SUSPEND, subject))
         return;
-    int64_t least_excess, typical = find_typical(search, window, &least_excess);
+    int64_t least_excess, typical = bt_neighbours_typical(&search->options, window, &least_excess);
     if (!search->options.longer_than && subject->duration - typical < least_excess)
         return;
 
@@ -310,7 +167,7 @@ static void examine(struct hitch_search *search, struct window window, uint64_t 
     }
     bt_hitch_explain(&hitch, &finding, capture, search->noun);
     bt_instances compared = {0};
-    list_compared(window, typical + least_excess, &compared);
+    bt_neighbours_list_compared(window, typical + least_excess, &compared);
     bt_hitch_quote(&hitch, &search->witnesses, &compared);
     bt_array_deinit(&compared);
     enum bt_cause state = finding.state == BT_CAUSE_BLOCKED ? BT_CAUSE_BLOCKED : BT_CAUSE_CPU;
@@ -332,11 +189,13 @@ static struct instance_run run_from(const struct hitch_search *search, size_t fi
     return run;
 }
 
-static struct window window_at(const struct hitch_search *search, struct instance_run run, size_t i)
+static struct bt_neighbours window_at(const struct hitch_search *search, struct instance_run run,
+                                      size_t i)
 {
     const struct bt_instance *instances = search->instances.items;
-    return (struct window){&instances[i - BT_MIN(i - run.first, NEIGHBOURS)], &instances[i],
-                           &instances[BT_MIN(i + 1 + NEIGHBOURS, run.end)]};
+    return (struct bt_neighbours){&instances[i - BT_MIN(i - run.first, BT_NEIGHBOURS)],
+                                  &instances[i],
+                                  &instances[BT_MIN(i + 1 + BT_NEIGHBOURS, run.end)]};
 }
 
 static void begin_run(struct hitch_search *search, size_t first)
@@ -344,7 +203,7 @@ static void begin_run(struct hitch_search *search, size_t first)
     search->run = run_from(search, first);
     search->knows_run = false;
     for (size_t i = first; i < search->run.end; i++)
-        search->is_slow[i] = stands_out(search, window_at(search, search->run, i));
+        search->is_slow[i] = bt_stands_out(&search->options, window_at(search, search->run, i));
 }
 
 static bool examine_all(struct hitch_search *search, const struct bt_progress *progress,
@@ -379,23 +238,6 @@ static bool examine_all(struct hitch_search *search, const struct bt_progress *p
     return is_wanted;
 }
 
-const char *bt_hitch_noun(const struct bt_hitch_options *options)
-{
-    return options->busy ? BT_BUSY_NOUN : options->zone ? options->zone : "frame";
-}
-
-struct bt_shown bt_hitch_show_examined(const struct bt_hitch_options *options, uint64_t count)
-{
-    struct bt_shown shown = bt_show_count(count);
-    size_t length = strlen(shown.text);
-    snprintf(shown.text + length, sizeof shown.text - length, " %s%s",
-             options->zone ? "instance" : bt_hitch_noun(options),
-             count == 1      ? ""
-             : options->busy ? "es"
-                             : "s");
-    return shown;
-}
-
 static void search_init(struct hitch_search *search, const struct bt_capture *capture,
                         const struct bt_selection *selection, struct bt_hitch_options options)
 {
@@ -403,7 +245,6 @@ static void search_init(struct hitch_search *search, const struct bt_capture *ca
         .selection = selection,
         .options = options,
         .noun = bt_hitch_noun(&options),
-        .least_excess = options.zone ? LEAST_ZONE_EXCESS : LEAST_FRAME_EXCESS,
     };
     bt_witnesses_init(&search->witnesses, capture, selection);
     if (!options.zone && !options.busy)
@@ -416,7 +257,6 @@ static void search_deinit(struct hitch_search *search)
     bt_kept_hitches_deinit(&search->kept);
     bt_array_deinit(&search->instances);
     free(search->is_slow);
-    bt_array_deinit(&search->scratch);
 }
 
 bool bt_hitch_select(struct bt_selection *selection, const struct bt_capture *capture,
@@ -427,12 +267,12 @@ bool bt_hitch_select(struct bt_selection *selection, const struct bt_capture *ca
     search_init(&search, capture, selection, options ? *options : (struct bt_hitch_options){0});
     if (!list_instances(&search, NULL, error))
         return false;
-    struct window chosen = {0};
+    struct bt_neighbours chosen = {0};
     for (struct instance_run run = {0}; run.end < search.instances.count;) {
         run = run_from(&search, run.end);
         if (number < run.first_number || number - run.first_number >= run.end - run.first)
             continue;
-        struct window window =
+        struct bt_neighbours window =
             window_at(&search, run, run.first + (size_t)(number - run.first_number));
         if (!chosen.subject || window.subject->duration > chosen.subject->duration)
             chosen = window;
@@ -447,9 +287,9 @@ bool bt_hitch_select(struct bt_selection *selection, const struct bt_capture *ca
         return false;
     }
 
-    int64_t least_excess, typical = find_typical(&search, chosen, &least_excess);
+    int64_t least_excess, typical = bt_neighbours_typical(&search.options, chosen, &least_excess);
     bt_instances compared = {0};
-    size_t index = list_compared(chosen, typical + least_excess, &compared);
+    size_t index = bt_neighbours_list_compared(chosen, typical + least_excess, &compared);
     selection->typical.count = selection->threads.count = 0;
     for (size_t i = 0; i < compared.count; i++) {
         if (i != index)
