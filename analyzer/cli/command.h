@@ -21,7 +21,7 @@ struct bt_option {
 struct bt_call;
 
 #define BT_ANY_NUMBER SIZE_MAX
-#define BT_MOST_OPTION_LISTS 5
+#define BT_MOST_OPTION_LISTS 6
 
 struct bt_command {
     const char *name;

@@ -2,6 +2,7 @@
 
 #include "analyzer/cli/terminal.h"
 #include "analyzer/formats/perf/events.h"
+#include "analyzer/model/folding.h"
 #include "analyzer/model/hitches.h"
 #include "analyzer/model/hitches/own_code.h"
 #include "analyzer/model/warnings.h"
@@ -32,10 +33,18 @@ const struct bt_option bt_selection_options[] = {
     {.name = "metric",
      .value = "NAME",
      .help = "cpu, wait, wall, zones, gpu, an event or a sample type"},
-    {.name = "fold-inlined", .help = "count inlined functions as part of their callers"},
+    {.name = "hide-inlined", .help = "count inlined functions as part of their callers"},
+    {.name = "fold-inlined", .help = "the same as --hide-inlined"},
     {.name = "own",
      .value = "PATTERN",
      .help = "count these binaries as the program's own; repeatable"},
+    {0},
+};
+
+const struct bt_option bt_collapse_options[] = {
+    {.name = "collapse",
+     .value = "PATTERN",
+     .help = "show each of these binaries as one frame; repeatable"},
     {0},
 };
 
@@ -255,17 +264,17 @@ static bool fail_on_metric(const struct bt_capture *capture, const char *name,
     return bt_fail(error, "the capture has no metric '%s'%s", name, bt_buffer_text(&list));
 }
 
-static void select_own(const struct bt_call *call, const struct bt_capture *capture,
-                       struct bt_selection *selection)
+static void select_binaries(const struct bt_call *call, const char *option,
+                            const struct bt_capture *capture, bt_texts *patterns)
 {
     const char *pattern;
-    for (size_t position = 0; (pattern = bt_option_next(call, "own", &position));) {
-        bt_texts_add(&selection->own, pattern);
+    for (size_t position = 0; (pattern = bt_option_next(call, option, &position));) {
+        bt_texts_add(patterns, pattern);
         bool has_match = false;
         for (uint32_t binary = 1; binary < bt_row_count(capture, BT_TABLE_BINARIES); binary++)
             has_match |= bt_binary_matches(capture, binary, pattern);
         if (!has_match)
-            bt_warn("--own %s matches no binary; 'backtrail report --by binary' lists them",
+            bt_warn("--%s %s matches no binary; 'backtrail report --by binary' lists them", option,
                     pattern);
     }
 }
@@ -274,8 +283,12 @@ bool bt_input_select(const struct bt_call *call, const struct bt_capture *captur
                      struct bt_selection *selection, struct bt_error *error)
 {
     bt_selection_init(selection, capture);
-    selection->folds_inlined = bt_option_given(call, "fold-inlined");
-    select_own(call, capture, selection);
+    selection->folds_inlined =
+        bt_option_given(call, "hide-inlined") || bt_option_given(call, "fold-inlined");
+    select_binaries(call, "collapse", capture, &selection->collapsed);
+    select_binaries(call, "own", capture, &selection->own);
+    if (selection->collapsed.count && !bt_capture_can_collapse(capture))
+        bt_warn("a gmon.out has no stacks, so nothing is collapsed");
     if (!select_range(call, &capture->info, selection, error))
         return false;
     const char *name;

@@ -7,8 +7,10 @@
 
 /* --binary, --sum, --capture */
 extern const struct bt_option bt_file_options[];
-/* --from, --to, --thread, --metric, --fold-inlined, --own */
+/* --from, --to, --thread, --metric, --hide-inlined, --own */
 extern const struct bt_option bt_selection_options[];
+/* --collapse, which goes with those for a command that sums stacks */
+extern const struct bt_option bt_collapse_options[];
 
 /* Starts as `{0}`. */
 struct bt_input {

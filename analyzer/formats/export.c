@@ -79,6 +79,9 @@ static bool prepare_item(struct prepared *prepared, size_t index, const struct b
             "%s holds one range of time, so what lies between the selected ones is in it too",
             format->title);
     if (format->keeps_events) {
+        if (selection->folds_inlined || selection->collapsed.count)
+            bt_export_note(options, "%s keeps whole stacks, so no frame is hidden or collapsed",
+                           format->name);
         bt_selection_deinit(selection);
         bt_selection_init(selection, item->capture);
         for (uint32_t track = 1; track < bt_row_count(item->capture, BT_TABLE_TRACKS); track++)

@@ -70,12 +70,13 @@ static void picture_deinit(struct picture *picture)
 static enum origin origin_of(const struct bt_capture *capture, uint32_t function)
 {
     const struct bt_function *row = bt_function_row(capture, function);
-    uint32_t flags = bt_binary_at(capture, row->binary)->flags;
-    if (row->flags & BT_FUNCTION_PLACEHOLDER)
+    uint32_t binary = bt_function_binary_id(capture, function);
+    uint32_t flags = bt_binary_at(capture, binary)->flags;
+    if (row->flags & BT_FUNCTION_PLACEHOLDER && !bt_function_is_binary(function))
         return ORIGIN_NONE;
     if (flags & BT_BINARY_KERNEL)
         return ORIGIN_KERNEL;
-    return !row->binary || flags & BT_BINARY_EXECUTABLE ? ORIGIN_PROGRAM : ORIGIN_LIBRARY;
+    return !binary || flags & BT_BINARY_EXECUTABLE ? ORIGIN_PROGRAM : ORIGIN_LIBRARY;
 }
 
 static double share_of_plot(const struct picture *picture, double width)

@@ -28,7 +28,7 @@ gui_sources = files(
   'timeline/lanes/frames.c', 'timeline/lanes/lane.c', 'timeline/lanes/marks.c',
   'timeline/lanes/thread.c',
   'views/capture_view.c', 'views/compare_view.c', 'views/hitches_panel.c', 'views/keys.c',
-  'views/selection_bar.c',
+  'views/folding_choice.c', 'views/selection_bar.c',
   'widgets/cell.c', 'widgets/controls.c', 'widgets/flame_graph.c', 'widgets/hover_card.c',
   'widgets/palette.c', 'widgets/pen.c', 'widgets/positions.c', 'widgets/row_order.c',
   'widgets/table_view.c')

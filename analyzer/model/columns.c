@@ -27,7 +27,8 @@
 
 COLUMN(bt_cost, name, ("function", "Function", "Name", BT_VALUE_NAME), .text = row->name,
        .plain_name = row->plain_name, .flags = row->flags,
-       .has_estimated_bounds = row->has_estimated_bounds);
+       .has_estimated_bounds = row->has_estimated_bounds,
+       .is_collapsed = bt_function_is_binary(row->function));
 COLUMN(bt_cost, binary, ("binary", "Binary", "Binary", BT_VALUE_BINARY), .text = row->binary);
 COLUMN(bt_cost, location, ("location", "Location", "Location", BT_VALUE_LOCATION),
        .text = row->file, .line = *row->file ? row->line : 0);

@@ -33,7 +33,8 @@ struct bt_report_value {
     uint32_t line;
     uint32_t flags;
     bool has_estimated_bounds;
-    bool is_in_doubt; /* a weight that mostly rests on frames that were found by scanning */
+    bool is_collapsed; /* a name that stands for all of a binary */
+    bool is_in_doubt;  /* a weight that mostly rests on frames that were found by scanning */
 };
 
 struct bt_report_column { // NOLINT(clang-analyzer-optin.performance.Padding): in reading order

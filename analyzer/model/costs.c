@@ -25,7 +25,7 @@ static size_t find_group(struct grouper *grouper, uint32_t location_id, uint32_t
     const struct bt_location *location = bt_location_at(capture, location_id);
     const struct bt_function *function = bt_function_row(capture, function_id);
     uint32_t file = location->file ? location->file : function->file;
-    uint32_t binary_path = bt_binary_at(capture, function->binary)->path;
+    uint32_t binary_path = bt_binary_at(capture, bt_function_binary_id(capture, function_id))->path;
     struct bt_cost cost = {
         .name = bt_function_name(capture, function_id),
         .binary = bt_string_at(capture, binary_path),

@@ -1,7 +1,9 @@
 #include "analyzer/model/profile.h"
 
+#include "analyzer/model/folding.h"
 #include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/walk.h"
+#include "common/base/paths.h"
 #include "common/capture/namesakes.h"
 
 const struct bt_function *bt_function_row(const struct bt_capture *capture, uint32_t function)
@@ -18,6 +20,8 @@ const char *bt_function_name(const struct bt_capture *capture, uint32_t function
         return BT_NAME_PREEMPTED;
     if (function == BT_FUNCTION_UNKNOWN)
         return BT_NAME_UNKNOWN;
+    if (bt_function_is_binary(function))
+        return bt_path_name(bt_function_binary(capture, function));
     return bt_function_label(capture, function);
 }
 
@@ -39,9 +43,15 @@ bool bt_function_is_named(const struct bt_capture *capture, uint32_t function, c
             strcmp(name + plain_length, parameters) == 0);
 }
 
+uint32_t bt_function_binary_id(const struct bt_capture *capture, uint32_t function)
+{
+    return bt_function_is_binary(function) ? function - BT_FUNCTION_BINARIES
+                                           : bt_function_row(capture, function)->binary;
+}
+
 const char *bt_function_binary(const struct bt_capture *capture, uint32_t function)
 {
-    uint32_t binary = bt_function_row(capture, function)->binary;
+    uint32_t binary = bt_function_binary_id(capture, function);
     return bt_string_at(capture, bt_binary_at(capture, binary)->path);
 }
 
@@ -349,6 +359,8 @@ static void make_paths(struct gathering *gathering)
     BT_AUTO_FREE uint32_t *places =
         bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *places);
     bt_paths *paths = &profile->paths;
+    BT_AUTO_FOLDING folding;
+    bt_folding_init(&folding, capture, &profile->selection);
     size_t most = pass_upwards(gathering, places) + 2;
     bt_array_reserve(paths, most);
     bt_array_push(paths, (struct bt_path){0});
@@ -357,15 +369,16 @@ static void make_paths(struct gathering *gathering)
             continue;
         const struct bt_stack *stack = bt_stack_at(capture, id);
         uint32_t parent = stack->parent ? places[stack->parent] : 0;
-        if (parent && profile->selection.folds_inlined &&
-            bt_location_at(capture, stack->location)->flags & BT_LOCATION_INLINED) {
+        if (bt_folding_hides(&folding, id)) {
             places[id] = parent;
         } else {
+            uint32_t function = bt_folding_frame(&folding, id);
+            uint32_t location = bt_function_is_binary(function) ? 0 : stack->location;
             places[id] = (uint32_t)paths->count;
             bt_array_push(paths, (struct bt_path){
                                      .parent = parent,
-                                     .location = stack->location,
-                                     .function = bt_location_function(capture, stack->location),
+                                     .location = location,
+                                     .function = function,
                                      .calls = gathering->zones ? gathering->zones[id].calls : 0,
                                  });
         }

@@ -20,10 +20,22 @@
 #define BT_FUNCTION_PREEMPTED (UINT32_MAX - 1)
 #define BT_NAME_UNSAMPLED "[kernel or unsampled]"
 #define BT_NAME_PREEMPTED "[preempted]"
+/* From here on, each stands for a collapsed binary (folding.h), and bears its file's name. */
+#define BT_FUNCTION_BINARIES (UINT32_C(1) << 31)
 
 static inline bool bt_function_has_row(uint32_t function)
 {
-    return function != BT_FUNCTION_UNKNOWN && function < BT_FUNCTION_PREEMPTED;
+    return function != BT_FUNCTION_UNKNOWN && function < BT_FUNCTION_BINARIES;
+}
+
+static inline uint32_t bt_function_of_binary(uint32_t binary)
+{
+    return BT_FUNCTION_BINARIES + binary;
+}
+
+static inline bool bt_function_is_binary(uint32_t function)
+{
+    return function >= BT_FUNCTION_BINARIES && function < BT_FUNCTION_PREEMPTED;
 }
 
 /* These accept the ids above as well. */
@@ -35,6 +47,8 @@ const char *bt_function_plain_name(const struct bt_capture *capture, uint32_t fu
 /* Whether a user who types `name` means it. That may be either of those, and a C++ function
  * may be named with or without its parameters. */
 bool bt_function_is_named(const struct bt_capture *capture, uint32_t function, const char *name);
+/* 0 when it is unknown. Unlike its row's, this is right for a collapsed binary too. */
+uint32_t bt_function_binary_id(const struct bt_capture *capture, uint32_t function);
 /* The whole path; "" when it is unknown. */
 const char *bt_function_binary(const struct bt_capture *capture, uint32_t function);
 

@@ -137,10 +137,18 @@ void bt_selection_init(struct bt_selection *selection, const struct bt_capture *
     *selection = (struct bt_selection){.range = BT_ALL_TIME, .metric = bt_metric_default(capture)};
 }
 
+void bt_selection_copy_folding(struct bt_selection *to, const struct bt_selection *from)
+{
+    to->folds_inlined = from->folds_inlined;
+    bt_texts_deinit(&to->collapsed);
+    bt_array_for_each(pattern, &from->collapsed)
+        bt_texts_add(&to->collapsed, *pattern);
+}
+
 void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from)
 {
-    *to = (struct bt_selection){
-        .range = from->range, .metric = from->metric, .folds_inlined = from->folds_inlined};
+    *to = (struct bt_selection){.range = from->range, .metric = from->metric};
+    bt_selection_copy_folding(to, from);
     bt_array_for_each(pattern, &from->own)
         bt_texts_add(&to->own, *pattern);
     bt_array_for_each(range, &from->typical)
@@ -154,6 +162,7 @@ void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from)
 void bt_selection_deinit(struct bt_selection *selection)
 {
     bt_array_deinit(&selection->threads);
+    bt_texts_deinit(&selection->collapsed);
     bt_texts_deinit(&selection->own);
     bt_array_deinit(&selection->typical);
     bt_array_deinit(&selection->parts);

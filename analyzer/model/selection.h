@@ -42,7 +42,8 @@ struct bt_selection {
     struct bt_range range; /* on the events' clock: add `info.start` to what a user types */
     bt_ids threads;        /* ascending; none means every thread that was recorded */
     uint32_t metric;
-    bool folds_inlined; /* inlined functions count as part of their callers */
+    bool folds_inlined; /* inlined functions count as part of their callers; see folding.h */
+    bt_texts collapsed; /* patterns of binaries that are one frame each; likewise */
     bt_texts own;       /* patterns of binaries that count as the program's own */
     /* If there are any, a profile is the range's less the mean of these. */
     BT_ARRAY(struct bt_range) typical;
@@ -54,6 +55,8 @@ struct bt_selection {
 void bt_selection_init(struct bt_selection *selection, const struct bt_capture *capture);
 /* `to` is not yet initialised. */
 void bt_selection_copy(struct bt_selection *to, const struct bt_selection *from);
+/* Makes an initialised selection hide and collapse frames as another does, of whatever capture. */
+void bt_selection_copy_folding(struct bt_selection *to, const struct bt_selection *from);
 void bt_selection_deinit(struct bt_selection *selection);
 #define BT_AUTO_SELECTION BT_CLEANUP(bt_selection_deinit) struct bt_selection
 

@@ -224,7 +224,7 @@ const struct bt_command bt_export_command = {
                "backtrail export game.trail --format csv --unit us -o functions.csv\n"
                "backtrail export *.trail --format xml -o captures.xml.gz\n"
                "backtrail export *.trail -o lab.sqlite",
-    .options = {options, bt_selection_options, bt_file_options},
+    .options = {options, bt_selection_options, bt_collapse_options, bt_file_options},
     .least_operands = 1,
     .most_operands = BT_ANY_NUMBER,
     .run = run_export,

@@ -174,8 +174,8 @@ const struct bt_command bt_diff_command = {
                "backtrail diff old/ new/ --metric wall --fail-above 5 --markdown\n"
                "backtrail diff old/ new/ --percentile 99 --fail-above 10\n"
                "backtrail diff old.trail new.trail --metric zones --per call",
-    .options = {diff_options, bt_limit_options, bt_selection_options, bt_file_options,
-                bt_json_options},
+    .options = {diff_options, bt_limit_options, bt_selection_options, bt_collapse_options,
+                bt_file_options, bt_json_options},
     .least_operands = 2,
     .most_operands = 2,
     .run = run_diff,

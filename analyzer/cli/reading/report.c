@@ -4,6 +4,7 @@
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/reading/commands.h"
 #include "analyzer/cli/reading/function_choice.h"
+#include "analyzer/model/folding.h"
 #include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/unnamed.h"
 
@@ -96,7 +97,10 @@ static void print_heading(const struct bt_profile *profile)
     if (selection->typical.count)
         bt_buffer_add_format(&line, ", less the mean of %s around it",
                              bt_show_counted(selection->typical.count, "ordinary one").text);
-    bt_print_line("%s", bt_buffer_text(&line));
+    BT_AUTO_FOLDING folding;
+    bt_folding_init(&folding, capture, selection);
+    BT_AUTO_FREE char *folded = bt_folding_describe(&folding);
+    bt_print_line("%s%s%s", bt_buffer_text(&line), *folded ? "; " : "", folded);
     if (profile->call_source == BT_CALLS_FROM_ARCS)
         puts("Totals are estimates: they take every call of a function to cost the same.");
     if (bt_selection_has_upper_bounds(selection, capture))
@@ -195,9 +199,10 @@ const struct bt_command bt_report_command = {
                "backtrail report game.trail --tree --from 12.4s --to 12.6s --thread render\n"
                "backtrail report game.trail --metric wait --callers pthread_mutex_lock\n"
                "backtrail report game.trail --tree --hitch 412\n"
+               "backtrail report game.trail --tree --hide-inlined --collapse '/usr/lib/*'\n"
                "backtrail report gmon.out --binary ./encoder",
-    .options = {report_options, bt_limit_options, bt_selection_options, bt_file_options,
-                bt_json_options},
+    .options = {report_options, bt_limit_options, bt_selection_options, bt_collapse_options,
+                bt_file_options, bt_json_options},
     .least_operands = 1,
     .most_operands = 1,
     .run = run_report,

@@ -66,7 +66,9 @@ static char *show_value(const struct bt_scale *scale, const struct bt_text_colum
         return value->integer ? bt_copy_text("yes") : NULL;
     case BT_VALUE_NAME:
         return bt_format("%s%s%s%s", prefix, value->text,
-                         value->flags & BT_LOCATION_INLINED ? " (inlined)" : "",
+                         value->flags & BT_LOCATION_INLINED ? " (inlined)"
+                         : value->is_collapsed              ? " (collapsed)"
+                                                            : "",
                          value->has_estimated_bounds ? " (estimated bounds)" : "");
     case BT_VALUE_BINARY:
     case BT_VALUE_LOCATION:
@@ -217,6 +219,8 @@ static void write_value(struct bt_json *json, const struct bt_scale *scale,
             bt_json_text(json, "label", value->text);
         if (value->has_estimated_bounds)
             bt_json_boolean(json, "estimated_bounds", true);
+        if (value->is_collapsed)
+            bt_json_boolean(json, "collapsed", true);
         break;
     case BT_VALUE_LOCATION: {
         BT_AUTO_FREE char *location = bt_value_location(value);

@@ -1,6 +1,6 @@
 /* Writes pprof's protobuf profile, with a sample type for each metric. */
 #include "analyzer/formats/exporter.h"
-#include "analyzer/model/profile.h"
+#include "analyzer/model/folding.h"
 #include "analyzer/model/warnings.h"
 #include "common/base/text.h"
 #include "common/capture/scan.h"
@@ -144,7 +144,7 @@ static uint64_t add_location(struct pprof_writer *writer, const struct bt_profil
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = writer->locations.count + 1;
     location.mapping_id =
-        add_mapping(writer, bt_function_at(writer->capture, row->function)->binary);
+        add_mapping(writer, bt_function_binary_id(writer->capture, paths[count - 1]->function));
     location.address = row->offset;
     location.line = pointers;
     location.n_line = count;
@@ -196,6 +196,12 @@ static bool write_sample(struct pprof_writer *writer, struct sample_column *colu
     return bt_sink_step(writer->sink, error);
 }
 
+/* A collapsed binary has no location, and its id is above those of all locations. */
+static uint64_t key_of_frame(uint32_t parent, uint32_t function, uint32_t location)
+{
+    return bt_map_pair(parent, bt_function_is_binary(function) ? function : location);
+}
+
 /* By stack, a path of the profile with the same frames. The caller frees it. */
 static uint32_t *find_paths(const struct bt_profile *profile)
 {
@@ -204,19 +210,21 @@ static uint32_t *find_paths(const struct bt_profile *profile)
     BT_AUTO_FREE uint32_t *first_alike = bt_allocate(profile->paths.count, sizeof *first_alike);
     for (uint32_t i = 1; i < profile->paths.count; i++) {
         const struct bt_path *path = &profile->paths.items[i];
-        uint64_t key = bt_map_pair(first_alike[path->parent], path->location);
+        uint64_t key = key_of_frame(first_alike[path->parent], path->function, path->location);
         if (!bt_map_get(&children, key))
             bt_map_put(&children, key, i);
         first_alike[i] = (uint32_t)bt_map_get(&children, key);
     }
+    BT_AUTO_FOLDING folding;
+    bt_folding_init(&folding, capture, &profile->selection);
     uint32_t *paths = bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *paths);
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_STACKS); id++) {
         const struct bt_stack *stack = bt_stack_at(capture, id);
-        bool is_folded = stack->parent && profile->selection.folds_inlined &&
-                         bt_location_at(capture, stack->location)->flags & BT_LOCATION_INLINED;
-        paths[id] = is_folded ? paths[stack->parent]
-                              : (uint32_t)bt_map_get(
-                                    &children, bt_map_pair(paths[stack->parent], stack->location));
+        paths[id] = paths[stack->parent];
+        if (!bt_folding_hides(&folding, id))
+            paths[id] = (uint32_t)bt_map_get(
+                &children,
+                key_of_frame(paths[id], bt_folding_frame(&folding, id), stack->location));
     }
     return paths;
 }

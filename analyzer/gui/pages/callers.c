@@ -45,11 +45,17 @@ static void point_at(void *owner, size_t row, unsigned wanted)
                           wanted);
 }
 
+static void add_to_menu(void *owner, size_t row, GMenu *menu, const char *action)
+{
+    const struct edge_table *side = owner;
+    bt_function_menu_add(menu, side->page->scope, side->edges->items[row].function, action);
+}
+
 static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_type types[] = {
-        {"callers", columns[0], fill, true, 1, point_at, BT_WANTS_CALLERS, bt_page_add_to_menu},
-        {"callees", columns[1], fill, true, 1, point_at, BT_WANTS_CALLERS, bt_page_add_to_menu},
+        {"callers", columns[0], fill, true, 1, point_at, BT_WANTS_CALLERS, add_to_menu},
+        {"callees", columns[1], fill, true, 1, point_at, BT_WANTS_CALLERS, add_to_menu},
     };
     struct callers_widgets *widgets = page->widgets;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
@@ -72,7 +78,7 @@ static uint32_t hottest_function(const struct bt_profile *profile)
     BT_AUTO_COSTS costs = {0};
     bt_costs_compute(profile, BT_BY_FUNCTION, &costs);
     bt_array_for_each(cost, &costs) {
-        if (bt_function_has_row(cost->function))
+        if (bt_function_has_row(cost->function) || bt_function_is_binary(cost->function))
             return cost->function;
     }
     return BT_FUNCTION_UNKNOWN;

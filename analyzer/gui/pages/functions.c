@@ -83,11 +83,17 @@ static void point_at(void *owner, size_t row, unsigned wanted)
         bt_scope_point_at(page->scope, place, wanted);
 }
 
+static void add_to_menu(void *owner, size_t row, GMenu *menu, const char *action)
+{
+    const BtPage *page = owner;
+    bt_function_menu_add(menu, page->scope, costs_of(page)->items[row].function, action);
+}
+
 static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_type type = {
-        "function-table",    columns, fill, true, FIRST_SORTED_BY, point_at, BT_WANTS_CALLERS,
-        bt_page_add_to_menu,
+        "function-table", columns,          fill,        true, FIRST_SORTED_BY,
+        point_at,         BT_WANTS_CALLERS, add_to_menu,
     };
     struct functions_widgets *widgets = page->widgets;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);

@@ -59,7 +59,7 @@ static bool choose_function(const struct bt_question *question, uint32_t *functi
     bt_costs_compute(question->profile, BT_BY_FUNCTION, &costs);
     bt_array_for_each(cost, &costs) {
         *function = cost->function;
-        if (*cost->binary)
+        if (*cost->binary && !bt_function_is_binary(cost->function))
             break;
     }
     return costs.count;
@@ -193,11 +193,17 @@ static void go_to_next(GtkWidget *widget)
     gtk_widget_grab_focus(GTK_WIDGET(widgets->table));
 }
 
+static void add_to_menu(void *owner, G_GNUC_UNUSED size_t row, GMenu *menu, const char *action)
+{
+    const BtPage *page = owner;
+    const struct instructions_answer *answer = page->answer;
+    bt_function_menu_add(menu, page->scope, answer->annotation.function, action);
+}
+
 static GtkWidget *build(BtPage *page)
 {
     static const struct bt_table_type type = {
-        "instructions",      columns, fill, false, 0, point_at, BT_WANTS_INSTRUCTIONS,
-        bt_page_add_to_menu,
+        "instructions", columns, fill, false, 0, point_at, BT_WANTS_INSTRUCTIONS, add_to_menu,
     };
     struct instructions_widgets *widgets = page->widgets;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);

@@ -1,7 +1,6 @@
 #include "analyzer/gui/pages/page.h"
 
 #include "analyzer/gui/pages/source_places.h"
-#include "analyzer/gui/scope/function_menu.h"
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
@@ -150,12 +149,6 @@ struct bt_table_rows bt_page_rows(const BtPage *page, size_t count)
         .filter = page->scope->filter,
         .are_same = !page->is_answer_new,
     };
-}
-
-void bt_page_add_to_menu(GMenu *menu, GtkWidget *widget, const char *action)
-{
-    bt_function_menu_add(menu, BT_PAGE(gtk_widget_get_ancestor(widget, BT_TYPE_PAGE))->scope,
-                         action);
 }
 
 GtkWidget *bt_page_heading_new(GtkWidget **name, GtkWidget **remark)

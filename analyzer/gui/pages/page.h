@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyzer/gui/scope/scope.h"
+#include "analyzer/gui/scope/function_menu.h"
 #include "analyzer/gui/widgets/table_view.h"
 
 #define BT_TYPE_PAGE (bt_page_get_type())
@@ -72,10 +72,6 @@ struct bt_table_rows bt_page_rows(const BtPage *page, size_t count);
 
 /* Makes the notice say so if the answer's figures are upper bounds, and else hides it. */
 void bt_page_note_upper_bounds(const BtPage *page, GtkWidget *notice);
-
-/* Adds the items that lead from a function to its other views. Each activates `action` with a
- * request of scope.h. `widget` is in a page. */
-void bt_page_add_to_menu(GMenu *menu, GtkWidget *widget, const char *action);
 
 /* A bar with a bold name and a dim remark, whose labels it hands out. More may be appended. */
 GtkWidget *bt_page_heading_new(GtkWidget **name, GtkWidget **remark);

@@ -203,9 +203,11 @@ static void show(BtPage *page, G_GNUC_UNUSED unsigned changes)
     gtk_widget_set_visible(widgets->hint, !answer->path);
     gtk_widget_set_visible(GTK_WIDGET(widgets->table), answer->path != NULL);
     bt_hint_set(widgets->hint, "No source lines",
-                has_function ? "This function costs nothing in the selection, or it was built "
-                               "without -g. Choose another in Functions."
-                             : "Nothing in the selection has debug information. Build with -g.");
+                bt_function_is_binary(answer->function)
+                    ? "This binary is collapsed. Expand it, and choose one of its functions."
+                : has_function ? "This function costs nothing in the selection, or it was built "
+                                 "without -g. Choose another in Functions."
+                               : "Nothing in the selection has debug information. Build with -g.");
 
     size_t count = answer->file.lines.count + answer->costs.count - answer->within_file;
     struct bt_table_rows rows = bt_page_rows(page, count);

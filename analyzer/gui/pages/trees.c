@@ -37,6 +37,12 @@ static void point_at(void *owner, size_t node, unsigned wanted)
     bt_scope_point_at(page->scope, bt_place_of_function(node_at(page, node)->function), wanted);
 }
 
+static void add_to_menu(void *owner, size_t node, GMenu *menu, const char *action)
+{
+    const BtPage *page = owner;
+    bt_function_menu_add(menu, page->scope, node_at(page, node)->function, action);
+}
+
 static bool compute_top_down(const struct bt_question *question, void *answer,
                              G_GNUC_UNUSED const struct bt_progress *progress,
                              G_GNUC_UNUSED struct bt_error *error)
@@ -96,7 +102,7 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 static GtkWidget *build_table(BtPage *page)
 {
     static const struct bt_table_type type = {
-        "call-tree", columns, fill, false, 0, point_at, BT_WANTS_SOURCE, bt_page_add_to_menu,
+        "call-tree", columns, fill, false, 0, point_at, BT_WANTS_SOURCE, add_to_menu,
     };
     struct trees_widgets *widgets = page->widgets;
     widgets->table = bt_table_view_new(&type, page);
@@ -164,7 +170,7 @@ static GtkWidget *build_graph(BtPage *page)
                                             BT_COLOUR_UNKNOWN, BT_COLOUR_ZONE,    BT_COLOUR_MATCH,
                                             BT_COLOUR_NONE};
     static const struct bt_flame_graph_type type = {
-        "flame-graph", legend, flame_at, colour_of, describe, point_at, bt_page_add_to_menu,
+        "flame-graph", legend, flame_at, colour_of, describe, point_at, add_to_menu,
     };
     struct trees_widgets *widgets = page->widgets;
     widgets->graph = bt_flame_graph_new(&type, page);

@@ -72,6 +72,7 @@ static void finalize(GObject *object)
     BtScope *scope = BT_SCOPE(object);
     bt_gui_job_cancel(&scope->job);
     bt_shared_profile_unref(scope->profile);
+    bt_folding_deinit(&scope->folding);
     bt_selection_deinit(&scope->selection);
     bt_selection_deinit(&scope->before_visit);
     bt_array_deinit(&scope->hitches);
@@ -98,6 +99,7 @@ BtScope *bt_scope_new(struct bt_open_capture *open)
     scope->open = bt_open_capture_ref(open);
     scope->capture = open->capture;
     bt_selection_init(&scope->selection, scope->capture);
+    bt_folding_init(&scope->folding, scope->capture, &scope->selection);
     note_new_selection(scope);
     return scope;
 }
@@ -117,12 +119,20 @@ bool bt_scope_has_range(const BtScope *scope)
     return scope->selection.range.to != BT_ALL_TIME.to;
 }
 
+/* What is shown of the blamed function. */
+static uint32_t revealed_function(const BtScope *scope)
+{
+    return scope->revealed.function_stack
+               ? bt_folding_frame(&scope->folding, scope->revealed.function_stack)
+               : bt_folding_function(&scope->folding, scope->revealed.function);
+}
+
 static void end_visit(BtScope *scope)
 {
     scope->selection.typical.count = 0;
     if (scope->is_visiting) {
         scope->is_visiting = false;
-        if (scope->place.function == scope->revealed.function)
+        if (scope->place.function == revealed_function(scope))
             scope->place = (struct bt_place){0};
         bt_selection_deinit(&scope->selection);
         bt_selection_copy(&scope->selection, &scope->before_visit);
@@ -169,7 +179,7 @@ void bt_scope_visit(BtScope *scope, const struct bt_hitch *hitch)
     if (hitch->explanation.followed)
         scope->chain = *hitch->explanation.followed;
     note_new_selection(scope);
-    uint32_t function = hitch->place.function;
+    uint32_t function = revealed_function(scope);
     bt_scope_point_at(scope, (struct bt_place){function != BT_FUNCTION_UNKNOWN, function, NULL, 0},
                       BT_WANTS_RANGE_SHOWN | BT_CHANGED_REVEALED);
 }
@@ -207,6 +217,42 @@ void bt_scope_set_metric(BtScope *scope, uint32_t metric)
     scope->is_visiting = false;
     scope->selection.metric = metric;
     note_new_selection(scope);
+}
+
+static void note_new_folding(BtScope *scope)
+{
+    uint32_t function = scope->place.function;
+    bool was_revealed = function && function == revealed_function(scope);
+    bt_selection_copy_folding(&scope->before_visit, &scope->selection);
+    bt_folding_deinit(&scope->folding);
+    bt_folding_init(&scope->folding, scope->capture, &scope->selection);
+    uint32_t shown =
+        was_revealed ? revealed_function(scope) : bt_folding_function(&scope->folding, function);
+    if (shown != function)
+        scope->place = bt_place_of_function(shown);
+    if (bt_function_is_binary(shown) &&
+        !bt_folding_collapses(&scope->folding, bt_function_binary_id(scope->capture, shown)))
+        scope->place = (struct bt_place){0};
+    note_new_selection(scope);
+    bt_scope_announce(scope, BT_CHANGED_FOLDING);
+}
+
+void bt_scope_hide_inlined(BtScope *scope, bool hides)
+{
+    scope->selection.folds_inlined = hides;
+    note_new_folding(scope);
+}
+
+void bt_scope_collapse(BtScope *scope, uint32_t binary, bool collapses)
+{
+    bt_selection_collapse(&scope->selection, scope->capture, binary, collapses);
+    note_new_folding(scope);
+}
+
+void bt_scope_unfold(BtScope *scope)
+{
+    bt_selection_copy_folding(&scope->selection, &(struct bt_selection){0});
+    note_new_folding(scope);
 }
 
 bool bt_scope_thread_is_chosen(const BtScope *scope, uint32_t thread)

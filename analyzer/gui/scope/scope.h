@@ -6,6 +6,7 @@
 
 #include "analyzer/gui/scope/open_capture.h"
 #include "analyzer/model/costs.h"
+#include "analyzer/model/folding.h"
 #include "analyzer/model/hitches.h"
 #include "analyzer/model/hitches/chain.h"
 
@@ -40,6 +41,8 @@ enum bt_scope_change {
     BT_WANTS_FRAME = 1 << 14,
     /* `revealed` was set, which comes together with BT_WANTS_RANGE_SHOWN, or was cleared. */
     BT_CHANGED_REVEALED = 1 << 15,
+    BT_CHANGED_FOLDING = 1 << 24,  /* follows BT_CHANGED_SELECTION */
+    BT_WANTS_COLLAPSING = 1 << 25, /* of the place's binary; or expanding, if it is collapsed */
 };
 
 /* The code that the user has pointed at. */
@@ -59,6 +62,7 @@ struct _BtScope {
     struct bt_open_capture *open;
     const struct bt_capture *capture;
     struct bt_selection selection;
+    struct bt_folding folding;         /* the selection's; no range or visit changes it */
     struct bt_shared_profile *profile; /* the latest; NULL at first */
     struct bt_gui_job *job;            /* not NULL while the profile is out of date */
     struct bt_selection before_visit;  /* while `is_visiting` */
@@ -87,6 +91,10 @@ bool bt_scope_has_range(const BtScope *scope);
 /* BT_ALL_TIME selects no range. */
 void bt_scope_set_range(BtScope *scope, struct bt_range range);
 void bt_scope_set_metric(BtScope *scope, uint32_t metric);
+void bt_scope_hide_inlined(BtScope *scope, bool hides);
+void bt_scope_collapse(BtScope *scope, uint32_t binary, bool collapses);
+/* Undoes both of those. */
+void bt_scope_unfold(BtScope *scope);
 bool bt_scope_thread_is_chosen(const BtScope *scope, uint32_t thread);
 void bt_scope_toggle_thread(BtScope *scope, uint32_t thread);
 /* Shows and selects a hitch on its thread, with the metric that explains it, and reveals its code.

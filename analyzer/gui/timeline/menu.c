@@ -18,7 +18,7 @@ static void pop_up(BtTimeline *timeline, double x, double y)
     g_action_map_add_action(G_ACTION_MAP(actions), G_ACTION(action));
     gtk_widget_insert_action_group(timeline->canvas, "function", G_ACTION_GROUP(actions));
     g_autoptr(GMenu) menu = g_menu_new();
-    bt_function_menu_add(menu, timeline->scope, "function.want");
+    bt_function_menu_add(menu, timeline->scope, timeline->scope->place.function, "function.want");
     bt_menu_pop_up(timeline->canvas, G_MENU_MODEL(menu), x, y);
 }
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/views/folding_choice.h"
 #include "analyzer/gui/widgets/controls.h"
 #include "analyzer/model/timeline/lanes.h"
 #include "analyzer/model/timeline/viewport.h"
@@ -123,6 +124,7 @@ GtkWidget *bt_selection_bar_new(BtScope *scope)
     bar->metric =
         bt_metric_choice_new(scope->capture, &bar->metrics, G_CALLBACK(on_metric_chosen), bar);
     bar->unit = bt_choice_new("unit", "The unit of times", units, G_CALLBACK(on_unit_chosen), bar);
+    bt_folding_choice_add(widget, scope);
     bt_pack_labelled(widget, "_Metric", bar->metric);
     bt_pack_labelled(widget, "_Unit", bar->unit);
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), widget);

@@ -127,6 +127,7 @@ void bt_cell_read(struct bt_cell *cell, const struct bt_report_column *column,
     case BT_VALUE_NAME:
         cell->text = cell->tooltip = value.text;
         cell->note = value.has_estimated_bounds           ? "estimated bounds"
+                     : value.is_collapsed                 ? "collapsed"
                      : value.flags & BT_LOCATION_INFERRED ? "deep time inferred"
                      : value.flags & BT_LOCATION_INLINED  ? "inlined"
                                                           : NULL;

@@ -169,7 +169,7 @@ static void open_menu(BtFlameGraph *graph, double x, double y)
     if (!graph->current || !graph->type->point_at)
         return;
     g_autoptr(GMenu) menu = g_menu_new();
-    graph->type->add_to_menu(menu, GTK_WIDGET(graph), "flame.want");
+    graph->type->add_to_menu(graph->owner, graph->current, menu, "flame.want");
     bt_menu_pop_up(GTK_WIDGET(graph), G_MENU_MODEL(menu), x, y);
 }
 

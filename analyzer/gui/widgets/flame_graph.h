@@ -25,7 +25,7 @@ struct bt_flame_graph_type {
     void (*describe)(void *owner, uint32_t node, GString *lines);
     /* Optional, as in struct bt_table_type. */
     void (*point_at)(void *owner, size_t node, unsigned wanted);
-    void (*add_to_menu)(GMenu *menu, GtkWidget *widget, const char *action);
+    void (*add_to_menu)(void *owner, size_t node, GMenu *menu, const char *action);
 };
 
 /* `type` must be static. */

@@ -78,12 +78,14 @@ enum bt_colour bt_function_colour(const struct bt_capture *capture, const bt_tex
     if (function == BT_FUNCTION_PREEMPTED)
         return BT_COLOUR_PREEMPTED;
     const struct bt_function *row = bt_function_row(capture, function);
-    if (function == BT_FUNCTION_UNKNOWN || row->flags & BT_FUNCTION_PLACEHOLDER)
+    if (row->flags & BT_FUNCTION_PLACEHOLDER && !bt_function_is_binary(function))
         return BT_COLOUR_UNKNOWN;
-    uint32_t flags = bt_binary_at(capture, row->binary)->flags;
-    if (flags & BT_BINARY_KERNEL)
+    uint32_t binary = bt_function_binary_id(capture, function);
+    if (bt_binary_at(capture, binary)->flags & BT_BINARY_KERNEL)
         return BT_COLOUR_KERNEL;
-    return bt_function_seems_own(capture, function, own) ? BT_COLOUR_PROGRAM : BT_COLOUR_LIBRARY;
+    bool is_own = bt_function_is_binary(function) ? bt_binary_is_own(capture, binary, own)
+                                                  : bt_function_seems_own(capture, function, own);
+    return is_own ? BT_COLOUR_PROGRAM : BT_COLOUR_LIBRARY;
 }
 
 enum bt_colour bt_profile_colour(const struct bt_profile *profile, uint32_t function)

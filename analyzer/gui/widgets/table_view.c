@@ -394,7 +394,7 @@ static void open_menu(BtTableView *table, double x, double y)
     uint32_t row;
     if (get_selected_row(table, &row)) {
         if (table->type->point_at)
-            table->type->add_to_menu(menu, GTK_WIDGET(table), "table.want");
+            table->type->add_to_menu(table->order.owner, row, menu, "table.want");
         g_menu_append(menu, "_Copy Row", "table.copy");
     }
     for (size_t i = 0; i < table->column_count; i++) {

@@ -23,7 +23,7 @@ struct bt_table_type {
     void (*point_at)(void *owner, size_t row, unsigned wanted);
     unsigned wanted_by_activation;
     /* With `point_at`: adds the items that activate `action` with such a request. */
-    void (*add_to_menu)(GMenu *menu, GtkWidget *widget, const char *action);
+    void (*add_to_menu)(void *owner, size_t row, GMenu *menu, const char *action);
 };
 
 /* `type` must be static. */

@@ -211,6 +211,8 @@ static const char *find_obstacle(const struct annotator *annotator, const bt_cod
 {
     if (annotator->profile->call_source == BT_CALLS_FROM_ZONES)
         return "zones time whole calls, not instructions; choose a metric that is sampled";
+    if (bt_function_is_binary(annotator->annotation->function))
+        return "it is collapsed; expand it, and choose one of its functions";
     if (!sites->count)
         return "it costs nothing in the selection";
     const struct bt_function *function =
