@@ -98,7 +98,7 @@ void bt_pen_fill(struct bt_pen *pen, GdkRGBA colour, double x, double y, double 
     bt_pen_use(pen, colour);
     cairo_rectangle(pen->cr, x, y, width, height);
     cairo_fill(pen->cr);
-    if (colour.alpha > COVERING_ALPHA && width >= NARROWEST_TEXT)
+    if (pen->texts && colour.alpha > COVERING_ALPHA && width >= NARROWEST_TEXT)
         forget_texts_under(pen, in_widget(pen, x, y, width, height));
 }
 

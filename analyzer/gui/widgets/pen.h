@@ -17,7 +17,7 @@ struct bt_pen {
     cairo_t *cr;
     PangoLayout *layout;
     PangoEllipsizeMode cut;   /* where a text that is too long loses characters */
-    GArray *texts;            /* of struct bt_drawn_text */
+    GArray *texts;            /* of struct bt_drawn_text; NULL in a pen that only fills */
     cairo_matrix_t to_widget; /* from the device's space */
 };
 
