@@ -15,6 +15,9 @@ configure_file(input: 'backtrail-monitor.service.in', output: 'backtrail-monitor
   configuration: {'bindir': get_option('prefix') / get_option('bindir')},
   install_dir: 'lib/systemd/user')
 
+# Not for menus: the desktop's portal gives a hotkey only to a program that has such a file.
+install_data('desktop/org.backtrail.Monitor.desktop', install_dir: datadir / 'applications')
+
 if gtk.found()
   application = 'org.backtrail.Analyzer'
   install_man('man/backtrail-analyzer.1')

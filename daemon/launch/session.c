@@ -14,7 +14,7 @@ static const struct {
 } variables[] = {
     {"DISPLAY", false},          {"XAUTHORITY", false},          {"WAYLAND_DISPLAY", false},
     {"XDG_SESSION_TYPE", false}, {"XDG_CURRENT_DESKTOP", false}, {"DBUS_SESSION_BUS_ADDRESS", true},
-    {"XDG_RUNTIME_DIR", true},
+    {"XDG_RUNTIME_DIR", true},   {"KDE_SESSION_VERSION", false},
 };
 
 static bool is_socket(const char *path)

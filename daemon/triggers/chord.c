@@ -7,7 +7,12 @@
 #include <stdio.h>
 
 const struct bt_modifier bt_modifiers[BT_MODIFIER_COUNT] = {
-    {"Ctrl", {"Control"}, "CTRL", 4, {"Control_L", "Control_R"}, {KEY_LEFTCTRL, KEY_RIGHTCTRL}},
+    {"Ctrl",
+     {"Control", "Primary"},
+     "CTRL",
+     4,
+     {"Control_L", "Control_R"},
+     {KEY_LEFTCTRL, KEY_RIGHTCTRL}},
     {"Alt", {NULL}, "ALT", 8, {"Alt_L", "Alt_R"}, {KEY_LEFTALT, KEY_RIGHTALT}},
     {"Shift", {NULL}, "SHIFT", 1, {"Shift_L", "Shift_R"}, {KEY_LEFTSHIFT, KEY_RIGHTSHIFT}},
     {"Super", {"Win", "Meta"}, "LOGO", 64, {"Super_L", "Super_R"}, {KEY_LEFTMETA, KEY_RIGHTMETA}},
@@ -66,13 +71,18 @@ static unsigned modifier_bit(const char *word)
     return 0;
 }
 
+static void add_modifiers(bt_buffer *text, unsigned modifiers)
+{
+    for (unsigned i = 0; i < BT_MODIFIER_COUNT; i++) {
+        if (modifiers & 1U << i)
+            bt_buffer_add_format(text, "%s+", bt_modifiers[i].name);
+    }
+}
+
 static bool set_key(struct bt_chord *chord, const char *name, const char *keysym, unsigned code)
 {
     BT_AUTO_BUFFER text = {0};
-    for (unsigned i = 0; i < BT_MODIFIER_COUNT; i++) {
-        if (chord->modifiers & 1U << i)
-            bt_buffer_add_format(&text, "%s+", bt_modifiers[i].name);
-    }
+    add_modifiers(&text, chord->modifiers);
     snprintf(chord->text, sizeof chord->text, "%s%s", bt_buffer_text(&text), name);
     snprintf(chord->keysym, sizeof chord->keysym, "%s", keysym);
     chord->code = code;
@@ -120,4 +130,41 @@ bool bt_chord_parse(const char *text, struct bt_chord *chord, struct bt_error *e
                    "Print, ScrollLock, Pause, Insert, Delete, Home, End, PageUp, PageDown, Space, "
                    "Tab, Enter, Backspace, Escape or Menu",
                    shown);
+}
+
+/* `word` is one of a sentence, and is cut up. Adds nothing unless it is an accelerator of GTK's. */
+static void add_accelerator(bt_buffer *text, char *word)
+{
+    struct bt_chord chord = {0};
+    for (char *end; *word == '<' && (end = strchr(word, '>')); word = end + 1) {
+        *end = 0;
+        if (!modifier_bit(word + 1)) {
+            *end = '>';
+            break;
+        }
+        chord.modifiers |= modifier_bit(word + 1);
+    }
+    /* A bare letter or digit is taken for a word. */
+    bool is_known = parse_key(word, &chord);
+    if (!*word || (!chord.modifiers && *word != '<' && (!is_known || !word[1])))
+        return;
+    bt_buffer_add_text(text, text->count ? " or " : "");
+    if (!is_known)
+        add_modifiers(text, chord.modifiers);
+    bt_buffer_add_text(text, is_known ? chord.text : word);
+}
+
+char *bt_chord_from_description(const char *description)
+{
+    static const char in_words[] =
+        "<>_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    BT_AUTO_BUFFER text = {0};
+    /* KDE writes `Meta+F9`, as people do. */
+    const char *rest = strchr(description, '+') ? "" : description;
+    while (*(rest += strcspn(rest, in_words))) {
+        BT_AUTO_FREE char *word = bt_format("%.*s", (int)strspn(rest, in_words), rest);
+        rest += strlen(word);
+        add_accelerator(&text, word);
+    }
+    return bt_copy_text(text.count ? bt_buffer_text(&text) : description);
 }

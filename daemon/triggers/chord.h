@@ -3,6 +3,8 @@
 
 #include "common/base/error.h"
 
+#include <strings.h>
+
 #define BT_DEFAULT_CHORD "Ctrl+Shift+T"
 #define BT_MODIFIER_COUNT 4
 
@@ -26,3 +28,13 @@ struct bt_chord {
 
 /* Case and spaces do not matter, and `-` may stand for `+`. */
 bool bt_chord_parse(const char *text, struct bt_chord *chord, struct bt_error *error);
+
+/* Whether a hotkey's setting asks for none. */
+static inline bool bt_chord_is_none(const char *text)
+{
+    return strcasecmp(text, "none") == 0 || strcasecmp(text, "off") == 0;
+}
+
+/* The keys in a desktop's words for them, such as GNOME's translated `Press <Shift><Control>t`.
+ * Words in which none is found come back as they are. The caller frees the result. */
+char *bt_chord_from_description(const char *description);

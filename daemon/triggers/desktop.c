@@ -9,8 +9,8 @@
     "compositor"
 
 static const char *const desktop_variables[] = {
-    "DISPLAY",         "XAUTHORITY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS",
-    "XDG_RUNTIME_DIR", "HOME",       "PULSE_SERVER",    "PIPEWIRE_REMOTE",
+    "DISPLAY", "XAUTHORITY",   "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR",
+    "HOME",    "PULSE_SERVER", "PIPEWIRE_REMOTE", "XDG_CURRENT_DESKTOP",      "KDE_SESSION_VERSION",
 };
 
 static bool has(const bt_texts *variables, const char *name)
@@ -38,13 +38,13 @@ static bool has_xwayland(const bt_texts *variables)
 static const struct backend {
     const char *name;
     bool (*applies)(const bt_texts *variables); /* NULL for anywhere */
-    const char *caveat;
+    const char *caveat;                         /* NULL for none */
 } backends[] = {
-    {"x11", is_x11, ""},
-    {"portal", is_wayland, ""},
-    {"evdev", NULL, ""},
+    {"x11", is_x11, NULL},
+    {"portal", is_wayland, NULL},
+    {"evdev", NULL, NULL},
     {"x11", has_xwayland,
-     "; under Wayland that works only while an X11 window has the focus, so for other programs "
+     "under Wayland that works only while an X11 window has the focus, so for other programs "
      "bind `backtrail trigger` to a key in the compositor"},
 };
 
@@ -181,8 +181,12 @@ bool bt_desktop_status(const struct bt_desktop *desktop, struct bt_hotkey_status
         if (state->stage == BT_LISTENER_READY) {
             status->backend = backends[i].name;
             memcpy(status->chord, state->chord, sizeof status->chord);
-            snprintf(status->advice, sizeof status->advice, "press %s to save a capture (%s)%s",
-                     state->chord, state->text, backends[i].caveat);
+            BT_AUTO_BUFFER caveat = {0};
+            if (backends[i].caveat)
+                bt_buffer_add_format(&caveat, "; %s (%s)", backends[i].caveat,
+                                     bt_buffer_text(&reasons));
+            snprintf(status->advice, sizeof status->advice, "press %s to save a capture (%s)%.600s",
+                     state->chord, state->text, bt_buffer_text(&caveat));
             return true;
         }
         if (!bt_texts_contain(&said, state->text))

@@ -275,7 +275,7 @@ void bt_triggers_announce(struct bt_triggers *triggers, const struct bt_saved *s
 static bool parse_hotkey(const char *hotkey, struct bt_chord *chord, struct bt_error *error)
 {
     *chord = (struct bt_chord){0};
-    if (hotkey && (strcasecmp(hotkey, "none") == 0 || strcasecmp(hotkey, "off") == 0))
+    if (hotkey && bt_chord_is_none(hotkey))
         return true;
     return bt_chord_parse(hotkey ? hotkey : BT_DEFAULT_CHORD, chord, error);
 }

@@ -1,4 +1,4 @@
-"""The hotkey on a real X server and through the portal, and how the user is told of a capture."""
+"""The hotkey on a real X server, and how the user is told of a capture."""
 
 import os
 import re
@@ -198,28 +198,8 @@ def test_without_a_player_the_bell_rings(machine, display, x_window):
     wait_for(lambda: "bell" in game.output(), "the bell")
 
 
-def test_the_portal_gives_the_chord_that_the_user_chose(machine):
-    def wait_for_status(text):
-        wait_for(lambda: text in machine.backtrail("status").stdout, text)
-
-    bus = SessionBus(machine)
-    env = {**bus.env, "WAYLAND_DISPLAY": "wayland-test"}
-    assert {row["name"]: row["works"] for row in machine.json("doctor", env=env)}["hotkey_portal"]
-    run(machine, env)
-    assert bus.wait_for_call("BindShortcuts")["preferred_trigger"] == "CTRL+SHIFT+t"
-    wait_for_status("asking you to allow")
-    bus.play("allow Meta+F9")
-    wait_for_status("press Meta+F9")
-    assert_saves(machine, lambda: bus.play("Activated", "Activated", "Deactivated"))
-    bus.play("rebind F10")
-    wait_for_status("press F10")
-    assert_saves(machine, lambda: bus.play("Activated"))
-    stop(bus.services)
-    wait_for_status("the GlobalShortcuts portal has closed")
-
-
 def test_without_the_portal_wayland_falls_back_and_says_so(machine, display):
-    bus = SessionBus(machine, with_services=False)
+    bus = SessionBus(machine, desktop=None)
     env = {**bus.env, "WAYLAND_DISPLAY": "wayland-test"}
     said = run(machine, env, "tail", "-f", "/dev/null").output()
     assert "no GlobalShortcuts portal" in said and "bind that command" in said

@@ -47,7 +47,7 @@ def capture_now(machine):
 
 
 def test_a_capture_warns_of_a_locked_screen_only_while_it_holds_that_time(machine, display):
-    SessionBus(machine, with_services=False)
+    SessionBus(machine, desktop=None)
     logind = machine.spawn("/usr/bin/python3", "-c", LOGIND, stdin=subprocess.PIPE, bufsize=0)
     wait_for(lambda: "ready" in logind.output(), "the stand-in for logind")
     machine.spawn("backtrail", "run", "--window", "200ms", "--", "sleep", 1000, env=display.env)

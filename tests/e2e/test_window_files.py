@@ -131,7 +131,7 @@ def is_dark(screen):
 
 
 def test_the_theme_follows_the_desktop(machine, display):
-    bus = SessionBus(machine, with_services=False)
+    bus = SessionBus(machine, desktop=None)
     source = (PROJECT / "tests/workloads/settings_portal.py").read_text()
     portal = machine.spawn("/usr/bin/python3", "-c", source, env=bus.env, stdin=subprocess.PIPE)
     wait_for(lambda: "started" in portal.output(), "the portal")

@@ -1,7 +1,7 @@
 /* The hotkey and the sound, as the monitor's own helper finds them in this session. */
 #include "analyzer/cli/doctor/check.h"
+#include "common/base/buffer.h"
 #include "common/base/paths.h"
-#include "common/base/text.h"
 #include "common/launch/child.h"
 #include "common/launch/program.h"
 #include "common/launch/sound_players.h"
@@ -51,11 +51,15 @@ static void check_backend(struct bt_check_result *result, const char *backend)
 {
     char report[1024];
     struct bt_error error;
-    if (ask_helper(backend, report, sizeof report, &error))
-        bt_check_conclude(result, bt_text_starts_with(report, "ready\t"), "%s",
-                          strrchr(report, '\t') + 1);
-    else
+    if (!ask_helper(backend, report, sizeof report, &error)) {
         bt_check_conclude(result, false, "%s", error.message);
+        return;
+    }
+    char *rest = report;
+    bool is_ready = strcmp(strsep(&rest, "\t"), "ready") == 0;
+    const char *first = strsep(&rest, "\t");
+    bt_check_conclude(result, is_ready, "%s%s%s", first, rest ? ", through " : "",
+                      rest ? rest : "");
 }
 
 static void check_x11(struct bt_check_result *result)

@@ -8,7 +8,7 @@
 typedef bool bt_listen(const struct bt_chord *chord, struct bt_error *error);
 
 bt_listen bt_x11_listen, bt_portal_listen, bt_evdev_listen;
-/* Reports that the portal is there, without the dialog that binding a shortcut may open. */
+/* Takes the same steps, short of binding the shortcut, which may open a dialog. */
 bt_listen bt_portal_check;
 
 /* Hears no chord: it reports itself ready as "locked" or "unlocked", at each change. */

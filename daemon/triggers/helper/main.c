@@ -7,6 +7,7 @@
  * It is a process of its own because these libraries block, and read the desktop's address from the
  * environment; and so that other keys than the chord never enter a process that is on the network.
  */
+#include "common/base/settings.h"
 #include "common/base/text.h"
 #include "daemon/triggers/helper/backends.h"
 #include "daemon/triggers/helper/report.h"
@@ -41,8 +42,6 @@ static int listen_for_chord(const char *name, const char *chord_text, bool only_
 {
     /* Had the monitor died before this, the first report fails. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (only_checks)
-        bt_report_only_once();
     struct bt_chord chord;
     struct bt_error error;
     size_t i = 0;
@@ -54,6 +53,19 @@ static int listen_for_chord(const char *name, const char *chord_text, bool only_
         (only_checks ? backends[i].check : backends[i].listen)(&chord, &error);
     bt_report_unavailable(error.message);
     return EXIT_FAILURE;
+}
+
+static int check(const char *name)
+{
+    BT_AUTO_SETTINGS settings;
+    struct bt_error error;
+    bt_report_only_once();
+    if (!bt_settings_init(&settings, &error))
+        bt_report_unavailable(error.message);
+    const char *chord = settings.hotkey.text ? settings.hotkey.text : BT_DEFAULT_CHORD;
+    if (bt_chord_is_none(chord))
+        bt_report_unavailable("the settings turn the hotkey off");
+    return listen_for_chord(name, chord, true);
 }
 
 static void notify(bool is_failure, const char *program, const char *text)
@@ -105,7 +117,7 @@ int main(int count, char **arguments)
     if (count == 4 && strcmp(arguments[1], "listen") == 0)
         return listen_for_chord(arguments[2], arguments[3], false);
     if (count == 3 && strcmp(arguments[1], "check") == 0)
-        return listen_for_chord(arguments[2], BT_DEFAULT_CHORD, true);
+        return check(arguments[2]);
     if (count == 6 && strcmp(arguments[1], "announce") == 0)
         return announce(arguments[2], strcmp(arguments[3], "failed") == 0, arguments[4],
                         arguments[5]);

@@ -51,11 +51,30 @@ UNIT_TEST(mistakes_are_named)
     }
 }
 
+UNIT_TEST(a_desktops_words_give_the_keys)
+{
+    static const char *const cases[][2] = {
+        {"Press <Shift><Control>t", "Ctrl+Shift+T"},
+        {"<ctrl><shift>t drücken", "Ctrl+Shift+T"},
+        {"Pulse <Super>F9 o <Primary>comma", "Super+F9 or Ctrl+comma"},
+        {"按<Alt>Page_Up。", "Alt+PageUp"},
+        {"Press F10", "F10"},
+        {"Press <Control><Hyper>t", "Ctrl+<Hyper>t"},
+        {"Press XF86Launch1", "Press XF86Launch1"},
+        {"Strg+Umschalt+F9, Meta+T", "Strg+Umschalt+F9, Meta+T"},
+    };
+    for (size_t i = 0; i < BT_COUNT_OF(cases); i++) {
+        BT_AUTO_FREE char *keys = bt_chord_from_description(cases[i][0]);
+        assert_string_equal(keys, cases[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spellings_come_to_one_chord),
         cmocka_unit_test(mistakes_are_named),
+        cmocka_unit_test(a_desktops_words_give_the_keys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
