@@ -4,13 +4,15 @@
 #include "common/base/paths.h"
 #include "common/base/text.h"
 #include "common/launch/child.h"
-#include "common/launch/environment.h"
 #include "daemon/launch/error_tail.h"
-#include "daemon/launch/session.h"
+#include "daemon/sources/procfs.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 
 #define ENDINGS_KEPT 16
+#define TIME_TO_END (5 * BT_SECOND)
+#define POLL_MILLISECONDS 100
 
 struct launch {
     struct bt_launched launched;
@@ -19,13 +21,23 @@ struct launch {
     enum {
         HELD,
         RUNNING,
+        /* It has ended, and others of its group run on. It is left a zombie meanwhile, so that the
+         * group's number cannot be given out again. */
+        OUTLIVED,
         ENDED,
         FORGOTTEN, /* and waiting for its descendants to close the standard error */
     } state;
+    pid_t survivor; /* one of those others */
+    bt_buffer order;
+
+    bt_launch_cleared *cleared; /* NULL unless somebody waits for its end */
+    void *context;
+    int64_t clearing_since;
 };
 
 struct bt_launcher {
     uv_signal_t child_signal;
+    uv_timer_t poll; /* runs only while a launch is outlived or being cleared */
     BT_ARRAY(struct launch *) launches;
     bt_launch_ended *ended;
     void *context;
@@ -54,7 +66,7 @@ static void forget_oldest_endings(struct bt_launcher *launcher)
         struct launch *oldest = NULL;
         size_t count = 0;
         bt_array_for_each(launch, &launcher->launches) {
-            if ((*launch)->state != ENDED)
+            if ((*launch)->state != ENDED || (*launch)->cleared)
                 continue;
             count++;
             if (!oldest || (*launch)->launched.ended < oldest->launched.ended)
@@ -66,13 +78,19 @@ static void forget_oldest_endings(struct bt_launcher *launcher)
     }
 }
 
+static void free_launch(struct launch *launch)
+{
+    bt_error_tail_close(launch->tail);
+    bt_buffer_deinit(&launch->order);
+    free(launch);
+}
+
 static void free_forgotten(struct bt_launcher *launcher)
 {
     for (size_t i = launcher->launches.count; i-- > 0;) {
         struct launch *launch = launcher->launches.items[i];
         if (launch->state == FORGOTTEN && bt_error_tail_is_over(launch->tail)) {
-            bt_error_tail_close(launch->tail);
-            free(launch);
+            free_launch(launch);
             bt_array_remove(&launcher->launches, i, 1);
         }
     }
@@ -85,24 +103,91 @@ static struct bt_launched describe(const struct launch *launch)
     return launched;
 }
 
-/* Waits by pid, since the monitor's other children belong to other modules. */
+/* Waits by pid, since the monitor's other children belong to other modules. Leaves the zombie. */
+static bool has_ended(struct launch *launch)
+{
+    siginfo_t end = {0};
+    if (waitid(P_PID, (id_t)launch->child.pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+        !end.si_pid)
+        return false;
+    launch->launched.wait_status =
+        end.si_code == CLD_EXITED
+            ? W_EXITCODE(end.si_status, 0)
+            : W_EXITCODE(0, end.si_status) | (end.si_code == CLD_DUMPED ? WCOREFLAG : 0);
+    launch->launched.ended = bt_clock_read(CLOCK_REALTIME);
+    return true;
+}
+
+static void reap_if_alone(struct launch *launch)
+{
+    launch->survivor = bt_proc_find_in_group(launch->child.pid, launch->survivor);
+    launch->state = launch->survivor ? OUTLIVED : ENDED;
+    if (!launch->survivor)
+        waitpid(launch->child.pid, NULL, WNOHANG);
+}
+
+static bool signal_group(const struct launch *launch, int number, struct bt_error *error)
+{
+    if (launch->state == ENDED)
+        return true;
+    if (kill(-launch->child.pid, number) != 0)
+        return bt_fail_errno(error, errno, "cannot end process %d", launch->child.pid);
+    /* One that is stopped would not act on SIGTERM. */
+    kill(-launch->child.pid, SIGCONT);
+    return true;
+}
+
+static void tell_cleared(struct launch *launch, const struct bt_error *error)
+{
+    bt_launch_cleared *cleared = launch->cleared;
+    launch->cleared = NULL;
+    cleared(launch->context, &launch->order, error);
+}
+
+static void go_on_clearing(struct launch *launch)
+{
+    struct bt_error error;
+    int64_t waited = bt_now() - launch->clearing_since;
+    if (launch->state == ENDED) {
+        tell_cleared(launch, NULL);
+    } else if (waited > 3 * TIME_TO_END) {
+        bt_error_set(&error, "process %d does not end, even by force; it may be stuck in a driver",
+                     launch->child.pid);
+        tell_cleared(launch, &error);
+    } else if (waited > TIME_TO_END) {
+        signal_group(launch, SIGKILL, &error);
+    }
+}
+
+static void on_poll(uv_timer_t *poll)
+{
+    struct bt_launcher *launcher = poll->data;
+    /* By index: a callback may launch another. */
+    for (size_t i = 0; i < launcher->launches.count; i++) {
+        struct launch *launch = launcher->launches.items[i];
+        bool is_news = launch->state == RUNNING && has_ended(launch);
+        if (is_news || launch->state == OUTLIVED)
+            reap_if_alone(launch);
+        if (is_news) {
+            struct bt_launched launched = describe(launch);
+            launcher->ended(launcher->context, &launched);
+        }
+        if (launch->cleared)
+            go_on_clearing(launch);
+    }
+    forget_oldest_endings(launcher);
+    free_forgotten(launcher);
+    bt_array_for_each(launch, &launcher->launches) {
+        if ((*launch)->state == OUTLIVED || (*launch)->cleared)
+            uv_timer_start(poll, on_poll, POLL_MILLISECONDS, 0);
+    }
+}
+
 static void on_child_signal(uv_signal_t *signal, int number)
 {
     (void)number;
     struct bt_launcher *launcher = signal->data;
-    /* By index: the callback may launch another, or close the launcher. */
-    for (size_t i = 0; i < launcher->launches.count; i++) {
-        struct launch *launch = launcher->launches.items[i];
-        if (launch->state != RUNNING ||
-            waitpid(launch->child.pid, &launch->launched.wait_status, WNOHANG) <= 0)
-            continue;
-        launch->state = ENDED;
-        launch->launched.ended = bt_clock_read(CLOCK_REALTIME);
-        struct bt_launched launched = describe(launch);
-        launcher->ended(launcher->context, &launched);
-    }
-    forget_oldest_endings(launcher);
-    free_forgotten(launcher);
+    on_poll(&launcher->poll);
 }
 
 struct bt_launcher *bt_launcher_create(uv_loop_t *loop, bt_launch_ended *ended, void *context)
@@ -110,6 +195,8 @@ struct bt_launcher *bt_launcher_create(uv_loop_t *loop, bt_launch_ended *ended, 
     struct bt_launcher *launcher = bt_new(struct bt_launcher);
     *launcher =
         (struct bt_launcher){.child_signal.data = launcher, .ended = ended, .context = context};
+    launcher->poll.data = launcher;
+    uv_timer_init(loop, &launcher->poll);
     uv_signal_init(loop, &launcher->child_signal);
     uv_signal_start(&launcher->child_signal, on_child_signal, SIGCHLD);
     return launcher;
@@ -120,42 +207,24 @@ static void on_closed(uv_handle_t *signal)
     free(signal->data);
 }
 
-void bt_launcher_close(struct bt_launcher *launcher)
+static void on_poll_closed(uv_handle_t *poll)
 {
-    bt_array_for_each(launch, &launcher->launches) {
-        if ((*launch)->state == HELD)
-            bt_child_abandon(&(*launch)->child);
-        bt_error_tail_close((*launch)->tail);
-        free(*launch);
-    }
-    bt_array_deinit(&launcher->launches);
+    struct bt_launcher *launcher = poll->data;
     uv_close((uv_handle_t *)&launcher->child_signal, on_closed);
 }
 
-bool bt_launch_environment(const bt_texts *changes, bt_texts *environment, bt_texts *notes,
-                           struct bt_error *error)
+void bt_launcher_close(struct bt_launcher *launcher)
 {
-    bt_environment_add_own(environment);
-    /* They would point a shell, or a service, at the monitor's folder and sockets. */
-    static const char *const private[] = {"PWD", "OLDPWD", "NOTIFY_SOCKET", "JOURNAL_STREAM"};
-    for (size_t i = 0; i < BT_COUNT_OF(private); i++)
-        bt_environment_set(environment, private[i], NULL);
-    if (!bt_session_join(environment, bt_environment_get(changes, "DISPLAY")) &&
-        !bt_environment_get(changes, "WAYLAND_DISPLAY"))
-        bt_texts_add(notes, "the user has no desktop session on the target, so the program has no "
-                            "display; to name one, add --env DISPLAY=:0");
-
-    bt_array_for_each(change, changes) {
-        const char *equals = strchr(*change, '=');
-        if (!equals || equals == *change) {
-            BT_AUTO_FREE char *printable = bt_text_printable(*change);
-            return bt_fail(error, "\"%.200s\" does not set a variable; write NAME=VALUE",
-                           printable);
-        }
-        BT_AUTO_FREE char *name = bt_format("%.*s", (int)(equals - *change), *change);
-        bt_environment_set(environment, name, equals + 1);
+    uv_signal_stop(&launcher->child_signal);
+    bt_array_for_each(launch, &launcher->launches) {
+        if ((*launch)->state == HELD)
+            bt_child_abandon(&(*launch)->child);
+        if ((*launch)->cleared)
+            tell_cleared(*launch, &(struct bt_error){.message = "the monitor is shutting down"});
+        free_launch(*launch);
     }
-    return true;
+    bt_array_deinit(&launcher->launches);
+    uv_close((uv_handle_t *)&launcher->poll, on_poll_closed);
 }
 
 /* No shell has expanded a `~` for the target, so that is done here. */
@@ -172,7 +241,8 @@ static char *folder_from_home(const char *folder, struct bt_error *error)
 }
 
 pid_t bt_launcher_hold(struct bt_launcher *launcher, const bt_texts *arguments,
-                       const bt_texts *environment, const char *folder, struct bt_error *error)
+                       const bt_texts *environment, const char *folder, const bt_buffer *order,
+                       struct bt_error *error)
 {
     BT_AUTO_FREE char *absolute = folder_from_home(folder, error);
     BT_AUTO_CLOSE int errors = -1;
@@ -193,6 +263,7 @@ pid_t bt_launcher_hold(struct bt_launcher *launcher, const bt_texts *arguments,
     if (!bt_child_hold(&launch->child, &request, error))
         return -1;
     launch->state = HELD;
+    bt_buffer_add(&launch->order, order->items, order->count);
     launch->launched.pid = launch->child.pid;
     launch->launched.started = bt_clock_read(CLOCK_REALTIME);
     snprintf(launch->launched.program, sizeof launch->launched.program, "%s",
@@ -220,10 +291,54 @@ void bt_launcher_abandon(struct bt_launcher *launcher, pid_t pid)
     launch->state = FORGOTTEN;
 }
 
+static bool is_listed(const struct launch *launch)
+{
+    return launch->state != HELD && launch->state != FORGOTTEN;
+}
+
+static struct launch *find_listed(const struct bt_launcher *launcher, pid_t pid, int64_t started,
+                                  struct bt_error *error)
+{
+    for (size_t i = launcher->launches.count; i-- > 0;) {
+        struct launch *launch = launcher->launches.items[i];
+        if (is_listed(launch) && launch->launched.pid == pid &&
+            (!started || launch->launched.started == started))
+            return launch;
+    }
+    bt_error_set(error,
+                 "this monitor launched no such program with the pid %d; `backtrail status` lists "
+                 "those that it did",
+                 pid);
+    error->code = ESRCH;
+    return NULL;
+}
+
+bool bt_launcher_end(struct bt_launcher *launcher, pid_t pid, int64_t started, bool by_force,
+                     struct bt_error *error)
+{
+    const struct launch *launch = find_listed(launcher, pid, started, error);
+    return launch && signal_group(launch, by_force ? SIGKILL : SIGTERM, error);
+}
+
+bool bt_launcher_clear(struct bt_launcher *launcher, pid_t pid, int64_t started,
+                       bt_launch_cleared *cleared, void *context, struct bt_error *error)
+{
+    struct launch *launch = find_listed(launcher, pid, started, error);
+    if (launch && launch->cleared)
+        return bt_fail(error, "process %d is already being restarted", pid);
+    if (!launch || !signal_group(launch, SIGTERM, error))
+        return false;
+    launch->cleared = cleared;
+    launch->context = context;
+    launch->clearing_since = bt_now();
+    uv_timer_start(&launcher->poll, on_poll, 0, 0);
+    return true;
+}
+
 void bt_launcher_list(const struct bt_launcher *launcher, bt_launches *launches)
 {
     bt_array_for_each(launch, &launcher->launches) {
-        if ((*launch)->state == RUNNING || (*launch)->state == ENDED)
+        if (is_listed(*launch))
             bt_array_push(launches, describe(*launch));
     }
 }

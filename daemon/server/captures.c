@@ -5,7 +5,7 @@
 #include "daemon/server/transfer.h"
 #include "daemon/store/stalls.h"
 
-/* The longest rows are under 1 KiB, so a page stays well within a message. */
+/* The longest rows are under 1.5 KiB, so a page fits in a message. */
 enum {
     PAGE_LIMIT = 500
 };
@@ -74,6 +74,7 @@ static Bt__Wire__Entry entry_for(const struct bt_stored *row)
     entry.is_damaged = row->is_damaged;
     entry.origin = bt_wire_bytes(row->origin);
     entry.is_kept = row->is_kept;
+    entry.note = bt_wire_bytes(row->note);
     return entry;
 }
 
@@ -143,7 +144,7 @@ static bool keep_capture(struct store_job *job)
     return bt_store_keep(job->store, job->subject.name, job->keep, &job->error);
 }
 
-static void reply_kept(struct store_job *job)
+static void reply_labelled(struct store_job *job)
 {
     bt_reply_done(job->ticket);
 }
@@ -151,7 +152,29 @@ static void reply_kept(struct store_job *job)
 void bt_handle_keep(struct bt_ticket ticket, const Bt__Wire__Request *request)
 {
     struct store_job job = {
-        .perform = keep_capture, .reply = reply_kept, .keep = request->keep->keep};
+        .perform = keep_capture, .reply = reply_labelled, .keep = request->keep->keep};
     if (bt_take_capture_name(ticket, request->keep->name, &job.subject))
         queue_job(ticket, &job);
+}
+
+static bool note_capture(struct store_job *job)
+{
+    return bt_store_note(job->store, job->subject.name, job->subject.note, &job->error);
+}
+
+void bt_handle_note(struct bt_ticket ticket, const Bt__Wire__Request *request)
+{
+    struct store_job job = {.perform = note_capture, .reply = reply_labelled};
+    ProtobufCBinaryData text = request->note->text;
+    if (!bt_note_check(text.data, text.len, &job.error)) {
+        bt_reply_failure(
+            ticket, text.len > BT_NOTE_LIMIT ? BT__WIRE__CAUSE__LIMIT : BT__WIRE__CAUSE__MALFORMED,
+            "%s", job.error.message);
+        return;
+    }
+    if (!bt_take_capture_name(ticket, request->note->name, &job.subject))
+        return;
+    if (text.len)
+        memcpy(job.subject.note, text.data, text.len);
+    queue_job(ticket, &job);
 }

@@ -261,6 +261,11 @@ void bt_reply_failure(struct bt_ticket ticket, Bt__Wire__Cause cause, const char
     BT_REPLY(ticket, FAILURE, .failure = &failure);
 }
 
+void bt_reply_stopping(struct bt_ticket ticket)
+{
+    bt_reply_failure(ticket, BT__WIRE__CAUSE__STOPPING, "the monitor is shutting down");
+}
+
 void bt_reply_error(struct bt_ticket ticket, const struct bt_error *error)
 {
     bool is_missing = error->code == ENOENT || error->code == ESRCH;

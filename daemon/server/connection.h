@@ -69,4 +69,5 @@ void bt_reply(struct bt_ticket ticket, Bt__Wire__Reply reply);
 void bt_reply_done(struct bt_ticket ticket);
 void bt_reply_failure(struct bt_ticket ticket, Bt__Wire__Cause cause, const char *format, ...)
     BT_PRINTF(3, 4);
+void bt_reply_stopping(struct bt_ticket ticket);
 void bt_reply_error(struct bt_ticket ticket, const struct bt_error *error);

@@ -15,6 +15,8 @@ static Bt__Wire__Launched *describe(const struct bt_launched *launched, struct b
     row->message.pid = launched->pid;
     row->message.program = bt_wire_bytes(launched->program);
     row->message.errors = bt_wire_bytes(launched->errors);
+    row->message.started = launched->started;
+    row->message.can_restart = true;
     if (launched->ended) {
         row->ending = bt_show_ending(launched->wait_status);
         row->message.ending = bt_wire_bytes(row->ending.text);
@@ -55,6 +57,8 @@ void bt_remember_launches(const struct bt_server *server)
 {
     BT_CLEANUP(bt_launch_report_deinit) struct bt_launch_report report;
     list_own(&report, server, true);
+    bt_array_for_each(message, &report.messages)
+        (*message)->can_restart = false;
     Bt__Wire__Status status = BT__WIRE__STATUS__INIT;
     status.launched = report.messages.items;
     status.n_launched = report.messages.count;

@@ -1,15 +1,13 @@
-/* The requests that start, stop, trigger and describe recordings. */
-#include "common/base/file.h"
-#include "common/launch/agent_environment.h"
+#include "daemon/server/recordings.h"
+
 #include "daemon/server/launches.h"
 #include "daemon/server/log.h"
 #include "daemon/server/requests.h"
 
 #include <unistd.h>
 
-/* Borrows from both. */
-static Bt__Wire__Recording message_for(const struct bt_recording_status *status,
-                                       const struct bt_hotkey_status *hotkey)
+Bt__Wire__Recording bt_wire_from_recording(const struct bt_recording_status *status,
+                                           const struct bt_hotkey_status *hotkey)
 {
     Bt__Wire__Recording recording = BT__WIRE__RECORDING__INIT;
     recording.pid = status->pid;
@@ -48,7 +46,7 @@ static void reply_with_status(struct bt_ticket ticket)
     status.n_recordings = recordings.count;
     for (size_t i = 0; i < recordings.count; i++) {
         bt_triggers_status(server->triggers, recordings.items[i].pid, &rows[i].hotkey);
-        rows[i].message = message_for(&recordings.items[i], &rows[i].hotkey);
+        rows[i].message = bt_wire_from_recording(&recordings.items[i], &rows[i].hotkey);
         rows[i].message.trigger_warning = bt_wire_bytes(recordings.items[i].trigger_warning);
         rows[i].message.timing_warnings = bt_wire_bytes(recordings.items[i].timing_warnings);
         status.recordings[i] = &rows[i].message;
@@ -206,196 +204,7 @@ void bt_handle_ended(struct bt_ticket ticket, const Bt__Wire__Request *request)
                                   hold_on_heap(ticket));
 }
 
-/* Starting and stopping */
-
-/* The reply to a start waits for the recorder, then for the hotkey, to say whether that works. */
-struct pending_start {
-    struct bt_ticket ticket;
-    Bt__Wire__Request__BodyCase kind; /* run, launch or attach */
-    struct bt_recording_request request;
-    struct bt_recording_options options;
-    bt_texts arguments, environment, notes;
-    struct bt_recording_status status;
-};
-
-static struct pending_start *new_start(struct bt_ticket ticket, const Bt__Wire__Request *request)
-{
-    struct pending_start *start = bt_new(struct pending_start);
-    *start = (struct pending_start){bt_ticket_hold(ticket), .kind = request->body_case};
-    bt_recording_options_init(&start->options);
-    start->request.options = &start->options;
-    start->request.is_held = start->kind != BT__WIRE__REQUEST__BODY_ATTACH;
-    start->request.arguments = start->request.is_held ? &start->arguments : NULL;
-    return start;
-}
-
-static void free_start(struct pending_start *start)
-{
-    bt_recording_options_deinit(&start->options);
-    bt_texts_deinit(&start->arguments);
-    bt_texts_deinit(&start->environment);
-    bt_texts_deinit(&start->notes);
-    bt_ticket_release(start->ticket);
-    free(start);
-}
-
-static void refuse_start(struct pending_start *start, const struct bt_error *error)
-{
-    struct bt_connection *connection = start->ticket.connection;
-    if (start->kind == BT__WIRE__REQUEST__BODY_RUN) {
-        connection->runs_program = false;
-        free(connection->output_path);
-        connection->output_path = NULL;
-    } else if (start->kind == BT__WIRE__REQUEST__BODY_LAUNCH) {
-        if (connection->server->launcher)
-            bt_launcher_abandon(connection->server->launcher, start->request.pid);
-        bt_log("launched nothing for %s: %s", connection->label, error->message);
-    }
-    bt_reply_error(start->ticket, error);
-    free_start(start);
-}
-
-static void reply_started(void *context, const struct bt_hotkey_status *hotkey)
-{
-    struct pending_start *start = context;
-    Bt__Wire__Recording recording = message_for(&start->status, hotkey);
-    Bt__Wire__Started started = BT__WIRE__STARTED__INIT;
-    started.recording = &recording;
-    started.notes = bt_wire_list(&start->notes);
-    started.n_notes = start->notes.count;
-    started.last_option = bt_wire_last_option();
-    BT_REPLY(start->ticket, STARTED, .started = &started);
-    free(started.notes);
-    free_start(start);
-}
-
-/* Lets a launched program go, or leaves that to the client that runs it. */
-static bool hand_over(const struct pending_start *start, struct bt_error *error)
-{
-    struct bt_connection *connection = start->ticket.connection;
-    pid_t pid = start->request.pid;
-    if (start->kind == BT__WIRE__REQUEST__BODY_RUN) {
-        connection->program = pid;
-        return connection->channel || bt_fail(error, "the client has gone");
-    }
-    if (start->kind == BT__WIRE__REQUEST__BODY_ATTACH)
-        return true;
-    if (!bt_launcher_release(connection->server->launcher, pid, error))
-        return false;
-    BT_AUTO_BUFFER line = {0};
-    bt_array_for_each(argument, &start->arguments)
-        bt_buffer_add_format(&line, " %s", *argument);
-    bt_log("launched pid %d for %s:%.2000s", pid, connection->label, bt_buffer_text(&line));
-    return true;
-}
-
-static void on_started(void *context, const struct bt_recording_status *status,
-                       const bt_texts *notes, const struct bt_error *failure)
-{
-    struct pending_start *start = context;
-    struct bt_server *server = start->ticket.connection->server;
-    struct bt_error error;
-    if (failure || !hand_over(start, &error)) {
-        if (!failure)
-            bt_recorder_cancel(server->recorder, status->pid, NULL, NULL);
-        refuse_start(start, failure ? failure : &error);
-        return;
-    }
-    start->status = *status;
-    bt_array_for_each(note, notes)
-        bt_texts_add(&start->notes, *note);
-    bt_log("recording %s (pid %d) with the %s sampler for %s", status->program, status->pid,
-           status->sampler, start->ticket.connection->label);
-    bool is_launch = start->kind == BT__WIRE__REQUEST__BODY_LAUNCH;
-    if (status->is_spooling)
-        reply_started(start, &(struct bt_hotkey_status){0});
-    else
-        bt_triggers_add(server->triggers, status->pid, is_launch ? &start->environment : NULL,
-                        reply_started, start);
-    bt_server_announce(server, BT__WIRE__EVENT__BODY_RECORDINGS_CHANGED);
-}
-
-/* For a process that exists. */
-static void start_recording(struct pending_start *start, pid_t pid, const Bt__Wire__Options *chosen)
-{
-    struct bt_error error;
-    start->request.pid = pid;
-    if (!bt_wire_to_options(chosen, &start->options, &error) ||
-        !bt_recorder_start(start->ticket.connection->server->recorder, &start->request, on_started,
-                           start, &error))
-        refuse_start(start, &error);
-}
-
-void bt_handle_attach(struct bt_ticket ticket, const Bt__Wire__Request *request)
-{
-    pid_t pid = request->attach->pid;
-    if (pid <= 0)
-        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND, "no process has the pid %d", pid);
-    else
-        start_recording(new_start(ticket, request), pid, request->attach->options);
-}
-
-/* In a container that shares the home folder, the client's pids are other processes' here. */
-static bool is_child_of(pid_t pid, pid_t parent)
-{
-    char status[1024];
-    BT_AUTO_FREE char *line = bt_format("\nPPid:\t%d\n", parent);
-    return parent > 0 && bt_file_read_small(status, sizeof status, "/proc/%d/status", pid) &&
-           strstr(status, line);
-}
-
-void bt_handle_run(struct bt_ticket ticket, const Bt__Wire__Request *request)
-{
-    const Bt__Wire__Run *run = request->run;
-    struct bt_connection *connection = ticket.connection;
-    if (connection->runs_program || run->n_arguments == 0 ||
-        (run->output_path.len > 0 && run->output_path.data[0] != '/')) {
-        bt_reply_failure(ticket, BT__WIRE__CAUSE__MALFORMED,
-                         "a connection runs one program, with a name and an absolute output path");
-        return;
-    }
-    if (!is_child_of(run->pid, connection->pid)) {
-        bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
-                         "the monitor cannot see the program, which is in another pid namespace; "
-                         "start the container under `backtrail run`, or give it a HOME of its own");
-        return;
-    }
-    struct pending_start *start = new_start(ticket, request);
-    bt_wire_add_texts(&start->arguments, run->arguments, run->n_arguments);
-    connection->runs_program = true;
-    connection->output_path = run->output_path.len ? bt_wire_text(run->output_path) : NULL;
-    connection->awaits_disk = connection->output_path != NULL;
-    start->request.output_path = connection->output_path;
-    start_recording(start, run->pid, run->options);
-}
-
-static bool launch(struct pending_start *start, const Bt__Wire__Launch *order,
-                   struct bt_error *error)
-{
-    struct bt_server *server = start->ticket.connection->server;
-    BT_CLEANUP(bt_texts_deinit) bt_texts changes = {0};
-    bt_wire_add_texts(&start->arguments, order->arguments, order->n_arguments);
-    bt_wire_add_texts(&changes, order->environment, order->n_environment);
-    BT_AUTO_FREE char *folder = bt_wire_text(order->folder);
-    if (start->arguments.count == 0)
-        return bt_fail(error, "name the program to launch");
-    if (!bt_wire_to_options(order->options, &start->options, error) ||
-        !bt_launch_environment(&changes, &start->environment, &start->notes, error))
-        return false;
-    bt_agent_environment_apply(&start->environment, getpid(), &start->options, &start->notes);
-    start->request.pid =
-        bt_launcher_hold(server->launcher, &start->arguments, &start->environment, folder, error);
-    return start->request.pid > 0 &&
-           bt_recorder_start(server->recorder, &start->request, on_started, start, error);
-}
-
-void bt_handle_launch(struct bt_ticket ticket, const Bt__Wire__Request *request)
-{
-    struct pending_start *start = new_start(ticket, request);
-    struct bt_error error;
-    if (!launch(start, request->launch, &error))
-        refuse_start(start, &error);
-}
+/* Stopping */
 
 static void on_detached(void *context, const struct bt_saved *results, size_t count)
 {

@@ -67,6 +67,10 @@ static const struct request_kind rows[] = {
     ROW(DETACH, bt_handle_detach, CONTROL, "detach"),
     ROW(REMOVE, bt_handle_remove, CONTROL, "delete", .awaits_disk = true),
     ROW(KEEP, bt_handle_keep, CONTROL, "mark a capture", .awaits_disk = true),
+    ROW(NOTE, bt_handle_note, CONTROL, "give a capture a note", .awaits_disk = true),
+    ROW(PROCESSES, bt_handle_processes, CONTROL, "list the processes"),
+    ROW(END, bt_handle_end, CONTROL, "end a program"),
+    ROW(RESTART, bt_handle_restart, CONTROL, "restart a program"),
     ROW(RUN, bt_handle_run, LOCAL, "run"),
     ROW(ENDED, bt_handle_ended, LOCAL, "report a program's end", .awaits_disk = true),
     ROW(LISTEN, bt_handle_listen, LOCAL, "open or close the port"),
@@ -113,7 +117,7 @@ static void dispatch(struct bt_connection *connection, const Bt__Wire__Request *
     else if (connection->grant < row->grant)
         deny(ticket, row);
     else if (connection->server->is_stopping && !is_ping)
-        bt_reply_failure(ticket, BT__WIRE__CAUSE__STOPPING, "the monitor is shutting down");
+        bt_reply_stopping(ticket);
     else if (connection->references > OWED_REPLY_LIMIT && !is_ping)
         bt_reply_failure(ticket, BT__WIRE__CAUSE__LIMIT,
                          "%d requests are under way on this connection; wait for their replies",

@@ -14,12 +14,16 @@ typedef void bt_handler(struct bt_ticket ticket, const Bt__Wire__Request *reques
 /* admission.c */
 bt_handler bt_handle_hello, bt_handle_pair;
 /* captures.c */
-bt_handler bt_handle_list, bt_handle_remove, bt_handle_keep;
+bt_handler bt_handle_list, bt_handle_remove, bt_handle_keep, bt_handle_note;
 /* transfer.c */
 bt_handler bt_handle_fetch;
 /* recordings.c */
-bt_handler bt_handle_status, bt_handle_trigger, bt_handle_save_moment, bt_handle_launch,
-    bt_handle_attach, bt_handle_detach, bt_handle_run, bt_handle_ended;
+bt_handler bt_handle_status, bt_handle_trigger, bt_handle_save_moment, bt_handle_detach,
+    bt_handle_ended;
+/* starts.c */
+bt_handler bt_handle_launch, bt_handle_attach, bt_handle_run, bt_handle_end, bt_handle_restart;
+/* processes.c */
+bt_handler bt_handle_processes;
 /* watching.c */
 bt_handler bt_handle_watch;
 /* administration.c */

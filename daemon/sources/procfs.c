@@ -69,6 +69,25 @@ void bt_proc_read_arguments(pid_t pid, bt_texts *arguments)
         bt_texts_add(arguments, text + start);
 }
 
+static bool lives_in_group(pid_t pid, pid_t group)
+{
+    struct bt_proc_status status;
+    return getpgid(pid) == group && bt_proc_read_status(pid, 0, &status) && status.state != 'Z';
+}
+
+pid_t bt_proc_find_in_group(pid_t group, pid_t likely)
+{
+    if (likely && lives_in_group(likely, group))
+        return likely;
+    pid_t found = 0;
+    bt_pids all = {0};
+    bt_proc_list_processes(&all);
+    for (size_t i = 0; i < all.count && !found; i++)
+        found = lives_in_group(all.items[i], group) ? all.items[i] : 0;
+    bt_array_deinit(&all);
+    return found;
+}
+
 void bt_proc_file_deinit(struct bt_proc_file *file)
 {
     if (file->is_open)
@@ -116,7 +135,8 @@ static bool parse_status(char *text, struct bt_proc_status *status)
         CHILD_MAJOR_FAULTS,
         CHILD_USER_TICKS = 16,
         CHILD_SYSTEM_TICKS,
-        VIRTUAL_SIZE = 23,
+        START_TICKS = 22,
+        VIRTUAL_SIZE,
         RESIDENT_PAGES,
         PROCESSOR = 39,
     };
@@ -136,6 +156,7 @@ static bool parse_status(char *text, struct bt_proc_status *status)
                   fields[CHILD_MAJOR_FAULTS],
         .children_cpu_time = (int64_t)(fields[CHILD_USER_TICKS] + fields[CHILD_SYSTEM_TICKS]) *
                              (BT_SECOND / sysconf(_SC_CLK_TCK)),
+        .started = (int64_t)fields[START_TICKS] * (BT_SECOND / sysconf(_SC_CLK_TCK)),
         .resident = fields[RESIDENT_PAGES] * (uint64_t)sysconf(_SC_PAGESIZE),
         .has_memory = fields[VIRTUAL_SIZE] != 0,
         .cpu = (int)fields[PROCESSOR],

@@ -13,6 +13,9 @@ void bt_proc_list_threads(pid_t pid, bt_pids *tids);
 void bt_proc_list_family(pid_t pid, bt_pids *family);
 void bt_proc_read_arguments(pid_t pid, bt_texts *arguments);
 
+/* A process of that group that has not ended, or 0. `likely` is tried first, unless it is 0. */
+pid_t bt_proc_find_in_group(pid_t group, pid_t likely);
+
 /* Opening a file of /proc costs more than reading it, so one that is polled stays open. All zeros
  * is ready. Always give it to the same function, with the same pid. */
 struct bt_proc_file {
@@ -36,6 +39,7 @@ struct bt_proc_status {
     pid_t parent;
     uint64_t faults;           /* with those of the children that it has waited for */
     int64_t children_cpu_time; /* ns */
+    int64_t started;           /* ns since boot */
     uint64_t resident;         /* bytes */
     bool has_memory;           /* false once it is exiting */
     int cpu;                   /* where it last ran */

@@ -2,7 +2,6 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/capture/labels.h"
 #include "common/capture/naming.h"
 #include "common/capture/reader.h"
 #include "common/capture/section.h"
@@ -19,6 +18,7 @@ enum record_flag {
     IS_KEPT = 2,
     IS_AUTOMATIC = 4,
     HAS_SHA256 = 8,
+    HAS_NOTE = 16,
 };
 
 static const char *const automatic_triggers[] = {"frame", "zone",        "busy",
@@ -97,6 +97,7 @@ int bt_entry_read(const char *folder, const char *name, struct bt_entry *entry)
     BT_AUTO_FREE char *path = bt_format("%s/%s", folder, name);
     char keep[1];
     bt_label_get(path, BT_LABEL_ORIGIN, stored->origin, sizeof stored->origin);
+    bt_label_get(path, BT_LABEL_NOTE, stored->note, sizeof stored->note);
     stored->is_kept = bt_label_get(path, BT_LABEL_KEEP, keep, sizeof keep);
 
     /* The name may have been given to a link or a pipe meanwhile. */
@@ -124,7 +125,8 @@ void bt_entry_pack(const struct bt_entry *entry, bt_buffer *record)
     const uint64_t numbers[] = {
         RECORD_VERSION,
         (stored->is_damaged ? IS_DAMAGED : 0U) | (stored->is_kept ? IS_KEPT : 0U) |
-            (entry->is_automatic ? IS_AUTOMATIC : 0U) | (entry->has_sha256 ? HAS_SHA256 : 0U),
+            (entry->is_automatic ? IS_AUTOMATIC : 0U) | (entry->has_sha256 ? HAS_SHA256 : 0U) |
+            (stored->note[0] ? HAS_NOTE : 0U),
         entry->identity.inode,
         entry->identity.size,
         entry->identity.modified,
@@ -141,6 +143,8 @@ void bt_entry_pack(const struct bt_entry *entry, bt_buffer *record)
         bt_buffer_add(record, texts[i], strlen(texts[i]) + 1);
     if (entry->has_sha256)
         bt_buffer_add(record, entry->sha256, sizeof entry->sha256);
+    if (stored->note[0])
+        bt_buffer_add(record, stored->note, strlen(stored->note) + 1);
 }
 
 bool bt_entry_unpack(const void *record, size_t size, struct bt_entry *entry)
@@ -170,5 +174,7 @@ bool bt_entry_unpack(const void *record, size_t size, struct bt_entry *entry)
     entry->has_sha256 = sha256 != NULL;
     if (sha256)
         memcpy(entry->sha256, sha256, BT_SHA256_SIZE);
+    snprintf(stored->note, sizeof stored->note, "%s",
+             flags & HAS_NOTE ? bt_cursor_text(&cursor) : "");
     return !cursor.failed;
 }

@@ -69,7 +69,8 @@ static bool merge(struct bt_reconciler *reconciler, struct bt_entry *entry)
     bt_catalog_get(reconciler->catalog, entry->stored.name, &known);
     if (bt_identity_equal(entry->identity, known.identity) &&
         entry->stored.is_kept == known.stored.is_kept &&
-        strcmp(entry->stored.origin, known.stored.origin) == 0) {
+        strcmp(entry->stored.origin, known.stored.origin) == 0 &&
+        strcmp(entry->stored.note, known.stored.note) == 0) {
         if (known.has_sha256)
             *entry = known;
         return entry->has_sha256 && !known.has_sha256;

@@ -3,7 +3,6 @@
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
-#include "common/capture/labels.h"
 #include "common/capture/naming.h"
 #include "common/capture/writer.h"
 #include "daemon/store/reconciler.h"
@@ -151,23 +150,36 @@ bool bt_store_delete(struct bt_store *store, const char *name, struct bt_error *
     return true;
 }
 
-bool bt_store_keep(struct bt_store *store, const char *name, bool keep, struct bt_error *error)
+/* A `text` of NULL removes the label. */
+static bool relabel(struct bt_store *store, const char *name, enum bt_label label, const char *text,
+                    struct bt_error *error)
 {
     pthread_mutex_lock(&store->keeping);
     BT_AUTO_FREE char *path = find(store, name, error);
-    bool succeeded = path && (keep ? bt_label_set(path, BT_LABEL_KEEP, "", error)
-                                   : bt_label_remove(path, BT_LABEL_KEEP, error));
+    bool succeeded = path && (text ? bt_label_set(path, label, text, error)
+                                   : bt_label_remove(path, label, error));
     if (succeeded)
         refresh(store, name);
     pthread_mutex_unlock(&store->keeping);
     return succeeded;
 }
 
+bool bt_store_keep(struct bt_store *store, const char *name, bool keep, struct bt_error *error)
+{
+    return relabel(store, name, BT_LABEL_KEEP, keep ? "" : NULL, error);
+}
+
+bool bt_store_note(struct bt_store *store, const char *name, const char *text,
+                   struct bt_error *error)
+{
+    return relabel(store, name, BT_LABEL_NOTE, *text ? text : NULL, error);
+}
+
 /* ---- The quota. ---- */
 
 static bool is_expendable(const struct bt_entry *entry)
 {
-    return entry->is_automatic && !entry->stored.is_kept;
+    return entry->is_automatic && !entry->stored.is_kept && !entry->stored.note[0];
 }
 
 /* Appends their names, oldest first, and gives their total size. */

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "common/capture/capture.h"
+#include "common/capture/labels.h"
 
 #define BT_SHA256_SIZE 32
 
@@ -21,6 +22,7 @@ struct bt_stored {
     char program[256];
     char trigger[32];
     char origin[320]; /* the target that it was fetched from; empty when it was made here */
+    char note[BT_NOTE_LIMIT + 1];
     uint64_t size;
     int64_t created; /* ns since 1970; the file's time when the capture does not say */
     int64_t duration;
@@ -37,7 +39,8 @@ struct bt_store_options {
     const char *folder;  /* NULL: bt_path_captures */
     const char *catalog; /* NULL: catalog.mdb in BT_FOLDER_DATA */
     /* Bytes that automatic captures (frame, zone, crash and exit) made here may take, unless they
-     * are kept. After a save the oldest are removed, but never the new one. 0 for no limit. */
+     * are kept or have a note. After a save the oldest are removed, but never the new one. 0 for no
+     * limit. */
     uint64_t quota;
 };
 
@@ -69,3 +72,7 @@ bool bt_store_delete(struct bt_store *store, const char *name, struct bt_error *
 
 /* Sets or clears `is_kept`. */
 bool bt_store_keep(struct bt_store *store, const char *name, bool keep, struct bt_error *error);
+
+/* Sets `note`, to a text that bt_note_check takes. An empty one removes it. */
+bool bt_store_note(struct bt_store *store, const char *name, const char *text,
+                   struct bt_error *error);

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from harness import wire
-from harness.link import invite, listen, monitor_log, put_file, resident_bytes
+from harness.link import invite, monitor_log, put_file, resident_bytes
 from harness.machine import wait_for
 from harness.sanitizers import IS_SANITIZED
 from harness.wire import cause, pb
@@ -23,6 +23,12 @@ REQUESTS = {
     "fetch": (pb.VIEW, {"name": b"absent.trail"}),
     "trigger": (pb.VIEW, {}),
     "subscribe": (pb.VIEW, {}),
+    "watch": (pb.VIEW, {}),
+    "save_moment": (pb.VIEW, {}),
+    "processes": (pb.CONTROL, {}),
+    "end": (pb.CONTROL, {"pid": 0}),
+    "restart": (pb.CONTROL, {"pid": 0}),
+    "note": (pb.CONTROL, {"name": b"absent.trail"}),
     "launch": (pb.CONTROL, {"arguments": [b"/no/such/program"]}),
     "attach": (pb.CONTROL, {"pid": -1}),
     "detach": (pb.CONTROL, {"pid": 0}),
@@ -38,35 +44,9 @@ REQUESTS = {
 }
 
 
-class Target:
-    def __init__(self, machine):
-        self.machine = machine
-        self.address = listen(machine)
-        self.pid = machine.status()["pid"]
-        self.identities = {pb.NONE: wire.new_identity(), pb.LOCAL: wire.new_identity()}
-
-    def dial(self, identity=None):
-        return wire.Client(wire.connect_tcp(self.address), identity or self.identities[pb.NONE])
-
-    def identity(self, grant):
-        if grant not in self.identities:
-            self.identities[grant] = wire.new_identity()
-            client = self.dial(self.identities[grant])
-            client.hello()
-            code = invite(self.machine, *["--allow-control"] * (grant == pb.CONTROL))
-            assert client.pair(code).paired.welcome.grant == grant
-        return self.identities[grant]
-
-    def log_in(self, grant):
-        client = (wire.Client(wire.connect_local(self.machine), self.identities[grant])
-                  if grant == pb.LOCAL else self.dial(self.identity(grant)))
-        assert client.hello().welcome.grant == grant
-        return client
-
-
 @pytest.fixture
 def target(machine):
-    return Target(machine)
+    return wire.Target(machine)
 
 
 def is_dismissed(client, reply, expected):
@@ -90,6 +70,8 @@ def test_every_request_at_every_grant(target):
 
 def test_a_stranger_learns_only_the_version(target):
     assert target.dial().hello().welcome == pb.Welcome(version=1)
+    welcome = target.dial(target.identity(pb.VIEW)).hello().welcome
+    assert welcome.last_request == max(pb.Request.DESCRIPTOR.fields_by_number)
 
 
 def test_the_hello_comes_first_and_once(target):

@@ -1,6 +1,7 @@
 #include "tests/fuzz/stand_ins.h"
 
 #include "common/link/identity.h"
+#include "daemon/launch/attachable.h"
 #include "daemon/server/state.h"
 #include "tests/fuzz/messages.h"
 #include "tests/fuzz/target.h"
@@ -15,9 +16,11 @@ struct callback {
     bt_start_done *start_done;
     bool has_failed;
     void *context;
+    bt_launch_cleared *cleared;
 };
 
 static BT_ARRAY(struct callback) due;
+static bt_buffer last_order;
 static const struct bt_recording_status recording = {FUZZ_PID, "game", .sampler = "perf"};
 static const struct bt_hotkey_status no_hotkey = {.backend = ""};
 
@@ -33,6 +36,8 @@ void stand_ins_call_back(void)
             callback.saves_done(callback.context, &saved, 1);
         if (callback.hotkey_ready)
             callback.hotkey_ready(callback.context, &no_hotkey);
+        if (callback.cleared)
+            callback.cleared(callback.context, &last_order, callback.has_failed ? &failure : NULL);
         if (callback.start_done)
             callback.start_done(callback.context, &recording, &notes,
                                 callback.has_failed ? &failure : NULL);
@@ -55,6 +60,16 @@ bool __wrap_bt_trust_grant_of(const uint8_t *key, Bt__Wire__Grant *grant, struct
 bool __wrap_bt_trust_grant_of(const uint8_t *key, Bt__Wire__Grant *grant, struct bt_error *error)
 {
     *grant = stand_in_grant;
+    return true;
+}
+
+bool __wrap_bt_store_note(struct bt_store *store, const char *name, const char *text,
+                          struct bt_error *error);
+bool __wrap_bt_store_note(struct bt_store *store, const char *name, const char *text,
+                          struct bt_error *error)
+{
+    NEED(CONTROL);
+    FUZZ_REQUIRE(bt_note_check(text, strlen(text), error), error->message);
     return true;
 }
 
@@ -125,6 +140,11 @@ void bt_recorder_list(struct bt_recorder *recorder, bt_recording_statuses *statu
     bt_array_push(statuses, recording);
 }
 
+bool bt_recorder_records(struct bt_recorder *recorder, pid_t pid)
+{
+    return pid == FUZZ_PID;
+}
+
 /* ---- The launcher ---- */
 
 bool bt_launch_environment(const bt_texts *changes, bt_texts *environment, bt_texts *notes,
@@ -140,9 +160,12 @@ bool bt_launch_environment(const bt_texts *changes, bt_texts *environment, bt_te
 }
 
 pid_t bt_launcher_hold(struct bt_launcher *launcher, const bt_texts *arguments,
-                       const bt_texts *environment, const char *folder, struct bt_error *error)
+                       const bt_texts *environment, const char *folder, const bt_buffer *order,
+                       struct bt_error *error)
 {
     NEED(CONTROL);
+    last_order.count = 0;
+    bt_buffer_add(&last_order, order->items, order->count);
     return FUZZ_PID + (*folder != 0);
 }
 
@@ -153,6 +176,28 @@ bool bt_launcher_release(struct bt_launcher *launcher, pid_t pid, struct bt_erro
 
 void bt_launcher_abandon(struct bt_launcher *launcher, pid_t pid)
 {
+}
+
+bool bt_launcher_end(struct bt_launcher *launcher, pid_t pid, int64_t started, bool by_force,
+                     struct bt_error *error)
+{
+    NEED(CONTROL);
+    return pid == FUZZ_PID || bt_fail(error, "no such program");
+}
+
+bool bt_launcher_clear(struct bt_launcher *launcher, pid_t pid, int64_t started,
+                       bt_launch_cleared *cleared, void *context, struct bt_error *error)
+{
+    if (!bt_launcher_end(launcher, pid, started, false, error))
+        return false;
+    bt_array_push(&due, (struct callback){.has_failed = started < 0, context, cleared});
+    return true;
+}
+
+void bt_list_attachable(bt_attachables *processes)
+{
+    NEED(CONTROL);
+    bt_array_push(processes, (struct bt_attachable){FUZZ_PID, .name = "game"});
 }
 
 void bt_launcher_list(const struct bt_launcher *launcher, bt_launches *launches)

@@ -141,6 +141,14 @@ static void stutter(void)
     run_frames(5, 1);
 }
 
+static void plays(void)
+{
+    for (;;) {
+        run_frames(100, 2);
+        run_frames(1, 200);
+    }
+}
+
 static void hang(void)
 {
     run_frames(5, 1);
@@ -165,9 +173,19 @@ static void crash(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"everything", everything}, {"timed", timed},     {"jumps", jumps}, {"flood", flood},
-        {"steady", steady},         {"stutter", stutter}, {"hang", hang},   {"ask", ask},
-        {"crash", crash},           {"logs", logs},       {"races", races}, {NULL, NULL},
+        {"everything", everything},
+        {"timed", timed},
+        {"jumps", jumps},
+        {"flood", flood},
+        {"steady", steady},
+        {"stutter", stutter},
+        {"hang", hang},
+        {"ask", ask},
+        {"crash", crash},
+        {"logs", logs},
+        {"races", races},
+        {"plays", plays},
+        {NULL, NULL},
     };
     return run_scenario(scenarios, argc, argv);
 }

@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from OpenSSL import SSL, crypto
 
+from harness.link import invite, listen
 from harness.machine import PATIENCE, PROJECT
 
 
@@ -123,6 +124,34 @@ class Client(Channel):
         reply = self.call(pair={"mac": self.proof(code, b"analyzer")})
         assert not reply.HasField("paired") or reply.paired.mac == self.proof(code, b"target")
         return reply
+
+
+class Target:
+    """A machine's monitor with its port open, and clients of it at any grant."""
+
+    def __init__(self, machine):
+        self.machine = machine
+        self.address = listen(machine)
+        self.pid = machine.status()["pid"]
+        self.identities = {pb.NONE: new_identity(), pb.LOCAL: new_identity()}
+
+    def dial(self, identity=None):
+        return Client(connect_tcp(self.address), identity or self.identities[pb.NONE])
+
+    def identity(self, grant):
+        if grant not in self.identities:
+            self.identities[grant] = new_identity()
+            client = self.dial(self.identities[grant])
+            client.hello()
+            code = invite(self.machine, *["--allow-control"] * (grant == pb.CONTROL))
+            assert client.pair(code).paired.welcome.grant == grant
+        return self.identities[grant]
+
+    def log_in(self, grant):
+        client = (Client(connect_local(self.machine), self.identities[grant])
+                  if grant == pb.LOCAL else self.dial(self.identity(grant)))
+        assert client.hello().welcome.grant == grant
+        return client
 
 
 def cause(reply):

@@ -192,21 +192,29 @@ UNIT_TEST(labels_outlive_the_catalog)
     assert_true(bt_label_set("fetched.trail", BT_LABEL_ORIGIN, "192.0.2.7", &failure));
     write_file("fetched.trail", bytes.items, bytes.count);
     assert_true(bt_store_keep(store, "fetched.trail", true, &failure));
+    assert_true(bt_store_note(store, "fetched.trail", "the boss fight", &failure));
+    assert_digest("fetched.trail");
+    close_store();
+    open_store(0);
+    assert_string_equal(listed("fetched.trail").note, "the boss fight");
     close_store();
     unlink(CATALOG);
     open_store(0);
     assert_string_equal(listed("fetched.trail").origin, "192.0.2.7");
     assert_true(listed("fetched.trail").is_kept);
+    assert_string_equal(listed("fetched.trail").note, "the boss fight");
 
     assert_true(bt_store_delete(store, "fetched.trail", &failure));
     write_file("fetched.trail", bytes.items, bytes.count);
     assert_false(*listed("fetched.trail").origin || listed("fetched.trail").is_kept);
+    assert_string_equal(listed("fetched.trail").note, "");
 }
 
 UNIT_TEST(the_quota_takes_only_the_oldest_automatic_captures)
 {
     struct bt_stored kept = save("k", SOME_TIME + 1, "frame");
     assert_true(bt_store_keep(store, kept.name, true, &failure));
+    assert_true(bt_store_note(store, save("n", SOME_TIME + 1, "frame").name, "boss", &failure));
     save("h", SOME_TIME + 2, "hotkey");
     save("p", SOME_TIME + 3, "program");
     assert_int_equal(rename(save("r", SOME_TIME + 4, "zone").name, "r" STAMP "-boss.trail"), 0);
@@ -216,7 +224,8 @@ UNIT_TEST(the_quota_takes_only_the_oldest_automatic_captures)
     bt_replace_text(&copied->info.host, "a colleague's");
     assert_true(bt_store_save(store, copied, &kept, &failure));
 #define SAFE                                                                                       \
-    "k" STAMP ".trail h" STAMP ".trail p" STAMP ".trail r" STAMP "-boss.trail f" STAMP ".trail "   \
+    "k" STAMP ".trail n" STAMP ".trail h" STAMP ".trail p" STAMP ".trail r" STAMP                  \
+    "-boss.trail f" STAMP ".trail "                                                                \
     "c" STAMP ".trail "
 
     close_store();

@@ -1,0 +1,1 @@
+unit_tests += [['journal', files('test_journal.c'), server]]
