@@ -31,7 +31,8 @@ gui_sources = files(
   'views/folding_choice.c', 'views/selection_bar.c',
   'widgets/cell.c', 'widgets/controls.c', 'widgets/flame_graph.c', 'widgets/hover_card.c',
   'widgets/palette.c', 'widgets/pen.c', 'widgets/positions.c', 'widgets/row_order.c',
-  'widgets/table_view.c')
+  'widgets/flame_layout.c', 'widgets/table_input.c', 'widgets/table_selection.c',
+  'widgets/table_sorting.c', 'widgets/table_view.c')
 
 # Linked whole, so that a name that the window shares with a library is an error.
 gui_dependencies = [gtk]

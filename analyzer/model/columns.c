@@ -187,6 +187,15 @@ const char *bt_column_title(const struct bt_report_column *column, const struct 
                                                                         : column->title;
 }
 
+bool bt_column_is_filled(const struct bt_report_column *column, const struct bt_capture *capture,
+                         const void *row)
+{
+    struct bt_report_value value = column->read(capture, row);
+    if (column->kind > BT_VALUE_FLAG)
+        return !value.is_unknown && *value.text;
+    return !value.is_unknown && (!column->hides_zero || value.number != 0 || value.integer);
+}
+
 char *bt_value_location(const struct bt_report_value *value)
 {
     return value->line ? bt_format("%s:%" PRIu32, value->text, value->line)

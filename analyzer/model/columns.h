@@ -86,5 +86,9 @@ extern const struct bt_report_column bt_frame_number_column, bt_frame_tid_column
 const char *bt_column_title(const struct bt_report_column *column, const struct bt_capture *capture,
                             uint32_t metric);
 
+/* Whether a row has anything to show in that column. */
+bool bt_column_is_filled(const struct bt_report_column *column, const struct bt_capture *capture,
+                         const void *row);
+
 /* A location as `file:line`, `file` or "", for the caller to free. */
 char *bt_value_location(const struct bt_report_value *value);

@@ -35,7 +35,9 @@ static const struct bt_table_column columns[] = {
 
 struct functions_answer {
     bt_costs costs;
-    char *advice; /* on getting names; NULL when there are enough */
+    uint32_t blamed;                       /* a function, or BT_FUNCTION_UNKNOWN */
+    bool is_filled[G_N_ELEMENTS(columns)]; /* by column: some row has something in it */
+    char *advice;                          /* on getting names; NULL when there are enough */
 };
 
 struct functions_widgets {
@@ -53,6 +55,12 @@ static bool names_functions(const BtPage *page)
     return page->question->grouping == BT_BY_FUNCTION || page->question->grouping == BT_BY_LINE;
 }
 
+static bool is_blamed(const BtPage *page, uint32_t function)
+{
+    return function != BT_FUNCTION_UNKNOWN &&
+           function == ((const struct functions_answer *)page->answer)->blamed;
+}
+
 static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 {
     const BtPage *page = owner;
@@ -63,6 +71,8 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
         *cell = (struct bt_cell){.text = bt_path_name(cost->name), .tooltip = cost->name};
     else
         bt_cell_read_function(cell, shown, profile, cost, profile->total);
+    if (shown == &bt_name_column && page->question->grouping == BT_BY_FUNCTION)
+        cell->is_bold = cell->is_blamed = is_blamed(page, cost->function);
     if (shown == &bt_calls_column && !cost->has_calls)
         cell->tooltip = "Samples do not count calls. Zones, -finstrument-functions and -pg do.";
 }
@@ -113,6 +123,15 @@ static bool is_draft(const struct bt_question *question)
            zones > MOST_ZONES_TIMED_AT_ONCE;
 }
 
+static void find_filled_columns(const struct bt_capture *capture, struct functions_answer *answer)
+{
+    for (size_t i = 0; columns[i].column; i++) {
+        for (size_t row = 0; row < answer->costs.count && !answer->is_filled[i]; row++)
+            answer->is_filled[i] =
+                bt_column_is_filled(columns[i].column, capture, &answer->costs.items[row]);
+    }
+}
+
 static bool compute(const struct bt_question *question, void *data,
                     const struct bt_progress *progress, struct bt_error *error)
 {
@@ -125,8 +144,14 @@ static bool compute(const struct bt_question *question, void *data,
     if (!bt_costs_add_ratios(question->profile, question->grouping, &answer->costs, progress,
                              error))
         return false;
-    return question->grouping != BT_BY_FUNCTION || is_draft(question) ||
-           bt_costs_add_durations(question->profile, &answer->costs, progress, error);
+    if (question->grouping == BT_BY_FUNCTION && !is_draft(question) &&
+        !bt_costs_add_durations(question->profile, &answer->costs, progress, error))
+        return false;
+    BT_AUTO_FOLDING folding;
+    bt_folding_init(&folding, question->profile->capture, &question->profile->selection);
+    answer->blamed = bt_blamed_function(&folding, &question->revealed);
+    find_filled_columns(question->profile->capture, answer);
+    return true;
 }
 
 static void clear(void *data)
@@ -136,26 +161,23 @@ static void clear(void *data)
     free(answer->advice);
 }
 
-static void choose_columns(BtPage *page, BtTableView *table)
+static bool is_worth_showing(const BtPage *page, size_t index)
 {
-    enum bt_call_source calls = page->question->profile->call_source;
-    bool has_spread = calls == BT_CALLS_FROM_ZONES && page->question->grouping == BT_BY_FUNCTION;
-    bt_table_view_show_column(table, &bt_per_call_column, calls == BT_CALLS_FROM_ARCS);
-    for (const struct bt_table_column *each = columns; each->column; each++) {
-        if (each->column->kind == BT_VALUE_DURATION)
-            bt_table_view_show_column(table, each->column, has_spread);
-    }
-    const struct bt_profile *profile = page->question->profile;
-    for (enum bt_ratio_id id = 0; id < BT_RATIO_END; id++)
-        bt_table_view_show_column(table, &bt_ratio_columns[id],
-                                  bt_ratio_applies(profile->capture, &profile->selection, id));
-
-    /* Those columns need the room of the ones that zones leave empty. */
-    bool has_binaries = false;
-    bt_array_for_each(cost, costs_of(page))
-        has_binaries |= *cost->binary != '\0';
-    bt_table_view_show_column(table, &bt_binary_column, has_binaries || !has_spread);
-    bt_table_view_show_column(table, &bt_samples_column, !has_spread);
+    const struct bt_report_column *column = columns[index].column;
+    const struct bt_question *question = page->question;
+    enum bt_call_source calls = question->profile->call_source;
+    if (index <= FIRST_SORTED_BY)
+        return true;
+    /* A draft has yet to fill these. */
+    if (column->kind == BT_VALUE_DURATION && is_draft(question))
+        return true;
+    if (column == &bt_per_call_column)
+        return calls == BT_CALLS_FROM_ARCS;
+    /* The name says the same. */
+    if ((column == &bt_location_column && question->grouping == BT_BY_FILE) ||
+        (column == &bt_binary_column && question->grouping == BT_BY_BINARY))
+        return false;
+    return ((const struct functions_answer *)page->answer)->is_filled[index];
 }
 
 static void show_advice(BtPage *page)
@@ -177,7 +199,8 @@ static void show(BtPage *page, unsigned changes)
     const bt_costs *costs = costs_of(page);
     if (changes & (BT_CHANGED_PROFILE | BT_CHANGED_FILTER | BT_CHANGED_UNIT)) {
         show_advice(page);
-        choose_columns(page, table);
+        for (size_t i = 0; columns[i].column; i++)
+            bt_table_view_show_column(table, columns[i].column, is_worth_showing(page, i));
         bt_table_view_set_rows(table, bt_page_rows(page, costs->count));
     }
     struct bt_place place = page->scope->place;
@@ -186,7 +209,8 @@ static void show(BtPage *page, unsigned changes)
     size_t row = 0;
     while (row < costs->count && costs->items[row].function != place.function)
         row++;
-    bt_table_view_select(table, row, changes == BT_CHANGED_PLACE);
+    bool reveals = changes & BT_CHANGED_PROFILE && is_blamed(page, place.function);
+    bt_table_view_select(table, row, reveals || changes == BT_CHANGED_PLACE);
 }
 
 const struct bt_page_type bt_functions_page = {

@@ -104,8 +104,8 @@ static void ask(BtPage *page, bool is_repeated)
         .page = page,
         .type = page->type,
         .shared = bt_shared_profile_ref(scope->profile),
-        .question = {&scope->profile->profile, scope->place, scope->grouping, bt_source_folders(),
-                     is_repeated},
+        .question = {&scope->profile->profile, scope->place, scope->revealed, scope->grouping,
+                     bt_source_folders(), is_repeated},
         .answer = bt_allocate(1, page->type->answer_size),
     };
     page->is_outdated = !is_repeated;

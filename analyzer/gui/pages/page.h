@@ -15,6 +15,7 @@ G_DECLARE_FINAL_TYPE(BtPage, bt_page, BT, PAGE, GtkWidget)
 struct bt_question {
     const struct bt_profile *profile;
     struct bt_place place;
+    struct bt_hitch_place revealed;
     enum bt_grouping grouping;
     char *source_folders;
     bool is_repeated; /* the first answer was a draft */

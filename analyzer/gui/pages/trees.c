@@ -9,6 +9,8 @@
 /* Top-down, the calls that hold this much start expanded: the way to the hot code. */
 #define HOT_SHARE 0.25
 #define NOTHING_EXPANDED 2.0
+/* Bottom-up, these are never folded. */
+#define NEAREST_CALLERS 3
 
 static const struct bt_table_column columns[] = {
     {&bt_name_column, .characters = 32},
@@ -20,15 +22,27 @@ static const struct bt_table_column columns[] = {
     {0},
 };
 
+struct trees_answer {
+    struct bt_tree tree;
+    struct bt_blamed_path path;
+    bool has_samples;
+    bool has_binaries;
+};
+
 struct trees_widgets {
     GtkWidget *notice;
     BtTableView *table;
     BtFlameGraph *graph;
 };
 
+static const struct trees_answer *answer_of(const BtPage *page)
+{
+    return page->answer;
+}
+
 static const struct bt_node *node_at(const BtPage *page, size_t index)
 {
-    return &((const struct bt_tree *)page->answer)->nodes.items[index];
+    return &answer_of(page)->tree.nodes.items[index];
 }
 
 static void point_at(void *owner, size_t node, unsigned wanted)
@@ -43,25 +57,36 @@ static void add_to_menu(void *owner, size_t node, GMenu *menu, const char *actio
     bt_function_menu_add(menu, page->scope, node_at(page, node)->function, action);
 }
 
+static bool compute(const struct bt_question *question, struct trees_answer *answer,
+                    enum bt_direction direction)
+{
+    const struct bt_profile *profile = question->profile;
+    bt_tree_init(&answer->tree, profile, direction);
+    answer->path = bt_blamed_path_find(&answer->tree, direction, profile, &question->revealed);
+    bt_array_for_each(node, &answer->tree.nodes) {
+        answer->has_samples |= node->samples > 0;
+        answer->has_binaries |= *bt_function_binary(profile->capture, node->function) != '\0';
+    }
+    return true;
+}
+
 static bool compute_top_down(const struct bt_question *question, void *answer,
                              G_GNUC_UNUSED const struct bt_progress *progress,
                              G_GNUC_UNUSED struct bt_error *error)
 {
-    bt_tree_init(answer, question->profile, BT_TOP_DOWN);
-    return true;
+    return compute(question, answer, BT_TOP_DOWN);
 }
 
 static bool compute_bottom_up(const struct bt_question *question, void *answer,
                               G_GNUC_UNUSED const struct bt_progress *progress,
                               G_GNUC_UNUSED struct bt_error *error)
 {
-    bt_tree_init(answer, question->profile, BT_BOTTOM_UP);
-    return true;
+    return compute(question, answer, BT_BOTTOM_UP);
 }
 
 static void clear(void *answer)
 {
-    bt_tree_deinit(answer);
+    bt_tree_deinit(&((struct trees_answer *)answer)->tree);
 }
 
 static GtkWidget *with_notice(struct trees_widgets *widgets, GtkWidget *view)
@@ -75,7 +100,7 @@ static GtkWidget *with_notice(struct trees_widgets *widgets, GtkWidget *view)
 static void state_limits(BtPage *page)
 {
     GtkWidget *notice = ((struct trees_widgets *)page->widgets)->notice;
-    if (((const struct bt_tree *)page->answer)->is_cut)
+    if (answer_of(page)->tree.is_cut)
         bt_notice_show(notice, BT_NOTICE_WARNING,
                        "The tree is too large, so its deepest levels are left out.");
     else if (page->question->profile->call_source == BT_CALLS_FROM_ARCS)
@@ -109,17 +134,25 @@ static GtkWidget *build_table(BtPage *page)
     return with_notice(widgets, GTK_WIDGET(widgets->table));
 }
 
-static void show_table(BtPage *page, G_GNUC_UNUSED unsigned changes)
+static void show_table(BtPage *page, unsigned changes)
 {
     BtTableView *table = ((struct trees_widgets *)page->widgets)->table;
-    const struct bt_tree *tree = page->answer;
+    const struct trees_answer *answer = page->answer;
+    const struct bt_tree *tree = &answer->tree;
     bool is_top_down = page->type == &bt_top_down_page;
     bt_table_view_show_column(table, &bt_total_column, is_top_down);
     bt_table_view_show_column(table, &bt_calls_column, tree->has_calls);
+    bt_table_view_show_column(table, &bt_binary_column, answer->has_binaries);
+    bt_table_view_show_column(table, &bt_samples_column, answer->has_samples);
     struct bt_table_rows rows = bt_page_rows(page, tree->nodes.count);
     rows.nodes = tree->nodes.items;
     rows.open_share = is_top_down ? HOT_SHARE : NOTHING_EXPANDED;
+    rows.lead = is_top_down ? 0 : NEAREST_CALLERS;
+    rows.path = answer->path;
+    rows.fold_column = is_top_down ? &bt_total_column : &bt_self_column;
     bt_table_view_set_rows(table, rows);
+    if (answer->path.blamed && changes & (BT_CHANGED_PROFILE | BT_CHANGED_FILTER))
+        bt_table_view_select(table, answer->path.blamed, true);
     state_limits(page);
 }
 
@@ -164,24 +197,33 @@ static void describe(void *owner, uint32_t index, GString *lines)
         g_string_append_printf(lines, "Count: %s\n", bt_show_count(node->calls).text);
 }
 
+static struct bt_shown figure_of(void *owner, uint32_t index)
+{
+    struct bt_notation notation = bt_page_rows(owner, 0).notation;
+    return bt_show_figure(&notation, BT_FIGURE_WEIGHT, node_at(owner, index)->total);
+}
+
 static GtkWidget *build_graph(BtPage *page)
 {
     static const enum bt_colour legend[] = {BT_COLOUR_PROGRAM, BT_COLOUR_LIBRARY, BT_COLOUR_KERNEL,
                                             BT_COLOUR_UNKNOWN, BT_COLOUR_ZONE,    BT_COLOUR_MATCH,
-                                            BT_COLOUR_NONE};
+                                            BT_COLOUR_BLAMED,  BT_COLOUR_NONE};
     static const struct bt_flame_graph_type type = {
         "flame-graph", legend, flame_at, colour_of, describe, point_at, add_to_menu,
     };
     struct trees_widgets *widgets = page->widgets;
     widgets->graph = bt_flame_graph_new(&type, page);
+    bt_flame_graph_add_figures(widgets->graph, figure_of);
     return with_notice(widgets, GTK_WIDGET(widgets->graph));
 }
 
 static void show_graph(BtPage *page, unsigned changes)
 {
     BtFlameGraph *graph = ((struct trees_widgets *)page->widgets)->graph;
-    if (changes & BT_CHANGED_PROFILE)
-        bt_flame_graph_set_nodes(graph, ((const struct bt_tree *)page->answer)->nodes.count);
+    if (changes & BT_CHANGED_PROFILE) {
+        bt_flame_graph_set_nodes(graph, answer_of(page)->tree.nodes.count);
+        bt_flame_graph_reveal(graph, answer_of(page)->path);
+    }
     bt_flame_graph_set_filter(graph, page->scope->filter);
     state_limits(page);
 }
@@ -189,7 +231,7 @@ static void show_graph(BtPage *page, unsigned changes)
 #define TREE_PAGE(page_title, build_function, compute_function, show_function)                     \
     {                                                                                              \
         .title = (page_title), .shows_on = BT_CHANGED_FILTER | BT_CHANGED_UNIT,                    \
-        .answer_size = sizeof(struct bt_tree), .widgets_size = sizeof(struct trees_widgets),       \
+        .answer_size = sizeof(struct trees_answer), .widgets_size = sizeof(struct trees_widgets),  \
         .build = (build_function), .compute = (compute_function), .clear = clear,                  \
         .show = (show_function),                                                                   \
     }

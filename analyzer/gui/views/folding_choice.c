@@ -4,7 +4,7 @@
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/widgets/controls.h"
 
-/* Besides those that are collapsed. Any other is collapsed from the menu of one of its functions.
+/* Unless more are collapsed. Any other is collapsed from the menu of one of its functions.
  */
 #define MOST_BINARIES_OFFERED 10
 #define LONGEST_LABEL 44
@@ -18,6 +18,7 @@ struct folding_choice {
 
 struct offer {
     uint32_t binary;
+    bool is_collapsed;
     size_t frames;
 };
 
@@ -55,11 +56,12 @@ static GObject *add_check(struct folding_choice *choice, GMenu *menu, const char
 static int compare_offers(const void *first, const void *second)
 {
     const struct offer *a = first, *b = second;
-    return a->frames != b->frames ? BT_COMPARE(b->frames, a->frames)
-                                  : BT_COMPARE(a->binary, b->binary);
+    int order = BT_COMPARE(b->is_collapsed, a->is_collapsed);
+    order = order ? order : BT_COMPARE(b->frames, a->frames);
+    return order ? order : BT_COMPARE(a->binary, b->binary);
 }
 
-/* Those that put most frames into the selection's stacks come first. */
+/* The collapsed ones, and then those that put most frames into the selection's stacks. */
 static void add_binaries(struct folding_choice *choice, GMenu *menu)
 {
     const BtScope *scope = choice->scope;
@@ -68,21 +70,19 @@ static void add_binaries(struct folding_choice *choice, GMenu *menu)
     uint32_t count = bt_row_count(scope->capture, BT_TABLE_BINARIES);
     BT_AUTO_FREE struct offer *offers = bt_allocate(count, sizeof *offers);
     for (uint32_t binary = 0; binary < count; binary++)
-        offers[binary].binary = binary;
+        offers[binary] = (struct offer){binary, bt_folding_collapses(&scope->folding, binary), 0};
     bt_array_for_each(path, &scope->profile->profile.paths)
         offers[bt_function_binary_id(scope->capture, path->function)].frames++;
     qsort(offers + 1, count - 1, sizeof *offers, compare_offers);
     for (uint32_t i = 1; i < count; i++) {
-        uint32_t binary = offers[i].binary;
-        if (!bt_folding_collapses(&scope->folding, binary) &&
-            (i > MOST_BINARIES_OFFERED || !offers[i].frames))
-            continue;
-        g_autofree char *label = bt_binary_menu_label(scope, "Collapse", binary);
-        g_autofree char *action = g_strdup_printf("collapse-%u", binary);
-        g_object_set_data(add_check(choice, menu, label, action,
-                                    bt_folding_collapses(&scope->folding, binary),
-                                    G_CALLBACK(toggle_binary)),
-                          "binary", GUINT_TO_POINTER(binary));
+        struct offer offer = offers[i];
+        if (!offer.is_collapsed && (i > MOST_BINARIES_OFFERED || !offer.frames))
+            break;
+        g_autofree char *label = bt_binary_menu_label(scope, "Collapse", offer.binary);
+        g_autofree char *name = g_strdup_printf("collapse-%u", offer.binary);
+        GObject *action =
+            add_check(choice, menu, label, name, offer.is_collapsed, G_CALLBACK(toggle_binary));
+        g_object_set_data(action, "binary", GUINT_TO_POINTER(offer.binary));
     }
 }
 
@@ -99,6 +99,7 @@ static void create_menu(GtkMenuButton *button, gpointer data)
     g_menu_append(last, "Show _Whole Stacks", "stacks.unfold");
     g_menu_append_section(menu, NULL, G_MENU_MODEL(last));
     gtk_menu_button_set_menu_model(button, G_MENU_MODEL(menu));
+    gtk_popover_set_has_arrow(gtk_menu_button_get_popover(button), FALSE);
 }
 
 static void on_scope_changed(GtkWidget *button, unsigned changes)

@@ -9,6 +9,7 @@
 
 #define INDENT 12
 #define EXPANDER_WIDTH 16
+#define ROOM_FOR_NAME 270
 #define GAP 6
 #define SHARE_CHARACTERS "100.0%"
 
@@ -208,7 +209,8 @@ static struct bt_cell contents_of(BtCellView *view)
 /* Deep in a tree the steps shrink, so that there is always room for the name. */
 static float indent_of(BtCellView *view, const struct bt_cell *cell)
 {
-    double room = MAX(gtk_widget_get_width(GTK_WIDGET(view)), 1) * 0.7;
+    double width = MAX(gtk_widget_get_width(GTK_WIDGET(view)), 1);
+    double room = CLAMP(width - ROOM_FOR_NAME, width * 0.2, width * 0.7);
     double indent = (cell->depth - 1) * (double)INDENT, linear = room * 0.6;
     if (indent > linear)
         indent = room - (room - linear) * exp((linear - indent) / room);
@@ -273,11 +275,19 @@ static void draw_expander(struct brush *brush, float x, bool is_expanded)
     gtk_snapshot_restore(brush->snapshot);
 }
 
+static void draw_dots(struct brush *brush, float x)
+{
+    for (int i = 0; i < 3; i++)
+        fill(brush, brush->ink, x + 1 + 4 * (float)i, 2, 2);
+}
+
 static void draw_contents(BtCellView *view, struct brush *brush, const struct bt_cell *cell)
 {
     float left = 0, right = (float)gtk_widget_get_width(brush->widget);
     if (cell->depth) {
-        if (cell->branch != BT_LEAF)
+        if (cell->branch == BT_FOLDED)
+            draw_dots(brush, indent_of(view, cell));
+        else if (cell->branch != BT_LEAF)
             draw_expander(brush, indent_of(view, cell), cell->branch == BT_EXPANDED);
         left = indent_of(view, cell) + EXPANDER_WIDTH;
     }
@@ -296,10 +306,17 @@ static void draw_contents(BtCellView *view, struct brush *brush, const struct bt
     if (cell->bar == BT_COLOUR_ACCENT)
         right -= text_width(brush, SHARE_CHARACTERS) + GAP;
 
-    float note_width = cell->note ? text_width(brush, cell->note) + GAP : 0;
     g_autofree char *text = main_text(cell);
+    if (cell->is_blamed) {
+        fill(brush, bt_colour(BT_COLOUR_BLAMED), left - 3,
+             fminf(text_width(brush, text), right - left) + 6, brush->height - 2);
+        brush->ink = bt_colour(BT_COLOUR_TEXT);
+    }
+    /* The blamed name matters more than its note. */
+    float note_width = cell->note && !cell->is_blamed ? text_width(brush, cell->note) + GAP : 0;
     left += write_text(brush, text, cell->is_dim ? &brush->dim : &brush->ink, left,
                        right - note_width, cell->figure || cell->is_at_end);
+    pango_layout_set_attributes(brush->layout, NULL);
     if (cell->note)
         write_text(brush, cell->note, &brush->dim, left + GAP, right + 1, false);
 }
@@ -322,9 +339,10 @@ static void snapshot_cell(GtkWidget *widget, GtkSnapshot *snapshot)
     g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(widget, NULL);
     pango_layout_set_ellipsize(layout, PANGO_ELLIPSIZE_END);
     pango_layout_set_auto_dir(layout, FALSE);
-    if (cell.is_code) {
+    if (cell.is_code || cell.is_bold) {
         g_autoptr(PangoAttrList) attributes = pango_attr_list_new();
-        pango_attr_list_insert(attributes, pango_attr_family_new("monospace"));
+        pango_attr_list_insert(attributes, cell.is_code ? pango_attr_family_new("monospace")
+                                                        : pango_attr_weight_new(PANGO_WEIGHT_BOLD));
         pango_layout_set_attributes(layout, attributes);
     }
     struct brush brush = {widget, snapshot, layout, .height = (float)gtk_widget_get_height(widget)};

@@ -46,6 +46,8 @@ struct bt_cell {
     double share;       /* 1 is the whole */
     enum bt_colour swatch;
     bool is_dim;
+    bool is_bold;
+    bool is_blamed; /* the function that a hitch is put down to */
     bool is_code;
     bool is_at_end; /* a text that stands in for a figure */
     /* Set by the table. */
@@ -54,7 +56,8 @@ struct bt_cell {
     enum {
         BT_LEAF,
         BT_COLLAPSED,
-        BT_EXPANDED
+        BT_EXPANDED,
+        BT_FOLDED
     } branch;
 };
 

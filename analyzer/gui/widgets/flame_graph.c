@@ -1,172 +1,105 @@
-#include "analyzer/gui/widgets/flame_graph.h"
-
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/widgets/controls.h"
+#include "analyzer/gui/widgets/flame_layout.h"
 #include "analyzer/gui/widgets/hover_card.h"
 #include "analyzer/gui/widgets/pen.h"
 
 #include <math.h>
 
-#define NO_NODE UINT32_MAX
-#define NARROWEST_BOX 0.5
-#define MARGIN 4
-#define TEXT_INSET 4
-
-struct _BtFlameGraph {
-    GtkWidget parent;
-    const struct bt_flame_graph_type *type;
-    void *owner;
-    size_t count;
-    char *filter;
-    uint32_t zoomed;  /* the node that has the whole width */
-    uint32_t current; /* the one that keys act on */
-
-    GtkWidget *canvas;
-    GtkWidget *card;
-    GtkWidget *reset;
-    GtkAdjustment *down;
-    int line;
-    double pointer_x;
-    double pointer_y;
-};
+/* A blamed box with less of the width is zoomed to. */
+#define LEAST_REVEALED_SHARE 0.25
 
 G_DEFINE_FINAL_TYPE(BtFlameGraph, bt_flame_graph, GTK_TYPE_WIDGET)
 
-struct placed {
-    struct bt_flame flame;
-    double x;
-    double y;
-    double width;
-};
-
-static struct bt_flame flame_at(BtFlameGraph *graph, uint32_t node)
+static void describe(BtFlameGraph *graph, uint32_t node, GString *lines)
 {
-    return graph->type->flame_at(graph->owner, node);
-}
-
-/* The width is 0 for a node that the zoom leaves out, or that is too narrow to draw. */
-static struct placed place(BtFlameGraph *graph, uint32_t node)
-{
-    struct bt_flame zoomed = flame_at(graph, graph->zoomed);
-    struct placed placed = {flame_at(graph, node), .x = MARGIN};
-    double width = gtk_widget_get_width(graph->canvas) - 2 * MARGIN;
-    placed.y = MARGIN + (double)placed.flame.depth * graph->line -
-               round(gtk_adjustment_get_value(graph->down));
-    if (node <= graph->zoomed && graph->zoomed < placed.flame.end) {
-        placed.width = width;
-    } else if (node > graph->zoomed && node < zoomed.end && zoomed.width > 0) {
-        double left = fmin(fmax((placed.flame.offset - zoomed.offset) / zoomed.width, 0), 1);
-        placed.x += left * width;
-        placed.width = fmin(placed.flame.width / zoomed.width, 1 - left) * width;
+    if (!bt_trunks_fold_at(&graph->trunks, node)) {
+        graph->type->describe(graph->owner, node, lines);
+        return;
     }
-    if (!(placed.width >= NARROWEST_BOX))
-        placed.width = 0;
-    return placed;
+    BT_AUTO_FREE char *names = bt_flame_title(graph, node, BT_MOST_FOLDED_NAMES);
+    g_autofree char *shown = bt_screen_text(names);
+    g_string_append_printf(lines, "%s\nClick to unfold\n", shown);
 }
 
-/* Steps over what lies under a node that is not drawn. */
-static uint32_t next_node(uint32_t node, const struct placed *placed)
+static const char *heading_of(BtFlameGraph *graph, uint32_t node)
 {
-    return placed->width > 0 ? node + 1 : placed->flame.end;
+    return bt_trunks_fold_at(&graph->trunks, node) ? "Folded" : bt_flame_at(graph, node).name;
 }
 
-static void draw_node(BtFlameGraph *graph, struct bt_pen *pen, uint32_t node,
-                      const struct placed *placed)
+/* With its callers above it, and as much of the path below it as fits. */
+static void scroll_to_blamed(BtFlameGraph *graph)
 {
-    double x = floor(placed->x), width = fmax(floor(placed->x + placed->width) - x, 1);
-    bool matches = node && *graph->filter && strcasestr(placed->flame.name, graph->filter);
-    GdkRGBA colour =
-        matches ? bt_colour(BT_COLOUR_MATCH) : graph->type->colour_of(graph->owner, node);
-    /* The callers of the zoomed node are not drawn to scale. */
-    if (node < graph->zoomed)
-        colour.alpha = 0.4F;
-    width -= width > 2;
-    bt_pen_fill(pen, colour, x, placed->y, width, graph->line - 1);
-    bt_pen_text(pen, BT_COLOUR_TEXT, placed->flame.name, x + TEXT_INSET, placed->y,
-                width - 2 * TEXT_INSET, graph->line - 1);
-    if (node == graph->current && gtk_widget_has_visible_focus(graph->canvas))
-        bt_pen_outline(pen, bt_colour(BT_COLOUR_TEXT), x, placed->y, width, graph->line - 1);
-}
-
-static void draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer data)
-{
-    BtFlameGraph *graph = data;
-    struct bt_pen pen = bt_pen_begin(GTK_WIDGET(area), cr);
-    bt_pen_fill(&pen, bt_colour(BT_COLOUR_BACKGROUND), 0, 0, width, height);
-    for (uint32_t node = 0; node < graph->count;) {
-        struct placed placed = place(graph, node);
-        if (placed.y >= height)
-            placed.width = 0;
-        if (placed.width > 0 && placed.y > -graph->line)
-            draw_node(graph, &pen, node, &placed);
-        node = next_node(node, &placed);
-    }
-    bt_pen_end(&pen);
-}
-
-static uint32_t node_at(BtFlameGraph *graph, double x, double y)
-{
-    for (uint32_t node = 0; node < graph->count;) {
-        struct placed placed = place(graph, node);
-        if (x < placed.x || x >= placed.x + placed.width || y < placed.y)
-            placed.width = 0;
-        else if (y < placed.y + graph->line)
-            return node;
-        node = next_node(node, &placed);
-    }
-    return NO_NODE;
+    struct bt_blamed_path path = graph->trunks.source.path;
+    double top = bt_flame_top(graph, path.blamed), last = bt_flame_top(graph, path.last);
+    double page = gtk_adjustment_get_page_size(graph->down);
+    double wanted = fmin(last + 4 * graph->line - page, top - fmin(2 * graph->line, page / 3));
+    gtk_adjustment_set_value(graph->down, floor(wanted / graph->line) * graph->line);
 }
 
 static void update(BtFlameGraph *graph)
 {
-    uint32_t deepest = 0;
-    for (uint32_t node = 0; node < graph->count;) {
-        struct placed placed = place(graph, node);
-        if (placed.width > 0)
-            deepest = MAX(deepest, placed.flame.depth);
-        node = next_node(node, &placed);
-    }
     double height = MAX(gtk_widget_get_height(graph->canvas), 1);
     gtk_adjustment_configure(graph->down, gtk_adjustment_get_value(graph->down), 0,
-                             (deepest + 1.0) * graph->line + 2 * MARGIN, 2 * graph->line,
-                             height * 0.8, height);
+                             bt_flame_height(graph), 2 * graph->line, height * 0.8, height);
     gtk_widget_set_sensitive(graph->reset, graph->zoomed != 0);
+    gtk_widget_set_visible(graph->unfold, graph->trunks.folds.count > 0);
+    gtk_button_set_label(GTK_BUTTON(graph->unfold),
+                         bt_trunks_any_closed(&graph->trunks) ? "Unfold Trunks" : "Fold Trunks");
     gtk_widget_queue_draw(graph->canvas);
     if (!graph->count)
         return;
+    if (graph->follows_blamed)
+        scroll_to_blamed(graph);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "Zoomed to %s. Current: %s. ", flame_at(graph, graph->zoomed).name,
-                    flame_at(graph, graph->current).name);
-    graph->type->describe(graph->owner, graph->current, text);
+    g_string_printf(text, "Zoomed to %s. Current: %s. ", bt_flame_at(graph, graph->zoomed).name,
+                    heading_of(graph, graph->current));
+    describe(graph, graph->current, text);
     bt_accessible_description_set(graph->canvas, g_strdelimit(text->str, "\n", ' '));
 }
 
 static void show_card(BtFlameGraph *graph, uint32_t node, double x, double y)
 {
-    gtk_widget_set_visible(graph->card, node != NO_NODE);
-    if (node == NO_NODE)
+    gtk_widget_set_visible(graph->card, node != BT_NO_FLAME);
+    if (node == BT_NO_FLAME)
         return;
     g_autoptr(GString) lines = g_string_new(NULL);
-    graph->type->describe(graph->owner, node, lines);
-    bt_hover_card_show(graph->card, flame_at(graph, node).name, lines->str, x, y);
+    describe(graph, node, lines);
+    bt_hover_card_show(graph->card, heading_of(graph, node), lines->str, x, y);
 }
 
-static void go_to(BtFlameGraph *graph, uint32_t node, bool zooms)
+static uint32_t shown_parent(BtFlameGraph *graph, uint32_t node)
 {
+    return bt_trunks_stand_in(&graph->trunks, bt_flame_at(graph, node).parent);
+}
+
+static bool is_function(BtFlameGraph *graph, uint32_t node)
+{
+    return node && graph->type->point_at && !bt_trunks_fold_at(&graph->trunks, node);
+}
+
+/* Entering a box zooms to it, and entering a fold opens it. */
+static void go_to(BtFlameGraph *graph, uint32_t node, bool enters)
+{
+    struct bt_fold *fold = bt_trunks_fold_at(&graph->trunks, node);
+    bool zooms = enters && !fold;
+    if (enters && fold)
+        fold->is_open = true;
     graph->current = node;
-    if (zooms || place(graph, node).width <= 0)
-        graph->zoomed = zooms ? node : flame_at(graph, node).parent;
+    graph->follows_blamed = false;
+    if (zooms || bt_flame_place(graph, node).width <= 0)
+        graph->zoomed = zooms ? node : shown_parent(graph, node);
     update(graph);
-    double top = (double)flame_at(graph, node).depth * graph->line;
+    double top = bt_flame_top(graph, node);
     gtk_adjustment_clamp_page(graph->down, top - graph->line, top + (zooms ? 6 : 2) * graph->line);
-    if (node && graph->type->point_at)
+    if (is_function(graph, node))
         graph->type->point_at(graph->owner, node, 0);
 }
 
 static void open_menu(BtFlameGraph *graph, double x, double y)
 {
-    if (!graph->current || !graph->type->point_at)
+    if (!is_function(graph, graph->current))
         return;
     g_autoptr(GMenu) menu = g_menu_new();
     graph->type->add_to_menu(graph->owner, graph->current, menu, "flame.want");
@@ -184,7 +117,7 @@ static void on_motion(BtFlameGraph *graph, double x, double y)
 {
     /* GTK repeats the last motion after each layout, which would take the card from the keys. */
     if (x != graph->pointer_x || y != graph->pointer_y)
-        show_card(graph, node_at(graph, x, y), x, y);
+        show_card(graph, bt_flame_under(graph, x, y), x, y);
     graph->pointer_x = x;
     graph->pointer_y = y;
 }
@@ -199,8 +132,8 @@ static void on_pressed(BtFlameGraph *graph, G_GNUC_UNUSED int presses, double x,
                        GtkGestureSingle *gesture)
 {
     gtk_widget_grab_focus(graph->canvas);
-    uint32_t node = node_at(graph, x, y);
-    if (node == NO_NODE)
+    uint32_t node = bt_flame_under(graph, x, y);
+    if (node == BT_NO_FLAME)
         return;
     bool is_menu = gtk_gesture_single_get_current_button(gesture) == GDK_BUTTON_SECONDARY;
     go_to(graph, node, !is_menu);
@@ -214,6 +147,7 @@ static gboolean on_scroll(BtFlameGraph *graph, G_GNUC_UNUSED double dx, double d
 {
     if (gtk_event_controller_scroll_get_unit(controller) == GDK_SCROLL_UNIT_WHEEL)
         dy *= 3 * graph->line;
+    graph->follows_blamed = false;
     gtk_adjustment_set_value(graph->down, gtk_adjustment_get_value(graph->down) + dy);
     hide_card(graph);
     return TRUE;
@@ -222,22 +156,26 @@ static gboolean on_scroll(BtFlameGraph *graph, G_GNUC_UNUSED double dx, double d
 static uint32_t neighbour(BtFlameGraph *graph, guint key)
 {
     uint32_t node = graph->current;
-    struct bt_flame flame = flame_at(graph, node);
+    struct bt_flame flame = bt_flame_at(graph, node);
     switch (key) {
     case GDK_KEY_Up:
-        return flame.parent;
+        return shown_parent(graph, node);
     case GDK_KEY_Down:
-        return node + 1 < flame.end ? node + 1 : node;
+        return node + 1 < flame.end ? bt_trunks_skip(&graph->trunks, node + 1) : node;
     case GDK_KEY_Right:
-        return flame.end < flame_at(graph, flame.parent).end ? flame.end : node;
+        return flame.end < bt_flame_at(graph, flame.parent).end &&
+                       bt_trunks_skip(&graph->trunks, flame.end) == flame.end
+                   ? flame.end
+                   : node;
     case GDK_KEY_Left:
-        for (uint32_t other = flame.parent + 1; other < node; other = flame_at(graph, other).end) {
-            if (flame_at(graph, other).end == node)
+        for (uint32_t other = flame.parent + 1; other < node;
+             other = bt_flame_at(graph, other).end) {
+            if (bt_flame_at(graph, other).end == node)
                 return other;
         }
         return node;
     default:
-        return NO_NODE;
+        return BT_NO_FLAME;
     }
 }
 
@@ -247,21 +185,32 @@ static void reset_zoom(BtFlameGraph *graph)
     update(graph);
 }
 
+static void toggle_trunks(BtFlameGraph *graph)
+{
+    bt_trunks_toggle(&graph->trunks);
+    graph->zoomed = bt_trunks_stand_in(&graph->trunks, graph->zoomed);
+    graph->current = bt_trunks_stand_in(&graph->trunks, graph->current);
+    hide_card(graph);
+    update(graph);
+}
+
 static gboolean on_key(BtFlameGraph *graph, guint key, G_GNUC_UNUSED guint code,
                        GdkModifierType modifiers)
 {
     if (!graph->count)
         return FALSE;
-    struct placed placed = place(graph, graph->current);
+    struct bt_flame_box placed = bt_flame_place(graph, graph->current);
     if (key == GDK_KEY_Menu || (key == GDK_KEY_F10 && modifiers & GDK_SHIFT_MASK)) {
-        open_menu(graph, placed.x + TEXT_INSET, placed.y + graph->line);
+        open_menu(graph, placed.x, placed.y + graph->line);
     } else if (key == GDK_KEY_Return) {
         go_to(graph, graph->current, true);
+    } else if (key == GDK_KEY_u && !(modifiers & (GDK_ALT_MASK | GDK_CONTROL_MASK))) {
+        toggle_trunks(graph);
     } else if (key == GDK_KEY_Escape && graph->zoomed) {
         reset_zoom(graph);
-    } else if (neighbour(graph, key) != NO_NODE) {
+    } else if (neighbour(graph, key) != BT_NO_FLAME) {
         go_to(graph, neighbour(graph, key), false);
-        placed = place(graph, graph->current);
+        placed = bt_flame_place(graph, graph->current);
         show_card(graph, graph->current, placed.x + placed.width / 2, placed.y + graph->line / 2.0);
     } else {
         return FALSE;
@@ -282,12 +231,33 @@ static void on_resized(BtFlameGraph *graph)
     gtk_widget_add_tick_callback(GTK_WIDGET(graph), update_after_layout, NULL, NULL);
 }
 
+void bt_flame_graph_add_figures(BtFlameGraph *graph,
+                                struct bt_shown (*figure_of)(void *owner, uint32_t node))
+{
+    graph->figure_of = figure_of;
+}
+
 void bt_flame_graph_set_nodes(BtFlameGraph *graph, size_t count)
 {
     hide_card(graph);
     graph->count = count;
     graph->current = 0;
+    graph->follows_blamed = false;
+    bt_flame_find_trunks(graph, (struct bt_blamed_path){0});
     reset_zoom(graph);
+}
+
+void bt_flame_graph_reveal(BtFlameGraph *graph, struct bt_blamed_path path)
+{
+    if (!path.blamed)
+        return;
+    bt_flame_find_trunks(graph, path);
+    double widest = bt_flame_at(graph, path.blamed).width / LEAST_REVEALED_SHARE;
+    graph->current = graph->zoomed = path.blamed;
+    while (graph->zoomed && bt_flame_at(graph, shown_parent(graph, graph->zoomed)).width <= widest)
+        graph->zoomed = shown_parent(graph, graph->zoomed);
+    graph->follows_blamed = true;
+    update(graph);
 }
 
 void bt_flame_graph_set_filter(BtFlameGraph *graph, const char *text)
@@ -302,7 +272,7 @@ static GtkWidget *new_canvas(BtFlameGraph *graph)
         g_object_new(GTK_TYPE_DRAWING_AREA, "name", graph->type->name, "focusable", TRUE, "hexpand",
                      TRUE, "vexpand", TRUE, "accessible-role", GTK_ACCESSIBLE_ROLE_IMG, NULL);
     bt_accessible_name_set(canvas, "Flame graph");
-    gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(canvas), draw, graph, NULL);
+    gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(canvas), bt_flame_draw, graph, NULL);
     g_signal_connect_swapped(canvas, "resize", G_CALLBACK(on_resized), graph);
     g_object_connect(bt_control(canvas, gtk_event_controller_motion_new()),
                      "swapped-signal::motion", on_motion, graph, "swapped-signal::leave", hide_card,
@@ -323,6 +293,8 @@ static GtkWidget *new_footer(BtFlameGraph *graph)
     GtkWidget *footer = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0);
     gtk_widget_add_css_class(footer, "view-footer");
     gtk_widget_set_hexpand(bt_pack(footer, bt_legend_new(graph->type->legend)), TRUE);
+    graph->unfold = bt_pack(footer, bt_button_new("", G_CALLBACK(toggle_trunks), graph));
+    g_object_set(graph->unfold, "has-frame", FALSE, "focus-on-click", FALSE, NULL);
     graph->reset = bt_pack(footer, bt_button_new("Reset Zoom", G_CALLBACK(reset_zoom), graph));
     g_object_set(graph->reset, "has-frame", FALSE, "focus-on-click", FALSE, NULL);
     return footer;
@@ -360,6 +332,7 @@ static void dispose(GObject *object)
     graph->count = 0;
     bt_unparent_children(GTK_WIDGET(graph));
     g_clear_pointer(&graph->filter, free);
+    bt_trunks_deinit(&graph->trunks);
     G_OBJECT_CLASS(bt_flame_graph_parent_class)->dispose(object);
 }
 

@@ -16,6 +16,7 @@ void bt_row_order_deinit(struct bt_row_order *order)
     bt_array_deinit(&order->keys);
     bt_array_deinit(&order->passes);
     bt_array_deinit(&order->expanded);
+    bt_trunks_deinit(&order->trunks);
 }
 
 static struct bt_cell cell_at(const struct bt_row_order *order, size_t row, size_t column)
@@ -107,11 +108,32 @@ static void list_shown(struct bt_row_order *order)
         }
         return;
     }
-    for (uint32_t node = 1; node < order->count;) {
+    for (uint32_t node = 1; (node = bt_trunks_skip(&order->trunks, node)) < order->count;) {
         bool passes = order->passes.items[node];
         if (passes)
             bt_array_push(&order->shown, node);
-        node = passes && order->expanded.items[node] ? node + 1 : order->nodes[node].end;
+        bool goes_on = order->expanded.items[node] || bt_trunks_fold_at(&order->trunks, node);
+        node = passes && goes_on ? node + 1 : order->nodes[node].end;
+    }
+}
+
+static struct bt_trunk_node trunk_node_at(void *order, uint32_t index)
+{
+    const struct bt_node *node = &((const struct bt_row_order *)order)->nodes[index];
+    return (struct bt_trunk_node){node->end, node->width, node->total};
+}
+
+static const char *name_of(void *order, uint32_t node)
+{
+    return cell_at(order, node, 0).text;
+}
+
+/* So that opening a fold shows all of it. */
+static void expand_folds(struct bt_row_order *order)
+{
+    bt_array_for_each(fold, &order->trunks.folds) {
+        for (uint32_t node = fold->first; node < fold->next; node++)
+            order->expanded.items[node] = true;
     }
 }
 
@@ -122,9 +144,15 @@ static void filter_tree(struct bt_row_order *order)
     order->expanded.count = 0;
     bt_array_resize(&order->expanded, order->count);
     bool *expanded = order->expanded.items;
+    bt_trunks_find(&order->trunks, (struct bt_trunk_source){trunk_node_at, name_of, order,
+                                                            *order->filter ? 0 : order->count,
+                                                            order->lead, order->path});
     if (!*order->filter) {
         for (size_t node = 1; node < order->count; node++)
             expanded[node] = nodes[node].total >= order->open_share * nodes[0].total;
+        for (uint32_t node = nodes[order->path.last].parent; node; node = nodes[node].parent)
+            expanded[node] = true;
+        expand_folds(order);
         return;
     }
     for (size_t node = order->count; node-- > 1;)
@@ -167,10 +195,21 @@ void bt_row_order_step(struct bt_row_order *order)
 
 void bt_row_order_set_expanded(struct bt_row_order *order, uint32_t node, bool expanded)
 {
-    order->expanded.items[node] = expanded;
+    struct bt_fold *fold = bt_trunks_fold_at(&order->trunks, node);
+    if (fold)
+        fold->is_open = expanded;
+    else
+        order->expanded.items[node] = expanded;
     /* A call that has only one callee is not worth a click of its own. */
     const struct bt_node *nodes = order->nodes;
     for (; expanded && node + 1 < nodes[node].end && nodes[node + 1].end == nodes[node].end; node++)
         order->expanded.items[node + 1] = true;
+    list_shown(order);
+}
+
+void bt_row_order_toggle_trunks(struct bt_row_order *order)
+{
+    bt_trunks_toggle(&order->trunks);
+    expand_folds(order);
     list_shown(order);
 }

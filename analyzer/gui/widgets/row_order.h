@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analyzer/gui/widgets/cell.h"
-#include "analyzer/model/tree.h"
+#include "analyzer/model/trunks.h"
 
 /* No more rows than these are handled in one step, but for a merge of two sorted runs. */
 #define BT_ROWS_IN_A_STEP 4096
@@ -34,9 +34,12 @@ struct bt_row_order {
      * expanded. Never NULL, and owned by the order. */
     char *filter;
     double open_share; /* without a filter, the branches that hold this much start expanded */
+    uint32_t lead;     /* as in struct bt_trunk_source, as is the next, which starts expanded */
+    struct bt_blamed_path path;
 
     bt_ids shown; /* rows, by position */
     BT_ARRAY(bool) expanded;
+    struct bt_trunks trunks; /* none while there is a filter */
     enum bt_order_stage stage;
 
     size_t done;                       /* rows, in this stage or this round of merges */
@@ -52,4 +55,6 @@ void bt_row_order_restart(struct bt_row_order *order, enum bt_order_stage stage)
 /* Not once it is ready. */
 void bt_row_order_step(struct bt_row_order *order);
 
+/* Expanding a closed fold opens it. */
 void bt_row_order_set_expanded(struct bt_row_order *order, uint32_t node, bool expanded);
+void bt_row_order_toggle_trunks(struct bt_row_order *order);

@@ -32,7 +32,10 @@ BtTableView *bt_table_view_new(const struct bt_table_type *type, void *owner);
 struct bt_table_rows {
     size_t count;
     const struct bt_node *nodes; /* for a tree; they must last until the next call */
-    double open_share;           /* as in struct bt_row_order */
+    double open_share;           /* as in struct bt_row_order, as are the next two */
+    uint32_t lead;
+    struct bt_blamed_path path;                 /* its names are bold */
+    const struct bt_report_column *fold_column; /* the one figure that is true of a whole fold */
     struct bt_notation notation;
     const char *filter; /* may be NULL */
     bool are_same;      /* as at the last call, but for the notation and the filter */
