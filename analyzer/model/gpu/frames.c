@@ -44,6 +44,16 @@ struct bt_gpu_frame *bt_gpu_frame_at(const bt_gpu_frames *frames, int64_t pid, i
     return frame && frame->pid == pid && time < frame->range.to ? frame : NULL;
 }
 
+struct bt_gpu_frame *bt_gpu_frame_of_work(const bt_gpu_frames *frames, int64_t pid,
+                                          int64_t submitted)
+{
+    size_t index = bt_array_bisect(other, frames, other->pid < pid);
+    struct bt_gpu_frame *first = index < frames->count ? &frames->items[index] : NULL;
+    bool is_before = first && first->pid == pid && first->flags & BT_SPAN_BEGAN_EARLIER &&
+                     submitted < first->range.from;
+    return is_before ? first : bt_gpu_frame_at(frames, pid, submitted);
+}
+
 struct submission {
     struct bt_range range;
     struct bt_gpu_frame *frame;
@@ -83,8 +93,8 @@ static void read_track(struct process_work *work, const bt_gpu_frames *frames,
             add_missing(work, span.submitted, span.submitted);
         bt_array_push(&work->busy, span.own);
         struct bt_gpu_frame *frame =
-            bt_gpu_frame_at(frames, bt_thread_at(capture, track->thread)->pid, span.submitted);
-        if (!frame)
+            bt_gpu_frame_of_work(frames, bt_thread_at(capture, track->thread)->pid, span.submitted);
+        if (!frame || span.own.to < frame->range.from)
             continue;
         frame->is_estimated |= (track->flags & BT_TRACK_ESTIMATED) != 0;
         bt_array_push(&work->submissions, (struct submission){span.own, frame});

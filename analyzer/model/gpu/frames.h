@@ -43,6 +43,11 @@ void bt_gpu_frames_deinit(bt_gpu_frames *frames);
 /* The process's frame that holds the time, or NULL. */
 struct bt_gpu_frame *bt_gpu_frame_at(const bt_gpu_frames *frames, int64_t pid, int64_t time);
 
+/* The frame that work submitted at that time is for. A first frame that began earlier than is known
+ * also gets what was submitted before it. */
+struct bt_gpu_frame *bt_gpu_frame_of_work(const bt_gpu_frames *frames, int64_t pid,
+                                          int64_t submitted);
+
 /* The time since the last present is no frame yet. */
 bool bt_gpu_frame_is_selected(const struct bt_gpu_frame *frame, const struct bt_capture *capture,
                               const struct bt_selection *selection);

@@ -88,7 +88,7 @@ static const struct bt_gpu_frame *find_heaviest(const bt_gpu_frames *frames,
     for (const struct bt_gpu_frame *frame = around(frames, felt, FRAMES_IN_FLIGHT).first;
          frame <= felt; frame++) {
         *is_whole &= frame->has_busy;
-        if (frame->has_busy &&
+        if ((frame->has_busy || (frame->flags & BT_SPAN_BEGAN_EARLIER && frame->busy)) &&
             (!heaviest || work_during(frame, felt->range) >= work_during(heaviest, felt->range)))
             heaviest = frame;
     }
@@ -135,9 +135,9 @@ static void find_label(struct bt_graphics_finding *gpu, const struct bt_witnesse
         BT_AUTO_GPU_SCAN scan = bt_gpu_scan_track(capture, id, range);
         for (struct bt_gpu_span span; bt_gpu_scan_next(&scan, &span);) {
             const struct bt_gpu_frame *frame =
-                bt_gpu_frame_at(&witnesses->gpu_frames, run.subject->pid, span.submitted);
+                bt_gpu_frame_of_work(&witnesses->gpu_frames, run.subject->pid, span.submitted);
             double time = (double)(span.own.to - span.own.from);
-            if (frame == run.subject)
+            if (frame == run.subject && span.own.to >= frame->range.from)
                 bt_ledger_at(&labels, span.event->stack)->time.in_hitch += time;
             else if (frame && frame >= run.first && frame < run.end && is_ordinary(frame, gpu))
                 bt_ledger_at(&labels, span.event->stack)->time.usual += time / ordinary;
@@ -178,6 +178,7 @@ static void find_work(struct bt_finding *finding, const struct bt_witnesses *wit
     gpu->typical = find_typical(run);
     gpu->frames_back = (size_t)(felt - heaviest);
     gpu->is_estimated = heaviest->is_estimated;
+    gpu->is_partial = !heaviest->has_busy;
     bool was_slow = gpu->typical >= 0 && (double)(gpu->busy - gpu->typical) > excess / 2 &&
                     (double)work_during(heaviest, bt_instance_range(instance)) > excess / 2;
     gpu->has_spans = was_slow || (is_whole && gpu->typical >= 0);

@@ -17,7 +17,8 @@ struct bt_graphics_finding {
     int64_t typical;    /* for those around it */
     size_t frames_back; /* from the hitch to that frame */
     bool is_estimated;
-    uint32_t label; /* a stack: the innermost that holds most of the GPU's excess; or 0 */
+    bool is_partial; /* that frame may have had more work */
+    uint32_t label;  /* a stack: the innermost that holds most of the GPU's excess; or 0 */
     double in_label;
 };
 

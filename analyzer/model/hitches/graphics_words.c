@@ -15,7 +15,8 @@ static uint32_t label_above(const struct bt_capture *capture, uint32_t label)
 
 static void say_times(const struct bt_graphics_finding *gpu, bt_buffer *words)
 {
-    bt_buffer_add_format(words, "%s%s (typical %s)", gpu->is_estimated ? "at most " : "",
+    static const char *const bounds[2][2] = {{"", "at least "}, {"at most ", "about "}};
+    bt_buffer_add_format(words, "%s%s (typical %s)", bounds[gpu->is_estimated][gpu->is_partial],
                          bt_show_duration((double)gpu->busy).text,
                          bt_show_duration((double)gpu->typical).text);
 }

@@ -192,6 +192,29 @@ UNIT_TEST(a_heavy_pass_is_blamed_also_when_it_is_felt_later)
     }
 }
 
+UNIT_TEST(a_heavy_pass_of_the_first_frame_is_blamed)
+{
+    AUTO_GAME game = {.capture = bt_capture_create()};
+    game.thread = add_thread(game.capture, 100, "main");
+    struct bt_track queue = {.thread = add_queue(game.capture, 1)};
+    submit(&game, queue, 0, 1, 2);
+    work(&game, 5, "main;load");
+    submit(&game, queue, game.now, 50, 4);
+    work(&game, 1, "main;draw");
+    game.frame_start = game.now++;
+    add_event(game.capture, (struct bt_track){BT_TRACK_FRAMES, .thread = game.thread},
+              game.frame_start++, 1,
+              (struct bt_event){.value = MS, .flags = BT_SPAN_BEGAN_EARLIER});
+    for (int i = 0; i < FRAMES; i++) {
+        work(&game, 4, "main;update");
+        submit(&game, queue, i ? game.now : 59, 2, 2);
+        present(&game, i ? 6 : 52);
+    }
+    const struct bt_hitch *hitch = only_hitch(
+        &game, "gpu", "the GPU took at least 54.0 ms (typical 4.00 ms), in shadow pass (48.0 ms");
+    assert_int_equal(hitch->number, 2);
+}
+
 UNIT_TEST(a_heavy_pass_is_blamed_when_an_ordinary_call_of_the_next_frame_blocks)
 {
     struct renderer plan = {3,
@@ -354,6 +377,7 @@ int main(void)
         cmocka_unit_test(a_wait_in_the_event_loop_is_slack),
         cmocka_unit_test(gls_time_is_said_to_be_an_upper_bound),
         cmocka_unit_test(a_heavy_pass_is_blamed_also_when_it_is_felt_later),
+        cmocka_unit_test(a_heavy_pass_of_the_first_frame_is_blamed),
         cmocka_unit_test(a_heavy_pass_is_blamed_when_an_ordinary_call_of_the_next_frame_blocks),
         cmocka_unit_test(a_wait_while_the_drivers_thread_works_is_not_known_to_be_slack),
         cmocka_unit_test(work_on_the_cpu_is_not_blamed_on_the_gpu),
