@@ -94,6 +94,7 @@ static const struct action {
     {"win.open-file", open_file, ALWAYS, "<Control><Shift>o", "Open any file"},
     {"win.import", bt_choose_files_to_import, ALWAYS, "<Control>i", "Import"},
     {"win.export", export, ALWAYS, "<Control>e", "Export"},
+    {"win.export-selection", bt_export_dialog_show_selection, WITH_A_CAPTURE, NULL, NULL},
     {"win.compare", bt_compare_dialog_show, ALWAYS, "<Control>d", "Compare"},
     {"win.add-names", bt_names_dialog_show, WITH_A_CAPTURE, NULL, NULL},
     {"win.launch", launch, ALWAYS, "<Control>r", "Launch a program"},

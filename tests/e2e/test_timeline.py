@@ -166,9 +166,11 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
 
     with Analyzer(shared_machine, display, demo) as app:
         wait_for_range(ranges[0])
-        chosen = app.find(name="hitches").first(node="row", selected=True)
+        chosen = app.find(name="hitch-details")
         assert re.match(r"Frame \d+ took", chosen.texts()[0])
         assert chosen.texts()[1] == hitches[0]["sentence"].split(": ", 1)[1]
+        app.click(name="hitches-by-cause")
+        app.pick("hitch-order", "Duration")
         app.key("h")
         wait_for_range(ranges[1])
         app.key("f")
@@ -183,8 +185,8 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
         assert instants(card) == ranges[1]
         app.click(bar)
         wait_for_range(ranges[1])
-        assert app.find(name="hitches").first(node="row", selected=True).texts()[0].startswith(
-            card.split("\n")[0] + " took")
+        assert card.split("\n")[0] in app.find(name="hitches").first(
+            node="row", selected=True).texts()
         app.key("comma")  # backwards first, since the hitch may be the last frame
         app.wait(lambda screen: instants(selection(screen))[1] == ranges[1][0], "the frame before")
         app.key("period")
@@ -192,11 +194,6 @@ def test_it_opens_on_the_worst_hitch_and_a_click_selects_a_frame(shared_machine,
 
         app.click(name="hitch-less-typical")
         wait_for_selection(app, "less a typical one")
-        app.click(name="hitches-by-cause")
-        titles = tuple(cause["title"] + " ("
-                       for cause in shared_machine.json("hitches", demo, "--group"))
-        app.wait(lambda screen: any(text.startswith(titles)
-                                    for text in screen.first(name="hitches").texts()), "a cause")
         app.key("w", "h", "ctrl+w")
         app.wait_until_gone(type="BtCaptureView")
 

@@ -185,7 +185,7 @@ static void deinit(struct bt_dialog *dialog)
     bt_local_captures_deinit(&export->captures);
 }
 
-void bt_export_dialog_show(struct bt_workspace *workspace, GPtrArray *wanted)
+static struct export_dialog *show(struct bt_workspace *workspace, GPtrArray *wanted)
 {
     static const struct bt_dialog_type type = {
         .title = "Export",
@@ -222,4 +222,16 @@ void bt_export_dialog_show(struct bt_workspace *workspace, GPtrArray *wanted)
     gtk_box_append(GTK_BOX(export->dialog.contents), form);
     gtk_window_set_focus(export->dialog.window, export->output.entry);
     gtk_window_present(export->dialog.window);
+    return export;
+}
+
+void bt_export_dialog_show(struct bt_workspace *workspace, GPtrArray *wanted)
+{
+    show(workspace, wanted);
+}
+
+void bt_export_dialog_show_selection(struct bt_workspace *workspace)
+{
+    struct export_dialog *export = show(workspace, NULL);
+    bt_set_checked(export->options.as_selected, export->narrowed != NULL);
 }

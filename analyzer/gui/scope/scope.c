@@ -1,7 +1,7 @@
 #include "analyzer/gui/scope/scope.h"
 
 #include "analyzer/gui/support/job.h"
-#include "analyzer/model/gpu/spans.h"
+#include "analyzer/model/hitches/list.h"
 
 G_DEFINE_FINAL_TYPE(BtScope, bt_scope, G_TYPE_OBJECT)
 
@@ -129,7 +129,7 @@ static uint32_t revealed_function(const BtScope *scope)
 
 static void end_visit(BtScope *scope)
 {
-    scope->selection.typical.count = 0;
+    scope->selection.typical.count = scope->selection.parts.count = scope->hitch_count = 0;
     if (scope->is_visiting) {
         scope->is_visiting = false;
         if (scope->place.function == revealed_function(scope))
@@ -153,35 +153,28 @@ static void select_range(BtScope *scope, struct bt_range range, bool keeps_threa
         bt_scope_announce(scope, BT_CHANGED_REVEALED);
 }
 
-static uint32_t metric_to_explain(const struct bt_capture *capture, const struct bt_hitch *hitch)
+void bt_scope_visit(BtScope *scope, const struct bt_hitch *const *hitches, size_t count,
+                    const struct bt_hitch *shown)
 {
-    if (hitch->explanation.gpu_time)
-        return bt_gpu_metric(capture);
-    return bt_metric_with_role(capture,
-                               hitch->cause == BT_CAUSE_BLOCKED ? BT_METRIC_WAIT : BT_METRIC_CPU);
-}
-
-void bt_scope_visit(BtScope *scope, const struct bt_hitch *hitch)
-{
-    const struct bt_capture *capture = scope->capture;
     end_visit(scope);
     bt_selection_deinit(&scope->before_visit);
     bt_selection_copy(&scope->before_visit, &scope->selection);
     scope->is_visiting = true;
-    scope->selection.range = bt_hitch_range(hitch);
-    uint32_t metric = metric_to_explain(capture, hitch);
-    scope->selection.metric = metric ? metric : scope->selection.metric;
-    scope->selection.threads.count = 0;
-    if (bt_thread_at(capture, hitch->thread)->kind != BT_OWNER_TASK &&
-        bt_row_count(capture, BT_TABLE_THREADS) > 2)
-        bt_selection_add_thread(&scope->selection, hitch->thread);
-    scope->revealed = hitch->place;
-    if (hitch->explanation.followed)
-        scope->chain = *hitch->explanation.followed;
+    bt_selection_take_hitches(&scope->selection, scope->capture, hitches, count);
+    scope->hitch_count = count;
+    scope->shown_hitch = bt_hitch_range(shown);
+    scope->revealed = shown->place;
+    if (shown->explanation.followed)
+        scope->chain = *shown->explanation.followed;
     note_new_selection(scope);
     uint32_t function = revealed_function(scope);
     bt_scope_point_at(scope, (struct bt_place){function != BT_FUNCTION_UNKNOWN, function, NULL, 0},
                       BT_WANTS_RANGE_SHOWN | BT_CHANGED_REVEALED);
+}
+
+struct bt_range bt_scope_range_to_show(const BtScope *scope)
+{
+    return scope->hitch_count ? scope->shown_hitch : scope->selection.range;
 }
 
 void bt_scope_want_frame_at(BtScope *scope, int64_t time)
@@ -205,7 +198,8 @@ void bt_scope_subtract(BtScope *scope, const struct bt_selection *difference)
 void bt_scope_set_range(BtScope *scope, struct bt_range range)
 {
     range.to = BT_MAX(range.to, range.from + 1);
-    if (range.from == scope->selection.range.from && range.to == scope->selection.range.to)
+    if (range.from == scope->selection.range.from && range.to == scope->selection.range.to &&
+        scope->hitch_count < 2)
         return;
     select_range(scope, range, true);
 }

@@ -67,6 +67,8 @@ struct _BtScope {
     struct bt_gui_job *job;            /* not NULL while the profile is out of date */
     struct bt_selection before_visit;  /* while `is_visiting` */
     bool is_visiting;
+    struct bt_range shown_hitch;
+    size_t hitch_count; /* that were chosen, until another range is */
     /* Of the hitch that was chosen, until another range is; else `{0}`. The profile of its range
      * follows later. */
     struct bt_hitch_place revealed;
@@ -79,6 +81,7 @@ struct _BtScope {
     int64_t unit;                      /* of times, in ns; 0 for whichever suits each */
     char *filter;                      /* never NULL */
     BT_ARRAY(struct bt_range) hitches; /* in order of time */
+    int64_t budget;                    /* that made them hitches; 0 when their neighbours did */
 };
 
 BtScope *bt_scope_new(struct bt_open_capture *open);
@@ -97,10 +100,13 @@ void bt_scope_collapse(BtScope *scope, uint32_t binary, bool collapses);
 void bt_scope_unfold(BtScope *scope);
 bool bt_scope_thread_is_chosen(const BtScope *scope, uint32_t thread);
 void bt_scope_toggle_thread(BtScope *scope, uint32_t thread);
-/* Shows and selects a hitch on its thread, with the metric that explains it, and reveals its code.
- * The next range brings back the threads and the metric from before, unless the user has chosen
- * others meanwhile. */
-void bt_scope_visit(BtScope *scope, const struct bt_hitch *hitch);
+/* Selects hitches on their threads, with the metric that explains them, and reveals the code of
+ * `shown`, which is one of them. The next range brings back the threads and the metric from before,
+ * unless the user has chosen others meanwhile. */
+void bt_scope_visit(BtScope *scope, const struct bt_hitch *const *hitches, size_t count,
+                    const struct bt_hitch *shown);
+/* The selected range; of several hitches, that of the one that is revealed. */
+struct bt_range bt_scope_range_to_show(const BtScope *scope);
 /* Chooses the hitch that holds that time, on the events' clock, or else the frame or busy stretch.
  * It may be called before the hitches have been found. */
 void bt_scope_want_frame_at(BtScope *scope, int64_t time);

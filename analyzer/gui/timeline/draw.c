@@ -256,18 +256,10 @@ static void draw_notices(struct scene *scene)
     }
 }
 
-static void draw_selection(struct scene *scene)
+static void draw_selected_part(struct scene *scene, struct bt_range range, struct bt_pixels extent)
 {
-    const BtTimeline *timeline = scene->timeline;
-    struct bt_range range = timeline->scope->selection.range;
-    struct bt_pixels extent = bt_timeline_pixels(timeline, range.from, range.to);
-    if (!bt_scope_has_range(timeline->scope) || extent.width <= 0)
-        return;
     struct bt_pen *pen = &scene->pen;
-    double top = timeline->ruler_height, right = extent.x + extent.width;
-    GdkRGBA veil = bt_colour_faded(BT_COLOUR_BACKGROUND, 0.25F);
-    bt_pen_fill(pen, veil, 0, top, extent.x, scene->height);
-    bt_pen_fill(pen, veil, right, top, timeline->viewport.width - right, scene->height);
+    double top = scene->timeline->ruler_height, right = extent.x + extent.width;
     bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_ACCENT, 0.12F), extent.x, 0, extent.width, top);
     bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_ACCENT, 0.06F), extent.x, 0, extent.width,
                 scene->height);
@@ -278,6 +270,28 @@ static void draw_selection(struct scene *scene)
     g_autofree char *length =
         g_strconcat("↔ ", bt_show_duration((double)(range.to - range.from)).text, NULL);
     draw_flag(scene, BT_COLOUR_ACCENT, length, extent.x + extent.width / 2);
+}
+
+/* Parts that fall into the pixels of the one before are left out. */
+static void draw_selection(struct scene *scene)
+{
+    const BtTimeline *timeline = scene->timeline;
+    const struct bt_selection *selection = &timeline->scope->selection;
+    if (!bt_scope_has_range(timeline->scope))
+        return;
+    GdkRGBA veil = bt_colour_faded(BT_COLOUR_BACKGROUND, 0.25F);
+    double top = timeline->ruler_height, right = 0;
+    for (size_t i = 0; i < bt_selection_part_count(selection); i++) {
+        struct bt_range range = bt_selection_part(selection, i);
+        struct bt_pixels extent = bt_timeline_pixels(timeline, range.from, range.to);
+        if (extent.width <= 0 || extent.x + extent.width <= right)
+            continue;
+        bt_pen_fill(&scene->pen, veil, right, top, fmax(extent.x - right, 0), scene->height);
+        draw_selected_part(scene, range, extent);
+        right = extent.x + extent.width;
+    }
+    if (right > 0)
+        bt_pen_fill(&scene->pen, veil, right, top, timeline->viewport.width - right, scene->height);
 }
 
 void bt_timeline_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer data)

@@ -46,7 +46,7 @@ static void on_scope_changed(BtTimeline *timeline, unsigned changes)
 {
     BtScope *scope = timeline->scope;
     if (changes & BT_WANTS_RANGE_SHOWN) {
-        bt_timeline_show_range(timeline, scope->selection.range, HITCH_CONTEXT);
+        bt_timeline_show_range(timeline, bt_scope_range_to_show(scope), HITCH_CONTEXT);
         bt_timeline_reveal_chain(timeline);
     }
     if (changes & BT_CHANGED_SELECTION && scope->chain.count && !scope->is_visiting)

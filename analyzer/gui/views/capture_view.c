@@ -21,6 +21,7 @@ struct _BtCaptureView {
     GtkWidget parent;
     struct bt_key_targets parts;
     GtkWidget *contents;
+    GtkWidget *split; /* of the timeline from the views */
     GtkWidget *grouping;
     bool has_been_laid_out;
 };
@@ -135,16 +136,14 @@ static GtkWidget *new_views(BtCaptureView *view)
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     GtkWidget *bar = bt_pack(column, bt_selection_bar_new(scope));
     add_warnings_button(view, bar);
-    GtkWidget *row = bt_pack(column, gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0));
-    GtkWidget *hitches = scope->capture->info.untimed ? NULL : bt_hitches_panel_new(scope);
-    if (hitches) {
-        view->parts.hitches = BT_HITCHES_PANEL(bt_pack(row, hitches));
+    if (view->parts.hitches) {
         GtkWidget *toggle = g_object_new(GTK_TYPE_TOGGLE_BUTTON, "label", "Hitches", "name",
                                          "hitches-toggle", "focus-on-click", FALSE, NULL);
-        g_object_bind_property(toggle, "active", hitches, "visible", G_BINDING_BIDIRECTIONAL);
+        g_object_bind_property(toggle, "active", view->parts.hitches, "visible",
+                               G_BINDING_BIDIRECTIONAL);
         gtk_box_prepend(GTK_BOX(bar), toggle);
     }
-    bt_pack(row, new_notebook(view));
+    bt_pack(column, new_notebook(view));
     return column;
 }
 
@@ -167,7 +166,11 @@ GtkWidget *bt_capture_view_new(struct bt_open_capture *open)
         gtk_box_prepend(GTK_BOX(view->contents), new_no_timeline_note(&open->capture->info));
     } else {
         view->parts.timeline = BT_TIMELINE(bt_timeline_new(scope));
-        view->contents = bt_split_new(view->parts.timeline, new_views(view));
+        view->parts.hitches = BT_HITCHES_PANEL(bt_hitches_panel_new(scope));
+        view->split = bt_split_new(view->parts.timeline, new_views(view));
+        view->contents = bt_split_new(view->parts.hitches, view->split);
+        g_object_set(view->contents, "orientation", GTK_ORIENTATION_HORIZONTAL,
+                     "resize-start-child", FALSE, NULL);
     }
     gtk_widget_set_parent(view->contents, GTK_WIDGET(view));
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), view);
@@ -192,7 +195,7 @@ static void size_allocate(GtkWidget *widget, int width, int height, int baseline
 {
     BtCaptureView *view = BT_CAPTURE_VIEW(widget);
     if (view->parts.timeline && !view->has_been_laid_out) {
-        gtk_paned_set_position(GTK_PANED(view->contents), (int)(height * TIMELINE_SHARE));
+        gtk_paned_set_position(GTK_PANED(view->split), (int)(height * TIMELINE_SHARE));
         /* Moving the divider made the sizes stale, and GTK allocates only what is measured. */
         int minimum;
         gtk_widget_measure(view->contents, GTK_ORIENTATION_VERTICAL, -1, &minimum, NULL, NULL,

@@ -21,6 +21,12 @@ static void step_hitch(const struct bt_key_targets *targets, int direction)
         bt_hitches_panel_step(targets->hitches, direction);
 }
 
+static void toggle_hitches(const struct bt_key_targets *targets, G_GNUC_UNUSED int unused)
+{
+    if (targets->hitches && !bt_hitches_panel_toggle(targets->hitches))
+        gtk_widget_grab_focus(bt_timeline_tracks(targets->timeline));
+}
+
 static void begin_filter(const struct bt_key_targets *targets, G_GNUC_UNUSED int unused)
 {
     if (!gtk_widget_get_sensitive(targets->filter))
@@ -86,6 +92,7 @@ static const struct binding {
     {"<Alt>6", NULL, bt_keys_turn_to_page, 5, false},
     {"<Alt>7", NULL, bt_keys_turn_to_page, 6, false},
     {"<Alt>8", NULL, bt_keys_turn_to_page, 7, false},
+    {"<Alt>9", NULL, toggle_hitches, 0, false},
 };
 
 const struct bt_view_shortcut bt_capture_view_shortcuts[] = {
@@ -102,8 +109,14 @@ const struct bt_view_shortcut bt_capture_view_shortcuts[] = {
     {"Selection", "<Control>a", "Select what is in sight"},
     {"Selection", "space", "Choose the track's thread"},
     {"Selection", "comma period", "Previous or next frame"},
-    {"Selection", "h <Shift>h", "Next or previous hitch"},
     {"Selection", "Escape", "Clear the selection"},
+    {"Hitches", "h <Shift>h", "Next or previous hitch"},
+    {"Hitches", "<Alt>9", "Go to the list, or hide it"},
+    {"Hitches", "<Shift>Up <Shift>Down", "Choose several"},
+    {"Hitches", "Left Right", "Fold or unfold a cause"},
+    {"Hitches", "<Alt>g <Alt>b <Alt>y", "Group, budget, minus typical"},
+    {"Hitches", "<Control>c", "Copy for a bug report"},
+    {"Hitches", "<Shift>F10", "Export or compare"},
     {"Views", "<Alt>0", "Go to the timeline"},
     {"Views", "Alt+1…8", "Go to a view"},
     {"Views", "<Control>l", "Filter by name"},

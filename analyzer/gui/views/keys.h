@@ -1,8 +1,8 @@
 /* The keys of a capture's tab. keys.c also lists them, as bt_capture_view_shortcuts. */
 #pragma once
 
+#include "analyzer/gui/hitches/panel.h"
 #include "analyzer/gui/timeline/timeline.h"
-#include "analyzer/gui/views/hitches_panel.h"
 
 /* What the keys act on. */
 struct bt_key_targets {

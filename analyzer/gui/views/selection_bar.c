@@ -36,7 +36,12 @@ static void describe_selection(struct selection_bar *bar)
     struct bt_range range = scope->selection.range;
     g_autoptr(GString) length = g_string_new("Whole capture");
     g_autoptr(GString) details = g_string_new(NULL);
-    if (bt_scope_has_range(scope)) {
+    if (scope->hitch_count > 1) {
+        g_string_printf(length, "%s hitches selected", bt_show_count(scope->hitch_count).text);
+        g_string_printf(
+            details, "%s in all",
+            bt_show_duration((double)bt_selection_length(&scope->selection, scope->capture)).text);
+    } else if (bt_scope_has_range(scope)) {
         g_string_printf(length, "%s selected",
                         bt_show_duration((double)(range.to - range.from)).text);
         g_string_printf(details, "from %s to %s", bt_show_instant(range.from - info->start).text,

@@ -29,25 +29,29 @@ static double frame_height(const struct bt_stroke *stroke, double duration)
                 (LINEAR_SHARE + (1 - LINEAR_SHARE) * log(duration / knee) / log(top / knee)));
 }
 
+static void draw_limit(struct bt_stroke *stroke, double duration, const char *text)
+{
+    double y = fmax(stroke->row->height - 1 - frame_height(stroke, duration), 0);
+    double width = stroke->timeline->viewport.width, top = fmax(y - stroke->line + 1, 0);
+    double text_width = bt_pen_text_width(stroke->pen, text) + 8;
+    bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_TEXT, 0.3F), 0, y, width, 1);
+    bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.85F), width - text_width,
+                top + 1, text_width, stroke->line - 2);
+    bt_pen_text(stroke->pen, BT_COLOUR_DIM_TEXT, text, width - text_width + 4, top, text_width,
+                stroke->line);
+}
+
 /* A line at the highest usual frame rate that a typical frame nearly keeps. */
-static void draw_frame_budget(struct bt_stroke *stroke)
+static void draw_frame_rate(struct bt_stroke *stroke)
 {
     static const int rates[] = {1000, 500, 240, 120, 60, 30, 15};
     for (size_t i = 0; i < G_N_ELEMENTS(rates); i++) {
-        double budget = (double)BT_SECOND / rates[i];
-        if (budget < 0.8 * (double)stroke->lane->typical)
+        double period = (double)BT_SECOND / rates[i];
+        if (period < 0.8 * (double)stroke->lane->typical)
             continue;
-        if (budget > 2 * (double)stroke->lane->typical)
-            return;
-        double y = stroke->row->height - 1 - frame_height(stroke, budget);
-        double width = stroke->timeline->viewport.width;
         g_autofree char *text = g_strdup_printf("%d fps", rates[i]);
-        double text_width = bt_pen_text_width(stroke->pen, text) + 8;
-        bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_TEXT, 0.3F), 0, y, width, 1);
-        bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.85F), width - text_width,
-                    y - stroke->line + 2, text_width, stroke->line - 2);
-        bt_pen_text(stroke->pen, BT_COLOUR_DIM_TEXT, text, width - text_width + 4,
-                    y - stroke->line + 1, text_width, stroke->line);
+        if (period <= 2 * (double)stroke->lane->typical)
+            draw_limit(stroke, period, text);
         return;
     }
 }
@@ -117,9 +121,15 @@ static void draw_frames(struct bt_stroke *stroke)
         }
     }
     draw_gpu_times(stroke);
+    double budget = (double)stroke->timeline->scope->budget;
+    if (budget > 0) {
+        g_autofree char *text = g_strconcat("budget ", bt_show_duration(budget).text, NULL);
+        draw_limit(stroke, budget, text);
+        return;
+    }
     /* Bars that are wide enough carry their own figures. */
     if ((double)stroke->lane->typical / stroke->timeline->viewport.scale < 2 * stroke->line)
-        draw_frame_budget(stroke);
+        draw_frame_rate(stroke);
 }
 
 static void describe_gpu_time(struct bt_probe *probe, const struct bt_gpu_frame *frame)
