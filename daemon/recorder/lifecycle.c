@@ -330,6 +330,14 @@ static const char *place_crash(struct bt_recording *recording)
     return "agent-crash";
 }
 
+/* A program that ends before it has settled was slow throughout, and not just loading. */
+static void save_unsettled_run(struct bt_recording *recording)
+{
+    if (recording->slow_startup_frame > bt_recording_held_from(recording))
+        bt_recording_trigger(recording, "frame", recording->slow_startup_frame);
+    recording->slow_startup_frame = 0;
+}
+
 void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
                               struct bt_batch *batch, int64_t now)
 {
@@ -353,6 +361,8 @@ void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
     lifecycle->stage = has_crashed || recording->options.save_on_exit ? SAVES_ENDING : REPORTED;
     if (lifecycle->stage == SAVES_ENDING)
         bt_lifecycle_trigger(lifecycle, trigger, now, batch);
+    else if (lifecycle->ended)
+        save_unsettled_run(recording);
     /* Without waiting for --after: the reporter waits for these. */
     take_wanted(lifecycle, INT64_MAX, now);
 }
@@ -366,6 +376,8 @@ static void notice_end(struct bt_lifecycle *lifecycle, int64_t now)
     if (lifecycle->stage == AWAITS_END && lifecycle->recording.options.save_on_exit) {
         bt_lifecycle_trigger(lifecycle, "exit", now, NULL);
         lifecycle->stage = SAVES_ENDING;
+    } else if (lifecycle->stage == AWAITS_END || lifecycle->stage == REPORTED) {
+        save_unsettled_run(&lifecycle->recording);
     }
 }
 

@@ -73,7 +73,7 @@ def test_the_timeline_draws_a_chain(machine, display, workload):
 def test_a_deadlock_is_named_while_it_lasts(machine, workload, sampler):
     machine.start_monitor()
     machine.spawn("backtrail", "run", "--sampler", sampler, "--trigger-frame", "500ms", "--after",
-                  "0s", "--", workload("planted_chains.c"), "jj!")
+                  "0s", "--", workload("planted_chains.c"), "jjjjj!")
 
     def hung():
         return [(path, hitch) for path in machine.captures.glob("*.trail")

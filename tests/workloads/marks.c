@@ -151,7 +151,7 @@ static void plays(void)
 
 static void hang(void)
 {
-    run_frames(5, 1);
+    run_frames(15, 20); /* so that start-up is over */
     BACKTRAIL_ZONE("decode");
     wait_for_test("hanging");
 }

@@ -84,8 +84,23 @@ static bool is_too_long(const struct bt_agent_process *process, int64_t duration
 
 static void trigger(const struct bt_agent_process *process, int64_t time)
 {
+    process->session->recording->slow_startup_frame = 0;
     bt_auto_trigger_by_hitch(&process->session->triggers, process->session->recording, "frame",
                              time);
+}
+
+static void trigger_if_slow(struct bt_agent_process *process, int64_t end, bool is_slow)
+{
+    struct bt_recording *recording = process->session->recording;
+    bool has_settled = bt_startup_count_frame(&process->startup, end, is_slow);
+    if (has_settled)
+        recording->slow_startup_frame = 0;
+    if (!is_slow || process->frame_has_triggered)
+        return;
+    if (has_settled)
+        trigger(process, end);
+    else
+        recording->slow_startup_frame = end;
 }
 
 void bt_marks_take_frame(struct bt_agent_stream *stream, const struct bt_agent_record *record)
@@ -108,8 +123,8 @@ void bt_marks_take_frame(struct bt_agent_stream *stream, const struct bt_agent_r
     recording->awaits_frame = false;
     if (!process->frame_start)
         name_recording(stream);
-    if (!is_first && is_too_long(process, duration) && !process->frame_has_triggered)
-        trigger(process, record->time);
+    if (recording->options.trigger_frame)
+        trigger_if_slow(process, record->time, !is_first && is_too_long(process, duration));
     if (record->time >= process->frame_start) {
         process->frame_start = record->time;
         process->presenter = stream->thread;
@@ -133,7 +148,8 @@ void bt_marks_check_open_frame(struct bt_agent_process *process, int64_t now)
     if (tap && process->frame_start > tap->open_since[BT_TAPPED_FRAMES])
         tap->open_since[BT_TAPPED_FRAMES] = process->frame_start;
     if (!process->frame_start || process->frame_has_triggered ||
-        !is_too_long(process, now - process->frame_start - BT_HANG_PATIENCE))
+        !is_too_long(process, now - process->frame_start - BT_HANG_PATIENCE) ||
+        !(process->startup.is_over || bt_startup_is_overdue(&process->startup, now)))
         return;
     process->frame_has_triggered = true;
     trigger(process, now);

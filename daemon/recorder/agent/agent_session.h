@@ -53,6 +53,7 @@ struct bt_agent_process {
     struct bt_identity presenter; /* the thread that ended the latest frame */
     int64_t frame_start;          /* of the one in progress; 0 before the first */
     bool frame_has_triggered;
+    struct bt_startup startup;
     int64_t hung_since; /* the start of the latest busy stretch that was saved as a hang */
 
     /* Any thread may write to a counter, so a pass's readings are gathered, then put in order. */

@@ -22,6 +22,20 @@ struct bt_auto_triggers {
     struct bt_pause after_request;
 };
 
+/* A process's loading frames, on which --trigger-frame does not fire. docs/marking.md has the rule.
+ * All zeros is ready. */
+struct bt_startup {
+    int64_t began; /* with its first frame */
+    int64_t calm_since;
+    unsigned frames, calm_frames;
+    bool is_over;
+};
+
+/* Takes each frame as it ends. Returns whether start-up is over, this frame included. */
+bool bt_startup_count_frame(struct bt_startup *startup, int64_t end, bool is_slow);
+/* Whether it has been going for so long that a frame which does not end is a hang. */
+bool bt_startup_is_overdue(const struct bt_startup *startup, int64_t now);
+
 /* `trigger` is "frame", "zone" or "busy". */
 void bt_auto_trigger_by_hitch(struct bt_auto_triggers *triggers, struct bt_recording *recording,
                               const char *trigger, int64_t time);

@@ -114,6 +114,8 @@ struct bt_recording {
     bool awaits_frame;
     bool awaits_loop;
     bool awaits_zone;
+    /* The end of the latest slow frame of a start-up that is not yet over; or 0. */
+    int64_t slow_startup_frame;
 
     bool agent_was_at_work; /* as the program ended */
 

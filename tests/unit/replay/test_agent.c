@@ -33,31 +33,78 @@ UNIT_TEST(a_slow_frame_is_saved_and_then_there_is_a_pause)
     replay_until(100);
     assert_contains(replay_status(game).trigger_warning, "has seen no frame");
     present_frames(game, 100, 200);
-    present_frames(game, 250, 300); /* at the limit */
-    present_frames(game, 351, 1000);
+    present_frames(game, 250, 400); /* at the limit */
+    present_frames(game, 451, 1000);
     assert_string_equal(replay_status(game).trigger_warning, "");
-    present_frames(game, 1200, 5300); /* during the pause */
-    present_frames(game, 5400, 5600);
-    assert_triggers("frame", 2, (int64_t[]){351, 5400});
+    present_frames(game, 1200, 5400); /* during the pause */
+    present_frames(game, 5500, 5600);
+    assert_triggers("frame", 2, (int64_t[]){451, 5500});
 
     const struct bt_capture *first = replay.saves[0].capture;
     assert_int_equal(first->info.worst_frame, 51 * MS);
-    assert_int_equal(first->info.end, AT(451));
+    assert_int_equal(first->info.end, AT(551));
 }
 
 UNIT_TEST(a_frame_that_hangs_is_saved_once_before_its_end)
 {
     replay.options.trigger_frame = 50 * MS;
     pid_t game = replay_run("game", NULL);
-    present_frames(game, 10, 100);
+    present_frames(game, 10, 300);
     fake_leave(game, BT_STATE_BLOCKED);
     replay_until(7000);
     fake_run(game, 0, work);
     present_frames(game, 7000, 7100);
-    assert_triggers("frame", 1, (int64_t[]){1150});
+    assert_triggers("frame", 1, (int64_t[]){1350});
     AUTO_EVENTS frames = events_of(replay.saves[0].capture, BT_TRACK_FRAMES, game);
-    assert_int_equal(bt_array_last(&frames).time, AT(100));
+    assert_int_equal(bt_array_last(&frames).time, AT(300));
     assert_int_equal(bt_array_last(&frames).flags, BT_SPAN_UNFINISHED);
+}
+
+UNIT_TEST(loading_frames_save_nothing_and_an_early_hitch_does)
+{
+    replay.options.trigger_frame = 50 * MS;
+    pid_t game = replay_run("game", NULL);
+    present_frames(game, 10, 30);
+    present_frames(game, 400, 640);   /* calm, but just too briefly */
+    present_frames(game, 7000, 7250); /* after a load that would pass for a hang */
+    present_frames(game, 7310, 7400);
+    assert_triggers("frame", 1, (int64_t[]){7310});
+}
+
+UNIT_TEST(a_program_that_is_always_slow_is_saved_after_five_seconds)
+{
+    replay.options.trigger_frame = 50 * MS;
+    pid_t game = replay_run("game", NULL);
+    for (int64_t time = 100; time < 6000; time += 100)
+        present_frames(game, time, time);
+    assert_triggers("frame", 1, (int64_t[]){5100});
+}
+
+UNIT_TEST(a_hang_during_start_up_is_saved_in_the_end)
+{
+    replay.options.trigger_frame = 50 * MS;
+    pid_t game = replay_run("game", NULL);
+    present_frames(game, 10, 30);
+    fake_leave(game, BT_STATE_BLOCKED);
+    replay_until(15100);
+    assert_triggers("frame", 1, (int64_t[]){15010});
+}
+
+UNIT_TEST(a_slow_program_that_ends_before_it_has_settled_is_saved)
+{
+    replay.options.trigger_frame = 50 * MS;
+    for (int64_t settles = 1; settles >= 0; settles--) {
+        int64_t start = settles ? 0 : 1000;
+        pid_t game = replay_run("game", NULL);
+        present_frames(game, start + 10, start + 10);
+        present_frames(game, start + 200, start + (settles ? 450 : 440));
+        fake_exit(game);
+        replay_until(start + 600);
+        replay_report_ending(game, 0);
+        assert_int_equal(replay.save_count, !settles);
+    }
+    assert_string_equal(replay.saves[0].trigger, "frame");
+    assert_int_equal(replay.saves[0].moment + replay.saves[0].capture->info.start, AT(1200));
 }
 
 UNIT_TEST(only_the_named_zone_triggers_and_open_zones_are_unfinished)
@@ -132,6 +179,10 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         REPLAY_TESTS(a_slow_frame_is_saved_and_then_there_is_a_pause),
         REPLAY_TESTS(a_frame_that_hangs_is_saved_once_before_its_end),
+        REPLAY_TESTS(loading_frames_save_nothing_and_an_early_hitch_does),
+        REPLAY_TESTS(a_program_that_is_always_slow_is_saved_after_five_seconds),
+        REPLAY_TESTS(a_hang_during_start_up_is_saved_in_the_end),
+        REPLAY_TESTS(a_slow_program_that_ends_before_it_has_settled_is_saved),
         REPLAY_TESTS(only_the_named_zone_triggers_and_open_zones_are_unfinished),
         REPLAY_TESTS(a_program_that_keeps_asking_gets_ever_fewer_captures),
         REPLAY_TESTS(marks_that_find_the_ring_full_are_counted),
