@@ -3,17 +3,12 @@
 #include "analyzer/model/spread.h"
 #include "common/base/clock.h"
 
-#include <math.h>
-
-#define LEAST_NEIGHBOURS 2
 #define LEAST_CALM 8
-#define DEVIATIONS 5
-#define LEAST_FRAME_EXCESS (5 * BT_MILLISECOND)
 #define LEAST_ZONE_EXCESS (100 * BT_MICROSECOND)
 
 int64_t bt_least_excess(const struct bt_hitch_options *options)
 {
-    return options->zone ? LEAST_ZONE_EXCESS : LEAST_FRAME_EXCESS;
+    return options->zone ? LEAST_ZONE_EXCESS : BT_LEAST_FRAME_EXCESS;
 }
 
 static bool is_neighbour(struct bt_neighbours window, const struct bt_instance *other)
@@ -39,7 +34,7 @@ bool bt_stands_out(const struct bt_hitch_options *options, struct bt_neighbours 
     /* A quiet server may have had just the one request. */
     if (options->busy && !count)
         return bound >= 0;
-    return (options->busy || count >= LEAST_NEIGHBOURS) && below * 2 > count;
+    return (options->busy || count >= BT_LEAST_NEIGHBOURS) && below * 2 > count;
 }
 
 int64_t bt_neighbours_typical(const struct bt_hitch_options *options, struct bt_neighbours window,
@@ -53,10 +48,9 @@ int64_t bt_neighbours_typical(const struct bt_hitch_options *options, struct bt_
     int64_t typical = bt_spread_of(&values).median;
     bt_array_for_each(value, &values)
         *value = llabs(*value - typical);
-    double deviation = (double)bt_spread_of(&values).median;
+    int64_t deviation = bt_spread_of(&values).median;
     bt_array_deinit(&values);
-    double excess = fmax(DEVIATIONS * deviation, (BT_SLOWER_BY - 1) * (double)typical);
-    *least_excess = BT_MAX((int64_t)fmin(excess, (double)BT_TIME_LIMIT), bt_least_excess(options));
+    *least_excess = bt_hitch_least_excess(typical, deviation, bt_least_excess(options));
     return typical;
 }
 

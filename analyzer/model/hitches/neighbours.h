@@ -2,10 +2,7 @@
 #pragma once
 
 #include "analyzer/model/hitches.h"
-
-#define BT_NEIGHBOURS 30 /* on each side */
-/* A little under 2, so that one missed vertical blank counts. */
-#define BT_SLOWER_BY 1.8
+#include "common/capture/hitch_rule.h"
 
 /* An instance, and the run of its thread's instances around it. */
 struct bt_neighbours {

@@ -118,26 +118,26 @@ static void examine(const struct bt_judge *judge, const struct judged_thread *th
                     bt_live_hitches *hitches)
 {
     const struct bt_tapped_span *span = &thread->spans.items[index];
-    int64_t bound = BT_MIN((int64_t)((double)span->duration / BT_HITCH_SLOWER_BY),
-                           span->duration - BT_HITCH_LEAST_FRAME_EXCESS);
+    int64_t bound = BT_MIN((int64_t)((double)span->duration / BT_SLOWER_BY),
+                           span->duration - BT_LEAST_FRAME_EXCESS);
     if (bound < 0)
         return;
-    int64_t neighbours[2 * BT_HITCH_NEIGHBOURS];
-    size_t count = 0, below = 0, end = BT_MIN(index + 1 + BT_HITCH_NEIGHBOURS, thread->spans.count);
-    for (size_t i = index - BT_MIN(index, BT_HITCH_NEIGHBOURS); i < end; i++) {
+    int64_t neighbours[2 * BT_NEIGHBOURS];
+    size_t count = 0, below = 0, end = BT_MIN(index + 1 + BT_NEIGHBOURS, thread->spans.count);
+    for (size_t i = index - BT_MIN(index, BT_NEIGHBOURS); i < end; i++) {
         if (i == index)
             continue;
         neighbours[count++] = thread->spans.items[i].duration;
         below += thread->spans.items[i].duration <= bound;
     }
     /* A quiet server may have had just the one request. */
-    if ((count && below * 2 <= count) || (judge->has_frames && count < BT_HITCH_LEAST_NEIGHBOURS))
+    if ((count && below * 2 <= count) || (judge->has_frames && count < BT_LEAST_NEIGHBOURS))
         return;
     int64_t typical = bt_live_median(neighbours, count);
     for (size_t i = 0; i < count; i++)
         neighbours[i] = llabs(neighbours[i] - typical);
-    int64_t least_excess = bt_hitch_least_excess(typical, bt_live_median(neighbours, count),
-                                                 BT_HITCH_LEAST_FRAME_EXCESS);
+    int64_t least_excess =
+        bt_hitch_least_excess(typical, bt_live_median(neighbours, count), BT_LEAST_FRAME_EXCESS);
     if (longest_work(thread, span, typical) - typical >= least_excess &&
         !touches_suspend(judge, span))
         bt_array_push(hitches, (struct bt_live_hitch){span->end, span->duration, typical});
@@ -147,10 +147,10 @@ static void decide(const struct bt_judge *judge, struct judged_thread *thread, i
                    bt_live_hitches *hitches)
 {
     size_t next = thread->first_undecided;
-    while (next < thread->spans.count && (next + BT_HITCH_NEIGHBOURS < thread->spans.count ||
+    while (next < thread->spans.count && (next + BT_NEIGHBOURS < thread->spans.count ||
                                           thread->spans.items[next].end <= now - PATIENCE))
         examine(judge, thread, next++, hitches);
-    thread->first_undecided = BT_MIN(next, BT_HITCH_NEIGHBOURS);
+    thread->first_undecided = BT_MIN(next, BT_NEIGHBOURS);
     bt_array_remove(&thread->spans, 0, next - thread->first_undecided);
 }
 

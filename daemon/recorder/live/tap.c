@@ -39,7 +39,7 @@ void bt_tap_destroy(struct bt_tap *tap)
 void bt_tap_add_span(struct bt_tap *tap, enum bt_tapped kind, struct bt_tapped_span span)
 {
     size_t most = MOST_BRIEF_SPANS;
-    if (span.duration >= BT_HITCH_LEAST_FRAME_EXCESS)
+    if (span.duration >= BT_LEAST_FRAME_EXCESS)
         most *= 2;
     if (tap->spans[kind].count < most)
         bt_array_push(&tap->spans[kind], span);
