@@ -255,17 +255,17 @@ bool bt_scope_thread_is_chosen(const BtScope *scope, uint32_t thread)
            bt_selection_has_thread(&scope->selection, scope->capture, thread);
 }
 
-void bt_scope_toggle_thread(BtScope *scope, uint32_t thread)
+void bt_scope_toggle_threads(BtScope *scope, const bt_ids *threads)
 {
-    bt_ids *threads = &scope->selection.threads;
+    bt_ids *chosen = &scope->selection.threads;
+    size_t before = chosen->count;
+    bt_array_for_each(thread, threads)
+        bt_selection_add_thread(&scope->selection, *thread);
+    if (chosen->count == before) {
+        bt_array_for_each(thread, threads)
+            bt_array_remove(chosen, bt_array_bisect(id, chosen, *id < *thread), 1);
+    }
     scope->is_visiting = false;
-    size_t index = 0;
-    while (index < threads->count && threads->items[index] != thread)
-        index++;
-    if (index < threads->count)
-        bt_array_remove(threads, index, 1);
-    else
-        bt_selection_add_thread(&scope->selection, thread);
     note_new_selection(scope);
 }
 

@@ -99,7 +99,8 @@ void bt_scope_collapse(BtScope *scope, uint32_t binary, bool collapses);
 /* Undoes both of those. */
 void bt_scope_unfold(BtScope *scope);
 bool bt_scope_thread_is_chosen(const BtScope *scope, uint32_t thread);
-void bt_scope_toggle_thread(BtScope *scope, uint32_t thread);
+/* Chooses them, unless all of them are chosen: then none is. */
+void bt_scope_toggle_threads(BtScope *scope, const bt_ids *threads);
 /* Selects hitches on their threads, with the metric that explains them, and reveals the code of
  * `shown`, which is one of them. The next range brings back the threads and the metric from before,
  * unless the user has chosen others meanwhile. */

@@ -19,15 +19,12 @@ static uint32_t thread_at(const BtTimeline *timeline, size_t place)
     return place ? chain->links[place - 1].thread : chain->thread;
 }
 
-/* NULL when the thread has no lane. */
+/* Its own, or that of the group it is folded into; NULL when it has none. */
 static const struct bt_lane_row *row_of(const BtTimeline *timeline, uint32_t thread)
 {
-    bt_array_for_each(row, &timeline->rows.shown) {
-        const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
-        if (lane->kind == BT_LANE_THREAD && lane->thread == thread)
-            return row;
-    }
-    return NULL;
+    size_t lane = timeline->lanes->thread_lanes[thread];
+    size_t index = lane == BT_NO_LANE ? BT_NO_ROW : bt_rows_index_of(&timeline->rows, lane);
+    return index == BT_NO_ROW ? NULL : &timeline->rows.shown.items[index];
 }
 
 /* The middle of a thread's states, or the edge of the canvas beyond which they lie. */
@@ -108,41 +105,27 @@ void bt_timeline_draw_arrows(const BtTimeline *timeline, struct bt_pen *pen, dou
     cairo_restore(pen->cr);
 }
 
-static void measure_chain(const BtTimeline *timeline, double *top, double *bottom)
+bool bt_timeline_gather_chain(BtTimeline *timeline, double *top, double *bottom)
 {
-    *top = INFINITY, *bottom = 0;
-    for (size_t place = 0; place <= count_arrows(timeline); place++) {
-        const struct bt_lane_row *row = row_of(timeline, thread_at(timeline, place));
-        *top = row ? fmin(*top, row->top) : *top;
-        *bottom = row ? fmax(*bottom, row->top + row->height) : *bottom;
-    }
-}
-
-/* The lowest unfolded thread with lanes between those edges, or NULL. */
-static const struct bt_lane_row *last_unfolded(const BtTimeline *timeline, double top,
-                                               double bottom)
-{
-    const struct bt_lane_row *found = NULL;
-    bt_array_for_each(row, &timeline->rows.shown) {
-        if (timeline->lanes->lanes.items[row->lane].kind == BT_LANE_THREAD &&
-            bt_rows_is_unfolded(&timeline->rows, row->lane) && row->top >= top &&
-            row->top + row->height < bottom)
-            found = row;
-    }
-    return found;
-}
-
-bool bt_timeline_gather_chain(BtTimeline *timeline, double room, double *top, double *bottom)
-{
-    if (!count_arrows(timeline))
+    const BtScope *scope = timeline->scope;
+    if (!timeline->lanes || !scope->revealed.thread)
         return false;
-    for (;;) {
-        measure_chain(timeline, top, bottom);
-        const struct bt_lane_row *row = last_unfolded(timeline, *top, *bottom);
-        if (!row || *bottom - *top <= room)
-            return *top < *bottom;
-        bt_rows_set_unfolded(&timeline->rows, row->lane, false);
+    uint32_t threads[BT_LONGEST_CHAIN + 1] = {scope->revealed.thread};
+    size_t count = scope->chain.count + 1;
+    for (size_t place = 1; place < count; place++)
+        threads[place] = thread_at(timeline, place);
+    struct bt_rows *rows = &timeline->rows;
+    bt_arrangement_raise(&rows->arrangement, threads, count);
+    bt_rows_lay_out(rows);
+    *top = INFINITY, *bottom = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct bt_lane_row *row = row_of(timeline, threads[i]);
+        if (row && row->top >= rows->pinned_height) {
+            *top = fmin(*top, row->top);
+            *bottom = fmax(*bottom, row->top + row->height);
+        }
     }
+    return true;
 }
 
 void bt_timeline_describe_arrows(const BtTimeline *timeline, GString *text)

@@ -1,4 +1,4 @@
-/* What the timeline's keys and buttons do, but for search. */
+/* What the timeline's keys and buttons do, but for search and the arranging of tracks. */
 #include "analyzer/gui/timeline/navigation.h"
 #include "common/capture/scan.h"
 
@@ -79,7 +79,8 @@ void bt_timeline_move_selection_end(BtTimeline *timeline, int direction)
 
 void bt_timeline_step_frame(BtTimeline *timeline, int direction)
 {
-    if (!timeline->rows.pinned_height)
+    if (!timeline->lanes || !timeline->lanes->lanes.count ||
+        timeline->lanes->lanes.items[0].kind != BT_LANE_FRAMES)
         return;
     const struct bt_viewport *viewport = &timeline->viewport;
     struct bt_range range = timeline->scope->selection.range;
@@ -96,33 +97,4 @@ void bt_timeline_step_frame(BtTimeline *timeline, int direction)
     range = (struct bt_range){frame->time, bt_event_end(frame)};
     bt_scope_set_range(timeline->scope, range);
     bt_timeline_bring_into_sight(timeline, range);
-}
-
-void bt_timeline_step_track(BtTimeline *timeline, int direction)
-{
-    const struct bt_rows *rows = &timeline->rows;
-    if (!rows->shown.count)
-        return;
-    size_t index = bt_rows_index_of(rows, timeline->cursor);
-    if (direction > 0 ? index + 1 < rows->shown.count : index > 0)
-        index = direction > 0 ? index + 1 : index - 1;
-    bt_timeline_reveal_lane(timeline, rows->shown.items[index].lane, 0);
-}
-
-void bt_timeline_fold_track(BtTimeline *timeline, G_GNUC_UNUSED int direction)
-{
-    struct bt_rows *rows = &timeline->rows;
-    if (!rows->shown.count || !bt_rows_can_fold(rows, timeline->cursor))
-        return;
-    bt_rows_set_unfolded(rows, timeline->cursor, !bt_rows_is_unfolded(rows, timeline->cursor));
-    bt_timeline_refresh(timeline);
-}
-
-void bt_timeline_choose_thread(BtTimeline *timeline, G_GNUC_UNUSED int direction)
-{
-    if (!timeline->rows.shown.count)
-        return;
-    uint32_t thread = timeline->lanes->lanes.items[timeline->cursor].thread;
-    if (thread)
-        bt_scope_toggle_thread(timeline->scope, thread);
 }

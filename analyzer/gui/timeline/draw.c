@@ -2,6 +2,7 @@
 
 #include "analyzer/gui/timeline/arrows.h"
 #include "analyzer/gui/timeline/flows.h"
+#include "analyzer/gui/timeline/header.h"
 #include "analyzer/gui/timeline/lanes/lane.h"
 
 #include <math.h>
@@ -41,76 +42,6 @@ static void draw_grid(struct scene *scene, double height)
         bt_pen_fill(&scene->pen, bt_colour(BT_COLOUR_GRID), tick_x(scene, tick), 0, 1, height);
 }
 
-static void draw_tick_box(struct bt_pen *pen, double x, double y, bool is_ticked)
-{
-    const double size = 13;
-    x = round(x - size / 2);
-    y = round(y - size / 2);
-    bt_pen_fill(pen, bt_colour(is_ticked ? BT_COLOUR_ACCENT : BT_COLOUR_BACKGROUND), x, y, size,
-                size);
-    if (!is_ticked) {
-        bt_pen_outline(pen, bt_colour_faded(BT_COLOUR_DIM_TEXT, 0.6F), x, y, size, size);
-        return;
-    }
-    cairo_move_to(pen->cr, x + 3, y + 6.5);
-    cairo_line_to(pen->cr, x + 5.5, y + 9);
-    cairo_line_to(pen->cr, x + 10, y + 4);
-    bt_pen_use(pen, bt_colour(BT_COLOUR_ON_STRONG));
-    cairo_set_line_width(pen->cr, 1.8);
-    cairo_stroke(pen->cr);
-}
-
-/* The second line of a header: the top of a graph's scale, or what a fold hides. */
-static char *header_note(const BtTimeline *timeline, const struct bt_lane_row *row)
-{
-    const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
-    if (bt_lane_type_of(lane)->note)
-        return bt_lane_type_of(lane)->note(timeline->lanes, lane);
-    if (row->levels < row->depth)
-        return g_strdup_printf("%u of %u levels", row->levels, row->depth);
-    return NULL;
-}
-
-static void draw_header(struct scene *scene, const struct bt_lane_row *row, double y)
-{
-    const BtTimeline *timeline = scene->timeline;
-    const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
-    struct bt_pen *pen = &scene->pen;
-    double line = timeline->rows.line, right = timeline->header_width - 6;
-    bool is_thread = lane->kind == BT_LANE_THREAD;
-    bool is_nested = bt_lane_is_nested(timeline->lanes, row->lane);
-    bt_pen_fill(pen, bt_colour(BT_COLOUR_HEADER), 0, y, timeline->header_width, row->height);
-    if (row->lane == timeline->cursor && gtk_widget_has_visible_focus(timeline->canvas))
-        bt_pen_outline(pen, bt_colour(BT_COLOUR_ACCENT), 1, y + 1, timeline->header_width - 3,
-                       row->height - 2);
-
-    /* The title of the topmost lane stays in sight, and names its thread, which is not. */
-    double first_visible = timeline->ruler_height + timeline->rows.pinned_height;
-    bool lacks_thread = is_nested && y <= first_visible;
-    if (is_nested)
-        y = fmin(fmax(y, first_visible), y + row->height - line);
-    BT_AUTO_FREE char *thread_title = bt_thread_title(timeline->scope->capture, lane->thread);
-    double x = is_nested ? 1.9 * line : 1.1 * line;
-    double height = is_thread ? row->height : row->levels ? line : line + 4;
-    if (bt_rows_can_fold(&timeline->rows, row->lane))
-        bt_draw_disclosure(pen->cr, x - line / 2, y + height / 2,
-                           bt_rows_is_unfolded(&timeline->rows, row->lane));
-    if (is_thread && lane->thread) {
-        draw_tick_box(pen, right - 0.5 * line, y + height / 2,
-                      bt_scope_thread_is_chosen(timeline->scope, lane->thread));
-        right -= 1.2 * line;
-    }
-    bt_pen_set_bold(pen, is_thread);
-    pen->cut = PANGO_ELLIPSIZE_MIDDLE;
-    bt_pen_text(pen, is_nested ? BT_COLOUR_DIM_TEXT : BT_COLOUR_TEXT,
-                lacks_thread ? thread_title : lane->title, x, y, right - x, height);
-    pen->cut = PANGO_ELLIPSIZE_END;
-    bt_pen_set_bold(pen, false);
-    g_autofree char *note = header_note(timeline, row);
-    if (note)
-        bt_pen_text(pen, BT_COLOUR_DIM_TEXT, note, x, y + line, right - x, line);
-}
-
 static void draw_row(struct scene *scene, const struct bt_lane_row *row)
 {
     const BtTimeline *timeline = scene->timeline;
@@ -132,10 +63,26 @@ static void draw_row(struct scene *scene, const struct bt_lane_row *row)
                     timeline->viewport.width, row->height);
     cairo_restore(pen->cr);
 
-    draw_header(scene, row, y);
+    bt_timeline_draw_header(timeline, pen, row, y);
     bool is_last = row == &bt_array_last(&timeline->rows.shown);
     if (is_last || !bt_lane_is_nested(timeline->lanes, row[1].lane))
         bt_pen_fill(pen, bt_colour(BT_COLOUR_LINE), 0, y + row->height - 1, scene->width, 1);
+}
+
+/* NULL when the rows speak for themselves. */
+static const char *reason_for_no_rows(const BtTimeline *timeline)
+{
+    const struct bt_arrangement *arrangement = &timeline->rows.arrangement;
+    if (!timeline->lanes)
+        return "Reading the tracks…";
+    if (!timeline->lanes->lanes.count)
+        return "Nothing was recorded in this time.";
+    if (arrangement->shown.count > arrangement->pinned_rows)
+        return NULL;
+    if (*arrangement->filter)
+        return arrangement->shown.count ? "No other track fits the filter."
+                                        : "No track fits the filter.";
+    return arrangement->hidden.count ? "Press U to show the hidden tracks." : NULL;
 }
 
 static void draw_rows(struct scene *scene)
@@ -148,13 +95,25 @@ static void draw_rows(struct scene *scene)
             break;
         draw_row(scene, &rows->shown.items[i]);
     }
-    if (rows->pinned_height)
-        draw_row(scene, &rows->shown.items[0]);
-    if (!rows->shown.count)
-        bt_pen_text(&scene->pen, BT_COLOUR_DIM_TEXT,
-                    timeline->lanes ? "Nothing was recorded in this time." : "Reading the tracks…",
-                    timeline->header_width + 16, timeline->ruler_height, scene->width,
-                    3 * rows->line);
+    for (size_t i = 0; i < rows->pinned_count; i++)
+        draw_row(scene, &rows->shown.items[i]);
+    if (rows->pinned_count)
+        bt_pen_fill(&scene->pen, bt_colour_faded(BT_COLOUR_DIM_TEXT, 0.5F), 0,
+                    timeline->ruler_height + rows->pinned_height - 1, scene->width, 1);
+    const char *reason = reason_for_no_rows(timeline);
+    if (reason)
+        bt_pen_text(&scene->pen, BT_COLOUR_DIM_TEXT, reason, timeline->header_width + 16,
+                    timeline->ruler_height + rows->height, scene->width, 3 * rows->line);
+}
+
+static void draw_drop(struct scene *scene)
+{
+    const BtTimeline *timeline = scene->timeline;
+    if (timeline->drag != BT_DRAG_MOVE)
+        return;
+    struct bt_drop drop = bt_timeline_drop_at(timeline, timeline->pointer_y);
+    if (drop.neighbour != BT_NO_LANE)
+        bt_pen_fill(&scene->pen, bt_colour(BT_COLOUR_ACCENT), 0, drop.y - 2, scene->width, 3);
 }
 
 static void draw_ruler(struct scene *scene)
@@ -315,6 +274,7 @@ void bt_timeline_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, 
     bt_timeline_draw_arrows(timeline, &scene.pen, height);
     label_ticks(&scene);
     cairo_restore(cr);
+    draw_drop(&scene);
     bt_array_deinit(&scene.flags);
     bt_pen_end(&scene.pen);
 }

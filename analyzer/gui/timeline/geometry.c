@@ -29,6 +29,26 @@ const struct bt_lane_picture *bt_timeline_picture_of(const BtTimeline *timeline,
     return NULL;
 }
 
+struct bt_drop bt_timeline_drop_at(const BtTimeline *timeline, double y)
+{
+    const struct bt_rows *rows = &timeline->rows;
+    if (!rows->shown.count)
+        return (struct bt_drop){.neighbour = BT_NO_LANE};
+    const struct bt_lane_row *row = bt_timeline_row_at(timeline, fmax(y, timeline->ruler_height));
+    size_t lane = row ? row->lane : bt_array_last(&rows->shown).lane;
+    struct bt_drop drop = {
+        .neighbour = bt_arrangement_neighbour(&rows->arrangement, timeline->cursor, lane)};
+    if (drop.neighbour == BT_NO_LANE)
+        return drop;
+    const struct bt_lane_row *first = &rows->shown.items[bt_rows_index_of(rows, drop.neighbour)];
+    const struct bt_lane_row *last = bt_rows_last_under(rows, first);
+    double top = bt_timeline_row_y(timeline, first);
+    double bottom = bt_timeline_row_y(timeline, last) + last->height;
+    drop.is_after = y > (top + bottom) / 2;
+    drop.y = drop.is_after ? bottom : top;
+    return drop;
+}
+
 struct bt_pixels bt_timeline_pixels(const BtTimeline *timeline, int64_t start, int64_t end)
 {
     const struct bt_viewport *viewport = &timeline->viewport;

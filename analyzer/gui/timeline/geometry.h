@@ -9,6 +9,15 @@ double bt_timeline_row_y(const BtTimeline *timeline, const struct bt_lane_row *r
 const struct bt_lane_row *bt_timeline_row_at(const BtTimeline *timeline, double y);
 const struct bt_lane_picture *bt_timeline_picture_of(const BtTimeline *timeline, size_t lane);
 
+/* Where the cursor's track would go if it were dropped at `y`. */
+struct bt_drop {
+    size_t neighbour; /* BT_NO_LANE for where it is */
+    bool is_after;
+    double y;
+};
+
+struct bt_drop bt_timeline_drop_at(const BtTimeline *timeline, double y);
+
 /* The pixels that a span covers, cut to the viewport: never fewer than one, unless it is out of
  * sight. */
 struct bt_pixels {

@@ -207,8 +207,9 @@ void bt_timeline_reveal_lane(BtTimeline *timeline, size_t lane, uint32_t level)
 void bt_timeline_reveal_chain(BtTimeline *timeline)
 {
     double top, bottom, pinned = timeline->rows.pinned_height;
-    if (!bt_timeline_gather_chain(timeline, tracks_height(timeline) - pinned, &top, &bottom))
+    if (!bt_timeline_gather_chain(timeline, &top, &bottom))
         return;
     bt_timeline_refresh(timeline);
-    gtk_adjustment_clamp_page(timeline->down, top - pinned, bottom);
+    if (top < bottom)
+        gtk_adjustment_clamp_page(timeline->down, top - pinned, bottom);
 }

@@ -1,6 +1,7 @@
 #include "analyzer/gui/timeline/pointed.h"
 
 #include "analyzer/gui/widgets/hover_card.h"
+#include "analyzer/model/timeline/groups.h"
 
 static void probe_notices(struct bt_probe *probe)
 {
@@ -22,14 +23,18 @@ static void probe_header(struct bt_probe *probe, size_t lane)
 {
     probe->result->title = g_strdup(probe->lane->title);
     const struct bt_thread *thread = bt_thread_at(probe->capture, probe->lane->thread);
-    if (probe->lane->kind == BT_LANE_THREAD) {
+    if (probe->lane->kind == BT_LANE_THREAD)
         bt_probe_add_named(probe, thread->kind == BT_OWNER_THREAD ? "A thread of " : "Of ",
                            bt_string_at(probe->capture, thread->process));
+    if (probe->lane->is_idle)
+        BT_PROBE_LINE(probe, "%s for less than %g%% of the capture",
+                      probe->lane->members.count ? "Each ran" : "Ran", 100.0 / BT_IDLE_PART);
+    if (probe->lane->kind == BT_LANE_THREAD || probe->lane->kind == BT_LANE_GROUP)
         BT_PROBE_LINE(probe, "%s", "Tick threads to narrow the views below to them");
-    } else if (bt_rows_can_fold(&probe->timeline->rows, lane)) {
+    else if (probe->lane->levels && bt_rows_can_fold(&probe->timeline->rows, lane))
         BT_PROBE_LINE(probe, "%u levels deep: click to show %s", probe->lane->levels,
                       bt_rows_is_unfolded(&probe->timeline->rows, lane) ? "fewer" : "more");
-    }
+    BT_PROBE_LINE(probe, "%s", "Drag to move; right-click to pin or hide");
 }
 
 struct bt_pointed bt_timeline_pointed_at(const BtTimeline *timeline, double x, double y)

@@ -1,5 +1,7 @@
 #include "analyzer/gui/timeline/pointer.h"
 
+#include "analyzer/gui/timeline/arranging.h"
+#include "analyzer/gui/timeline/header.h"
 #include "analyzer/gui/timeline/menu.h"
 #include "analyzer/gui/timeline/navigation.h"
 #include "analyzer/gui/timeline/pointed.h"
@@ -37,7 +39,9 @@ static void on_motion(BtTimeline *timeline, double x, double y)
     timeline->pointer_y = y;
     int64_t other;
     bool resizes = timeline->drag == BT_DRAG_SELECT || is_on_edge(timeline, x, &other);
-    gtk_widget_set_cursor_from_name(timeline->canvas, resizes ? "ew-resize" : NULL);
+    const char *shape = resizes ? "ew-resize" : NULL;
+    gtk_widget_set_cursor_from_name(timeline->canvas,
+                                    timeline->drag == BT_DRAG_MOVE ? "grabbing" : shape);
     bt_timeline_update_hover(timeline);
 }
 
@@ -76,8 +80,7 @@ static void click_header(BtTimeline *timeline, double x, double y)
     if (!row)
         return;
     timeline->cursor = row->lane;
-    bool is_thread = timeline->lanes->lanes.items[row->lane].kind == BT_LANE_THREAD;
-    if (is_thread && x >= timeline->header_width - 1.6 * timeline->rows.line)
+    if (bt_timeline_is_on_tick_box(timeline, row->lane, x))
         bt_timeline_choose_thread(timeline, 0);
     else
         bt_timeline_fold_track(timeline, 0);
@@ -104,6 +107,24 @@ static void on_drag_begin(BtTimeline *timeline, double x, G_GNUC_UNUSED double y
         timeline->drag_time = time_at(timeline, x);
 }
 
+static void pick_up_track(BtTimeline *timeline, double y)
+{
+    const struct bt_lane_row *row = bt_timeline_row_at(timeline, y);
+    if (!row)
+        return;
+    timeline->cursor = row->lane;
+    timeline->drag = BT_DRAG_MOVE;
+}
+
+static void drop_track(BtTimeline *timeline, double y)
+{
+    struct bt_drop drop = bt_timeline_drop_at(timeline, y);
+    if (drop.neighbour != BT_NO_LANE)
+        bt_arrangement_move(&timeline->rows.arrangement, timeline->cursor, drop.neighbour,
+                            drop.is_after);
+    bt_timeline_rearranged(timeline, timeline->cursor);
+}
+
 static void on_drag_update(BtTimeline *timeline, double dx, double dy, GtkGestureDrag *gesture)
 {
     double x, y;
@@ -111,7 +132,12 @@ static void on_drag_update(BtTimeline *timeline, double dx, double dy, GtkGestur
     if (timeline->drag == BT_DRAG_UNDECIDED && fabs(dx) >= DRAG_THRESHOLD &&
         x >= timeline->header_width)
         timeline->drag = BT_DRAG_SELECT;
-    if (timeline->drag == BT_DRAG_SELECT) {
+    if (timeline->drag == BT_DRAG_UNDECIDED && fabs(dy) >= timeline->rows.line / 2.0 &&
+        x < timeline->header_width)
+        pick_up_track(timeline, y);
+    if (timeline->drag == BT_DRAG_MOVE) {
+        gtk_widget_queue_draw(timeline->canvas);
+    } else if (timeline->drag == BT_DRAG_SELECT) {
         int64_t held = timeline->drag_time, moved = time_at(timeline, x + dx);
         bt_scope_set_range(timeline->scope, (struct bt_range){MIN(held, moved), MAX(held, moved)});
     } else if (timeline->drag == BT_DRAG_PAN) {
@@ -132,8 +158,12 @@ static void on_drag_end(BtTimeline *timeline, double dx, double dy, GtkGestureDr
                    gtk_gesture_single_get_current_button(GTK_GESTURE_SINGLE(gesture)) ==
                        GDK_BUTTON_SECONDARY &&
                    gtk_gesture_drag_get_start_point(gesture, &x, &y);
+    bool is_drop =
+        timeline->drag == BT_DRAG_MOVE && gtk_gesture_drag_get_start_point(gesture, &x, &y);
     timeline->drag = BT_DRAG_NONE;
-    if (is_menu)
+    if (is_drop)
+        drop_track(timeline, y + dy);
+    else if (is_menu)
         bt_timeline_open_menu_at(timeline, x, y);
     else if (is_click && x < timeline->header_width)
         click_header(timeline, x, y);

@@ -1,49 +1,44 @@
-/* Where each of the lanes that are shown lies, and which of its levels have room. */
+/* Where each of the lanes that are shown lies, and how many of its levels have room. */
 #pragma once
 
-#include "analyzer/model/timeline/lanes.h"
-
-#define BT_NO_ROW SIZE_MAX
+#include "analyzer/model/timeline/arrangement.h"
 
 /* The levels of zones or stacks that a lane shows until it is unfolded. */
 struct bt_levels {
-    uint32_t first;
-    uint32_t count;      /* 0 for the usual few */
-    uint32_t depth;      /* how many there are; 0 for the lane's own figure */
-    uint32_t more_lines; /* above the first */
+    uint32_t count; /* 0 for the usual few */
+    uint32_t depth; /* how many there are; 0 for the lane's own figure */
 };
 
 struct bt_lane_row {
     size_t lane;
     int top; /* from that of the first row */
     int height;
-    uint32_t first_level;
+    int indent;      /* how many rows it is shown under */
     uint32_t levels; /* of zones or stacks that have room */
     uint32_t depth;
-    uint32_t more_lines;
 };
 
 struct bt_rows {
     const struct bt_lanes *lanes;
     int line; /* the height of a line of text, and of a level */
-    bool *unfolded;
-    struct bt_levels *levels; /* by lane; call bt_rows_lay_out after a change */
+    /* After changing either of these, call bt_rows_lay_out. */
+    struct bt_arrangement arrangement;
+    struct bt_levels *levels; /* by lane */
     BT_ARRAY(struct bt_lane_row) shown;
     int height;
     int room; /* the height of the screen */
-    /* The first rows do not scroll. */
+    /* The first rows do not scroll: those that are pinned, as far as they leave room for others. */
     size_t pinned_count;
     int pinned_height;
 };
 
-/* The busiest threads start unfolded. */
 void bt_rows_init(struct bt_rows *rows, const struct bt_lanes *lanes, int line);
 void bt_rows_deinit(struct bt_rows *rows);
 
 void bt_rows_lay_out(struct bt_rows *rows);
 void bt_rows_set_room(struct bt_rows *rows, int room);
 
-/* An unfolded thread shows its other lanes; unfolded zones or stacks show every level. */
+/* An unfolded thread or group shows the lanes in it; unfolded zones or stacks show every level. */
 bool bt_rows_can_fold(const struct bt_rows *rows, size_t lane);
 bool bt_rows_is_unfolded(const struct bt_rows *rows, size_t lane);
 void bt_rows_set_unfolded(struct bt_rows *rows, size_t lane, bool unfolded);
@@ -57,8 +52,8 @@ int bt_rows_level_top(const struct bt_rows *rows, const struct bt_lane_row *row,
 size_t bt_rows_index_at(const struct bt_rows *rows, double y);
 /* The index of the lane's row, or of the one that it is folded into; BT_NO_ROW if it is hidden. */
 size_t bt_rows_index_of(const struct bt_rows *rows, size_t lane);
-/* The thread's first lane of that kind; SIZE_MAX when it has none. */
+/* The last of the rows that are shown under that one, or else the row itself. */
+const struct bt_lane_row *bt_rows_last_under(const struct bt_rows *rows,
+                                             const struct bt_lane_row *row);
+/* The thread's first lane of that kind; BT_NO_LANE when it has none. */
 size_t bt_rows_lane_of(const struct bt_rows *rows, uint32_t thread, enum bt_lane_kind kind);
-
-/* Whether the lane is one of those under a thread. */
-bool bt_lane_is_nested(const struct bt_lanes *lanes, size_t lane);

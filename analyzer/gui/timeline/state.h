@@ -1,7 +1,8 @@
 /* The timeline's state, which nothing outside this folder includes.
  *
- * Each file calls only those before it: geometry, lanes/, rows, arrows, flows, draw, pointed,
- * navigation, commands, pointer, search, toolbar, timeline. */
+ * Each file calls only those before it: geometry, lanes/, rows, arrows, flows, header, draw,
+ * pointed, navigation, commands, arranging, track_controls, menu, pointer, search, toolbar,
+ * timeline. */
 #pragma once
 
 #include "analyzer/gui/timeline/rows.h"
@@ -22,6 +23,7 @@ enum bt_drag {
     BT_DRAG_UNDECIDED, /* it is a click unless the pointer moves */
     BT_DRAG_SELECT,
     BT_DRAG_PAN,
+    BT_DRAG_MOVE, /* the cursor's track */
 };
 
 struct _BtTimeline {
@@ -55,6 +57,8 @@ struct _BtTimeline {
     int64_t drag_time;  /* the end of the selection that stays, or the time being held */
     double drag_scroll; /* `down` when a pan began */
 
+    GtkWidget *track_button;
+    GtkWidget *track_filter;
     GtkWidget *zoom_in;
     GtkWidget *zoom_out;
     GtkWidget *scale;

@@ -28,7 +28,16 @@ bt_timeline_command bt_timeline_select_visible;
 bt_timeline_command bt_timeline_move_selection_end;
 bt_timeline_command bt_timeline_step_frame;
 bt_timeline_command bt_timeline_step_track;
+bt_timeline_command bt_timeline_step_page;
+bt_timeline_command bt_timeline_step_to_end;
 bt_timeline_command bt_timeline_fold_track;
+bt_timeline_command bt_timeline_fold_all; /* -1 unfolds; 0 does so if all are folded */
+bt_timeline_command bt_timeline_pin_track;
+bt_timeline_command bt_timeline_hide_track;
+bt_timeline_command bt_timeline_move_track;
+bt_timeline_command bt_timeline_show_hidden;
+bt_timeline_command bt_timeline_reset_tracks;
+bt_timeline_command bt_timeline_begin_filter;
 bt_timeline_command bt_timeline_choose_thread;
 bt_timeline_command bt_timeline_open_menu;
 bt_timeline_command bt_timeline_begin_search;

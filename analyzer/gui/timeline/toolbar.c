@@ -3,6 +3,7 @@
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/timeline/search.h"
 #include "analyzer/gui/timeline/state.h"
+#include "analyzer/gui/timeline/track_controls.h"
 #include "analyzer/gui/widgets/controls.h"
 
 /* The list of scales is made before the window's width is known. */
@@ -90,6 +91,7 @@ static GtkWidget *with_magnifier(GtkWidget *button, bool has_plus)
 GtkWidget *bt_timeline_toolbar_new(BtTimeline *timeline)
 {
     GtkWidget *bar = bt_bar_new();
+    bt_timeline_track_controls_add_to(timeline, bar);
     timeline->zoom_out =
         with_magnifier(add_button(timeline, bar, "zoom-out", "Zoom Out (−)"), false);
     timeline->zoom_in = with_magnifier(add_button(timeline, bar, "zoom-in", "Zoom In (+)"), true);
@@ -102,22 +104,12 @@ GtkWidget *bt_timeline_toolbar_new(BtTimeline *timeline)
     return bar;
 }
 
-static bool has_polled_states(const struct bt_lanes *lanes)
-{
-    bt_array_for_each(lane, &lanes->lanes) {
-        if (lane->kind == BT_LANE_THREAD && lane->track &&
-            bt_track_at(lanes->capture, lane->track)->flags & BT_TRACK_ESTIMATED)
-            return true;
-    }
-    return false;
-}
-
 static void state_interval(BtTimeline *timeline, int64_t division)
 {
     int64_t interval = timeline->lanes->sampling_interval;
     const char *caveat = "";
     if (division < interval)
-        caveat = has_polled_states(timeline->lanes)
+        caveat = timeline->lanes->has_polled_states
                      ? ": stacks and states are estimates here; zones and frames are exact"
                      : ": stacks are estimates here; states, zones and frames are exact";
     g_autofree char *text =
@@ -133,6 +125,7 @@ void bt_timeline_toolbar_update(BtTimeline *timeline)
         position++;
     guint count = g_list_model_get_n_items(gtk_drop_down_get_model(GTK_DROP_DOWN(timeline->scale)));
     gtk_drop_down_set_selected(GTK_DROP_DOWN(timeline->scale), MIN(position, count - 1));
+    bt_timeline_track_controls_update(timeline);
     if (timeline->lanes)
         state_interval(timeline, division);
 }

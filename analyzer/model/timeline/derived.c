@@ -94,10 +94,75 @@ void bt_derive_cpu_lanes(struct bt_lanes *lanes)
         cpu->track = add_track(lanes->derived, BT_TRACK_SPANS);
         struct bt_lane lane = {
             .kind = BT_LANE_CPU, .title = bt_format("CPU %zu", i), .track = cpu->track};
-        bt_array_push(&lanes->lanes, lane);
+        bt_lanes_add(lanes, lane);
     }
     bt_run_in_parallel(cpus.count, fill_cpu_track, cpus.items);
     bt_array_deinit(&cpus);
+}
+
+/* Absurd readings are cut to this, so that their sum is finite. */
+#define HIGHEST_LOAD (100.0 * MOST_CPUS)
+
+/* `readings` are in order of time, and their peers are the processes. */
+static void sum_up_rivals(struct bt_lanes *lanes, const bt_events *readings, struct bt_lane *lane)
+{
+    bt_events in_force = {0};
+    struct bt_error error;
+    for (size_t i = 0; i < readings->count; i++) {
+        const struct bt_event *reading = &readings->items[i];
+        size_t index = 0;
+        while (index < in_force.count && in_force.items[index].peer != reading->peer)
+            index++;
+        if (index < in_force.count)
+            bt_array_remove(&in_force, index, 1);
+        if (reading->value > 0)
+            bt_array_push(&in_force, *reading);
+        int64_t until = i + 1 < readings->count ? reading[1].time : lanes->whole.to;
+        if (i + 1 < readings->count && until == reading->time)
+            continue;
+        struct bt_event sum = {.time = reading->time};
+        struct bt_event busiest = {reading->time, .duration = until - reading->time};
+        bt_array_for_each(rival, &in_force) {
+            sum.value += rival->value;
+            if (rival->value > busiest.value) {
+                busiest.value = rival->value;
+                busiest.peer = rival->peer;
+            }
+        }
+        lane->maximum = BT_MAX(lane->maximum, sum.value);
+        if (!bt_add_event(lanes->derived, lane->track, &sum, &error) ||
+            (busiest.peer && !bt_add_event(lanes->derived, lane->busiest, &busiest, &error)))
+            break;
+    }
+    bt_array_deinit(&in_force);
+}
+
+void bt_derive_rivals_lane(struct bt_lanes *lanes)
+{
+    const struct bt_capture *capture = lanes->capture;
+    struct bt_lane lane = {.kind = BT_LANE_RIVALS};
+    bt_events readings = {0};
+    for (size_t i = 0; i < lanes->lanes.count; i++) {
+        uint32_t id = lanes->lanes.items[i].track;
+        if (lanes->lanes.items[i].kind != BT_LANE_COUNTER ||
+            bt_track_at(capture, id)->role != BT_ROLE_RIVAL_LOAD)
+            continue;
+        bt_array_push(&lane.members, i);
+        BT_AUTO_SCAN scan = bt_scan_track(capture, id, BT_ALL_TIME);
+        for (const struct bt_event *event; (event = bt_scan_next(&scan));)
+            bt_array_push(&readings, (struct bt_event){event->time,
+                                                       .value = BT_MIN(event->value, HIGHEST_LOAD),
+                                                       .peer = bt_track_at(capture, id)->thread});
+    }
+    if (!lane.members.count)
+        return;
+    lane.title = bt_format("Other processes (%zu)", lane.members.count);
+    lane.track = add_track(lanes->derived, BT_TRACK_COUNTER);
+    lane.busiest = add_track(lanes->derived, BT_TRACK_SPANS);
+    bt_array_sort(&readings, compare_times);
+    sum_up_rivals(lanes, &readings, &lane);
+    bt_array_deinit(&readings);
+    bt_lanes_add(lanes, lane);
 }
 
 void bt_derive_notices(struct bt_lanes *lanes)

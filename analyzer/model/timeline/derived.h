@@ -6,5 +6,9 @@
 /* Adds to `lanes->derived` what ran on each CPU, and appends a lane for each that was used. */
 void bt_derive_cpu_lanes(struct bt_lanes *lanes);
 
+/* Appends one lane for the counters of all competing processes, if there are any. After the CPUs'.
+ */
+void bt_derive_rivals_lane(struct bt_lanes *lanes);
+
 /* Adds to `lanes->derived` the triggers, losses and suspends of all tracks, and sets `notices`. */
 void bt_derive_notices(struct bt_lanes *lanes);

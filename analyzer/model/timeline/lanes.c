@@ -3,6 +3,7 @@
 #include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/spread.h"
 #include "analyzer/model/timeline/derived.h"
+#include "analyzer/model/timeline/groups.h"
 #include "common/base/text.h"
 #include "common/capture/coding/digest.h"
 #include "common/capture/scan.h"
@@ -42,6 +43,29 @@ char *bt_thread_title(const struct bt_capture *capture, uint32_t thread)
     if (row->tid > 0 && row->tid <= HIGHEST_TID)
         bt_buffer_add_format(&title, " %" PRId64, row->tid);
     return bt_buffer_take_text(&title);
+}
+
+void bt_lanes_add(struct bt_lanes *lanes, struct bt_lane lane)
+{
+    size_t index = lanes->lanes.count;
+    if (lane.kind == BT_LANE_THREAD)
+        lanes->thread_lanes[lane.thread] = index;
+    bool is_nested = lane.kind == BT_LANE_STACKS || (lane.thread && lane.kind != BT_LANE_THREAD);
+    lane.parent = is_nested ? lanes->thread_lanes[lane.thread] : BT_NO_LANE;
+    bt_array_for_each(member, &lane.members)
+        lanes->lanes.items[*member].parent = index;
+    bt_array_push(&lanes->lanes, lane);
+}
+
+bool bt_lane_is_nested(const struct bt_lanes *lanes, size_t lane)
+{
+    size_t parent = lanes->lanes.items[lane].parent;
+    return parent != BT_NO_LANE && lanes->lanes.items[parent].kind == BT_LANE_THREAD;
+}
+
+size_t bt_lane_owner(const struct bt_lanes *lanes, size_t lane)
+{
+    return bt_lane_is_nested(lanes, lane) ? lanes->lanes.items[lane].parent : lane;
 }
 
 static bool is_start_up(const char *name)
@@ -161,7 +185,7 @@ static void add_frames_lane(struct bt_lanes *lanes, const struct placed_track *t
          frames.count < MEDIAN_EVENTS && (event = bt_scan_next(&scan));)
         bt_array_push(&frames, event->duration);
     lane.typical = take_median(&frames);
-    bt_array_push(&lanes->lanes, lane);
+    bt_lanes_add(lanes, lane);
 }
 
 /* With the name of its process, unless that is the one that the capture is about. */
@@ -189,7 +213,7 @@ static void add_counter_lane(struct bt_lanes *lanes, const struct placed_track *
         lane.minimum = BT_MIN(lane.minimum, block->summary.minimum);
         lane.maximum = BT_MAX(lane.maximum, block->summary.maximum);
     }
-    bt_array_push(&lanes->lanes, lane);
+    bt_lanes_add(lanes, lane);
 }
 
 static bool has_text_marks(const struct bt_capture *capture, uint32_t track)
@@ -226,8 +250,8 @@ static void add_zones(struct bt_lanes *lanes, size_t first_lane, const struct pl
             break;
     }
     if (index == lanes->lanes.count)
-        bt_array_push(&lanes->lanes, (struct bt_lane){BT_LANE_ZONES, track->row.thread,
-                                                      bt_copy_text(title), .track = track->id});
+        bt_lanes_add(lanes, (struct bt_lane){BT_LANE_ZONES, track->row.thread, bt_copy_text(title),
+                                             .track = track->id});
     bt_array_push(&lanes->lanes.items[index].zone_tracks, track->id);
     lanes->lanes.items[index].levels++;
 }
@@ -241,7 +265,7 @@ static void add_marks_and_zones(struct bt_lanes *lanes, const struct thread_trac
         if (track->row.kind == BT_TRACK_MARKS && has_text_marks(lanes->capture, track->id)) {
             lane.kind = BT_LANE_MARKS;
             lane.title = bt_copy_text("Marks");
-            bt_array_push(&lanes->lanes, lane);
+            bt_lanes_add(lanes, lane);
         }
         if (track->row.kind == BT_TRACK_ZONES)
             add_zones(lanes, first_lane, track);
@@ -259,11 +283,10 @@ static void add_gpu_lanes(struct bt_lanes *lanes, const placed_tracks *tracks)
         if (track->row.thread != queue) {
             queue = track->row.thread;
             const char *name = bt_string_at(capture, bt_thread_at(capture, queue)->name);
-            bt_array_push(&lanes->lanes,
-                          (struct bt_lane){.kind = BT_LANE_ZONES,
-                                           .title = bt_text_printable(*name ? name : "GPU"),
-                                           .track = track->id,
-                                           .is_gpu = true});
+            bt_lanes_add(lanes, (struct bt_lane){.kind = BT_LANE_ZONES,
+                                                 .title = bt_text_printable(*name ? name : "GPU"),
+                                                 .track = track->id,
+                                                 .is_gpu = true});
         }
         struct bt_lane *lane = &bt_array_last(&lanes->lanes);
         bt_array_push(&lane->zone_tracks, track->id);
@@ -276,19 +299,23 @@ static void add_gpu_lanes(struct bt_lanes *lanes, const placed_tracks *tracks)
 static void add_thread_lanes(struct bt_lanes *lanes, const struct thread_tracks *owner)
 {
     const struct bt_capture *capture = lanes->capture;
-    struct bt_lane lane = {
-        .kind = BT_LANE_THREAD, .thread = owner->thread, .activity = owner->activity};
+    struct bt_lane lane = {.kind = BT_LANE_THREAD,
+                           .thread = owner->thread,
+                           .presents = owner->presents,
+                           .activity = owner->activity};
     for (size_t i = 0; i < owner->count; i++) {
         const struct placed_track *track = &owner->tracks[i];
-        if (track->row.kind == BT_TRACK_STATES)
+        if (track->row.kind == BT_TRACK_STATES) {
             lane.track = track->id;
+            lanes->has_polled_states |= track->row.flags & BT_TRACK_ESTIMATED;
+        }
         if (track->row.kind == BT_TRACK_SAMPLES &&
             is_better_samples(capture, track->id, lane.samples))
             lane.samples = track->id;
     }
     size_t first = lanes->lanes.count;
     lane.title = bt_thread_title(capture, owner->thread);
-    bt_array_push(&lanes->lanes, lane);
+    bt_lanes_add(lanes, lane);
     add_marks_and_zones(lanes, owner);
 
     uint32_t sampled = deepest_level(lanes, lane.samples);
@@ -297,12 +324,14 @@ static void add_thread_lanes(struct bt_lanes *lanes, const struct thread_tracks 
         lane.kind = BT_LANE_STACKS;
         lane.title = bt_copy_text("Stacks");
         lane.levels = BT_MAX(sampled, waiting);
-        bt_array_push(&lanes->lanes, lane);
+        bt_lanes_add(lanes, lane);
     }
     /* A thread that only stands for its process, as the owner of a counter, has nothing to show. */
     if (!lane.track && !lane.samples && lanes->lanes.count == first + 1 &&
-        !(lanes->flows.arrows.count && owner->tracks[0].row.kind == BT_TRACK_MARKS))
+        !(lanes->flows.arrows.count && owner->tracks[0].row.kind == BT_TRACK_MARKS)) {
         free(lanes->lanes.items[--lanes->lanes.count].title);
+        lanes->thread_lanes[owner->thread] = BT_NO_LANE;
+    }
 }
 
 static int compare_tracks(const void *a, const void *b)
@@ -359,18 +388,15 @@ static struct bt_track_place *find_places(const struct bt_lanes *lanes)
     const struct bt_capture *capture = lanes->capture;
     uint32_t count = bt_row_count(capture, BT_TABLE_TRACKS);
     struct bt_track_place *places = bt_allocate(count, sizeof *places);
-    BT_AUTO_FREE struct bt_track_place *by_thread =
-        bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof *by_thread);
     for (size_t i = 0; i < lanes->lanes.count; i++) {
         const struct bt_lane *lane = &lanes->lanes.items[i];
-        if (lane->kind == BT_LANE_THREAD)
-            by_thread[lane->thread] = (struct bt_track_place){i, 0, true};
         for (uint32_t level = 0; level < lane->zone_tracks.count; level++)
             places[lane->zone_tracks.items[level]] = (struct bt_track_place){i, level, true};
     }
     for (uint32_t id = 1; id < count; id++) {
-        if (!places[id].is_shown)
-            places[id] = by_thread[bt_track_at(capture, id)->thread];
+        size_t lane = lanes->thread_lanes[bt_track_at(capture, id)->thread];
+        if (!places[id].is_shown && lane != BT_NO_LANE)
+            places[id] = (struct bt_track_place){lane, 0, true};
     }
     return places;
 }
@@ -385,6 +411,10 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     lanes->stack_shortcuts = find_stack_shortcuts(capture, lanes->stack_levels);
     lanes->derived = bt_capture_create();
     bt_flows_init(&lanes->flows, capture);
+    uint32_t thread_count = bt_row_count(capture, BT_TABLE_THREADS);
+    lanes->thread_lanes = bt_allocate(thread_count, sizeof *lanes->thread_lanes);
+    for (uint32_t id = 0; id < thread_count; id++)
+        lanes->thread_lanes[id] = BT_NO_LANE;
 
     placed_tracks tracks = {0};
     uint32_t best_samples = 0;
@@ -404,6 +434,7 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     bt_array_sort(&tracks, compare_tracks);
     add_gpu_lanes(lanes, &tracks);
     add_lanes_by_thread(lanes, &tracks);
+    bt_group_threads(lanes);
     bt_derive_cpu_lanes(lanes);
     /* The program's own first, and then those of the processes that competed with it. */
     for (uint32_t foreign = 0; foreign <= BT_THREAD_FOREIGN; foreign++) {
@@ -414,6 +445,7 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
         }
     }
     bt_array_deinit(&tracks);
+    bt_derive_rivals_lane(lanes);
     bt_derive_notices(lanes);
     lanes->places = find_places(lanes);
     bt_capture_finish(lanes->derived);
@@ -427,12 +459,15 @@ void bt_lanes_destroy(struct bt_lanes *lanes)
     bt_array_for_each(lane, &lanes->lanes) {
         free(lane->title);
         bt_array_deinit(&lane->zone_tracks);
+        bt_array_deinit(&lane->members);
+        bt_load_destroy(lane->load);
     }
     bt_array_deinit(&lanes->lanes);
     bt_gpu_frames_deinit(&lanes->gpu_frames);
     bt_capture_destroy(lanes->derived);
     bt_flows_deinit(&lanes->flows);
     free(lanes->places);
+    free(lanes->thread_lanes);
     free(lanes->stack_levels);
     free(lanes->stack_shortcuts);
     free(lanes);

@@ -1,4 +1,5 @@
-/* What a capture's timeline consists of: its lanes, in the order in which they are shown.
+/* What a capture's timeline consists of: its lanes, in the order in which they are first shown,
+ * but that a group comes anywhere after its members.
  *
  * Building one reads every state once, and every sample or its sum. Afterwards any thread may read
  * it.
@@ -7,8 +8,12 @@
 
 #include "analyzer/model/gpu/frames.h"
 #include "analyzer/model/tasks/flows.h"
+#include "analyzer/model/timeline/load.h"
 
 #define BT_SHORTCUT_LEVELS 8
+#define BT_NO_LANE SIZE_MAX
+
+typedef BT_ARRAY(size_t) bt_lane_list;
 
 enum bt_lane_kind {
     BT_LANE_FRAMES,
@@ -18,6 +23,8 @@ enum bt_lane_kind {
     BT_LANE_STACKS,
     BT_LANE_CPU,
     BT_LANE_COUNTER,
+    BT_LANE_GROUP,  /* of threads: a pool, or the idle ones */
+    BT_LANE_RIVALS, /* the load of competing processes; its members are their counters */
     BT_LANE_KIND_END,
 };
 
@@ -30,7 +37,15 @@ struct bt_lane {
     uint32_t track;
     uint32_t samples;               /* a track, for thread and stacks lanes; may be 0 */
     BT_ARRAY(uint32_t) zone_tracks; /* by level */
+    size_t parent;                  /* the thread or the group that it belongs to, or BT_NO_LANE */
+    bt_lane_list members;           /* of a group */
+    struct bt_load *load;           /* of a group of threads */
+    /* Of rivals: spans in `derived` whose peer is the busiest, and whose value is its load. `track`
+     * is there too, and has their sum. */
+    uint32_t busiest;
     bool is_gpu;
+    bool presents; /* frames */
+    bool is_idle;
     uint32_t levels;   /* of zones or stacks */
     uint64_t activity; /* a thread's samples and zones */
     double minimum;    /* a counter's readings, or 0 if that is lower */
@@ -62,12 +77,22 @@ struct bt_lanes {
     uint32_t notices[BT_MARK_EVICTED + 1];
     struct bt_flows flows;
     struct bt_track_place *places; /* by track; one without a lane has its thread's */
+    size_t *thread_lanes;          /* by thread; BT_NO_LANE for one that has none */
+    bool has_polled_states;
 };
 
 /* The capture must outlive the result. */
 struct bt_lanes *bt_lanes_create(const struct bt_capture *capture) BT_RETURNS_NONNULL;
 /* NULL is ignored. */
 void bt_lanes_destroy(struct bt_lanes *lanes);
+
+/* While they are being found: appends a lane, which becomes the parent of its members. */
+void bt_lanes_add(struct bt_lanes *lanes, struct bt_lane lane);
+
+/* Whether it is a thread's marks, zones or stacks. */
+bool bt_lane_is_nested(const struct bt_lanes *lanes, size_t lane);
+/* The thread's lane for those, and else the lane itself. */
+size_t bt_lane_owner(const struct bt_lanes *lanes, size_t lane);
 
 /* `render 4312`: printable, and the caller's. */
 char *bt_thread_title(const struct bt_capture *capture, uint32_t thread) BT_RETURNS_NONNULL;

@@ -35,6 +35,7 @@ void bt_picture_deinit(struct bt_picture *picture)
         bt_array_deinit(&lane->events);
         bt_array_deinit(&lane->samples);
         bt_array_deinit(&lane->boxes);
+        bt_array_deinit(&lane->cells);
     }
     bt_array_deinit(&picture->lanes);
     bt_array_deinit(&picture->notices);
@@ -93,6 +94,14 @@ static void paint_lane(struct bt_painter *painter, const struct bt_picture *pict
         paint_stacks(painter, picture, lane, result);
         break;
     case BT_LANE_CPU:
+        bt_bundle_track(painter->derived, lane->track, range, picture->grain, &result->events);
+        break;
+    case BT_LANE_GROUP:
+        bt_load_divide(lane->load, range, picture->grain, &result->cells);
+        break;
+    case BT_LANE_RIVALS:
+        bt_bundle_track(painter->derived, lane->busiest, range, picture->grain, &result->samples);
+        range.from = bt_bundler_previous_time(painter->derived, lane->track, range.from);
         bt_bundle_track(painter->derived, lane->track, range, picture->grain, &result->events);
         break;
     default:

@@ -10,8 +10,9 @@ struct bt_lane_picture {
     uint32_t levels;
     /* What the lane's `track` and `samples` hold. A counter's begin with the reading in force. */
     bt_bundles events;
-    bt_bundles samples;
-    bt_boxes boxes; /* zones and stacks */
+    bt_bundles samples;  /* for rivals, what `busiest` holds */
+    bt_load_cells cells; /* groups of threads */
+    bt_boxes boxes;      /* zones and stacks */
 };
 
 struct bt_picture {

@@ -10,7 +10,8 @@ const struct bt_lane_type *bt_lane_type_of(const struct bt_lane *lane)
         [BT_LANE_FRAMES] = &bt_frames_lane,   [BT_LANE_THREAD] = &bt_thread_lane,
         [BT_LANE_MARKS] = &bt_marks_lane,     [BT_LANE_ZONES] = &bt_zones_lane,
         [BT_LANE_STACKS] = &bt_stacks_lane,   [BT_LANE_CPU] = &bt_cpu_lane,
-        [BT_LANE_COUNTER] = &bt_counter_lane,
+        [BT_LANE_COUNTER] = &bt_counter_lane, [BT_LANE_GROUP] = &bt_group_lane,
+        [BT_LANE_RIVALS] = &bt_rivals_lane,
     };
     return types[lane->kind];
 }

@@ -57,7 +57,7 @@ struct bt_lane_type {
 };
 
 extern const struct bt_lane_type bt_frames_lane, bt_thread_lane, bt_marks_lane, bt_zones_lane,
-    bt_stacks_lane, bt_cpu_lane, bt_counter_lane;
+    bt_stacks_lane, bt_cpu_lane, bt_counter_lane, bt_group_lane, bt_rivals_lane;
 
 const struct bt_lane_type *bt_lane_type_of(const struct bt_lane *lane);
 
