@@ -95,6 +95,18 @@ def huge(bench):
                  ["percentiles"], "s")
 
 
+def threads(bench):
+    """Five seconds of 2,000 busy threads, all unfolded."""
+    capture = bench.scratch / "threads.trail"
+    subprocess.run([bench.build_folder / "tests/bench/analysis_capture", capture, "300", "2000",
+                    "playtest"], check=True)
+    result = bench.alternate(3, ours=lambda: ask(bench, capture, "pictures"))["ours"]
+    yield Figure("first picture, computed", result["first_picture"], "s", at_most(2))
+    for what, key in (("zoom or jump", "zoom"), ("pan", "pan")):
+        yield Figure(f"{what}, median", result[f"{key}_median"] * 1000, "ms")
+        yield Figure(f"{what}, worst", result[f"{key}_worst"] * 1000, "ms", at_most(8))
+
+
 def playtest(bench):
     """The causes of the hitches in 1,000 captures of 30 s."""
     original, machine = bench.scratch / "playtest.trail", bench.machine()

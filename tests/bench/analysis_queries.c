@@ -9,6 +9,7 @@
 #include "analyzer/model/costs.h"
 #include "analyzer/model/hitches.h"
 #include "analyzer/model/overview.h"
+#include "analyzer/model/timeline/arrangement.h"
 #include "analyzer/model/timeline/picture.h"
 #include "common/base/clock.h"
 
@@ -54,16 +55,17 @@ static void print_spread(const char *name, bt_durations *durations)
     bt_array_deinit(durations);
 }
 
-static int64_t time_picture(struct bt_painter *painter, const struct bt_lanes *lanes,
-                            size_t first_lane, int64_t from, int64_t grain)
+static int64_t time_picture(struct bt_painter *painter, const struct bt_arrangement *tracks,
+                            size_t first_row, int64_t from, int64_t grain)
 {
     int64_t started = now();
     struct bt_picture picture = {
         .range = {from - MARGIN * grain, from + (WIDTH + MARGIN) * grain},
         .grain = grain,
     };
-    for (size_t lane = first_lane, rows = 0; lane < lanes->lanes.count && rows < ROWS; lane++) {
-        uint32_t levels = BT_MIN(lanes->lanes.items[lane].levels, MOST_LEVELS);
+    for (size_t i = first_row, rows = 0; i < tracks->shown.count && rows < ROWS; i++) {
+        size_t lane = tracks->shown.items[i];
+        uint32_t levels = BT_MIN(tracks->lanes->lanes.items[lane].levels, MOST_LEVELS);
         bt_array_push(&picture.lanes, (struct bt_lane_picture){.lane = lane, .levels = levels});
         rows += BT_MAX(levels, 2);
     }
@@ -73,18 +75,19 @@ static int64_t time_picture(struct bt_painter *painter, const struct bt_lanes *l
 }
 
 /* Every scale down to a nanosecond, each at places and lanes that may not have been seen before. */
-static void time_pictures(struct bt_painter *painter, const struct bt_lanes *lanes)
+static void time_pictures(struct bt_painter *painter, const struct bt_arrangement *tracks)
 {
+    const struct bt_lanes *lanes = tracks->lanes;
     bt_durations zooms = {0}, pans = {0};
     int64_t length = lanes->whole.to - lanes->whole.from;
     for (int64_t grain = length / WIDTH + 1; grain; grain = grain * 2 / 3) {
         int64_t from = lanes->whole.from + random_below(length - WIDTH * grain);
-        size_t lane = (size_t)random_below((int64_t)lanes->lanes.count);
-        bt_array_push(&zooms, time_picture(painter, lanes, 0, from, grain));
-        bt_array_push(&zooms, time_picture(painter, lanes, lane, from, grain));
+        size_t row = (size_t)random_below((int64_t)tracks->shown.count);
+        bt_array_push(&zooms, time_picture(painter, tracks, 0, from, grain));
+        bt_array_push(&zooms, time_picture(painter, tracks, row, from, grain));
         for (int pan = 1; pan <= PANS; pan++)
             bt_array_push(&pans,
-                          time_picture(painter, lanes, 0, from + pan * grain * WIDTH / 8, grain));
+                          time_picture(painter, tracks, 0, from + pan * grain * WIDTH / 8, grain));
     }
     print_spread("zoom", &zooms);
     print_spread("pan", &pans);
@@ -161,10 +164,14 @@ int main(int argc, char **argv)
     if (argc == 2 || strcmp(argv[2], "pictures") == 0) {
         lanes = bt_lanes_create(capture);
         painter = bt_painter_create(lanes);
-        time_picture(painter, lanes, 0, lanes->whole.from,
+        struct bt_arrangement tracks;
+        bt_arrangement_init(&tracks, lanes);
+        bt_arrangement_unfold_all(&tracks, true);
+        time_picture(painter, &tracks, 0, lanes->whole.from,
                      (lanes->whole.to - lanes->whole.from) / WIDTH + 1);
         print_time("first_picture", now() - started);
-        time_pictures(painter, lanes);
+        time_pictures(painter, &tracks);
+        bt_arrangement_deinit(&tracks);
     }
     if (argc == 2 || strcmp(argv[2], "tables") == 0) {
         time_tables(capture, "cpu");

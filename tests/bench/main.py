@@ -43,6 +43,7 @@ ROWS = {
     "transfer": transfer.loopback,
     "table": analysis.table,
     "huge": analysis.huge,
+    "threads": analysis.threads,
     "window": analysis.window,
     "tenfold": analysis.tenfold,
     "playtest": analysis.playtest,

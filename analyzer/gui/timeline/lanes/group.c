@@ -13,6 +13,8 @@ static void draw_group(struct bt_stroke *stroke)
     double height = stroke->row->height - 5, bottom = height + 2, unit = height / fmax(top, 1);
     GdkRGBA busy_colour =
         bt_colour(load->source == BT_LOAD_FROM_ZONES ? BT_COLOUR_ZONE : BT_COLOUR_RUNNING);
+    bt_pen_fill(stroke->pen, bt_colour(BT_COLOUR_BLOCKED), 0, bottom - 1,
+                stroke->timeline->viewport.width, 1);
     bt_array_for_each(cell, &stroke->picture->cells) {
         struct bt_pixels extent =
             bt_timeline_pixels(stroke->timeline, cell->range.from, cell->range.to);
