@@ -148,7 +148,18 @@ static gboolean remove_menu(gpointer popover)
 /* The chosen item's action runs after this, and is found through the parent. */
 static void on_menu_closed(GtkWidget *popover)
 {
+    /* GTK 4.8 would give the keyboard to some other widget. */
+    GtkWidget *parent = gtk_widget_get_parent(popover);
+    if (gtk_widget_get_focusable(parent))
+        gtk_widget_grab_focus(parent);
     g_idle_add_full(G_PRIORITY_DEFAULT, remove_menu, g_object_ref(popover), g_object_unref);
+}
+
+static gboolean show_menu(gpointer popover)
+{
+    if (gtk_widget_get_root(popover))
+        gtk_popover_popup(popover);
+    return G_SOURCE_REMOVE;
 }
 
 void bt_menu_pop_up(GtkWidget *parent, GMenuModel *menu, double x, double y)
@@ -159,5 +170,7 @@ void bt_menu_pop_up(GtkWidget *parent, GMenuModel *menu, double x, double y)
     gtk_popover_set_has_arrow(GTK_POPOVER(popover), FALSE);
     gtk_popover_set_pointing_to(GTK_POPOVER(popover), &(GdkRectangle){(int)x, (int)y, 1, 1});
     g_signal_connect(popover, "closed", G_CALLBACK(on_menu_closed), NULL);
-    gtk_popover_popup(GTK_POPOVER(popover));
+    /* GTK adds the sections' separators and titles when it is next idle, and a menu that was shown
+     * before then is too short for its last items. */
+    g_idle_add_full(G_PRIORITY_HIGH_IDLE + 1, show_menu, g_object_ref(popover), g_object_unref);
 }
