@@ -19,6 +19,9 @@ extern const char *const bt_basis_names[];
 struct bt_runs {
     const struct bt_profile *profiles;
     size_t count;
+    /* Unless it is 0, each run is the sum of so many hitches or ordinary frames, zones or busy
+     * stretches. Those are then its frames. */
+    size_t instances;
 };
 
 /* For messages: `the first file`, `the second folder's run 3`. */
@@ -93,9 +96,12 @@ bool bt_diff_init_runs(struct bt_diff *diff, const struct bt_runs *sides, enum b
 void bt_diff_deinit(struct bt_diff *diff);
 
 /* A percentile of the durations of the zones of that name, or of the frames when it is NULL.
- * `sides` are the diff's. Fails when a run has none. */
+ * `sides` are the diff's. The change's calls are how many each side has. Fails when a run has none.
+ */
 bool bt_diff_percentile(const struct bt_diff *diff, const struct bt_runs *sides, const char *zone,
                         double percent, struct bt_change *change, struct bt_error *error);
+/* Whether a side has too few for that percentile to be more than the luck of its slowest. */
+bool bt_percentile_has_too_few(const struct bt_change *change, double percent);
 
 /* Whether a function's self, or `&diff->whole`, grew by more than `percent` and noise cannot
  * explain it. So that a negligible function cannot fail a build, it must add a hundredth to the

@@ -18,6 +18,8 @@ static const struct bt_option diff_options[] = {
      .value = "N",
      .help = "also compare this percentile of the frame times; repeatable"},
     {.name = "zone", .value = "NAME", .help = "of this zone's times instead; repeatable"},
+    {.name = "before-thread", .value = "TID|NAME", .help = "as --thread, for BEFORE alone"},
+    {.name = "after-thread", .value = "TID|NAME", .help = "as --thread, for AFTER alone"},
     {.name = "markdown", .help = "print a summary for a pull request"},
     {0},
 };
@@ -43,7 +45,18 @@ static void side_deinit(struct opened_side *side)
 static void comparison_deinit(struct bt_comparison *comparison)
 {
     bt_diff_deinit(&comparison->diff);
+    bt_frame_diff_deinit(&comparison->frames);
     bt_array_deinit(&comparison->percentiles);
+}
+
+/* Makes --before-thread or --after-thread a --thread. */
+static void take_own_threads(struct bt_call *own, size_t side)
+{
+    static const struct bt_option thread = {.name = "thread", .value = "TID|NAME"};
+    bt_array_for_each(given, &own->options) {
+        if (strcmp(given->option->name, side ? "after-thread" : "before-thread") == 0)
+            given->option = &thread;
+    }
 }
 
 /* An option that is given twice has its first value for BEFORE and its second for AFTER. */
@@ -61,6 +74,7 @@ static bool open_side(struct opened_side *opened, const struct bt_call *call, si
         if (positions[1] && !positions[2])
             bt_array_remove(&own.options, positions[!side] - 1, 1);
     }
+    take_own_threads(&own, side);
     bool is_open = bt_input_list(call->operands.items[side], &opened->paths, error);
     bt_array_resize(&opened->inputs, opened->paths.count);
     for (size_t i = 0; is_open && i < opened->paths.count; i++)
@@ -134,11 +148,15 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
     if (!add_up(&before, error) || !add_up(&after, error))
         return false;
 
-    const struct bt_runs sides[] = {{before.profiles.items, before.profiles.count},
-                                    {after.profiles.items, after.profiles.count}};
+    const struct bt_runs sides[] = {{before.profiles.items, .count = before.profiles.count},
+                                    {after.profiles.items, .count = after.profiles.count}};
+    comparison.sides = sides;
     enum bt_basis basis = (enum bt_basis)bt_option_choice(call, "per", BT_BASIS_AUTO);
-    if (!bt_diff_init_runs(&comparison.diff, sides, basis, error))
+    if (!bt_diff_init_runs(&comparison.diff, sides, basis, error) ||
+        !bt_frame_diff_init(&comparison.frames, &comparison.diff, sides,
+                            bt_terminal_progress("Finding hitches"), error))
         return false;
+    bt_terminal_clear_progress();
     bt_array_for_each(percentile, &comparison.percentiles) {
         if (!bt_diff_percentile(&comparison.diff, sides, percentile->change.name,
                                 percentile->percent, &percentile->change, error))
@@ -150,6 +168,8 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
     if (basis == BT_BASIS_AUTO && comparison.diff.basis == BT_BASIS_SHARE)
         bt_warn("the files measure in different units, so only their shares are compared");
     bt_array_for_each(note, &comparison.diff.notes)
+        bt_say("%s", *note);
+    bt_array_for_each(note, &comparison.frames.notes)
         bt_say("%s", *note);
 
     comparison.scale = bt_scale_of(sides[1].profiles);
@@ -164,12 +184,13 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
 const struct bt_command bt_diff_command = {
     .name = "diff",
     .operands = "BEFORE AFTER",
-    .summary = "compare two files, function by function",
+    .summary = "compare two files or ranges: frame times, hitches and functions",
     .details =
         "Functions are matched by name, so the files may be of different builds and formats. "
         "Either side may be a folder of runs, whose variation is then measured. "
         "Give --binary, --capture, --from or --to twice to set it apart for each file.",
     .example = "backtrail diff old.trail new.trail\n"
+               "backtrail diff game.trail game.trail --from 0 --to 5s --from 20s --to 25s\n"
                "backtrail diff old.trail new.trail --fail-above 10\n"
                "backtrail diff old/ new/ --metric wall --fail-above 5 --markdown\n"
                "backtrail diff old/ new/ --percentile 99 --fail-above 10\n"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/cli/reading/table.h"
-#include "analyzer/model/diff.h"
+#include "analyzer/model/diff/summary.h"
 
 struct bt_compared_percentile {
     double percent;
@@ -11,7 +11,9 @@ struct bt_compared_percentile {
 };
 
 struct bt_comparison {
+    const struct bt_runs *sides;
     struct bt_diff diff;
+    struct bt_frame_diff frames;
     BT_ARRAY(struct bt_compared_percentile) percentiles;
     struct bt_scale scale; /* of the second side */
     double fail_above;     /* negative for no gate */
@@ -25,3 +27,11 @@ void bt_comparison_print_markdown(const struct bt_comparison *comparison);
 
 /* Fails with what grew too much. Warns of what passes only because of the noise. */
 bool bt_comparison_pass_gate(const struct bt_comparison *comparison, struct bt_error *error);
+
+/* The part on frame times of each of the three. The last two print nothing when there are none. */
+void bt_frame_diff_write_json(struct bt_json *json, const struct bt_frame_diff *frames,
+                              const struct bt_diff_summary *summary);
+void bt_frame_diff_print(const struct bt_frame_diff *frames, const struct bt_diff_summary *summary,
+                         size_t limit);
+void bt_frame_diff_print_markdown(const struct bt_diff_summary *summary, bt_name_quoter *quote,
+                                  size_t limit);

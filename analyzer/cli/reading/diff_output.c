@@ -4,7 +4,8 @@
 #include <math.h>
 
 #define MOST_REGRESSIONS_NAMED 5
-#define USUAL_MARKDOWN_ROWS 10
+/* Of causes, and in Markdown of functions too. */
+#define USUAL_ROWS 10
 
 static bool is_regression(const struct bt_comparison *comparison, const struct bt_change *change)
 {
@@ -24,6 +25,15 @@ static bool has_preempted_time(const struct bt_diff *diff)
 {
     return diff->own_whole.before != diff->whole.before ||
            diff->own_whole.after != diff->whole.after;
+}
+
+#define AUTO_SUMMARY BT_CLEANUP(bt_diff_summary_deinit) struct bt_diff_summary
+
+static struct bt_diff_summary summarize(const struct bt_comparison *comparison, bt_name_quoter *quote)
+{
+    struct bt_diff_summary summary;
+    bt_diff_summary_init(&summary, &comparison->diff, &comparison->frames, comparison->sides, quote);
+    return summary;
 }
 
 /* ---- JSON ---- */
@@ -78,7 +88,11 @@ void bt_comparison_write_json(const struct bt_comparison *comparison)
     bt_json_begin_array(&json, "notes");
     bt_array_for_each(note, &diff->notes)
         bt_json_text(&json, NULL, *note);
+    bt_array_for_each(note, &comparison->frames.notes)
+        bt_json_text(&json, NULL, *note);
     bt_json_end_array(&json);
+    AUTO_SUMMARY summary = summarize(comparison, bt_copy_text);
+    bt_frame_diff_write_json(&json, &comparison->frames, &summary);
     write_percentiles(&json, comparison);
     bt_json_begin_array(&json, "functions");
     for (size_t i = 0; i < diff->changes.count && i < comparison->limit; i++) {
@@ -95,12 +109,6 @@ void bt_comparison_write_json(const struct bt_comparison *comparison)
 
 /* ---- Text ---- */
 
-static struct bt_shown show_growth(const struct bt_change *change)
-{
-    struct bt_report_value growth = bt_relative_growth_column.read(NULL, change);
-    return bt_show_relative_growth(&growth);
-}
-
 /* `name` stands for the zone. */
 static char *name_percentile(const struct bt_compared_percentile *percentile, const char *name)
 {
@@ -108,67 +116,22 @@ static char *name_percentile(const struct bt_compared_percentile *percentile, co
                      percentile->is_of_zone ? name : "the frames");
 }
 
-static const char *doubt_about(const struct bt_comparison *comparison,
-                               const struct bt_change *change)
+/* The lines above the table of functions. */
+static void list_totals(const struct bt_comparison *comparison, const struct bt_diff_summary *summary,
+                        bt_name_quoter *quote, bt_texts *lines)
 {
-    const struct bt_diff *diff = &comparison->diff;
-    if (bt_change_trend(change) != BT_TREND_UNSURE)
-        return "";
-    return diff->has_measured_noise    ? ", within what the runs vary by"
-           : diff->has_measured_totals ? ", within what runs usually vary by"
-                                       : ", too few samples to be sure";
-}
-
-static void add_span(bt_texts *lines, const struct bt_comparison *comparison, const char *what,
-                     const struct bt_change *change, bool is_duration, const char *ending)
-{
-    const struct bt_scale *scale = &comparison->scale;
-    bt_array_push(
-        lines,
-        bt_format(
-            "%s: from %s to %s (%s%s)%s", what,
-            (is_duration ? bt_show_duration(change->before) : bt_show_weight(scale, change->before))
-                .text,
-            (is_duration ? bt_show_duration(change->after) : bt_show_weight(scale, change->after))
-                .text,
-            show_growth(change).text, doubt_about(comparison, change), ending));
-}
-
-/* The lines above the table. `show` makes a new string of a name. */
-static void summarize(const struct bt_comparison *comparison, char *(*show)(const char *name),
-                      bt_texts *lines)
-{
-    static const char *const endings[] = {
-        [BT_BASIS_TOTAL] = "",
-        [BT_BASIS_PER_FRAME] = " per frame",
-        [BT_BASIS_PER_CALL] = " in all; the table is per call",
-    };
-    const struct bt_diff *diff = &comparison->diff;
-    BT_AUTO_FREE char *metric =
-        show(bt_metric_name(comparison->scale.capture, comparison->scale.metric));
-    if (diff->basis == BT_BASIS_SHARE) {
-        bt_array_push(lines, bt_format("%s, as shares of each file's total%s", metric,
-                                       has_preempted_time(diff) ? " less preempted time" : ""));
-    } else {
-        add_span(lines, comparison, metric, &diff->whole, false, endings[diff->basis]);
-        if (has_preempted_time(diff))
-            add_span(lines, comparison, "less preempted time", &diff->own_whole, false,
-                     endings[diff->basis]);
-    }
+    bt_array_for_each(line, &summary->totals)
+        bt_texts_add(lines, *line);
     bt_array_for_each(percentile, &comparison->percentiles) {
-        BT_AUTO_FREE char *zone = show(percentile->change.name);
+        const struct bt_change *change = &percentile->change;
+        BT_AUTO_FREE char *zone = quote(change->name);
         BT_AUTO_FREE char *name = name_percentile(percentile, zone);
-        add_span(lines, comparison, name, &percentile->change, true, "");
+        BT_AUTO_FREE char *words = bt_diff_word_durations(&comparison->diff, change);
+        bt_array_push(lines, bt_format("%s: %s%s", name, words,
+                                       bt_percentile_has_too_few(change, percentile->percent)
+                                           ? "; a side has too few for this to be proof"
+                                           : ""));
     }
-    if (diff->runs[0].count + diff->runs[1].count > 2)
-        bt_array_push(lines,
-                      bt_format("means of %zu and %zu runs%s%s", diff->runs[0].count,
-                                diff->runs[1].count,
-                                diff->has_measured_noise ? "; the noise of the total is "
-                                                         : ", too few to show their noise",
-                                diff->has_measured_noise
-                                    ? bt_show_weight(&comparison->scale, diff->own_whole.noise).text
-                                    : ""));
 }
 
 void bt_comparison_print_table(const struct bt_comparison *comparison)
@@ -187,7 +150,9 @@ void bt_comparison_print_table(const struct bt_comparison *comparison)
     const struct bt_diff *diff = &comparison->diff;
     const struct bt_scale *scale = &comparison->scale;
     BT_CLEANUP(bt_texts_deinit) bt_texts lines = {0};
-    summarize(comparison, bt_copy_text, &lines);
+    AUTO_SUMMARY summary = summarize(comparison, bt_copy_text);
+    bt_frame_diff_print(&comparison->frames, &summary, comparison->has_limit ? comparison->limit : USUAL_ROWS);
+    list_totals(comparison, &summary, bt_copy_text, &lines);
     bt_array_for_each(line, &lines)
         bt_print_line("%s", *line);
     putchar('\n');
@@ -205,20 +170,20 @@ void bt_comparison_print_table(const struct bt_comparison *comparison)
 
 /* What fails, as a new string; "" when nothing does. */
 static char *list_regressions(const struct bt_comparison *comparison,
-                              char *(*show)(const char *name))
+                              bt_name_quoter *show)
 {
     const struct bt_diff *diff = &comparison->diff;
     bt_buffer list = {0};
     if (is_regression(comparison, &diff->whole))
         bt_buffer_add_format(&list, "the total%s (%s)",
                              has_preempted_time(diff) ? " less preempted time" : "",
-                             show_growth(&diff->own_whole).text);
+                             bt_show_change(&diff->own_whole).text);
     bt_array_for_each(percentile, &comparison->percentiles) {
         BT_AUTO_FREE char *zone = show(percentile->change.name);
         BT_AUTO_FREE char *name = name_percentile(percentile, zone);
         if (percentile_fails(comparison, percentile))
             bt_buffer_add_format(&list, "%s%s (%s)", list.count ? ", " : "", name,
-                                 show_growth(&percentile->change).text);
+                                 bt_show_change(&percentile->change).text);
     }
     size_t count = 0;
     bt_array_for_each(change, &diff->changes) {
@@ -226,7 +191,7 @@ static char *list_regressions(const struct bt_comparison *comparison,
             continue;
         BT_AUTO_FREE char *name = show(change->name);
         bt_buffer_add_format(&list, "%s%s (%s)", list.count ? ", " : "", name,
-                             show_growth(change).text);
+                             bt_show_change(change).text);
     }
     bt_buffer_add_text(&list, count > MOST_REGRESSIONS_NAMED ? " and more" : "");
     return bt_buffer_take_text(&list);
@@ -239,7 +204,7 @@ static void add_doubt(const struct bt_comparison *comparison, const char *what,
     if (comparison->fail_above >= 0 && bt_change_percent(change) > comparison->fail_above)
         bt_array_push(
             doubts,
-            bt_format("%s growth (%s) passes only because %s", what, show_growth(change).text,
+            bt_format("%s growth (%s) passes only because %s", what, bt_show_change(change).text,
                       diff->has_measured_noise
                           ? "the runs vary too much to be sure of it; record more"
                       : diff->has_measured_totals
@@ -291,7 +256,7 @@ static char *as_code(const char *text)
 static void print_markdown_rows(const struct bt_comparison *comparison)
 {
     size_t shown = 0, omitted = 0;
-    size_t limit = comparison->has_limit ? comparison->limit : USUAL_MARKDOWN_ROWS;
+    size_t limit = comparison->has_limit ? comparison->limit : USUAL_ROWS;
     puts("\n| Function | Self before | Self after | Change |\n|---|--:|--:|--:|");
     bt_array_for_each(change, &comparison->diff.changes) {
         bool fails = is_regression(comparison, change);
@@ -305,7 +270,7 @@ static void print_markdown_rows(const struct bt_comparison *comparison)
         printf("| %s | %s | %s | %s%s%s%s |\n", name,
                bt_show_weight(&comparison->scale, change->before).text,
                bt_show_weight(&comparison->scale, change->after).text, fails ? "**" : "",
-               show_growth(change).text, bt_change_trend(change) == BT_TREND_UNSURE ? "?" : "",
+               bt_show_change(change).text, bt_change_trend(change) == BT_TREND_UNSURE ? "?" : "",
                fails ? "**" : "");
     }
     fputs("\nA change with `?` is within the noise.", stdout);
@@ -322,11 +287,15 @@ void bt_comparison_print_markdown(const struct bt_comparison *comparison)
     else if (comparison->fail_above >= 0)
         printf("**Passed.** Nothing clearly grew by more than %g%%.\n\n", comparison->fail_above);
     BT_CLEANUP(bt_texts_deinit) bt_texts lines = {0};
-    summarize(comparison, as_code, &lines);
+    AUTO_SUMMARY summary = summarize(comparison, as_code);
+    bt_frame_diff_print_markdown(&summary, as_code, comparison->has_limit ? comparison->limit : USUAL_ROWS);
+    list_totals(comparison, &summary, as_code, &lines);
     if (!*list)
         list_doubts(comparison, &lines);
     bt_array_for_each(note, &comparison->diff.notes) /* they may name a binary */
         bt_array_push(&lines, as_code(*note));
+    bt_array_for_each(note, &comparison->frames.notes)
+        bt_texts_add(&lines, *note);
     bt_array_for_each(line, &lines)
         printf("- %s\n", *line);
     print_markdown_rows(comparison);

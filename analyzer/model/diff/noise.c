@@ -120,3 +120,58 @@ void bt_find_disturbed(const bt_figures *sides, double *medians, double *limits)
                         : INFINITY;
     bt_array_deinit(&deviations);
 }
+
+/* Ranks count from 1. */
+static double at_rank(const bt_durations *sorted, double rank)
+{
+    return (double)
+        sorted->items[(size_t)fmax(1, fmin(ceil(rank - 1e-9), (double)sorted->count)) - 1];
+}
+
+/* How many durations lie below the true percentile is binomial, which gives its standard error. */
+void bt_run_series_add_percentile(struct bt_run_series *series, const bt_durations *sorted,
+                                  double percent)
+{
+    double share = percent / 100;
+    double rank = (double)sorted->count * share, reach = sqrt(rank * (1 - share));
+    double deviation = (at_rank(sorted, rank + reach) - at_rank(sorted, rank - reach)) / 2;
+    bt_run_series_add(series, at_rank(sorted, rank), deviation * deviation);
+}
+
+struct bt_change bt_percentile_change(const struct bt_run_series *sides)
+{
+    return (struct bt_change){
+        .name = "",
+        .binary = "",
+        .before = sides[0].mean,
+        .after = sides[1].mean,
+        .noise = bt_runs_show_variation(sides[0].count, sides[1].count)
+                     ? bt_measured_noise(sides, false)
+                     : fmax(bt_sampling_noise(sides), BT_ASSUMED_VARIATION * sides[0].mean),
+    };
+}
+
+/* That of `all` events, each of which falls on a side with the chance `share`, `most` or fewer do.
+ */
+static double chance_of_at_most(uint64_t most, uint64_t all, double share)
+{
+    double log_term = (double)all * log1p(-share), sum = exp(log_term);
+    for (uint64_t count = 1; count <= most; count++) {
+        log_term += log((double)(all - count + 1) / (double)count * share / (1 - share));
+        sum += exp(log_term);
+    }
+    return sum;
+}
+
+enum bt_trend bt_count_trend(const uint64_t *counts, const double *chances)
+{
+    uint64_t all = counts[0] + counts[1];
+    if (!all)
+        return BT_TREND_SAME;
+    for (size_t side = 0; side < 2 && chances[0] > 0 && chances[1] > 0; side++) {
+        double share = chances[side] / (chances[0] + chances[1]);
+        if (chance_of_at_most(counts[side], all, share) < 1.0 / 50)
+            return side ? BT_TREND_SHRANK : BT_TREND_GREW;
+    }
+    return BT_TREND_UNSURE;
+}

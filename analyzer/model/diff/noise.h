@@ -1,7 +1,8 @@
 /* How far two sides can differ by chance. For the files of this folder. */
 #pragma once
 
-#include "common/base/array.h"
+#include "analyzer/model/diff.h"
+#include "analyzer/model/spread.h"
 
 /* Of a count of samples. Chance alone passes this in about one of 30,000 functions. */
 #define BT_STANDARD_ERRORS 4
@@ -40,3 +41,13 @@ void bt_find_disturbed(const bt_figures *sides, double *medians, double *limits)
  * its limit. That is less when they were recorded in turns on a machine that drifts. As a second
  * try it is stricter: once in 100. Infinite unless the sides have as many. */
 double bt_paired_noise(const bt_figures *sides, const double *limits);
+
+/* Adds a percentile of one run's durations, of which there is at least one. */
+void bt_run_series_add_percentile(struct bt_run_series *series, const bt_durations *sorted,
+                                  double percent);
+/* The change between the two sides' series of those. It has no name. */
+struct bt_change bt_percentile_change(const struct bt_run_series *sides);
+
+/* Whether something happens more or less often: `counts` are how often it did on each side, and
+ * `chances` how long each side had for it, in any unit. Chance passes it once in 50. */
+enum bt_trend bt_count_trend(const uint64_t *counts, const double *chances);

@@ -1,0 +1,400 @@
+#include "analyzer/model/diff/frames.h"
+
+#include "analyzer/model/diff/noise.h"
+#include "analyzer/model/hitches/instances.h"
+#include "analyzer/model/walk.h"
+#include "common/base/clock.h"
+
+#include <math.h>
+
+/* Slow frames come in bursts, so those within this time are one piece of evidence. */
+#define OCCASION (500 * BT_MILLISECOND)
+/* Of the time that the frames' threads wanted a CPU. */
+#define NOTABLE_PREEMPTION 0.1
+
+static const char *const side_names[] = {"before", "after"};
+
+struct framed_run {
+    const struct bt_profile *profile;
+    size_t side;
+    struct bt_selection selection; /* of the threads that have the frames */
+    bt_instances frames;           /* the whole ones, by thread and then by time */
+    int64_t longest_cut;
+    uint64_t left_out;
+};
+
+struct framer {
+    struct bt_frame_diff *frames;
+    struct bt_hitch_options options;
+    BT_ARRAY(struct framed_run) runs; /* the first side's first */
+    bool is_partial;                  /* the sides do not hold the same kind of stretches */
+    const struct bt_progress *progress;
+    struct bt_error *error;
+};
+
+static void forget_runs(struct framer *framer)
+{
+    bt_array_for_each(run, &framer->runs) {
+        bt_selection_deinit(&run->selection);
+        bt_array_deinit(&run->frames);
+    }
+    bt_array_deinit(&framer->runs);
+}
+
+static int64_t add_times(int64_t sum, int64_t more)
+{
+    return sum + BT_MIN(more, INT64_MAX - sum);
+}
+
+/* ---- Listing ---- */
+
+static bool is_selected(const struct framed_run *run, int64_t start, int64_t duration)
+{
+    return bt_selection_touches(&run->selection,
+                                &(struct bt_event){.time = start, .duration = duration});
+}
+
+static bool list_frames(struct framer *framer, struct framed_run *run)
+{
+    bool is_whole =
+        bt_instances_list(run->profile->capture, &run->selection, &framer->options, &run->frames,
+                          &run->left_out, framer->progress, framer->error);
+    size_t kept = 0;
+    bt_array_for_each(frame, &run->frames) {
+        if (!is_selected(run, frame->start, frame->duration))
+            continue;
+        if (frame->flags & BT_SPAN_UNFINISHED)
+            run->longest_cut = BT_MAX(run->longest_cut, frame->duration);
+        else if (!frame->flags)
+            run->frames.items[kept++] = *frame;
+    }
+    run->frames.count = kept;
+    return is_whole;
+}
+
+/* A selection of workers is compared by the frames that they work for. */
+static bool list_run(struct framer *framer, struct framed_run *run)
+{
+    bt_selection_copy(&run->selection, &run->profile->selection);
+    if (!list_frames(framer, run))
+        return false;
+    if (run->frames.count || !run->selection.threads.count)
+        return true;
+    run->selection.threads.count = 0;
+    return list_frames(framer, run);
+}
+
+static bool list_runs(struct framer *framer, const struct bt_diff *diff,
+                      const struct bt_runs *sides, size_t *with_frames)
+{
+    forget_runs(framer);
+    for (size_t side = 0; side < 2; side++) {
+        bt_array_for_each(index, &diff->runs[side]) {
+            bt_array_push(&framer->runs, (struct framed_run){.profile = &sides[side].profiles[*index],
+                                                             .side = side});
+            if (!list_run(framer, &bt_array_last(&framer->runs)))
+                return false;
+            *with_frames += bt_array_last(&framer->runs).frames.count > 0;
+        }
+    }
+    return true;
+}
+
+/* ---- The figures ---- */
+
+/* From the first frame to the last, since no hitch can be found while a program starts. */
+static struct bt_range extent_of(const struct framed_run *run)
+{
+    struct bt_range extent = {BT_TIME_LIMIT, -BT_TIME_LIMIT};
+    bt_array_for_each(frame, &run->frames) {
+        extent.from = BT_MIN(extent.from, frame->start);
+        extent.to = BT_MAX(extent.to, frame->start + frame->duration);
+    }
+    return extent;
+}
+
+static int64_t length_of(const struct framer *framer, const struct framed_run *run)
+{
+    if (framer->options.busy || run->selection.parts.count)
+        return bt_selection_length(&run->selection, run->profile->capture);
+    struct bt_range extent = extent_of(run);
+    return extent.to - extent.from;
+}
+
+/* A longer side had more chances, and so had one with more frames or requests. Both must agree. */
+static enum bt_trend occasion_trend(const struct bt_frame_diff *frames, const uint64_t *occasions)
+{
+    const struct bt_frame_side *sides = frames->sides;
+    double lengths[] = {(double)sides[0].length, (double)sides[1].length};
+    double counts[] = {(double)sides[0].durations.count, (double)sides[1].durations.count};
+    enum bt_trend trend = bt_count_trend(occasions, lengths);
+    return trend == bt_count_trend(occasions, counts) ? trend : BT_TREND_UNSURE;
+}
+
+/* One burst of slow frames moves a high percentile as far as a lasting change does. */
+static bool rests_on_few_occasions(const struct framer *framer, const struct bt_change *change)
+{
+    uint64_t occasions[2] = {0};
+    double lengths[2] = {0};
+    bt_array_for_each(run, &framer->runs) {
+        const struct bt_instance *first = NULL;
+        bt_array_for_each(frame, &run->frames) {
+            if ((double)frame->duration <= (change->before + change->after) / 2 ||
+                (first && frame->thread == first->thread && frame->start - first->start < OCCASION))
+                continue;
+            first = frame;
+            occasions[run->side]++;
+        }
+        lengths[run->side] = (double)framer->frames->sides[run->side].length;
+    }
+    return bt_count_trend(occasions, lengths) != bt_change_trend(change);
+}
+
+static struct bt_frame_figure judge(const struct framer *framer, const struct bt_run_series *series,
+                                    double percent)
+{
+    const struct bt_frame_side *sides = framer->frames->sides;
+    struct bt_change change = bt_percentile_change(series);
+    change.calls_before = sides[0].durations.count;
+    change.calls_after = sides[1].durations.count;
+    enum bt_trend trend = bt_change_trend(&change);
+    bool is_measured = bt_runs_show_variation(series[0].count, series[1].count);
+    const char *doubt =
+        trend == BT_TREND_SAME                        ? ""
+        : framer->is_partial                          ? "not recorded alike"
+        : bt_percentile_has_too_few(&change, percent) ? "too few to be sure"
+        : trend == BT_TREND_UNSURE                    ? "within the noise"
+        : percent > 50 && !is_measured && rests_on_few_occasions(framer, &change)
+            ? "rests on a few moments"
+            : "";
+    return (struct bt_frame_figure){change, *doubt ? BT_TREND_UNSURE : trend, doubt};
+}
+
+static void measure(struct framer *framer)
+{
+    struct bt_frame_diff *frames = framer->frames;
+    struct bt_run_series medians[2] = {0}, tails[2] = {0};
+    bt_array_for_each(run, &framer->runs) {
+        struct bt_frame_side *side = &frames->sides[run->side];
+        bt_durations durations = {0};
+        bt_array_for_each(frame, &run->frames) {
+            bt_array_push(&durations, frame->duration);
+            bt_array_push(&side->durations, frame->duration);
+        }
+        bt_spread_of(&durations);
+        bt_run_series_add_percentile(&medians[run->side], &durations, 50);
+        bt_run_series_add_percentile(&tails[run->side], &durations, 99);
+        bt_array_deinit(&durations);
+        side->length = add_times(side->length, BT_MAX(length_of(framer, run), 1));
+    }
+    struct bt_change worst = {"", "", .noise = INFINITY,
+                              .before = (double)bt_spread_of(&frames->sides[0].durations).maximum,
+                              .after = (double)bt_spread_of(&frames->sides[1].durations).maximum};
+    frames->median = judge(framer, medians, 50);
+    frames->p99 = judge(framer, tails, 99);
+    frames->worst = (struct bt_frame_figure){worst, bt_change_trend(&worst),
+                                             worst.before == worst.after ? "" : "one is no proof"};
+}
+
+/* ---- What the figures do not show ---- */
+
+static void note_unlike_stretches(struct framer *framer)
+{
+    size_t inferred = 0;
+    uint64_t left_out = 0;
+    bt_array_for_each(run, &framer->runs) {
+        inferred += run->frames.items[0].has_inferred_edges;
+        left_out += run->left_out;
+    }
+    framer->is_partial = left_out || (inferred && inferred < framer->runs.count);
+    if (inferred)
+        bt_array_push(&framer->frames->notes,
+                      bt_format("%s busy stretches are inferred, and one may be several requests",
+                                inferred < framer->runs.count ? "some" : "the"));
+    if (left_out)
+        bt_array_push(&framer->frames->notes,
+                      bt_format("%s brief busy stretches were not recorded, so the percentiles are "
+                                "too high",
+                                bt_show_count(left_out).text));
+}
+
+/* A program that has ended was only shutting down. */
+static void note_hangs(struct framer *framer)
+{
+    struct bt_frame_diff *frames = framer->frames;
+    bt_array_for_each(run, &framer->runs) {
+        if (run->longest_cut > bt_array_last(&frames->sides[run->side].durations) &&
+            !*run->profile->capture->info.ending)
+            bt_array_push(&frames->notes,
+                          bt_format("%s, the last %s is not counted, since it had not ended after %s",
+                                    side_names[run->side], bt_hitch_noun(&framer->options),
+                                    bt_show_duration((double)run->longest_cut).text));
+    }
+}
+
+static void note_load(struct framer *framer)
+{
+    double preempted[2] = {0}, running[2] = {0};
+    bt_array_for_each(run, &framer->runs) {
+        BT_AUTO_SELECTION framing = {.range = extent_of(run)};
+        bt_array_for_each(frame, &run->frames)
+            bt_selection_add_thread(&framing, frame->thread);
+        BT_AUTO_WALK walk = bt_walk_over(run->profile->capture, &framing, BT_TRACK_STATES,
+                                         BT_ANY_METRIC, NULL, NULL);
+        while (bt_walk_next_track(&walk)) {
+            for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
+                uint32_t state = share.tag & BT_STATE_MASK;
+                if (state == BT_STATE_PREEMPTED || state == BT_STATE_RUNNING)
+                    (state == BT_STATE_RUNNING ? running : preempted)[run->side] +=
+                        (double)share.duration;
+            }
+        }
+    }
+    if (running[0] <= 0 || running[1] <= 0)
+        return;
+    struct bt_frame_diff *frames = framer->frames;
+    double shares[2];
+    for (size_t side = 0; side < 2; side++)
+        shares[side] = preempted[side] / (preempted[side] + running[side]);
+    frames->load_differs = fabs(shares[1] - shares[0]) > NOTABLE_PREEMPTION;
+    if (frames->load_differs)
+        bt_array_push(&frames->notes,
+                      bt_format("the %s thread waited for a CPU for %.0f%% of its time at work "
+                                "before, and for %.0f%% after",
+                                frames->is_busy ? "loop's" : "frames'", 100 * shares[0],
+                                100 * shares[1]));
+}
+
+/* ---- Hitches ---- */
+
+/* `occasion` is the latest in this run, and is empty before the first. */
+static void count_hitch(struct bt_hitch_change *change, size_t side, const struct bt_hitch *hitch,
+                        struct bt_range *occasion)
+{
+    change->counts[side]++;
+    change->costs[side] = add_times(change->costs[side], bt_hitch_cost(hitch));
+    if (occasion->from == occasion->to || hitch->start >= occasion->to) {
+        *occasion = (struct bt_range){hitch->start, hitch->start + OCCASION};
+        change->occasions[side]++;
+    }
+}
+
+static bool count_hitches(struct framer *framer, const struct framed_run *run,
+                          struct bt_hitch_groups *groups)
+{
+    struct bt_frame_diff *frames = framer->frames;
+    BT_CLEANUP(bt_hitches_deinit) struct bt_hitches hitches;
+    if (!bt_hitches_init(&hitches, run->profile->capture, &run->selection, &framer->options,
+                         framer->progress, framer->error))
+        return false;
+    bt_hitch_groups_add(groups, &hitches);
+    size_t count = groups->groups.count;
+    bt_array_resize(&frames->causes, count);
+    BT_AUTO_FREE struct bt_range *occasions = bt_allocate(count + 1, sizeof *occasions);
+    bt_array_for_each(hitch, &hitches.found) {
+        if (!is_selected(run, hitch->start, hitch->duration))
+            continue;
+        size_t cause = bt_hitch_groups_index_of(groups, hitch);
+        count_hitch(&frames->causes.items[cause], run->side, hitch, &occasions[cause]);
+        count_hitch(&frames->hitches, run->side, hitch, &occasions[count]);
+    }
+    return true;
+}
+
+static int compare_causes(const void *first, const void *second, void *frames)
+{
+    const struct bt_hitch_change *causes[] = {first, second};
+    double changes[2];
+    for (size_t i = 0; i < 2; i++)
+        changes[i] = fabs(bt_hitch_change_loss(frames, causes[i], 1) -
+                          bt_hitch_change_loss(frames, causes[i], 0));
+    int order = BT_COMPARE(changes[1], changes[0]);
+    return order ? order : strcmp(causes[0]->title, causes[1]->title);
+}
+
+static bool compare_hitches(struct framer *framer)
+{
+    struct bt_frame_diff *frames = framer->frames;
+    BT_CLEANUP(bt_hitch_groups_deinit) struct bt_hitch_groups groups = {0};
+    bt_array_for_each(run, &framer->runs) {
+        if (!count_hitches(framer, run, &groups))
+            return false;
+    }
+    frames->hitches.trend = occasion_trend(frames, frames->hitches.occasions);
+    frames->causes.count = 0;
+    for (size_t i = 0; i < groups.groups.count; i++) {
+        const struct bt_hitch_group *group = &groups.groups.items[i];
+        struct bt_hitch_change cause = frames->causes.items[i];
+        if (!cause.counts[0] && !cause.counts[1])
+            continue;
+        cause.title = bt_hitch_group_title(group);
+        cause.kind = bt_copy_if_any(group->kind);
+        cause.function = bt_copy_if_any(group->function);
+        cause.trend = occasion_trend(frames, cause.occasions);
+        frames->causes.items[frames->causes.count++] = cause;
+    }
+    if (frames->causes.count)
+        qsort_r(frames->causes.items, frames->causes.count, sizeof *frames->causes.items,
+                compare_causes, frames);
+    return true;
+}
+
+bool bt_frame_diff_init(struct bt_frame_diff *frames, const struct bt_diff *diff,
+                        const struct bt_runs *sides, const struct bt_progress *progress,
+                        struct bt_error *error)
+{
+    *frames = (struct bt_frame_diff){0};
+    if (sides[0].instances)
+        return true;
+    BT_CLEANUP(forget_runs) struct framer framer = {frames, .progress = progress, .error = error};
+    size_t with_frames = 0;
+    if (!list_runs(&framer, diff, sides, &with_frames))
+        return false;
+    frames->is_busy = framer.options.busy = !with_frames;
+    if (frames->is_busy && !list_runs(&framer, diff, sides, &with_frames))
+        return false;
+    frames->exists = with_frames == framer.runs.count;
+    if (!frames->exists) {
+        if (!frames->is_busy)
+            bt_texts_add(&frames->notes,
+                         "frame times are not compared, since not every side has frames");
+        return true;
+    }
+    note_unlike_stretches(&framer);
+    measure(&framer);
+    note_hangs(&framer);
+    note_load(&framer);
+    return compare_hitches(&framer);
+}
+
+void bt_frame_diff_deinit(struct bt_frame_diff *frames)
+{
+    for (size_t side = 0; side < 2; side++)
+        bt_array_deinit(&frames->sides[side].durations);
+    bt_array_for_each(cause, &frames->causes) {
+        free(cause->title);
+        free(cause->kind);
+        free(cause->function);
+    }
+    bt_array_deinit(&frames->causes);
+    bt_texts_deinit(&frames->notes);
+}
+
+double bt_hitch_change_loss(const struct bt_frame_diff *frames,
+                            const struct bt_hitch_change *change, size_t side)
+{
+    return (double)change->costs[side] / (double)frames->sides[side].length;
+}
+
+const char *bt_hitch_change_word(const struct bt_frame_diff *frames,
+                                 const struct bt_hitch_change *change)
+{
+    if (!change->counts[0] != !change->counts[1])
+        return change->counts[0] ? "gone" : "new";
+    if (change->trend == BT_TREND_GREW || change->trend == BT_TREND_SHRANK)
+        return change->trend == BT_TREND_GREW ? "more" : "fewer";
+    double expected = (double)change->counts[0] * (double)frames->sides[1].length /
+                      (double)frames->sides[0].length;
+    double growth = (double)change->counts[1] - expected;
+    return fabs(growth) <= 0.1 * expected ? "as many" : growth > 0 ? "more" : "fewer";
+}
