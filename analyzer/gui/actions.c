@@ -1,5 +1,6 @@
 #include "analyzer/gui/actions.h"
 
+#include "analyzer/gui/compare/starting.h"
 #include "analyzer/gui/dialogs/compare_dialog.h"
 #include "analyzer/gui/dialogs/names_dialog.h"
 #include "analyzer/gui/dialogs/shortcuts_dialog.h"
@@ -86,6 +87,7 @@ static const struct action {
         ALWAYS,
         WITH_A_TAB,
         WITH_A_CAPTURE,
+        WITH_A_BEFORE,
     } when;
     const char *keys; /* separated by spaces; NULL for none */
     const char *title;
@@ -96,6 +98,10 @@ static const struct action {
     {"win.export", export, ALWAYS, "<Control>e", "Export"},
     {"win.export-selection", bt_export_dialog_show_selection, WITH_A_CAPTURE, NULL, NULL},
     {"win.compare", bt_compare_dialog_show, ALWAYS, "<Control>d", "Compare"},
+    {"win.use-as-before", bt_compare_use_as_before, WITH_A_CAPTURE, "<Control>b",
+     "Use the selection as Before"},
+    {"win.compare-with-before", bt_compare_with_before, WITH_A_BEFORE, "<Control><Shift>b",
+     "Compare the selection with Before"},
     {"win.add-names", bt_names_dialog_show, WITH_A_CAPTURE, NULL, NULL},
     {"win.launch", launch, ALWAYS, "<Control>r", "Launch a program"},
     {"app.capture", bt_capture_by_hotkey, ALWAYS, "<Control><Shift>t", "Capture"},
@@ -151,7 +157,11 @@ void bt_actions_update(struct bt_workspace *workspace)
 {
     GtkWidget *page = bt_workspace_current_page(workspace);
     const bool allowed[] = {
-        [ALWAYS] = true, [WITH_A_TAB] = page != NULL, [WITH_A_CAPTURE] = bt_tab_item(page) != NULL};
+        [ALWAYS] = true,
+        [WITH_A_TAB] = page != NULL,
+        [WITH_A_CAPTURE] = bt_tab_item(page) != NULL,
+        [WITH_A_BEFORE] = bt_tab_item(page) && bt_compare_has_before(workspace),
+    };
     for (const struct action *row = actions; row < actions + G_N_ELEMENTS(actions); row++) {
         GAction *action = g_action_map_lookup_action(map_of(workspace, row), bare_name(row));
         g_simple_action_set_enabled(G_SIMPLE_ACTION(action), allowed[row->when]);

@@ -5,6 +5,8 @@ endif
 
 gui_sources = files(
   'actions.c', 'main.c', 'main_window.c', 'workspace.c',
+  'compare/compare_view.c', 'compare/frame_chart.c', 'compare/frames_panel.c', 'compare/side.c',
+  'compare/starting.c',
   'dialogs/compare_dialog.c', 'dialogs/names_dialog.c', 'dialogs/shortcuts_dialog.c',
   'dialogs/source_dialog.c',
   'export/details_panel.c', 'export/export_dialog.c', 'export/export_order.c',
@@ -30,7 +32,7 @@ gui_sources = files(
   'timeline/lanes/frames.c', 'timeline/lanes/lane.c', 'timeline/lanes/marks.c',
   'timeline/lanes/thread.c', 'timeline/lanes/group.c', 'timeline/lanes/rivals.c',
   'timeline/arranging.c', 'timeline/header.c', 'timeline/track_controls.c',
-  'views/capture_view.c', 'views/compare_view.c', 'views/keys.c',
+  'views/capture_view.c', 'views/keys.c',
   'views/folding_choice.c', 'views/selection_bar.c',
   'widgets/cell.c', 'widgets/controls.c', 'widgets/flame_graph.c', 'widgets/hover_card.c',
   'widgets/palette.c', 'widgets/pen.c', 'widgets/positions.c', 'widgets/row_order.c',

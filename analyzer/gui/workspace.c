@@ -14,20 +14,20 @@ BtCaptureItem *bt_tab_item(GtkWidget *page)
     return page ? g_object_get_data(G_OBJECT(page), "bt-item") : NULL;
 }
 
-static struct bt_workspace *workspace_of(GtkWidget *page)
+struct bt_workspace *bt_tab_workspace(GtkWidget *page)
 {
     return g_object_get_data(G_OBJECT(page), "bt-workspace");
 }
 
 static void close_page(GtkWidget *page)
 {
-    bt_workspace_close_tab(workspace_of(page), page);
+    bt_workspace_close_tab(bt_tab_workspace(page), page);
 }
 
 static void on_tab_pressed(GtkWidget *page, G_GNUC_UNUSED int presses, double x, double y,
                            GtkGestureSingle *gesture)
 {
-    struct bt_workspace *workspace = workspace_of(page);
+    struct bt_workspace *workspace = bt_tab_workspace(page);
     guint button = gtk_gesture_single_get_current_button(gesture);
     if (button == GDK_BUTTON_PRIMARY)
         return;

@@ -36,3 +36,5 @@ GPtrArray *bt_workspace_captures(const struct bt_workspace *workspace);
 /* Both accept NULL, and give NULL for it. The item is NULL unless the page shows a capture. */
 const char *bt_tab_title(GtkWidget *page);
 BtCaptureItem *bt_tab_item(GtkWidget *page);
+
+struct bt_workspace *bt_tab_workspace(GtkWidget *page);

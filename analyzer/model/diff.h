@@ -86,13 +86,10 @@ struct bt_diff {
 void bt_diff_match_metrics(const struct bt_capture *before, struct bt_selection *before_selection,
                            const struct bt_capture *after, struct bt_selection *after_selection);
 
-/* Fails when the profiles cannot be compared on that basis, and says why. Call bt_diff_deinit after
- * a failure too. */
-bool bt_diff_init(struct bt_diff *diff, const struct bt_profile *before,
-                  const struct bt_profile *after, enum bt_basis basis, struct bt_error *error);
-/* The same for two sides, before and after. */
-bool bt_diff_init_runs(struct bt_diff *diff, const struct bt_runs *sides, enum bt_basis basis,
-                       struct bt_error *error);
+/* `sides` are two: before and after. Fails when they cannot be compared on that basis, and says
+ * why. Call bt_diff_deinit after a failure too. */
+bool bt_diff_init(struct bt_diff *diff, const struct bt_runs *sides, enum bt_basis basis,
+                  struct bt_error *error);
 void bt_diff_deinit(struct bt_diff *diff);
 
 /* A percentile of the durations of the zones of that name, or of the frames when it is NULL.

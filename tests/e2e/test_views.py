@@ -219,7 +219,7 @@ def test_compare_shows_what_diff_prints(machine, display):
         assert [(row["Change"], row["Relative"]) for row in rows[:5]] == [
             ("−2,000", "−66.7%"), ("+1,000", "+100.0%"), ("+700", "new"), ("−500", "−100.0%"),
             ("+10", "unsure")]
-        app.find("In total: 5,500 → 4,710 (−14.4%)")
+        app.find("samples: from 5,500 to 4,710 (-14.4%).")
 
         graph = app.find(name="differential-flame-graph")
         app.click(graph.point(0.5, 0.9))
@@ -227,7 +227,7 @@ def test_compare_shows_what_diff_prints(machine, display):
         app.key("Down", "Down")
         app.find(name="flame-card", text=re.compile(r"^draw\nDeep: 1,000 → 2,000 \(\+100.0%\)"))
         app.click(name="swap")
-        app.find("In total: 4,710 → 5,500 (+16.8%)")
+        app.find("samples: from 4,710 to 5,500 (+16.8%).")
         app.pick("basis", "Per Frame")
         app.find_text("cannot be compared")
         app.key("ctrl+w")

@@ -213,7 +213,7 @@ def test_compare_an_open_capture_with_a_file(machine, display):
         app.menu("File", "Compare…")
         app.find(name="after", shows="after.folded")
         app.click(node="button", shows="Compare")
-        app.find("Choose two different captures.")
+        app.find("Choose two different captures, or two ranges of one.")
         app.click("Browse…")
         app.choose_file(machine.home / "before.folded")
         app.find(name="before", shows="before.folded")

@@ -4,7 +4,8 @@
 #include "analyzer/model/annotate/annotation.h"
 #include "analyzer/model/callers.h"
 #include "analyzer/model/costs.h"
-#include "analyzer/model/diff.h"
+#include "analyzer/model/diff/histogram.h"
+#include "analyzer/model/diff/summary.h"
 #include "analyzer/model/hitches.h"
 #include "analyzer/model/overview.h"
 #include "analyzer/model/timeline/picture.h"
@@ -129,6 +130,16 @@ void fuzz_add_exports(fuzz_seeds *seeds, const char *format)
 
 /* ---- Use ---- */
 
+static void compare_frames(const struct bt_diff *diff, const struct bt_runs *sides)
+{
+    BT_CLEANUP(bt_frame_diff_deinit) struct bt_frame_diff frames;
+    bt_frame_diff_init(&frames, diff, sides, NULL, &error);
+    BT_CLEANUP(bt_diff_summary_deinit) struct bt_diff_summary summary;
+    bt_diff_summary_init(&summary, diff, &frames, sides, bt_copy_text);
+    if (frames.exists)
+        bt_histogram_init(&(struct bt_histogram){0}, &frames, BT_MOST_BINS);
+}
+
 static void query_profile(const struct bt_capture *capture, const struct bt_selection *selection,
                           size_t choice)
 {
@@ -149,7 +160,9 @@ static void query_profile(const struct bt_capture *capture, const struct bt_sele
         bt_annotation_init(&annotation, &profile, costs.items[choice % costs.count].function, NULL);
     }
     struct bt_diff diff;
-    bt_diff_init(&diff, &profile, &profile, (enum bt_basis)(choice % (BT_BASIS_SHARE + 1)), &error);
+    const struct bt_runs sides[] = {{&profile, .count = 1}, {&profile, .count = 1}};
+    if (bt_diff_init(&diff, sides, (enum bt_basis)(choice % (BT_BASIS_SHARE + 1)), &error))
+        compare_frames(&diff, sides);
     bt_diff_deinit(&diff);
 }
 

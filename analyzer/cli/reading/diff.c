@@ -152,7 +152,7 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
                                     {after.profiles.items, .count = after.profiles.count}};
     comparison.sides = sides;
     enum bt_basis basis = (enum bt_basis)bt_option_choice(call, "per", BT_BASIS_AUTO);
-    if (!bt_diff_init_runs(&comparison.diff, sides, basis, error) ||
+    if (!bt_diff_init(&comparison.diff, sides, basis, error) ||
         !bt_frame_diff_init(&comparison.frames, &comparison.diff, sides,
                             bt_terminal_progress("Finding hitches"), error))
         return false;

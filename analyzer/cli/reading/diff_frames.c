@@ -20,7 +20,8 @@ static void write_trend(struct bt_json *json, enum bt_trend trend)
     bt_json_text(json, "trend", names[trend]);
 }
 
-static void write_figure(struct bt_json *json, const char *key, const struct bt_frame_figure *figure)
+static void write_figure(struct bt_json *json, const char *key,
+                         const struct bt_frame_figure *figure)
 {
     bt_json_begin_object(json, key);
     bt_json_number(json, "before_ns", round(figure->change.before));
@@ -30,7 +31,8 @@ static void write_figure(struct bt_json *json, const char *key, const struct bt_
     bt_json_end_object(json);
 }
 
-static void write_hitches(struct bt_json *json, const char *key, const struct bt_hitch_change *change)
+static void write_hitches(struct bt_json *json, const char *key,
+                          const struct bt_hitch_change *change)
 {
     bt_json_begin_object(json, key);
     if (change->title) {
@@ -187,7 +189,8 @@ static void print_markdown_table(const char *title, const bt_summary_rows *rows,
                row->change.text, *row->doubt ? " " : "", row->doubt);
     }
     if (rows->count > limit)
-        printf("\nSmaller causes that are not shown: %s.\n", bt_show_count(rows->count - limit).text);
+        printf("\nSmaller causes that are not shown: %s.\n",
+               bt_show_count(rows->count - limit).text);
     putchar('\n');
 }
 

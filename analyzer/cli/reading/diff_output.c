@@ -29,10 +29,12 @@ static bool has_preempted_time(const struct bt_diff *diff)
 
 #define AUTO_SUMMARY BT_CLEANUP(bt_diff_summary_deinit) struct bt_diff_summary
 
-static struct bt_diff_summary summarize(const struct bt_comparison *comparison, bt_name_quoter *quote)
+static struct bt_diff_summary summarize(const struct bt_comparison *comparison,
+                                        bt_name_quoter *quote)
 {
     struct bt_diff_summary summary;
-    bt_diff_summary_init(&summary, &comparison->diff, &comparison->frames, comparison->sides, quote);
+    bt_diff_summary_init(&summary, &comparison->diff, &comparison->frames, comparison->sides,
+                         quote);
     return summary;
 }
 
@@ -117,8 +119,9 @@ static char *name_percentile(const struct bt_compared_percentile *percentile, co
 }
 
 /* The lines above the table of functions. */
-static void list_totals(const struct bt_comparison *comparison, const struct bt_diff_summary *summary,
-                        bt_name_quoter *quote, bt_texts *lines)
+static void list_totals(const struct bt_comparison *comparison,
+                        const struct bt_diff_summary *summary, bt_name_quoter *quote,
+                        bt_texts *lines)
 {
     bt_array_for_each(line, &summary->totals)
         bt_texts_add(lines, *line);
@@ -151,7 +154,8 @@ void bt_comparison_print_table(const struct bt_comparison *comparison)
     const struct bt_scale *scale = &comparison->scale;
     BT_CLEANUP(bt_texts_deinit) bt_texts lines = {0};
     AUTO_SUMMARY summary = summarize(comparison, bt_copy_text);
-    bt_frame_diff_print(&comparison->frames, &summary, comparison->has_limit ? comparison->limit : USUAL_ROWS);
+    bt_frame_diff_print(&comparison->frames, &summary,
+                        comparison->has_limit ? comparison->limit : USUAL_ROWS);
     list_totals(comparison, &summary, bt_copy_text, &lines);
     bt_array_for_each(line, &lines)
         bt_print_line("%s", *line);
@@ -169,8 +173,7 @@ void bt_comparison_print_table(const struct bt_comparison *comparison)
 /* ---- The gate ---- */
 
 /* What fails, as a new string; "" when nothing does. */
-static char *list_regressions(const struct bt_comparison *comparison,
-                              bt_name_quoter *show)
+static char *list_regressions(const struct bt_comparison *comparison, bt_name_quoter *show)
 {
     const struct bt_diff *diff = &comparison->diff;
     bt_buffer list = {0};
@@ -288,7 +291,8 @@ void bt_comparison_print_markdown(const struct bt_comparison *comparison)
         printf("**Passed.** Nothing clearly grew by more than %g%%.\n\n", comparison->fail_above);
     BT_CLEANUP(bt_texts_deinit) bt_texts lines = {0};
     AUTO_SUMMARY summary = summarize(comparison, as_code);
-    bt_frame_diff_print_markdown(&summary, as_code, comparison->has_limit ? comparison->limit : USUAL_ROWS);
+    bt_frame_diff_print_markdown(&summary, as_code,
+                                 comparison->has_limit ? comparison->limit : USUAL_ROWS);
     list_totals(comparison, &summary, as_code, &lines);
     if (!*list)
         list_doubts(comparison, &lines);

@@ -1,4 +1,4 @@
-/* File > Compare: chooses two captures or files, and opens a tab that compares them. */
+/* File > Compare: chooses two captures, files or ranges, and opens a tab that compares them. */
 #pragma once
 
 #include "analyzer/gui/workspace.h"

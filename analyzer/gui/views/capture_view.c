@@ -1,5 +1,6 @@
 #include "analyzer/gui/views/capture_view.h"
 
+#include "analyzer/gui/compare/starting.h"
 #include "analyzer/gui/pages/page.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
@@ -135,6 +136,8 @@ static GtkWidget *new_views(BtCaptureView *view)
     BtScope *scope = view->parts.scope;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     GtkWidget *bar = bt_pack(column, bt_selection_bar_new(scope));
+    gtk_box_insert_child_after(GTK_BOX(bar), bt_compare_buttons_new(),
+                               gtk_widget_get_first_child(bar));
     add_warnings_button(view, bar);
     if (view->parts.hitches) {
         GtkWidget *toggle = g_object_new(GTK_TYPE_TOGGLE_BUTTON, "label", "Hitches", "name",

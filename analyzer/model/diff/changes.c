@@ -49,8 +49,8 @@ static struct bt_change make_change(const struct row_series *series, const char 
 
 /* Several runs show all of a total's noise. Of a single one, a total that is measured has none from
  * sampling, and is allowed the little that a machine varies by. */
-static struct bt_change compare_wholes(const struct bt_diff *diff, const struct bt_comparer *comparer,
-                                       bool with_preempted)
+static struct bt_change compare_wholes(const struct bt_diff *diff,
+                                       const struct bt_comparer *comparer, bool with_preempted)
 {
     struct row_series series = {0};
     double one_sample = 0, least = 0;
@@ -67,6 +67,8 @@ static struct bt_change compare_wholes(const struct bt_diff *diff, const struct 
     double in_pairs = has_preempted ? INFINITY : comparer->paired_noise;
     if (diff->has_measured_noise)
         noise = fmax(fmin(bt_measured_noise(series.selves, false), in_pairs), one_sample);
+    else if (diff->has_measured_totals && comparer->sides[0].instances)
+        noise = 0; /* they were chosen for their lengths */
     else if (diff->has_measured_totals)
         noise = fmin(noise, fmax(least, BT_ASSUMED_VARIATION * series.selves[0].mean +
                                             BT_STANDARD_ERRORS * one_sample));
@@ -99,8 +101,8 @@ static void list_changes(struct bt_diff *diff, const struct bt_comparer *compare
     diff->own_whole = compare_wholes(diff, comparer, false);
 }
 
-bool bt_diff_init_runs(struct bt_diff *diff, const struct bt_runs *sides, enum bt_basis basis,
-                       struct bt_error *error)
+bool bt_diff_init(struct bt_diff *diff, const struct bt_runs *sides, enum bt_basis basis,
+                  struct bt_error *error)
 {
     *diff = (struct bt_diff){.basis = basis};
     BT_CLEANUP(bt_comparer_deinit) struct bt_comparer comparer;
@@ -109,12 +111,6 @@ bool bt_diff_init_runs(struct bt_diff *diff, const struct bt_runs *sides, enum b
     list_changes(diff, &comparer);
     bt_comparer_merge_trees(&comparer, diff);
     return true;
-}
-
-bool bt_diff_init(struct bt_diff *diff, const struct bt_profile *before,
-                  const struct bt_profile *after, enum bt_basis basis, struct bt_error *error)
-{
-    return bt_diff_init_runs(diff, (struct bt_runs[]){{before, .count = 1}, {after, .count = 1}}, basis, error);
 }
 
 void bt_diff_deinit(struct bt_diff *diff)

@@ -74,7 +74,8 @@ static void add_functions(struct bt_compared_run *run, struct bt_matcher *matche
 /* Frames that the range cuts count in part. */
 static double count_frames(const struct bt_profile *profile)
 {
-    const struct bt_selection every_thread = {.range = profile->selection.range, .parts = profile->selection.parts};
+    const struct bt_selection every_thread = {.range = profile->selection.range,
+                                              .parts = profile->selection.parts};
     double count = 0;
     BT_AUTO_WALK walk =
         bt_walk_over(profile->capture, &every_thread, BT_TRACK_FRAMES, BT_ANY_METRIC, NULL, NULL);
@@ -190,15 +191,15 @@ static void leave_out_disturbed(struct bt_diff *diff, struct bt_comparer *compar
     diff->has_measured_noise = bt_runs_show_variation(diff->runs[0].count, diff->runs[1].count);
 }
 
-bool bt_comparer_init(struct bt_comparer *comparer, const struct bt_runs *sides, struct bt_diff *diff,
-                      struct bt_error *error)
+bool bt_comparer_init(struct bt_comparer *comparer, const struct bt_runs *sides,
+                      struct bt_diff *diff, struct bt_error *error)
 {
     *comparer = (struct bt_comparer){.sides = sides};
     bt_matcher_init(&comparer->matcher, sides, diff);
     for (size_t side = 2; side-- > 0;) {
         for (size_t i = 0; i < sides[side].count; i++) {
             struct bt_compared_run run = {&sides[side].profiles[i], side, i,
-                                       .title = bt_run_title(sides, side, i)};
+                                          .title = bt_run_title(sides, side, i)};
             add_functions(&run, &comparer->matcher);
             bt_array_push(&comparer->runs, run);
         }

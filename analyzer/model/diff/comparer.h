@@ -18,8 +18,8 @@ struct bt_compared_run {
     size_t index; /* in the side */
     struct bt_shown title;
     double frames;
-    double scale;                    /* from a weight to the basis, unless that is per call */
-    double sample_weight;            /* the mean; 0 when the metric is measured and not sampled */
+    double scale;         /* from a weight to the basis, unless that is per call */
+    double sample_weight; /* the mean; 0 when the metric is measured and not sampled */
     BT_ARRAY(struct bt_amount) amounts; /* by row; they may end sooner */
     struct bt_amount whole;             /* without what is left out */
     double preempted;
@@ -27,15 +27,16 @@ struct bt_compared_run {
 
 struct bt_comparer {
     const struct bt_runs *sides;
-    BT_ARRAY(struct bt_compared_run) runs; /* the second side's first, which gives rows their order */
-    double paired_noise;                /* of the total less preempted time */
+    BT_ARRAY(struct bt_compared_run)
+    runs;                /* the second side's first, which gives rows their order */
+    double paired_noise; /* of the total less preempted time */
     struct bt_matcher matcher;
 };
 
 /* Gives the diff its basis, its runs and their notes. Call bt_comparer_deinit after a failure too.
  */
-bool bt_comparer_init(struct bt_comparer *comparer, const struct bt_runs *sides, struct bt_diff *diff,
-                      struct bt_error *error);
+bool bt_comparer_init(struct bt_comparer *comparer, const struct bt_runs *sides,
+                      struct bt_diff *diff, struct bt_error *error);
 void bt_comparer_deinit(struct bt_comparer *comparer);
 
 /* Gives the diff its nodes. */

@@ -2,6 +2,7 @@
 
 #include "analyzer/model/diff/noise.h"
 #include "analyzer/model/hitches/instances.h"
+#include "analyzer/model/hitches/wording.h"
 #include "analyzer/model/walk.h"
 #include "common/base/clock.h"
 
@@ -9,8 +10,10 @@
 
 /* Slow frames come in bursts, so those within this time are one piece of evidence. */
 #define OCCASION (500 * BT_MILLISECOND)
-/* Of the time that the frames' threads wanted a CPU. */
-#define NOTABLE_PREEMPTION 0.1
+/* Of a side's time, or of that in which the frames' threads wanted a CPU. */
+#define NOTABLE_SHARE 0.1
+/* Of two rates of hitches that are not clearly different. */
+#define NOTABLE_RATIO 1.5
 
 static const char *const side_names[] = {"before", "after"};
 
@@ -90,8 +93,9 @@ static bool list_runs(struct framer *framer, const struct bt_diff *diff,
     forget_runs(framer);
     for (size_t side = 0; side < 2; side++) {
         bt_array_for_each(index, &diff->runs[side]) {
-            bt_array_push(&framer->runs, (struct framed_run){.profile = &sides[side].profiles[*index],
-                                                             .side = side});
+            bt_array_push(
+                &framer->runs,
+                (struct framed_run){.profile = &sides[side].profiles[*index], .side = side});
             if (!list_run(framer, &bt_array_last(&framer->runs)))
                 return false;
             *with_frames += bt_array_last(&framer->runs).frames.count > 0;
@@ -159,14 +163,13 @@ static struct bt_frame_figure judge(const struct framer *framer, const struct bt
     change.calls_after = sides[1].durations.count;
     enum bt_trend trend = bt_change_trend(&change);
     bool is_measured = bt_runs_show_variation(series[0].count, series[1].count);
-    const char *doubt =
-        trend == BT_TREND_SAME                        ? ""
-        : framer->is_partial                          ? "not recorded alike"
-        : bt_percentile_has_too_few(&change, percent) ? "too few to be sure"
-        : trend == BT_TREND_UNSURE                    ? "within the noise"
-        : percent > 50 && !is_measured && rests_on_few_occasions(framer, &change)
-            ? "rests on a few moments"
-            : "";
+    const char *doubt = trend == BT_TREND_SAME                        ? ""
+                        : framer->is_partial                          ? "not recorded alike"
+                        : bt_percentile_has_too_few(&change, percent) ? "too few to be sure"
+                        : trend == BT_TREND_UNSURE                    ? "within the noise"
+                        : percent > 50 && !is_measured && rests_on_few_occasions(framer, &change)
+                            ? "rests on a few moments"
+                            : "";
     return (struct bt_frame_figure){change, *doubt ? BT_TREND_UNSURE : trend, doubt};
 }
 
@@ -225,10 +228,27 @@ static void note_hangs(struct framer *framer)
     bt_array_for_each(run, &framer->runs) {
         if (run->longest_cut > bt_array_last(&frames->sides[run->side].durations) &&
             !*run->profile->capture->info.ending)
-            bt_array_push(&frames->notes,
-                          bt_format("%s, the last %s is not counted, since it had not ended after %s",
-                                    side_names[run->side], bt_hitch_noun(&framer->options),
-                                    bt_show_duration((double)run->longest_cut).text));
+            bt_array_push(
+                &frames->notes,
+                bt_format("%s, the last %s is not counted, since it had not ended after %s",
+                          side_names[run->side], bt_hitch_noun(&framer->options),
+                          bt_show_duration((double)run->longest_cut).text));
+    }
+}
+
+static void note_time_without_frames(struct framer *framer)
+{
+    int64_t selected[2] = {0};
+    bt_array_for_each(run, &framer->runs)
+        selected[run->side] = add_times(
+            selected[run->side], bt_selection_length(&run->selection, run->profile->capture));
+    for (size_t side = 0; side < 2; side++) {
+        int64_t rest = selected[side] - framer->frames->sides[side].length;
+        if ((double)rest > NOTABLE_SHARE * (double)selected[side])
+            bt_array_push(&framer->frames->notes,
+                          bt_format("%s, the functions' figures include %s outside whole frames, "
+                                    "such as the start-up",
+                                    side_names[side], bt_show_duration((double)rest).text));
     }
 }
 
@@ -256,7 +276,7 @@ static void note_load(struct framer *framer)
     double shares[2];
     for (size_t side = 0; side < 2; side++)
         shares[side] = preempted[side] / (preempted[side] + running[side]);
-    frames->load_differs = fabs(shares[1] - shares[0]) > NOTABLE_PREEMPTION;
+    frames->load_differs = fabs(shares[1] - shares[0]) > NOTABLE_SHARE;
     if (frames->load_differs)
         bt_array_push(&frames->notes,
                       bt_format("the %s thread waited for a CPU for %.0f%% of its time at work "
@@ -363,6 +383,7 @@ bool bt_frame_diff_init(struct bt_frame_diff *frames, const struct bt_diff *diff
     note_unlike_stretches(&framer);
     measure(&framer);
     note_hangs(&framer);
+    note_time_without_frames(&framer);
     note_load(&framer);
     return compare_hitches(&framer);
 }
@@ -395,6 +416,9 @@ const char *bt_hitch_change_word(const struct bt_frame_diff *frames,
         return change->trend == BT_TREND_GREW ? "more" : "fewer";
     double expected = (double)change->counts[0] * (double)frames->sides[1].length /
                       (double)frames->sides[0].length;
-    double growth = (double)change->counts[1] - expected;
-    return fabs(growth) <= 0.1 * expected ? "as many" : growth > 0 ? "more" : "fewer";
+    double after = (double)change->counts[1];
+    if (change->counts[1] > change->counts[0] && after >= NOTABLE_RATIO * expected)
+        return "more";
+    return change->counts[1] < change->counts[0] && NOTABLE_RATIO * after <= expected ? "fewer"
+                                                                                      : "similar";
 }

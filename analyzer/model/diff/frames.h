@@ -14,8 +14,8 @@ struct bt_frame_side {
 
 /* The hitches of one cause, or all of them. */
 struct bt_hitch_change {
-    char *title;    /* any bytes; NULL for all */
-    char *kind;     /* as in struct bt_hitch_group; may be NULL, as may the next */
+    char *title; /* any bytes; NULL for all */
+    char *kind;  /* as in struct bt_hitch_group; may be NULL, as may the next */
     char *function;
     uint64_t counts[2];
     uint64_t occasions[2]; /* hitches that are close together count once */
@@ -52,6 +52,7 @@ void bt_frame_diff_deinit(struct bt_frame_diff *frames);
 /* The share of a side's time that these hitches cost. */
 double bt_hitch_change_loss(const struct bt_frame_diff *frames,
                             const struct bt_hitch_change *change, size_t side);
-/* "gone", "new", "fewer", "more" or "as many", for the sides' lengths, whether it is sure or not. */
+/* "gone", "new", "fewer", "more" or "similar", for the sides' lengths, whether it is sure or not.
+ */
 const char *bt_hitch_change_word(const struct bt_frame_diff *frames,
                                  const struct bt_hitch_change *change);

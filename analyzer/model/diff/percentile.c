@@ -9,7 +9,8 @@ static void gather_durations(const struct bt_profile *profile, const char *zone,
                              bt_durations *durations)
 {
     const struct bt_capture *capture = profile->capture;
-    const struct bt_selection every_thread = {.range = profile->selection.range, .parts = profile->selection.parts};
+    const struct bt_selection every_thread = {.range = profile->selection.range,
+                                              .parts = profile->selection.parts};
     BT_AUTO_WALK walk =
         bt_walk_over(capture, zone ? &profile->selection : &every_thread,
                      zone ? BT_TRACK_ZONES : BT_TRACK_FRAMES, BT_ANY_METRIC, NULL, NULL);

@@ -1,5 +1,6 @@
 #include "analyzer/model/diff/summary.h"
 
+#include "analyzer/model/folding.h"
 #include "analyzer/model/hitches.h"
 #include "common/base/buffer.h"
 
@@ -73,7 +74,8 @@ static char *name_metric(const struct bt_runs *sides, bt_name_quoter *quote)
         return quote(bt_metric_name(capture, metric));
     BT_AUTO_FREE char *name = quote(bt_metric_name(capture, metric));
     uint32_t role = bt_metric_row(capture, metric)->role;
-    bool is_summed = has_several_threads(sides[0].profiles) || has_several_threads(sides[1].profiles);
+    bool is_summed =
+        has_several_threads(sides[0].profiles) || has_several_threads(sides[1].profiles);
     return bt_format("%s%s",
                      metric == BT_WALL_METRIC  ? "wall time"
                      : role == BT_METRIC_CPU   ? "CPU time"
@@ -125,21 +127,32 @@ static void word_totals(bt_texts *lines, const struct bt_diff *diff,
                         bt_metric_show(after->capture, metric, change->after));
         bt_array_push(lines,
                       bt_format("%s%s: %s%s%s", is_own ? "less preempted time" : name,
-                                !is_per_frame || is_own        ? ""
-                                : sides[1].instances ? ", on average"
-                                                               : ", per frame",
+                                !is_per_frame || is_own ? ""
+                                : sides[1].instances    ? ", on average"
+                                                        : ", per frame",
                                 words, is_per_frame ? "" : show_unlike_lengths(frames, sides).text,
                                 diff->basis == BT_BASIS_PER_CALL ? "; the table is per call" : ""));
     }
     if (diff->runs[0].count + diff->runs[1].count <= 2)
         return;
-    struct bt_shown noise = is_share ? show("%s%%", bt_show_fixed(diff->own_whole.noise, 1).text)
-                                     : bt_metric_show(after->capture, metric, diff->own_whole.noise);
+    struct bt_shown noise = is_share
+                                ? show("%s%%", bt_show_fixed(diff->own_whole.noise, 1).text)
+                                : bt_metric_show(after->capture, metric, diff->own_whole.noise);
     bt_array_push(lines, bt_format("means of %zu and %zu runs%s%s", diff->runs[0].count,
                                    diff->runs[1].count,
                                    diff->has_measured_noise ? "; the noise of the total is "
                                                             : ", too few to show their noise",
                                    diff->has_measured_noise ? noise.text : ""));
+}
+
+static void word_folding(bt_texts *lines, const struct bt_profile *profile, bt_name_quoter *quote)
+{
+    BT_AUTO_FOLDING folding;
+    bt_folding_init(&folding, profile->capture, &profile->selection);
+    BT_AUTO_FREE char *words = bt_folding_describe(&folding);
+    BT_AUTO_FREE char *quoted = quote(words);
+    if (*words)
+        bt_array_push(lines, bt_format("with %s", quoted));
 }
 
 /* ---- The tables ---- */
@@ -156,11 +169,18 @@ static struct bt_summary_row word_figure(const char *title, const struct bt_fram
     };
 }
 
+static bool only_seems_changed(const struct bt_frame_diff *frames,
+                               const struct bt_hitch_change *change)
+{
+    return change->trend == BT_TREND_UNSURE &&
+           strcmp(bt_hitch_change_word(frames, change), "similar") != 0;
+}
+
 static struct bt_summary_row word_hitches(const struct bt_frame_diff *frames,
                                           const struct bt_hitch_change *change)
 {
     const char *word = bt_hitch_change_word(frames, change);
-    bool is_unsure = change->trend == BT_TREND_UNSURE && strcmp(word, "as many") != 0;
+    bool is_unsure = only_seems_changed(frames, change);
     struct bt_summary_row row = {
         .title = change->title ? change->title : "Hitches",
         .change = show("%s%s", change->trend == BT_TREND_SAME ? "" : word, is_unsure ? "?" : ""),
@@ -232,11 +252,10 @@ static void find_in_hitches(struct findings *findings, const struct bt_frame_dif
     if (!add_finding(findings, change->trend))
         return;
     BT_AUTO_FREE char *title = change->title ? quote(change->title) : NULL;
-    bt_buffer_add_format(&findings->text, "%s%s are %s", title ? "hitches from " : "hitches",
-                         title ? title : "",
-                         change->counts[0] && change->trend == BT_TREND_GREW
-                             ? "more frequent"
-                             : bt_hitch_change_word(frames, change));
+    bt_buffer_add_format(
+        &findings->text, "%s%s are %s", title ? "hitches from " : "hitches", title ? title : "",
+        change->counts[0] && change->trend == BT_TREND_GREW ? "more frequent"
+                                                            : bt_hitch_change_word(frames, change));
 }
 
 /* What a hopeful reader would take for a change. */
@@ -244,15 +263,18 @@ static void add_doubt(bt_buffer *text, const struct bt_frame_diff *frames)
 {
     const uint64_t *counts = frames->hitches.counts;
     size_t fewest = BT_MIN(frames->sides[0].durations.count, frames->sides[1].durations.count);
-    if (!counts[0] != !counts[1])
-        bt_buffer_add_format(text, ": %s hitch%s %s and none %s could be chance; record for longer",
-                             bt_show_count(counts[0] + counts[1]).text,
-                             counts[0] + counts[1] == 1 ? "" : "es", counts[0] ? "before" : "after",
-                             counts[0] ? "after" : "before");
+    bool has_median = !bt_percentile_has_too_few(&frames->median.change, 50);
+    if (has_median && only_seems_changed(frames, &frames->hitches))
+        bt_buffer_add_format(
+            text, ": %s hitch%s before and %s after could be chance; record for longer",
+            counts[0] ? bt_show_count(counts[0]).text : "no", counts[0] == 1 ? "" : "es",
+            counts[1] ? bt_show_count(counts[1]).text : "none");
     else if (bt_percentile_has_too_few(&frames->p99.change, 99))
         bt_buffer_add_format(
-            text, "; a side of %s is too short to judge the slowest",
-            bt_hitch_show_examined(&(struct bt_hitch_options){.busy = frames->is_busy}, fewest).text);
+            text, "; a side of %s is too short to judge%s",
+            bt_hitch_show_examined(&(struct bt_hitch_options){.busy = frames->is_busy}, fewest)
+                .text,
+            has_median ? " the slowest" : "");
 }
 
 static void word_headline(struct bt_diff_summary *summary, const struct bt_frame_diff *frames,
@@ -299,6 +321,7 @@ void bt_diff_summary_init(struct bt_diff_summary *summary, const struct bt_diff 
 {
     *summary = (struct bt_diff_summary){0};
     word_totals(&summary->totals, diff, frames, sides, quote);
+    word_folding(&summary->totals, sides[1].profiles, quote);
     if (frames->exists) {
         word_headline(summary, frames, quote);
         word_tables(summary, frames);

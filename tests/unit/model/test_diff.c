@@ -36,7 +36,9 @@ static bool compare(struct pair *pair, enum bt_basis basis)
     forget_result(pair);
     for (size_t i = 0; i < 2; i++)
         pair->profiles[i] = profile_of(pair->captures[i], select_all(pair->captures[i], NULL));
-    return bt_diff_init(&pair->diff, &pair->profiles[0], &pair->profiles[1], basis, &pair->error);
+    const struct bt_runs sides[] = {{&pair->profiles[0], .count = 1},
+                                    {&pair->profiles[1], .count = 1}};
+    return bt_diff_init(&pair->diff, sides, basis, &pair->error);
 }
 
 UNIT_TEST(functions_and_stacks_are_matched_by_name)
@@ -226,9 +228,9 @@ static bool runs_fail(const char *metric, size_t count, const int before[][2], c
     }
     struct bt_diff diff;
     struct bt_error error;
-    assert_true(bt_diff_init_runs(&diff,
-                                  (struct bt_runs[]){{profiles[0], count}, {profiles[1], count}},
-                                  BT_BASIS_AUTO, &error));
+    assert_true(bt_diff_init(
+        &diff, (struct bt_runs[]){{profiles[0], .count = count}, {profiles[1], .count = count}},
+        BT_BASIS_AUTO, &error));
     bool fails = any_fails(&diff);
     bt_diff_deinit(&diff);
     for (size_t i = 0; i < 2 * count; i++) {
@@ -311,7 +313,8 @@ UNIT_TEST(a_percentile_shows_slow_frames_and_zones_that_the_median_hides)
         }
     }
     assert_true(compare(&pair, BT_BASIS_AUTO));
-    const struct bt_runs sides[] = {{&pair.profiles[0], 1}, {&pair.profiles[1], 1}};
+    const struct bt_runs sides[] = {{&pair.profiles[0], .count = 1},
+                                    {&pair.profiles[1], .count = 1}};
     struct bt_change change;
     assert_true(bt_diff_percentile(&pair.diff, sides, NULL, 50, &change, &pair.error));
     assert_false(bt_diff_percentile_is_regression(&pair.diff, &change, 5));

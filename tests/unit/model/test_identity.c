@@ -96,7 +96,8 @@ UNIT_TEST(namesakes_are_compared_by_what_another_build_keeps)
     BT_AUTO_PROFILE after = profile_of(new, select_all(new, NULL));
     BT_CLEANUP(bt_diff_deinit) struct bt_diff diff;
     struct bt_error error;
-    assert_true(bt_diff_init(&diff, &before, &after, BT_BASIS_TOTAL, &error));
+    assert_true(bt_diff_init(&diff, (struct bt_runs[]){{&before, .count = 1}, {&after, .count = 1}},
+                             BT_BASIS_TOTAL, &error));
     bt_array_sort(&diff.changes, compare_names);
     BT_AUTO_BUFFER text = {0};
     bt_array_for_each(change, &diff.changes)

@@ -1,20 +1,15 @@
-#include "analyzer/gui/views/compare_view.h"
+#include "analyzer/gui/compare/compare_view.h"
 
+#include "analyzer/gui/compare/frames_panel.h"
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/views/folding_choice.h"
 #include "analyzer/gui/views/selection_bar.h"
 #include "analyzer/gui/widgets/controls.h"
 #include "analyzer/gui/widgets/flame_graph.h"
 #include "analyzer/gui/widgets/table_view.h"
-#include "analyzer/model/diff.h"
 
 #include <math.h>
-
-enum side {
-    BEFORE,
-    AFTER,
-    SIDES,
-};
 
 #define FIRST_SORTED_BY 3
 
@@ -33,21 +28,30 @@ static const struct bt_table_column columns[] = {
 #define BT_TYPE_COMPARE_VIEW (bt_compare_view_get_type())
 G_DECLARE_FINAL_TYPE(BtCompareView, bt_compare_view, BT, COMPARE_VIEW, GtkWidget)
 
+struct compare_result {
+    struct bt_diff diff;
+    struct bt_frame_diff frames;
+    struct bt_diff_summary summary;
+};
+
 struct _BtCompareView {
     GtkWidget parent;
-    struct bt_open_capture *sides[SIDES];
-    struct bt_open_capture *first; /* the side whose ids `metrics` holds */
-    bt_ids metrics;                /* those that both have */
+    struct bt_compare_side sides[BT_SIDES];
+    const struct bt_capture *first; /* of the side whose ids `metrics` holds */
+    bt_ids metrics;                 /* those that both have */
+    BtScope *stacks;                /* of one side, for the menu that folds those of both */
     struct bt_gui_job *job;
-    struct bt_diff diff;
+    struct compare_result result;
     struct bt_notation notation;
     double largest_change;
 
-    GtkWidget *names[SIDES];
+    GtkWidget *names[BT_SIDES];
     GtkWidget *metric;
     GtkWidget *basis;
     GtkWidget *filter;
+    GtkWidget *frames;
     GtkWidget *outcome;
+    GtkWidget *notes;
     GtkWidget *hint;
     GtkWidget *results;
     BtTableView *table;
@@ -61,7 +65,7 @@ G_DEFINE_FINAL_TYPE(BtCompareView, bt_compare_view, GTK_TYPE_WIDGET)
 static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 {
     const BtCompareView *view = owner;
-    bt_cell_read(cell, columns[column].column, NULL, &view->diff.changes.items[row],
+    bt_cell_read(cell, columns[column].column, NULL, &view->result.diff.changes.items[row],
                  view->largest_change);
 }
 
@@ -69,7 +73,7 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
 
 static struct bt_flame flame_at(void *owner, uint32_t index)
 {
-    const struct bt_change_node *node = &BT_COMPARE_VIEW(owner)->diff.nodes.items[index];
+    const struct bt_change_node *node = &BT_COMPARE_VIEW(owner)->result.diff.nodes.items[index];
     const char *name = node->name ? node->name : "All";
     return (struct bt_flame){name, node->parent, node->end, node->depth, node->offset, node->width};
 }
@@ -77,7 +81,7 @@ static struct bt_flame flame_at(void *owner, uint32_t index)
 /* Full colour for what doubled or halved, unless it is too small a part of the whole to trust. */
 static GdkRGBA colour_of(void *owner, uint32_t index)
 {
-    const struct bt_change_node *nodes = BT_COMPARE_VIEW(owner)->diff.nodes.items;
+    const struct bt_change_node *nodes = BT_COMPARE_VIEW(owner)->result.diff.nodes.items;
     double difference = nodes[index].after - nodes[index].before;
     double scale = fmax(fmax(nodes[index].after, nodes[index].before) / 2, nodes[0].after / 50);
     return bt_colour_between(bt_colour(BT_COLOUR_SAME),
@@ -99,7 +103,7 @@ static void add_comparison(const BtCompareView *view, double before, double afte
 static void describe(void *owner, uint32_t index, GString *lines)
 {
     const BtCompareView *view = owner;
-    const struct bt_change_node *node = &view->diff.nodes.items[index];
+    const struct bt_change_node *node = &view->result.diff.nodes.items[index];
     g_string_append(lines, "Deep: ");
     add_comparison(view, node->before, node->after, lines);
     g_string_append(lines, "\nShallow: ");
@@ -108,31 +112,43 @@ static void describe(void *owner, uint32_t index, GString *lines)
 
 /* ---- Comparing. ---- */
 
+static void result_deinit(struct compare_result *result)
+{
+    bt_diff_summary_deinit(&result->summary);
+    bt_frame_diff_deinit(&result->frames);
+    bt_diff_deinit(&result->diff);
+    *result = (struct compare_result){0};
+}
+
 struct comparing {
     BtCompareView *view;
-    struct bt_open_capture *sides[SIDES];
-    struct bt_selection selections[SIDES];
+    struct bt_compare_side sides[BT_SIDES];
     enum bt_basis basis;
-    struct bt_diff diff;
+    struct compare_result result;
 };
 
 static bool compare(void *data, const struct bt_progress *progress, struct bt_error *error)
 {
     struct comparing *job = data;
+    struct compare_result *result = &job->result;
+    const struct bt_compare_side *first = &job->sides[BT_BEFORE], *second = &job->sides[BT_AFTER];
     BT_AUTO_PROFILE before = {0};
     BT_AUTO_PROFILE after = {0};
-    return bt_profile_init(&before, job->sides[BEFORE]->capture, &job->selections[BEFORE], progress,
-                           error) &&
-           bt_profile_init(&after, job->sides[AFTER]->capture, &job->selections[AFTER], progress,
-                           error) &&
-           bt_diff_init(&job->diff, &before, &after, job->basis, error);
+    const struct bt_runs sides[] = {{&before, 1, first->instances}, {&after, 1, second->instances}};
+    if (!bt_profile_init(&before, first->open->capture, &first->selection, progress, error) ||
+        !bt_profile_init(&after, second->open->capture, &second->selection, progress, error) ||
+        !bt_diff_init(&result->diff, sides, job->basis, error) ||
+        !bt_frame_diff_init(&result->frames, &result->diff, sides, progress, error))
+        return false;
+    bt_diff_summary_init(&result->summary, &result->diff, &result->frames, sides, bt_copy_text);
+    return true;
 }
 
 static void show_rows(BtCompareView *view, bool are_same)
 {
     const char *filter = gtk_editable_get_text(GTK_EDITABLE(view->filter));
     bt_table_view_set_rows(view->table,
-                           (struct bt_table_rows){view->diff.changes.count,
+                           (struct bt_table_rows){view->result.diff.changes.count,
                                                   .notation = view->notation, filter, are_same});
     bt_flame_graph_set_filter(view->graph, filter);
 }
@@ -142,45 +158,56 @@ static void on_filter_typed(BtCompareView *view)
     show_rows(view, true);
 }
 
+static void add_sentences(GString *text, const bt_texts *lines, size_t first)
+{
+    for (size_t i = first; i < lines->count; i++) {
+        g_autofree char *sentence = bt_sentence(lines->items[i]);
+        g_string_append_printf(text, "%s%s", text->len ? " " : "", sentence);
+    }
+}
+
 static void show_outcome(BtCompareView *view)
 {
-    static const char *const bases[] = {
-        [BT_BASIS_TOTAL] = "In total: ",
-        [BT_BASIS_PER_FRAME] = "Per frame: ",
-        [BT_BASIS_PER_CALL] = "The table is per call. In total: ",
-        [BT_BASIS_SHARE] = "As shares of each capture",
-    };
-    g_autoptr(GString) text = g_string_new(bases[view->diff.basis]);
-    if (view->diff.basis != BT_BASIS_SHARE)
-        add_comparison(view, view->diff.whole.before, view->diff.whole.after, text);
-    bt_array_for_each(note, &view->diff.notes)
-        g_string_append_printf(text, "; %s", *note);
-    bt_label_show(view->outcome, text->str);
-    bt_tooltip_set(view->outcome, view->diff.notes.count ? text->str : NULL);
+    const struct compare_result *result = &view->result;
+    const bt_texts *totals = &result->summary.totals;
+    g_autofree char *outcome = totals->count ? bt_sentence(totals->items[0]) : NULL;
+    bt_label_show(view->outcome, outcome);
+    gtk_widget_set_css_classes(view->outcome,
+                               (const char *[]){result->frames.exists ? NULL : "heading", NULL});
+    g_autoptr(GString) notes = g_string_new(NULL);
+    add_sentences(notes, totals, 1);
+    add_sentences(notes, &result->frames.notes, 0);
+    add_sentences(notes, &result->diff.notes, 0);
+    bt_label_show(view->notes, notes->str);
+    gtk_widget_set_visible(view->notes, notes->len > 0);
+    bt_frames_panel_update(view->frames);
 }
 
 static void take_diff(void *data, const struct bt_error *error)
 {
     struct comparing *job = data;
     BtCompareView *view = job->view;
-    bt_diff_deinit(&view->diff);
-    view->diff = (struct bt_diff){0};
+    result_deinit(&view->result);
+    const struct bt_diff *diff = &view->result.diff;
     if (error) {
         g_autofree char *sentence = bt_sentence(error->message);
         bt_hint_set(view->hint, "These cannot be compared so", sentence);
-        bt_label_show(view->outcome, NULL);
     } else {
-        view->diff = job->diff;
-        job->diff = (struct bt_diff){0};
-        view->notation =
-            (struct bt_notation){job->sides[AFTER]->capture, job->selections[AFTER].metric, 0,
-                                 view->diff.basis == BT_BASIS_SHARE};
-        const struct bt_change *largest = view->diff.changes.items;
-        view->largest_change =
-            view->diff.changes.count ? fabs(largest->after - largest->before) : 0;
-        show_outcome(view);
+        view->result = job->result;
+        job->result = (struct compare_result){0};
+        const struct bt_compare_side *after = &job->sides[BT_AFTER];
+        view->notation = (struct bt_notation){after->open->capture, after->selection.metric, 0,
+                                              diff->basis == BT_BASIS_SHARE};
+        const struct bt_change *largest = diff->changes.items;
+        view->largest_change = diff->changes.count ? fabs(largest->after - largest->before) : 0;
     }
-    bt_flame_graph_set_nodes(view->graph, view->diff.nodes.count);
+    /* Only now, so that the names never stand over the figures of the other order. */
+    for (size_t side = 0; side < BT_SIDES; side++) {
+        BT_AUTO_FREE char *title = bt_compare_side_title(&job->sides[side]);
+        bt_label_show(view->names[side], title);
+    }
+    show_outcome(view);
+    bt_flame_graph_set_nodes(view->graph, diff->nodes.count);
     show_rows(view, false);
     gtk_widget_set_visible(view->hint, error != NULL);
     gtk_widget_set_visible(view->results, !error);
@@ -189,11 +216,9 @@ static void take_diff(void *data, const struct bt_error *error)
 static void destroy_comparing(void *data)
 {
     struct comparing *job = data;
-    bt_diff_deinit(&job->diff);
-    for (size_t side = 0; side < SIDES; side++) {
-        bt_selection_deinit(&job->selections[side]);
-        bt_open_capture_unref(job->sides[side]);
-    }
+    result_deinit(&job->result);
+    for (size_t side = 0; side < BT_SIDES; side++)
+        bt_compare_side_deinit(&job->sides[side]);
     free(job);
 }
 
@@ -205,57 +230,60 @@ static void start_comparing(BtCompareView *view)
     job->view = view;
     job->basis = gtk_drop_down_get_selected(GTK_DROP_DOWN(view->basis));
     guint choice = gtk_drop_down_get_selected(GTK_DROP_DOWN(view->metric));
-    for (size_t side = 0; side < SIDES; side++) {
-        const struct bt_capture *capture = view->sides[side]->capture;
-        job->sides[side] = bt_open_capture_ref(view->sides[side]);
-        bt_selection_init(&job->selections[side], capture);
+    for (size_t side = 0; side < BT_SIDES; side++) {
+        bt_compare_side_copy(&job->sides[side], &view->sides[side]);
+        bt_selection_copy_folding(&job->sides[side].selection, &view->stacks->selection);
         if (choice < view->metrics.count)
-            job->selections[side].metric = bt_metric_find(
-                capture, bt_metric_name(view->first->capture, view->metrics.items[choice]));
-        bt_label_show(view->names[side], view->sides[side]->name);
+            job->sides[side].selection.metric =
+                bt_metric_find(view->sides[side].open->capture,
+                               bt_metric_name(view->first, view->metrics.items[choice]));
     }
     bt_gui_job_start(&view->job, &type, job);
 }
 
+static void on_stacks_changed(BtCompareView *view, unsigned changes)
+{
+    if (changes & BT_CHANGED_FOLDING)
+        start_comparing(view);
+}
+
 static void swap_sides(BtCompareView *view)
 {
-    struct bt_open_capture *before = view->sides[BEFORE];
-    view->sides[BEFORE] = view->sides[AFTER];
-    view->sides[AFTER] = before;
+    struct bt_compare_side before = view->sides[BT_BEFORE];
+    view->sides[BT_BEFORE] = view->sides[BT_AFTER];
+    view->sides[BT_AFTER] = before;
     start_comparing(view);
 }
 
 /* ---- Construction. ---- */
 
-/* The one that `backtrail diff` would take comes first. */
+/* That of After comes first, if both have it. */
 static void list_shared_metrics(BtCompareView *view)
 {
-    const struct bt_capture *before = view->sides[BEFORE]->capture;
-    const struct bt_capture *after = view->sides[AFTER]->capture;
-    BT_AUTO_SELECTION of_before;
-    BT_AUTO_SELECTION of_after;
-    bt_selection_init(&of_before, before);
-    bt_selection_init(&of_after, after);
-    bt_diff_match_metrics(before, &of_before, after, &of_after);
+    const struct bt_capture *before = view->sides[BT_BEFORE].open->capture;
+    const struct bt_capture *after = view->sides[BT_AFTER].open->capture;
+    struct bt_selection *of_before = &view->sides[BT_BEFORE].selection;
+    bt_diff_match_metrics(before, of_before, after, &view->sides[BT_AFTER].selection);
     bt_ids all = {0};
-    bt_array_push(&all, of_before.metric);
+    bt_array_push(&all, of_before->metric);
     bt_metrics_list_choices(before, &all);
     bt_array_for_each(metric, &all) {
-        bool is_repeat = metric > all.items && *metric == of_before.metric;
+        bool is_repeat = metric > all.items && *metric == of_before->metric;
         if (!is_repeat && *metric && bt_metric_find(after, bt_metric_name(before, *metric)))
             bt_array_push(&view->metrics, *metric);
     }
     bt_array_deinit(&all);
-    view->first = view->sides[BEFORE];
+    view->first = before;
 }
 
 static GtkWidget *new_sides_bar(BtCompareView *view)
 {
     GtkWidget *bar = bt_bar_new();
-    for (size_t side = 0; side < SIDES; side++) {
+    for (size_t side = 0; side < BT_SIDES; side++) {
         view->names[side] =
-            bt_pack_labelled(bar, side == BEFORE ? "Before" : "After", bt_label_new(NULL, NULL));
-        gtk_label_set_ellipsize(GTK_LABEL(view->names[side]), PANGO_ELLIPSIZE_MIDDLE);
+            bt_pack_labelled(bar, side == BT_BEFORE ? "Before" : "After", bt_label_new(NULL, NULL));
+        g_object_set(view->names[side], "name", side == BT_BEFORE ? "before-side" : "after-side",
+                     "ellipsize", PANGO_ELLIPSIZE_MIDDLE, NULL);
     }
     GtkWidget *swap =
         bt_icon_button_new("object-flip-horizontal-symbolic", "swap", "Swap Before and After");
@@ -268,16 +296,16 @@ static GtkWidget *new_outcome_bar(BtCompareView *view)
     static const char *const bases[] = {"Automatic", "Total", "Per Frame",
                                         "Per Call",  "Share", NULL};
     GtkWidget *bar = bt_bar_new();
-    view->outcome = bt_pack(bar, bt_label_new(NULL, "heading"));
-    g_object_set(view->outcome, "name", "outcome", "hexpand", TRUE, "ellipsize",
-                 PANGO_ELLIPSIZE_END, "margin-start", 6, NULL);
-    view->metric = bt_pack_labelled(bar, "_Metric",
-                                    bt_metric_choice_new(view->first->capture, &view->metrics,
-                                                         G_CALLBACK(start_comparing), view));
+    view->outcome = bt_pack(bar, bt_paragraph_new(NULL, NULL));
+    g_object_set(view->outcome, "name", "outcome", "hexpand", TRUE, "margin-start", 6, NULL);
+    view->metric = bt_pack_labelled(
+        bar, "_Metric",
+        bt_metric_choice_new(view->first, &view->metrics, G_CALLBACK(start_comparing), view));
     gtk_widget_set_visible(view->metric, view->metrics.count > 0);
     view->basis = bt_pack_labelled(bar, "_Basis",
                                    bt_choice_new("basis", "What the figures are divided by", bases,
                                                  G_CALLBACK(start_comparing), view));
+    bt_folding_choice_add(bar, view->stacks);
     view->filter =
         bt_pack(bar, bt_search_entry_new("filter", "Filter", G_CALLBACK(on_filter_typed), view));
     return bar;
@@ -297,15 +325,23 @@ static GtkWidget *new_results(BtCompareView *view)
     return bt_split_new(view->table, view->graph);
 }
 
-GtkWidget *bt_compare_view_new(struct bt_open_capture *before, struct bt_open_capture *after)
+GtkWidget *bt_compare_view_new(const struct bt_compare_side *sides)
 {
     BtCompareView *view = g_object_new(BT_TYPE_COMPARE_VIEW, NULL);
-    view->sides[BEFORE] = bt_open_capture_ref(before);
-    view->sides[AFTER] = bt_open_capture_ref(after);
+    for (size_t side = 0; side < BT_SIDES; side++)
+        bt_compare_side_copy(&view->sides[side], &sides[side]);
+    view->stacks = bt_scope_new(sides[BT_AFTER].open);
+    bt_selection_copy_folding(&view->stacks->selection, &sides[BT_AFTER].selection);
+    bt_scope_hide_inlined(view->stacks, sides[BT_AFTER].selection.folds_inlined);
+    bt_scope_watch(view->stacks, G_CALLBACK(on_stacks_changed), view);
     list_shared_metrics(view);
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     bt_pack(column, new_sides_bar(view));
+    view->frames =
+        bt_pack(column, bt_frames_panel_new(&view->result.frames, &view->result.summary));
     bt_pack(column, new_outcome_bar(view));
+    view->notes = bt_pack(column, bt_paragraph_new(NULL, "compare-notes"));
+    gtk_widget_set_visible(view->notes, FALSE);
     view->results = bt_pack(column, new_results(view));
     gtk_widget_set_visible(view->results, FALSE);
     view->hint = bt_pack(column, bt_hint_new(NULL, "", "Comparing…"));
@@ -331,16 +367,17 @@ static void dispose(GObject *object)
     BtCompareView *view = BT_COMPARE_VIEW(object);
     bt_unparent_children(GTK_WIDGET(view));
     bt_gui_job_cancel(&view->job);
+    g_clear_object(&view->stacks);
     G_OBJECT_CLASS(bt_compare_view_parent_class)->dispose(object);
 }
 
 static void finalize(GObject *object)
 {
     BtCompareView *view = BT_COMPARE_VIEW(object);
-    bt_diff_deinit(&view->diff);
+    result_deinit(&view->result);
     bt_array_deinit(&view->metrics);
-    for (size_t side = 0; side < SIDES; side++)
-        bt_open_capture_unref(view->sides[side]);
+    for (size_t side = 0; side < BT_SIDES; side++)
+        bt_compare_side_deinit(&view->sides[side]);
     G_OBJECT_CLASS(bt_compare_view_parent_class)->finalize(object);
 }
 
