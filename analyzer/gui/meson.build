@@ -28,6 +28,8 @@ gui_sources = files(
   'timeline/commands.c', 'timeline/draw.c', 'timeline/geometry.c', 'timeline/navigation.c',
   'timeline/pointed.c', 'timeline/pointer.c', 'timeline/rows.c', 'timeline/search.c',
   'timeline/menu.c', 'timeline/timeline.c', 'timeline/toolbar.c',
+  'timeline/overview.c', 'timeline/reveal.c', 'timeline/trunks.c',
+  'timeline/lanes/blame.c', 'timeline/lanes/folds.c',
   'timeline/lanes/boxes.c', 'timeline/lanes/counter.c', 'timeline/lanes/cpu.c',
   'timeline/lanes/frames.c', 'timeline/lanes/lane.c', 'timeline/lanes/marks.c',
   'timeline/lanes/thread.c', 'timeline/lanes/group.c', 'timeline/lanes/rivals.c',

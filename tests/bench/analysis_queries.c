@@ -10,7 +10,7 @@
 #include "analyzer/model/hitches.h"
 #include "analyzer/model/overview.h"
 #include "analyzer/model/timeline/arrangement.h"
-#include "analyzer/model/timeline/picture.h"
+#include "analyzer/model/timeline/strip.h"
 #include "common/base/clock.h"
 
 #include <stdio.h>
@@ -21,6 +21,8 @@
 #define MARGIN (WIDTH * 15 / 100)
 #define ROWS 64
 #define MOST_LEVELS 8
+/* Of the lane that shows a hitch. */
+#define REVEALED_LEVELS 14
 
 #define PANS 4
 #define SELECTIONS 12
@@ -55,18 +57,26 @@ static void print_spread(const char *name, bt_durations *durations)
     bt_array_deinit(durations);
 }
 
+/* A picture after a jump finds the trunks, and that of a pan folds the one it is given. The first
+ * lane of stacks shows more levels, as that of a chosen hitch does. */
 static int64_t time_picture(struct bt_painter *painter, const struct bt_arrangement *tracks,
-                            size_t first_row, int64_t from, int64_t grain)
+                            size_t first_row, int64_t from, int64_t grain, uint32_t trunk)
 {
     int64_t started = now();
     struct bt_picture picture = {
         .range = {from - MARGIN * grain, from + (WIDTH + MARGIN) * grain},
         .grain = grain,
     };
+    const struct bt_lanes *lanes = tracks->lanes;
+    bool has_stacks = false;
     for (size_t i = first_row, rows = 0; i < tracks->shown.count && rows < ROWS; i++) {
         size_t lane = tracks->shown.items[i];
-        uint32_t levels = BT_MIN(tracks->lanes->lanes.items[lane].levels, MOST_LEVELS);
-        bt_array_push(&picture.lanes, (struct bt_lane_picture){.lane = lane, .levels = levels});
+        bool is_revealed = !has_stacks && lanes->lanes.items[lane].kind == BT_LANE_STACKS;
+        has_stacks |= is_revealed;
+        uint32_t levels =
+            BT_MIN(lanes->lanes.items[lane].levels, is_revealed ? REVEALED_LEVELS : MOST_LEVELS);
+        bt_array_push(&picture.lanes,
+                      (struct bt_lane_picture){lane, levels, trunk, .finds_trunk = !trunk});
         rows += BT_MAX(levels, 2);
     }
     bt_paint(painter, &picture);
@@ -83,11 +93,13 @@ static void time_pictures(struct bt_painter *painter, const struct bt_arrangemen
     for (int64_t grain = length / WIDTH + 1; grain; grain = grain * 2 / 3) {
         int64_t from = lanes->whole.from + random_below(length - WIDTH * grain);
         size_t row = (size_t)random_below((int64_t)tracks->shown.count);
-        bt_array_push(&zooms, time_picture(painter, tracks, 0, from, grain));
-        bt_array_push(&zooms, time_picture(painter, tracks, row, from, grain));
+        bt_array_push(&zooms, time_picture(painter, tracks, 0, from, grain, 0));
+        bt_array_push(&zooms, time_picture(painter, tracks, row, from, grain, 0));
+        /* Any stack may be the trunk that a chosen hitch sets. */
+        uint32_t trunk = (uint32_t)random_below(bt_row_count(lanes->capture, BT_TABLE_STACKS));
         for (int pan = 1; pan <= PANS; pan++)
-            bt_array_push(&pans,
-                          time_picture(painter, tracks, 0, from + pan * grain * WIDTH / 8, grain));
+            bt_array_push(&pans, time_picture(painter, tracks, 0, from + pan * grain * WIDTH / 8,
+                                              grain, trunk));
     }
     print_spread("zoom", &zooms);
     print_spread("pan", &pans);
@@ -164,11 +176,14 @@ int main(int argc, char **argv)
     if (argc == 2 || strcmp(argv[2], "pictures") == 0) {
         lanes = bt_lanes_create(capture);
         painter = bt_painter_create(lanes);
+        struct bt_strip strip;
+        bt_strip_init(&strip, painter, lanes);
+        bt_strip_deinit(&strip);
         struct bt_arrangement tracks;
         bt_arrangement_init(&tracks, lanes);
         bt_arrangement_unfold_all(&tracks, true);
         time_picture(painter, &tracks, 0, lanes->whole.from,
-                     (lanes->whole.to - lanes->whole.from) / WIDTH + 1);
+                     (lanes->whole.to - lanes->whole.from) / WIDTH + 1, 0);
         print_time("first_picture", now() - started);
         time_pictures(painter, &tracks);
         bt_arrangement_deinit(&tracks);

@@ -8,7 +8,7 @@
 #include "analyzer/model/diff/summary.h"
 #include "analyzer/model/hitches.h"
 #include "analyzer/model/overview.h"
-#include "analyzer/model/timeline/picture.h"
+#include "analyzer/model/timeline/strip.h"
 #include "analyzer/model/tree.h"
 
 enum {
@@ -198,8 +198,12 @@ static void paint(const struct bt_capture *capture)
                                  .grain = (lanes->whole.to - lanes->whole.from) / PIXELS + 1};
     for (size_t i = 0; i < BT_MIN(lanes->lanes.count, MOST_LANES); i++)
         bt_array_push(&picture.lanes,
-                      (struct bt_lane_picture){.lane = i, .levels = lanes->lanes.items[i].levels});
+                      (struct bt_lane_picture){
+                          .lane = i, .levels = lanes->lanes.items[i].levels, .finds_trunk = true});
     bt_paint(painter, &picture);
+    struct bt_strip strip;
+    bt_strip_init(&strip, painter, lanes);
+    bt_strip_deinit(&strip);
     bt_picture_deinit(&picture);
     bt_painter_destroy(painter);
     bt_lanes_destroy(lanes);

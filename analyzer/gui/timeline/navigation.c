@@ -5,6 +5,7 @@
 #include "analyzer/gui/timeline/arrows.h"
 #include "analyzer/gui/timeline/flows.h"
 #include "analyzer/gui/timeline/pointed.h"
+#include "analyzer/gui/timeline/trunks.h"
 
 #include <math.h>
 
@@ -14,6 +15,7 @@
 static void clear_data(void *memory)
 {
     struct bt_timeline_data *data = memory;
+    bt_strip_deinit(&data->strip);
     bt_painter_destroy(data->painter);
     bt_lanes_destroy(data->lanes);
     bt_open_capture_unref(data->open);
@@ -34,6 +36,8 @@ static double tracks_height(const BtTimeline *timeline)
 struct painting {
     BtTimeline *timeline;
     struct bt_timeline_data *data;
+    GBytes *stacks_memory;
+    unsigned trunks_round;
     struct bt_picture picture;
 };
 
@@ -51,6 +55,11 @@ static void describe(BtTimeline *timeline)
     bt_array_for_each(picture, &timeline->picture.lanes)
         g_string_append_printf(text, " %s%s;", timeline->lanes->lanes.items[picture->lane].title,
                                picture->lane == timeline->cursor ? " (current)" : "");
+    uint32_t blamed = timeline->scope->revealed.function_stack;
+    if (blamed)
+        g_string_append_printf(
+            text, " Blamed: %s.",
+            bt_function_name(timeline->scope->capture, timeline->stacks[blamed].function));
     bt_timeline_describe_flows(timeline, text);
     bt_timeline_describe_arrows(timeline, text);
     bt_accessible_description_set(timeline->canvas, text->str);
@@ -64,6 +73,27 @@ static bool paint(void *data, G_GNUC_UNUSED const struct bt_progress *progress,
     return true;
 }
 
+/* After some lanes' depths have changed. The chosen hitch's stacks keep their place on the screen,
+ * or else the current lane, or else the first in sight. */
+static void lay_out_in_place(BtTimeline *timeline)
+{
+    struct bt_rows *rows = &timeline->rows;
+    double scrolled = gtk_adjustment_get_value(timeline->down);
+    size_t first = bt_rows_index_at(rows, scrolled + rows->pinned_height);
+    size_t last = bt_rows_index_at(rows, scrolled + rows->room);
+    uint32_t thread = timeline->scope->revealed.thread;
+    size_t lane = thread ? bt_rows_lane_of(rows, thread, BT_LANE_STACKS) : BT_NO_LANE;
+    size_t held = bt_rows_index_of(rows, lane == BT_NO_LANE ? timeline->cursor : lane);
+    if (held < first || held > last)
+        held = first;
+    bool has_row = held < rows->shown.count;
+    int top = has_row ? rows->shown.items[held].top : 0;
+    bt_rows_lay_out(rows);
+    bt_timeline_refresh(timeline);
+    if (has_row)
+        gtk_adjustment_set_value(timeline->down, scrolled + rows->shown.items[held].top - top);
+}
+
 static void take_picture(void *data, G_GNUC_UNUSED const struct bt_error *error)
 {
     struct painting *painting = data;
@@ -73,7 +103,10 @@ static void take_picture(void *data, G_GNUC_UNUSED const struct bt_error *error)
     painting->picture = (struct bt_picture){0};
     gtk_widget_queue_draw(timeline->canvas);
     bt_timeline_update_hover(timeline);
-    if (timeline->picture_is_stale)
+    if (painting->trunks_round == timeline->trunks_round &&
+        bt_timeline_take_trunks(timeline, &timeline->picture))
+        lay_out_in_place(timeline);
+    else if (timeline->picture_is_stale)
         request_picture(timeline);
     else
         describe(timeline);
@@ -83,6 +116,7 @@ static void destroy_painting(void *data)
 {
     struct painting *painting = data;
     bt_picture_deinit(&painting->picture);
+    g_clear_pointer(&painting->stacks_memory, g_bytes_unref);
     bt_timeline_data_unref(painting->data);
     free(painting);
 }
@@ -121,6 +155,9 @@ static void request_picture(BtTimeline *timeline)
     painting->picture.range.to = bt_viewport_time(viewport, (1 + MARGIN) * viewport->width) + 1;
     painting->picture.grain = (int64_t)fmin(ceil(viewport->scale), 1e17);
     list_lanes_near_sight(timeline, &painting->picture);
+    bt_timeline_ask_for_trunks(timeline, &painting->picture);
+    painting->stacks_memory = bt_timeline_hold_stacks(timeline);
+    painting->trunks_round = timeline->trunks_round;
     bt_gui_job_start(&timeline->job, &type, painting);
 }
 
@@ -130,6 +167,7 @@ static bool find_lanes(void *data, G_GNUC_UNUSED const struct bt_progress *progr
     struct bt_timeline_data *shared = ((struct painting *)data)->data;
     shared->lanes = bt_lanes_create(shared->open->capture);
     shared->painter = bt_painter_create(shared->lanes);
+    bt_strip_init(&shared->strip, shared->painter, shared->lanes);
     return true;
 }
 
@@ -138,6 +176,7 @@ static void take_lanes(void *data, G_GNUC_UNUSED const struct bt_error *error)
     BtTimeline *timeline = ((struct painting *)data)->timeline;
     timeline->lanes = timeline->data->lanes;
     bt_rows_init(&timeline->rows, timeline->lanes, timeline->rows.line);
+    bt_timeline_read_folding(timeline);
     bt_timeline_refresh(timeline);
     timeline->on_lanes(timeline);
 }
@@ -156,18 +195,15 @@ void bt_timeline_load(BtTimeline *timeline)
 
 void bt_timeline_refresh(BtTimeline *timeline)
 {
-    const struct bt_viewport *viewport = &timeline->viewport;
-    double span = viewport->width * viewport->scale, height = tracks_height(timeline);
+    double height = tracks_height(timeline);
     bt_rows_set_room(&timeline->rows, (int)height);
     timeline->is_updating = true;
-    gtk_adjustment_configure(timeline->across, (double)(viewport->start - viewport->whole.from), 0,
-                             (double)(viewport->whole.to - viewport->whole.from), span / 10,
-                             span * 0.9, span);
     gtk_adjustment_configure(timeline->down, gtk_adjustment_get_value(timeline->down), 0,
                              timeline->rows.height, 3 * timeline->rows.line, height * 0.8, height);
     timeline->on_moved(timeline);
     timeline->is_updating = false;
     gtk_widget_queue_draw(timeline->canvas);
+    gtk_widget_queue_draw(timeline->overview);
     if (timeline->lanes)
         request_picture(timeline);
 }
@@ -178,6 +214,9 @@ void bt_timeline_show_range(BtTimeline *timeline, struct bt_range range, double 
     bt_viewport_show(viewport, range);
     double middle = bt_viewport_x(viewport, range.from + (range.to - range.from) / 2);
     bt_viewport_set_scale(viewport, viewport->scale * (1 + 2 * context), middle);
+    uint32_t thread = timeline->lanes ? timeline->scope->revealed.thread : 0;
+    bt_timeline_forget_trunks(
+        timeline, thread ? bt_rows_lane_of(&timeline->rows, thread, BT_LANE_STACKS) : BT_NO_LANE);
     bt_timeline_refresh(timeline);
 }
 

@@ -10,7 +10,7 @@ void bt_timeline_load(BtTimeline *timeline);
 
 /* After any change to the viewport, the rows or the scrolling. */
 void bt_timeline_refresh(BtTimeline *timeline);
-/* Shows the range with `context` times its length on either side. */
+/* Shows the range with `context` times its length on either side, and finds the trunks there. */
 void bt_timeline_show_range(BtTimeline *timeline, struct bt_range range, double context);
 /* Pans, but only if the range is not in sight. */
 void bt_timeline_bring_into_sight(BtTimeline *timeline, struct bt_range range);

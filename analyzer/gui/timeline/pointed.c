@@ -19,8 +19,9 @@ static void probe_notices(struct bt_probe *probe)
     bt_probe_add_span(probe, notice->time, bt_event_end(notice));
 }
 
-static void probe_header(struct bt_probe *probe, size_t lane)
+static void probe_header(struct bt_probe *probe, const struct bt_lane_row *row)
 {
+    size_t lane = row->lane;
     probe->result->title = g_strdup(probe->lane->title);
     const struct bt_thread *thread = bt_thread_at(probe->capture, probe->lane->thread);
     if (probe->lane->kind == BT_LANE_THREAD)
@@ -32,7 +33,7 @@ static void probe_header(struct bt_probe *probe, size_t lane)
     if (probe->lane->kind == BT_LANE_THREAD || probe->lane->kind == BT_LANE_GROUP)
         BT_PROBE_LINE(probe, "%s", "Tick threads to narrow the views below to them");
     else if (probe->lane->levels && bt_rows_can_fold(&probe->timeline->rows, lane))
-        BT_PROBE_LINE(probe, "%u levels deep: click to show %s", probe->lane->levels,
+        BT_PROBE_LINE(probe, "%u levels deep: click to show %s", row->depth,
                       bt_rows_is_unfolded(&probe->timeline->rows, lane) ? "fewer" : "more");
     BT_PROBE_LINE(probe, "%s", "Drag to move; right-click to pin or hide");
 }
@@ -48,7 +49,7 @@ struct bt_pointed bt_timeline_pointed_at(const BtTimeline *timeline, double x, d
         probe.picture = bt_timeline_picture_of(timeline, row->lane);
         probe.y = y - bt_timeline_row_y(timeline, row);
         if (probe.x < 0)
-            probe_header(&probe, row->lane);
+            probe_header(&probe, row);
         else if (probe.picture)
             bt_lane_type_of(probe.lane)->probe(&probe);
     }

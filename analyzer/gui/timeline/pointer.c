@@ -89,6 +89,10 @@ static void click_header(BtTimeline *timeline, double x, double y)
 static void click_tracks(BtTimeline *timeline, double x, double y)
 {
     BT_AUTO_POINTED pointed = bt_timeline_pointed_at(timeline, x, y);
+    if (pointed.is_fold) {
+        bt_timeline_toggle_trunks(timeline, 0);
+        return;
+    }
     bool has_range = pointed.range.from < pointed.range.to;
     if (has_range || !pointed.title)
         bt_scope_set_range(timeline->scope, has_range ? pointed.range : BT_ALL_TIME);

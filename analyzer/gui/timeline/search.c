@@ -3,6 +3,8 @@
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/timeline/navigation.h"
+#include "analyzer/gui/timeline/reveal.h"
+#include "analyzer/gui/timeline/trunks.h"
 #include "analyzer/gui/widgets/controls.h"
 
 /* An occurrence narrower than this is zoomed to, with so many of its lengths on either side. */
@@ -12,6 +14,8 @@
 struct searching {
     BtTimeline *timeline;
     struct bt_timeline_data *data;
+    const struct bt_shown_stack *stacks;
+    GBytes *stacks_memory;
     char *text;
     struct bt_occurrences occurrences;
 };
@@ -37,7 +41,7 @@ static void show_count(BtTimeline *timeline)
 static bool find(void *data, const struct bt_progress *progress, struct bt_error *error)
 {
     struct searching *searching = data;
-    return bt_find_occurrences(searching->data->lanes, searching->text, progress,
+    return bt_find_occurrences(searching->data->lanes, searching->stacks, searching->text, progress,
                                &searching->occurrences, error);
 }
 
@@ -57,6 +61,7 @@ static void destroy_searching(void *data)
     struct searching *searching = data;
     bt_occurrences_deinit(&searching->occurrences);
     bt_timeline_data_unref(searching->data);
+    g_clear_pointer(&searching->stacks_memory, g_bytes_unref);
     free(searching->text);
     free(searching);
 }
@@ -78,6 +83,8 @@ void bt_timeline_search_if_changed(BtTimeline *timeline)
         struct searching *searching = bt_new(struct searching);
         searching->timeline = timeline;
         searching->data = g_atomic_rc_box_acquire(timeline->data);
+        searching->stacks = timeline->stacks;
+        searching->stacks_memory = bt_timeline_hold_stacks(timeline);
         searching->text = bt_copy_text(text);
         bt_gui_job_start(&timeline->search_job, &type, searching);
     }
@@ -112,9 +119,12 @@ void bt_timeline_step_occurrence(BtTimeline *timeline, int direction)
         bt_timeline_show_range(timeline, found->range, OCCURRENCE_CONTEXT);
     else
         bt_timeline_bring_into_sight(timeline, found->range);
-    bt_timeline_reveal_lane(timeline, found->lane, found->level);
     if (width > 0)
         bt_scope_set_range(timeline->scope, found->range);
+    if (found->stack)
+        bt_timeline_reveal_stack(timeline, found->lane, found->stack);
+    else
+        bt_timeline_reveal_lane(timeline, found->lane, found->level);
     show_count(timeline);
 }
 

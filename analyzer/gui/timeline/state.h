@@ -1,14 +1,15 @@
 /* The timeline's state, which nothing outside this folder includes.
  *
  * Each file calls only those before it: geometry, lanes/, rows, arrows, flows, header, draw,
- * pointed, navigation, commands, arranging, track_controls, menu, pointer, search, toolbar,
- * timeline. */
+ * pointed, trunks, navigation, reveal, overview, commands, arranging, track_controls, menu,
+ * pointer, search, toolbar, timeline. */
 #pragma once
 
 #include "analyzer/gui/timeline/rows.h"
 #include "analyzer/gui/timeline/timeline.h"
 #include "analyzer/model/timeline/occurrences.h"
 #include "analyzer/model/timeline/picture.h"
+#include "analyzer/model/timeline/strip.h"
 #include "analyzer/model/timeline/viewport.h"
 
 /* Counted, because a job that was cancelled may still be reading it. */
@@ -16,6 +17,12 @@ struct bt_timeline_data {
     struct bt_open_capture *open;
     struct bt_lanes *lanes;
     struct bt_painter *painter; /* for the one painting job at a time */
+    struct bt_strip strip;
+};
+
+struct bt_trunk {
+    uint32_t stack; /* 0 when the lane folds none */
+    bool is_known;
 };
 
 enum bt_drag {
@@ -39,8 +46,17 @@ struct _BtTimeline {
     struct bt_viewport viewport;
     struct bt_rows rows;
     size_t cursor; /* the lane that keys act on */
-    GtkAdjustment *across;
     GtkAdjustment *down;
+
+    /* See trunks.h. Jobs that read `stacks` hold their memory, which is NULL for the lanes' own. */
+    const struct bt_shown_stack *stacks;
+    GBytes *stacks_memory;
+    struct bt_trunk *trunks; /* by lane */
+    unsigned trunks_round;
+    bool folds_trunks;
+
+    GtkWidget *overview;
+    double overview_grip; /* how far into the view's box a drag has taken it */
 
     struct bt_picture picture;
     struct bt_gui_job *job;
@@ -62,6 +78,7 @@ struct _BtTimeline {
     GtkWidget *zoom_in;
     GtkWidget *zoom_out;
     GtkWidget *scale;
+    GtkWidget *trunks_toggle;
     GtkWidget *interval;
     GtkWidget *search;
     GtkWidget *search_count;

@@ -4,35 +4,34 @@
 #include "analyzer/gui/timeline/draw.h"
 #include "analyzer/gui/timeline/lanes/lane.h"
 #include "analyzer/gui/timeline/navigation.h"
+#include "analyzer/gui/timeline/overview.h"
 #include "analyzer/gui/timeline/pointer.h"
+#include "analyzer/gui/timeline/reveal.h"
 #include "analyzer/gui/timeline/search.h"
 #include "analyzer/gui/timeline/toolbar.h"
+#include "analyzer/gui/timeline/trunks.h"
 #include "analyzer/gui/widgets/controls.h"
 #include "analyzer/gui/widgets/hover_card.h"
 
 #define HEADER_LINES 11
-/* Around a hitch, in its own lengths: enough to see the frames that it differs from. */
-#define HITCH_CONTEXT 1.5
 
 G_DEFINE_FINAL_TYPE(BtTimeline, bt_timeline, GTK_TYPE_WIDGET)
 
-static void on_scrolled(BtTimeline *timeline, GtkAdjustment *adjustment)
+static void on_scrolled(BtTimeline *timeline)
 {
-    if (timeline->is_updating)
-        return;
-    struct bt_viewport *viewport = &timeline->viewport;
-    if (adjustment == timeline->across) {
-        double now = (double)(viewport->start - viewport->whole.from);
-        bt_viewport_pan(viewport, (gtk_adjustment_get_value(adjustment) - now) / viewport->scale);
-    }
-    bt_timeline_refresh(timeline);
+    if (!timeline->is_updating)
+        bt_timeline_refresh(timeline);
 }
 
 /* Controls must not be changed in the middle of a layout. */
-static gboolean refresh_after_layout(GtkWidget *timeline, G_GNUC_UNUSED GdkFrameClock *clock,
+static gboolean refresh_after_layout(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock *clock,
                                      G_GNUC_UNUSED gpointer unused)
 {
-    bt_timeline_refresh(BT_TIMELINE(timeline));
+    BtTimeline *timeline = BT_TIMELINE(widget);
+    int room = timeline->rows.room;
+    bt_timeline_refresh(timeline);
+    if (timeline->rows.room != room)
+        bt_timeline_reveal_hitch(timeline);
     return G_SOURCE_REMOVE;
 }
 
@@ -42,19 +41,32 @@ static void on_resized(BtTimeline *timeline, int width)
     gtk_widget_add_tick_callback(GTK_WIDGET(timeline), refresh_after_layout, NULL, NULL);
 }
 
+static void take_folding(BtTimeline *timeline)
+{
+    bt_timeline_read_folding(timeline);
+    bt_timeline_reveal_hitch(timeline);
+    bt_timeline_refresh(timeline);
+    g_clear_pointer(&timeline->searched, free);
+    bt_timeline_search_if_changed(timeline);
+}
+
 static void on_scope_changed(BtTimeline *timeline, unsigned changes)
 {
     BtScope *scope = timeline->scope;
+    if (changes & BT_CHANGED_FOLDING && timeline->lanes)
+        take_folding(timeline);
     if (changes & BT_WANTS_RANGE_SHOWN) {
-        bt_timeline_show_range(timeline, bt_scope_range_to_show(scope), HITCH_CONTEXT);
-        bt_timeline_reveal_chain(timeline);
+        bt_timeline_show_chosen(timeline);
+        bt_timeline_reveal_hitch(timeline);
     }
-    if (changes & BT_CHANGED_SELECTION && scope->chain.count && !scope->is_visiting)
+    if (changes & BT_CHANGED_REVEALED)
         bt_timeline_refresh(timeline);
     if (changes & BT_WANTS_OCCURRENCES && scope->place.has_function)
         bt_timeline_search_for(timeline, bt_function_name(scope->capture, scope->place.function));
-    if (changes & (BT_CHANGED_SELECTION | BT_CHANGED_HITCHES | BT_CHANGED_PLACE))
+    if (changes & (BT_CHANGED_SELECTION | BT_CHANGED_HITCHES | BT_CHANGED_PLACE)) {
         gtk_widget_queue_draw(timeline->canvas);
+        gtk_widget_queue_draw(timeline->overview);
+    }
 }
 
 /* ---- Construction. ---- */
@@ -65,6 +77,7 @@ static void add_legend(BtTimeline *timeline)
     const uint32_t *notices = lanes->notices;
     bool is_used[BT_COLOUR_END] = {
         [BT_COLOUR_SAMPLE] = lanes->sampling_interval > 0,
+        [BT_COLOUR_BLAMED] = lanes->sampling_interval > 0,
         [BT_COLOUR_GPU_TIME] = lanes->gpu_frames.count,
         [BT_COLOUR_TRIGGER] = notices[BT_MARK_TRIGGER],
         [BT_COLOUR_LOST] = notices[BT_MARK_LOST_SAMPLES] || notices[BT_MARK_LOST_ZONES] ||
@@ -89,17 +102,8 @@ static void add_legend(BtTimeline *timeline)
 static void on_lanes(BtTimeline *timeline)
 {
     add_legend(timeline);
-    bt_timeline_reveal_chain(timeline);
+    bt_timeline_reveal_hitch(timeline);
     bt_timeline_search_if_changed(timeline);
-}
-
-static GtkWidget *new_scrollbar(BtTimeline *timeline, GtkOrientation orientation,
-                                GtkAdjustment **adjustment)
-{
-    GtkWidget *scrollbar = gtk_scrollbar_new(orientation, NULL);
-    *adjustment = gtk_scrollbar_get_adjustment(GTK_SCROLLBAR(scrollbar));
-    g_signal_connect_swapped(*adjustment, "value-changed", G_CALLBACK(on_scrolled), timeline);
-    return scrollbar;
 }
 
 static GtkWidget *new_tracks(BtTimeline *timeline)
@@ -123,7 +127,9 @@ static GtkWidget *new_tracks(BtTimeline *timeline)
 
     GtkWidget *tracks = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0);
     bt_pack(tracks, overlay);
-    bt_pack(tracks, new_scrollbar(timeline, GTK_ORIENTATION_VERTICAL, &timeline->down));
+    GtkWidget *scrollbar = bt_pack(tracks, gtk_scrollbar_new(GTK_ORIENTATION_VERTICAL, NULL));
+    timeline->down = gtk_scrollbar_get_adjustment(GTK_SCROLLBAR(scrollbar));
+    g_signal_connect_swapped(timeline->down, "value-changed", G_CALLBACK(on_scrolled), timeline);
     return tracks;
 }
 
@@ -132,6 +138,7 @@ GtkWidget *bt_timeline_new(BtScope *scope)
     BtTimeline *timeline = g_object_new(BT_TYPE_TIMELINE, NULL);
     GtkWidget *widget = GTK_WIDGET(timeline);
     timeline->scope = g_object_ref(scope);
+    timeline->folds_trunks = true;
     timeline->on_lanes = on_lanes;
     timeline->on_moved = bt_timeline_toolbar_update;
     timeline->data = g_atomic_rc_box_new0(struct bt_timeline_data);
@@ -145,11 +152,11 @@ GtkWidget *bt_timeline_new(BtScope *scope)
     bt_viewport_show(&timeline->viewport, timeline->viewport.whole);
 
     gtk_widget_set_parent(bt_timeline_toolbar_new(timeline), widget);
+    timeline->overview = bt_timeline_overview_new(timeline);
+    gtk_widget_set_parent(timeline->overview, widget);
     gtk_widget_set_parent(new_tracks(timeline), widget);
     GtkWidget *footer = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0);
     gtk_widget_add_css_class(footer, "view-footer");
-    GtkWidget *across = new_scrollbar(timeline, GTK_ORIENTATION_HORIZONTAL, &timeline->across);
-    g_object_set(bt_pack(footer, across), "hexpand", TRUE, "valign", GTK_ALIGN_CENTER, NULL);
     gtk_widget_set_parent(footer, widget);
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), timeline);
 
@@ -173,6 +180,8 @@ static void dispose(GObject *object)
     bt_occurrences_deinit(&timeline->occurrences);
     bt_rows_deinit(&timeline->rows);
     g_clear_pointer(&timeline->searched, free);
+    g_clear_pointer(&timeline->trunks, free);
+    g_clear_pointer(&timeline->stacks_memory, g_bytes_unref);
     g_clear_pointer(&timeline->data, bt_timeline_data_unref);
     g_clear_object(&timeline->scope);
     G_OBJECT_CLASS(bt_timeline_parent_class)->dispose(object);

@@ -38,6 +38,7 @@ bt_timeline_command bt_timeline_move_track;
 bt_timeline_command bt_timeline_show_hidden;
 bt_timeline_command bt_timeline_reset_tracks;
 bt_timeline_command bt_timeline_begin_filter;
+bt_timeline_command bt_timeline_toggle_trunks;
 bt_timeline_command bt_timeline_choose_thread;
 bt_timeline_command bt_timeline_open_menu;
 bt_timeline_command bt_timeline_begin_search;

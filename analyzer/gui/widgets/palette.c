@@ -8,7 +8,7 @@
 
 #define SWATCH_SIZE 10
 /* How far a function's hue may lie from that of its kind, as a share of the circle. */
-#define WIDE_TURN (20.0F / 360)
+#define WIDE_TURN (15.0F / 360)
 #define NARROW_TURN (10.0F / 360)
 
 static const struct {
@@ -33,6 +33,7 @@ static const struct {
     [BT_COLOUR_KERNEL] = {0xf2bfa8, 0x8a4f38, "Kernel"},
     [BT_COLOUR_UNKNOWN] = {0xe8e0cf, 0x5c5647, "Unknown"},
     [BT_COLOUR_ZONE] = {0xcdb9f0, 0x62499b, "Zone"},
+    [BT_COLOUR_FOLD] = {0xe4ebf5, 0x333d4d, NULL},
     [BT_COLOUR_MATCH] = {0xffdf4d, 0x94780a, "Match"},
     [BT_COLOUR_BLAMED] = {0xffa3b5, 0xa82a4c, "Blamed"},
     [BT_COLOUR_GPU] = {0xc4df8a, 0x526f22, "GPU work"},
@@ -116,7 +117,7 @@ GdkRGBA bt_colour_steady(enum bt_colour colour, const struct bt_capture *capture
     float hue, saturation, value;
     gtk_rgb_to_hsv(rgba.red, rgba.green, rgba.blue, &hue, &saturation, &value);
     hue = fmodf(hue + 1 + turn * take_step(&hash, 5), 1);
-    saturation = fminf(saturation * (1 + 0.3F * take_step(&hash, 3)), 1);
+    saturation = fminf(saturation * (1 + 0.24F * take_step(&hash, 3)), 1);
     value = fminf(value + 0.04F * take_step(&hash, 3), 1);
     gtk_hsv_to_rgb(hue, saturation, value, &rgba.red, &rgba.green, &rgba.blue);
     return rgba;

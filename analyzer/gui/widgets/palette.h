@@ -27,6 +27,7 @@ enum bt_colour {
     BT_COLOUR_KERNEL,
     BT_COLOUR_UNKNOWN,
     BT_COLOUR_ZONE,
+    BT_COLOUR_FOLD, /* frames that are shown as one */
     BT_COLOUR_MATCH,
     BT_COLOUR_BLAMED, /* the function that a hitch is put down to */
     /* Graphs and notices. */

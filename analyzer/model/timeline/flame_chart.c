@@ -9,31 +9,37 @@ struct segment {
 };
 
 struct chart {
-    const struct bt_lanes *lanes;
-    uint32_t levels;
+    const struct bt_chart_options *options;
     bt_boxes *boxes;
-    uint32_t *path; /* the functions of the segment in hand, by level */
+    uint32_t depth;
+    uint32_t *path; /* of the segment in hand, by row: the stack that ends there */
     size_t *open;   /* by level: the box that the next segment may extend */
     uint32_t open_count;
     int64_t end;       /* of the last segment */
     int64_t preempted; /* since then */
 };
 
-static uint32_t read_path(struct chart *chart, uint32_t stack)
+/* Returns how many rows the path has. `is_folded` says whether the first is part of the trunk. */
+static uint32_t read_path(struct chart *chart, uint32_t stack, bool *is_folded)
 {
-    const struct bt_capture *capture = chart->lanes->capture;
-    uint32_t depth = chart->lanes->stack_levels[stack];
-    /* A lane mostly shows few of a stack's levels, and each step up may miss the cache. */
-    while (depth && (depth - 1) / BT_SHORTCUT_LEVELS * BT_SHORTCUT_LEVELS >= chart->levels) {
-        depth = (depth - 1) / BT_SHORTCUT_LEVELS * BT_SHORTCUT_LEVELS;
-        stack = chart->lanes->stack_shortcuts[stack];
-    }
-    for (uint32_t level = depth; level--; stack = bt_stack_at(capture, stack)->parent) {
-        if (level < chart->levels)
-            chart->path[level] =
-                bt_location_at(capture, bt_stack_at(capture, stack)->location)->function;
-    }
-    return BT_MIN(depth, chart->levels);
+    const struct bt_shown_stack *stacks = chart->options->stacks;
+    uint32_t shared = bt_stacks_shared(stacks, stack, chart->options->trunk);
+    uint32_t saved = shared ? shared - 1 : 0, depth = stacks[stack].level - saved;
+    *is_folded = shared;
+    chart->depth = BT_MAX(chart->depth, depth);
+    depth = BT_MIN(depth, chart->options->levels);
+    stack = bt_stack_cut(stacks, stack, saved + depth);
+    for (uint32_t row = depth; row--; stack = stacks[stack].parent)
+        chart->path[row] = stack;
+    return depth;
+}
+
+static bool continues(const struct chart *chart, uint32_t row)
+{
+    const struct bt_shown_stack *stacks = chart->options->stacks,
+                                *frame = &stacks[chart->path[row]];
+    const struct bt_box *open = &chart->boxes->items[chart->open[row]];
+    return open->function == frame->function && stacks[open->stack].level == frame->level;
 }
 
 /* A segment that begins within `slack` of the last one continues it. */
@@ -47,14 +53,20 @@ static void add_segment(struct chart *chart, struct segment segment, int64_t sla
         segment.start -= gap;
     segment.end = BT_MAX(segment.end, segment.start);
 
-    uint32_t depth = read_path(chart, segment.stack), kept = 0;
-    while (kept < BT_MIN(depth, chart->open_count) &&
-           chart->boxes->items[chart->open[kept]].function == chart->path[kept])
+    bool is_folded;
+    uint32_t depth = read_path(chart, segment.stack, &is_folded), kept = 0;
+    while (kept < BT_MIN(depth, chart->open_count) && continues(chart, kept))
         kept++;
     for (uint32_t level = 0; level < depth; level++) {
         if (level >= kept) {
             chart->open[level] = chart->boxes->count;
-            struct bt_box box = {segment.start, .function = chart->path[level], .level = level};
+            struct bt_box box = {
+                .start = segment.start,
+                .function = chart->options->stacks[chart->path[level]].function,
+                .level = level,
+                .stack = chart->path[level],
+                .is_fold = is_folded && !level,
+            };
             bt_array_push(chart->boxes, box);
         }
         struct bt_box *box = &chart->boxes->items[chart->open[level]];
@@ -89,18 +101,18 @@ static size_t pass_states(struct chart *chart, const bt_bundles *states, size_t 
         chart->preempted += bt_bundle_time_in(bundle, BT_STATE_PREEMPTED);
         if (bundle->chief.duration >= grain && bt_bundle_time_in(bundle, BT_STATE_BLOCKED))
             add_segment(chart, (struct segment){bundle->start, bundle->end, bundle->chief.stack, 0},
-                        chart->lanes->sampling_interval);
+                        chart->options->interval);
     }
     return index;
 }
 
-void bt_flame_chart(const struct bt_lanes *lanes, const bt_bundles *samples,
-                    const bt_bundles *states, int64_t grain, uint32_t levels, bt_boxes *boxes)
+uint32_t bt_flame_chart(const struct bt_chart_options *options, const bt_bundles *samples,
+                        const bt_bundles *states, bt_boxes *boxes)
 {
-    BT_AUTO_FREE uint32_t *path = bt_allocate(levels, sizeof *path);
-    BT_AUTO_FREE size_t *open = bt_allocate(levels, sizeof *open);
-    struct chart chart = {lanes, levels, boxes, path, open, .end = INT64_MIN};
-    int64_t reach = BT_MAX(lanes->sampling_interval / 2, 1), resumed = INT64_MIN;
+    BT_AUTO_FREE uint32_t *path = bt_allocate(options->levels, sizeof *path);
+    BT_AUTO_FREE size_t *open = bt_allocate(options->levels, sizeof *open);
+    struct chart chart = {options, boxes, .path = path, .open = open, .end = INT64_MIN};
+    int64_t grain = options->grain, reach = BT_MAX(options->interval / 2, 1), resumed = INT64_MIN;
     size_t passed = 0, pause = next_pause(states, 0, grain);
     for (size_t i = 0; i < samples->count; i++) {
         const struct bt_bundle *bundle = &samples->items[i];
@@ -123,4 +135,5 @@ void bt_flame_chart(const struct bt_lanes *lanes, const bt_bundles *samples,
         add_segment(&chart, segment, BT_MAX(reach, grain));
     }
     pass_states(&chart, states, passed, INT64_MAX, grain);
+    return chart.depth;
 }

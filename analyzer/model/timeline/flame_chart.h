@@ -6,15 +6,15 @@
  */
 #pragma once
 
-#include "analyzer/model/timeline/bundles.h"
-#include "analyzer/model/timeline/lanes.h"
+#include "analyzer/model/timeline/stacks.h"
 
 /* A function on the stack, a zone, or many zones within a pixel. */
 struct bt_box {
     int64_t start;
     int64_t end;
     uint32_t function;  /* of the longest, for many zones; 0 when that is unknown */
-    uint32_t level;     /* from 0 */
+    uint32_t level;     /* its row, from 0 */
+    uint32_t stack;     /* stacks: one that ends in this frame */
     uint64_t count;     /* samples, which is 0 for a mere wait; or zones */
     int64_t waited;     /* stacks: how much of the box was spent blocked */
     int64_t preempted;  /* stacks */
@@ -22,10 +22,21 @@ struct bt_box {
     uint32_t flags;     /* zones: enum bt_span_flag */
     uint32_t arguments; /* zones: 0 where only their outline was read */
     bool is_estimate;   /* stacks: some samples were represented by another of their pixel */
+    /* Stacks: it stands for all the frames of `stack`, which are part of the trunk. Its length is
+     * not that of a call. */
+    bool is_fold;
 };
 
 typedef BT_ARRAY(struct bt_box) bt_boxes;
 
-/* Appends the boxes of the first `levels` rows, given bundles that were made with `grain`. */
-void bt_flame_chart(const struct bt_lanes *lanes, const bt_bundles *samples,
-                    const bt_bundles *states, int64_t grain, uint32_t levels, bt_boxes *boxes);
+struct bt_chart_options {
+    const struct bt_shown_stack *stacks;
+    uint32_t trunk;   /* a stack, or 0 */
+    uint32_t levels;  /* rows to fill */
+    int64_t interval; /* between samples */
+    int64_t grain;    /* with which the bundles were made */
+};
+
+/* Appends the boxes, and returns how many rows it would take to show all of them. */
+uint32_t bt_flame_chart(const struct bt_chart_options *options, const bt_bundles *samples,
+                        const bt_bundles *states, bt_boxes *boxes);

@@ -12,7 +12,6 @@
 
 /* The medians here only choose scales, so the first events are enough. */
 #define MEDIAN_EVENTS 4096
-#define DEEPEST_START_UP_FRAME 4
 #define HIGHEST_TID (1 << 22)
 
 /* A track, with what decides its place. */
@@ -66,44 +65,6 @@ bool bt_lane_is_nested(const struct bt_lanes *lanes, size_t lane)
 size_t bt_lane_owner(const struct bt_lanes *lanes, size_t lane)
 {
     return bt_lane_is_nested(lanes, lane) ? lanes->lanes.items[lane].parent : lane;
-}
-
-static bool is_start_up(const char *name)
-{
-    static const char *const names[] = {"_start",  "clone",    "clone3",
-                                        "__clone", "__clone3", "start_thread"};
-    for (size_t i = 0; i < BT_COUNT_OF(names); i++) {
-        if (!strcmp(name, names[i]))
-            return true;
-    }
-    return bt_text_starts_with(name, "__libc_start_");
-}
-
-static uint32_t *find_stack_levels(const struct bt_capture *capture)
-{
-    uint32_t count = bt_row_count(capture, BT_TABLE_STACKS);
-    uint32_t *levels = bt_allocate(count, sizeof *levels);
-    BT_AUTO_FREE uint32_t *depths = bt_allocate(count, sizeof *depths);
-    for (uint32_t id = 1; id < count; id++) {
-        const struct bt_stack *stack = bt_stack_at(capture, id);
-        uint32_t function = bt_location_at(capture, stack->location)->function;
-        depths[id] = depths[stack->parent] + 1;
-        if (depths[id] > DEEPEST_START_UP_FRAME ||
-            !is_start_up(bt_string_at(capture, bt_function_at(capture, function)->name)))
-            levels[id] = levels[stack->parent] + 1;
-    }
-    return levels;
-}
-
-static uint32_t *find_stack_shortcuts(const struct bt_capture *capture, const uint32_t *levels)
-{
-    uint32_t count = bt_row_count(capture, BT_TABLE_STACKS);
-    uint32_t *shortcuts = bt_allocate(count, sizeof *shortcuts);
-    for (uint32_t id = 1; id < count; id++) {
-        uint32_t parent = bt_stack_at(capture, id)->parent;
-        shortcuts[id] = levels[parent] % BT_SHORTCUT_LEVELS ? shortcuts[parent] : parent;
-    }
-    return shortcuts;
 }
 
 /* Empties the array. */
@@ -161,12 +122,12 @@ static uint32_t deepest_level(const struct bt_lanes *lanes, uint32_t track)
     for (size_t i = 0; i < all->blocks.count; i++) {
         if (bt_read_sums(lanes->capture, track, &all->blocks.items[i], &sums)) {
             bt_array_for_each(sum, &sums)
-                deepest = BT_MAX(deepest, lanes->stack_levels[sum->stack]);
+                deepest = BT_MAX(deepest, lanes->stacks[sum->stack].level);
             continue;
         }
         bt_read_block(lanes->capture, track, i, &events);
         bt_array_for_each(event, &events)
-            deepest = BT_MAX(deepest, lanes->stack_levels[event->stack]);
+            deepest = BT_MAX(deepest, lanes->stacks[event->stack].level);
     }
     bt_array_deinit(&sums);
     bt_array_deinit(&events);
@@ -407,8 +368,7 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     lanes->capture = capture;
     lanes->whole.from = capture->info.start;
     lanes->whole.to = BT_MAX(capture->info.end, capture->info.start + 1);
-    lanes->stack_levels = find_stack_levels(capture);
-    lanes->stack_shortcuts = find_stack_shortcuts(capture, lanes->stack_levels);
+    lanes->stacks = bt_show_stacks(&(struct bt_folding){.capture = capture});
     lanes->derived = bt_capture_create();
     bt_flows_init(&lanes->flows, capture);
     uint32_t thread_count = bt_row_count(capture, BT_TABLE_THREADS);
@@ -468,7 +428,6 @@ void bt_lanes_destroy(struct bt_lanes *lanes)
     bt_flows_deinit(&lanes->flows);
     free(lanes->places);
     free(lanes->thread_lanes);
-    free(lanes->stack_levels);
-    free(lanes->stack_shortcuts);
+    free(lanes->stacks);
     free(lanes);
 }

@@ -9,8 +9,8 @@
 #include "analyzer/model/gpu/frames.h"
 #include "analyzer/model/tasks/flows.h"
 #include "analyzer/model/timeline/load.h"
+#include "analyzer/model/timeline/stacks.h"
 
-#define BT_SHORTCUT_LEVELS 8
 #define BT_NO_LANE SIZE_MAX
 
 typedef BT_ARRAY(size_t) bt_lane_list;
@@ -64,13 +64,9 @@ struct bt_lanes {
     const struct bt_capture *capture;
     struct bt_range whole; /* not empty */
     BT_ARRAY(struct bt_lane) lanes;
-    bt_gpu_frames gpu_frames;  /* none without the GPU's spans */
-    int64_t sampling_interval; /* as the samples show it; 0 without samples */
-    /* By stack: the row of its leaf in a flame chart, from 1. The C library's start-up code, which
-     * is at the root of every stack, has 0 and takes no row. */
-    uint32_t *stack_levels;
-    /* By stack: the nearest above it whose level is a multiple of BT_SHORTCUT_LEVELS. */
-    uint32_t *stack_shortcuts;
+    bt_gpu_frames gpu_frames;      /* none without the GPU's spans */
+    int64_t sampling_interval;     /* as the samples show it; 0 without samples */
+    struct bt_shown_stack *stacks; /* by stack, with no frame hidden */
     /* Events put in another order. For each CPU, a track of spans whose peer is the thread. For
      * each kind of mark but the program's own, a track of them all: `notices[kind]`, or 0. */
     struct bt_capture *derived;

@@ -1,13 +1,15 @@
 #include "analyzer/model/timeline/occurrences.h"
 
+#include "common/base/paths.h"
 #include "common/capture/scan.h"
 
 struct occurrence_search {
     const struct bt_lanes *lanes;
+    const struct bt_shown_stack *stacks;
     const char *text;
     struct bt_occurrences *occurrences;
-    uint32_t *match_levels; /* by stack: the level, from 1, of its outermost match; or 0 */
-    struct bt_range range;  /* narrows once there are too many */
+    uint32_t *outermost;   /* by stack: the one that ends in its outermost match; or 0 */
+    struct bt_range range; /* narrows once there are too many */
 };
 
 static int compare_occurrences(const void *a, const void *b)
@@ -54,15 +56,16 @@ static void search_events(struct occurrence_search *search, uint32_t lane, uint3
          (event = bt_scan_next(&scan)) && event->time < search->range.to;) {
         if (has_texts ? strcasestr(bt_string_at(capture, event->text), search->text) != NULL
                       : leaf_matches(search, event->stack))
-            add(search, (struct bt_occurrence){{event->time, bt_event_end(event)}, lane, level});
+            add(search, (struct bt_occurrence){{event->time, bt_event_end(event)}, lane, level, 0});
     }
 }
 
-/* The next event that says what was on the stack. */
-static const struct bt_event *next_with_stack(struct bt_scan *scan)
+/* The next event that says what was on the stack, or that the thread was preempted. */
+static const struct bt_event *next_telling(struct bt_scan *scan, bool is_state)
 {
     const struct bt_event *event = NULL;
-    while (scan->track && (event = bt_scan_next(scan)) && !event->stack)
+    while (scan->track && (event = bt_scan_next(scan)) && !event->stack &&
+           !(is_state && (event->state & BT_STATE_MASK) == BT_STATE_PREEMPTED))
         continue;
     return event;
 }
@@ -73,36 +76,52 @@ static struct bt_scan scan_if_any(const struct occurrence_search *search, uint32
                  : (struct bt_scan){0};
 }
 
+struct open_run {
+    struct bt_occurrence found; /* its stack is 0 while there is none */
+    int64_t preempted;          /* since its last sample or wait */
+};
+
+static void continue_run(struct occurrence_search *search, struct open_run *run,
+                         const struct bt_event *event, int64_t reach)
+{
+    struct bt_occurrence *found = &run->found;
+    if (!event->stack) {
+        run->preempted += event->duration;
+        return;
+    }
+    uint32_t match = search->outermost[event->stack];
+    if (found->stack && (!match || event->time - found->range.to - run->preempted >
+                                       2 * search->lanes->sampling_interval)) {
+        add(search, *found);
+        found->stack = 0;
+    }
+    if (!found->stack) {
+        found->range.from = event->time - reach;
+        found->stack = match;
+    }
+    found->range.to = bt_event_end(event) + reach;
+    run->preempted = 0;
+}
+
 static void search_stacks(struct occurrence_search *search, uint32_t index,
                           const struct bt_lane *lane)
 {
-    int64_t interval = search->lanes->sampling_interval;
     BT_AUTO_SCAN samples = scan_if_any(search, lane->samples);
     BT_AUTO_SCAN states = scan_if_any(search, lane->track);
-    const struct bt_event *sample = next_with_stack(&samples), *wait = next_with_stack(&states);
-    struct bt_occurrence run = {.lane = index};
-    bool is_open = false;
-    while (sample || wait) {
-        bool is_sample = sample && (!wait || sample->time < wait->time);
-        const struct bt_event *event = is_sample ? sample : wait;
-        uint32_t level = search->match_levels[event->stack];
-        int64_t reach = is_sample ? interval / 2 : 0;
-        if (is_open && (!level || event->time - run.range.to > 2 * interval)) {
-            add(search, run);
-            is_open = false;
+    const struct bt_event *sample = next_telling(&samples, false);
+    const struct bt_event *state = next_telling(&states, true);
+    struct open_run run = {.found.lane = index};
+    while (sample || state) {
+        if (sample && (!state || sample->time < state->time)) {
+            continue_run(search, &run, sample, search->lanes->sampling_interval / 2);
+            sample = next_telling(&samples, false);
+        } else {
+            continue_run(search, &run, state, 0);
+            state = next_telling(&states, true);
         }
-        if (level && !is_open) {
-            run = (struct bt_occurrence){{.from = event->time - reach}, index, level - 1};
-            is_open = true;
-        }
-        run.range.to = bt_event_end(event) + reach;
-        if (is_sample)
-            sample = next_with_stack(&samples);
-        else
-            wait = next_with_stack(&states);
     }
-    if (is_open)
-        add(search, run);
+    if (run.found.stack)
+        add(search, run.found);
 }
 
 /* Whether any function matches. */
@@ -115,23 +134,32 @@ static bool match_names(struct occurrence_search *search)
         search->occurrences->matches[id] = strcasestr(name, search->text) != NULL;
         any |= search->occurrences->matches[id];
     }
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_BINARIES); id++) {
+        const char *path = bt_string_at(capture, bt_binary_at(capture, id)->path);
+        search->occurrences->binary_matches[id] =
+            strcasestr(bt_path_name(path), search->text) != NULL;
+    }
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_STACKS); id++) {
-        search->match_levels[id] = search->match_levels[bt_stack_at(capture, id)->parent];
-        if (!search->match_levels[id] && leaf_matches(search, id))
-            search->match_levels[id] = BT_MAX(search->lanes->stack_levels[id], 1);
+        const struct bt_shown_stack *frame = &search->stacks[id];
+        search->outermost[id] = search->outermost[frame->parent];
+        if (!search->outermost[id] && bt_occurrences_match(search->occurrences, frame->function))
+            search->outermost[id] = id;
+        any |= search->outermost[id] != 0;
     }
     return any;
 }
 
-bool bt_find_occurrences(const struct bt_lanes *lanes, const char *text,
-                         const struct bt_progress *progress, struct bt_occurrences *occurrences,
-                         struct bt_error *error)
+bool bt_find_occurrences(const struct bt_lanes *lanes, const struct bt_shown_stack *stacks,
+                         const char *text, const struct bt_progress *progress,
+                         struct bt_occurrences *occurrences, struct bt_error *error)
 {
     const struct bt_capture *capture = lanes->capture;
     occurrences->matches = bt_allocate(bt_row_count(capture, BT_TABLE_FUNCTIONS), sizeof(bool));
-    BT_AUTO_FREE uint32_t *match_levels =
-        bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *match_levels);
-    struct occurrence_search search = {lanes, text, occurrences, match_levels, BT_ALL_TIME};
+    occurrences->binary_matches =
+        bt_allocate(bt_row_count(capture, BT_TABLE_BINARIES), sizeof(bool));
+    BT_AUTO_FREE uint32_t *outermost =
+        bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *outermost);
+    struct occurrence_search search = {lanes, stacks, text, occurrences, outermost, BT_ALL_TIME};
     bool any_function = match_names(&search);
     for (uint32_t index = 0; index < lanes->lanes.count; index++) {
         const struct bt_lane *lane = &lanes->lanes.items[index];
@@ -154,5 +182,6 @@ void bt_occurrences_deinit(struct bt_occurrences *occurrences)
 {
     bt_array_deinit(&occurrences->found);
     free(occurrences->matches);
+    free(occurrences->binary_matches);
     *occurrences = (struct bt_occurrences){0};
 }

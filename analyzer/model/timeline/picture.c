@@ -77,8 +77,17 @@ static void paint_stacks(struct bt_painter *painter, const struct bt_picture *pi
     int64_t grain = picture->grain * PIXELS_PER_STACK;
     bt_bundle_track(painter->recorded, lane->track, range, grain, &result->events);
     bt_bundle_track(painter->recorded, lane->samples, range, grain, &result->samples);
-    bt_flame_chart(painter->lanes, &result->samples, &result->events, grain, result->levels,
-                   &result->boxes);
+    struct bt_chart_options options = {
+        .stacks = picture->stacks ? picture->stacks : painter->lanes->stacks,
+        .levels = result->levels,
+        .interval = painter->lanes->sampling_interval,
+        .grain = grain,
+    };
+    if (result->finds_trunk)
+        result->trunk =
+            bt_find_trunk(options.stacks, &result->samples, options.interval, &result->events);
+    options.trunk = result->trunk;
+    result->depth = bt_flame_chart(&options, &result->samples, &result->events, &result->boxes);
 }
 
 static void paint_lane(struct bt_painter *painter, const struct bt_picture *picture,

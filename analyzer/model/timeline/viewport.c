@@ -129,6 +129,19 @@ struct bt_shown bt_show_division(int64_t division)
     return show_in(division, unit_for(division));
 }
 
+struct bt_shown bt_show_estimate(int64_t duration, int64_t precision)
+{
+    int64_t step = 1;
+    while (step <= duration / 10 && (step <= precision / 5 || step <= duration / 1000))
+        step *= 10;
+    int64_t rounded = (duration + step / 2) / step * step;
+    const struct ruler_unit *unit = unit_for(rounded);
+    struct bt_shown shown;
+    snprintf(shown.text, sizeof shown.text, "~%g %s", (double)rounded / (double)unit->size,
+             unit->name);
+    return shown;
+}
+
 /* With as many groups of three digits as reach down to `precision`. */
 static struct bt_shown show_seconds(int64_t offset, int64_t precision, const char *suffix)
 {

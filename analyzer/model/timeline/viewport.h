@@ -42,6 +42,8 @@ int64_t bt_finer_division(int64_t division);
 
 /* `500 ns`, `2 ms`. */
 struct bt_shown bt_show_division(int64_t division);
+/* `~12 ms`: with no digit that is much finer than `precision`. */
+struct bt_shown bt_show_estimate(int64_t duration, int64_t precision);
 /* A time from the capture's start, to the nanosecond: `1.250 000 300 s`. */
 struct bt_shown bt_show_instant(int64_t offset);
 

@@ -131,16 +131,16 @@ UNIT_TEST(search_finds_zones_runs_of_samples_and_waits_in_order)
     add_zone(capture, thread, 5, 1, "Loading");
     struct bt_lanes *lanes = finish(capture);
     struct bt_occurrences occurrences = {0};
-    assert_true(bt_find_occurrences(lanes, "LOAD", NULL, &occurrences, &error));
-    const double expected[][3] = {{0.5, 3.5, 1}, {5, 6, 0}, {6.5, 38, 1}};
+    assert_true(bt_find_occurrences(lanes, lanes->stacks, "LOAD", NULL, &occurrences, &error));
+    const double expected[][3] = {{0.5, 3.5, 2}, {5, 6, 0}, {6.5, 38, 2}};
     assert_int_equal(occurrences.found.count, BT_COUNT_OF(expected));
     for (size_t i = 0; i < BT_COUNT_OF(expected); i++) {
         assert_near(occurrences.found.items[i].range.from, expected[i][0] * MS);
         assert_near(occurrences.found.items[i].range.to, expected[i][1] * MS);
-        assert_near(occurrences.found.items[i].level, expected[i][2]);
+        assert_near(lanes->stacks[occurrences.found.items[i].stack].level, expected[i][2]);
     }
     bt_occurrences_deinit(&occurrences);
-    assert_true(bt_find_occurrences(lanes, "absent", NULL, &occurrences, &error));
+    assert_true(bt_find_occurrences(lanes, lanes->stacks, "absent", NULL, &occurrences, &error));
     assert_int_equal(occurrences.found.count, 0);
     bt_occurrences_deinit(&occurrences);
     bt_lanes_destroy(lanes);

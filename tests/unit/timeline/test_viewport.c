@@ -83,12 +83,24 @@ UNIT_TEST(the_ruler_goes_from_seconds_to_nanoseconds)
     assert_string_equal(bt_show_instant(-500000).text, "-0.000 500 000 s");
 }
 
+UNIT_TEST(an_estimate_has_no_digit_that_its_samples_cannot_give)
+{
+    assert_string_equal(bt_show_estimate(12345678, 1000000).text, "~12 ms");
+    assert_string_equal(bt_show_estimate(12345678, 990000).text, "~12 ms");
+    assert_string_equal(bt_show_estimate(12345678, 100000).text, "~12.3 ms");
+    assert_string_equal(bt_show_estimate(157000000, 10000000).text, "~160 ms");
+    assert_string_equal(bt_show_estimate(1234567890, 1000000).text, "~1.23 s");
+    assert_string_equal(bt_show_estimate(999900000, 1000000).text, "~1 s");
+    assert_string_equal(bt_show_estimate(3000000, 100000000).text, "~3 ms");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nanoseconds_stay_exact_after_any_uptime),
         cmocka_unit_test(any_moves_stay_within_the_capture_and_keep_the_time_under_the_pointer),
         cmocka_unit_test(every_division_can_be_chosen),
+        cmocka_unit_test(an_estimate_has_no_digit_that_its_samples_cannot_give),
         cmocka_unit_test(the_ruler_goes_from_seconds_to_nanoseconds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 /* The two lanes of nested boxes: zones, which are exact, and stacks, which come from samples. */
-#include "analyzer/gui/timeline/lanes/lane.h"
+#include "analyzer/gui/timeline/lanes/blame.h"
+#include "analyzer/gui/timeline/lanes/folds.h"
 #include "analyzer/model/tasks/values.h"
 #include "common/base/paths.h"
 
@@ -7,20 +8,60 @@
 
 /* Once samples lie this far apart, their boxes are paled: what is between them is a guess. */
 #define SPARSE_SAMPLE_PIXELS 40
+/* The length of a box with fewer is mostly chance, and is left to its card. */
+#define FEWEST_TIMED_SAMPLES 3
+/* Where a pixel holds more, a box mostly joins calls that have nothing to do with each other. */
+#define MOST_TIMED_SAMPLES_IN_PIXEL 5
 
 static GdkRGBA box_colour(const struct bt_stroke *stroke, const struct bt_box *box)
 {
-    const bool *matches = stroke->timeline->occurrences.matches;
-    if (matches && matches[box->function])
+    const BtTimeline *timeline = stroke->timeline;
+    if (box->is_fold)
+        return bt_colour(BT_COLOUR_FOLD);
+    if (bt_occurrences_match(&timeline->occurrences, box->function))
         return bt_colour(BT_COLOUR_MATCH);
     if (stroke->lane->kind == BT_LANE_ZONES)
         return bt_colour_steady(stroke->lane->is_gpu ? BT_COLOUR_GPU : BT_COLOUR_ZONE,
                                 stroke->capture, box->count == 1 ? box->function : 0);
+    if (bt_box_is_blamed(stroke, box))
+        return bt_colour(BT_COLOUR_BLAMED);
     if (!box->count)
         return bt_colour(BT_COLOUR_BLOCKED);
     return bt_colour_steady(
-        bt_function_colour(stroke->capture, &stroke->timeline->scope->selection.own, box->function),
+        bt_function_colour(stroke->capture, &timeline->scope->selection.own, box->function),
         stroke->capture, box->function);
+}
+
+/* A picture ends a little beyond the screen. */
+static bool is_cut_off(const BtTimeline *timeline, const struct bt_box *box)
+{
+    struct bt_range painted = timeline->picture.range, whole = timeline->lanes->whole;
+    return (box->start <= painted.from && painted.from > whole.from) ||
+           (box->end >= painted.to && painted.to < whole.to);
+}
+
+static bool has_exact_edges(const struct bt_capture *capture, const struct bt_lane *lane,
+                            const struct bt_box *box)
+{
+    return !box->count && !(bt_track_at(capture, lane->track)->flags & BT_TRACK_ESTIMATED);
+}
+
+/* For g_free; NULL where there is no figure to trust. */
+static char *length_text(const struct bt_stroke *stroke, const struct bt_box *box)
+{
+    const BtTimeline *timeline = stroke->timeline;
+    int64_t length = box->end - box->start, interval = timeline->lanes->sampling_interval;
+    if (stroke->lane->kind == BT_LANE_ZONES)
+        return g_strdup(bt_show_duration((double)box->longest).text);
+    if (is_cut_off(timeline, box))
+        return NULL;
+    /* The wait is exact, but the call may have begun before it. */
+    if (has_exact_edges(stroke->capture, stroke->lane, box))
+        return g_strconcat("blocked ", bt_show_duration((double)box->waited).text, NULL);
+    if ((box->count < FEWEST_TIMED_SAMPLES && box->waited < length / 2) ||
+        (box->is_estimate && timeline->picture.grain > MOST_TIMED_SAMPLES_IN_PIXEL * interval))
+        return NULL;
+    return g_strdup(bt_show_estimate(length, MAX(interval, timeline->picture.grain)).text);
 }
 
 /* A line through the boxes at each sample: the only instants at which the stack is known. */
@@ -28,7 +69,8 @@ static void draw_sample_lines(struct bt_stroke *stroke)
 {
     bt_array_for_each(bundle, &stroke->picture->samples) {
         struct bt_pixels extent = bt_stroke_pixels(stroke, bundle);
-        uint32_t levels = stroke->timeline->lanes->stack_levels[bundle->chief.stack];
+        uint32_t levels =
+            bt_stack_row(stroke->timeline->stacks, bundle->chief.stack, stroke->picture->trunk) + 1;
         bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_SAMPLE, 0.3F), extent.x, 0,
                     fmin(extent.width, 1), MIN(levels, stroke->row->levels) * stroke->line - 1);
     }
@@ -47,9 +89,6 @@ static void pale_preemptions(struct bt_stroke *stroke)
 
 static void label_box(struct bt_stroke *stroke, const struct bt_box *box, struct bt_pixels extent)
 {
-    bool is_zone = stroke->lane->kind == BT_LANE_ZONES;
-    if (is_zone && box->count > 1)
-        return;
     double x = fmax(extent.x, 0) + BT_TEXT_INSET, end = extent.x + extent.width - BT_TEXT_INSET;
     double y = box->level * stroke->line;
     x += bt_pen_text(stroke->pen, BT_COLOUR_TEXT, bt_function_name(stroke->capture, box->function),
@@ -58,17 +97,32 @@ static void label_box(struct bt_stroke *stroke, const struct bt_box *box, struct
     if (text && end - x > 3 * stroke->line)
         x += BT_TEXT_INSET + bt_pen_text(stroke->pen, BT_COLOUR_TEXT, text, x + BT_TEXT_INSET, y,
                                          end - x - BT_TEXT_INSET, stroke->line - 1);
-    if (is_zone && end - x > 3 * stroke->line)
-        bt_stroke_label(stroke, BT_COLOUR_TEXT, bt_show_duration((double)box->longest).text,
+    g_autofree char *length = end - x > 3 * stroke->line ? length_text(stroke, box) : NULL;
+    if (length)
+        bt_stroke_label(stroke, BT_COLOUR_TEXT, length,
                         (struct bt_pixels){x + BT_TEXT_INSET, end - x}, y, stroke->line - 1);
+}
+
+/* Returns whether all of the name had room. */
+static bool label_blamed_box(struct bt_stroke *stroke, const struct bt_box *box,
+                             struct bt_pixels extent)
+{
+    bt_pen_set_bold(stroke->pen, true);
+    bool fits = bt_pen_text_width(stroke->pen, bt_function_name(stroke->capture, box->function)) +
+                        3 * BT_TEXT_INSET <
+                    extent.width &&
+                extent.width > 2 * stroke->line;
+    label_box(stroke, box, extent);
+    bt_pen_set_bold(stroke->pen, false);
+    return fits;
 }
 
 static void draw_boxes(struct bt_stroke *stroke)
 {
     const BtTimeline *timeline = stroke->timeline;
-    bool is_sparse =
-        stroke->lane->kind == BT_LANE_STACKS && (double)timeline->lanes->sampling_interval >
-                                                    SPARSE_SAMPLE_PIXELS * timeline->viewport.scale;
+    bool is_zone = stroke->lane->kind == BT_LANE_ZONES, has_named_blame = false;
+    bool is_sparse = !is_zone && (double)timeline->lanes->sampling_interval >
+                                     SPARSE_SAMPLE_PIXELS * timeline->viewport.scale;
     double left, top, right, bottom;
     cairo_clip_extents(stroke->pen->cr, &left, &top, &right, &bottom);
     if (is_sparse)
@@ -79,16 +133,22 @@ static void draw_boxes(struct bt_stroke *stroke)
             double y = box->level * stroke->line;
             if (extent.width <= 0 || y > bottom || y + stroke->line < top)
                 continue;
-            GdkRGBA colour = box_colour(stroke, box);
-            colour.alpha = is_sparse && box->count ? 0.6F : 1;
-            if (labels)
-                label_box(stroke, box, extent);
-            else
+            if (!labels) {
+                GdkRGBA colour = box_colour(stroke, box);
+                colour.alpha = is_sparse && box->count ? 0.6F : 1;
                 bt_stroke_bar(stroke, colour, extent, y, stroke->line - 1);
+            } else if (box->is_fold) {
+                bt_fold_label(stroke, box, extent);
+            } else if (extent.width > stroke->line && bt_box_is_blamed(stroke, box)) {
+                has_named_blame |= label_blamed_box(stroke, box, extent);
+            } else if (!is_zone || box->count == 1) {
+                label_box(stroke, box, extent);
+            }
         }
         if (!labels)
             pale_preemptions(stroke);
     }
+    bt_draw_blame(stroke, has_named_blame);
 }
 
 static void describe_zones(struct bt_probe *probe, const struct bt_box *box)
@@ -112,20 +172,17 @@ static void describe_stack_frame(struct bt_probe *probe, const struct bt_box *bo
 {
     probe->result->title = g_strdup(bt_function_name(probe->capture, box->function));
     bt_probe_add_named(probe, "", bt_path_name(bt_function_binary(probe->capture, box->function)));
-    if (box->count) {
-        probe->result->range = (struct bt_range){box->start, box->end};
-        /* A picture ends a little beyond the screen. */
-        struct bt_range painted = probe->timeline->picture.range,
-                        whole = probe->timeline->lanes->whole;
-        bool is_cut = (box->start <= painted.from && painted.from > whole.from) ||
-                      (box->end >= painted.to && painted.to < whole.to);
-        BT_PROBE_LINE(probe, "%s %s, from %s%s sample%s", is_cut ? "At least" : "About",
-                      bt_show_duration((double)(box->end - box->start)).text,
+    probe->result->range = (struct bt_range){box->start, box->end};
+    const char *about = is_cut_off(probe->timeline, box) ? "At least" : "About";
+    struct bt_shown length = bt_show_duration((double)(box->end - box->start));
+    if (has_exact_edges(probe->capture, probe->lane, box))
+        bt_probe_add_span(probe, box->start, box->end);
+    else if (box->count)
+        BT_PROBE_LINE(probe, "%s %s, from %s%s sample%s", about, length.text,
                       box->is_estimate ? "about " : "", bt_show_count(box->count).text,
                       box->count == 1 ? "" : "s");
-    } else {
-        bt_probe_add_span(probe, box->start, box->end);
-    }
+    else
+        BT_PROBE_LINE(probe, "%s %s, estimated by polling", about, length.text);
     if (box->preempted)
         BT_PROBE_LINE(probe, "Preempted for %s", bt_show_duration((double)box->preempted).text);
     if (box->waited)
@@ -145,6 +202,10 @@ static void probe_boxes(struct bt_probe *probe)
     }
     if (!best)
         return;
+    if (best->is_fold) {
+        bt_fold_describe(probe, best);
+        return;
+    }
     if (best->function)
         probe->result->place = bt_place_of_function(best->function);
     if (probe->lane->kind == BT_LANE_ZONES)

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-/* The share of the frame-time graph that is linear, up to twice a typical frame. */
-#define LINEAR_SHARE 0.6
-
 static int compare_starts(const void *time, const void *range)
 {
     return BT_COMPARE(*(const int64_t *)time, ((const struct bt_range *)range)->from);
@@ -18,15 +15,9 @@ static bool is_hitch(const BtScope *scope, const struct bt_event *frame)
                                            sizeof *scope->hitches.items, compare_starts);
 }
 
-/* The rest is logarithmic up to the worst, so that one long load does not flatten all others. */
 static double frame_height(const struct bt_stroke *stroke, double duration)
 {
-    double knee = 2 * fmax((double)stroke->lane->typical, 1), room = stroke->row->height - 4;
-    double top = fmax(stroke->lane->maximum, 2 * knee);
-    if (duration <= knee)
-        return ceil(room * LINEAR_SHARE * duration / knee);
-    return ceil(room *
-                (LINEAR_SHARE + (1 - LINEAR_SHARE) * log(duration / knee) / log(top / knee)));
+    return ceil((stroke->row->height - 4) * bt_frame_height(stroke->lane, duration));
 }
 
 static void draw_limit(struct bt_stroke *stroke, double duration, const char *text)

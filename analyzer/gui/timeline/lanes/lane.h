@@ -26,6 +26,7 @@ struct bt_pointed {
     GString *lines;
     struct bt_range range; /* empty for a point */
     struct bt_place place;
+    bool is_fold; /* a click unfolds the trunks */
 };
 
 struct bt_probe {

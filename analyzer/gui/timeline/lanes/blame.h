@@ -1,0 +1,11 @@
+/* The chosen hitch among the boxes of its thread's stacks: its path, and the blamed function. */
+#pragma once
+
+#include "analyzer/gui/timeline/lanes/lane.h"
+
+/* Whether the box is of the blamed function, or of the frame that hides it, within the hitch. */
+bool bt_box_is_blamed(const struct bt_stroke *stroke, const struct bt_box *box);
+
+/* After the boxes and their labels: outlines the path, and puts the blamed function's name beside
+ * its boxes unless `is_named`, which says that one of them has all of it. */
+void bt_draw_blame(struct bt_stroke *stroke, bool is_named);

@@ -1,0 +1,121 @@
+#include "analyzer/gui/timeline/reveal.h"
+
+#include "analyzer/gui/timeline/navigation.h"
+#include "analyzer/gui/timeline/trunks.h"
+
+/* Around a hitch, in its own lengths: enough to see the frames that it differs from. */
+#define HITCH_CONTEXT 0.5
+/* Stacks are drawn in cells of a few pixels, and what is narrower may have no box. */
+#define NARROWEST_STAY 7
+/* The rows of a lane that shows a path. If fewer are left, what lies above is scrolled away. */
+#define FEWEST_ROWS 3
+#define USUAL_ROWS 6
+#define MOST_ROWS 14
+
+static const struct bt_lane_row *row_of(const BtTimeline *timeline, size_t lane)
+{
+    size_t index = lane == BT_NO_LANE ? BT_NO_ROW : bt_rows_index_of(&timeline->rows, lane);
+    return index == BT_NO_ROW ? NULL : &timeline->rows.shown.items[index];
+}
+
+/* Gives the lane the room that is left under `top`, and the trunk that suits it. */
+static void fit_lane(BtTimeline *timeline, size_t lane, int top, uint32_t wanted, uint32_t hottest)
+{
+    struct bt_rows *rows = &timeline->rows;
+    int room = rows->room - rows->pinned_height;
+    int left = (room - (row_of(timeline, lane)->top - top)) / rows->line;
+    left = MIN(CLAMP(left, USUAL_ROWS, MOST_ROWS), room / rows->line);
+    uint32_t count = (uint32_t)MAX(left, FEWEST_ROWS);
+    uint32_t trunk =
+        timeline->folds_trunks ? bt_trunk_to_show(timeline->stacks, wanted, hottest, count) : 0;
+    uint32_t depth = bt_stack_row(timeline->stacks, hottest, trunk) + 1;
+    if (!timeline->folds_trunks)
+        count = MAX(count, depth);
+    bt_timeline_set_trunk(timeline, lane, trunk,
+                          (struct bt_levels){.count = count, .depth = depth});
+}
+
+/* Scrolls no further from `top` than it takes to show the row of the stack and the one below. */
+static void scroll_to(BtTimeline *timeline, size_t lane, int top, uint32_t stack)
+{
+    const struct bt_rows *rows = &timeline->rows;
+    const struct bt_lane_row *row = row_of(timeline, lane);
+    uint32_t level = bt_stack_row(timeline->stacks, stack, timeline->trunks[lane].stack);
+    int y = row->top + (int)MIN(level, row->levels) * rows->line;
+    timeline->cursor = lane;
+    bt_timeline_refresh(timeline);
+    if (row->top < rows->pinned_height)
+        return;
+    gtk_adjustment_clamp_page(timeline->down, top - rows->pinned_height, row->top + row->height);
+    gtk_adjustment_clamp_page(timeline->down, y - rows->pinned_height, y + 2 * rows->line);
+}
+
+void bt_timeline_reveal_stack(BtTimeline *timeline, size_t lane, uint32_t wanted)
+{
+    bt_rows_reveal(&timeline->rows, lane, 0);
+    const struct bt_lane_row *row = row_of(timeline, lane);
+    const struct bt_trunk *trunk = &timeline->trunks[lane];
+    uint32_t level = bt_stack_row(timeline->stacks, wanted, trunk->stack);
+    bool is_folded = trunk->stack && !level;
+    if (!trunk->is_known || is_folded || level >= row->levels)
+        fit_lane(timeline, lane, row->top, wanted, wanted);
+    scroll_to(timeline, lane, row_of(timeline, lane)->top, wanted);
+}
+
+void bt_timeline_show_chosen(BtTimeline *timeline)
+{
+    const struct bt_hitch_place *place = &timeline->scope->revealed;
+    struct bt_viewport *viewport = &timeline->viewport;
+    bt_timeline_show_range(timeline, bt_scope_range_to_show(timeline->scope), HITCH_CONTEXT);
+    double pixels = (double)(place->range.to - place->range.from) / viewport->scale;
+    if (place->function_stack && pixels < NARROWEST_STAY)
+        bt_timeline_show_range(timeline, place->range, viewport->width / NARROWEST_STAY / 2);
+}
+
+/* Of the hitch's thread, and of those of its chain that lie above it. */
+static int top_of_threads(const BtTimeline *timeline, int top)
+{
+    const struct bt_chain *chain = &timeline->scope->chain;
+    for (size_t i = 0; i <= chain->count; i++) {
+        uint32_t thread = i ? chain->links[i - 1].thread : timeline->scope->revealed.thread;
+        const struct bt_lane_row *row =
+            row_of(timeline, bt_rows_lane_of(&timeline->rows, thread, BT_LANE_THREAD));
+        if (row && row->top >= timeline->rows.pinned_height)
+            top = MIN(top, row->top);
+    }
+    return top;
+}
+
+void bt_timeline_reveal_hitch(BtTimeline *timeline)
+{
+    const struct bt_hitch_place *place = &timeline->scope->revealed;
+    if (!timeline->lanes || !place->thread)
+        return;
+    bt_timeline_reveal_chain(timeline);
+    size_t lane = bt_rows_lane_of(&timeline->rows, place->thread, BT_LANE_STACKS);
+    if (lane == BT_NO_LANE || !place->function_stack)
+        return;
+    bt_rows_reveal(&timeline->rows, lane, 0);
+    bt_rows_set_unfolded(&timeline->rows, lane, false);
+    int top = top_of_threads(timeline, row_of(timeline, lane)->top);
+    fit_lane(timeline, lane, top, place->function_stack, place->hottest_stack);
+    /* The keys go on acting where they did. */
+    size_t cursor = timeline->cursor;
+    scroll_to(timeline, lane, top, place->function_stack);
+    timeline->cursor = cursor;
+}
+
+void bt_timeline_set_folds_trunks(BtTimeline *timeline, bool folds)
+{
+    if (folds == timeline->folds_trunks)
+        return;
+    timeline->folds_trunks = folds;
+    bt_timeline_forget_trunks(timeline, BT_NO_LANE);
+    bt_timeline_reveal_hitch(timeline);
+    bt_timeline_refresh(timeline);
+}
+
+void bt_timeline_toggle_trunks(BtTimeline *timeline, G_GNUC_UNUSED int direction)
+{
+    bt_timeline_set_folds_trunks(timeline, !timeline->folds_trunks);
+}
