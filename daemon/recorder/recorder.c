@@ -17,7 +17,10 @@ struct bt_recorder {
     size_t savers;
     size_t batches;
     struct bt_reporter reporter;
-    size_t watch_jobs; /* while one is under way, the taps that come are of an earlier watch */
+    bool is_watched;
+    /* Calls of bt_recorder_watch that the drain has yet to answer. One job at a time is sent for
+     * them, however fast they come; meanwhile the taps that arrive are of an earlier watch. */
+    size_t watch_changes;
     bool is_closing;
 };
 
@@ -80,8 +83,9 @@ void bt_recorder_save_moment(struct bt_recorder *recorder, pid_t pid, int64_t ti
 
 void bt_recorder_watch(struct bt_recorder *recorder, bool is_watched)
 {
-    recorder->watch_jobs++;
-    ask_drain(recorder, BT_NEW_JOB(BT_JOB_WATCH, .is_watched = is_watched), NULL, NULL);
+    recorder->is_watched = is_watched;
+    if (!recorder->watch_changes++)
+        ask_drain(recorder, BT_NEW_JOB(BT_JOB_WATCH, .is_watched = is_watched), NULL, NULL);
 }
 
 void bt_recorder_program_ended(struct bt_recorder *recorder, pid_t pid, int wait_status,
@@ -196,8 +200,11 @@ static void report_finish(struct bt_recorder *recorder, struct bt_job *job)
 
 static void report_watch(struct bt_recorder *recorder)
 {
-    recorder->watch_jobs--;
+    bool is_outdated = recorder->watch_changes > 1;
+    recorder->watch_changes = 0;
     bt_reporter_deinit(&recorder->reporter);
+    if (is_outdated && !recorder->is_closing)
+        bt_recorder_watch(recorder, recorder->is_watched);
 }
 
 static void deliver(struct bt_recorder *recorder, struct bt_job *job)
@@ -215,7 +222,7 @@ static void deliver(struct bt_recorder *recorder, struct bt_job *job)
         report_finish(recorder, job);
     else if (job->kind == BT_JOB_WATCH)
         report_watch(recorder);
-    else if (job->kind == BT_JOB_REPORT && !recorder->watch_jobs)
+    else if (job->kind == BT_JOB_REPORT && !recorder->watch_changes)
         bt_reporter_take(&recorder->reporter, job->tap);
 
     struct bt_batch *batch = job->batch;
@@ -269,7 +276,7 @@ struct bt_recorder *bt_recorder_create(uv_loop_t *loop, struct bt_store *store,
     struct bt_recorder *recorder = bt_new(struct bt_recorder);
     *recorder = (struct bt_recorder){
         *listener, store, .has_jobs.data = recorder,
-        .reporter = {listener->reported, listener->context},
+        .reporter = {listener->reported, .context = listener->context},
         .done = {wake_loop, &recorder->has_jobs, .lock = PTHREAD_MUTEX_INITIALIZER}};
     int code = uv_async_init(loop, &recorder->has_jobs, collect);
     if (code) {

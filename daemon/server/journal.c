@@ -7,7 +7,7 @@ struct bt_journal_entry {
 };
 
 /* What a viewer has missed of one recording, and has not yet been told. */
-struct shortfall {
+struct missed_reports {
     pid_t pid;
     int64_t started;
     uint64_t frames, hitches;
@@ -17,7 +17,7 @@ struct bt_viewer {
     int64_t joined_at, from;
     uint64_t first_new; /* the number of the first report that arrived after it joined */
     uint64_t next;
-    BT_ARRAY(struct shortfall) shortfalls;
+    BT_ARRAY(struct missed_reports) missed;
 };
 
 static bool is_of(const struct bt_live_report *report, pid_t pid, int64_t started)
@@ -31,25 +31,25 @@ static bool is_owed(const struct bt_viewer *viewer, const struct bt_journal_entr
            (entry->report->until > viewer->from || entry->report->is_last);
 }
 
-static struct shortfall *find_shortfall(const struct bt_viewer *viewer,
-                                        const struct bt_live_report *report)
+static struct missed_reports *find_missed(const struct bt_viewer *viewer,
+                                          const struct bt_live_report *report)
 {
-    bt_array_for_each(shortfall, &viewer->shortfalls) {
-        if (is_of(report, shortfall->pid, shortfall->started))
-            return shortfall;
+    bt_array_for_each(missed, &viewer->missed) {
+        if (is_of(report, missed->pid, missed->started))
+            return missed;
     }
     return NULL;
 }
 
 static void count_as_missed(struct bt_viewer *viewer, const struct bt_live_report *report)
 {
-    struct shortfall *shortfall = find_shortfall(viewer, report);
-    if (!shortfall) {
-        bt_array_push(&viewer->shortfalls, (struct shortfall){report->pid, report->started, 0, 0});
-        shortfall = &bt_array_last(&viewer->shortfalls);
+    struct missed_reports *missed = find_missed(viewer, report);
+    if (!missed) {
+        bt_array_push(&viewer->missed, (struct missed_reports){report->pid, report->started, 0, 0});
+        missed = &bt_array_last(&viewer->missed);
     }
-    shortfall->frames += report->frames + report->missed_frames;
-    shortfall->hitches += report->hitches.count + report->missed_hitches;
+    missed->frames += report->frames + report->missed_frames;
+    missed->hitches += report->hitches.count + report->missed_hitches;
 }
 
 /* False for a last report that a viewer is owed, since only that tells it of the end. */
@@ -112,7 +112,7 @@ void bt_journal_leave(struct bt_journal *journal, struct bt_viewer *viewer)
         if (journal->viewers.items[i] == viewer)
             bt_array_remove(&journal->viewers, i, 1);
     }
-    bt_array_deinit(&viewer->shortfalls);
+    bt_array_deinit(&viewer->missed);
     free(viewer);
     if (journal->viewers.count)
         return;
@@ -135,11 +135,11 @@ bool bt_journal_next(struct bt_journal *journal, struct bt_viewer *viewer,
     viewer->next = journal->entries.items[index].number + 1;
     *report = *journal->entries.items[index].report;
     *is_past = report->until <= viewer->joined_at;
-    struct shortfall *shortfall = find_shortfall(viewer, report);
-    if (shortfall) {
-        report->missed_frames += shortfall->frames;
-        report->missed_hitches += shortfall->hitches;
-        bt_array_remove(&viewer->shortfalls, (size_t)(shortfall - viewer->shortfalls.items), 1);
+    struct missed_reports *missed = find_missed(viewer, report);
+    if (missed) {
+        report->missed_frames += missed->frames;
+        report->missed_hitches += missed->hitches;
+        bt_array_remove(&viewer->missed, (size_t)(missed - viewer->missed.items), 1);
     }
     return true;
 }

@@ -41,10 +41,12 @@ void bt_loops_take_stretch(struct bt_agent_process *process, const struct bt_wir
     if (!thread)
         return;
     add_mark(bt_ring_chunk(&recording->ring, BT_QUEUE_STATES), thread, span, stretch->left_out);
-    if (recording->tap)
+    if (recording->tap) {
+        recording->tap->dropped[BT_TAPPED_STRETCHES] += stretch->left_out;
         bt_tap_add_span(
             recording->tap, BT_TAPPED_STRETCHES,
             (struct bt_tapped_span){span.to, span.to - span.from, .thread = thread->serial});
+    }
     if (stretch->is_doubtful)
         return;
     recording->awaits_loop = false;

@@ -190,6 +190,18 @@ UNIT_TEST(a_whole_run_is_watched_without_a_past_and_only_while_somebody_does)
     assert_in_range(add_up().frames, 20, 30);
 }
 
+UNIT_TEST(a_watch_that_starts_over_gives_the_past_once)
+{
+    pid_t game = replay_run("game", NULL);
+    present(game, 50, 10);
+    for (int i = 0; i <= 100; i++)
+        bt_recorder_watch(replay.recorder, i % 2 == 0);
+    REPLAY_AWAIT(replay.reports.count);
+    present(game, 20, 10);
+    stop(game);
+    assert_int_equal(add_up().frames, 69);
+}
+
 static size_t save_moment(pid_t pid, int64_t time)
 {
     struct replay_answer answer = {0};
@@ -237,6 +249,7 @@ int main(int argc, char **argv)
         REPLAY_TESTS(an_event_loop_with_nothing_to_draw_has_no_hitch),
         REPLAY_TESTS(a_flood_is_listed_by_its_longest_frames_and_counted_whole),
         REPLAY_TESTS(a_whole_run_is_watched_without_a_past_and_only_while_somebody_does),
+        REPLAY_TEST(a_watch_that_starts_over_gives_the_past_once, perf),
         REPLAY_TESTS(a_moment_is_saved_with_what_the_ring_has_around_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
