@@ -86,6 +86,8 @@ def test_one_of_2000_threads_is_found_by_name_and_stays_in_sight_when_pinned(mac
         wait_for_headers(app, "^worker-1234 1246;worker-19.*worker-1998 2010;$")
         painted = wait_for_timeline(app, r"worker-1998 2010 \(current\)").description
         assert painted.count(";") < 50
+        app.key("shift+F10")  # and the program quits with it open
+        app.find(node="modelbutton", shows="Unfold All")
 
 
 def test_a_chain_comes_out_of_its_pool_and_competing_processes_share_a_track(machine, display):

@@ -150,7 +150,7 @@ static void on_menu_closed(GtkWidget *popover)
 {
     /* GTK 4.8 would give the keyboard to some other widget. */
     GtkWidget *parent = gtk_widget_get_parent(popover);
-    if (gtk_widget_get_focusable(parent))
+    if (parent && gtk_widget_get_focusable(parent))
         gtk_widget_grab_focus(parent);
     g_idle_add_full(G_PRIORITY_DEFAULT, remove_menu, g_object_ref(popover), g_object_unref);
 }
@@ -166,6 +166,8 @@ void bt_menu_pop_up(GtkWidget *parent, GMenuModel *menu, double x, double y)
 {
     GtkWidget *popover = gtk_popover_menu_new_from_model_full(menu, GTK_POPOVER_MENU_NESTED);
     gtk_widget_set_parent(popover, parent);
+    g_signal_connect_object(parent, "destroy", G_CALLBACK(gtk_widget_unparent), popover,
+                            G_CONNECT_SWAPPED);
     gtk_widget_set_halign(popover, GTK_ALIGN_START);
     gtk_popover_set_has_arrow(GTK_POPOVER(popover), FALSE);
     gtk_popover_set_pointing_to(GTK_POPOVER(popover), &(GdkRectangle){(int)x, (int)y, 1, 1});

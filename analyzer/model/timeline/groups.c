@@ -5,6 +5,8 @@
 
 #include <ctype.h>
 
+#define IDLE_GROUP_PART 100
+
 struct candidate {
     size_t lane;
     const char *name;
@@ -107,8 +109,10 @@ static void add_group(struct bt_lanes *lanes, const char *name, bt_lane_list mem
     struct bt_lane group = {.kind = BT_LANE_GROUP,
                             .title = bt_format("%s (%zu)", printable, members.count),
                             .members = members,
-                            .load = measure(lanes, &members),
-                            .is_idle = true};
+                            .load = measure(lanes, &members)};
+    /* Thousands of threads that are each idle may be most of the work. */
+    group.is_idle =
+        group.load->busy_time < (double)(lanes->whole.to - lanes->whole.from) / IDLE_GROUP_PART;
     bt_array_for_each(member, &members)
         group.is_idle &= lanes->lanes.items[*member].is_idle;
     bt_lanes_add(lanes, group);

@@ -92,6 +92,7 @@ static void sum_up(struct bt_load *load)
             BT_MAX(load->most_busy_or_preempted, now.busy + now.preempted);
     }
     load->steps.count = kept;
+    load->busy_time = load->sums[kept - 1].busy;
 }
 
 struct bt_load *bt_load_create(const struct bt_capture *capture, enum bt_load_source source,

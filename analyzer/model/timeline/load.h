@@ -26,6 +26,7 @@ typedef BT_ARRAY(struct bt_load_cell) bt_load_cells;
 
 struct bt_load {
     enum bt_load_source source;
+    double busy_time;  /* ns, of all threads together */
     int32_t most_busy; /* at one time */
     int32_t most_busy_or_preempted;
     BT_ARRAY(struct bt_load_step) steps;

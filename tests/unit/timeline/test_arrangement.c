@@ -129,6 +129,19 @@ UNIT_TEST(a_thread_that_runs_unsampled_or_has_a_zone_is_not_idle)
     assert_false(all.lanes->lanes.items[lane_named(&all, "marked 104")].is_idle);
 }
 
+UNIT_TEST(idle_threads_that_are_busy_together_make_no_idle_group)
+{
+    struct bt_capture *capture = bt_capture_create();
+    add_sampled(capture, 101, "game", 2000);
+    for (int tid = 110; tid < 140; tid++)
+        add_sampled(capture, tid, tid < 112 ? "few" : "many", 1);
+    AUTO_ARRANGED all;
+    arrange(&all, capture);
+    assert_true(all.lanes->lanes.items[lane_named(&all, "few (2)")].is_idle);
+    assert_true(all.lanes->lanes.items[lane_named(&all, "many 112")].is_idle);
+    assert_false(all.lanes->lanes.items[lane_named(&all, "many (28)")].is_idle);
+}
+
 UNIT_TEST(a_small_pool_that_does_most_of_the_work_starts_unfolded)
 {
     struct bt_capture *capture = bt_capture_create();
@@ -299,6 +312,7 @@ int main(void)
         cmocka_unit_test(pools_and_idle_threads_start_as_folded_groups),
         cmocka_unit_test(a_pool_differs_only_in_its_last_number_and_leaves_out_the_main_thread),
         cmocka_unit_test(a_thread_that_runs_unsampled_or_has_a_zone_is_not_idle),
+        cmocka_unit_test(idle_threads_that_are_busy_together_make_no_idle_group),
         cmocka_unit_test(a_small_pool_that_does_most_of_the_work_starts_unfolded),
         cmocka_unit_test(the_load_of_a_pool_is_the_exact_mean_at_every_scale),
         cmocka_unit_test(without_states_the_load_comes_from_the_outermost_zones),
