@@ -1,7 +1,7 @@
 /* Inside the client: its state, and the exchange of a request for replies. */
 #pragma once
 
-#include "analyzer/client/client.h"
+#include "analyzer/client/recordings.h"
 #include "common/link/address.h"
 #include "common/link/channel.h"
 #include "common/link/identity.h"
@@ -28,6 +28,7 @@ struct bt_client {
     struct bt_error breakage;   /* why there is none */
     bool is_secured;
     Bt__Wire__Grant grant;
+    uint32_t last_request;                    /* as the monitor's welcome has it */
     uint8_t fingerprint[BT_FINGERPRINT_SIZE]; /* the target's; zeros for this machine */
     int monitor_pid;
 
@@ -35,6 +36,8 @@ struct bt_client {
     uint64_t awaited_id;
     bt_replies replies; /* to the awaited request */
     bt_replies events;
+    bt_replies reports; /* the `live` events */
+    size_t report_bytes;
 
     uint64_t bytes_heard;
     int64_t heard_at;
@@ -51,6 +54,10 @@ bool bt_client_turn(struct bt_client *client, int64_t deadline, struct bt_error 
 
 /* The same for a caller that waits on the peer: pings it, and hangs up on one that stays silent. */
 bool bt_client_listen_to_peer(struct bt_client *client, int64_t deadline, struct bt_error *error);
+
+/* Waits at most `timeout` ns for the queue of events to have one, or for bt_client_wake. */
+bool bt_client_await(struct bt_client *client, const bt_replies *queue, int64_t timeout,
+                     struct bt_error *error);
 
 /* BT_REQUEST(LIST, .list = &list) */
 #define BT_REQUEST(kind, ...)                                                                      \
@@ -70,6 +77,11 @@ Bt__Wire__Reply *bt_client_receive(struct bt_client *client, Bt__Wire__Reply__Bo
 
 /* For a request that is answered by `done`. */
 bool bt_client_order(struct bt_client *client, Bt__Wire__Request request, struct bt_error *error);
+
+/* For one that is answered by `started`, whose notes then tell which `options` were ignored. */
+bool bt_client_call_to_start(struct bt_client *client, Bt__Wire__Request request,
+                             const Bt__Wire__Options *options, struct bt_started *started,
+                             struct bt_error *error);
 
 /* For a peer that breaks the protocol. Hangs up, and returns false. */
 bool bt_client_reject(struct bt_client *client, const char *what_it_sent, struct bt_error *error);

@@ -16,6 +16,7 @@ void bt_listing_deinit(bt_listing *listing)
         free(capture->program);
         free(capture->trigger);
         free(capture->origin);
+        free(capture->note);
     }
     bt_array_deinit(listing);
 }
@@ -34,6 +35,7 @@ static struct bt_listed_capture capture_from_wire(const Bt__Wire__Entry *entry)
         .is_damaged = entry->is_damaged,
         .is_kept = entry->is_kept,
         .origin = bt_wire_text(entry->origin),
+        .note = bt_wire_text(entry->note),
     };
 }
 
@@ -79,4 +81,13 @@ bool bt_client_keep(struct bt_client *client, const char *name, bool keep, struc
     message.name = bt_wire_bytes(name);
     message.keep = keep;
     return bt_client_order(client, BT_REQUEST(KEEP, .keep = &message), error);
+}
+
+bool bt_client_set_note(struct bt_client *client, const char *name, const char *text,
+                        struct bt_error *error)
+{
+    Bt__Wire__Note message = BT__WIRE__NOTE__INIT;
+    message.name = bt_wire_bytes(name);
+    message.text = bt_wire_bytes(text);
+    return bt_client_order(client, BT_REQUEST(NOTE, .note = &message), error);
 }

@@ -17,6 +17,7 @@ struct bt_listed_capture {
     bool is_damaged;         /* cut short or unreadable */
     bool is_kept;            /* a quota never removes it */
     char *origin;            /* the target that it was fetched from; else empty */
+    char *note;              /* the user's words about it, or empty */
 };
 
 typedef BT_ARRAY(struct bt_listed_capture) bt_listing;
@@ -29,6 +30,9 @@ bool bt_client_list(struct bt_client *client, bt_listing *listing, struct bt_err
 
 bool bt_client_delete(struct bt_client *client, const char *name, struct bt_error *error);
 bool bt_client_keep(struct bt_client *client, const char *name, bool keep, struct bt_error *error);
+/* An empty text removes the note. */
+bool bt_client_set_note(struct bt_client *client, const char *name, const char *text,
+                        struct bt_error *error);
 
 /* Copies a capture to `path`, which appears only once its SHA-256 has been checked. A transfer that
  * fails or is cancelled goes on from where it was at the next call, in any process. Connect
@@ -38,7 +42,7 @@ bool bt_client_fetch_to(struct bt_client *client, const char *name, const char *
 
 /* Makes sure that a capture is among this machine's, and returns its path there, or NULL. One of
  * this machine's own, or one that was fetched before and is still here, is not copied again. A copy
- * is listed with its origin, and gets a numbered name when its own is taken. */
+ * is listed with its origin and its note, and gets a numbered name when its own is taken. */
 char *bt_client_fetch(struct bt_client *client, const struct bt_listed_capture *capture,
                       const struct bt_progress *progress, struct bt_error *error);
 

@@ -13,6 +13,8 @@
 
 enum {
     EVENT_LIMIT = 256,
+    /* Reports pile up only during another call. Those past the limit leave a gap in time. */
+    REPORT_BYTE_LIMIT = 16 << 20,
     FAILURE_TEXT_LIMIT = 900
 };
 
@@ -25,6 +27,16 @@ static const int problems[] = {
     [BT__WIRE__CAUSE__STOPPING] = BT_CLIENT_LOST,
     [BT__WIRE__CAUSE__STALLED] = BT_CLIENT_STALLED,
     [BT__WIRE__CAUSE__BAD_OPTION] = BT_BAD_OPTION,
+};
+
+/* The requests that the first release lacks. */
+static const char *const later_requests[] = {
+    [BT__WIRE__REQUEST__BODY_WATCH] = "watching live",
+    [BT__WIRE__REQUEST__BODY_SAVE_MOMENT] = "saving a past moment",
+    [BT__WIRE__REQUEST__BODY_PROCESSES] = "listing processes",
+    [BT__WIRE__REQUEST__BODY_END] = "ending a program",
+    [BT__WIRE__REQUEST__BODY_RESTART] = "restarting a program",
+    [BT__WIRE__REQUEST__BODY_NOTE] = "giving a capture a note",
 };
 
 static const char *peer_name(const struct bt_client *client)
@@ -82,13 +94,6 @@ static void drop_replies(bt_replies *replies)
     bt_array_deinit(replies);
 }
 
-static Bt__Wire__Reply *take_first(bt_replies *replies)
-{
-    Bt__Wire__Reply *reply = replies->items[0];
-    bt_array_remove(replies, 0, 1);
-    return reply;
-}
-
 void bt_client_hang_up(struct bt_client *client, const struct bt_error *reason)
 {
     if (!client->channel)
@@ -110,6 +115,7 @@ void bt_client_destroy(struct bt_client *client)
     uv_loop_close(&client->loop);
     drop_replies(&client->replies);
     drop_replies(&client->events);
+    drop_replies(&client->reports);
     free(client->target);
     free(client);
 }
@@ -139,6 +145,12 @@ const char *bt_client_target(const struct bt_client *client)
 bool bt_client_may_control(const struct bt_client *client)
 {
     return client->grant >= BT__WIRE__GRANT__CONTROL;
+}
+
+bool bt_client_may_recover(const struct bt_error *error)
+{
+    return error->code == BT_CLIENT_LOST || error->code == BT_CLIENT_UNREACHABLE ||
+           error->code == BT_CLIENT_STALLED;
 }
 
 int bt_client_monitor_pid(const struct bt_client *client)
@@ -199,6 +211,13 @@ static void on_message(void *context, const uint8_t *bytes, size_t size)
     } else if (reply->id != 0 && reply->id == client->awaited_id) {
         bt_array_push(&client->replies, reply);
         return;
+    } else if (reply->body_case == BT__WIRE__REPLY__BODY_EVENT &&
+               reply->event->body_case == BT__WIRE__EVENT__BODY_LIVE) {
+        if (client->report_bytes < REPORT_BYTE_LIMIT) {
+            client->report_bytes += size + sizeof(Bt__Wire__Live);
+            bt_array_push(&client->reports, reply);
+            return;
+        }
     } else if (reply->body_case == BT__WIRE__REPLY__BODY_EVENT &&
                is_worth_queueing(client, reply->event)) {
         bt_array_push(&client->events, reply);
@@ -305,6 +324,8 @@ bool bt_client_secure(struct bt_client *client, int socket, SSL_CTX *tls, struct
 {
     bt_client_hang_up(client, &client->breakage);
     drop_replies(&client->events);
+    drop_replies(&client->reports);
+    client->report_bytes = 0;
     client->is_secured = false;
     client->grant = BT__WIRE__GRANT__NONE;
     client->bytes_heard = 0;
@@ -324,7 +345,8 @@ Bt__Wire__Reply *bt_client_receive(struct bt_client *client, Bt__Wire__Reply__Bo
     while (client->replies.count == 0)
         if (!bt_client_listen_to_peer(client, BT_FOR_EVER, error))
             return NULL;
-    Bt__Wire__Reply *reply = take_first(&client->replies);
+    Bt__Wire__Reply *reply = client->replies.items[0];
+    bt_array_remove(&client->replies, 0, 1);
     if (reply->body_case == expected)
         return reply;
     if (reply->body_case == BT__WIRE__REPLY__BODY_FAILURE)
@@ -335,9 +357,23 @@ Bt__Wire__Reply *bt_client_receive(struct bt_client *client, Bt__Wire__Reply__Bo
     return NULL;
 }
 
+static bool is_supported(const struct bt_client *client, size_t request, struct bt_error *error)
+{
+    if (request <= client->last_request || request >= BT_COUNT_OF(later_requests) ||
+        !later_requests[request] || !client->channel)
+        return true;
+    return bt_fail_as(error, BT_CLIENT_UNSUPPORTED,
+                      "%s is not supported by %s, which runs an older Backtrail; %s",
+                      later_requests[request], peer_name(client),
+                      client->target ? "update Backtrail there"
+                                     : "`backtrail shutdown` makes way for this one");
+}
+
 Bt__Wire__Reply *bt_client_call(struct bt_client *client, Bt__Wire__Request request,
                                 Bt__Wire__Reply__BodyCase expected, struct bt_error *error)
 {
+    if (!is_supported(client, request.body_case, error))
+        return NULL;
     drop_replies(&client->replies);
     send_request(client, request);
     client->awaited_id = client->last_id;
@@ -350,41 +386,12 @@ bool bt_client_order(struct bt_client *client, Bt__Wire__Request request, struct
     return reply != NULL;
 }
 
-bool bt_client_subscribe(struct bt_client *client, struct bt_error *error)
+bool bt_client_await(struct bt_client *client, const bt_replies *queue, int64_t timeout,
+                     struct bt_error *error)
 {
-    return bt_client_order(client, BT_REQUEST(SUBSCRIBE, .subscribe = BT_NOTHING), error);
-}
-
-struct bt_save bt_save_from_wire(const Bt__Wire__Save *message)
-{
-    struct bt_save save = {
-        .pid = message->pid,
-        .program = bt_wire_text(message->program),
-        .trigger = bt_wire_text(message->trigger),
-        .name = bt_wire_text(message->name),
-        .failure = bt_wire_text(message->failure),
-    };
-    bt_wire_add_texts(&save.warnings, message->warnings, message->n_warnings);
-    return save;
-}
-
-void bt_save_deinit(struct bt_save *save)
-{
-    free(save->program);
-    free(save->trigger);
-    free(save->name);
-    free(save->failure);
-    bt_texts_deinit(&save->warnings);
-    *save = (struct bt_save){0};
-}
-
-bool bt_client_wait(struct bt_client *client, int64_t timeout, struct bt_client_event *event,
-                    struct bt_error *error)
-{
-    *event = (struct bt_client_event){.kind = BT_CLIENT_NO_EVENT};
     client->awaited_id = 0;
     int64_t now = bt_now(), deadline = timeout > BT_FOR_EVER - now ? BT_FOR_EVER : now + timeout;
-    for (bool has_looked = false; client->events.count == 0; has_looked = true) {
+    for (bool has_looked = false; queue->count == 0; has_looked = true) {
         if (!is_connected(client, error))
             return false;
         if (atomic_exchange(&client->is_woken, false) || (has_looked && bt_now() >= deadline))
@@ -393,12 +400,5 @@ bool bt_client_wait(struct bt_client *client, int64_t timeout, struct bt_client_
         if (!(client->target ? bt_client_listen_to_peer : bt_client_turn)(client, deadline, error))
             return false;
     }
-    BT_AUTO_REPLY *reply = take_first(&client->events);
-    if (reply->event->body_case == BT__WIRE__EVENT__BODY_SAVE)
-        *event = (struct bt_client_event){BT_CLIENT_SAVE, bt_save_from_wire(reply->event->save)};
-    else if (reply->event->body_case == BT__WIRE__EVENT__BODY_CAPTURES_CHANGED)
-        event->kind = BT_CLIENT_CAPTURES_CHANGED;
-    else
-        event->kind = BT_CLIENT_RECORDINGS_CHANGED;
     return true;
 }

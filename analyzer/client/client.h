@@ -23,7 +23,8 @@ enum bt_client_problem {
     BT_CLIENT_KEY_CHANGED, /* a hard stop, until the user has the target forgotten */
     BT_CLIENT_DENIED,      /* this analyzer's grant is too small */
     BT_CLIENT_VERSION,
-    BT_CLIENT_STALLED, /* the monitor is there, but stopped or stuck; the message says how */
+    BT_CLIENT_STALLED,     /* the monitor is there, but stopped or stuck; the message says how */
+    BT_CLIENT_UNSUPPORTED, /* the monitor is older than the request */
 };
 
 struct bt_client;
@@ -55,6 +56,9 @@ bool bt_client_pair(struct bt_client *client, const char *code, struct bt_error 
 const char *bt_client_target(const struct bt_client *client);
 /* Once connected: whether launch, attach, detach and delete are allowed. */
 bool bt_client_may_control(const struct bt_client *client);
+
+/* Whether connecting again may get past the error. */
+bool bt_client_may_recover(const struct bt_error *error);
 
 /* Once connected to this machine's monitor. */
 int bt_client_monitor_pid(const struct bt_client *client);

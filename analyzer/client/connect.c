@@ -23,6 +23,7 @@ static Bt__Wire__Reply *say_hello(struct bt_client *client, struct bt_error *err
     hello.name = bt_wire_bytes(name);
     Bt__Wire__Reply *reply = bt_client_call(client, BT_REQUEST(HELLO, .hello = &hello),
                                             BT__WIRE__REPLY__BODY_WELCOME, error);
+    client->last_request = reply ? reply->welcome->last_request : 0;
     if (!reply || (reply->welcome->version >= BT_PROTOCOL_OLDEST &&
                    reply->welcome->version <= BT_PROTOCOL_NEWEST))
         return reply;
@@ -267,6 +268,7 @@ static bool pair(struct bt_client *client, const struct bt_code *code, struct bt
                           "%s does not know the pairing code, so it is not the target that made it",
                           client->target);
     client->grant = paired->welcome->grant;
+    client->last_request = paired->welcome->last_request;
     return remember(client, paired->welcome, bt_clock_read(CLOCK_REALTIME), error);
 }
 

@@ -98,28 +98,38 @@ static char *find_here(const struct bt_client *client, const char *folder,
     return NULL;
 }
 
+/* An earlier file of this name may have left its note behind. */
+static bool copy_note(const char *path, const char *note, struct bt_error *error)
+{
+    if (*note && bt_note_check(note, strlen(note), error))
+        return bt_label_set(path, BT_LABEL_NOTE, note, error);
+    return bt_label_remove(path, BT_LABEL_NOTE, error);
+}
+
 /* Fails with EEXIST when another file has the name. */
 static bool place(struct bt_download *download, const char *path, const char *origin,
-                  struct bt_error *error)
+                  const char *note, struct bt_error *error)
 {
     struct stat status;
     if (lstat(path, &status) == 0)
         return bt_download_is_at(download, path) ||
                bt_fail_errno(error, EEXIST, "cannot create %s", path);
     return (!origin || bt_label_set(path, BT_LABEL_ORIGIN, origin, error)) &&
-           bt_download_commit(download, path, false, error);
+           copy_note(path, note, error) && bt_download_commit(download, path, false, error);
 }
 
-static char *place_uniquely(struct bt_download *download, const char *folder, const char *name,
-                            const char *origin, struct bt_error *error)
+static char *place_uniquely(struct bt_download *download, const char *folder,
+                            const struct bt_listed_capture *capture, const char *origin,
+                            struct bt_error *error)
 {
+    const char *name = capture->name;
     size_t stem = strlen(name) - (bt_text_ends_with(name, EXTENSION) ? strlen(EXTENSION) : 0);
     BT_AUTO_FREE char *base =
         bt_format("%s/%.*s", folder, (int)BT_MIN(stem, (size_t)STEM_LIMIT), name);
     for (int number = 1; number < NUMBER_LIMIT; number++) {
         char *path = number == 1 ? bt_format("%s" EXTENSION, base)
                                  : bt_format("%s-%d" EXTENSION, base, number);
-        if (place(download, path, origin, error))
+        if (place(download, path, origin, capture->note, error))
             return path;
         free(path);
         if (error->code != EEXIST)
@@ -144,7 +154,7 @@ char *bt_client_fetch(struct bt_client *client, const struct bt_listed_capture *
 
     AUTO_DOWNLOAD download;
     if (bt_download_receive(&download, client, capture->name, progress, error))
-        path = place_uniquely(&download, folder, capture->name, client->target, error);
+        path = place_uniquely(&download, folder, capture, client->target, error);
     if (path)
         add_to_index(client, capture, path);
     return path;

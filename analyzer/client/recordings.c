@@ -82,6 +82,8 @@ static void status_from_wire(const Bt__Wire__Status *message, struct bt_monitor_
                                              .ending = bt_wire_text(launched->ending),
                                              .wait_status = launched->wait_status,
                                              .errors = bt_wire_text(launched->errors),
+                                             .started = launched->started,
+                                             .can_restart = launched->can_restart,
                                          });
     }
 }
@@ -114,9 +116,9 @@ void bt_started_deinit(struct bt_started *started)
     *started = (struct bt_started){0};
 }
 
-static bool call_to_start(struct bt_client *client, Bt__Wire__Request request,
-                          const Bt__Wire__Options *options, struct bt_started *started,
-                          struct bt_error *error)
+bool bt_client_call_to_start(struct bt_client *client, Bt__Wire__Request request,
+                             const Bt__Wire__Options *options, struct bt_started *started,
+                             struct bt_error *error)
 {
     *started = (struct bt_started){0};
     BT_AUTO_REPLY *reply = bt_client_call(client, request, BT__WIRE__REPLY__BODY_STARTED, error);
@@ -142,8 +144,8 @@ bool bt_client_launch(struct bt_client *client, const struct bt_launch_order *or
     launch.environment = bt_wire_list(environment);
     launch.n_environment = environment->count;
     launch.options = &options;
-    bool has_started =
-        call_to_start(client, BT_REQUEST(LAUNCH, .launch = &launch), &options, started, error);
+    bool has_started = bt_client_call_to_start(client, BT_REQUEST(LAUNCH, .launch = &launch),
+                                               &options, started, error);
     free(launch.arguments);
     free(launch.environment);
     bt_wire_options_deinit(&options);
@@ -157,8 +159,8 @@ bool bt_client_attach(struct bt_client *client, int pid, const struct bt_recordi
     Bt__Wire__Attach attach = BT__WIRE__ATTACH__INIT;
     attach.pid = pid;
     attach.options = &chosen;
-    bool has_started =
-        call_to_start(client, BT_REQUEST(ATTACH, .attach = &attach), &chosen, started, error);
+    bool has_started = bt_client_call_to_start(client, BT_REQUEST(ATTACH, .attach = &attach),
+                                               &chosen, started, error);
     bt_wire_options_deinit(&chosen);
     return has_started;
 }
@@ -177,7 +179,8 @@ bool bt_client_run(struct bt_client *client, int pid, const bt_texts *arguments,
         run.arguments[run.n_arguments++] = bt_wire_bytes("[more arguments left out]");
     run.options = &chosen;
     run.output_path = bt_wire_bytes(output_path);
-    bool has_started = call_to_start(client, BT_REQUEST(RUN, .run = &run), &chosen, started, error);
+    bool has_started =
+        bt_client_call_to_start(client, BT_REQUEST(RUN, .run = &run), &chosen, started, error);
     free(run.arguments);
     bt_wire_options_deinit(&chosen);
     return has_started;
@@ -207,13 +210,23 @@ static bool call_to_save(struct bt_client *client, Bt__Wire__Request request, bt
     return reply != NULL;
 }
 
-bool bt_client_trigger(struct bt_client *client, int pid, bool is_hotkey, bt_saves *saves,
-                       struct bt_error *error)
+bool bt_client_trigger(struct bt_client *client, int pid, enum bt_trigger_source source,
+                       bt_saves *saves, struct bt_error *error)
 {
     Bt__Wire__Trigger trigger = BT__WIRE__TRIGGER__INIT;
     trigger.pid = pid;
-    trigger.is_hotkey = is_hotkey;
+    trigger.is_hotkey = source == BT_TRIGGER_BY_HOTKEY;
+    trigger.is_button = source == BT_TRIGGER_BY_BUTTON;
     return call_to_save(client, BT_REQUEST(TRIGGER, .trigger = &trigger), saves, error);
+}
+
+bool bt_client_save_moment(struct bt_client *client, int pid, int64_t time, bt_saves *saves,
+                           struct bt_error *error)
+{
+    Bt__Wire__Moment moment = BT__WIRE__MOMENT__INIT;
+    moment.pid = pid;
+    moment.time = time;
+    return call_to_save(client, BT_REQUEST(SAVE_MOMENT, .save_moment = &moment), saves, error);
 }
 
 bool bt_client_report_end(struct bt_client *client, int pid, int wait_status, bool never_ran,

@@ -27,9 +27,11 @@ struct bt_listed_recording {
 struct bt_listed_launch {
     int pid;
     char *program;
-    char *ending;    /* "exited with status 1"; empty while it runs */
-    int wait_status; /* once it has ended */
-    char *errors;    /* the last of its standard error */
+    char *ending;     /* "exited with status 1"; empty while it runs */
+    int wait_status;  /* once it has ended */
+    char *errors;     /* the last of its standard error */
+    int64_t started;  /* ns since 1970; 0 from the first release */
+    bool can_restart; /* and can be ended: this very monitor launched it */
 };
 
 struct bt_monitor_status {
@@ -73,11 +75,20 @@ typedef BT_ARRAY(struct bt_save) bt_saves;
 
 void bt_saves_deinit(bt_saves *saves);
 
+enum bt_trigger_source {
+    BT_TRIGGER_BY_COMMAND,
+    BT_TRIGGER_BY_BUTTON,
+    BT_TRIGGER_BY_HOTKEY, /* gives no saves when the chord was just pressed on the target too */
+};
+
 /* Saves the recording of `pid`, or with 0 all of them, and returns once the files are safe. Each
- * save may have failed by itself. Fails when nothing is recorded. With `is_hotkey`, it counts as a
- * press of the chord, and gives no saves when that was just pressed on the target too. */
-bool bt_client_trigger(struct bt_client *client, int pid, bool is_hotkey, bt_saves *saves,
-                       struct bt_error *error);
+ * save may have failed by itself. Fails when nothing is recorded. */
+bool bt_client_trigger(struct bt_client *client, int pid, enum bt_trigger_source source,
+                       bt_saves *saves, struct bt_error *error);
+
+/* The same for what the ring has around a past time, on the clock of the live reports. */
+bool bt_client_save_moment(struct bt_client *client, int pid, int64_t time, bt_saves *saves,
+                           struct bt_error *error);
 
 /* This machine only: records the caller's child, which waits before its exec. With an absolute
  * `output_path` the whole run is spooled there. The saves of this recording come as events. */

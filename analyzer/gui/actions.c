@@ -5,8 +5,10 @@
 #include "analyzer/gui/dialogs/names_dialog.h"
 #include "analyzer/gui/dialogs/shortcuts_dialog.h"
 #include "analyzer/gui/export/export_dialog.h"
+#include "analyzer/gui/live/live_view.h"
 #include "analyzer/gui/opening/opening.h"
 #include "analyzer/gui/support/notice.h"
+#include "analyzer/gui/targets/attach_dialog.h"
 #include "analyzer/gui/targets/capturing.h"
 #include "analyzer/gui/targets/launch_dialog.h"
 #include "analyzer/gui/targets/open_dialog.h"
@@ -24,7 +26,15 @@ static void export(struct bt_workspace *workspace)
 static void launch(struct bt_workspace *workspace)
 {
     bt_open_dialog_show(workspace);
-    bt_launch_dialog_show(workspace->open_dialog, workspace->target);
+    bt_launch_dialog_show(workspace->open_dialog->window, workspace->open_dialog->notice,
+                          workspace->target);
+}
+
+static void attach(struct bt_workspace *workspace)
+{
+    bt_open_dialog_show(workspace);
+    bt_attach_dialog_show(workspace->open_dialog->window, workspace->open_dialog->notice,
+                          workspace->target);
 }
 
 /* The argument is true with a text for --time, or false with why there is none. */
@@ -104,6 +114,8 @@ static const struct action {
      "Compare the selection with Before"},
     {"win.add-names", bt_names_dialog_show, WITH_A_CAPTURE, NULL, NULL},
     {"win.launch", launch, ALWAYS, "<Control>r", "Launch a program"},
+    {"win.attach", attach, ALWAYS, NULL, NULL},
+    {"win.watch", bt_live_view_show, ALWAYS, "<Control><Shift>l", "Watch live"},
     {"app.capture", bt_capture_by_hotkey, ALWAYS, "<Control><Shift>t", "Capture"},
     {"win.next-tab", next_tab, WITH_A_TAB, "<Control>Tab <Control>Page_Down", "Next tab"},
     {"win.previous-tab", previous_tab, WITH_A_TAB, "<Control><Shift>Tab <Control>Page_Up",
@@ -123,6 +135,7 @@ static void show_shortcuts(struct bt_workspace *workspace)
             lines[count++] = (struct bt_view_shortcut){"Window", actions[i].keys, actions[i].title};
     bt_shortcuts_dialog_show(workspace->window,
                              (const struct bt_view_shortcut *[]){lines, bt_open_dialog_shortcuts,
+                                                                 bt_live_view_shortcuts,
                                                                  bt_capture_view_shortcuts, NULL});
 }
 

@@ -40,7 +40,8 @@ static GtkWidget *create_empty_state(void)
     GtkWidget *open = bt_action_button_new("_Open a Capture…", "win.open");
     gtk_widget_add_css_class(open, "suggested-action");
     GtkWidget *launch = bt_action_button_new("_Launch a Program…", "win.launch");
-    GtkWidget *buttons = bt_row_new(open, launch, NULL);
+    GtkWidget *buttons =
+        bt_row_new(open, launch, bt_action_button_new("_Watch Live", "win.watch"), NULL);
     g_object_set(buttons, "halign", GTK_ALIGN_CENTER, "margin-top", 8, NULL);
     gtk_box_append(GTK_BOX(hint), buttons);
     gtk_widget_set_vexpand(hint, TRUE);

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ from harness.link import pair
 from harness.machine import PROJECT, Machine, wait_for
 from harness.marked import calls, header_flags
 from harness.trail import Trail
+from harness.window import Analyzer
 
 COMMIT = "a9116d7"
 FOLDER = PROJECT / "build-first-release"
@@ -100,6 +102,37 @@ def test_each_analyzer_works_with_the_other_monitor(both, workload):
     assert (analyzer.home / "copy.trail").read_bytes() == (target.captures / name).read_bytes()
     assert analyzer.json("info", "copy.trail")["frames"] == 5
     run.stdin.close()
+
+
+def test_what_the_first_release_lacks_is_called_not_supported(first, machine, display):
+    address = pair(machine, first, "--allow-control")
+    remote = ("--target", address)
+    pid = int(machine.backtrail("launch", *remote, "sleep", "600").stdout)
+    refusal = f" is not supported by {address}, which runs an older Backtrail; update Backtrail there"
+    try:
+        for command in (["watch"], ["processes"], ["end", pid], ["restart", pid], ["note", "a", "b"]):
+            assert refusal in machine.backtrail(*command, *remote, status=1).stderr
+        with Analyzer(machine, display, *remote) as app:
+            app.click("End Program")
+            app.find_text("Ending a program" + refusal)
+            app.click("Restart")
+            app.find_text("Restarting a program" + refusal)
+            app.click("Capture")
+            app.click("rpc")
+            app.click("Edit Note…")
+            app.find(name="note", focused=True)
+            app.key("x", "Return")
+            app.find_text("Giving a capture a note" + refusal)
+            app.key("Escape")
+            app.wait_until_gone(title="Note")
+            app.click("Attach…")
+            app.find_text("Listing processes" + refusal)
+            app.click(app.find(title="Attach to a Process").first("Cancel"))
+            app.wait_until_gone(title="Attach to a Process")
+            app.click("Watch Live")
+            app.find_text("Watching live" + refusal)
+    finally:
+        os.kill(pid, signal.SIGKILL)
 
 
 def test_the_first_release_calls_a_file_of_version_2_newer(first):

@@ -61,7 +61,7 @@ def test_this_machine_connect_double_click_and_a_second_capture(machine, display
         app.find("Connected")
         newer, older = listed(app, 2)
         assert list(newer) == ["Name", "Program", "Time", "Length", "Worst Frame", "Size",
-                               "Trigger", "Origin"]
+                               "Trigger", "Origin", "Note"]
         assert (newer["Name"], older["Name"], newer["Program"]) == (
             "newer.trail", "older.trail", "split")
         expected = machine.json("list")[1]
@@ -238,7 +238,7 @@ def test_launch_with_options_capture_and_stop(machine, display, workload):
             assert int(pid) == recording["pid"] and 90 <= int(rate) <= 110
             app.click("Capture")
             [row] = listed(app, 1)
-            assert row["Trigger"] == "rpc"
+            assert row["Trigger"] == "button"
             metrics = Trail(machine.captures / row["Name"]).metrics.values()
             assert "page-faults" in [metric.name for metric in metrics]
 
@@ -250,7 +250,7 @@ def test_launch_with_options_capture_and_stop(machine, display, workload):
             app.key("ctrl+o")
             app.click("Stop")
             app.find_text("Nothing is being recorded")
-            assert [capture["trigger"] for capture in machine.json("list")] == ["rpc", "hotkey"]
+            assert [capture["trigger"] for capture in machine.json("list")] == ["button", "hotkey"]
         finally:
             os.kill(recording["pid"], signal.SIGKILL)
         assert f"pid {pid}" in app.find_text("SIGKILL")

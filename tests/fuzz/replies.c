@@ -17,6 +17,7 @@
 #define TARGET "127.0.0.1"
 #define AT "--target", TARGET
 #define KIND(name) BT__WIRE__REPLY__BODY_##name
+#define LIVE ((Bt__Wire__Reply__BodyCase)100) /* an event with a report */
 
 enum {
     MOST_WORDS = 5,
@@ -44,6 +45,13 @@ static const struct exchange {
     {{"fetch", AT, FUZZ_TEXT}, {KIND(PAGE), KIND(FILE), KIND(CHUNK)}},
     {{"fetch", AT, "--all"}, {KIND(PAGE), KIND(FILE), KIND(WELCOME), KIND(PAGE), KIND(DIGEST)}},
     {{"fetch", AT, "--follow"}, {KIND(DONE), KIND(PAGE), KIND(FILE), KIND(CHUNK), KIND(EVENT)}},
+    {{"watch", AT}, {KIND(DONE), KIND(STATUS), LIVE, LIVE, KIND(WELCOME), KIND(DONE), LIVE}},
+    {{"watch", AT, "--json"}, {KIND(DONE), KIND(STATUS), LIVE, LIVE}},
+    {{"note", AT, FUZZ_TEXT, "slow"}, {KIND(DONE)}},
+    {{"processes", AT}, {KIND(PROCESSES)}},
+    {{"processes", AT, "--json"}, {KIND(PROCESSES)}},
+    {{"end", AT, "7"}, {KIND(DONE)}},
+    {{"restart", AT, "7"}, {KIND(STARTED)}},
 };
 
 static struct bt_error error;
@@ -68,8 +76,20 @@ static void add_filled(bt_buffer *seed, uint64_t id, Bt__Wire__Reply__BodyCase k
         protobuf_c_message_descriptor_get_field(&bt__wire__reply__descriptor, kind);
     uint8_t number = kind == KIND(FAILURE) ? BT__WIRE__CAUSE__NOT_FOUND : BT_PROTOCOL_NEWEST;
     void *body = fuzz_make_message(field->descriptor, number);
+    if (kind == KIND(WELCOME))
+        ((Bt__Wire__Welcome *)body)->last_request = UINT8_MAX;
     ADD_REPLY(seed, id, kind, .welcome = body); /* a union */
     protobuf_c_message_free_unpacked(body, NULL);
+}
+
+static void add_report(bt_buffer *seed)
+{
+    Bt__Wire__Event event = BT__WIRE__EVENT__INIT;
+    event.body_case = BT__WIRE__EVENT__BODY_LIVE;
+    event.live = fuzz_make_message(&bt__wire__live__descriptor, 1);
+    event.live->until = 100;
+    ADD_REPLY(seed, 0, KIND(EVENT), .event = &event);
+    bt__wire__live__free_unpacked(event.live, NULL);
 }
 
 /* FILE opens a transfer and sends half of it. CHUNK completes that, and DIGEST resumes it. */
@@ -93,6 +113,8 @@ static void add_answer(bt_buffer *seed, uint64_t *id, Bt__Wire__Reply__BodyCase 
 {
     if (kind == KIND(FILE) || kind == KIND(CHUNK) || kind == KIND(DIGEST)) {
         add_transfer(seed, id, kind);
+    } else if (kind == LIVE) {
+        add_report(seed);
     } else if (kind == KIND(PAIRED)) {
         Bt__Wire__Paired paired = BT__WIRE__PAIRED__INIT;
         paired.mac = (ProtobufCBinaryData){BT_PROOF_SIZE, (uint8_t[BT_PROOF_SIZE]){0}};
@@ -161,7 +183,8 @@ static int check_and_remove(const char *path, const struct stat *status, int typ
     if (type == FTW_D)
         return 0;
     BT_AUTO_FREE char *folder = bt_path_folder(path);
-    if (bt_text_ends_with(path, ".trail") && !bt_text_ends_with(folder, "/captures/.origin")) {
+    if (bt_text_ends_with(path, ".trail") && !bt_text_ends_with(folder, "/captures/.origin") &&
+        !bt_text_ends_with(folder, "/captures/.note")) {
         FUZZ_REQUIRE(strcmp(folder, captures) == 0, path);
         copies++;
     }
@@ -184,7 +207,9 @@ static bool run(const uint8_t *bytes, size_t size)
     BT_AUTO_FREE char *home = bt_path_home(&error);
     copies = 0;
     FUZZ_REQUIRE(nftw(home, check_and_remove, 8, FTW_PHYS) == 0, "each input starts afresh");
-    /* `--follow` ends only by failing. */
+    /* `watch` and `--follow` end only by failing. */
+    if (strcmp(exchanges[row].words[0], "watch") == 0)
+        return strstr(printed, FUZZ_TEXT) != NULL;
     return strcmp(exchanges[row].words[0], "fetch") == 0 ? copies > 0 : has_succeeded;
 }
 

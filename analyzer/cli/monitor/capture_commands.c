@@ -1,10 +1,11 @@
-/* `backtrail list`, `keep` and `delete`. */
+/* `backtrail list`, `note`, `keep` and `delete`. */
 #include "analyzer/cli/grid.h"
 #include "analyzer/cli/json.h"
 #include "analyzer/cli/monitor/commands.h"
 #include "analyzer/cli/monitor/options.h"
 #include "analyzer/client/captures.h"
 #include "common/base/units.h"
+#include "common/capture/labels.h"
 #include "common/capture/section.h"
 
 /* ISO 8601, in UTC. */
@@ -39,6 +40,7 @@ static void write_json(const bt_listing *listing)
         bt_json_boolean(&json, "damaged", capture->is_damaged);
         bt_json_boolean(&json, "kept", capture->is_kept);
         bt_json_text_or_null(&json, "origin", capture->origin);
+        bt_json_text_or_null(&json, "note", capture->note);
         bt_json_end_object(&json);
     }
     bt_json_end_array(&json);
@@ -64,7 +66,8 @@ static void print_table(const bt_listing *listing)
         {.title = "Trigger", .drop_rank = 2},
         {.title = "Worst frame", .is_number = true},
         {.title = "From", .least_width = 12, .drop_rank = 4},
-        {.title = "Note", .style = BT_STYLE_YELLOW},
+        {.title = "State", .style = BT_STYLE_YELLOW},
+        {.title = "Note", .least_width = 16},
     };
     BT_AUTO_GRID grid = {.columns = columns, .column_count = BT_COUNT_OF(columns)};
     bt_array_for_each(capture, listing) {
@@ -79,6 +82,7 @@ static void print_table(const bt_listing *listing)
             &grid, capture->worst_frame ? bt_show_duration((double)capture->worst_frame).text : "");
         bt_grid_add_text(&grid, capture->origin);
         bt_grid_add_text(&grid, remark_on(capture));
+        bt_grid_add_text(&grid, capture->note);
     }
     bt_grid_print(&grid);
     if (listing->count == 0)
@@ -105,6 +109,30 @@ const struct bt_command bt_list_command = {
                "backtrail list --target 192.0.2.7 --json",
     .options = {bt_target_options, bt_json_options},
     .run = list,
+};
+
+static bool note(struct bt_call *call, struct bt_error *error)
+{
+    const char *text = call->operands.items[1];
+    if (!bt_note_check(text, strlen(text), error)) {
+        error->code = BT_WRONG_USAGE;
+        return false;
+    }
+    BT_AUTO_CLIENT *client = bt_connect_for_call(call, error);
+    return client && bt_client_set_note(client, call->operands.items[0], text, error);
+}
+
+const struct bt_command bt_note_command = {
+    .name = "note",
+    .operands = "NAME TEXT",
+    .summary = "label a capture with a line of text",
+    .details = "The list shows the note, and a fetched copy keeps it. An empty TEXT removes it. On "
+               "a target this needs the control grant.",
+    .example = "backtrail note game-20260301-140509.trail 'the door to level 3, before the fix'",
+    .options = {bt_target_options},
+    .least_operands = 2,
+    .most_operands = 2,
+    .run = note,
 };
 
 /* A name that fails does not keep the others from their turn. */

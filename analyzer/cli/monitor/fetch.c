@@ -182,8 +182,8 @@ static bool fetch_command(struct bt_call *call, struct bt_error *error)
     bool was_cut = false, is_connected = bt_client_connect(client, error);
     while (!is_connected || !work(&fetch, error)) {
         was_cut |= fetch.has_advanced;
-        bool tries_again = is_passing(error) ? follows || fetch.has_advanced
-                                             : follows && error->code == BT_CLIENT_STALLED;
+        bool tries_again =
+            follows ? bt_client_may_recover(error) : is_passing(error) && fetch.has_advanced;
         if (!tries_again || !reconnect(&fetch, follows, error)) {
             if (was_cut && is_passing(error))
                 bt_error_advise(error, "the same command goes on from where this one stopped");

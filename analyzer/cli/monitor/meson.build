@@ -1,4 +1,4 @@
 cli_sources += files('capture_commands.c', 'commands.c', 'fetch.c', 'network_commands.c',
-  'options.c', 'peers.c', 'program.c', 'recording_commands.c', 'run.c', 'salvage.c', 'status.c',
-  'trigger.c')
+  'options.c', 'peers.c', 'process_commands.c', 'program.c', 'recording_commands.c', 'run.c',
+  'salvage.c', 'status.c', 'trigger.c', 'watch.c')
 cli_dependencies += [capture, client, launch]

@@ -47,9 +47,9 @@ static bool read_orders(const struct bt_call *call, order_list *orders, struct b
 static void *carry_out(void *context)
 {
     struct trigger_order *order = context;
-    order->succeeded =
-        bt_client_connect(order->client, &order->error) &&
-        bt_client_trigger(order->client, order->pid, false, &order->saves, &order->error);
+    order->succeeded = bt_client_connect(order->client, &order->error) &&
+                       bt_client_trigger(order->client, order->pid, BT_TRIGGER_BY_COMMAND,
+                                         &order->saves, &order->error);
     if (order->succeeded && order->saves.count == 0)
         order->succeeded = bt_fail(&order->error, "the program ended before it could be saved");
     return NULL;

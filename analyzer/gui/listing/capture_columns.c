@@ -1,63 +1,30 @@
 #include "analyzer/gui/listing/capture_columns.h"
 
+#include "analyzer/gui/listing/tables.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
-#include "common/base/units.h"
 #include "common/capture/section.h"
-
-static struct bt_shown show_duration(int64_t nanoseconds)
-{
-    return bt_show_duration((double)nanoseconds);
-}
-
-static struct bt_shown show_size(int64_t bytes)
-{
-    return bt_show_size((uint64_t)bytes);
-}
 
 #define FIELD(name) offsetof(struct bt_listed_capture, name)
 
-static const struct capture_column {
-    const char *title;
-    size_t offset;
-    struct bt_shown (*show_number)(int64_t number); /* NULL for text */
-    int fewest_characters;                          /* of text, which is cut to fit */
-} columns[BT_COLUMN_END] = {
-    [BT_COLUMN_NAME] = {"Name", FIELD(name), NULL, 12},
-    [BT_COLUMN_PROGRAM] = {"Program", FIELD(program), NULL, 8},
-    [BT_COLUMN_TIME] = {"Time", FIELD(created), bt_show_date, 0},
-    [BT_COLUMN_LENGTH] = {"Length", FIELD(duration), show_duration, 0},
-    [BT_COLUMN_WORST_FRAME] = {"Worst Frame", FIELD(worst_frame), show_duration, 0},
-    [BT_COLUMN_SIZE] = {"Size", FIELD(size), show_size, 0},
-    [BT_COLUMN_TRIGGER] = {"Trigger", FIELD(trigger), NULL, 7},
-    [BT_COLUMN_ORIGIN] = {"Origin", FIELD(origin), NULL, 7},
+static const struct bt_field_column columns[BT_COLUMN_END] = {
+    [BT_COLUMN_NAME] = {"Name", FIELD(name), NULL, 12, PANGO_ELLIPSIZE_MIDDLE},
+    [BT_COLUMN_PROGRAM] = {"Program", FIELD(program), NULL, 8, PANGO_ELLIPSIZE_MIDDLE},
+    [BT_COLUMN_TIME] = {"Time", FIELD(created), bt_show_date, 0, PANGO_ELLIPSIZE_NONE},
+    [BT_COLUMN_LENGTH] = {"Length", FIELD(duration), bt_field_show_duration, 0,
+                          PANGO_ELLIPSIZE_NONE},
+    [BT_COLUMN_WORST_FRAME] = {"Worst Frame", FIELD(worst_frame), bt_field_show_duration, 0,
+                               PANGO_ELLIPSIZE_NONE},
+    [BT_COLUMN_SIZE] = {"Size", FIELD(size), bt_field_show_size, 0, PANGO_ELLIPSIZE_NONE},
+    [BT_COLUMN_TRIGGER] = {"Trigger", FIELD(trigger), NULL, 7, PANGO_ELLIPSIZE_MIDDLE},
+    [BT_COLUMN_ORIGIN] = {"Origin", FIELD(origin), NULL, 7, PANGO_ELLIPSIZE_MIDDLE},
+    [BT_COLUMN_NOTE] = {"Note", FIELD(note), NULL, 10, PANGO_ELLIPSIZE_END},
 };
 
-static const void *field_of(const BtCaptureItem *item, const struct capture_column *column)
+static int compare(gconstpointer a, gconstpointer b, gpointer column)
 {
-    return (const char *)&item->listed + column->offset;
-}
-
-/* A number of 0 is one that is not known. */
-static const char *text_of(const BtCaptureItem *item, const struct capture_column *column,
-                           struct bt_shown *room)
-{
-    if (!column->show_number)
-        return *(char *const *)field_of(item, column);
-    int64_t number = *(const int64_t *)field_of(item, column);
-    if (!number)
-        return "";
-    *room = column->show_number(number);
-    return room->text;
-}
-
-static int compare(gconstpointer a, gconstpointer b, gpointer context)
-{
-    const struct capture_column *column = context;
-    const void *first = field_of(a, column), *second = field_of(b, column);
-    if (column->show_number)
-        return BT_COMPARE(*(const int64_t *)first, *(const int64_t *)second);
-    return g_ascii_strcasecmp(*(char *const *)first, *(char *const *)second);
+    return bt_field_compare(column, &((const BtCaptureItem *)a)->listed,
+                            &((const BtCaptureItem *)b)->listed);
 }
 
 static const struct badge {
@@ -75,15 +42,10 @@ static const struct badge *badge_of(const BtCaptureItem *item)
     return item->listed.is_damaged ? &damaged : item->listed.is_kept ? &kept : NULL;
 }
 
-static void set_up_cell(const struct capture_column *column, GtkListItem *cell)
+static void set_up_cell(const struct bt_field_column *column, GtkListItem *cell)
 {
-    GtkWidget *label = bt_label_new("", column->show_number ? "numeric" : NULL);
+    GtkWidget *label = bt_field_label_new(column);
     GtkWidget *child = label;
-    if (column->show_number)
-        gtk_label_set_xalign(GTK_LABEL(label), 1);
-    else
-        g_object_set(label, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, "width-chars",
-                     column->fewest_characters, "max-width-chars", 40, NULL);
     if (column == &columns[BT_COLUMN_NAME]) {
         child = bt_row_new(label, bt_label_new("", NULL), NULL);
         g_object_set_data(G_OBJECT(child), "list-item", cell);
@@ -101,7 +63,7 @@ static void show_badge(GtkWidget *label, const struct badge *badge)
     gtk_widget_set_css_classes(label, (const char *[]){"badge", badge->style_class, NULL});
 }
 
-static void bind_cell(const struct capture_column *column, GtkListItem *cell)
+static void bind_cell(const struct bt_field_column *column, GtkListItem *cell)
 {
     const BtCaptureItem *item = gtk_list_item_get_item(cell);
     GtkWidget *label = gtk_list_item_get_child(cell);
@@ -109,10 +71,7 @@ static void bind_cell(const struct capture_column *column, GtkListItem *cell)
         show_badge(gtk_widget_get_last_child(label), badge_of(item));
         label = gtk_widget_get_first_child(label);
     }
-    struct bt_shown room;
-    const char *text = text_of(item, column, &room);
-    bt_label_show(label, text);
-    bt_tooltip_set(label, column->show_number ? NULL : text);
+    bt_field_label_show(label, column, &item->listed);
 }
 
 GtkSorter *bt_capture_sorter_new(enum bt_capture_column id)
@@ -122,13 +81,14 @@ GtkSorter *bt_capture_sorter_new(enum bt_capture_column id)
 
 GtkColumnViewColumn *bt_capture_column_new(enum bt_capture_column id)
 {
-    struct capture_column *column = (struct capture_column *)&columns[id];
+    struct bt_field_column *column = (struct bt_field_column *)&columns[id];
     GtkListItemFactory *factory = gtk_signal_list_item_factory_new();
     g_signal_connect_swapped(factory, "setup", G_CALLBACK(set_up_cell), column);
     g_signal_connect_swapped(factory, "bind", G_CALLBACK(bind_cell), column);
     GtkColumnViewColumn *widget = gtk_column_view_column_new(column->title, factory);
     g_autoptr(GtkSorter) sorter = bt_capture_sorter_new(id);
-    g_object_set(widget, "sorter", sorter, "expand", id == BT_COLUMN_NAME, "resizable", TRUE, NULL);
+    g_object_set(widget, "sorter", sorter, "expand", id == BT_COLUMN_NAME || id == BT_COLUMN_NOTE,
+                 "resizable", TRUE, NULL);
     return widget;
 }
 
@@ -152,22 +112,16 @@ static gboolean has_all_words(gpointer item, gpointer words)
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         struct bt_shown room;
         g_string_append_c(line, ' ');
-        g_string_append(line, text_of(item, &columns[i], &room));
+        g_string_append(line, bt_field_text(&columns[i], &BT_CAPTURE_ITEM(item)->listed, &room));
     }
-    g_autofree char *shown = g_utf8_make_valid(line->str, -1);
-    g_autofree char *folded = g_utf8_casefold(shown, -1);
-    for (char **word = words; *word; word++)
-        if (!strstr(folded, *word))
-            return FALSE;
-    return TRUE;
+    return bt_has_all_words(line->str, words);
 }
 
 void bt_capture_filter_set_search(GtkFilter *filter, const char *search)
 {
-    g_autofree char *folded = g_utf8_casefold(search, -1);
     if (*search)
         gtk_custom_filter_set_filter_func(GTK_CUSTOM_FILTER(filter), has_all_words,
-                                          g_strsplit(folded, " ", -1), (GDestroyNotify)g_strfreev);
+                                          bt_search_words(search), (GDestroyNotify)g_strfreev);
     else
         gtk_custom_filter_set_filter_func(GTK_CUSTOM_FILTER(filter), NULL, NULL, NULL);
 }

@@ -14,6 +14,7 @@ enum bt_capture_column {
     BT_COLUMN_SIZE,
     BT_COLUMN_TRIGGER,
     BT_COLUMN_ORIGIN,
+    BT_COLUMN_NOTE,
     BT_COLUMN_END,
 };
 

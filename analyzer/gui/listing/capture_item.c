@@ -25,6 +25,7 @@ static void finalize(GObject *object)
     g_free(item->listed.program);
     g_free(item->listed.trigger);
     g_free(item->listed.origin);
+    g_free(item->listed.note);
     g_free(item->path);
     bt_open_capture_unref(item->open);
     G_OBJECT_CLASS(bt_capture_item_parent_class)->finalize(object);
@@ -49,7 +50,7 @@ BtCaptureItem *bt_capture_item_new(const struct bt_listed_capture *listed)
     BtCaptureItem *item = g_object_new(BT_TYPE_CAPTURE_ITEM, NULL);
     item->listed = *listed;
     char **texts[] = {&item->listed.name, &item->listed.program, &item->listed.trigger,
-                      &item->listed.origin};
+                      &item->listed.origin, &item->listed.note};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_strdup(*texts[i] ? *texts[i] : "");
     return item;
@@ -80,7 +81,7 @@ bool bt_capture_item_matches(const BtCaptureItem *item, const struct bt_listed_c
     const struct bt_listed_capture *own = &item->listed;
     return own->size == listed->size && own->created == listed->created &&
            own->is_damaged == listed->is_damaged && own->is_kept == listed->is_kept &&
-           g_str_equal(own->origin, listed->origin);
+           g_str_equal(own->origin, listed->origin) && g_str_equal(own->note, listed->note);
 }
 
 struct bt_open_capture *bt_capture_item_load(const BtCaptureItem *item,

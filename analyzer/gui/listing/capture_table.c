@@ -1,6 +1,7 @@
 #include "analyzer/gui/listing/capture_table.h"
 
 #include "analyzer/gui/listing/capture_selection.h"
+#include "analyzer/gui/listing/tables.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 
@@ -12,26 +13,6 @@ static void add_key(GtkWidget *widget, const char *trigger, GtkShortcutFunc pres
     bt_key_add(widget, trigger, gtk_callback_action_new(pressed, data, NULL));
 }
 
-/* GTK 4.8 would stop at each of thousands of rows. */
-static gboolean tab_past(GtkWidget *view, G_GNUC_UNUSED GVariant *arguments, gpointer direction)
-{
-    gtk_widget_set_can_focus(view, FALSE);
-    g_signal_emit_by_name(gtk_widget_get_root(view), "move-focus", GPOINTER_TO_INT(direction));
-    gtk_widget_set_can_focus(view, TRUE);
-    return TRUE;
-}
-
-static GtkWidget *create_frame(GtkColumnView *view)
-{
-    gtk_column_view_set_reorderable(view, FALSE);
-    gtk_widget_set_name(GTK_WIDGET(view), "captures");
-    bt_accessible_name_set(GTK_WIDGET(view), "Captures");
-    add_key(GTK_WIDGET(view), "Tab", tab_past, GINT_TO_POINTER(GTK_DIR_TAB_FORWARD));
-    add_key(GTK_WIDGET(view), "<Shift>Tab", tab_past, GINT_TO_POINTER(GTK_DIR_TAB_BACKWARD));
-    return g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", view, "has-frame", TRUE, "hexpand", TRUE,
-                        "vexpand", TRUE, "min-content-height", 120, NULL);
-}
-
 static GtkColumnViewColumn *append_column(GtkColumnView *view, enum bt_capture_column id)
 {
     g_autoptr(GtkColumnViewColumn) column = bt_capture_column_new(id);
@@ -39,19 +20,11 @@ static GtkColumnViewColumn *append_column(GtkColumnView *view, enum bt_capture_c
     return column;
 }
 
-static void scroll_to(GtkWidget *view, guint position)
-{
-    if (position <
-        g_list_model_get_n_items(G_LIST_MODEL(gtk_column_view_get_model(GTK_COLUMN_VIEW(view)))))
-        gtk_widget_activate_action(gtk_widget_get_last_child(view), "list.scroll-to-item", "u",
-                                   position);
-}
-
 /* ---- Rows to select ---- */
 
 static void scroll_to_top(GtkWidget *view)
 {
-    scroll_to(view, 0);
+    bt_table_scroll_to(view, 0);
 }
 
 /* A list holds on to its first row, so a new capture would arrive above it, out of sight. */
@@ -154,7 +127,8 @@ struct bt_capture_table *bt_capture_table_create(GListModel *items)
     table->hint = bt_hint_new(NULL, "", "");
     gtk_widget_set_can_target(table->hint, FALSE);
     gtk_widget_set_margin_top(table->hint, 24);
-    GtkWidget *overlay = g_object_new(GTK_TYPE_OVERLAY, "child", create_frame(table->view), NULL);
+    GtkWidget *overlay = g_object_new(
+        GTK_TYPE_OVERLAY, "child", bt_table_frame_new(table->view, "captures", "Captures"), NULL);
     gtk_overlay_add_overlay(GTK_OVERLAY(overlay), table->hint);
     table->widget = bt_column_new(overlay, NULL);
     g_object_set_data_full(G_OBJECT(table->widget), "table", table, g_free);
@@ -205,7 +179,7 @@ static void on_items_changed(GtkWidget *view)
     for (guint i = 0; !list->is_touched && i < g_list_model_get_n_items(list->items); i++) {
         g_autoptr(BtCaptureItem) item = g_list_model_get_item(list->items, i);
         if (item->checked) {
-            scroll_to(view, i);
+            bt_table_scroll_to(view, i);
             break;
         }
     }
@@ -292,7 +266,7 @@ GtkWidget *bt_capture_checklist_new(GListModel *items, void (*changed)(void *con
     for (unsigned id = BT_COLUMN_NAME; id <= BT_COLUMN_LENGTH; id++)
         gtk_column_view_column_set_sorter(append_column(view, id), NULL);
 
-    return bt_column_new(create_frame(view),
+    return bt_column_new(bt_table_frame_new(view, "captures", "Captures"),
                          bt_row_new(bt_button_new("Select _All", G_CALLBACK(select_all), list),
                                     bt_button_new("_Deselect All", G_CALLBACK(deselect_all), list),
                                     list->count, NULL),

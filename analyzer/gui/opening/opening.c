@@ -7,6 +7,7 @@
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/support/preferences.h"
+#include "analyzer/gui/views/capture_view.h"
 #include "common/base/paths.h"
 
 #include <inttypes.h>
@@ -20,6 +21,7 @@ struct opening {
     GtkWidget *page;
     struct bt_file_order order;
     char *version;
+    int64_t frame_at;
     struct bt_gui_job *job;
 };
 
@@ -85,6 +87,8 @@ static void show_captures(struct opening *opening, GPtrArray *items)
         GtkWidget *page = bt_workspace_add_capture(workspace, item, opening->page);
         if (g_strcmp0(item->path, opening->order.path) == 0)
             g_object_set_data_full(G_OBJECT(page), VERSION_KEY, g_strdup(opening->version), g_free);
+        if (opening->frame_at)
+            bt_capture_view_want_frame_at(BT_CAPTURE_VIEW(page), opening->frame_at);
         if (is_in_front && i == 0)
             bt_workspace_bring_forward(workspace, page);
     }
@@ -179,6 +183,8 @@ void bt_open_file(struct bt_workspace *workspace, const char *path,
     g_autofree char *version = version_of(path);
     GtkWidget *same = wanted.imports ? NULL : find_page(workspace->tabs, version);
     if (same) {
+        if (wanted.frame_at)
+            bt_capture_view_want_frame_at(BT_CAPTURE_VIEW(same), wanted.frame_at);
         bt_workspace_bring_forward(workspace, same);
         return;
     }
@@ -190,6 +196,7 @@ void bt_open_file(struct bt_workspace *workspace, const char *path,
         .order.path = g_str_equal(path, "-") ? g_strdup(path) : g_canonicalize_filename(path, NULL),
         .order.binary = g_strdup(wanted.binary),
         .order.imports = wanted.imports,
+        .frame_at = wanted.frame_at,
         .version = g_steal_pointer(&version),
     };
     gtk_widget_add_css_class(opening->page, "padded");

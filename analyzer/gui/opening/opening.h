@@ -7,6 +7,7 @@
 struct bt_opening_options {
     const char *binary; /* the program of a gmon.out; NULL to ask */
     bool imports;       /* add what is opened to this machine's captures */
+    int64_t frame_at;   /* a time on the events' clock, whose frame is chosen; or 0 */
 };
 
 /* A file that is open already, and has not changed since, is brought forward. `options` may be

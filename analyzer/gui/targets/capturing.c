@@ -11,7 +11,7 @@
 
 struct trigger {
     struct bt_request request;
-    bool is_hotkey;
+    enum bt_trigger_source source;
     bt_saves saves;
 };
 
@@ -28,6 +28,9 @@ static void announce_save(struct bt_workspace *workspace, const struct bt_save *
                        save->failure);
         return;
     }
+    /* The live view opens what it saves. */
+    if (g_str_equal(save->trigger, "live"))
+        return;
     bt_notice_show_outcome(notice, &save->warnings, "Saved %s.", save->name);
     bt_notice_offer(notice, "Open It", "app.open-saved", g_variant_new_bytestring(save->name));
 }
@@ -62,7 +65,7 @@ static bool perform_trigger(struct bt_request *request,
                             struct bt_error *error)
 {
     struct trigger *trigger = (struct trigger *)request;
-    return bt_client_trigger(request->client, 0, trigger->is_hotkey, &trigger->saves, error);
+    return bt_client_trigger(request->client, 0, trigger->source, &trigger->saves, error);
 }
 
 static void finish_trigger(struct bt_request *request, const struct bt_error *error)
@@ -83,7 +86,7 @@ static void deinit_trigger(struct bt_request *request)
     bt_saves_deinit(&((struct trigger *)request)->saves);
 }
 
-static void capture(struct bt_workspace *workspace, bool is_hotkey)
+static void capture(struct bt_workspace *workspace, enum bt_trigger_source source)
 {
     static const struct bt_request_type type = {sizeof(struct trigger), perform_trigger,
                                                 finish_trigger, deinit_trigger};
@@ -92,13 +95,13 @@ static void capture(struct bt_workspace *workspace, bool is_hotkey)
     if (workspace->capturing)
         return;
     struct trigger *trigger = bt_request_create(workspace->target, &type, workspace);
-    trigger->is_hotkey = is_hotkey;
+    trigger->source = source;
     bt_gui_job_start(&workspace->capturing, &bt_request_job, trigger);
 }
 
 void bt_capture_now(struct bt_workspace *workspace)
 {
-    capture(workspace, false);
+    capture(workspace, BT_TRIGGER_BY_BUTTON);
 }
 
 void bt_capture_by_hotkey(struct bt_workspace *workspace)
@@ -106,7 +109,7 @@ void bt_capture_by_hotkey(struct bt_workspace *workspace)
     static gint64 last_press;
     gint64 now = g_get_monotonic_time();
     if (now - last_press > KEY_REPEAT_DELAY)
-        capture(workspace, true);
+        capture(workspace, BT_TRIGGER_BY_HOTKEY);
     last_press = now;
 }
 

@@ -1,6 +1,7 @@
 #include "analyzer/gui/targets/launch_dialog.h"
 
 #include "analyzer/gui/support/chooser.h"
+#include "analyzer/gui/support/dialog.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
@@ -21,7 +22,7 @@ static const struct {
 
 struct launch_dialog {
     struct bt_dialog dialog;
-    struct bt_dialog *parent;
+    GtkWidget *parent_notice;
     BtTarget *target;
     struct bt_settings settings; /* for what the form leaves open */
     GtkWidget *command;
@@ -220,9 +221,9 @@ static void finish(struct bt_request *request, const struct bt_error *error)
         return;
     }
     const struct bt_started *started = &((struct launch_request *)request)->started;
-    bt_notice_hide(launch->parent->notice);
+    bt_notice_hide(launch->parent_notice);
     if (started->notes.count)
-        bt_notice_show_outcome(launch->parent->notice, &started->notes, "Launched %s.",
+        bt_notice_show_outcome(launch->parent_notice, &started->notes, "Launched %s.",
                                started->recording.program);
     visit_fields(launch, launch->dialog.contents, remember_field);
     bt_texts_deinit(&functions_to_time);
@@ -365,7 +366,7 @@ static void deinit_dialog(struct bt_dialog *dialog)
     bt_settings_deinit(&((struct launch_dialog *)dialog)->settings);
 }
 
-void bt_launch_dialog_show(struct bt_dialog *parent, BtTarget *target)
+void bt_launch_dialog_show(GtkWindow *parent, GtkWidget *notice, BtTarget *target)
 {
     static const struct bt_dialog_type type = {
         .title = "Launch a Program",
@@ -375,8 +376,8 @@ void bt_launch_dialog_show(struct bt_dialog *parent, BtTarget *target)
         .accept = accept,
         .deinit = deinit_dialog,
     };
-    struct launch_dialog *launch = bt_dialog_create(parent->window, &type);
-    launch->parent = parent;
+    struct launch_dialog *launch = bt_dialog_create(parent, &type);
+    launch->parent_notice = notice;
     launch->target = target;
     struct bt_error error;
     if (!bt_settings_init(&launch->settings, &error))

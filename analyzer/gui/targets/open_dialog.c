@@ -7,7 +7,7 @@
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
-#include "analyzer/gui/support/preferences.h"
+#include "analyzer/gui/targets/note_dialog.h"
 #include "analyzer/gui/targets/recordings_panel.h"
 #include "analyzer/gui/targets/target_bar.h"
 #include "analyzer/gui/targets/transfers.h"
@@ -19,6 +19,7 @@ const struct bt_view_shortcut bt_open_dialog_shortcuts[] = {
     {GROUP, "<Control>f", "Search the list"},
     {GROUP, "Return", "Open the selected captures"},
     {GROUP, "Delete", "Delete them"},
+    {GROUP, "F2", "Edit the note"},
     {GROUP, "<Shift>F10", "Export, keep or sort"},
     {NULL, NULL, NULL},
 };
@@ -103,6 +104,12 @@ static void toggle_keep(struct open_dialog *open)
     bt_keep_captures(&open->dialog, open->target, items, !g_variant_get_boolean(is_kept));
 }
 
+static void edit_note(struct open_dialog *open)
+{
+    g_autoptr(GPtrArray) items = bt_selected_items(open->table->selection);
+    bt_note_dialog_show(open->dialog.window, open->target, items->pdata[0]);
+}
+
 static void browse(struct open_dialog *open)
 {
     bt_choose_files_to_open(open->workspace, GTK_WIDGET(open->dialog.window));
@@ -142,6 +149,7 @@ static void update(struct open_dialog *open)
     g_simple_action_set_enabled(action_of(open, "export"), may_read);
     g_simple_action_set_enabled(action_of(open, "delete"), may_change);
     g_simple_action_set_enabled(action_of(open, "keep"), may_change);
+    g_simple_action_set_enabled(action_of(open, "note"), may_change && selected->len == 1);
     g_simple_action_set_state(action_of(open, "keep"), g_variant_new_boolean(all_kept));
 }
 
@@ -201,6 +209,7 @@ static void add_actions(struct open_dialog *open)
         {g_simple_action_new("open", NULL), G_CALLBACK(open_selected)},
         {g_simple_action_new("export", NULL), G_CALLBACK(export_selected)},
         {g_simple_action_new("delete", NULL), G_CALLBACK(ask_to_delete)},
+        {g_simple_action_new("note", NULL), G_CALLBACK(edit_note)},
         {g_simple_action_new_stateful("keep", NULL, g_variant_new_boolean(FALSE)),
          G_CALLBACK(toggle_keep)},
     };
@@ -219,6 +228,7 @@ static void add_actions(struct open_dialog *open)
     gtk_widget_set_tooltip_text(other_file, "Open a file of any format from this machine");
     gtk_box_append(buttons, other_file);
     gtk_box_append(buttons, bt_action_button_new("_Export…", "captures.export"));
+    gtk_box_append(buttons, bt_action_button_new("Ed_it Note…", "captures.note"));
     gtk_box_append(buttons, bt_action_button_new("_Delete…", "captures.delete"));
 }
 
@@ -238,6 +248,7 @@ static void add_list(struct open_dialog *open)
                                                  "capture-menu");
     g_menu_prepend_section(table->menu, NULL, G_MENU_MODEL(menu));
     bt_key_add(GTK_WIDGET(table->view), "Delete", gtk_named_action_new("captures.delete"));
+    bt_key_add(GTK_WIDGET(table->view), "F2", gtk_named_action_new("captures.note"));
     g_signal_connect_swapped(table->view, "activate", G_CALLBACK(open_activated), open);
     g_signal_connect_swapped(table->selection, "selection-changed", G_CALLBACK(update), open);
     g_signal_connect_swapped(table->selection, "items-changed", G_CALLBACK(update), open);
@@ -275,7 +286,7 @@ void bt_open_dialog_show(struct bt_workspace *workspace)
     static const struct bt_dialog_type type = {
         .title = "Open Trace Capture File",
         .size = sizeof(struct open_dialog),
-        .width = 1080,
+        .width = 1180,
         .height = 620,
         .is_modeless = true,
         .accept_label = "_Open",
@@ -284,10 +295,7 @@ void bt_open_dialog_show(struct bt_workspace *workspace)
         .deinit = deinit,
     };
     BtTarget *target = workspace->target;
-    if (target->state == BT_TARGET_IDLE) {
-        g_autofree char *last = bt_preference_get("target", "");
-        bt_target_connect(target, *last ? last : NULL, NULL);
-    }
+    bt_target_connect_to_last(target);
     if (target->state != BT_TARGET_LOST)
         bt_notice_hide(workspace->notice);
     if (!workspace->open_dialog) {

@@ -1,9 +1,12 @@
 #include "analyzer/gui/targets/recordings_panel.h"
 
+#include "analyzer/gui/live/live_view.h"
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
+#include "analyzer/gui/targets/attach_dialog.h"
 #include "analyzer/gui/targets/capturing.h"
+#include "analyzer/gui/targets/launch_controls.h"
 #include "analyzer/gui/targets/launch_dialog.h"
 #include "analyzer/gui/targets/request.h"
 #include "common/base/units.h"
@@ -15,6 +18,7 @@ struct recording_widgets {
     GtkWidget *program;
     GtkWidget *figures;
     GtkWidget *stop;
+    GtkWidget *controls;
     int pid;
     struct panel *panel;
 };
@@ -23,10 +27,12 @@ struct panel {
     struct bt_workspace *workspace;
     struct bt_dialog *dialog;
     GtkWidget *launch;
+    GtkWidget *attach;
     GtkWidget *capture;
     GtkWidget *list;
     GtkWidget *advice;
     GtkWidget *ending;
+    GtkWidget *ending_controls;
     GPtrArray *rows; /* reused as the status changes, so that the focus stays */
 };
 
@@ -59,7 +65,17 @@ static void stop_recording(struct recording_widgets *row)
 
 static void launch(struct panel *panel)
 {
-    bt_launch_dialog_show(panel->dialog, panel->workspace->target);
+    bt_launch_dialog_show(panel->dialog->window, panel->dialog->notice, panel->workspace->target);
+}
+
+static void attach(struct panel *panel)
+{
+    bt_attach_dialog_show(panel->dialog->window, panel->dialog->notice, panel->workspace->target);
+}
+
+static void watch(struct recording_widgets *row)
+{
+    bt_live_view_show_recording(row->panel->workspace, row->pid);
 }
 
 static void add_row(struct panel *panel)
@@ -74,8 +90,12 @@ static void add_row(struct panel *panel)
     gtk_widget_add_css_class(row->figures, "numeric");
     row->stop = bt_button_new("Stop", G_CALLBACK(stop_recording), row);
     gtk_widget_set_tooltip_text(row->stop, "Stop recording; the program goes on running");
-    row->widget = bt_row_new(bt_label_new("●", "recording-light"), row->program, row->figures,
-                             row->stop, NULL);
+    GtkWidget *live = bt_button_new("_Watch Live", G_CALLBACK(watch), row);
+    gtk_widget_add_css_class(live, "suggested-action");
+    gtk_widget_set_tooltip_text(live, "Frame times and load as they happen (Ctrl+Shift+L)");
+    row->controls = bt_launch_controls_new(panel->workspace->target, panel->dialog->notice);
+    row->widget = bt_row_new(bt_label_new("●", "recording-light"), row->program, row->figures, live,
+                             row->stop, row->controls, NULL);
     gtk_widget_set_name(row->widget, "recording");
     gtk_box_append(GTK_BOX(panel->list), row->widget);
 }
@@ -88,6 +108,7 @@ static void show_recording(struct recording_widgets *row,
         bt_show_count((uint64_t)recording->rate).text,
         bt_show_duration((double)recording->held).text, bt_show_count(recording->captures).text);
     row->pid = recording->pid;
+    bt_launch_controls_set_pid(row->controls, recording->pid);
     bt_label_show(row->program, recording->program);
     bt_label_show(row->figures, figures);
     gtk_widget_set_visible(row->stop, may_control);
@@ -98,9 +119,10 @@ static void show_last_ending(struct panel *panel, const struct bt_monitor_status
 {
     const struct bt_listed_launch *last =
         status->launches.count ? &bt_array_last(&status->launches) : NULL;
-    gtk_widget_set_visible(panel->ending, last && *last->ending);
+    gtk_widget_set_visible(gtk_widget_get_parent(panel->ending), last && *last->ending);
     if (!last || !*last->ending)
         return;
+    bt_launch_controls_set_pid(panel->ending_controls, last->pid);
     g_autofree char *errors = g_strchomp(g_strdup(last->errors));
     const char *line = strrchr(errors, '\n');
     g_autofree char *text =
@@ -143,11 +165,9 @@ static void follow_target(GtkWidget *widget, const BtTarget *target)
     g_autofree char *advice = bt_sentence(about);
     bt_label_show(panel->advice, advice);
 
-    bool is_connected = target->state == BT_TARGET_CONNECTED;
     gtk_widget_set_sensitive(panel->capture, count > 0);
-    gtk_widget_set_sensitive(panel->launch, is_connected && target->may_control);
-    gtk_widget_set_tooltip_text(
-        panel->launch, is_connected && !target->may_control ? BT_ADVICE_FOR_VIEWERS : NULL);
+    bt_target_guard_control(target, panel->launch);
+    bt_target_guard_control(target, panel->attach);
 }
 
 static void destroy_panel(gpointer panel)
@@ -163,22 +183,27 @@ GtkWidget *bt_recordings_panel_new(struct bt_workspace *workspace, struct bt_dia
     panel->dialog = dialog;
     panel->rows = g_ptr_array_new_with_free_func(g_free);
     panel->launch = bt_button_new("_Launch…", G_CALLBACK(launch), panel);
+    panel->attach = bt_button_new("Attac_h…", G_CALLBACK(attach), panel);
     panel->capture = bt_button_new("C_apture", G_CALLBACK(bt_capture_now), workspace);
     gtk_widget_set_tooltip_text(panel->capture, "Save the last seconds (Ctrl+Shift+T)");
     panel->list = bt_column_new(NULL);
     gtk_box_set_spacing(GTK_BOX(panel->list), 2);
     panel->advice = bt_paragraph_new("", "dim-label");
     panel->ending = bt_label_new("", NULL);
-    g_object_set(panel->ending, "ellipsize", PANGO_ELLIPSIZE_END, "max-width-chars", 40, NULL);
+    g_object_set(panel->ending, "ellipsize", PANGO_ELLIPSIZE_END, "max-width-chars", 40, "hexpand",
+                 TRUE, NULL);
+    panel->ending_controls = bt_launch_controls_new(workspace->target, dialog->notice);
+    GtkWidget *ending = bt_row_new(panel->ending, panel->ending_controls, NULL);
+    gtk_widget_set_name(ending, "ending");
 
     GtkWidget *scrolled = g_object_new(
         GTK_TYPE_SCROLLED_WINDOW, "child", panel->list, "hscrollbar-policy", GTK_POLICY_NEVER,
         "vscrollbar-policy", GTK_POLICY_EXTERNAL, "max-content-height", 90,
         "propagate-natural-height", TRUE, "overlay-scrolling", FALSE, NULL);
-    GtkWidget *text = bt_column_new(bt_heading_new("Recording", NULL), scrolled, panel->ending,
-                                    panel->advice, NULL);
+    GtkWidget *text =
+        bt_column_new(bt_heading_new("Recording", NULL), scrolled, ending, panel->advice, NULL);
     g_object_set(text, "spacing", 3, "hexpand", TRUE, "margin-end", 12, NULL);
-    GtkWidget *widget = bt_row_new(text, panel->launch, panel->capture, NULL);
+    GtkWidget *widget = bt_row_new(text, panel->launch, panel->attach, panel->capture, NULL);
     gtk_widget_add_css_class(widget, "panel");
     g_object_set_data_full(G_OBJECT(widget), "panel", panel, destroy_panel);
     g_signal_connect_object(workspace->target, "changed", G_CALLBACK(follow_target), widget,

@@ -1,4 +1,5 @@
-/* The part of the Open dialog that shows what the target records, with Launch and Capture. */
+/* The part of the Open dialog that shows what the target records, with what starts, ends, watches
+ * and saves that. */
 #pragma once
 
 #include "analyzer/gui/workspace.h"

@@ -1,5 +1,6 @@
 #include "analyzer/gui/targets/target.h"
 
+#include "analyzer/gui/support/preferences.h"
 #include "common/base/paths.h"
 
 enum {
@@ -177,6 +178,32 @@ void bt_target_connect(BtTarget *target, const char *address, const char *code)
                                      .client = bt_client_create(target->address),
                                      .code = g_strdup(code)});
     set_state(target, BT_TARGET_CONNECTING, NULL);
+}
+
+void bt_target_connect_to_last(BtTarget *target)
+{
+    g_autofree char *last = bt_preference_get("target", "");
+    if (target->state == BT_TARGET_IDLE)
+        bt_target_connect(target, *last ? last : NULL, NULL);
+}
+
+const struct bt_listed_launch *bt_target_find_launch(const BtTarget *target, int pid)
+{
+    for (size_t i = target->status.launches.count; i-- > 0;)
+        if (target->status.launches.items[i].pid == pid)
+            return &target->status.launches.items[i];
+    return NULL;
+}
+
+void bt_target_guard_control(const BtTarget *target, GtkWidget *button)
+{
+    bool is_connected = target->state == BT_TARGET_CONNECTED;
+    gtk_widget_set_sensitive(button, is_connected && target->may_control);
+    gtk_widget_set_tooltip_text(button,
+                                is_connected && !target->may_control
+                                    ? "This machine is paired as a viewer. To allow this, pair it "
+                                      "with a code from “backtrail invite --allow-control”."
+                                    : NULL);
 }
 
 const char *bt_target_name(const BtTarget *target)

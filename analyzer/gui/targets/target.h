@@ -10,9 +10,6 @@
 #include "analyzer/gui/support/job.h"
 
 #define BT_THIS_MACHINE "<This Machine>"
-#define BT_ADVICE_FOR_VIEWERS                                                                      \
-    "This machine is paired as a viewer. To allow this, pair it with a code from “backtrail "    \
-    "invite --allow-control”."
 
 enum bt_target_state {
     BT_TARGET_IDLE, /* nobody has asked to connect yet */
@@ -45,6 +42,15 @@ BtTarget *bt_target_new(void);
 /* Drops the connection that there was. `address` is NULL for this machine; `code` is NULL unless
  * the two are to be paired. */
 void bt_target_connect(BtTarget *target, const char *address, const char *code);
+
+/* Connects to the target that was used last, unless somebody has asked to connect before. */
+void bt_target_connect_to_last(BtTarget *target);
+
+/* The latest launch with that pid, or NULL. It lasts until the next "changed". */
+const struct bt_listed_launch *bt_target_find_launch(const BtTarget *target, int pid);
+
+/* For a button that needs the control grant: makes it sensitive or not, and tells a viewer why. */
+void bt_target_guard_control(const BtTarget *target, GtkWidget *button);
 
 /* The address, or BT_THIS_MACHINE. */
 const char *bt_target_name(const BtTarget *target);

@@ -186,6 +186,11 @@ const struct bt_selection *bt_capture_view_selection(BtCaptureView *view)
     return &view->parts.scope->selection;
 }
 
+void bt_capture_view_want_frame_at(BtCaptureView *view, int64_t time)
+{
+    bt_scope_want_frame_at(view->parts.scope, time);
+}
+
 static void measure(GtkWidget *widget, GtkOrientation orientation, G_GNUC_UNUSED int for_size,
                     int *minimum, int *natural, G_GNUC_UNUSED int *minimum_baseline,
                     G_GNUC_UNUSED int *natural_baseline)

@@ -15,6 +15,9 @@ GtkWidget *bt_capture_view_new(struct bt_open_capture *open);
 /* What the views are about now. */
 const struct bt_selection *bt_capture_view_selection(BtCaptureView *view);
 
+/* Chooses the hitch or the frame that holds that time, on the events' clock. */
+void bt_capture_view_want_frame_at(BtCaptureView *view, int64_t time);
+
 struct bt_view_shortcut {
     const char *group;
     const char *accelerator; /* alternatives, separated by spaces */

@@ -1,4 +1,5 @@
 unit_tests += [
   ['link_text', files('test_text.c'), link],
   ['link_client', files('test_client.c'), client],
+  ['link_live_history', files('test_live_history.c'), client],
 ]
