@@ -45,6 +45,62 @@ def row_of(app, hitch):
     return app.find(re.compile(f"^(Frame|Busy stretch) {hitch['number']}$"))
 
 
+def each_row(app, hitches):
+    """Gives every hitch when its row is in sight, scrolling down as needed."""
+    left = {hitch["number"]: hitch for hitch in hitches}
+
+    def next_in_sight(screen):
+        found = [number for number in listed(screen) if number in left]
+        if not found:
+            app.click(screen.first(name="hitch-list"), button=5)
+        return found
+    while left:
+        yield left.pop(app.wait(next_in_sight, f"rows for {list(left)}")[0])
+
+
+def shows(widget, function):
+    """Whether the whole name can be read there, be it drawn or in a table's cell."""
+    return any(text.text == function and not text.ellipsized and text.width and text.height > 10
+               for part in widget.walk() for text in (part, *part.drawn))
+
+
+def wait_for_sight(app, hitch, view):
+    """A hitch without a function of the program's own leads to its call, or to the thread that it
+    waited for."""
+    name = hitch["function"] or hitch["library_call"] or next(iter(hitch["path"]), None)
+
+    def in_sight(screen):
+        if instants(selection(screen)) != range_of(hitch):
+            return False
+        if name:
+            return shows(screen.first(name=view), name)
+        threads = [link["thread"] for link in hitch["chain"][:1]]
+        drawn = " ".join(text.text for text in screen.first(name="timeline").drawn)
+        return all(thread in drawn for thread in threads)
+    app.wait(in_sight, f"{name or 'the chain'} of hitch {hitch['number']} in {view}")
+
+
+@pytest.mark.parametrize("name, options", [
+    ("ioquake3.trail", []), ("supertux.trail", []), ("redis.trail", ["--busy"])])
+def test_one_click_on_any_hitch_brings_the_blamed_function_into_sight(machine, display, name,
+                                                                      options):
+    hitches = machine.json("hitches", copy_of(machine, name), *options)
+    assert any(hitch["function"] for hitch in hitches)
+    with Analyzer(machine, display, name) as app:
+        wait_for_selection(app, "selected")
+        window = app.find(active=True)
+        assert window.x + window.width <= 1366 and window.y + window.height <= 768
+        for key, page in (("alt+1", "function-table"), ("alt+2", "call-tree"),
+                          ("alt+5", "flame-graph")):
+            app.key("Escape", "0", key)
+            wait_for_selection(app, "^Whole capture")
+            app.click(name="hitch-list", button=4, times=15)
+            for hitch in each_row(app, hitches):
+                app.click(row_of(app, hitch))
+                wait_for_sight(app, hitch, "timeline")
+                wait_for_sight(app, hitch, page)
+
+
 def test_hitches_are_grouped_sorted_budgeted_and_chosen_by_keyboard(machine, display):
     name = copy_of(machine, "ioquake3.trail")
     hitches = machine.json("hitches", name)
