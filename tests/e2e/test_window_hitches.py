@@ -64,20 +64,14 @@ def shows(widget, function):
                for part in widget.walk() for text in (part, *part.drawn))
 
 
-def wait_for_sight(app, hitch, view):
-    """A hitch without a function of the program's own leads to its call, or to the thread that it
-    waited for."""
+def wait_for_sight(app, hitch, *views):
+    """Where no function of the program's own is blamed, the call or the start of the path stands
+    in. A hitch that names no code at all, such as one of preemption, is only selected."""
     name = hitch["function"] or hitch["library_call"] or next(iter(hitch["path"]), None)
-
-    def in_sight(screen):
-        if instants(selection(screen)) != range_of(hitch):
-            return False
-        if name:
-            return shows(screen.first(name=view), name)
-        threads = [link["thread"] for link in hitch["chain"][:1]]
-        drawn = " ".join(text.text for text in screen.first(name="timeline").drawn)
-        return all(thread in drawn for thread in threads)
-    app.wait(in_sight, f"{name or 'the chain'} of hitch {hitch['number']} in {view}")
+    wait_for_hitch(app, hitch)
+    for view in views if name else ():
+        app.wait(lambda screen: shows(screen.first(name=view), name),
+                 f"{name} of hitch {hitch['number']} to be in sight in {view}")
 
 
 @pytest.mark.parametrize("name, options", [
@@ -97,8 +91,7 @@ def test_one_click_on_any_hitch_brings_the_blamed_function_into_sight(machine, d
             app.click(name="hitch-list", button=4, times=15)
             for hitch in each_row(app, hitches):
                 app.click(row_of(app, hitch))
-                wait_for_sight(app, hitch, "timeline")
-                wait_for_sight(app, hitch, page)
+                wait_for_sight(app, hitch, "timeline", page)
 
 
 def test_hitches_are_grouped_sorted_budgeted_and_chosen_by_keyboard(machine, display):

@@ -170,7 +170,8 @@ static void highlight(BtHitchesPanel *panel, const struct bt_hitch *hitch, const
         was_folded = *is_folded;
         *is_folded = false;
     }
-    bt_hitch_rows_go_to(panel, was_folded ? rebuild_rows(panel) : select_rows(panel), had_keyboard);
+    bt_hitch_rows_go_to(panel, was_folded ? rebuild_rows(panel) : select_rows(panel),
+                        had_keyboard && hitch);
 }
 
 void bt_hitches_panel_choose(BtHitchesPanel *panel, const struct bt_hitch *hitch,

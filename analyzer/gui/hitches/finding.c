@@ -10,7 +10,7 @@ struct finding {
     BtHitchesPanel *panel;
     struct bt_open_capture *open;
     struct bt_hitch_options source;
-    bool was_asked_for;
+    enum bt_find_occasion occasion;
     struct bt_hitch_list list;
     bt_costs zones;
     int64_t time;
@@ -143,15 +143,19 @@ static void take_hitches(void *data, G_GNUC_UNUSED const struct bt_error *error)
     show_outcome(panel);
     if (!panel->source.zone)
         mark_on_timeline(panel);
+    /* Those that were chosen together may be hitches no longer. */
+    if (scope->hitch_count > 1)
+        bt_scope_clear(scope);
     bt_hitches_panel_follow_scope(panel);
-    /* On a large capture, the user may have begun to look at something else by now. */
+    bool chooses = finding->occasion == BT_FIND_IN_OTHER_SOURCE ||
+                   (finding->occasion == BT_FIND_ON_OPENING && !bt_scope_has_range(scope));
     if (scope->wants_frame)
         bt_hitches_panel_find_frame(panel);
-    else if (panel->list.sorted.count && (finding->was_asked_for || !bt_scope_has_range(scope)))
+    else if (panel->list.sorted.count && chooses)
         choose_first(panel);
 }
 
-void bt_hitches_panel_find(BtHitchesPanel *panel, bool was_asked_for)
+void bt_hitches_panel_find(BtHitchesPanel *panel, enum bt_find_occasion occasion)
 {
     static const struct bt_gui_job_type type = {
         .work = find_hitches, .finish = take_hitches, .destroy = destroy_finding};
@@ -164,7 +168,7 @@ void bt_hitches_panel_find(BtHitchesPanel *panel, bool was_asked_for)
         .busy = !choice && panel->looks_at_loop,
         .longer_than = panel->budget,
     };
-    finding->was_asked_for = was_asked_for;
+    finding->occasion = occasion;
     bt_label_show(panel->count, "Looking…");
     bt_gui_job_start(&panel->job, &type, finding);
 }

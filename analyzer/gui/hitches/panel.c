@@ -23,13 +23,11 @@ static void on_scope_changed(BtHitchesPanel *panel, unsigned changes)
 bool bt_hitches_panel_toggle(BtHitchesPanel *panel)
 {
     GtkWidget *widget = GTK_WIDGET(panel);
-    bool shows = !gtk_widget_get_visible(widget) || !bt_release_focus(widget);
+    bool shows = !gtk_widget_get_visible(widget) ||
+                 !bt_release_focus(panel->list.rows.count ? panel->rows : widget);
     gtk_widget_set_visible(widget, shows);
-    g_autoptr(GtkBitset) selected = gtk_selection_model_get_selection(panel->selection);
-    if (shows && panel->list.rows.count)
-        bt_hitch_rows_go_to(panel, gtk_bitset_get_minimum(selected), true);
-    else if (shows)
-        gtk_widget_child_focus(widget, GTK_DIR_TAB_FORWARD);
+    if (shows)
+        gtk_widget_grab_focus(widget);
     return shows;
 }
 
@@ -41,7 +39,7 @@ static void on_source_chosen(BtHitchesPanel *panel)
     panel->budget = 0;
     gtk_editable_set_text(GTK_EDITABLE(panel->budget_entry), "");
     bt_notice_hide(panel->notice);
-    bt_hitches_panel_find(panel, true);
+    bt_hitches_panel_find(panel, BT_FIND_IN_OTHER_SOURCE);
 }
 
 static void on_budget_entered(BtHitchesPanel *panel)
@@ -60,7 +58,7 @@ static void on_budget_entered(BtHitchesPanel *panel)
     if (budget == panel->budget)
         return;
     panel->budget = budget;
-    bt_hitches_panel_find(panel, false);
+    bt_hitches_panel_find(panel, BT_FIND_FOR_BUDGET);
 }
 
 static GtkWidget *new_heading(BtHitchesPanel *panel)
@@ -152,10 +150,20 @@ GtkWidget *bt_hitches_panel_new(BtScope *scope)
     gtk_widget_set_parent(column, widget);
     gtk_widget_set_size_request(widget, PANEL_LINES * bt_pen_row_height(widget), -1);
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), panel);
-    bt_hitches_panel_find(panel, false);
+    bt_hitches_panel_find(panel, BT_FIND_ON_OPENING);
     if (has_zones)
         bt_hitches_panel_find_zones(panel);
     return widget;
+}
+
+static gboolean grab_focus(GtkWidget *widget)
+{
+    BtHitchesPanel *panel = BT_HITCHES_PANEL(widget);
+    if (!panel->list.rows.count)
+        return gtk_widget_child_focus(widget, GTK_DIR_TAB_FORWARD);
+    g_autoptr(GtkBitset) selected = gtk_selection_model_get_selection(panel->selection);
+    bt_hitch_rows_go_to(panel, gtk_bitset_get_minimum(selected), true);
+    return TRUE;
 }
 
 static void dispose(GObject *object)
@@ -175,6 +183,7 @@ static void dispose(GObject *object)
 static void bt_hitches_panel_class_init(BtHitchesPanelClass *class)
 {
     G_OBJECT_CLASS(class)->dispose = dispose;
+    GTK_WIDGET_CLASS(class)->grab_focus = grab_focus;
     gtk_widget_class_set_layout_manager_type(GTK_WIDGET_CLASS(class), GTK_TYPE_BIN_LAYOUT);
     gtk_widget_class_set_css_name(GTK_WIDGET_CLASS(class), "hitches");
     bt_hitch_menu_install(GTK_WIDGET_CLASS(class));

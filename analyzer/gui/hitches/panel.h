@@ -16,5 +16,6 @@ GtkWidget *bt_hitches_panel_new(BtScope *scope);
 /* Shows the panel, and selects the next hitch down or up its list. */
 void bt_hitches_panel_step(BtHitchesPanel *panel, int direction);
 
-/* Shows the panel, and gives it the keyboard; hides it if it had that. Says whether it shows. */
+/* Shows the panel, and gives its list the keyboard, or hides it if that had it. Says whether it
+ * shows. */
 bool bt_hitches_panel_toggle(BtHitchesPanel *panel);

@@ -231,6 +231,14 @@ static gboolean fold_focused(GtkWidget *rows, G_GNUC_UNUSED GVariant *unused, gp
     return TRUE;
 }
 
+/* GTK would stop at every row. */
+static gboolean leave_list(GtkWidget *rows, G_GNUC_UNUSED GVariant *unused, gpointer is_forward)
+{
+    BtHitchesPanel *panel = BT_HITCHES_PANEL(gtk_widget_get_ancestor(rows, BT_TYPE_HITCHES_PANEL));
+    return is_forward ? gtk_widget_child_focus(panel->details, GTK_DIR_TAB_FORWARD)
+                      : gtk_widget_grab_focus(panel->budget_entry);
+}
+
 static void on_activated(BtHitchesPanel *panel, guint position)
 {
     if (gtk_selection_model_is_selected(panel->selection, position))
@@ -254,6 +262,8 @@ GtkWidget *bt_hitch_rows_new(BtHitchesPanel *panel)
     bt_accessible_name_set(panel->rows, "Hitches");
     bt_key_add(panel->rows, "Left", gtk_callback_action_new(fold_focused, panel, NULL));
     bt_key_add(panel->rows, "Right", gtk_callback_action_new(fold_focused, NULL, NULL));
+    bt_key_add(panel->rows, "Tab", gtk_callback_action_new(leave_list, panel, NULL));
+    bt_key_add(panel->rows, "<Shift>Tab", gtk_callback_action_new(leave_list, NULL, NULL));
     return g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", panel->rows, "hscrollbar-policy",
                         GTK_POLICY_NEVER, "vexpand", TRUE, NULL);
 }

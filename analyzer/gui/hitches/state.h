@@ -41,9 +41,14 @@ struct _BtHitchesPanel {
 
 /* ---- finding.c ---- */
 
-/* Looks for what the controls say. If the user asked for that, one of them is then chosen whatever
- * is selected. */
-void bt_hitches_panel_find(BtHitchesPanel *panel, bool was_asked_for);
+enum bt_find_occasion {
+    BT_FIND_ON_OPENING,      /* chooses a hitch, unless the user has selected something by then */
+    BT_FIND_IN_OTHER_SOURCE, /* chooses one in any case */
+    BT_FIND_FOR_BUDGET,      /* leaves the timeline where it is */
+};
+
+/* Looks for what the controls say. */
+void bt_hitches_panel_find(BtHitchesPanel *panel, enum bt_find_occasion occasion);
 /* Adds the capture's zones to the choice of what to look at. */
 void bt_hitches_panel_find_zones(BtHitchesPanel *panel);
 /* Meets the wish of bt_scope_want_frame_at. */
