@@ -1,4 +1,5 @@
 /* What can be done with the chosen hitches. */
+#include "analyzer/gui/compare/starting.h"
 #include "analyzer/gui/hitches/state.h"
 #include "analyzer/gui/scope/function_menu.h"
 #include "analyzer/gui/support/forms.h"
@@ -20,6 +21,12 @@ static void export(BtHitchesPanel *panel)
     gtk_widget_activate_action(GTK_WIDGET(panel), "win.export-selection", NULL);
 }
 
+static void compare(BtHitchesPanel *panel)
+{
+    bt_compare_with_typical(GTK_WIDGET(panel), panel->scope->open, &panel->source,
+                            panel->chosen.items, panel->chosen.count);
+}
+
 static void open_menu(BtHitchesPanel *panel)
 {
     GtkWidget *row = bt_hitch_rows_focused(panel) == GTK_INVALID_LIST_POSITION
@@ -38,6 +45,7 @@ static const struct command {
 } commands[] = {
     {"hitches.copy", copy, "<Control>c", "_Copy for a Bug Report"},
     {"hitches.export", export, NULL, "_Export…"},
+    {"hitches.compare", compare, NULL, "Co_mpare with a Typical One"},
     {"hitches.menu", open_menu, "Menu|<Shift>F10", NULL},
 };
 
@@ -96,5 +104,7 @@ void bt_hitch_menu_pop_up(BtHitchesPanel *panel, GtkWidget *widget, double x, do
         g_menu_append_section(menu, heading, G_MENU_MODEL(of_function));
     }
     gtk_widget_translate_coordinates(widget, GTK_WIDGET(panel), x, y, &x, &y);
+    /* A menu gives the keyboard back only to such a parent. Taking it undoes this. */
+    gtk_widget_set_focusable(GTK_WIDGET(panel), TRUE);
     bt_menu_pop_up(GTK_WIDGET(panel), G_MENU_MODEL(menu), x, y);
 }

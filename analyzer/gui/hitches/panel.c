@@ -159,6 +159,7 @@ GtkWidget *bt_hitches_panel_new(BtScope *scope)
 static gboolean grab_focus(GtkWidget *widget)
 {
     BtHitchesPanel *panel = BT_HITCHES_PANEL(widget);
+    gtk_widget_set_focusable(widget, FALSE);
     if (!panel->list.rows.count)
         return gtk_widget_child_focus(widget, GTK_DIR_TAB_FORWARD);
     g_autoptr(GtkBitset) selected = gtk_selection_model_get_selection(panel->selection);

@@ -131,9 +131,8 @@ static void bind_row(BtHitchesPanel *panel, GtkListItem *item)
                                (const char *[]){is_under ? "under-cause" : "with-cause", NULL});
 
     BT_AUTO_FREE char *figures = bt_hitch_group_figures(cause, false);
-    BT_AUTO_FREE char *tooltip =
-        is_cause ? bt_format("%s: %s over typical ones", title, figures) : bt_hitch_sentence(hitch);
-    bt_tooltip_set(child, tooltip);
+    BT_AUTO_FREE char *tooltip = bt_format("%s: %s over typical", title, figures);
+    bt_tooltip_set(widgets->cause, tooltip);
 }
 
 /* ---- The pointer. ---- */
