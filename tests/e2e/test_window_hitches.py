@@ -5,7 +5,8 @@ import re
 import pytest
 
 from harness.machine import PROJECT
-from harness.views import figure, instants, selection, wait_for_selection, wait_for_table
+from harness.views import (figure, instants, selection, wait_for_selection, wait_for_table,
+                           wait_for_timeline)
 from harness.window import Analyzer
 
 
@@ -58,20 +59,24 @@ def each_row(app, hitches):
         yield left.pop(app.wait(next_in_sight, f"rows for {list(left)}")[0])
 
 
-def shows(widget, function):
-    """Whether the whole name can be read there, be it drawn or in a table's cell."""
-    return any(text.text == function and not text.ellipsized and text.width and text.height > 10
-               for part in widget.walk() for text in (part, *part.drawn))
+def legible(view):
+    """The texts that can be read whole there, drawn or in cells, with their places."""
+    return [(text.text, text.area()) for part in view.walk() for text in (part, *part.drawn)
+            if text.text and not text.ellipsized and text.width and text.height > 10]
 
 
-def wait_for_sight(app, hitch, *views):
+def blamed(hitch):
     """Where no function of the program's own is blamed, the call or the start of the path stands
-    in. A hitch that names no code at all, such as one of preemption, is only selected."""
-    name = hitch["function"] or hitch["library_call"] or next(iter(hitch["path"]), None)
-    wait_for_hitch(app, hitch)
-    for view in views if name else ():
-        app.wait(lambda screen: shows(screen.first(name=view), name),
-                 f"{name} of hitch {hitch['number']} to be in sight in {view}")
+    in. None for a hitch that names no code at all, such as one of preemption."""
+    return hitch["function"] or hitch["library_call"] or next(iter(hitch["path"]), None)
+
+
+def wait_for_sight(app, hitch, view, earlier):
+    """`earlier` is what the view showed of the hitch before, which may have had the same name."""
+    def in_sight(screen):
+        texts = legible(screen.first(name=view))
+        return texts != earlier and blamed(hitch) in dict(texts) and texts
+    return app.wait(in_sight, f"{blamed(hitch)} of hitch {hitch['number']} in {view}")
 
 
 @pytest.mark.parametrize("name, options", [
@@ -82,16 +87,21 @@ def test_one_click_on_any_hitch_brings_the_blamed_function_into_sight(machine, d
     assert any(hitch["function"] for hitch in hitches)
     with Analyzer(machine, display, name) as app:
         wait_for_selection(app, "selected")
+        app.key("Escape", "0")
+        wait_for_timeline(app, "from 0.000 000 000 s")
         window = app.find(active=True)
         assert window.x + window.width <= 1366 and window.y + window.height <= 768
         for key, page in (("alt+1", "function-table"), ("alt+2", "call-tree"),
                           ("alt+5", "flame-graph")):
-            app.key("Escape", "0", key)
-            wait_for_selection(app, "^Whole capture")
+            app.key(key)
+            app.find(name=page)
             app.click(name="hitch-list", button=4, times=15)
+            seen = {"timeline": None, page: None}
             for hitch in each_row(app, hitches):
                 app.click(row_of(app, hitch))
-                wait_for_sight(app, hitch, "timeline", page)
+                wait_for_hitch(app, hitch)
+                for view in seen if blamed(hitch) else ():
+                    seen[view] = wait_for_sight(app, hitch, view, seen[view])
 
 
 def test_hitches_are_grouped_sorted_budgeted_and_chosen_by_keyboard(machine, display):
