@@ -19,7 +19,7 @@
 #define SAMPLE_PERIOD 1000000
 #define FRAMES_PER_HITCH 2000
 #define FRAMES_PER_WRITE 300 /* as `backtrail record` spools */
-#define CPUS 8
+#define FEWEST_CPUS 8
 
 #define ZONE_LEVELS 5
 #define KINDS_OF_CHILD 3
@@ -189,12 +189,13 @@ int main(int argc, char **argv)
         threads[i] = make_thread(i);
     uint32_t frame_track = bt_add_track(capture, (struct bt_track){BT_TRACK_FRAMES, .thread = 1});
 
+    unsigned long cpu_count = BT_MAX(thread_count, FEWEST_CPUS);
     struct bt_writer *writer = bt_writer_create(fd);
     int64_t time = capture->info.start = BT_SECOND;
     for (unsigned long frame = 1; frame <= frames; frame++) {
         int64_t length = frame % spacing ? FRAME_TIME : 4 * FRAME_TIME;
         for (uint32_t i = 0; i < thread_count; i++)
-            run_frame(&threads[i], (uint32_t)(i + frame) % CPUS, &root, time, length);
+            run_frame(&threads[i], (uint32_t)((i + frame) % cpu_count), &root, time, length);
         add(frame_track, (struct bt_event){time, .duration = length});
         capture->info.end = time += length;
         if (frame % FRAMES_PER_WRITE == 0 && !bt_writer_spool(writer, capture, &error))

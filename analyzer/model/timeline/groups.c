@@ -1,5 +1,6 @@
 #include "analyzer/model/timeline/groups.h"
 
+#include "analyzer/model/timeline/parallel.h"
 #include "common/base/text.h"
 #include "common/capture/scan.h"
 
@@ -7,7 +8,7 @@
 
 #define IDLE_GROUP_PART 100
 
-struct candidate {
+struct pool_candidate {
     size_t lane;
     const char *name;
     char *pattern; /* the name, with a star for its last number */
@@ -52,7 +53,7 @@ static char *pattern_of(const char *name)
     return bt_format("%.*s%s%s", (int)start, name, end ? "*" : "", name + end);
 }
 
-static int compare_pools(const struct candidate *x, const struct candidate *y)
+static int compare_pools(const struct pool_candidate *x, const struct pool_candidate *y)
 {
     return x->process != y->process ? BT_COMPARE(x->process, y->process)
                                     : strcmp(x->pattern, y->pattern);
@@ -60,42 +61,9 @@ static int compare_pools(const struct candidate *x, const struct candidate *y)
 
 static int compare_candidates(const void *a, const void *b)
 {
-    const struct candidate *x = a, *y = b;
+    const struct pool_candidate *x = a, *y = b;
     int order = compare_pools(x, y);
     return order ? order : BT_COMPARE(x->lane, y->lane);
-}
-
-static uint32_t busy_track(const struct bt_lanes *lanes, size_t index, enum bt_load_source source)
-{
-    const struct bt_lane *lane = &lanes->lanes.items[index];
-    if (source != BT_LOAD_FROM_ZONES)
-        return source == BT_LOAD_FROM_STATES ? lane->track : lane->samples;
-    for (lane++; lane < lanes->lanes.items + lanes->lanes.count && lane->parent == index; lane++) {
-        if (lane->kind == BT_LANE_ZONES && !bt_track_at(lanes->capture, lane->track)->name)
-            return lane->track;
-    }
-    return 0;
-}
-
-/* From the source that most of the threads have. */
-static struct bt_load *measure(const struct bt_lanes *lanes, const bt_lane_list *members)
-{
-    bt_ids tracks[BT_LOAD_SOURCE_END] = {0};
-    enum bt_load_source best = 0;
-    for (enum bt_load_source source = 0; source < BT_LOAD_SOURCE_END; source++) {
-        bt_array_for_each(member, members) {
-            uint32_t track = busy_track(lanes, *member, source);
-            if (track)
-                bt_array_push(&tracks[source], track);
-        }
-        if (tracks[source].count > tracks[best].count)
-            best = source;
-    }
-    struct bt_load *load =
-        bt_load_create(lanes->capture, best, &tracks[best], lanes->sampling_interval);
-    for (size_t i = 0; i < BT_COUNT_OF(tracks); i++)
-        bt_array_deinit(&tracks[i]);
-    return load;
 }
 
 /* Takes over `members`. One thread is no group. */
@@ -106,31 +74,24 @@ static void add_group(struct bt_lanes *lanes, const char *name, bt_lane_list mem
         return;
     }
     BT_AUTO_FREE char *printable = bt_text_printable(name);
-    struct bt_lane group = {.kind = BT_LANE_GROUP,
-                            .title = bt_format("%s (%zu)", printable, members.count),
-                            .members = members,
-                            .load = measure(lanes, &members)};
-    /* Thousands of threads that are each idle may be most of the work. */
-    group.is_idle =
-        group.load->busy_time < (double)(lanes->whole.to - lanes->whole.from) / IDLE_GROUP_PART;
-    bt_array_for_each(member, &members)
-        group.is_idle &= lanes->lanes.items[*member].is_idle;
-    bt_lanes_add(lanes, group);
+    bt_lanes_add(lanes, (struct bt_lane){.kind = BT_LANE_GROUP,
+                                         .title = bt_format("%s (%zu)", printable, members.count),
+                                         .members = members});
 }
 
 static void add_pools(struct bt_lanes *lanes)
 {
-    BT_ARRAY(struct candidate) candidates = {0};
+    BT_ARRAY(struct pool_candidate) candidates = {0};
     for (size_t i = 0; i < lanes->lanes.count; i++) {
         const struct bt_thread *thread = bt_thread_at(lanes->capture, lanes->lanes.items[i].thread);
         const char *name = bt_string_at(lanes->capture, thread->name);
         if (*name && may_be_grouped(lanes, &lanes->lanes.items[i]))
             bt_array_push(&candidates,
-                          (struct candidate){i, name, pattern_of(name), thread->process});
+                          (struct pool_candidate){i, name, pattern_of(name), thread->process});
     }
     bt_array_sort(&candidates, compare_candidates);
     for (size_t i = 0; i < candidates.count;) {
-        const struct candidate *first = &candidates.items[i];
+        const struct pool_candidate *first = &candidates.items[i];
         const char *title = first->name;
         bt_lane_list members = {0};
         for (; i < candidates.count && !compare_pools(first, &candidates.items[i]); i++) {
@@ -158,4 +119,85 @@ void bt_group_threads(struct bt_lanes *lanes)
             bt_array_push(&idle, i);
     }
     add_group(lanes, "Idle threads", idle);
+}
+
+/* ---- Their loads. ---- */
+
+struct group_job {
+    size_t lane;
+    enum bt_load_source source;
+    bt_ids tracks;
+    struct bt_load *load;
+};
+
+struct group_jobs {
+    struct bt_lanes *lanes;
+    void (*meanwhile)(struct bt_lanes *lanes);
+    BT_ARRAY(struct group_job) groups;
+};
+
+static uint32_t busy_track(const struct bt_lanes *lanes, size_t index, enum bt_load_source source)
+{
+    const struct bt_lane *lane = &lanes->lanes.items[index];
+    if (source != BT_LOAD_FROM_ZONES)
+        return source == BT_LOAD_FROM_STATES ? lane->track : lane->samples;
+    for (lane++; lane < lanes->lanes.items + lanes->lanes.count && lane->parent == index; lane++) {
+        if (lane->kind == BT_LANE_ZONES && !bt_track_at(lanes->capture, lane->track)->name)
+            return lane->track;
+    }
+    return 0;
+}
+
+/* With the source that most of the threads have. */
+static struct group_job plan_job(const struct bt_lanes *lanes, size_t lane)
+{
+    struct group_job best = {.lane = lane};
+    for (enum bt_load_source source = 0; source < BT_LOAD_SOURCE_END; source++) {
+        struct group_job job = {lane, .source = source};
+        bt_array_for_each(member, &lanes->lanes.items[lane].members) {
+            uint32_t track = busy_track(lanes, *member, source);
+            if (track)
+                bt_array_push(&job.tracks, track);
+        }
+        if (job.tracks.count > best.tracks.count) {
+            bt_array_deinit(&best.tracks);
+            best = job;
+        } else {
+            bt_array_deinit(&job.tracks);
+        }
+    }
+    return best;
+}
+
+static void run_job(void *context, size_t index)
+{
+    struct group_jobs *jobs = context;
+    if (!index) {
+        jobs->meanwhile(jobs->lanes);
+        return;
+    }
+    struct group_job *job = &jobs->groups.items[index - 1];
+    job->load = bt_load_create(jobs->lanes->capture, job->source, &job->tracks,
+                               jobs->lanes->sampling_interval);
+}
+
+void bt_measure_groups(struct bt_lanes *lanes, void (*meanwhile)(struct bt_lanes *lanes))
+{
+    struct group_jobs jobs = {lanes, .meanwhile = meanwhile};
+    for (size_t i = 0; i < lanes->lanes.count; i++) {
+        if (lanes->lanes.items[i].kind == BT_LANE_GROUP)
+            bt_array_push(&jobs.groups, plan_job(lanes, i));
+    }
+    bt_run_in_parallel(jobs.groups.count + 1, run_job, &jobs);
+    double length = (double)(lanes->whole.to - lanes->whole.from);
+    bt_array_for_each(job, &jobs.groups) {
+        struct bt_lane *group = &lanes->lanes.items[job->lane];
+        group->load = job->load;
+        /* Thousands of threads that are each idle may be most of the work. */
+        group->is_idle = job->load->busy_time < length / IDLE_GROUP_PART;
+        bt_array_for_each(member, &group->members)
+            group->is_idle &= lanes->lanes.items[*member].is_idle;
+        bt_array_deinit(&job->tracks);
+    }
+    bt_array_deinit(&jobs.groups);
 }

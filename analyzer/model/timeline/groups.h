@@ -11,3 +11,7 @@
  * is two or more threads of one program whose names differ at most in their last number. The main
  * thread and those that present frames stay on their own. */
 void bt_group_threads(struct bt_lanes *lanes);
+
+/* Gives the groups their loads. That takes about as long as the CPUs' lanes do, so `meanwhile` runs
+ * beside it, and may append lanes. */
+void bt_measure_groups(struct bt_lanes *lanes, void (*meanwhile)(struct bt_lanes *lanes));

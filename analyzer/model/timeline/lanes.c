@@ -395,7 +395,7 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     add_gpu_lanes(lanes, &tracks);
     add_lanes_by_thread(lanes, &tracks);
     bt_group_threads(lanes);
-    bt_derive_cpu_lanes(lanes);
+    bt_measure_groups(lanes, bt_derive_cpu_lanes);
     /* The program's own first, and then those of the processes that competed with it. */
     for (uint32_t foreign = 0; foreign <= BT_THREAD_FOREIGN; foreign++) {
         bt_array_for_each(track, &tracks) {

@@ -2,6 +2,9 @@
 
 #include "common/capture/scan.h"
 
+#define STEPS_PER_GRID_POINT 16
+#define FEWEST_GRID_POINTS_PER_CELL 4
+
 /* The numbers of threads from `time` on; until they are summed up, how those change then. */
 struct bt_load_step {
     int64_t time;
@@ -95,6 +98,22 @@ static void sum_up(struct bt_load *load)
     load->busy_time = load->sums[kept - 1].busy;
 }
 
+/* Its last point is at or after the last step. */
+static void make_grid(struct bt_load *load)
+{
+    size_t count = load->steps.count / STEPS_PER_GRID_POINT;
+    if (!count)
+        return;
+    int64_t origin = load->steps.items[0].time;
+    load->grid_spacing = (bt_array_last(&load->steps).time - origin) / (int64_t)count + 1;
+    for (size_t point = 0, step = 0; point <= count; point++) {
+        int64_t time = origin + (int64_t)point * load->grid_spacing;
+        while (step + 1 < load->steps.count && load->steps.items[step + 1].time <= time)
+            step++;
+        bt_array_push(&load->grid, sums_at(load, step, time));
+    }
+}
+
 struct bt_load *bt_load_create(const struct bt_capture *capture, enum bt_load_source source,
                                const bt_ids *tracks, int64_t interval)
 {
@@ -108,6 +127,7 @@ struct bt_load *bt_load_create(const struct bt_capture *capture, enum bt_load_so
     if (load->steps.count) {
         merge_runs(load, &ends);
         sum_up(load);
+        make_grid(load);
     }
     bt_array_deinit(&ends);
     return load;
@@ -119,6 +139,7 @@ void bt_load_destroy(struct bt_load *load)
         return;
     bt_array_deinit(&load->steps);
     free(load->sums);
+    bt_array_deinit(&load->grid);
     free(load);
 }
 
@@ -135,28 +156,52 @@ static size_t step_at(const struct bt_load *load, size_t first, int64_t time)
     return first;
 }
 
+static struct bt_load_cell cell_between(struct bt_range range, struct bt_load_sums before,
+                                        struct bt_load_sums after)
+{
+    double length = (double)(range.to - range.from);
+    return (struct bt_load_cell){range, (after.busy - before.busy) / length,
+                                 (after.preempted - before.preempted) / length};
+}
+
+static void divide_by_grid(const struct bt_load *load, struct bt_range range, int64_t grain,
+                           bt_load_cells *cells)
+{
+    int64_t origin = load->steps.items[0].time, spacing = load->grid_spacing;
+    int64_t stride = (grain - 1) / spacing + 1, last = (int64_t)load->grid.count - 1;
+    for (int64_t point = (range.from - origin) / spacing / stride * stride;
+         point < last && origin + point * spacing < range.to; point += stride) {
+        int64_t from = origin + point * spacing;
+        bt_array_push(cells, cell_between((struct bt_range){from, from + stride * spacing},
+                                          load->grid.items[point],
+                                          load->grid.items[BT_MIN(point + stride, last)]));
+    }
+}
+
 void bt_load_divide(const struct bt_load *load, struct bt_range range, int64_t grain,
                     bt_load_cells *cells)
 {
     if (!load->steps.count)
         return;
     grain = BT_MAX(grain, 1);
-    /* The grid is fixed to the first step, so that cells keep still while panning. */
+    /* Cells count from the first step, so that they keep still while panning. */
     int64_t origin = load->steps.items[0].time;
     int64_t end = BT_MIN(range.to, bt_array_last(&load->steps).time);
-    int64_t from = origin + (BT_MAX(range.from, origin) - origin) / grain * grain;
+    range.from = BT_MAX(range.from, origin);
+    if (load->grid.count && grain / FEWEST_GRID_POINTS_PER_CELL >= load->grid_spacing) {
+        divide_by_grid(load, range, grain, cells);
+        return;
+    }
+    int64_t from = origin + (range.from - origin) / grain * grain;
     for (size_t first = step_at(load, 0, from); from < end;) {
         int64_t unchanged = BT_MIN(load->steps.items[first + 1].time, end) - from;
         int64_t length = BT_MAX(unchanged / grain, 1) * grain;
         size_t last = step_at(load, first, from + length);
         const struct bt_load_step *step = &load->steps.items[first];
         struct bt_load_cell cell = {{from, from + length}, step->busy, step->preempted};
-        if (unchanged < length) {
-            struct bt_load_sums before = sums_at(load, first, from);
-            struct bt_load_sums after = sums_at(load, last, from + length);
-            cell.busy = (after.busy - before.busy) / (double)length;
-            cell.preempted = (after.preempted - before.preempted) / (double)length;
-        }
+        if (unchanged < length)
+            cell = cell_between(cell.range, sums_at(load, first, from),
+                                sums_at(load, last, from + length));
         bt_array_push(cells, cell);
         from += length;
         first = last;

@@ -31,6 +31,9 @@ struct bt_load {
     int32_t most_busy_or_preempted;
     BT_ARRAY(struct bt_load_step) steps;
     struct bt_load_sums *sums; /* by step */
+    /* The sums again at even distances from the first step, which spares wide pictures a search. */
+    BT_ARRAY(struct bt_load_sums) grid;
+    int64_t grid_spacing;
 };
 
 /* `tracks` has one of that source for each thread. A sample stands for `interval` ns. */
@@ -39,7 +42,7 @@ struct bt_load *bt_load_create(const struct bt_capture *capture, enum bt_load_so
 /* NULL is ignored. */
 void bt_load_destroy(struct bt_load *load);
 
-/* Appends cells that cover the range, as far as anything is known of it. Each is a multiple of
- * `grain` ns long, and longer than that only where nothing changes. */
+/* Appends cells that cover the range, as far as anything is known of it. Each is `grain` ns long or
+ * up to a quarter more, and longer than that only where nothing changes. */
 void bt_load_divide(const struct bt_load *load, struct bt_range range, int64_t grain,
                     bt_load_cells *cells);

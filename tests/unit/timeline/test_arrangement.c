@@ -188,6 +188,39 @@ UNIT_TEST(the_load_of_a_pool_is_the_exact_mean_at_every_scale)
     assert_load(load, 100, 200, 1, "");
 }
 
+UNIT_TEST(a_long_load_adds_up_to_the_time_run_at_every_scale_and_at_the_ends_of_time)
+{
+    struct bt_capture *capture = bt_capture_create();
+    uint32_t a = add_thread(capture, 101, "job1"), b = add_thread(capture, 102, "job2");
+    for (int i = 0; i < 1000; i++)
+        add_state(capture, i % 3 ? a : b, BT_STATE_RUNNING, 10 * i, 1 + i % 5, "");
+    for (int tid = 103; tid <= 104; tid++) {
+        uint32_t thread = add_thread(capture, tid, "far");
+        for (int i = -20; i < 20; i++)
+            add_state(capture, thread, BT_STATE_RUNNING, i * 2e11, 1e11, "");
+    }
+    AUTO_ARRANGED all;
+    arrange(&all, capture);
+    const struct {
+        const char *title;
+        int64_t grain;
+        double time;
+    } cases[] = {{"job* (2)", 700001, 3000 * MS},
+                 {"job* (2)", 77 * BT_MILLISECOND, 3000 * MS},
+                 {"job* (2)", 999 * BT_MILLISECOND, 3000 * MS},
+                 {"far (2)", BT_TIME_LIMIT / 500, 8e18}};
+    for (size_t i = 0; i < BT_COUNT_OF(cases); i++) {
+        bt_load_cells cells = {0};
+        bt_load_divide(all.lanes->lanes.items[lane_named(&all, cases[i].title)].load, BT_ALL_TIME,
+                       cases[i].grain, &cells);
+        double time = 0;
+        bt_array_for_each(cell, &cells)
+            time += cell->busy * (double)(cell->range.to - cell->range.from);
+        bt_array_deinit(&cells);
+        assert_near(time, cases[i].time);
+    }
+}
+
 UNIT_TEST(without_states_the_load_comes_from_the_outermost_zones)
 {
     struct bt_capture *capture = bt_capture_create();
@@ -315,6 +348,8 @@ int main(void)
         cmocka_unit_test(idle_threads_that_are_busy_together_make_no_idle_group),
         cmocka_unit_test(a_small_pool_that_does_most_of_the_work_starts_unfolded),
         cmocka_unit_test(the_load_of_a_pool_is_the_exact_mean_at_every_scale),
+        cmocka_unit_test(
+            a_long_load_adds_up_to_the_time_run_at_every_scale_and_at_the_ends_of_time),
         cmocka_unit_test(without_states_the_load_comes_from_the_outermost_zones),
         cmocka_unit_test(competing_processes_share_a_lane_that_has_their_sum_and_the_busiest),
         cmocka_unit_test(pinned_and_hidden_tracks_go_back_to_their_places),
