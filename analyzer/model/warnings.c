@@ -4,6 +4,7 @@
 #include "analyzer/model/runtimes.h"
 #include "analyzer/model/walk.h"
 #include "common/base/clock.h"
+#include "common/base/text.h"
 
 #include <math.h>
 
@@ -160,6 +161,12 @@ static bool has_weights_below_zero(const struct bt_capture *capture)
     return false;
 }
 
+static bool misses_preemptions(const struct bt_info *info)
+{
+    return strcmp(info->sampler, "perf") == 0 && bt_text_starts_with(info->system, "Linux ") &&
+           strverscmp(info->system, "Linux 4.17") < 0;
+}
+
 void bt_warnings_list(const struct bt_capture *capture, bt_texts *warnings)
 {
     const struct bt_info *info = &capture->info;
@@ -172,6 +179,9 @@ void bt_warnings_list(const struct bt_capture *capture, bt_texts *warnings)
         bt_array_push(warnings, bt_format("%s of the agent's records were lost while recording, so "
                                           "counts of zones and frames are too low",
                                           bt_show_count((uint64_t)info->lost_zones).text));
+    if (misses_preemptions(info))
+        bt_texts_add(warnings, "time spent preempted is shown as blocked: before Linux 4.17, perf "
+                               "does not tell them apart");
     warn_of_marks(capture, warnings);
     warn_of_distortion(capture, warnings);
     bt_warn_of_runtimes(capture, warnings);

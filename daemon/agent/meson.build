@@ -38,10 +38,16 @@ endif
 agent_flags = ['-O2', '-foptimize-sibling-calls', '-fno-builtin', '-fno-sanitize=all',
   '-fno-stack-protector', '-U_FORTIFY_SOURCE']
 
+agent_flags += ['-include', meson.current_source_dir() / 'old_glibc.h']
+
 # Bound at load, so that no signal handler enters the dynamic linker; never unloaded, since a Vulkan
 # loader closes its layers.
 agent_link_flags = ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
   '-Wl,--version-script=' + meson.current_source_dir() / 'versions.map']
+
+# For old_glibc.h. lld has no way to ask for a symbol without its version.
+agent_link_flags += ['-fuse-ld=bfd',
+  '-Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--pop-state']
 
 agent_library = shared_library('backtrail-agent', agent_sources,
   include_directories: root,
@@ -50,7 +56,7 @@ agent_library = shared_library('backtrail-agent', agent_sources,
   link_depends: 'versions.map',
   dependencies: [threads, dependency('dl')],
   gnu_symbol_visibility: 'hidden',
-  override_options: ['b_sanitize=none', 'b_coverage=false'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lundef=false'],
   install: true, install_dir: private_library_folder)
 
 if host_machine.cpu_family() == 'x86_64'

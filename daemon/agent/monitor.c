@@ -2,6 +2,7 @@
 
 #include "common/launch/agent_variables.h"
 #include "daemon/agent/system/calls.h"
+#include "daemon/agent/system/lines.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -41,7 +42,7 @@ bool bt_monitor_is_named(void)
     set_name(&monitor.names[0], secure_getenv(BT_VARIABLE_SOCKET), true);
     set_name(&monitor.names[1], getenv(BT_VARIABLE_SOCKET_PATH), false);
     const char *family = getenv(BT_VARIABLE_FAMILY);
-    monitor.family = family ? strtoull(family, NULL, 16) : 0;
+    monitor.family = family ? bt_take_number(&family, 16) : 0;
     monitor.user = (uid_t)-1;
     return monitor.names[0].size;
 }
@@ -92,7 +93,7 @@ static bool knock(bool is_for_timer)
 long bt_monitor_timer_rate(void)
 {
     const char *rate = getenv(BT_VARIABLE_RATE);
-    return rate && knock(true) ? strtol(rate, NULL, 10) : 0;
+    return rate && knock(true) ? (long)bt_take_number(&rate, 10) : 0;
 }
 
 bool bt_monitor_is_out_of_reach(void)

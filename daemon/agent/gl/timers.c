@@ -1,5 +1,7 @@
 #include "daemon/agent/gl/timers.h"
 
+#include "daemon/agent/system/lines.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,10 +34,10 @@ static bool starts_with(const char *text, const char *start)
 static struct gl_version version_of(bt_gl_finder *find)
 {
     const char *text = get_string(find, VERSION);
-    char *end;
-    long major = strtol(text + strcspn(text, "0123456789"), &end, 10);
-    return (struct gl_version){find, starts_with(text, "OpenGL ES"),
-                               major * 10 + (*end == '.' ? strtol(end + 1, NULL, 10) : 0)};
+    const char *rest = text + strcspn(text, "0123456789");
+    long major = (long)bt_take_number(&rest, 10);
+    long minor = *rest++ == '.' ? (long)bt_take_number(&rest, 10) : 0;
+    return (struct gl_version){find, starts_with(text, "OpenGL ES"), major * 10 + minor};
 }
 
 /* A core profile refuses to list them in one string, and an old context has no other way. */

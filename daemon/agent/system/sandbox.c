@@ -21,6 +21,8 @@ static void take_status(void *context, const char *line)
         found->filters = bt_take_number(&rest, 10) != 0;
     else if ((rest = bt_text_after(line, "Seccomp_filters:")))
         found->filters = (uint32_t)bt_take_number(&rest, 10);
+    else if ((rest = bt_text_after(line, "Threads:")))
+        found->threads = (uint32_t)bt_take_number(&rest, 10);
     else if ((rest = bt_text_after(line, "SigCgt:")))
         found->caught_signals = bt_take_number(&rest, 16);
     else if ((rest = bt_text_after(line, "SigBlk:")))

@@ -16,6 +16,7 @@
 /* What /proc/thread-self/status tells. */
 struct bt_surroundings {
     uint32_t filters;
+    uint32_t threads;        /* 0 when it is not known */
     uint64_t caught_signals; /* by the kernel's word, which differs under an emulator */
     uint64_t blocked_signals;
     bool has_shadow_stack;

@@ -6,7 +6,6 @@
 #include "daemon/agent/timing/slots.h"
 
 #include <sys/auxv.h>
-#include <sys/single_threaded.h>
 
 static struct bt_timed_object objects[BT_MOST_TIMED_OBJECTS], agent;
 static size_t places_used;
@@ -17,6 +16,7 @@ struct listing {
     size_t count;
     bool has_begun;
     bool has_unloaded;
+    bool is_alone;
     bool is_first;
     bool is_loading; /* the rest of the list came with a library that has not been started */
 };
@@ -87,7 +87,7 @@ static void add(struct listing *listing, struct bt_timed_object object)
     if (!listing->is_first && !listing->is_loading)
         bt_imports_visit(&object.info, note_announcement, &listing->is_loading);
     object.is_first = listing->is_first;
-    object.may_be_running = !__libc_single_threaded && !listing->is_loading;
+    object.may_be_running = !listing->is_alone && !listing->is_loading;
     objects[place] = object;
     places_used += place == places_used;
     listing->fresh[listing->count++] = &objects[place];
@@ -123,9 +123,9 @@ static int take_object(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
-size_t bt_objects_find_new(struct bt_timed_object **fresh)
+size_t bt_objects_find_new(bool is_alone, struct bt_timed_object **fresh)
 {
-    struct listing listing = {.fresh = fresh};
+    struct listing listing = {.is_alone = is_alone, .fresh = fresh};
     dl_iterate_phdr(take_object, &listing);
     for (struct bt_timed_object *object = objects; object < objects + places_used; object++) {
         if (object->is_present || !object->info.dlpi_phdr)

@@ -28,8 +28,9 @@ static inline bool bt_object_holds(const struct bt_timed_object *object, uintptr
 }
 
 /* Those that are new since the last call, in the order of loading. `fresh` has room for
- * BT_MOST_TIMED_OBJECTS. The agent, the dynamic linker and the vDSO are left out. */
-size_t bt_objects_find_new(struct bt_timed_object **fresh);
+ * BT_MOST_TIMED_OBJECTS. The agent, the dynamic linker and the vDSO are left out. `is_alone` says
+ * that the process has no other thread. */
+size_t bt_objects_find_new(bool is_alone, struct bt_timed_object **fresh);
 
 /* NULL when the address is in none that has been found. */
 const struct bt_timed_object *bt_object_at(uintptr_t address);

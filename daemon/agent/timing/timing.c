@@ -10,7 +10,6 @@
 #include "daemon/agent/timing/unwinders.h"
 
 #include <stdlib.h>
-#include <sys/single_threaded.h>
 
 #define DETOUR_WORDS (1u << 17)
 /* Only the pages that are written count. */
@@ -127,14 +126,14 @@ static void ask_and_apply(struct load_question *question)
     bt_unmap_memory(header, BT_WIRE_HEADER_SIZE + words * sizeof(uint64_t));
 }
 
-static void time_new_objects(void)
+static void time_new_objects(bool is_alone)
 {
     static struct bt_timed_object *fresh[BT_MOST_TIMED_OBJECTS];
     if (atomic_exchange(&is_at_work, true))
         return;
     BT_KEEP_ERRNO;
     bt_agent_catch_up();
-    struct load_question question = {fresh, bt_objects_find_new(fresh)};
+    struct load_question question = {fresh, bt_objects_find_new(is_alone, fresh)};
     bool has_told = obstacle && question.count && !fresh[0]->is_first;
     if (!obstacle)
         obstacle = bt_obstacle_to_unwinding(fresh, question.count);
@@ -172,7 +171,7 @@ void bt_timing_start(const struct bt_surroundings *surroundings)
         obstacle = BT_TIMING_SHADOW_STACK;
     bt_detours = (void *)((char *)header + BT_WIRE_HEADER_SIZE);
     bt_timed_calls_start();
-    time_new_objects();
+    time_new_objects(bt_is_single_threaded() || surroundings->threads == 1);
 }
 
 /* Within a dlopen, its lock keeps other threads from loading and unloading. The objects that came
@@ -185,14 +184,14 @@ void bt_timing_note_load(const void *caller)
     /* It stays at work for good in a child that was forked meanwhile. */
     if (is_at_work)
         bt_detours->unasked_binaries++;
-    time_new_objects();
+    time_new_objects(bt_is_single_threaded());
 }
 
 /* A library that was linked without the usual start-up code is noticed here, if nothing can run or
  * unload it meanwhile. */
 void *bt_timing_note_lookup(const char *name, void *found)
 {
-    if (__libc_single_threaded)
-        time_new_objects();
+    if (bt_is_single_threaded())
+        time_new_objects(true);
     return bt_slots_substitute(name, found);
 }

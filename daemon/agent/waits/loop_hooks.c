@@ -65,7 +65,8 @@ static enum bt_wait_breadth breadth_of_queue(int epoll)
     return BT_FOR_A_QUEUE;
 }
 
-/* The first is for a timeout that libc reads too, the second for one that it leaves to the kernel.
+/* The first is for a timeout that libc reads too, the second for one that it may leave to the
+ * kernel.
  */
 #define LASTS(timeout, fraction) (!(timeout) || (timeout)->tv_sec || (timeout)->fraction)
 #define MAY_LAST(timeout, fraction)                                                                \
@@ -105,7 +106,7 @@ POLL(__ppoll_chk,
      (files, count, timeout, mask, room), breadth_of(count), LASTS(timeout, tv_nsec))
 POLL(select, (int count, fd_set *in, fd_set *out, fd_set *failed, struct timeval *timeout),
      (count, in, out, failed, timeout), breadth_of_sets(count, in, out),
-     __GLIBC_PREREQ(2, 33) ? LASTS(timeout, tv_usec) : MAY_LAST(timeout, tv_usec))
+     MAY_LAST(timeout, tv_usec))
 POLL(pselect,
      (int count, fd_set *in, fd_set *out, fd_set *failed, moment timeout, const sigset_t *mask),
      (count, in, out, failed, timeout, mask), breadth_of_sets(count, in, out),
@@ -119,5 +120,6 @@ POLL(epoll_pwait,
 POLL(epoll_pwait2,
      (int epoll, struct epoll_event *events, int count, moment timeout, const sigset_t *mask),
      (epoll, events, count, timeout, mask), breadth_of_queue(epoll), MAY_LAST(timeout, tv_nsec))
+HOOK_LAST_VERSION(epoll_pwait2, "GLIBC_2.35")
 #endif
 // clang-format on

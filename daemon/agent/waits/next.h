@@ -12,3 +12,9 @@
         next_##name = find(#name);                                                                 \
     }
 #define NEXT(name) (BT_UNLIKELY(!next_##name) ? find_##name() : (void)0, next_##name)
+
+/* For a function that older systems lack. With glibc's versions alone, and none as its default, the
+ * hook stays hidden from a program that looks whether the function is there. */
+#define HOOK_VERSION(name, version) __asm__(".symver " #name ", " #name "@" version);
+#define HOOK_LAST_VERSION(name, version)                                                           \
+    __asm__(".symver " #name ", " #name "@" version ", remove");

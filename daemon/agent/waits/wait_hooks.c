@@ -29,7 +29,7 @@ INLINE bool is_held_by_another(const void *lock)
 /* These keep the time of an older ABI, with another layout. A hook that has only the newer version,
  * and not as a default, is passed over by a program that asks for any other. */
 #if defined __x86_64__ || defined __i386__
-#define HOOK_NEWER_ONLY(name) __asm__(".symver " #name ", " #name "@GLIBC_2.3.2, remove");
+#define HOOK_NEWER_ONLY(name) HOOK_LAST_VERSION(name, "GLIBC_2.3.2")
 #define OLDER_VERSION (sizeof(long) == 8 ? "GLIBC_2.2.5" : "GLIBC_2.0")
 
 /* Before glibc 2.36, RTLD_NEXT finds the older. */
@@ -44,6 +44,8 @@ static void *find_newer(const char *name)
 #define HOOK_NEWER_ONLY(name)
 #define find_newer bt_find_next
 #endif
+
+#define HOOK_CLOCKED(name) HOOK_VERSION(name, "GLIBC_2.30") HOOK_LAST_VERSION(name, "GLIBC_2.34")
 
 /* `before` is a statement; the rest initialise a struct bt_timed_wait. */
 #define WAIT_BY(find, name, parameters, arguments, before, may_block, ...)                         \
@@ -85,6 +87,7 @@ LOCK(pthread_mutex_timedlock, (pthread_mutex_t *lock, moment until), (lock, unti
      is_held_by_another)
 LOCK(pthread_mutex_clocklock, (pthread_mutex_t *lock, clockid_t clock, moment until),
      (lock, clock, until), is_held_by_another)
+HOOK_CLOCKED(pthread_mutex_clocklock)
 LOCK(mtx_lock, (mtx_t *lock), (lock), is_held_by_another)
 LOCK(pthread_rwlock_rdlock, (pthread_rwlock_t *lock), (lock), HAS_WRITER)
 LOCK(pthread_rwlock_wrlock, (pthread_rwlock_t *lock), (lock), HAS_READER_OR_WRITER)
@@ -122,6 +125,7 @@ CONDITION(find_newer, pthread_cond_timedwait,
 CONDITION(bt_find_next, pthread_cond_clockwait,
           (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, moment until),
           (condition, lock, clock, until))
+HOOK_CLOCKED(pthread_cond_clockwait)
 CONDITION(bt_find_next, cnd_wait, (cnd_t *condition, mtx_t *lock), (condition, lock))
 CONDITION(bt_find_next, cnd_timedwait, (cnd_t *condition, mtx_t *lock, moment until),
           (condition, lock, until))
@@ -144,6 +148,7 @@ SEMAPHORE(sem_wait, (sem_t *semaphore), (semaphore))
 SEMAPHORE(sem_timedwait, (sem_t *semaphore, moment until), (semaphore, until))
 SEMAPHORE(sem_clockwait, (sem_t *semaphore, clockid_t clock, moment until),
           (semaphore, clock, until))
+HOOK_CLOCKED(sem_clockwait)
 WAKE(sem_post, sem_t, bt_note_signal)
 #endif
 

@@ -297,6 +297,26 @@ static bt_texts warnings_for_calls(double interval)
     return warnings;
 }
 
+static size_t warnings_on(const char *system, const char *sampler)
+{
+    BT_AUTO_CAPTURE *capture = bt_capture_create();
+    bt_replace_text(&capture->info.system, system);
+    bt_replace_text(&capture->info.sampler, sampler);
+    bt_capture_finish(capture);
+    BT_CLEANUP(bt_texts_deinit) bt_texts warnings = {0};
+    bt_warnings_list(capture, &warnings);
+    return warnings.count;
+}
+
+UNIT_TEST(a_kernel_that_hides_preemptions_is_a_warning)
+{
+    assert_int_equal(warnings_on("Linux 4.9.337-tegra", "perf"), 1);
+    assert_int_equal(warnings_on("Linux 4.9.337-tegra", "timer"), 0);
+    assert_int_equal(warnings_on("Linux 4.17.0", "perf"), 0);
+    assert_int_equal(warnings_on("Linux 10.1", "perf"), 0);
+    assert_int_equal(warnings_on("", "perf"), 0);
+}
+
 UNIT_TEST(tiny_instrumented_functions_are_a_warning_only_when_they_crowd)
 {
     BT_CLEANUP(bt_texts_deinit) bt_texts crowded = warnings_for_calls(100e-6);
@@ -320,6 +340,7 @@ int main(void)
         cmocka_unit_test(queries_can_be_cancelled),
         cmocka_unit_test(a_tally_is_exact_when_small_and_close_when_large),
         cmocka_unit_test(the_overview_counts_what_is_in_the_range_and_names_the_gaps),
+        cmocka_unit_test(a_kernel_that_hides_preemptions_is_a_warning),
         cmocka_unit_test(tiny_instrumented_functions_are_a_warning_only_when_they_crowd),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
