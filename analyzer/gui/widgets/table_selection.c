@@ -47,16 +47,12 @@ static double row_height(BtTableView *table)
                 1);
 }
 
-static gboolean centre_target(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock *clock,
-                              G_GNUC_UNUSED gpointer data)
+static gboolean focus_target(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock *clock,
+                             G_GNUC_UNUSED gpointer data)
 {
-    BtTableView *table = BT_TABLE_VIEW(widget);
-    table->scroll_tick = 0;
+    BT_TABLE_VIEW(widget)->scroll_tick = 0;
     if (gtk_widget_get_focus_child(widget))
         gtk_widget_grab_focus(widget);
-    GtkAdjustment *adjustment = bt_table_adjustment(table);
-    double height = row_height(table), half = gtk_adjustment_get_page_size(adjustment) / 2;
-    gtk_adjustment_set_value(adjustment, (int)(table->scroll_target - half / height + 1) * height);
     return G_SOURCE_REMOVE;
 }
 
@@ -65,21 +61,21 @@ static gboolean scroll_to_target(GtkWidget *widget, G_GNUC_UNUSED GdkFrameClock 
                                  gpointer has_waited)
 {
     BtTableView *table = BT_TABLE_VIEW(widget);
+    GtkAdjustment *adjustment = bt_table_adjustment(table);
+    double page = gtk_adjustment_get_page_size(adjustment), height = row_height(table);
     if (!has_waited) {
         table->scroll_tick = gtk_widget_add_tick_callback(widget, scroll_to_target, table, NULL);
         return G_SOURCE_REMOVE;
     }
-    table->scroll_tick = 0;
-    GtkAdjustment *adjustment = bt_table_adjustment(table);
-    double page = gtk_adjustment_get_page_size(adjustment);
-    double height = row_height(table);
-    double top = table->scroll_target * height, now = gtk_adjustment_get_value(adjustment);
-    if (!gtk_widget_get_mapped(widget) || (top >= now && top + height <= now + page))
-        return G_SOURCE_REMOVE;
-    /* Setting the adjustment to a row that has no widget yet would leave the list blank. */
+    /* After a jump, setting the adjustment makes GTK 4.8 show other rows, or none. So the target is
+     * centred by asking for the row that then lies at the far edge. */
+    guint target = table->scroll_target, reach = (guint)fmax((page / height - 1) / 2, 0);
+    bool goes_down = (target + 0.5) * height > gtk_adjustment_get_value(adjustment) + page / 2;
+    guint edge = goes_down ? MIN(target + reach, (guint)table->order.shown.count - 1)
+                           : target - MIN(target, reach);
     gtk_widget_activate_action(gtk_widget_get_last_child(table->view), "list.scroll-to-item", "u",
-                               table->scroll_target);
-    table->scroll_tick = gtk_widget_add_tick_callback(widget, centre_target, NULL, NULL);
+                               edge);
+    table->scroll_tick = gtk_widget_add_tick_callback(widget, focus_target, NULL, NULL);
     return G_SOURCE_REMOVE;
 }
 
@@ -101,13 +97,16 @@ void bt_table_view_select(BtTableView *table, size_t row, bool scrolls_there)
     while (position < table->order.shown.count && table->order.shown.items[position] != row)
         position++;
     bool is_shown = position < table->order.shown.count;
+    /* A row that the user has just chosen stays under the pointer. */
+    bool stays = position == gtk_single_selection_get_selected(table->selection) &&
+                 gtk_widget_get_focus_child(GTK_WIDGET(table));
     table->is_updating = true;
     gtk_single_selection_set_selected(table->selection,
                                       is_shown ? position : GTK_INVALID_LIST_POSITION);
     table->is_updating = false;
     if (is_shown && gtk_widget_get_focus_child(GTK_WIDGET(table)))
         gtk_widget_grab_focus(GTK_WIDGET(table));
-    if (!is_shown || !scrolls_there)
+    if (!is_shown || !scrolls_there || stays)
         return;
     table->scroll_target = position;
     bt_table_stop_scrolling(table);
