@@ -159,8 +159,8 @@ static bool write_csv(const struct bt_export_item *items, size_t count,
         if (!bt_profile_init(&profile, item->capture, item->selection, options->progress, error))
             return false;
         BT_AUTO_COSTS costs = {0};
-        bt_costs_compute(&profile, BT_BY_FUNCTION, &costs);
-        if (!bt_costs_add_ratios(&profile, BT_BY_FUNCTION, &costs, options->progress, error))
+        bt_costs_compute(&profile, options->grouping, &costs);
+        if (!bt_costs_add_ratios(&profile, options->grouping, &costs, options->progress, error))
             return false;
         bt_array_for_each(cost, &costs)
             add_row(&table, &layout, item, cost);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/formats/details.h"
-#include "analyzer/model/selection.h"
+#include "analyzer/model/costs.h"
 
 struct bt_sink;
 
@@ -24,6 +24,7 @@ extern const struct bt_time_unit bt_time_units[];
 struct bt_export_options {
     const struct bt_time_unit *unit; /* CSV; NULL for ms */
     bool no_header;                  /* CSV */
+    enum bt_grouping grouping;       /* CSV */
     unsigned leave_out;              /* a set of enum bt_detail */
     bool only_metric;                /* the selection's, in formats that can hold all metrics */
     bool replace;                    /* else a file that is there fails with the code EEXIST */

@@ -5,6 +5,7 @@
 #include "analyzer/model/walk.h"
 
 const char *const bt_grouping_names[] = {"function", "file", "line", "binary", NULL};
+const char *const bt_grouping_titles[] = {"By Function", "By File", "By Line", "By Binary", NULL};
 
 struct grouper {
     const struct bt_capture *capture;

@@ -14,6 +14,8 @@ enum bt_grouping {
 
 /* "function", "file", "line", "binary"; ends with NULL. */
 extern const char *const bt_grouping_names[];
+/* The same for a menu: "By Function". */
+extern const char *const bt_grouping_titles[];
 
 struct bt_cost {
     /* The function's name (also by line), or the path of the file or binary. Code without a file

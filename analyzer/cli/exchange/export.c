@@ -29,6 +29,7 @@ static const struct bt_option options[] = {
      .value = "UNIT",
      .help = "of the times in CSV; by default ms",
      .choices = (const char *const[]){"ns", "us", "ms", "s", NULL}},
+    {.name = "by", .value = "GROUP", .help = "what a row of CSV is", .choices = bt_grouping_names},
     {.name = "no-header", .help = "no header row in CSV"},
     {.name = "leave-out",
      .value = "DETAIL",
@@ -126,6 +127,7 @@ static struct bt_export_options read_options(const struct bt_call *call)
 {
     struct bt_export_options result = {
         .no_header = bt_option_given(call, "no-header"),
+        .grouping = (enum bt_grouping)bt_option_choice(call, "by", BT_BY_FUNCTION),
         .only_metric = bt_option_given(call, "metric"),
         .replace = bt_option_given(call, "force"),
     };
@@ -149,6 +151,8 @@ static bool check_usage(const struct bt_call *call, const struct bt_exporter *fo
     bool has_csv_options = bt_option_given(call, "unit") || bt_option_given(call, "no-header");
     if (has_csv_options && strcmp(format->name, "csv") != 0)
         return bt_fail_usage(error, "--unit and --no-header go with --format csv");
+    if (bt_option_given(call, "by") && strcmp(format->name, "csv") != 0)
+        return bt_fail_usage(error, "--by goes with --format csv");
     if (call->operands.count > 1 && !format->takes_several)
         return bt_fail_usage(error,
                              "--format %s holds one capture; export each by itself, or all "

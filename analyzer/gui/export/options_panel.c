@@ -14,6 +14,7 @@ static void enable_what_applies(struct bt_options_panel *panel)
     bool is_csv = g_str_equal(panel->format->name, "csv");
     gtk_widget_set_sensitive(panel->header, is_csv);
     gtk_widget_set_sensitive(panel->unit, is_csv);
+    gtk_widget_set_sensitive(panel->grouping, is_csv);
     bool as_selected = bt_is_checked(panel->as_selected);
     gtk_widget_set_sensitive(panel->metric, !panel->format->keeps_events && !as_selected);
     gtk_widget_set_sensitive(panel->limited, !as_selected);
@@ -79,14 +80,16 @@ void bt_options_panel_init(struct bt_options_panel *panel, void (*format_changed
         .context = context,
         .header = gtk_check_button_new_with_mnemonic("_Generate header row"),
         .unit = create_units(),
+        .grouping = gtk_drop_down_new_from_strings(bt_grouping_titles),
         .metric = gtk_drop_down_new_from_strings((const char *[]){"Default", NULL}),
         .as_selected = gtk_check_button_new_with_mnemonic("Only the tab's se_lection"),
         .limited = gtk_check_button_new_with_mnemonic("Only a time _range"),
     };
     bt_set_checked(panel->header, true);
+    gtk_widget_set_name(panel->grouping, "rows");
     gtk_widget_set_name(panel->metric, "metric");
     gtk_widget_set_tooltip_text(panel->as_selected,
-                                "The range, the threads and the metric that its views show");
+                                "The range, threads, metric and stacks that its views show");
     g_signal_connect_swapped(panel->as_selected, "toggled", G_CALLBACK(enable_what_applies), panel);
     panel->from = create_bound(panel, "from", "The start");
     panel->to = create_bound(panel, "to", "The end");
@@ -96,9 +99,10 @@ void bt_options_panel_init(struct bt_options_panel *panel, void (*format_changed
     gtk_grid_set_row_spacing(GTK_GRID(form), 6);
     gtk_grid_attach(GTK_GRID(form), panel->header, 0, 0, 2, 1);
     bt_form_add(form, "Time _unit", panel->unit);
+    bt_form_add(form, "Ro_ws", panel->grouping);
     bt_form_add(form, "_Metric", panel->metric);
-    gtk_grid_attach(GTK_GRID(form), panel->as_selected, 0, 3, 2, 1);
-    gtk_grid_attach(GTK_GRID(form), panel->limited, 0, 4, 2, 1);
+    gtk_grid_attach(GTK_GRID(form), panel->as_selected, 0, 4, 2, 1);
+    gtk_grid_attach(GTK_GRID(form), panel->limited, 0, 5, 2, 1);
     bt_form_add(form, "From", panel->from);
     bt_form_add(form, "To", panel->to);
 
@@ -176,6 +180,7 @@ bool bt_options_panel_read(const struct bt_options_panel *panel, struct bt_expor
     order->format = panel->format;
     order->options.no_header = !bt_is_checked(panel->header);
     order->options.unit = &bt_time_units[gtk_drop_down_get_selected(GTK_DROP_DOWN(panel->unit))];
+    order->options.grouping = gtk_drop_down_get_selected(GTK_DROP_DOWN(panel->grouping));
     order->has_selection = bt_is_checked(panel->as_selected);
     if (order->has_selection)
         return true;

@@ -13,6 +13,7 @@ struct bt_options_panel {
     void *context;
     GtkWidget *header;
     GtkWidget *unit;
+    GtkWidget *grouping; /* its choices are those of enum bt_grouping */
     GtkWidget *metric;
     GtkWidget *as_selected;
     GtkWidget *limited;

@@ -7,7 +7,8 @@
 #define CELL_PADDING 16
 #define NAMES_IN_FOLD 2
 #define LONGEST_BINARY 18
-/* Rows come heaviest first, so these hold the longest figures. */
+/* Rows come heaviest first, so these hold the longest figures; the last has the longest line
+ * number. */
 #define MEASURED_ROWS 2000
 
 G_DEFINE_FINAL_TYPE(BtTableView, bt_table_view, GTK_TYPE_WIDGET)
@@ -112,7 +113,8 @@ static int longest_binary(BtTableView *table, const struct bt_shown_column *colu
 static int longest_figure(BtTableView *table, const struct bt_shown_column *column)
 {
     struct bt_cell widest = {0};
-    for (size_t row = 0; row < MIN(table->order.count, MEASURED_ROWS); row++) {
+    for (size_t i = 0; i < MIN(table->order.count, MEASURED_ROWS); i++) {
+        size_t row = i + 1 < MEASURED_ROWS ? i : table->order.count - 1;
         struct bt_cell cell = {0};
         table->order.fill(table->order.owner, row, column->index, &cell);
         if (cell.figure && fabs(cell.number) >= fabs(widest.number))
@@ -127,7 +129,7 @@ static int longest_figure(BtTableView *table, const struct bt_shown_column *colu
 static void fit_column(BtTableView *table, struct bt_shown_column *column, int characters)
 {
     characters = MAX(characters, table->type->columns[column->index].characters);
-    int width = characters * table->character_width + CELL_PADDING;
+    int width = characters * table->character_width + characters / 2 + CELL_PADDING;
     if (width != column->width && gtk_column_view_column_get_visible(column->widget))
         gtk_column_view_column_set_fixed_width(column->widget, width);
     column->width = width;
