@@ -3,6 +3,9 @@
 #include "analyzer/gui/support/forms.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/views/capture_view.h"
+#include "analyzer/model/titles.h"
+
+#define WIDEST_TITLE 56 /* characters */
 
 const char *bt_tab_title(GtkWidget *page)
 {
@@ -49,9 +52,6 @@ static void on_tab_pressed(GtkWidget *page, G_GNUC_UNUSED int presses, double x,
 static GtkWidget *create_tab(GtkWidget *page, const char *title)
 {
     GtkWidget *label = bt_label_new(title, NULL);
-    int characters = (int)g_utf8_strlen(title, -1);
-    if (characters > 36)
-        g_object_set(label, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, "width-chars", 36, NULL);
     BtCaptureItem *item = bt_tab_item(page);
     bt_tooltip_set(label, item && item->path ? item->path : title);
 
@@ -69,6 +69,28 @@ static GtkWidget *create_tab(GtkWidget *page, const char *title)
     return tab;
 }
 
+/* What a title needs depends on the other tabs. */
+static void shorten_titles(struct bt_workspace *workspace)
+{
+    int count = gtk_notebook_get_n_pages(workspace->tabs);
+    g_autofree struct bt_titled *all = g_new0(struct bt_titled, count);
+    for (int i = 0; i < count; i++) {
+        GtkWidget *page = gtk_notebook_get_nth_page(workspace->tabs, i);
+        const BtCaptureItem *item = bt_tab_item(page);
+        all[i] = (struct bt_titled){bt_tab_title(page), item ? item->path : NULL};
+    }
+    for (int i = 0; i < count; i++) {
+        GtkWidget *page = gtk_notebook_get_nth_page(workspace->tabs, i);
+        GtkWidget *label =
+            gtk_widget_get_first_child(gtk_notebook_get_tab_label(workspace->tabs, page));
+        BT_AUTO_FREE char *title = bt_short_title(all, (size_t)count, (size_t)i);
+        bt_label_show(label, title);
+        bool is_cut = g_utf8_strlen(gtk_label_get_text(GTK_LABEL(label)), -1) > WIDEST_TITLE;
+        g_object_set(label, "ellipsize", is_cut ? PANGO_ELLIPSIZE_MIDDLE : PANGO_ELLIPSIZE_NONE,
+                     "width-chars", is_cut ? WIDEST_TITLE : -1, NULL);
+    }
+}
+
 void bt_workspace_add_tab(struct bt_workspace *workspace, GtkWidget *page, const char *title,
                           GtkWidget *beside)
 {
@@ -78,6 +100,7 @@ void bt_workspace_add_tab(struct bt_workspace *workspace, GtkWidget *page, const
     gtk_notebook_insert_page(workspace->tabs, page, create_tab(page, shown),
                              beside ? gtk_notebook_page_num(workspace->tabs, beside) : -1);
     gtk_notebook_set_tab_reorderable(workspace->tabs, page, TRUE);
+    shorten_titles(workspace);
     if (!beside)
         bt_workspace_bring_forward(workspace, page);
 }
@@ -104,6 +127,7 @@ void bt_workspace_close_tab(struct bt_workspace *workspace, GtkWidget *page)
     if (was_in_front)
         gtk_window_set_focus(workspace->window, NULL);
     gtk_notebook_remove_page(workspace->tabs, gtk_notebook_page_num(workspace->tabs, page));
+    shorten_titles(workspace);
     GtkWidget *next = bt_workspace_current_page(workspace);
     if (was_in_front && next)
         bt_workspace_bring_forward(workspace, next);

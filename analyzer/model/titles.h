@@ -7,8 +7,8 @@
 #define BT_TITLE_VERSUS " ↔ "
 
 struct bt_titled {
-    const char *name; /* UTF-8 */
-    const char *path; /* likewise; may be NULL */
+    const char *name;
+    const char *path; /* may be NULL */
 };
 
 /* The title of `all[index]`, for the caller to free. A long name loses words that the others share,

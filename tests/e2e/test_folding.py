@@ -81,7 +81,7 @@ def test_the_window_folds_collapses_and_exports_what_it_shows(machine, display, 
         assert (rows[0]["Deep Time"], rows[0]["Shallow Time"]) == ("10.0 ms (100.0%)", "")
         app.click(fold, times=2)
         wait_for_names(app, "call-tree", ["main", "f1", "f2", "f3", "f4", *branches])
-        app.key("u")
+        app.key("t")
         wait_for_names(app, "call-tree", [fold, *branches])
 
         app.click("inflate", button=3)
@@ -106,6 +106,7 @@ def test_the_window_folds_collapses_and_exports_what_it_shows(machine, display, 
         app.pick("grouping", "By Binary")
         app.key("ctrl+e")
         app.click("Function table (CSV)")
+        app.pick("rows", "By Binary")
         output = machine.home / "binaries.csv"
         app.fill("output", output)
         app.key("Return")

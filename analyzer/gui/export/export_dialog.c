@@ -172,7 +172,8 @@ static void check_capture_in_front(struct export_dialog *export)
         bt_options_panel_offer_range(
             &export->options,
             (struct bt_range){range.from - capture->info.start, range.to - capture->info.start});
-    if (has_range || selection->threads.count || selection->metric != bt_metric_default(capture))
+    if (has_range || selection->threads.count || selection->metric != bt_metric_default(capture) ||
+        selection->folds_inlined || selection->collapsed.count)
         export->narrowed = item;
 }
 

@@ -1,6 +1,7 @@
 #include "analyzer/gui/scope/scope.h"
 
 #include "analyzer/gui/support/job.h"
+#include "analyzer/model/blamed_path.h"
 #include "analyzer/model/hitches/list.h"
 
 G_DEFINE_FINAL_TYPE(BtScope, bt_scope, G_TYPE_OBJECT)
@@ -119,12 +120,9 @@ bool bt_scope_has_range(const BtScope *scope)
     return scope->selection.range.to != BT_ALL_TIME.to;
 }
 
-/* What is shown of the blamed function. */
 static uint32_t revealed_function(const BtScope *scope)
 {
-    return scope->revealed.function_stack
-               ? bt_folding_frame(&scope->folding, scope->revealed.function_stack)
-               : bt_folding_function(&scope->folding, scope->revealed.function);
+    return bt_blamed_function(&scope->folding, &scope->revealed);
 }
 
 static void end_visit(BtScope *scope)

@@ -140,6 +140,8 @@ const struct bt_view_shortcut bt_capture_view_shortcuts[] = {
     {"Views", "Alt+1…8", "Go to a view"},
     {"Views", "<Control>l", "Filter by name"},
     {"Views", "<Alt>m <Alt>u", "Choose the metric or the unit"},
+    {"Views", "<Alt>k", "Hide inlined frames; collapse a library"},
+    {"Views", "t", "Unfold or fold the tree's trunks"},
     {"Views", "Left Right", "Collapse or expand a call"},
     {"Views", "Return", "Follow a row; zoom to a box"},
     {"Views", "<Shift>F10", "A function's menu; sorting"},

@@ -204,7 +204,7 @@ static gboolean on_key(BtFlameGraph *graph, guint key, G_GNUC_UNUSED guint code,
         open_menu(graph, placed.x, placed.y + graph->line);
     } else if (key == GDK_KEY_Return) {
         go_to(graph, graph->current, true);
-    } else if (key == GDK_KEY_u && !(modifiers & (GDK_ALT_MASK | GDK_CONTROL_MASK))) {
+    } else if (key == GDK_KEY_t && !(modifiers & (GDK_ALT_MASK | GDK_CONTROL_MASK))) {
         toggle_trunks(graph);
     } else if (key == GDK_KEY_Escape && graph->zoomed) {
         reset_zoom(graph);

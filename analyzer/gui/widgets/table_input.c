@@ -130,7 +130,7 @@ void bt_table_install_actions(GtkWidgetClass *widget)
     gtk_widget_class_install_action(widget, "table.sort", "u", run_action);
     gtk_widget_class_install_action(widget, "table.copy", NULL, run_action);
     gtk_widget_class_install_action(widget, "table.trunks", NULL, run_action);
-    gtk_widget_class_add_binding_action(widget, GDK_KEY_u, 0, "table.trunks", NULL);
+    gtk_widget_class_add_binding_action(widget, GDK_KEY_t, 0, "table.trunks", NULL);
     gtk_widget_class_install_action(widget, "table.menu", NULL, run_action);
     gtk_widget_class_add_binding_action(widget, GDK_KEY_c, GDK_CONTROL_MASK, "table.copy", NULL);
     gtk_widget_class_add_binding_action(widget, GDK_KEY_Menu, 0, "table.menu", NULL);

@@ -1,4 +1,5 @@
 #include "analyzer/model/titles.h"
+#include "common/base/memory.h"
 #include "tests/unit/unit.h"
 
 static void assert_titles(const struct bt_titled *all, const char *const *expected)
