@@ -1,41 +1,22 @@
 #include "analyzer/model/diff/frames.h"
 
+#include "analyzer/model/diff/framer.h"
 #include "analyzer/model/diff/noise.h"
 #include "analyzer/model/hitches/instances.h"
 #include "analyzer/model/hitches/wording.h"
-#include "analyzer/model/walk.h"
 #include "common/base/clock.h"
 
 #include <math.h>
 
 /* Slow frames come in bursts, so those within this time are one piece of evidence. */
 #define OCCASION (500 * BT_MILLISECOND)
-/* Of a side's time, or of that in which the frames' threads wanted a CPU. */
-#define NOTABLE_SHARE 0.1
+/* What single runs are taken to vary by besides, if their frames spent all their time waiting for a
+ * CPU. */
+#define CONTENDED_VARIATION 0.25
 /* Of two rates of hitches that are not clearly different. */
 #define NOTABLE_RATIO 1.5
 
-static const char *const side_names[] = {"before", "after"};
-
-struct framed_run {
-    const struct bt_profile *profile;
-    size_t side;
-    struct bt_selection selection; /* of the threads that have the frames */
-    bt_instances frames;           /* the whole ones, by thread and then by time */
-    int64_t longest_cut;
-    uint64_t left_out;
-};
-
-struct framer {
-    struct bt_frame_diff *frames;
-    struct bt_hitch_options options;
-    BT_ARRAY(struct framed_run) runs; /* the first side's first */
-    bool is_partial;                  /* the sides do not hold the same kind of stretches */
-    const struct bt_progress *progress;
-    struct bt_error *error;
-};
-
-static void forget_runs(struct framer *framer)
+static void forget_runs(struct bt_framer *framer)
 {
     bt_array_for_each(run, &framer->runs) {
         bt_selection_deinit(&run->selection);
@@ -44,20 +25,15 @@ static void forget_runs(struct framer *framer)
     bt_array_deinit(&framer->runs);
 }
 
-static int64_t add_times(int64_t sum, int64_t more)
-{
-    return sum + BT_MIN(more, INT64_MAX - sum);
-}
-
 /* ---- Listing ---- */
 
-static bool is_selected(const struct framed_run *run, int64_t start, int64_t duration)
+static bool is_selected(const struct bt_framed_run *run, int64_t start, int64_t duration)
 {
     return bt_selection_touches(&run->selection,
                                 &(struct bt_event){.time = start, .duration = duration});
 }
 
-static bool list_frames(struct framer *framer, struct framed_run *run)
+static bool list_frames(struct bt_framer *framer, struct bt_framed_run *run)
 {
     bool is_whole =
         bt_instances_list(run->profile->capture, &run->selection, &framer->options, &run->frames,
@@ -72,11 +48,16 @@ static bool list_frames(struct framer *framer, struct framed_run *run)
             run->frames.items[kept++] = *frame;
     }
     run->frames.count = kept;
+    run->extent = (struct bt_range){BT_TIME_LIMIT, -BT_TIME_LIMIT};
+    bt_array_for_each(frame, &run->frames) {
+        run->extent.from = BT_MIN(run->extent.from, frame->start);
+        run->extent.to = BT_MAX(run->extent.to, frame->start + frame->duration);
+    }
     return is_whole;
 }
 
 /* A selection of workers is compared by the frames that they work for. */
-static bool list_run(struct framer *framer, struct framed_run *run)
+static bool list_run(struct bt_framer *framer, struct bt_framed_run *run)
 {
     bt_selection_copy(&run->selection, &run->profile->selection);
     if (!list_frames(framer, run))
@@ -87,7 +68,7 @@ static bool list_run(struct framer *framer, struct framed_run *run)
     return list_frames(framer, run);
 }
 
-static bool list_runs(struct framer *framer, const struct bt_diff *diff,
+static bool list_runs(struct bt_framer *framer, const struct bt_diff *diff,
                       const struct bt_runs *sides, size_t *with_frames)
 {
     forget_runs(framer);
@@ -95,7 +76,7 @@ static bool list_runs(struct framer *framer, const struct bt_diff *diff,
         bt_array_for_each(index, &diff->runs[side]) {
             bt_array_push(
                 &framer->runs,
-                (struct framed_run){.profile = &sides[side].profiles[*index], .side = side});
+                (struct bt_framed_run){.profile = &sides[side].profiles[*index], .side = side});
             if (!list_run(framer, &bt_array_last(&framer->runs)))
                 return false;
             *with_frames += bt_array_last(&framer->runs).frames.count > 0;
@@ -106,23 +87,12 @@ static bool list_runs(struct framer *framer, const struct bt_diff *diff,
 
 /* ---- The figures ---- */
 
-/* From the first frame to the last, since no hitch can be found while a program starts. */
-static struct bt_range extent_of(const struct framed_run *run)
-{
-    struct bt_range extent = {BT_TIME_LIMIT, -BT_TIME_LIMIT};
-    bt_array_for_each(frame, &run->frames) {
-        extent.from = BT_MIN(extent.from, frame->start);
-        extent.to = BT_MAX(extent.to, frame->start + frame->duration);
-    }
-    return extent;
-}
-
-static int64_t length_of(const struct framer *framer, const struct framed_run *run)
+/* No hitch can be found while a program starts, so that time does not count. */
+static int64_t length_of(const struct bt_framer *framer, const struct bt_framed_run *run)
 {
     if (framer->options.busy || run->selection.parts.count)
         return bt_selection_length(&run->selection, run->profile->capture);
-    struct bt_range extent = extent_of(run);
-    return extent.to - extent.from;
+    return run->extent.to - run->extent.from;
 }
 
 /* A longer side had more chances, and so had one with more frames or requests. Both must agree. */
@@ -136,7 +106,7 @@ static enum bt_trend occasion_trend(const struct bt_frame_diff *frames, const ui
 }
 
 /* One burst of slow frames moves a high percentile as far as a lasting change does. */
-static bool rests_on_few_occasions(const struct framer *framer, const struct bt_change *change)
+static bool rests_on_few_occasions(const struct bt_framer *framer, const struct bt_change *change)
 {
     uint64_t occasions[2] = {0};
     double lengths[2] = {0};
@@ -154,15 +124,19 @@ static bool rests_on_few_occasions(const struct framer *framer, const struct bt_
     return bt_count_trend(occasions, lengths) != bt_change_trend(change);
 }
 
-static struct bt_frame_figure judge(const struct framer *framer, const struct bt_run_series *series,
-                                    double percent)
+static struct bt_frame_figure judge(const struct bt_framer *framer,
+                                    const struct bt_run_series *series, double percent)
 {
     const struct bt_frame_side *sides = framer->frames->sides;
     struct bt_change change = bt_percentile_change(series);
     change.calls_before = sides[0].durations.count;
     change.calls_after = sides[1].durations.count;
-    enum bt_trend trend = bt_change_trend(&change);
     bool is_measured = bt_runs_show_variation(series[0].count, series[1].count);
+    if (!is_measured)
+        change.noise =
+            fmax(change.noise,
+                 change.before * (BT_ASSUMED_VARIATION + CONTENDED_VARIATION * framer->contention));
+    enum bt_trend trend = bt_change_trend(&change);
     const char *doubt = trend == BT_TREND_SAME                        ? ""
                         : framer->is_partial                          ? "not recorded alike"
                         : bt_percentile_has_too_few(&change, percent) ? "too few to be sure"
@@ -173,7 +147,7 @@ static struct bt_frame_figure judge(const struct framer *framer, const struct bt
     return (struct bt_frame_figure){change, *doubt ? BT_TREND_UNSURE : trend, doubt};
 }
 
-static void measure(struct framer *framer)
+static void measure(struct bt_framer *framer)
 {
     struct bt_frame_diff *frames = framer->frames;
     struct bt_run_series medians[2] = {0}, tails[2] = {0};
@@ -188,7 +162,7 @@ static void measure(struct framer *framer)
         bt_run_series_add_percentile(&medians[run->side], &durations, 50);
         bt_run_series_add_percentile(&tails[run->side], &durations, 99);
         bt_array_deinit(&durations);
-        side->length = add_times(side->length, BT_MAX(length_of(framer, run), 1));
+        side->length = bt_add_times(side->length, BT_MAX(length_of(framer, run), 1));
     }
     struct bt_change worst = {"", "", .noise = INFINITY,
                               .before = (double)bt_spread_of(&frames->sides[0].durations).maximum,
@@ -199,92 +173,6 @@ static void measure(struct framer *framer)
                                              worst.before == worst.after ? "" : "one is no proof"};
 }
 
-/* ---- What the figures do not show ---- */
-
-static void note_unlike_stretches(struct framer *framer)
-{
-    size_t inferred = 0;
-    uint64_t left_out = 0;
-    bt_array_for_each(run, &framer->runs) {
-        inferred += run->frames.items[0].has_inferred_edges;
-        left_out += run->left_out;
-    }
-    framer->is_partial = left_out || (inferred && inferred < framer->runs.count);
-    if (inferred)
-        bt_array_push(&framer->frames->notes,
-                      bt_format("%s busy stretches are inferred, and one may be several requests",
-                                inferred < framer->runs.count ? "some" : "the"));
-    if (left_out)
-        bt_array_push(&framer->frames->notes,
-                      bt_format("%s brief busy stretches were not recorded, so the percentiles are "
-                                "too high",
-                                bt_show_count(left_out).text));
-}
-
-/* A program that has ended was only shutting down. */
-static void note_hangs(struct framer *framer)
-{
-    struct bt_frame_diff *frames = framer->frames;
-    bt_array_for_each(run, &framer->runs) {
-        if (run->longest_cut > bt_array_last(&frames->sides[run->side].durations) &&
-            !*run->profile->capture->info.ending)
-            bt_array_push(
-                &frames->notes,
-                bt_format("%s, the last %s is not counted, since it had not ended after %s",
-                          side_names[run->side], bt_hitch_noun(&framer->options),
-                          bt_show_duration((double)run->longest_cut).text));
-    }
-}
-
-static void note_time_without_frames(struct framer *framer)
-{
-    int64_t selected[2] = {0};
-    bt_array_for_each(run, &framer->runs)
-        selected[run->side] = add_times(
-            selected[run->side], bt_selection_length(&run->selection, run->profile->capture));
-    for (size_t side = 0; side < 2; side++) {
-        int64_t rest = selected[side] - framer->frames->sides[side].length;
-        if ((double)rest > NOTABLE_SHARE * (double)selected[side])
-            bt_array_push(&framer->frames->notes,
-                          bt_format("%s, the functions' figures include %s outside whole frames, "
-                                    "such as the start-up",
-                                    side_names[side], bt_show_duration((double)rest).text));
-    }
-}
-
-static void note_load(struct framer *framer)
-{
-    double preempted[2] = {0}, running[2] = {0};
-    bt_array_for_each(run, &framer->runs) {
-        BT_AUTO_SELECTION framing = {.range = extent_of(run)};
-        bt_array_for_each(frame, &run->frames)
-            bt_selection_add_thread(&framing, frame->thread);
-        BT_AUTO_WALK walk = bt_walk_over(run->profile->capture, &framing, BT_TRACK_STATES,
-                                         BT_ANY_METRIC, NULL, NULL);
-        while (bt_walk_next_track(&walk)) {
-            for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
-                uint32_t state = share.tag & BT_STATE_MASK;
-                if (state == BT_STATE_PREEMPTED || state == BT_STATE_RUNNING)
-                    (state == BT_STATE_RUNNING ? running : preempted)[run->side] +=
-                        (double)share.duration;
-            }
-        }
-    }
-    if (running[0] <= 0 || running[1] <= 0)
-        return;
-    struct bt_frame_diff *frames = framer->frames;
-    double shares[2];
-    for (size_t side = 0; side < 2; side++)
-        shares[side] = preempted[side] / (preempted[side] + running[side]);
-    frames->load_differs = fabs(shares[1] - shares[0]) > NOTABLE_SHARE;
-    if (frames->load_differs)
-        bt_array_push(&frames->notes,
-                      bt_format("the %s thread waited for a CPU for %.0f%% of its time at work "
-                                "before, and for %.0f%% after",
-                                frames->is_busy ? "loop's" : "frames'", 100 * shares[0],
-                                100 * shares[1]));
-}
-
 /* ---- Hitches ---- */
 
 /* `occasion` is the latest in this run, and is empty before the first. */
@@ -292,14 +180,14 @@ static void count_hitch(struct bt_hitch_change *change, size_t side, const struc
                         struct bt_range *occasion)
 {
     change->counts[side]++;
-    change->costs[side] = add_times(change->costs[side], bt_hitch_cost(hitch));
+    change->costs[side] = bt_add_times(change->costs[side], bt_hitch_cost(hitch));
     if (occasion->from == occasion->to || hitch->start >= occasion->to) {
         *occasion = (struct bt_range){hitch->start, hitch->start + OCCASION};
         change->occasions[side]++;
     }
 }
 
-static bool count_hitches(struct framer *framer, const struct framed_run *run,
+static bool count_hitches(struct bt_framer *framer, const struct bt_framed_run *run,
                           struct bt_hitch_groups *groups)
 {
     struct bt_frame_diff *frames = framer->frames;
@@ -332,7 +220,7 @@ static int compare_causes(const void *first, const void *second, void *frames)
     return order ? order : strcmp(causes[0]->title, causes[1]->title);
 }
 
-static bool compare_hitches(struct framer *framer)
+static bool compare_hitches(struct bt_framer *framer)
 {
     struct bt_frame_diff *frames = framer->frames;
     BT_CLEANUP(bt_hitch_groups_deinit) struct bt_hitch_groups groups = {0};
@@ -366,7 +254,8 @@ bool bt_frame_diff_init(struct bt_frame_diff *frames, const struct bt_diff *diff
     *frames = (struct bt_frame_diff){0};
     if (sides[0].instances)
         return true;
-    BT_CLEANUP(forget_runs) struct framer framer = {frames, .progress = progress, .error = error};
+    BT_CLEANUP(forget_runs)
+    struct bt_framer framer = {frames, .progress = progress, .error = error};
     size_t with_frames = 0;
     if (!list_runs(&framer, diff, sides, &with_frames))
         return false;
@@ -380,11 +269,9 @@ bool bt_frame_diff_init(struct bt_frame_diff *frames, const struct bt_diff *diff
                          "frame times are not compared, since not every side has frames");
         return true;
     }
-    note_unlike_stretches(&framer);
+    bt_framer_survey(&framer);
     measure(&framer);
-    note_hangs(&framer);
-    note_time_without_frames(&framer);
-    note_load(&framer);
+    bt_framer_note_omissions(&framer);
     return compare_hitches(&framer);
 }
 

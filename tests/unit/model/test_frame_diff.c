@@ -164,6 +164,10 @@ UNIT_TEST(a_busier_machine_is_not_blamed_on_the_program)
     assert_contains(compared.summary.headline, "Worse, but the load on the CPUs differed too");
     assert_contains(compared.frames.notes.items[0],
                     "for 0% of its time at work before, and for 50%");
+    AUTO_COMPARED quiet = COMPARE((100), (100, .slower = 2));
+    assert_int_equal(quiet.frames.median.trend, BT_TREND_GREW);
+    AUTO_COMPARED busy = COMPARE((100, .preempted = 12), (100, .preempted = 15));
+    assert_string_equal(busy.frames.median.doubt, "within the noise");
 }
 
 UNIT_TEST(runs_add_up_to_what_one_cannot_show)
