@@ -48,7 +48,8 @@ static void draw_marks(struct bt_pen *pen, const struct bt_histogram *histogram,
         double duration = side ? changes[i]->after : changes[i]->before;
         double x = round(bt_histogram_place(histogram, duration) * area.width);
         double width = bt_pen_text_width(pen, labels[i]);
-        double left = fmin(fmax(x - width / 2, free_from + GAP), area.width - width);
+        double left =
+            fmin(fmax(x - width * (i ? 0.25 : 0.85), free_from + GAP), area.width - width);
         bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_TEXT, 0.55F), x, area.y + line, 1,
                     area.height - line);
         if (left >= free_from + GAP && left <= x + GAP)

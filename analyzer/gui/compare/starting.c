@@ -2,11 +2,8 @@
 
 #include "analyzer/gui/actions.h"
 #include "analyzer/gui/compare/compare_view.h"
-#include "analyzer/gui/support/forms.h"
-#include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/views/capture_view.h"
-#include "analyzer/gui/widgets/controls.h"
 #include "analyzer/model/diff/typical.h"
 
 #include <inttypes.h>
@@ -57,9 +54,8 @@ void bt_compare_use_as_before(struct bt_workspace *workspace)
     bt_actions_update(workspace);
     BT_AUTO_FREE char *title = bt_compare_side_title(side);
     bt_notice_show(workspace->notice, BT_NOTICE_SUCCESS,
-                   "Before is %s. Select something else, here or in another tab, and press "
-                   "Compare with Before.",
-                   title);
+                   "Before is %s. Now select something else, here or in another tab.", title);
+    bt_notice_offer(workspace->notice, "Compare with Before", "win.compare-with-before", NULL);
 }
 
 void bt_compare_with_before(struct bt_workspace *workspace)
@@ -77,18 +73,15 @@ void bt_compare_with_before(struct bt_workspace *workspace)
     bt_compare_side_deinit(&sides[BT_AFTER]);
 }
 
-GtkWidget *bt_compare_buttons_new(void)
+GtkWidget *bt_compare_menu_new(void)
 {
-    GtkWidget *box = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 6);
-    GtkWidget *use = bt_pack(box, bt_action_button_new("Use as Before", "win.use-as-before"));
-    GtkWidget *compare =
-        bt_pack(box, bt_action_button_new("Compare with Before", "win.compare-with-before"));
-    g_object_set(use, "focus-on-click", FALSE, "tooltip-text",
-                 "Keep this selection, to compare another with it (Ctrl+B)", NULL);
-    g_object_set(compare, "focus-on-click", FALSE, "tooltip-text",
-                 "Compare this selection with the one that was kept (Ctrl+Shift+B)", NULL);
-    g_object_bind_property(compare, "sensitive", compare, "visible", G_BINDING_SYNC_CREATE);
-    return box;
+    g_autoptr(GMenu) menu = g_menu_new();
+    g_menu_append(menu, "Use as _Before", "win.use-as-before");
+    g_menu_append(menu, "Compare _with Before", "win.compare-with-before");
+    g_menu_append(menu, "Two _Captures…", "win.compare");
+    return g_object_new(GTK_TYPE_MENU_BUTTON, "name", "compare", "label", "Compare", "menu-model",
+                        menu, "focus-on-click", FALSE, "tooltip-text",
+                        "Compare this selection with another", NULL);
 }
 
 /* ---- Hitches and a typical frame. ---- */

@@ -12,8 +12,8 @@ void bt_compare_open(struct bt_workspace *workspace, const struct bt_compare_sid
 void bt_compare_use_as_before(struct bt_workspace *workspace);
 void bt_compare_with_before(struct bt_workspace *workspace);
 bool bt_compare_has_before(const struct bt_workspace *workspace);
-/* A button for each, for a tab's bar. */
-GtkWidget *bt_compare_buttons_new(void);
+/* A menu of those, for a tab's bar. */
+GtkWidget *bt_compare_menu_new(void);
 
 /* Opens, a moment later, a comparison of the ordinary frames around some hitches with those.
  * `widget` is in their capture's tab, and `source` is what found them. Copies what it needs. */

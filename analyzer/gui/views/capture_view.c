@@ -136,7 +136,7 @@ static GtkWidget *new_views(BtCaptureView *view)
     BtScope *scope = view->parts.scope;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
     GtkWidget *bar = bt_pack(column, bt_selection_bar_new(scope));
-    gtk_box_insert_child_after(GTK_BOX(bar), bt_compare_buttons_new(),
+    gtk_box_insert_child_after(GTK_BOX(bar), bt_compare_menu_new(),
                                gtk_widget_get_first_child(bar));
     add_warnings_button(view, bar);
     if (view->parts.hitches) {
