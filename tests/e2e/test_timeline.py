@@ -35,8 +35,9 @@ def wait_for_report(app, machine, capture, *options):
     assert expected
 
     def shown(rows):
-        return [(row["Name"], figure(row["Deep Time"]), figure(row["Shallow Time"]),
-                 figure(row["Samples"])) for row in rows]
+        """Without what tells namesakes apart, as in `make [calls.c]`."""
+        return [(re.sub(r" \[.*\]$", "", row["Name"]), figure(row["Deep Time"]),
+                 figure(row["Shallow Time"]), figure(row["Samples"])) for row in rows]
     seen = shown(wait_for_table(
         app, "function-table", lambda rows: shown(rows) == expected[:len(rows)], f"{expected}"))
     while len(seen) < len(expected):

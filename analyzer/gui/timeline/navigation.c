@@ -56,7 +56,7 @@ static void describe(BtTimeline *timeline)
         g_string_append_printf(text, " %s%s;", timeline->lanes->lanes.items[picture->lane].title,
                                picture->lane == timeline->cursor ? " (current)" : "");
     uint32_t blamed = timeline->scope->revealed.function_stack;
-    if (blamed)
+    if (timeline->stacks[blamed].level)
         g_string_append_printf(
             text, " Blamed: %s.",
             bt_function_name(timeline->scope->capture, timeline->stacks[blamed].function));
@@ -241,14 +241,4 @@ void bt_timeline_reveal_lane(BtTimeline *timeline, size_t lane, uint32_t level)
     double top = row->top + (double)MIN(level, row->levels) * rows->line;
     double bottom = fmin(row->top + row->height, top + 3 * rows->line);
     gtk_adjustment_clamp_page(timeline->down, top - rows->pinned_height, bottom);
-}
-
-void bt_timeline_reveal_chain(BtTimeline *timeline)
-{
-    double top, bottom, pinned = timeline->rows.pinned_height;
-    if (!bt_timeline_gather_chain(timeline, &top, &bottom))
-        return;
-    bt_timeline_refresh(timeline);
-    if (top < bottom)
-        gtk_adjustment_clamp_page(timeline->down, top - pinned, bottom);
 }

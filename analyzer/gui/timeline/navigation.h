@@ -16,5 +16,3 @@ void bt_timeline_show_range(BtTimeline *timeline, struct bt_range range, double 
 void bt_timeline_bring_into_sight(BtTimeline *timeline, struct bt_range range);
 /* Scrolls to a level of a lane, unfolding what hides it. */
 void bt_timeline_reveal_lane(BtTimeline *timeline, size_t lane, uint32_t level);
-/* Scrolls to the threads that the chosen hitch's arrows join, folding others if need be. */
-void bt_timeline_reveal_chain(BtTimeline *timeline);

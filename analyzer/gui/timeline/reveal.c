@@ -1,5 +1,6 @@
 #include "analyzer/gui/timeline/reveal.h"
 
+#include "analyzer/gui/timeline/arrows.h"
 #include "analyzer/gui/timeline/navigation.h"
 #include "analyzer/gui/timeline/trunks.h"
 
@@ -12,10 +13,10 @@
 #define USUAL_ROWS 6
 #define MOST_ROWS 14
 
+/* Of a lane that has been revealed. */
 static const struct bt_lane_row *row_of(const BtTimeline *timeline, size_t lane)
 {
-    size_t index = lane == BT_NO_LANE ? BT_NO_ROW : bt_rows_index_of(&timeline->rows, lane);
-    return index == BT_NO_ROW ? NULL : &timeline->rows.shown.items[index];
+    return &timeline->rows.shown.items[bt_rows_index_of(&timeline->rows, lane)];
 }
 
 /* Gives the lane the room that is left under `top`, and the trunk that suits it. */
@@ -72,32 +73,22 @@ void bt_timeline_show_chosen(BtTimeline *timeline)
         bt_timeline_show_range(timeline, place->range, viewport->width / NARROWEST_STAY / 2);
 }
 
-/* Of the hitch's thread, and of those of its chain that lie above it. */
-static int top_of_threads(const BtTimeline *timeline, int top)
-{
-    const struct bt_chain *chain = &timeline->scope->chain;
-    for (size_t i = 0; i <= chain->count; i++) {
-        uint32_t thread = i ? chain->links[i - 1].thread : timeline->scope->revealed.thread;
-        const struct bt_lane_row *row =
-            row_of(timeline, bt_rows_lane_of(&timeline->rows, thread, BT_LANE_THREAD));
-        if (row && row->top >= timeline->rows.pinned_height)
-            top = MIN(top, row->top);
-    }
-    return top;
-}
-
 void bt_timeline_reveal_hitch(BtTimeline *timeline)
 {
     const struct bt_hitch_place *place = &timeline->scope->revealed;
-    if (!timeline->lanes || !place->thread)
+    struct bt_rows *rows = &timeline->rows;
+    double first, last;
+    if (!bt_timeline_gather_chain(timeline, &first, &last))
         return;
-    bt_timeline_reveal_chain(timeline);
-    size_t lane = bt_rows_lane_of(&timeline->rows, place->thread, BT_LANE_STACKS);
+    bt_timeline_refresh(timeline);
+    if (first < last)
+        gtk_adjustment_clamp_page(timeline->down, first - rows->pinned_height, last);
+    size_t lane = bt_rows_lane_of(rows, place->thread, BT_LANE_STACKS);
     if (lane == BT_NO_LANE || !place->function_stack)
         return;
-    bt_rows_reveal(&timeline->rows, lane, 0);
-    bt_rows_set_unfolded(&timeline->rows, lane, false);
-    int top = top_of_threads(timeline, row_of(timeline, lane)->top);
+    bt_rows_reveal(rows, lane, 0);
+    bt_rows_set_unfolded(rows, lane, false);
+    int top = (int)MIN(first, row_of(timeline, lane)->top);
     fit_lane(timeline, lane, top, place->function_stack, place->hottest_stack);
     /* The keys go on acting where they did. */
     size_t cursor = timeline->cursor;
@@ -105,11 +96,9 @@ void bt_timeline_reveal_hitch(BtTimeline *timeline)
     timeline->cursor = cursor;
 }
 
-void bt_timeline_set_folds_trunks(BtTimeline *timeline, bool folds)
+static void on_trunks_toggled(BtTimeline *timeline, GtkCheckButton *button)
 {
-    if (folds == timeline->folds_trunks)
-        return;
-    timeline->folds_trunks = folds;
+    timeline->folds_trunks = gtk_check_button_get_active(button);
     bt_timeline_forget_trunks(timeline, BT_NO_LANE);
     bt_timeline_reveal_hitch(timeline);
     bt_timeline_refresh(timeline);
@@ -117,5 +106,17 @@ void bt_timeline_set_folds_trunks(BtTimeline *timeline, bool folds)
 
 void bt_timeline_toggle_trunks(BtTimeline *timeline, G_GNUC_UNUSED int direction)
 {
-    bt_timeline_set_folds_trunks(timeline, !timeline->folds_trunks);
+    gtk_check_button_set_active(GTK_CHECK_BUTTON(timeline->trunks_toggle), !timeline->folds_trunks);
+}
+
+GtkWidget *bt_timeline_trunks_toggle_new(BtTimeline *timeline)
+{
+    timeline->folds_trunks = true;
+    timeline->trunks_toggle = g_object_new(
+        GTK_TYPE_CHECK_BUTTON, "label", "Fold trunks", "name", "fold-trunks", "active", TRUE,
+        "focus-on-click", FALSE, "halign", GTK_ALIGN_END, "hexpand", TRUE, "tooltip-text",
+        "Show the frames that a thread's stacks share as one row (T)", NULL);
+    g_signal_connect_swapped(timeline->trunks_toggle, "toggled", G_CALLBACK(on_trunks_toggled),
+                             timeline);
+    return timeline->trunks_toggle;
 }

@@ -13,4 +13,5 @@ void bt_timeline_show_chosen(BtTimeline *timeline);
 /* Folds and scrolls to the chosen hitch's chain and its blamed code, if there is one. */
 void bt_timeline_reveal_hitch(BtTimeline *timeline);
 
-void bt_timeline_set_folds_trunks(BtTimeline *timeline, bool folds);
+/* The tick box that decides whether trunks are folded, as they are at first. */
+GtkWidget *bt_timeline_trunks_toggle_new(BtTimeline *timeline);

@@ -9,7 +9,7 @@
 
 /* An occurrence narrower than this is zoomed to, with so many of its lengths on either side. */
 #define NARROWEST_OCCURRENCE 6
-#define OCCURRENCE_CONTEXT 8
+#define OCCURRENCE_CONTEXT 3
 
 struct searching {
     BtTimeline *timeline;

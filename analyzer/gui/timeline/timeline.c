@@ -77,19 +77,22 @@ static void add_legend(BtTimeline *timeline)
     const uint32_t *notices = lanes->notices;
     bool is_used[BT_COLOUR_END] = {
         [BT_COLOUR_SAMPLE] = lanes->sampling_interval > 0,
-        [BT_COLOUR_BLAMED] = lanes->sampling_interval > 0,
         [BT_COLOUR_GPU_TIME] = lanes->gpu_frames.count,
         [BT_COLOUR_TRIGGER] = notices[BT_MARK_TRIGGER],
         [BT_COLOUR_LOST] = notices[BT_MARK_LOST_SAMPLES] || notices[BT_MARK_LOST_ZONES] ||
                            notices[BT_MARK_THROTTLED] || notices[BT_MARK_EVICTED],
         [BT_COLOUR_SUSPEND] = notices[BT_MARK_SUSPEND],
     };
+    bool has_stacks = false;
     bt_array_for_each(lane, &lanes->lanes) {
+        has_stacks |= lane->kind == BT_LANE_STACKS;
         /* A thread may have samples alone. */
         bool lacks_states = lane->kind == BT_LANE_THREAD && !lane->track;
         for (const enum bt_colour *colour = bt_lane_type_of(lane)->legend; *colour; colour++)
             is_used[lane->is_gpu ? BT_COLOUR_GPU : *colour] |= !lacks_states;
     }
+    is_used[BT_COLOUR_BLAMED] = has_stacks;
+    gtk_widget_set_visible(timeline->trunks_toggle, has_stacks);
     enum bt_colour colours[BT_COLOUR_END] = {0};
     for (size_t colour = 0, count = 0; colour < BT_COLOUR_END; colour++) {
         if (is_used[colour])
@@ -138,7 +141,6 @@ GtkWidget *bt_timeline_new(BtScope *scope)
     BtTimeline *timeline = g_object_new(BT_TYPE_TIMELINE, NULL);
     GtkWidget *widget = GTK_WIDGET(timeline);
     timeline->scope = g_object_ref(scope);
-    timeline->folds_trunks = true;
     timeline->on_lanes = on_lanes;
     timeline->on_moved = bt_timeline_toolbar_update;
     timeline->data = g_atomic_rc_box_new0(struct bt_timeline_data);
@@ -157,6 +159,7 @@ GtkWidget *bt_timeline_new(BtScope *scope)
     gtk_widget_set_parent(new_tracks(timeline), widget);
     GtkWidget *footer = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0);
     gtk_widget_add_css_class(footer, "view-footer");
+    bt_pack(footer, bt_timeline_trunks_toggle_new(timeline));
     gtk_widget_set_parent(footer, widget);
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), timeline);
 

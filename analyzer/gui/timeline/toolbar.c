@@ -1,7 +1,6 @@
 #include "analyzer/gui/timeline/toolbar.h"
 
 #include "analyzer/gui/support/labels.h"
-#include "analyzer/gui/timeline/reveal.h"
 #include "analyzer/gui/timeline/search.h"
 #include "analyzer/gui/timeline/state.h"
 #include "analyzer/gui/timeline/track_controls.h"
@@ -89,21 +88,6 @@ static GtkWidget *with_magnifier(GtkWidget *button, bool has_plus)
     return button;
 }
 
-static void on_trunks_toggled(BtTimeline *timeline, GtkCheckButton *button)
-{
-    bt_timeline_set_folds_trunks(timeline, gtk_check_button_get_active(button));
-}
-
-static GtkWidget *new_trunks_toggle(BtTimeline *timeline)
-{
-    GtkWidget *toggle =
-        g_object_new(GTK_TYPE_CHECK_BUTTON, "label", "Fold trunks", "name", "fold-trunks", "active",
-                     timeline->folds_trunks, "focus-on-click", FALSE, "tooltip-text",
-                     "Show the frames that a thread's stacks share as one row (T)", NULL);
-    g_signal_connect_swapped(toggle, "toggled", G_CALLBACK(on_trunks_toggled), timeline);
-    return toggle;
-}
-
 GtkWidget *bt_timeline_toolbar_new(BtTimeline *timeline)
 {
     GtkWidget *bar = bt_bar_new();
@@ -113,7 +97,6 @@ GtkWidget *bt_timeline_toolbar_new(BtTimeline *timeline)
     timeline->zoom_in = with_magnifier(add_button(timeline, bar, "zoom-in", "Zoom In (+)"), true);
     add_button(timeline, bar, "zoom-all", "Show the Whole Capture (0)");
     timeline->scale = bt_pack(bar, new_scale_choice(timeline));
-    timeline->trunks_toggle = bt_pack(bar, new_trunks_toggle(timeline));
     timeline->interval = bt_pack(bar, bt_label_new(NULL, "dim-label"));
     g_object_set(timeline->interval, "name", "sampling-interval", "hexpand", TRUE, "ellipsize",
                  PANGO_ELLIPSIZE_END, "margin-start", 6, NULL);
@@ -132,6 +115,7 @@ static void state_interval(BtTimeline *timeline, int64_t division)
     g_autofree char *text =
         g_strdup_printf("One sample every %s%s", bt_show_duration((double)interval).text, caveat);
     gtk_label_set_text(GTK_LABEL(timeline->interval), interval ? text : "No samples");
+    bt_tooltip_set(timeline->interval, interval ? text : "");
 }
 
 void bt_timeline_toolbar_update(BtTimeline *timeline)
@@ -143,7 +127,6 @@ void bt_timeline_toolbar_update(BtTimeline *timeline)
     guint count = g_list_model_get_n_items(gtk_drop_down_get_model(GTK_DROP_DOWN(timeline->scale)));
     gtk_drop_down_set_selected(GTK_DROP_DOWN(timeline->scale), MIN(position, count - 1));
     bt_timeline_track_controls_update(timeline);
-    gtk_check_button_set_active(GTK_CHECK_BUTTON(timeline->trunks_toggle), timeline->folds_trunks);
     if (timeline->lanes)
         state_interval(timeline, division);
 }

@@ -4,7 +4,7 @@
 
 #include <fnmatch.h>
 
-/* These are shell patterns in which `*` also matches a slash. */
+/* These are shell patterns whose only wildcard is `*`, which also matches a slash. */
 static const char *const system_libraries[] = {
     "/lib/*",       "/lib32/*", "/lib64/*",          "/usr/lib*", "/run/host/*",
     "/nix/store/*", "\\[*",     "*/steam-runtime/*", NULL,
@@ -25,11 +25,19 @@ static const char *const runtime_names[] = {
     "_start", "__*", "_IO_*", "_int_*", "_dl_*", "*@plt", "std::*", "core::*", "alloc::*", NULL,
 };
 
+/* fnmatch is slow, and the window asks for each box that it draws. */
+static bool may_match(const char *pattern, const char *text)
+{
+    const char *plain = pattern + (*pattern == '*' || *pattern == '\\');
+    size_t length = strcspn(plain, "*");
+    return *pattern == '*' ? memmem(text, strlen(text), plain, length) != NULL
+                           : strncmp(text, plain, length) == 0;
+}
+
 static bool matches_any(const char *const *patterns, const char *text)
 {
     for (; *patterns; patterns++) {
-        bool may_match = **patterns == *text || **patterns == '*' || **patterns == '\\';
-        if (may_match && fnmatch(*patterns, text, 0) == 0)
+        if (may_match(*patterns, text) && fnmatch(*patterns, text, 0) == 0)
             return true;
     }
     return false;

@@ -7,19 +7,19 @@
 #define TAG_POINT 6.0
 #define TAG_INSET 5
 
-static bool is_in_hitch(const struct bt_stroke *stroke, const struct bt_box *box)
+bool bt_box_is_in_hitch(const struct bt_stroke *stroke, const struct bt_box *box)
 {
     const BtScope *scope = stroke->timeline->scope;
     struct bt_range hitch = bt_scope_range_to_show(scope);
-    return scope->revealed.function_stack && stroke->lane->kind == BT_LANE_STACKS &&
-           stroke->lane->thread == scope->revealed.thread && box->start < hitch.to &&
-           box->end > hitch.from;
+    return stroke->timeline->stacks[scope->revealed.function_stack].level &&
+           stroke->lane->kind == BT_LANE_STACKS && stroke->lane->thread == scope->revealed.thread &&
+           box->start < hitch.to && box->end > hitch.from;
 }
 
 bool bt_box_is_blamed(const struct bt_stroke *stroke, const struct bt_box *box)
 {
     const BtTimeline *timeline = stroke->timeline;
-    return is_in_hitch(stroke, box) && !box->is_fold &&
+    return bt_box_is_in_hitch(stroke, box) && !box->is_fold &&
            box->function == timeline->stacks[timeline->scope->revealed.function_stack].function;
 }
 
@@ -28,7 +28,7 @@ static bool is_on_path(const struct bt_stroke *stroke, const struct bt_box *box)
     const struct bt_shown_stack *stacks = stroke->timeline->stacks;
     /* A shorter fold is where a stack has left the path. */
     uint32_t levels = stacks[box->is_fold ? stroke->picture->trunk : box->stack].level;
-    return is_in_hitch(stroke, box) &&
+    return bt_box_is_in_hitch(stroke, box) &&
            bt_stacks_shared(stacks, box->stack, stroke->timeline->scope->revealed.hottest_stack) ==
                levels;
 }

@@ -3,6 +3,8 @@
 
 #include "analyzer/gui/timeline/lanes/lane.h"
 
+/* Whether it is among the stacks of a chosen hitch that has blamed code. */
+bool bt_box_is_in_hitch(const struct bt_stroke *stroke, const struct bt_box *box);
 /* Whether the box is of the blamed function, or of the frame that hides it, within the hitch. */
 bool bt_box_is_blamed(const struct bt_stroke *stroke, const struct bt_box *box);
 

@@ -10,8 +10,6 @@
 #define SPARSE_SAMPLE_PIXELS 40
 /* The length of a box with fewer is mostly chance, and is left to its card. */
 #define FEWEST_TIMED_SAMPLES 3
-/* Where a pixel holds more, a box mostly joins calls that have nothing to do with each other. */
-#define MOST_TIMED_SAMPLES_IN_PIXEL 5
 
 static GdkRGBA box_colour(const struct bt_stroke *stroke, const struct bt_box *box)
 {
@@ -58,8 +56,11 @@ static char *length_text(const struct bt_stroke *stroke, const struct bt_box *bo
     /* The wait is exact, but the call may have begun before it. */
     if (has_exact_edges(stroke->capture, stroke->lane, box))
         return g_strconcat("blocked ", bt_show_duration((double)box->waited).text, NULL);
+    /* Where most samples are not drawn, a box joins calls that those would have told apart. Within
+     * a hitch, their sum is still what matters. */
+    bool is_joined = box->is_estimate && timeline->picture.grain > interval;
     if ((box->count < FEWEST_TIMED_SAMPLES && box->waited < length / 2) ||
-        (box->is_estimate && timeline->picture.grain > MOST_TIMED_SAMPLES_IN_PIXEL * interval))
+        (is_joined && !bt_box_is_in_hitch(stroke, box)))
         return NULL;
     return g_strdup(bt_show_estimate(length, MAX(interval, timeline->picture.grain)).text);
 }
