@@ -11,6 +11,8 @@
 #define MOST_COUNTED 10000
 #define HEAD 6.0
 #define LEAST_BEND 14.0
+#define WEAK_ALPHA 0.55F
+#define ALPHA_OVER_TEXT 0.18F
 /* Cairo's coordinates are fixed-point. */
 #define FURTHEST 20000.0
 
@@ -40,29 +42,40 @@ static bool place(const BtTimeline *timeline, const struct bt_arrow_end *end,
     return true;
 }
 
+static void draw_line(const BtTimeline *timeline, struct bt_pen *pen, struct arrow_point from,
+                      struct arrow_point to, GdkRGBA colour, double width)
+{
+    double bend = fmin(fmax((to.x - from.x) / 2, LEAST_BEND), 6 * LEAST_BEND);
+    double rise = from.y == to.y ? timeline->rows.line * 0.8 : 0;
+    bt_pen_use(pen, colour);
+    cairo_set_line_width(pen->cr, width);
+    cairo_move_to(pen->cr, from.x, from.y);
+    cairo_curve_to(pen->cr, from.x + bend, from.y + rise, to.x - HEAD - bend, to.y + rise,
+                   to.x - HEAD, to.y);
+    cairo_stroke(pen->cr);
+}
+
+/* The line passes behind texts. Over them go its ends, and a trace for the eye to follow. */
 static void draw_flow(const BtTimeline *timeline, struct bt_pen *pen, const struct bt_arrow *arrow,
-                      bool is_strong)
+                      bool is_strong, bool is_over_texts)
 {
     struct arrow_point from, to;
     if (!place(timeline, &arrow->from, &from) || !place(timeline, &arrow->to, &to))
         return;
-    cairo_t *cr = pen->cr;
-    double bend = fmin(fmax((to.x - from.x) / 2, LEAST_BEND), 6 * LEAST_BEND);
-    double rise = from.y == to.y ? timeline->rows.line * 0.8 : 0;
-    GdkRGBA colour = is_strong ? bt_colour(BT_COLOUR_TEXT) : bt_colour_faded(BT_COLOUR_TEXT, 0.55F);
-    for (int is_halo = is_strong; is_halo >= 0; is_halo--) {
-        bt_pen_use(pen, is_halo ? bt_colour(BT_COLOUR_BACKGROUND) : colour);
-        cairo_set_line_width(cr, is_halo ? 3.5 : is_strong ? 1.5 : 1);
-        cairo_move_to(cr, from.x, from.y);
-        cairo_curve_to(cr, from.x + bend, from.y + rise, to.x - HEAD - bend, to.y + rise,
-                       to.x - HEAD, to.y);
-        cairo_stroke(cr);
+    GdkRGBA colour = bt_colour_faded(BT_COLOUR_TEXT, is_strong ? 1 : WEAK_ALPHA);
+    if (!is_over_texts) {
+        if (is_strong)
+            draw_line(timeline, pen, from, to, bt_colour(BT_COLOUR_BACKGROUND), 3.5);
+        draw_line(timeline, pen, from, to, colour, is_strong ? 1.5 : 1);
+        return;
     }
-    cairo_arc(cr, from.x, from.y, 2, 0, 2 * G_PI);
-    cairo_move_to(cr, to.x, to.y);
-    cairo_rel_line_to(cr, -HEAD, -HEAD * 0.55);
-    cairo_rel_line_to(cr, 0, HEAD * 1.1);
-    cairo_fill(cr);
+    draw_line(timeline, pen, from, to, bt_colour_faded(BT_COLOUR_TEXT, ALPHA_OVER_TEXT), 1);
+    bt_pen_use(pen, colour);
+    cairo_arc(pen->cr, from.x, from.y, 2, 0, 2 * G_PI);
+    cairo_move_to(pen->cr, to.x, to.y);
+    cairo_rel_line_to(pen->cr, -HEAD, -HEAD * 0.55);
+    cairo_rel_line_to(pen->cr, 0, HEAD * 1.1);
+    cairo_fill(pen->cr);
 }
 
 static bool is_within(int64_t time, struct bt_range range)
@@ -92,8 +105,14 @@ static size_t count_in(const BtTimeline *timeline, struct bt_range range)
 static void draw_all_in(const BtTimeline *timeline, struct bt_pen *pen, struct bt_range range,
                         bool is_strong)
 {
-    for (const struct bt_arrow *arrow = NULL; (arrow = next_in(timeline, range, arrow));)
-        draw_flow(timeline, pen, arrow, is_strong);
+    for (int is_over_texts = 0; is_over_texts < 2; is_over_texts++) {
+        cairo_save(pen->cr);
+        if (!is_over_texts)
+            bt_pen_spare_texts(pen);
+        for (const struct bt_arrow *arrow = NULL; (arrow = next_in(timeline, range, arrow));)
+            draw_flow(timeline, pen, arrow, is_strong, is_over_texts);
+        cairo_restore(pen->cr);
+    }
 }
 
 static char *count_text(size_t count)
@@ -120,8 +139,6 @@ void bt_timeline_draw_flows(const BtTimeline *timeline, struct bt_pen *pen, doub
     cairo_save(pen->cr);
     cairo_rectangle(pen->cr, 0, top, timeline->viewport.width, height - top);
     cairo_clip(pen->cr);
-    cairo_save(pen->cr);
-    bt_pen_spare_texts(pen);
     struct bt_range view = bt_viewport_range(&timeline->viewport);
     struct bt_range selected = timeline->scope->selection.range;
     size_t count = count_in(timeline, view);
@@ -129,7 +146,6 @@ void bt_timeline_draw_flows(const BtTimeline *timeline, struct bt_pen *pen, doub
         draw_all_in(timeline, pen, view, false);
     if (bt_scope_has_range(timeline->scope) && count_in(timeline, selected) <= MOST_SELECTED)
         draw_all_in(timeline, pen, selected, true);
-    cairo_restore(pen->cr);
     if (count > MOST_IN_VIEW)
         draw_hint(timeline, pen, count, height);
     cairo_restore(pen->cr);

@@ -66,7 +66,8 @@ static void draw_graph(const BtTimeline *timeline, struct bt_pen *pen,
         double height = ceil(height_at(strip, x, whole->width) * (bottom - 2));
         cairo_rectangle(pen->cr, x, bottom - height, 1, height);
     }
-    bt_pen_use(pen, bt_colour_faded(strip->has_frames ? BT_COLOUR_FRAME : BT_COLOUR_RUNNING, 0.8F));
+    bt_pen_use(pen, strip->has_frames ? bt_colour(BT_COLOUR_FRAME)
+                                      : bt_colour_faded(BT_COLOUR_RUNNING, 0.5F));
     cairo_fill(pen->cr);
 
     bt_array_for_each(notice, &strip->notices) {

@@ -21,26 +21,23 @@ static size_t column_of(struct bt_range whole, int64_t time)
     return (size_t)fmin(fmax(share * BT_STRIP_COLUMNS, 0), BT_STRIP_COLUMNS - 1);
 }
 
-static void add_span(struct bt_strip *strip, struct bt_range whole, struct bt_range span,
-                     double height)
+static void add_frames(struct bt_strip *strip, struct bt_range whole, const struct bt_lane *lane,
+                       const struct bt_bundle *frames)
 {
-    for (size_t i = column_of(whole, span.from); i <= column_of(whole, span.to); i++)
-        strip->heights[i] = fmaxf(strip->heights[i], (float)height);
+    float height = (float)bt_frame_height(lane, (double)frames->chief.duration);
+    for (size_t i = column_of(whole, frames->start); i <= column_of(whole, frames->end); i++)
+        strip->heights[i] = fmaxf(strip->heights[i], height);
 }
 
-/* A sample stands for an interval, which in a short capture is several columns. */
-static void add_samples(struct bt_strip *strip, const struct bt_lanes *lanes,
-                        const struct bt_bundle *bundle)
+/* Spreads `amount` over the span, some of which may lie outside the capture. */
+static void add_load(struct bt_strip *strip, struct bt_range whole, struct bt_range span,
+                     double amount)
 {
-    struct bt_range whole = lanes->whole;
-    int64_t from = bundle->start - lanes->sampling_interval / 2;
-    int64_t to = bundle->end + lanes->sampling_interval / 2;
-    size_t first = column_of(whole, from), end = BT_MAX(column_of(whole, to), first + 1);
-    /* Of the time that it stands for, some may lie outside the capture. */
+    size_t first = column_of(whole, span.from), end = BT_MAX(column_of(whole, span.to), first + 1);
     double columns =
-        ((double)to - (double)from) / (double)(whole.to - whole.from) * BT_STRIP_COLUMNS;
+        ((double)span.to - (double)span.from) / (double)(whole.to - whole.from) * BT_STRIP_COLUMNS;
     for (size_t i = first; i < end; i++)
-        strip->heights[i] += (float)(bundle->count / fmax(floor(columns), (double)(end - first)));
+        strip->heights[i] += (float)(amount / fmax(floor(columns), (double)(end - first)));
 }
 
 static void list_lanes(const struct bt_lanes *lanes, enum bt_lane_kind kind, size_t most,
@@ -64,16 +61,15 @@ void bt_strip_init(struct bt_strip *strip, struct bt_painter *painter, const str
                    &picture);
     bt_paint(painter, &picture);
     bt_array_for_each(lane, &picture.lanes) {
-        for (size_t i = 0; strip->has_frames && i < lane->events.count; i++) {
-            const struct bt_bundle *bundle = &lane->events.items[i];
-            add_span(
-                strip, whole, (struct bt_range){bundle->start, bundle->end},
-                bt_frame_height(&lanes->lanes.items[lane->lane], (double)bundle->chief.duration));
-        }
+        for (size_t i = 0; strip->has_frames && i < lane->events.count; i++)
+            add_frames(strip, whole, &lanes->lanes.items[lane->lane], &lane->events.items[i]);
+        int64_t reach = lanes->sampling_interval / 2;
         bt_array_for_each(bundle, &lane->samples)
-            add_samples(strip, lanes, bundle);
+            add_load(strip, whole, (struct bt_range){bundle->start - reach, bundle->end + reach},
+                     bundle->count);
         bt_array_for_each(box, &lane->boxes)
-            add_span(strip, whole, (struct bt_range){box->start, box->end}, 1);
+            add_load(strip, whole, (struct bt_range){box->start, box->end},
+                     (double)box->end - (double)box->start);
     }
     float highest = 0;
     for (size_t i = 0; i < BT_STRIP_COLUMNS; i++)
