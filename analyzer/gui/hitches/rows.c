@@ -180,6 +180,7 @@ static void set_up_row(BtHitchesPanel *panel, GtkListItem *item)
                                                  INDENT, "valign", GTK_ALIGN_START, NULL));
     GtkWidget *lines = bt_pack(child, gtk_box_new(GTK_ORIENTATION_VERTICAL, 1));
     widgets->cause = bt_pack(lines, new_cut_label("hitch-title"));
+    g_object_set(widgets->cause, "wrap", TRUE, "wrap-mode", PANGO_WRAP_WORD_CHAR, "lines", 2, NULL);
     GtkWidget *line = bt_pack(lines, gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 8));
     /* The figure comes first, since beside a function's name it would read as that one's. */
     widgets->figure = bt_pack(line, bt_label_new(NULL, NULL));
