@@ -58,7 +58,7 @@ bool bt_trunks_any_closed(const struct bt_trunks *trunks);
 /* Opens them all if any is closed, and else closes them. */
 void bt_trunks_toggle(struct bt_trunks *trunks);
 
-#define BT_MOST_FOLDED_NAMES 40 /* in a tooltip */
+#define BT_MOST_FOLDED_NAMES 24 /* in a tooltip */
 
 /* `12 frames: _start › … › run`, with no more names than `most`. The caller frees it. */
 char *bt_fold_title(const struct bt_trunks *trunks, const struct bt_fold *fold, uint32_t most);

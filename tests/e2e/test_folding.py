@@ -90,7 +90,7 @@ def test_the_window_folds_collapses_and_exports_what_it_shows(machine, display, 
         app.wait_until_gone(node="popover")
         app.key("alt+k")
         app.click(node="modelbutton", shows="Hide Inlined Frames")
-        app.find(name="stacks", shows="inlined frames hidden, libz.so.1 collapsed")
+        app.find(name="stacks", tooltip="inlined frames hidden, libz.so.1 collapsed")
         app.wait_until_gone(node="popover")
 
         app.key("alt+5")

@@ -112,7 +112,11 @@ static void on_scope_changed(GtkWidget *button, unsigned changes)
     if (!(changes & BT_CHANGED_FOLDING))
         return;
     BT_AUTO_FREE char *words = bt_folding_describe(&scope->folding);
-    bt_label_show(choice->label, *words ? words : "whole");
+    /* The bar has no room for both in full. */
+    const char *brief = scope->folding.collapsed ? "collapsed, no inlined" : "no inlined";
+    bt_label_show(choice->label, scope->folding.hides_inlined ? brief : *words ? words : "whole");
+    bt_tooltip_set(button,
+                   *words ? words : "Hide inlined frames, or collapse a library to one frame");
     gtk_widget_set_visible(choice->undo, *words != '\0');
     (*words ? gtk_widget_add_css_class : gtk_widget_remove_css_class)(button, "in-force");
 }
@@ -126,7 +130,6 @@ void bt_folding_choice_add(GtkWidget *bar, BtScope *scope)
                  LONGEST_LABEL, NULL);
     GtkWidget *button = g_object_new(GTK_TYPE_MENU_BUTTON, "name", "stacks", "child", choice->label,
                                      "always-show-arrow", TRUE, "focus-on-click", FALSE, NULL);
-    bt_tooltip_set(button, "Hide inlined frames, or collapse a library to one frame");
     g_object_set_data_full(G_OBJECT(button), "choice", choice, destroy_choice);
     gtk_menu_button_set_create_popup_func(GTK_MENU_BUTTON(button), create_menu, choice, NULL);
 

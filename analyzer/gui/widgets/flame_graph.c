@@ -9,6 +9,7 @@
 
 /* A blamed box with less of the width is zoomed to. */
 #define LEAST_REVEALED_SHARE 0.25
+#define LONGEST_CARD_LINE 70 /* bytes */
 
 G_DEFINE_FINAL_TYPE(BtFlameGraph, bt_flame_graph, GTK_TYPE_WIDGET)
 
@@ -20,7 +21,14 @@ static void describe(BtFlameGraph *graph, uint32_t node, GString *lines)
     }
     BT_AUTO_FREE char *names = bt_flame_title(graph, node, BT_MOST_FOLDED_NAMES);
     g_autofree char *shown = bt_screen_text(names);
-    g_string_append_printf(lines, "%s\nClick to unfold\n", shown);
+    g_auto(GStrv) parts = g_strsplit(shown, " › ", -1);
+    size_t line_start = lines->len;
+    for (char **part = parts; *part; part++) {
+        if (part > parts && lines->len - line_start + strlen(*part) > LONGEST_CARD_LINE)
+            line_start = g_string_append_c(lines, '\n')->len;
+        g_string_append_printf(lines, part > parts ? " › %s" : "%s", *part);
+    }
+    g_string_append(lines, "\nClick to unfold\n");
 }
 
 static const char *heading_of(BtFlameGraph *graph, uint32_t node)
