@@ -106,7 +106,6 @@ def test_the_window_folds_collapses_and_exports_what_it_shows(machine, display, 
         app.pick("grouping", "By Binary")
         app.key("ctrl+e")
         app.click("Function table (CSV)")
-        app.pick("rows", "By Binary")
         output = machine.home / "binaries.csv"
         app.fill("output", output)
         app.key("Return")

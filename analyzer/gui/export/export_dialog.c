@@ -165,6 +165,8 @@ static void check_capture_in_front(struct export_dialog *export)
     g_object_set(item, "checked", TRUE, NULL);
     struct bt_selection *selection = &export->selection;
     bt_selection_copy(selection, bt_capture_view_selection(BT_CAPTURE_VIEW(page)));
+    gtk_drop_down_set_selected(GTK_DROP_DOWN(export->options.grouping),
+                               bt_capture_view_grouping(BT_CAPTURE_VIEW(page)));
     const struct bt_capture *capture = item->open->capture;
     struct bt_range range = selection->range;
     bool has_range = range.to != BT_ALL_TIME.to;

@@ -95,7 +95,6 @@ static void show_summary(BtCaptureView *view)
 
 static GtkWidget *new_notebook(BtCaptureView *view)
 {
-    static const char *const groupings[] = {"By Function", "By File", "By Line", "By Binary", NULL};
     struct bt_key_targets *parts = &view->parts;
     parts->notebook = g_object_new(GTK_TYPE_NOTEBOOK, "name", "views", "show-border", FALSE,
                                    "scrollable", TRUE, "hexpand", TRUE, "vexpand", TRUE, NULL);
@@ -104,8 +103,9 @@ static GtkWidget *new_notebook(BtCaptureView *view)
                                  gtk_label_new(pages[i]->title));
 
     GtkWidget *tools = bt_bar_new();
-    view->grouping = bt_pack(tools, bt_choice_new("grouping", "What a row stands for", groupings,
-                                                  G_CALLBACK(on_grouping_chosen), view));
+    view->grouping =
+        bt_pack(tools, bt_choice_new("grouping", "What a row stands for", bt_grouping_titles,
+                                     G_CALLBACK(on_grouping_chosen), view));
     parts->filter = bt_pack(
         tools, bt_search_entry_new("filter", "Filter", G_CALLBACK(on_filter_typed), parts->scope));
     gtk_editable_set_width_chars(GTK_EDITABLE(parts->filter), 12);
@@ -184,6 +184,11 @@ GtkWidget *bt_capture_view_new(struct bt_open_capture *open)
 const struct bt_selection *bt_capture_view_selection(BtCaptureView *view)
 {
     return &view->parts.scope->selection;
+}
+
+enum bt_grouping bt_capture_view_grouping(BtCaptureView *view)
+{
+    return view->parts.scope->grouping;
 }
 
 void bt_capture_view_want_frame_at(BtCaptureView *view, int64_t time)

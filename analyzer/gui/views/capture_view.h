@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/gui/scope/open_capture.h"
-#include "analyzer/model/selection.h"
+#include "analyzer/model/costs.h"
 
 #include <gtk/gtk.h>
 
@@ -14,6 +14,7 @@ GtkWidget *bt_capture_view_new(struct bt_open_capture *open);
 
 /* What the views are about now. */
 const struct bt_selection *bt_capture_view_selection(BtCaptureView *view);
+enum bt_grouping bt_capture_view_grouping(BtCaptureView *view);
 
 /* Chooses the hitch or the frame that holds that time, on the events' clock. */
 void bt_capture_view_want_frame_at(BtCaptureView *view, int64_t time);
