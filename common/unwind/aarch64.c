@@ -33,22 +33,23 @@ static uint32_t instruction_at(const uint8_t *code)
     return bt_cursor_u32(&cursor);
 }
 
-static bool ends_in_direct_call(const uint8_t *code, int64_t *distance)
+static bool ends_in_direct_call(const uint8_t *code, uint64_t end, uint64_t *target)
 {
     uint32_t call = instruction_at(code + BT_CALL_BYTES - 4);
-    *distance = ((int64_t)((call & 0x3ffffff) ^ 0x2000000) - 0x2000000) * 4 - 4;
+    *target = end - 4 + ((uint64_t)((call & 0x3ffffff) ^ 0x2000000) - 0x2000000) * 4;
     return call >> 26 == 0x25; /* bl */
 }
 
-static bool ends_in_indirect_call(const uint8_t *code)
+static bool ends_in_indirect_call(const uint8_t *code, uint64_t end)
 {
+    (void)end;
     uint32_t call = instruction_at(code + BT_CALL_BYTES - 4);
     return (call & 0xfffffc1f) == 0xd63f0000 || (call & 0xfefff800) == 0xd63f0800; /* blr, blraa */
 }
 
-static bool ends_in_direct_jump(const uint8_t *code, int64_t *distance)
+static bool ends_in_direct_jump(const uint8_t *code, uint64_t end, uint64_t *target)
 {
-    return !ends_in_direct_call(code, distance) &&
+    return !ends_in_direct_call(code, end, target) &&
            instruction_at(code + BT_CALL_BYTES - 4) >> 26 == 0x05; /* b */
 }
 

@@ -46,7 +46,7 @@ bool bt_find_in_chain(const struct bt_unwinder *unwinder, const struct bt_stack_
                       size_t *index)
 {
     unsigned fp = unwinder->machine->kept[0];
-    if (!bt_walk_knows(walk, fp) || walk->is_fp_suspect)
+    if (!bt_walk_knows(walk, fp) || walk->is_fp_suspect || unwinder->machine->has_no_records)
         return false;
     uint64_t record = unwinder->first_record, return_address;
     for (*index = 0; record != walk->registers.values[fp]; ++*index)
@@ -135,7 +135,7 @@ static uint64_t return_address_of(const struct bt_address_space *space,
     bt_array_for_each(region, &space->regions)
         if (bt_image_at_present(region->image) == frame->image &&
             frame->offset - region->offset < region->end - region->start)
-            return region->start + frame->offset - region->offset + 1;
+            return region->start + frame->offset - region->offset + 1 + frame->is_thumb;
     return 0;
 }
 

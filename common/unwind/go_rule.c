@@ -2,8 +2,8 @@
 
 #define PACKAGE "runtime."
 #define LARGEST_FRAME (1 << 30)
-/* On aarch64, for the link register of the code that a call was injected into. */
-#define INJECTED_SIZE 16
+/* For the link register of the code that a call was injected into. */
+#define INJECTED_SIZE(word) ((word) == 8 ? 16 : 4)
 
 /* The runtime's functions that are not called in the usual way. Go 1.16 flags none of them. */
 static const struct {
@@ -62,10 +62,10 @@ struct bt_rule bt_go_rule(const struct bt_machine *machine, const struct bt_go_t
     /* The same pair, but the return address is at the stack pointer. */
     rule.cfa = bt_value_sum(machine->sp, size);
     rule.pc = size ? bt_value_loaded(machine->sp, 0) : bt_value_sum(machine->link, 0);
-    if (size)
+    if (rule.keeps_record)
         rule.kept[0] = bt_value_loaded(machine->sp, -word);
     if (rule.kind == BT_RULE_SIGNAL) {
-        rule.sp = bt_value_sum(BT_BASE_CFA, INJECTED_SIZE);
+        rule.sp = bt_value_sum(BT_BASE_CFA, INJECTED_SIZE(word));
         rule.kept[1] = bt_value_loaded(BT_BASE_CFA, 0);
     }
     return rule;

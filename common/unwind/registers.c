@@ -6,6 +6,7 @@ static const struct bt_machine *const machines[BT_ARCHITECTURE_END] = {
     [BT_ARCHITECTURE_X86_64] = &bt_machine_x86_64,
     [BT_ARCHITECTURE_I386] = &bt_machine_i386,
     [BT_ARCHITECTURE_AARCH64] = &bt_machine_aarch64,
+    [BT_ARCHITECTURE_ARM] = &bt_machine_arm,
 };
 
 const struct bt_machine *bt_machine_of(uint32_t architecture)
@@ -43,8 +44,10 @@ bool bt_registers_from_perf(struct bt_registers *registers, enum bt_architecture
     bool is_narrow = abi == PERF_SAMPLE_REGS_ABI_32;
     if (kernel == BT_ARCHITECTURE_X86_64 || kernel == BT_ARCHITECTURE_I386)
         registers->architecture = is_narrow ? BT_ARCHITECTURE_I386 : BT_ARCHITECTURE_X86_64;
+    else if (kernel == BT_ARCHITECTURE_ARM)
+        registers->architecture = is_narrow ? kernel : BT_ARCHITECTURE_OTHER;
     else
-        registers->architecture = is_narrow ? BT_ARCHITECTURE_OTHER : kernel;
+        registers->architecture = kernel;
     registers->known = 0;
     registers->pc = 0;
     const struct bt_machine *machine = bt_machine_of(registers->architecture);
@@ -66,6 +69,12 @@ bool bt_registers_from_perf(struct bt_registers *registers, enum bt_architecture
             set(registers, number, value);
         }
     }
+    /* A 32-bit thread's r0 to r14 are x0 to x14. */
+    if (is_narrow && kernel == BT_ARCHITECTURE_AARCH64) {
+        registers->architecture = BT_ARCHITECTURE_ARM;
+        registers->known &= 0x7fff;
+        machine = &bt_machine_arm;
+    }
     return has_pc && registers->known >> machine->sp & 1;
 }
 
@@ -81,7 +90,7 @@ void bt_registers_from_sp_and_pc(struct bt_registers *registers, enum bt_archite
 void bt_registers_set_frame_pointer(struct bt_registers *registers, uint64_t value)
 {
     const struct bt_machine *machine = bt_machine_of(registers->architecture);
-    if (machine)
+    if (machine && !machine->has_no_records)
         set(registers, machine->kept[0], value);
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -14,6 +15,7 @@ enum bt_architecture {
     BT_ARCHITECTURE_X86_64,
     BT_ARCHITECTURE_I386,
     BT_ARCHITECTURE_AARCH64,
+    BT_ARCHITECTURE_ARM,
     BT_ARCHITECTURE_END,
 };
 
@@ -26,6 +28,9 @@ enum bt_architecture {
 #elif defined __aarch64__
 #define BT_ARCHITECTURE_NATIVE BT_ARCHITECTURE_AARCH64
 #define BT_NATIVE_FRAME_POINTER 29
+#elif defined __ARMEL__
+#define BT_ARCHITECTURE_NATIVE BT_ARCHITECTURE_ARM
+#define BT_NATIVE_FRAME_POINTER 11
 #else
 #define BT_ARCHITECTURE_NATIVE BT_ARCHITECTURE_OTHER
 #define BT_NATIVE_FRAME_POINTER 0
@@ -48,7 +53,7 @@ enum bt_architecture bt_architecture_of_machine(unsigned machine);
 uint64_t bt_registers_perf_mask(enum bt_architecture architecture);
 
 /* From a sample's `abi` and `values`, one for each bit of `mask`, as a kernel of that architecture
- * wrote them. A 32-bit thread on x86-64 gives i386. False when they lack sp or pc. */
+ * wrote them. A 32-bit thread gives i386 or ARM. False when they lack sp or pc. */
 bool bt_registers_from_perf(struct bt_registers *registers, enum bt_architecture kernel,
                             uint64_t abi, uint64_t mask, const uint64_t *values);
 
@@ -91,10 +96,16 @@ static inline uintptr_t bt_registers_from_context(struct bt_registers *registers
     registers->known = 0xffffffff;
     registers->pc = saved->pc;
     return saved->sp;
+#elif defined __ARMEL__
+    for (unsigned i = 0; i < 15; i++)
+        registers->values[i] =
+            ((const unsigned long *)((const char *)saved + offsetof(mcontext_t, arm_r0)))[i];
+    registers->known = 0x7fff;
+    registers->pc = saved->arm_pc;
+    return saved->arm_sp;
 #else
     (void)saved;
-    registers->known = 0;
-    registers->pc = 0;
+    *registers = (struct bt_registers){0};
     return 0;
 #endif
 }

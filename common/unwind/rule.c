@@ -149,6 +149,8 @@ static bool is_undefined(Dwarf_Frame *row, int number)
 /* On x86 a function may save the frame pointer's register only to use it for data. */
 static bool keeps_record(const struct bt_machine *machine, const struct bt_rule *rule)
 {
+    if (machine->has_no_records)
+        return false;
     if (machine->link == BT_NO_REGISTER)
         return rule->cfa.base == machine->kept[0];
     return rule->kept[0].kind == BT_VALUE_LOADED && rule->pc.kind == BT_VALUE_LOADED &&

@@ -34,8 +34,16 @@ enum bt_rule_kind {
     BT_RULE_SWITCH,
 };
 
+/* How far a rule can be trusted. */
+enum bt_rule_basis {
+    BT_BASIS_TABLE,
+    BT_BASIS_CHECKED, /* it holds if the return address that it finds follows a call */
+    BT_BASIS_GUESS,   /* the search tries it, and the caller is inferred */
+};
+
 struct bt_rule {
     uint8_t kind;      /* enum bt_rule_kind */
+    uint8_t basis;     /* enum bt_rule_basis */
     bool keeps_record; /* the frame pointer points at this function's own frame record */
     /* Without a rule: how far above sp the code's epilogue finds the return address; else 0. */
     uint32_t likely_frame_size;

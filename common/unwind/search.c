@@ -102,14 +102,15 @@ static bool step_by_return(const struct search *search, struct bt_stack_walk *wa
     return bt_walk_step(search->unwinder, walk, &rule) == BT_STEP_DONE;
 }
 
-/* Steps by a rule that rests on sp, with sp put where the rule finds the slot. */
-static bool step_by_placing_sp(const struct search *search, struct bt_stack_walk *walk,
-                               uint64_t slot)
+/* Steps by a rule, with the register that it rests on put where the rule finds the slot. */
+static bool step_by_placing_base(const struct search *search, struct bt_stack_walk *walk,
+                                 uint64_t slot)
 {
-    uint64_t sp = slot - (uint64_t)search->rule->pc.offset - (uint64_t)search->rule->cfa.offset;
-    bt_walk_set(walk, search->machine->sp, sp);
+    const struct bt_rule *rule = search->rule;
+    uint64_t base = slot - (uint64_t)rule->pc.offset - (uint64_t)rule->cfa.offset;
+    bt_walk_set(walk, rule->cfa.base, base);
     walk->is_sp_vague = false;
-    return sp >= search->sp && bt_walk_step(search->unwinder, walk, search->rule) == BT_STEP_DONE;
+    return base >= search->sp && bt_walk_step(search->unwinder, walk, rule) == BT_STEP_DONE;
 }
 
 /* Walks on from the frame that a guess has just added, and takes all back unless that succeeds. */
@@ -134,8 +135,11 @@ static bool try_out(struct search *search, struct bt_stack_walk *walk, bool is_i
 static bool try_slot(struct search *search, struct candidate candidate)
 {
     struct bt_stack_walk walk = *search->walk;
-    if (search->rule && search->rule->cfa.base == search->machine->sp)
-        return step_by_placing_sp(search, &walk, candidate.slot) && try_out(search, &walk, true);
+    if (search->rule &&
+        (search->rule->cfa.base == search->machine->sp || search->machine->has_no_records))
+        return step_by_placing_base(search, &walk, candidate.slot) && try_out(search, &walk, true);
+    if (search->machine->has_no_records)
+        return step_by_return(search, &walk, candidate.slot) && try_out(search, &walk, true);
     bool is_pointed_at = candidate.slot == search->record_slot;
     bool is_record = is_pointed_at || search->rule || search->machine->link != BT_NO_REGISTER;
     bool is_certain =
@@ -167,20 +171,27 @@ static bool try_half_made_record(struct search *search)
            try_slot_if(search, search->sp + machine->word_size, follows_call);
 }
 
-/* A function that has no frame, or has not made it yet. */
-static bool try_frameless(struct search *search)
+static bool try_link_if(struct search *search, bool (*is_good)(struct candidate))
 {
     const struct bt_machine *machine = search->machine;
-    if (machine->link == BT_NO_REGISTER)
-        return try_slot_if(search, search->sp, is_likely) || try_half_made_record(search);
     struct bt_stack_walk walk = *search->walk;
     if (!bt_walk_knows(&walk, machine->link))
         return false;
     struct candidate link = judge_address(search, 0, walk.registers.values[machine->link]);
     struct bt_rule rule =
         bare_rule(machine, bt_value_sum(machine->sp, 0), bt_value_sum(machine->link, 0));
-    return is_conceivable(link) && bt_walk_step(search->unwinder, &walk, &rule) == BT_STEP_DONE &&
+    for (size_t i = 1; i < machine->kept_count; i++)
+        rule.kept[i] = bt_value_sum(machine->kept[i], 0);
+    return is_good(link) && bt_walk_step(search->unwinder, &walk, &rule) == BT_STEP_DONE &&
            try_out(search, &walk, link.fit != BT_FIT_ADJACENT);
+}
+
+/* A function that has no frame, or has not made it yet. */
+static bool try_frameless(struct search *search)
+{
+    if (search->machine->link != BT_NO_REGISTER)
+        return try_link_if(search, is_conceivable);
+    return try_slot_if(search, search->sp, is_likely) || try_half_made_record(search);
 }
 
 static bool try_scanning(struct search *search)
@@ -217,6 +228,22 @@ static bool try_guesses(struct search *search, const struct bt_rule *rule)
            (rule->likely_frame_size &&
             try_slot_if(search, search->sp + rule->likely_frame_size, is_conceivable)) ||
            try_slot_if(search, search->sp, is_conceivable) || try_scanning(search);
+}
+
+/* A frame pointer is of no use here, but for the rule that rests on it. */
+static bool try_without_records(struct search *search, const struct bt_rule *rule)
+{
+    struct bt_stack_walk walk = *search->walk;
+    bool has_base = bt_walk_knows(&walk, rule->cfa.base) &&
+                    !(rule->cfa.base == search->machine->kept[0] && walk.is_fp_suspect);
+    search->record_slot = 0;
+    search->rule =
+        rule->kind == BT_RULE_CALL && !has_base && rule->pc.base == BT_BASE_CFA ? rule : NULL;
+    if (rule->basis == BT_BASIS_GUESS && has_base &&
+        bt_walk_checked_step(search->unwinder, &walk, rule) == BT_STEP_DONE &&
+        try_out(search, &walk, true))
+        return true;
+    return (!search->rule && try_link_if(search, is_conceivable)) || try_scanning(search);
 }
 
 /* The frame pointer may be an outer function's, which would skip frames unseen. It is followed at
@@ -267,6 +294,10 @@ bool bt_search(struct bt_unwinder *unwinder, struct bt_stack_walk *walk, const s
         return true;
 
     bool may_guess = walk->guesses < MOST_NESTED_GUESSES;
+    if (machine->has_no_records) {
+        *end = may_guess && try_without_records(&search, rule) ? search.end : BT_UNWIND_LOST;
+        return true;
+    }
     bool is_found = may_guess && !search.rule && !walk->is_caller && try_frameless(&search);
     if (!is_found && search.record_slot && keeps_frame_pointer(&search) &&
         step_by_record(&search, walk, search.record_slot))

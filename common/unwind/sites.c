@@ -9,6 +9,8 @@
 /* For code that the tables leave out: how long a function is taken to be at most. */
 #define LONGEST_FUNCTION 4096
 #define LONGEST_START_UP 128
+/* The same where most code has no tables, so that a gap between them says nothing. */
+#define LONGEST_UNLISTED_FUNCTION (64 << 10)
 
 void bt_sites_deinit(struct bt_sites *sites)
 {
@@ -29,7 +31,8 @@ void bt_sites_trim(struct bt_sites *sites)
 
 static uint64_t key_of(const struct bt_frame *frame)
 {
-    return bt_hash_combine(bt_hash_combine(1, frame->image->serial), frame->offset);
+    return bt_hash_combine(bt_hash_combine(1, frame->image->serial),
+                           frame->offset ^ (uint64_t)frame->is_thumb << 63);
 }
 
 static bool is_readable(const struct bt_machine *machine, const struct bt_image *image)
@@ -58,10 +61,11 @@ static bool has_tables(struct bt_sites *sites, struct bt_image *image)
 static bool is_start_up_code(struct bt_image *image, uint64_t address)
 {
     struct bt_extent gap;
+    uint64_t entry = image->machine == EM_ARM ? image->entry & ~UINT64_C(1) : image->entry;
     return (image->is_program || bt_text_starts_with(bt_image_name(image), "ld-")) &&
-           address - image->entry < LONGEST_START_UP &&
+           address - entry < LONGEST_START_UP &&
            !bt_frame_tables_extent(bt_image_frame_tables(image), address, &gap) &&
-           gap.start <= image->entry;
+           gap.start <= entry;
 }
 
 static bool is_code(const struct bt_image *image, uint64_t address)
@@ -87,18 +91,29 @@ static enum bt_call_kind find_call(struct bt_sites *sites, const struct bt_machi
 {
     struct bt_image *image = caller->image;
     uint8_t call[BT_CALL_BYTES];
-    uint64_t address;
-    int64_t distance;
+    uint64_t address, called;
     if (!bt_segments_address_of(&image->segments, caller->offset, &address) ||
         read_code(sites, image, caller->offset + 1 - sizeof call, call, sizeof call).size <
             sizeof call)
         return BT_CALL_NONE;
-    if (!machine->ends_in_direct_call(call, &distance) ||
-        !is_code(image, address + 1 + (uint64_t)distance))
-        return machine->ends_in_indirect_call(call) ? BT_CALL_INDIRECT : BT_CALL_NONE;
+    uint64_t end = address + 1 + caller->is_thumb;
+    if (!machine->ends_in_direct_call(call, end, &called) || !is_code(image, called))
+        return machine->ends_in_indirect_call(call, end) ? BT_CALL_INDIRECT : BT_CALL_NONE;
 
-    *target = address + 1 + (uint64_t)distance;
+    *target = called;
     return is_stub(sites, machine, image, *target) ? BT_CALL_THROUGH_STUB : BT_CALL_DIRECT;
+}
+
+static struct bt_rule derive_rule(struct bt_sites *sites, const struct bt_machine *machine,
+                                  const struct bt_frame *frame, struct bt_code_site site)
+{
+    site.image = frame->image;
+    site.is_thumb = frame->is_thumb;
+    site.exception_index = bt_frame_tables_exception_index(bt_image_frame_tables(site.image));
+    struct bt_rule rule = machine->derive_rule(&site);
+    if (site.is_slow)
+        sites->slow = site.image;
+    return rule;
 }
 
 static struct bt_rule find_rule(struct bt_sites *sites, const struct bt_machine *machine,
@@ -124,16 +139,26 @@ static struct bt_rule find_rule(struct bt_sites *sites, const struct bt_machine 
     uint64_t target;
     bool is_first = is_caller && row_end == address + 1 &&
                     find_call(sites, machine, frame, &target) == BT_CALL_NONE;
-    if ((rule.kind == BT_RULE_CALL && !is_first) || rule.kind == BT_RULE_ENTRY)
-        return rule;
+    bool has_row = (rule.kind == BT_RULE_CALL && !is_first) || rule.kind == BT_RULE_ENTRY;
+    struct bt_rule derived = {0};
+    if (machine->derive_rule)
+        derived = derive_rule(sites, machine, frame,
+                              (struct bt_code_site){.address = address,
+                                                    .is_caller = is_caller,
+                                                    .is_first = is_first,
+                                                    .has_row = has_row});
+    if (has_row)
+        return derived.kind ? derived : rule;
 
     /* Some tables for a signal's return are missing, and some skip the interrupted function. */
     uint8_t room[LONGEST_FUNCTION];
     struct bt_cursor code = read_code(sites, image, frame->offset + is_caller, room, sizeof room);
     if (machine->rule_for_signal_return(code, &rule) || rule.kind == BT_RULE_SIGNAL)
         return rule;
-    if (is_start_up_code(image, address))
+    if ((!derived.kind || derived.basis == BT_BASIS_GUESS) && is_start_up_code(image, address))
         return (struct bt_rule){.kind = BT_RULE_ENTRY};
+    if (derived.kind)
+        return derived;
     rule = (struct bt_rule){.kind = is_first ? BT_RULE_FIRST : BT_RULE_NONE};
     if (machine->guess_frame_size)
         rule.likely_frame_size = machine->guess_frame_size(code, machine->word_size);
@@ -166,8 +191,8 @@ struct bt_rule bt_sites_rule(struct bt_sites *sites, const struct bt_machine *ma
 }
 
 /* For a direct call within one image. */
-static enum bt_fit fit_of_target(struct bt_sites *sites, const struct bt_frame *callee,
-                                 uint64_t target)
+static enum bt_fit fit_of_target(struct bt_sites *sites, const struct bt_machine *machine,
+                                 const struct bt_frame *callee, uint64_t target)
 {
     uint64_t address;
     struct bt_extent extent;
@@ -176,7 +201,8 @@ static enum bt_fit fit_of_target(struct bt_sites *sites, const struct bt_frame *
         return BT_FIT_ELSEWHERE;
     bool is_function =
         bt_frame_tables_extent(bt_image_frame_tables(callee->image), address, &extent);
-    if (target < extent.start || target >= extent.end)
+    if (target < extent.start || target >= extent.end ||
+        (!is_function && machine->derive_rule && address - target > LONGEST_UNLISTED_FUNCTION))
         return BT_FIT_ELSEWHERE;
     if (address - target < BT_STUB_BYTES)
         return BT_FIT_ADJACENT;
@@ -201,7 +227,7 @@ enum bt_fit bt_sites_fit(struct bt_sites *sites, const struct bt_machine *machin
         return kind == BT_CALL_NONE ? BT_FIT_NO_CALL : BT_FIT_POSSIBLE;
     if (caller->image != callee->image)
         return kind == BT_CALL_THROUGH_STUB ? BT_FIT_POSSIBLE : BT_FIT_ELSEWHERE;
-    enum bt_fit fit = fit_of_target(sites, callee, call >> KIND_BITS);
+    enum bt_fit fit = fit_of_target(sites, machine, callee, call >> KIND_BITS);
     /* A library may call its own functions through its PLT. */
     bool may_return = kind == BT_CALL_THROUGH_STUB && !caller->image->is_program;
     return fit == BT_FIT_ELSEWHERE && may_return ? BT_FIT_POSSIBLE : fit;
@@ -221,11 +247,10 @@ bool bt_sites_is_tail_call(struct bt_sites *sites, const struct bt_machine *mach
     size_t size = (size_t)BT_MIN(extent.end - called, LONGEST_FUNCTION);
     size = read_code(sites, image, offset, room + BT_CALL_BYTES, size).size;
     for (size_t end = 1; end <= size; end++) {
-        int64_t distance;
-        if (!machine->ends_in_direct_jump(room + end, &distance))
+        uint64_t target;
+        if (!machine->ends_in_direct_jump(room + end, called + end, &target))
             continue;
-        uint64_t target = called + end + (uint64_t)distance;
-        if (callee->image == image ? fit_of_target(sites, callee, target) >= BT_FIT_MATCH
+        if (callee->image == image ? fit_of_target(sites, machine, callee, target) >= BT_FIT_MATCH
                                    : is_stub(sites, machine, image, target))
             return true;
     }

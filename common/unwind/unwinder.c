@@ -32,8 +32,11 @@ struct bt_frame bt_frame_at(const struct bt_address_space *space, uint64_t addre
     const struct bt_region *region = bt_address_space_find(space, address);
     if (!region)
         return (struct bt_frame){.offset = address};
-    return (struct bt_frame){bt_image_at_present(region->image),
-                             address - region->start + region->offset, false};
+    struct bt_image *image = bt_image_at_present(region->image);
+    /* A return address in Thumb code has its low bit set. */
+    bool is_thumb = is_return_address && address % 2 == 0 && image && image->machine == EM_ARM;
+    return (struct bt_frame){image, address - is_thumb - region->start + region->offset,
+                             .is_thumb = is_thumb};
 }
 
 static enum bt_step evaluate(const struct bt_unwinder *unwinder, const struct bt_stack_walk *walk,
@@ -101,7 +104,8 @@ static void restore_kept(const struct bt_unwinder *unwinder, struct bt_stack_wal
         if (i == 0 && rule->kept[i].kind == BT_VALUE_LOADED)
             walk->is_fp_suspect = false;
     }
-    walk->registers.known = 0;
+    walk->registers.known &=
+        machine->spare_link && !walk->is_caller ? 1U << machine->spare_link : 0;
     for (size_t i = 0; i < machine->kept_count; i++)
         if (is_known[i])
             bt_walk_set(walk, machine->kept[i], values[i]);
@@ -130,7 +134,9 @@ enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *wa
 
     /* A signal's handler may have a stack of its own, and a leaf need not have moved sp. */
     bool is_call = rule->kind == BT_RULE_CALL;
-    uint64_t least_sp = walk->registers.values[machine->sp] + walk->is_caller;
+    bool has_frame =
+        walk->is_caller && !(machine->spare_link && rule->pc.base == machine->spare_link);
+    uint64_t least_sp = walk->registers.values[machine->sp] + has_frame;
     struct bt_frame frame = bt_frame_at(unwinder->space, pc, is_call);
     if ((is_call && (!frame.image || sp < least_sp)) || unwinder->count == BT_MOST_FRAMES)
         return BT_STEP_FAILED;
@@ -142,6 +148,29 @@ enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *wa
     walk->registers.pc = pc;
     walk->is_caller = is_call;
     walk->is_sp_vague = walk->came_by_record = false;
+    return BT_STEP_DONE;
+}
+
+static bool may_be_returned_to(struct bt_unwinder *unwinder, const struct bt_frame *frame)
+{
+    if (bt_sites_fit(&unwinder->sites, unwinder->machine, frame, frame - 1) != BT_FIT_NO_CALL)
+        return true;
+    struct bt_rule rule = bt_sites_rule(&unwinder->sites, unwinder->machine, frame, true);
+    return rule.kind == BT_RULE_SIGNAL || rule.basis == BT_BASIS_CHECKED;
+}
+
+enum bt_step bt_walk_checked_step(struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
+                                  const struct bt_rule *rule)
+{
+    struct bt_stack_walk next = *walk;
+    enum bt_step step = bt_walk_step(unwinder, &next, rule);
+    if (step != BT_STEP_DONE)
+        return step == BT_STEP_NO_CALLER ? BT_STEP_FAILED : step;
+    if (!may_be_returned_to(unwinder, &unwinder->frames[unwinder->count - 1])) {
+        unwinder->count--;
+        return BT_STEP_FAILED;
+    }
+    *walk = next;
     return BT_STEP_DONE;
 }
 
@@ -180,7 +209,8 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_
         struct bt_rule rule = bt_sites_rule(&unwinder->sites, machine, frame, walk->is_caller);
         if (unwinder->sites.slow)
             break;
-        if (rule.kind == BT_RULE_FIRST && !may_end_coroutine(unwinder, walk))
+        if (rule.kind == BT_RULE_FIRST && rule.basis != BT_BASIS_CHECKED &&
+            !may_end_coroutine(unwinder, walk))
             rule.kind = BT_RULE_NONE;
         if (rule.kind == BT_RULE_SIGNAL) /* nothing called the handler: this is where it returns */
             frame->offset += walk->is_caller;
@@ -192,8 +222,12 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_
             return BT_UNWIND_COMPLETE;
 
         bool rests_on_fp = rule.cfa.base == machine->kept[0];
-        bool is_usable = rule.kind && !(rests_on_fp && walk->is_fp_suspect);
-        enum bt_step step = is_usable ? bt_walk_step(unwinder, walk, &rule) : BT_STEP_FAILED;
+        bool is_usable =
+            rule.kind && rule.basis != BT_BASIS_GUESS && !(rests_on_fp && walk->is_fp_suspect);
+        enum bt_step step = !is_usable ? BT_STEP_FAILED
+                            : rule.basis == BT_BASIS_CHECKED
+                                ? bt_walk_checked_step(unwinder, walk, &rule)
+                                : bt_walk_step(unwinder, walk, &rule);
         if (step == BT_STEP_PAST_COPY)
             return BT_UNWIND_COPY_ENDED;
         if (step == BT_STEP_NO_CALLER)

@@ -15,6 +15,7 @@ struct bt_frame {
     struct bt_image *image;
     uint64_t offset;  /* for a caller, within the call instruction; without an image, the address */
     bool is_inferred; /* found by scanning the stack, or by reading it after the sample */
+    bool is_thumb;    /* a caller in Thumb code */
 };
 
 enum bt_unwind_end {

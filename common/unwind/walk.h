@@ -108,6 +108,10 @@ enum bt_step {
 enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
                           const struct bt_rule *rule);
 
+/* The same, unless the return address is none that a call, a signal or a coroutine would leave. */
+enum bt_step bt_walk_checked_step(struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
+                                  const struct bt_rule *rule);
+
 /* Adds frames up to the end of the stack, and leaves the walk at the last. */
 enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_walk *walk);
 

@@ -1,18 +1,20 @@
 #include "common/unwind/x86_code.h"
 
-bool bt_x86_ends_in_direct_call(const uint8_t *code, int64_t *distance)
+bool bt_x86_ends_in_direct_call(const uint8_t *code, uint64_t end, uint64_t *target)
 {
     struct bt_cursor call = bt_cursor_over(code + BT_CALL_BYTES - 5, 5);
     bool is_call = BT_CODE_SKIP(&call, "\xe8");
-    *distance = (int32_t)bt_cursor_u32(&call);
+    *target = end + (uint64_t)(int32_t)bt_cursor_u32(&call);
     return is_call;
 }
 
-bool bt_x86_ends_in_direct_jump(const uint8_t *code, int64_t *distance)
+bool bt_x86_ends_in_direct_jump(const uint8_t *code, uint64_t end, uint64_t *target)
 {
     struct bt_cursor jump = bt_cursor_over(code + BT_CALL_BYTES - 5, 5);
     bool is_long = BT_CODE_SKIP(&jump, "\xe9");
-    *distance = is_long ? (int32_t)bt_cursor_u32(&jump) : (code[BT_CALL_BYTES - 1] ^ 0x80) - 0x80;
+    int64_t distance =
+        is_long ? (int32_t)bt_cursor_u32(&jump) : (code[BT_CALL_BYTES - 1] ^ 0x80) - 0x80;
+    *target = end + (uint64_t)distance;
     return is_long || code[BT_CALL_BYTES - 2] == 0xeb;
 }
 
@@ -28,8 +30,9 @@ static unsigned length_with_operand(uint8_t modrm, uint8_t sib)
     return length + (mode == 1 ? 1 : 4);
 }
 
-bool bt_x86_ends_in_indirect_call(const uint8_t *code)
+bool bt_x86_ends_in_indirect_call(const uint8_t *code, uint64_t end)
 {
+    (void)end;
     for (unsigned length = 2; length <= 7; length++) { /* ff /2 */
         const uint8_t *call = code + BT_CALL_BYTES - length;
         if (call[0] == 0xff && (call[1] >> 3 & 7) == 2 &&

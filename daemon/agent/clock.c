@@ -84,7 +84,7 @@ int64_t bt_fast_clock_renew(struct bt_fast_clock *clock)
 {
     if (!clock->has_asked) {
         clock->has_asked = true;
-        clock->uses_counter = kernel_trusts_counter();
+        clock->uses_counter = kernel_trusts_counter() && bt_counter_read();
     }
     if (!clock->uses_counter)
         return bt_now();

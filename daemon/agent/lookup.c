@@ -17,8 +17,9 @@ typedef void *lookup(void *handle, const char *name);
  * functions do not work yet. So this needs no start-up, and calls none of them. */
 static lookup *libc_dlsym(void)
 {
-    /* Since glibc 2.34, then before it on x86-64, aarch64 and i386. */
-    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17", "GLIBC_2.0"};
+    /* Since glibc 2.34, then before it on x86-64, aarch64, i386 and ARM. */
+    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17", "GLIBC_2.0",
+                                           "GLIBC_2.4"};
     static _Atomic(lookup *) found;
     for (size_t i = 0; !found && i < sizeof versions / sizeof versions[0]; i++)
         found = dlvsym(RTLD_NEXT, "dlsym", versions[i]);

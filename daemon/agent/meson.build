@@ -9,6 +9,7 @@ agent_sources = files(
   'sampling/go_runtime.c', 'sampling/mappings.c', 'sampling/sample.c', 'sampling/sample_ring.c',
   'sampling/sampler.c', 'sampling/signal_frame.c', 'sampling/signal_stack.c', 'sampling/signals.c',
   'sampling/thread_table.c', 'sampling/threads.c',
+  'system/arm_personality.c',
   'system/calls.c', 'system/filter.c', 'system/lines.c', 'system/memory.c', 'system/sandbox.c',
   'timing/aarch64.c',
   'timing/calls.c', 'timing/i386.c', 'timing/objects.c', 'timing/patches.c', 'timing/slots.c',
@@ -35,8 +36,9 @@ endif
 # Whatever the build type: dlsym and new threads need their tail calls, loops must not turn into
 # calls to libc, a sanitizer's runtime cannot come into a program by way of a preloaded library, and
 # a stack canary is read through the thread pointer, which Go and Wine point elsewhere.
+# Exceptions and cancellation pass through the hooks, whose names are those for a 32-bit time_t.
 agent_flags = ['-O2', '-foptimize-sibling-calls', '-fno-builtin', '-fno-sanitize=all',
-  '-fno-stack-protector', '-U_FORTIFY_SOURCE']
+  '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-funwind-tables', '-U_TIME_BITS']
 
 agent_flags += ['-include', meson.current_source_dir() / 'old_glibc.h']
 
@@ -59,12 +61,13 @@ agent_library = shared_library('backtrail-agent', agent_sources,
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lundef=false'],
   install: true, install_dir: private_library_folder)
 
-if host_machine.cpu_family() == 'x86_64'
-  subdir('i686')
+if host_machine.cpu_family() in ['x86_64', 'aarch64']
+  subdir('narrow')
 endif
 
 # What the dynamic linker may put for $PLATFORM.
-platforms = {'x86_64': ['x86_64', 'haswell', 'xeon_phi'], 'x86': ['i586', 'i686'], 'aarch64': ['aarch64']}
+platforms = {'x86_64': ['x86_64', 'haswell', 'xeon_phi'], 'x86': ['i586', 'i686'],
+  'aarch64': ['aarch64'], 'arm': ['v7l', 'v8l']}
 foreach platform : platforms.get(host_machine.cpu_family(), [])
   install_symlink('libbacktrail-agent.so', pointing_to: '../libbacktrail-agent.so',
     install_dir: private_library_folder / platform)

@@ -9,9 +9,9 @@ enum {
     SMALLEST_RING = 2 * LARGEST_RECORD,
     /* The tail shares a cache line with the head, which the program's CPU writes at each switch. */
     RELEASE_STEP = 16 << 10,
-    /* With the fields that bt_perf_attributes asks for, a sample starts with id, thread and time,
-     * and any other record ends with thread, time and id. */
-    TIME_IN_SAMPLE = sizeof(struct perf_event_header) + 16,
+    /* With the fields that bt_perf_attributes asks for, a sample starts with id, address, thread
+     * and time, and any other record ends with thread, time and id. */
+    TIME_IN_SAMPLE = sizeof(struct perf_event_header) + 24,
     TIME_BEFORE_END = 16,
     CACHE_LINE = 64,
     PREFETCHED_BYTES = 1536,
@@ -23,7 +23,7 @@ struct perf_event_attr bt_perf_attributes(uint32_t type, uint64_t config)
         .type = type,
         .size = sizeof(struct perf_event_attr),
         .config = config,
-        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .sample_id_all = 1,
         .exclude_kernel = 1,
         .exclude_hv = 1,

@@ -27,6 +27,12 @@ static const struct {
                                       "\xfe\xff\xff\x97"                /* a call of it */
                                       "\0\0\x3f\xd6"                    /* blr x0 */
                                       "\x68\x11\x80\xd2\x01\0\0\xd4")}, /* sigreturn */
+    [BT_ARCHITECTURE_ARM] = {CODE(
+        "\0\xc6\x8f\xe2\x04\xf0\xbc\xe5"   /* a PLT entry */
+        "\x80\xb5\x82\xb0"                 /* Thumb: push; sub sp */
+        "\xff\xf7\xf8\xef"                 /* a call of the entry */
+        "\x80\x47\x02\xb0\x08\xbf\x80\xbd" /* blx r0; add sp; it eq; pop */
+        "\x77\x70\xa0\xe3\0\0\0\xef")},    /* ARM: sigreturn */
 };
 
 bt_buffer fuzz_foreign_program(enum bt_architecture architecture)

@@ -13,8 +13,10 @@ EMULATORS = {
     "amd64": (["qemu-system-x86_64"], "ttyS0"),
     "i386": (["qemu-system-i386", "-cpu", "n270"], "ttyS0"),
     "arm64": (["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57"], "ttyAMA0"),
+    "armhf": (["qemu-system-arm", "-M", "virt,highmem=off", "-cpu", "cortex-a15"], "ttyAMA0"),
 }
 ALLOW_KEYBOARDS = "chgrp input /dev/input/event* && chmod 660 /dev/input/event*"
+ALLOW_PERF = "echo 2 >/proc/sys/kernel/perf_event_paranoid"
 
 
 class Guest:
@@ -22,6 +24,7 @@ class Guest:
         folder = PROJECT / "build-vm" / architecture
         emulator, console = EMULATORS[architecture]
         self.control_path = scratch / "control"
+        self.address = None
         # The guest's clock counts its instructions, 4 ns each, so the host's load cannot bend it.
         # The guest can reach nothing; the host reaches its monitor through a port on loopback.
         self.emulator = subprocess.Popen(
@@ -108,10 +111,12 @@ class Guest:
 
     def pair(self, host):
         """Pairs a machine of the host's with this one, and returns the options that reach it."""
-        address = "127.0.0.1:" + re.search(r"127\.0\.0\.1 +(\d+)", self.control("info usernet"))[1]
-        self.run("backtrail listen")
-        host.backtrail("pair", address, self.run("backtrail invite 2>/dev/null").strip())
-        return "--target", address
+        if not self.address:
+            port = re.search(r"127\.0\.0\.1 +(\d+)", self.control("info usernet"))[1]
+            self.address = f"127.0.0.1:{port}"
+            self.run("backtrail listen")
+            host.backtrail("pair", self.address, self.run("backtrail invite 2>/dev/null").strip())
+        return "--target", self.address
 
     def close(self):
         stop(self.emulator)

@@ -5,36 +5,14 @@ import re
 
 import pytest
 
-from guest import ALLOW_KEYBOARDS
+from guest import ALLOW_KEYBOARDS, ALLOW_PERF
 from harness.machine import PROJECT, wait_for
 from harness.measuring import measures, tolerance
 from harness.trail import MARKS, SAMPLES, Trail
+from reading import assert_split, fetch_newest
 from timing import check_timing
 
 SUSPEND = 6
-ALLOW_PERF = "echo 2 >/proc/sys/kernel/perf_event_paranoid"
-
-
-def fetch_newest(guest, host):
-    target = guest.pair(host)
-    name = host.json("list", *target)[-1]["name"]
-    host.backtrail("fetch", name, *target)
-    return host.captures / name
-
-
-def assert_split(host, capture, *options):
-    functions, total = host.functions(capture, *options)
-    shares = [100 * functions[name]["total"] / total for name in ("sixty", "thirty", "ten")]
-    stacks = [(stack, count) for stack, count in host.stacks(capture, *options)
-              if stack != ["[kernel or unsampled]"]]
-    # Before the program begins, the root is the dynamic linker's entry, which has no name.
-    whole = sum(count for stack, count in stacks
-                if "_start" in stack[:2] or stack[0].startswith("ld-linux"))
-    samples = sum(count for _, count in stacks)
-    print(f"shares {[round(share, 1) for share in shares]}, {whole:.0f} of {samples:.0f} whole")
-    assert whole >= 0.99 * samples > 0
-    with tolerance():
-        assert shares == pytest.approx([60, 30, 10], abs=4)
 
 
 @measures
@@ -178,7 +156,7 @@ def test_cycles_blame_the_right_functions(boot, machine):
     assert_split(machine, capture, "--metric", "cycles")
 
 
-@pytest.mark.parametrize("architecture", ["i386", "arm64"])
+@pytest.mark.parametrize("architecture", ["i386", "arm64", "armhf"])
 def test_the_agent_moves_signal_handlers_and_times_functions(boot, architecture):
     guest = boot(architecture)
     output = guest.run("cd; backtrail record -o out.trail -- signals all && "

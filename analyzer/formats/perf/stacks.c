@@ -71,8 +71,10 @@ static enum bt_architecture architecture_of(const struct bt_info *info,
         return bt_address_space_architecture(process);
     if (strcmp(name, "x86_64") == 0 || (name[0] == 'i' && bt_text_ends_with(name, "86")))
         return BT_ARCHITECTURE_X86_64;
-    return strcmp(name, "aarch64") == 0 || strcmp(name, "arm64") == 0 ? BT_ARCHITECTURE_AARCH64
-                                                                      : BT_ARCHITECTURE_OTHER;
+    if (strcmp(name, "aarch64") == 0 || strcmp(name, "arm64") == 0)
+        return BT_ARCHITECTURE_AARCH64;
+    bool is_arm = bt_text_starts_with(name, "armv") && bt_text_ends_with(name, "l");
+    return is_arm ? BT_ARCHITECTURE_ARM : BT_ARCHITECTURE_OTHER;
 }
 
 /* Returns whether the stack is whole. */
@@ -143,8 +145,7 @@ void bt_perf_stacks_warn(const struct bt_perf_stacks *stacks)
 {
     struct bt_info *info = &stacks->binaries->capture->info;
     if (stacks->has_foreign_copies)
-        bt_info_warn(info,
-                     "its copies of the stack can be unwound only for x86-64, i386 and aarch64");
+        bt_info_warn(info, "its copies of the stack can be unwound only for x86 and ARM");
     if (stacks->short_copies * 100 > stacks->copies)
         bt_info_warn(info,
                      "%.0f%% of its stacks are truncated where perf's copy ends; record with "

@@ -19,6 +19,7 @@ struct bt_frame_tables {
     Elf_Data *entries; /* .eh_frame */
     uint64_t entries_address;
     struct bt_go_table *go;
+    struct bt_extent exception_index;
     /* For code that .eh_frame leaves out, as with -fno-asynchronous-unwind-tables. */
     struct {
         Elf *elf;
@@ -142,12 +143,17 @@ struct bt_frame_tables *bt_frame_tables_create(const struct bt_image *image)
     tables->is_big_endian = image->is_big_endian;
     tables->word_size = image->word_size;
     tables->elf = bt_elf_begin(image->fd, ELF_C_READ);
+    GElf_Phdr header;
+    struct bt_extent index = {0};
+    if (image->machine == EM_ARM && bt_elf_find_segment(tables->elf, PT_ARM_EXIDX, &header))
+        index = (struct bt_extent){header.p_vaddr, header.p_vaddr + header.p_filesz};
     read_other_tables(tables, image);
     if (tables->elf && (find_entries_by_section(tables) || find_entries_by_segment(tables, image)))
         tables->cfi = dwarf_getcfi_elf(tables->elf);
     elf_cntl(tables->elf, ELF_C_FDDONE);
     if ((!tables->cfi && !tables->debug.cfi && !tables->go) || !bt_image_is_intact(image))
         make_empty(tables);
+    tables->exception_index = index;
     return tables;
 }
 
@@ -263,6 +269,11 @@ Dwarf_Frame *bt_frame_tables_row(struct bt_frame_tables *tables, uint64_t addres
 const struct bt_go_table *bt_frame_tables_go(const struct bt_frame_tables *tables)
 {
     return tables->go;
+}
+
+struct bt_extent bt_frame_tables_exception_index(const struct bt_frame_tables *tables)
+{
+    return tables->exception_index;
 }
 
 bool bt_frame_tables_extent(struct bt_frame_tables *tables, uint64_t address,

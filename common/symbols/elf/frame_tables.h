@@ -27,6 +27,9 @@ struct bt_extent {
     uint64_t end;
 };
 
+/* Where 32-bit ARM's index for exceptions, .ARM.exidx, is loaded; empty without one. */
+struct bt_extent bt_frame_tables_exception_index(const struct bt_frame_tables *tables);
+
 /* True with the function that holds the address; or false with the gap between functions that does.
  */
 bool bt_frame_tables_extent(struct bt_frame_tables *tables, uint64_t address,

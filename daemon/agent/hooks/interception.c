@@ -233,7 +233,7 @@ __attribute__((noinline)) long bt_intercept(long number, long a, long b, long c,
     return -1;
 }
 
-#if defined __x86_64__ || defined __i386__ || defined __aarch64__
+#if defined __x86_64__ || defined __i386__ || defined __aarch64__ || defined __ARMEL__
 /* libc's takes any number of arguments, and reads as many as the kernel might. Any other call ends
  * in a jump, with the thread pointer and the stack untouched. */
 BT_EXPORT long bt_syscall(long number, long a, long b, long c, long d, long e,

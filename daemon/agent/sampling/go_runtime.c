@@ -68,9 +68,10 @@ const ucontext_t *bt_context_before_go_handler(const ucontext_t *context)
     bt_registers_from_context(&registers, context);
     if (!registers.pc || registers.pc != last_go)
         return context;
-    /* The handler's third argument, by DWARF's numbers: x2, rdx or ecx. */
-    uintptr_t earlier =
-        (uintptr_t)registers.values[BT_ARCHITECTURE_NATIVE == BT_ARCHITECTURE_AARCH64 ? 2 : 1];
+    /* The handler's third argument, by DWARF's numbers: rdx or ecx, else x2 or r2. */
+    bool is_x86 = registers.architecture == BT_ARCHITECTURE_X86_64 ||
+                  registers.architecture == BT_ARCHITECTURE_I386;
+    uintptr_t earlier = (uintptr_t)registers.values[is_x86 ? 1 : 2];
     uintptr_t end = (uintptr_t)context->uc_stack.ss_sp + context->uc_stack.ss_size;
     return earlier > (uintptr_t)context && earlier < end && end - earlier >= sizeof *context
                ? (const ucontext_t *)earlier

@@ -103,6 +103,29 @@ static void enter(const struct bt_signal_frame *frame, uintptr_t distance, uintp
     saved->regs[30] = frame->restorer;
 }
 
+#elif defined __ARMEL__
+
+#define THUMB 0x20UL
+#define IF_THEN_STATE 0x0600fc00UL
+
+/* The information, then the context with the vector registers. */
+static uintptr_t start_of(const siginfo_t *info, const ucontext_t *context)
+{
+    (void)context;
+    return (uintptr_t)info;
+}
+
+static void enter(const struct bt_signal_frame *frame, uintptr_t distance, uintptr_t handler)
+{
+    mcontext_t *saved = &frame->context->uc_mcontext;
+    saved->arm_pc = handler & ~1UL;
+    saved->arm_cpsr = (saved->arm_cpsr & ~(THUMB | IF_THEN_STATE)) | (handler & 1 ? THUMB : 0);
+    saved->arm_r0 = (unsigned)frame->number;
+    saved->arm_r1 = saved->arm_sp = (uintptr_t)frame->info + distance;
+    saved->arm_r2 = (uintptr_t)frame->context + distance;
+    saved->arm_lr = frame->restorer;
+}
+
 #else
 
 /* The sampler does not start here, so no signal comes this way. */

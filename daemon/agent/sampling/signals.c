@@ -21,7 +21,7 @@ struct kernel_action {
     signal_handler *handler;
     unsigned long flags;
     void (*restorer)(void);
-    uint64_t mask;
+    uint64_t mask __attribute__((packed, aligned(sizeof(long))));
 };
 
 #ifdef __x86_64__
@@ -115,7 +115,7 @@ static bool wrap(int number, struct kernel_action *action)
         !(action->flags & SA_ONSTACK) || is_given_back || bt_is_borrowing_memory() ||
         bt_is_go_handler((uintptr_t)action->handler, action->flags, action->mask))
         return false;
-#ifdef __i386__
+#if defined __i386__ || defined __ARMEL__
     /* That restorer expects the old kind of frame. */
     if (action->flags & HAS_RESTORER && !(action->flags & SA_SIGINFO))
         return false;
@@ -187,7 +187,7 @@ void bt_signals_give_back(void)
             action.handler != deliver)
             continue;
         unwrap(&actions[number], &action);
-#ifdef __i386__
+#if defined __i386__ || defined __ARMEL__
         action.flags |= SA_SIGINFO; /* which its restorer expects */
 #endif
         bt_call(BT_CALL_SIGNAL_ACTION, number, (long)&action);

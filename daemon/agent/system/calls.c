@@ -111,6 +111,15 @@ long bt_call_unchecked(long number, const long arguments[6])
                      : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
                      : "memory");
     return x0;
+#elif defined __ARMEL__
+    /* The number goes in r7, which the compiler may be using as its frame pointer. */
+    register long r0 __asm__("r0") = a[0], r1 __asm__("r1") = a[1], r2 __asm__("r2") = a[2];
+    register long r3 __asm__("r3") = a[3], r4 __asm__("r4") = a[4], r5 __asm__("r5") = a[5];
+    __asm__ volatile("mov ip, r7; mov r7, %1; svc 0; mov r7, ip"
+                     : "+r"(r0)
+                     : "r"(number), "r"(r1), "r"(r2), "r"(r3), "r"(r4), "r"(r5)
+                     : "ip", "memory");
+    return r0;
 #else
     /* Here the agent stands in front of no system call, and takes no samples. */
     int kept = errno;

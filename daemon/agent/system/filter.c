@@ -9,6 +9,8 @@
 #define OWN_ARCHITECTURE AUDIT_ARCH_I386
 #elif defined __aarch64__
 #define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
+#elif defined __ARMEL__
+#define OWN_ARCHITECTURE AUDIT_ARCH_ARM
 #else
 #define OWN_ARCHITECTURE 0
 #endif
@@ -22,7 +24,7 @@ struct filter_machine {
     uint64_t a, x, memory[BPF_MEMWORDS];
 };
 
-/* A word of struct seccomp_data. All three architectures are little-endian. */
+/* A word of struct seccomp_data. All these architectures are little-endian. */
 static uint64_t data_at(const struct filter_machine *machine, uint32_t offset)
 {
     if (offset % 4 || offset >= sizeof(struct seccomp_data))

@@ -17,25 +17,26 @@ enum call_use {
 
 static const struct {
     enum call_use use;
-    long numbers[BT_ARCHITECTURE_END]; /* x86-64, i386, aarch64 */
+    long numbers[BT_ARCHITECTURE_END]; /* x86-64, i386, aarch64, ARM */
 } calls[] = {
-    {OF_FUTEX, {NONE, 202, 240, 98}},      {OF_FUTEX, {NONE, NONE, 422, NONE}}, /* futex_time64 */
-    {OF_DESCRIPTOR, {NONE, 0, 3, 63}},                                          /* read */
-    {OF_DESCRIPTOR, {NONE, 1, 4, 64}},                                          /* write */
-    {OF_DESCRIPTOR, {NONE, 17, 180, 67}},                                       /* pread */
-    {OF_DESCRIPTOR, {NONE, 18, 181, 68}},                                       /* pwrite */
-    {OF_DESCRIPTOR, {NONE, 19, 145, 65}},                                       /* readv */
-    {OF_DESCRIPTOR, {NONE, 20, 146, 66}},                                       /* writev */
-    {OF_DESCRIPTOR, {NONE, 295, 333, 69}},                                      /* preadv */
-    {OF_DESCRIPTOR, {NONE, 296, 334, 70}},                                      /* pwritev */
-    {OF_DESCRIPTOR, {NONE, 72, 221, 25}},                                       /* fcntl */
-    {OF_DESCRIPTOR, {NONE, 73, 143, 32}},                                       /* flock */
-    {OF_DESCRIPTOR, {NONE, 74, 118, 82}},                                       /* fsync */
-    {OF_DESCRIPTOR, {NONE, 75, 148, 83}},                                       /* fdatasync */
-    {OF_DESCRIPTOR, {NONE, 77, 194, 46}},                                       /* ftruncate */
-    {OF_DESCRIPTOR, {NONE, 217, 220, 61}},                                      /* getdents64 */
-    {OF_DESCRIPTOR, {NONE, 285, 324, 47}},                                      /* fallocate */
-    {OF_PATH, {NONE, 257, 295, 56}},                                            /* openat */
+    {OF_FUTEX, {NONE, 202, 240, 98, 240}},
+    {OF_FUTEX, {NONE, NONE, 422, NONE, 422}},   /* futex_time64 */
+    {OF_DESCRIPTOR, {NONE, 0, 3, 63, 3}},       /* read */
+    {OF_DESCRIPTOR, {NONE, 1, 4, 64, 4}},       /* write */
+    {OF_DESCRIPTOR, {NONE, 17, 180, 67, 180}},  /* pread */
+    {OF_DESCRIPTOR, {NONE, 18, 181, 68, 181}},  /* pwrite */
+    {OF_DESCRIPTOR, {NONE, 19, 145, 65, 145}},  /* readv */
+    {OF_DESCRIPTOR, {NONE, 20, 146, 66, 146}},  /* writev */
+    {OF_DESCRIPTOR, {NONE, 295, 333, 69, 361}}, /* preadv */
+    {OF_DESCRIPTOR, {NONE, 296, 334, 70, 362}}, /* pwritev */
+    {OF_DESCRIPTOR, {NONE, 72, 221, 25, 221}},  /* fcntl */
+    {OF_DESCRIPTOR, {NONE, 73, 143, 32, 143}},  /* flock */
+    {OF_DESCRIPTOR, {NONE, 74, 118, 82, 118}},  /* fsync */
+    {OF_DESCRIPTOR, {NONE, 75, 148, 83, 148}},  /* fdatasync */
+    {OF_DESCRIPTOR, {NONE, 77, 194, 46, 194}},  /* ftruncate */
+    {OF_DESCRIPTOR, {NONE, 217, 220, 61, 217}}, /* getdents64 */
+    {OF_DESCRIPTOR, {NONE, 285, 324, 47, 352}}, /* fallocate */
+    {OF_PATH, {NONE, 257, 295, 56, 322}},       /* openat */
 };
 
 /* The thread of the same process that has this id in its own PID namespace, or NULL. */
@@ -153,7 +154,8 @@ void bt_find_awaited(const struct bt_recording *recording, struct bt_live_thread
         if (calls[i].numbers[architecture] != call->number)
             continue;
         if (calls[i].use == OF_FUTEX)
-            find_peer(recording, thread, call, architecture == BT_ARCHITECTURE_I386);
+            find_peer(recording, thread, call,
+                      architecture == BT_ARCHITECTURE_I386 || architecture == BT_ARCHITECTURE_ARM);
         else
             find_file(thread, call, calls[i].use);
     }

@@ -21,7 +21,8 @@ struct bt_open_exchange {
 
 static const char *const obstacles[BT_TIMING_OBSTACLE_END] = {
     [BT_TIMING_SHADOW_STACK] = "it runs with a shadow stack, which guards return addresses",
-    [BT_TIMING_UNKNOWN_MACHINE] = "the agent cannot keep this processor's registers",
+    [BT_TIMING_UNKNOWN_MACHINE] = "only x86 and aarch64 code can be timed, on processors whose "
+                                  "registers the agent knows",
     [BT_TIMING_OTHER_UNWINDER] = "libunwind.so.8 throws its exceptions, and cannot pass a timed "
                                  "call; run it with LD_PRELOAD=libgcc_s.so.1",
     [BT_TIMING_OWN_UNWINDER] = "its LuaJIT has an unwinder of its own, with which an error cannot "

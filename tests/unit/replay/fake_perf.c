@@ -279,7 +279,7 @@ void fake_perf_tick(const struct fake_thread *thread, int64_t duration)
         if (!period || thread->running % period >= duration)
             continue;
         struct fake_record sample = {PERF_RECORD_SAMPLE, .skipped = event->sample_stack_user};
-        ADD_WORDS(&sample, id, pair(thread->pid, thread->tid), (uint64_t)fake.now);
+        ADD_WORDS(&sample, id, thread->pc, pair(thread->pid, thread->tid), (uint64_t)fake.now);
         if (event->freq)
             ADD_WORDS(&sample, FAKE_EVENTS_A_MS);
         ADD_WORDS(&sample, sizeof(void *) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);

@@ -6,6 +6,7 @@ unit_tests += [
 if host_machine.cpu_family() == 'x86_64'
   # For tests/e2e/test_stacks.py.
   executable('check_guesses', 'check_guesses.c', dependencies: unwind)
+  executable('check_arm', 'check_arm.c', dependencies: unwind)
 
   # This one reads its own live stack, which a sanitizer forbids. Lazy binding takes it through the
   # PLT and the dynamic loader.

@@ -20,7 +20,7 @@ UNIT_TEST(a_mapping_replaces_what_it_overlaps)
         struct bt_image *image = images[random_below(&seed, BT_COUNT_OF(images))];
         bt_address_space_place(&space, start, length, offset, image);
         for (uint64_t i = 0; i < length; i++)
-            truth[start + i] = (struct bt_frame){image, offset + i, false};
+            truth[start + i] = (struct bt_frame){image, .offset = offset + i};
 
         bt_address_space_copy(&child, &space);
         for (uint64_t address = 0; address < SPAN; address++) {
@@ -61,11 +61,27 @@ UNIT_TEST(perf_registers_are_renumbered)
                                         0xc0, bp_sp_ip_flags_r12));
 }
 
+UNIT_TEST(a_32_bit_thread_on_aarch64_has_arms_registers)
+{
+    uint64_t values[33];
+    for (size_t i = 0; i < BT_COUNT_OF(values); i++)
+        values[i] = UINT64_C(0xf00000100) + i;
+    struct bt_registers registers;
+    assert_true(bt_registers_from_perf(&registers, BT_ARCHITECTURE_AARCH64, PERF_SAMPLE_REGS_ABI_32,
+                                       0x1ffffffff, values));
+    assert_int_equal(registers.architecture, BT_ARCHITECTURE_ARM);
+    assert_int_equal(bt_registers_sp(&registers), 0x100 + 13);
+    assert_int_equal(registers.pc, 0x100 + 32);
+    assert_false(bt_registers_from_perf(&registers, BT_ARCHITECTURE_ARM, PERF_SAMPLE_REGS_ABI_64,
+                                        0xffff, values));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_mapping_replaces_what_it_overlaps),
         cmocka_unit_test(perf_registers_are_renumbered),
+        cmocka_unit_test(a_32_bit_thread_on_aarch64_has_arms_registers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -186,6 +186,10 @@ static void take_sample(struct bt_perf_source *source, struct bt_live_thread *th
         parts.abi &&
         bt_registers_from_perf(&registers, BT_ARCHITECTURE_NATIVE, parts.abi,
                                attributes->sample_regs_user, (const void *)parts.registers.bytes);
+    if (!has_registers && (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
+        bt_registers_from_sp_and_pc(&registers, BT_ARCHITECTURE_OTHER, 0, record->ip);
+        has_registers = true;
+    }
     struct bt_sample sample = {
         .time = time_of(record),
         .weight = round((double)record->period * source->scale),

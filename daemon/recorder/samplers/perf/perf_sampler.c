@@ -44,8 +44,10 @@ static struct perf_event_attr with_stacks(uint32_t type, uint64_t config, uint64
 {
     struct perf_event_attr attributes = bt_perf_attributes(type, config);
     attributes.sample_period = period;
-    attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = bt_registers_perf_mask(BT_ARCHITECTURE_NATIVE);
+    /* A kernel refuses these where it cannot give registers. */
+    if (attributes.sample_regs_user)
+        attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_stack_user = USUAL_STACK_COPY;
     return attributes;
 }

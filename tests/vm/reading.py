@@ -1,0 +1,27 @@
+"""A guest's captures, fetched and read on the host."""
+
+import pytest
+
+from harness.measuring import tolerance
+
+
+def fetch_newest(guest, host):
+    target = guest.pair(host)
+    name = host.json("list", *target)[-1]["name"]
+    host.backtrail("fetch", name, *target)
+    return host.captures / name
+
+
+def assert_split(host, capture, *options):
+    functions, total = host.functions(capture, *options)
+    shares = [100 * functions[name]["total"] / total for name in ("sixty", "thirty", "ten")]
+    stacks = [(stack, count) for stack, count in host.stacks(capture, *options)
+              if stack != ["[kernel or unsampled]"]]
+    # Before the program begins, the root is the dynamic linker's entry, which has no name.
+    whole = sum(count for stack, count in stacks
+                if "_start" in stack[:2] or stack[0].startswith("ld-linux"))
+    samples = sum(count for _, count in stacks)
+    print(f"shares {[round(share, 1) for share in shares]}, {whole:.0f} of {samples:.0f} whole")
+    assert whole >= 0.99 * samples > 0
+    with tolerance():
+        assert shares == pytest.approx([60, 30, 10], abs=4)
