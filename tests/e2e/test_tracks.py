@@ -68,7 +68,15 @@ def test_tracks_are_folded_pinned_moved_and_hidden(machine, display):
         app.key("u")
         app.find(name="tracks", shows="Tracks")
 
-        app.key("alt+0", "shift+F10")
+        app.click(name="tracks")
+        app.click(node="modelbutton", shows="Filter by Name…")
+        app.find(name="track-filter", focused=True)
+        app.type("io")
+        wait_for_headers(app, "^job-2 13;my_io 14;$")
+        app.key("Escape")
+        app.wait_until_gone(name="track-filter")
+
+        app.key("shift+F10")
         app.click(node="modelbutton", shows="Reset the Tracks")
         wait_for_headers(app, start)
 

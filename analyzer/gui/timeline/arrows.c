@@ -28,11 +28,14 @@ static const struct bt_lane_row *row_of(const BtTimeline *timeline, uint32_t thr
 }
 
 /* The middle of a thread's states, or the edge of the canvas beyond which they lie. */
-static double middle_of(const BtTimeline *timeline, const struct bt_lane_row *row, double height)
+static struct bt_anchor middle_of(const BtTimeline *timeline, const struct bt_lane_row *row,
+                                  double height)
 {
-    double half = timeline->rows.line / 2.0;
+    double half = timeline->rows.line / 2.0, y = bt_timeline_row_y(timeline, row) + half + 1;
     double top = timeline->ruler_height + timeline->rows.pinned_height;
-    return fmax(fmin(bt_timeline_row_y(timeline, row) + half + 1, height + half), top - half);
+    if (bt_timeline_row_is_pinned(timeline, row))
+        return (struct bt_anchor){y, true};
+    return (struct bt_anchor){fmax(fmin(y, height + half), top - half), false};
 }
 
 static void draw_arrow(struct bt_pen *pen, double x, double from, double to, bool is_dashed)
@@ -79,10 +82,7 @@ static void draw_label(const BtTimeline *timeline, struct bt_pen *pen, size_t in
 
 void bt_timeline_draw_arrows(const BtTimeline *timeline, struct bt_pen *pen, double height)
 {
-    double top = timeline->ruler_height + timeline->rows.pinned_height, line = timeline->rows.line;
-    cairo_save(pen->cr);
-    cairo_rectangle(pen->cr, 0, top, timeline->viewport.width, height - top);
-    cairo_clip(pen->cr);
+    double line = timeline->rows.line;
     for (size_t i = 0; i < count_arrows(timeline); i++) {
         const struct bt_chain_link *link = &timeline->scope->chain.links[i];
         const struct bt_lane_row *waiter = row_of(timeline, thread_at(timeline, i));
@@ -90,8 +90,11 @@ void bt_timeline_draw_arrows(const BtTimeline *timeline, struct bt_pen *pen, dou
         struct bt_pixels extent = bt_timeline_pixels(timeline, link->range.from, link->range.to);
         if (!waiter || !awaited || extent.width <= 0)
             continue;
-        double from = middle_of(timeline, waiter, height),
-               to = middle_of(timeline, awaited, height);
+        struct bt_anchor start = middle_of(timeline, waiter, height);
+        struct bt_anchor end = middle_of(timeline, awaited, height);
+        cairo_save(pen->cr);
+        double top = bt_timeline_clip_arrow(timeline, pen->cr, start, end);
+        double from = start.y, to = end.y;
         /* Towards the end, where a state has no text. */
         double remaining = (double)(count_arrows(timeline) - i);
         double x = round(extent.x + extent.width - fmin(STAGGER * remaining, extent.width / 2));
@@ -101,8 +104,8 @@ void bt_timeline_draw_arrows(const BtTimeline *timeline, struct bt_pen *pen, dou
             draw_arrow(pen, x, from, to + (to > from ? -line : line) / 2, link->is_inferred);
         draw_label(timeline, pen, i, extent.x + extent.width + 6,
                    fmax(fmin(to, height - line / 2), top + line / 2));
+        cairo_restore(pen->cr);
     }
-    cairo_restore(pen->cr);
 }
 
 bool bt_timeline_gather_chain(BtTimeline *timeline, double *top, double *bottom)
@@ -120,7 +123,7 @@ bool bt_timeline_gather_chain(BtTimeline *timeline, double *top, double *bottom)
     *top = INFINITY, *bottom = 0;
     for (size_t i = 0; i < count; i++) {
         const struct bt_lane_row *row = row_of(timeline, threads[i]);
-        if (row && row->top >= rows->pinned_height) {
+        if (row && !bt_timeline_row_is_pinned(timeline, row)) {
             *top = fmin(*top, row->top);
             *bottom = fmax(*bottom, row->top + row->height);
         }

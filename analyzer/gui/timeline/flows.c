@@ -19,6 +19,7 @@
 struct arrow_point {
     double x;
     double y;
+    bool is_pinned;
 };
 
 /* On its zone; on the row that it is folded into otherwise. False when it has no row. */
@@ -39,6 +40,7 @@ static bool place(const BtTimeline *timeline, const struct bt_arrow_end *end,
     double x = bt_viewport_x(&timeline->viewport, end->time);
     point->x = fmax(fmin(floor(x) + 0.5, FURTHEST), -FURTHEST);
     point->y = fmax(fmin(y, FURTHEST), -FURTHEST);
+    point->is_pinned = bt_timeline_row_is_pinned(timeline, row);
     return true;
 }
 
@@ -62,20 +64,24 @@ static void draw_flow(const BtTimeline *timeline, struct bt_pen *pen, const stru
     struct arrow_point from, to;
     if (!place(timeline, &arrow->from, &from) || !place(timeline, &arrow->to, &to))
         return;
+    cairo_save(pen->cr);
+    bt_timeline_clip_arrow(timeline, pen->cr, (struct bt_anchor){from.y, from.is_pinned},
+                           (struct bt_anchor){to.y, to.is_pinned});
     GdkRGBA colour = bt_colour_faded(BT_COLOUR_TEXT, is_strong ? 1 : WEAK_ALPHA);
-    if (!is_over_texts) {
+    if (is_over_texts) {
+        draw_line(timeline, pen, from, to, bt_colour_faded(BT_COLOUR_TEXT, ALPHA_OVER_TEXT), 1);
+        bt_pen_use(pen, colour);
+        cairo_arc(pen->cr, from.x, from.y, 2, 0, 2 * G_PI);
+        cairo_move_to(pen->cr, to.x, to.y);
+        cairo_rel_line_to(pen->cr, -HEAD, -HEAD * 0.55);
+        cairo_rel_line_to(pen->cr, 0, HEAD * 1.1);
+        cairo_fill(pen->cr);
+    } else {
         if (is_strong)
             draw_line(timeline, pen, from, to, bt_colour(BT_COLOUR_BACKGROUND), 3.5);
         draw_line(timeline, pen, from, to, colour, is_strong ? 1.5 : 1);
-        return;
     }
-    draw_line(timeline, pen, from, to, bt_colour_faded(BT_COLOUR_TEXT, ALPHA_OVER_TEXT), 1);
-    bt_pen_use(pen, colour);
-    cairo_arc(pen->cr, from.x, from.y, 2, 0, 2 * G_PI);
-    cairo_move_to(pen->cr, to.x, to.y);
-    cairo_rel_line_to(pen->cr, -HEAD, -HEAD * 0.55);
-    cairo_rel_line_to(pen->cr, 0, HEAD * 1.1);
-    cairo_fill(pen->cr);
+    cairo_restore(pen->cr);
 }
 
 static bool is_within(int64_t time, struct bt_range range)
@@ -135,10 +141,6 @@ void bt_timeline_draw_flows(const BtTimeline *timeline, struct bt_pen *pen, doub
 {
     if (!timeline->lanes || !timeline->lanes->flows.arrows.count)
         return;
-    double top = timeline->ruler_height + timeline->rows.pinned_height;
-    cairo_save(pen->cr);
-    cairo_rectangle(pen->cr, 0, top, timeline->viewport.width, height - top);
-    cairo_clip(pen->cr);
     struct bt_range view = bt_viewport_range(&timeline->viewport);
     struct bt_range selected = timeline->scope->selection.range;
     size_t count = count_in(timeline, view);
@@ -148,7 +150,6 @@ void bt_timeline_draw_flows(const BtTimeline *timeline, struct bt_pen *pen, doub
         draw_all_in(timeline, pen, selected, true);
     if (count > MOST_IN_VIEW)
         draw_hint(timeline, pen, count, height);
-    cairo_restore(pen->cr);
 }
 
 void bt_timeline_describe_flows(const BtTimeline *timeline, GString *text)

@@ -4,7 +4,7 @@
 
 double bt_timeline_row_y(const BtTimeline *timeline, const struct bt_lane_row *row)
 {
-    bool is_pinned = row->top < timeline->rows.pinned_height;
+    bool is_pinned = bt_timeline_row_is_pinned(timeline, row);
     double scrolled = is_pinned ? 0 : round(gtk_adjustment_get_value(timeline->down));
     return timeline->ruler_height + row->top - scrolled;
 }
@@ -29,13 +29,32 @@ const struct bt_lane_picture *bt_timeline_picture_of(const BtTimeline *timeline,
     return NULL;
 }
 
+bool bt_timeline_row_is_pinned(const BtTimeline *timeline, const struct bt_lane_row *row)
+{
+    return row->top < timeline->rows.pinned_height;
+}
+
+double bt_timeline_clip_arrow(const BtTimeline *timeline, cairo_t *cr, struct bt_anchor from,
+                              struct bt_anchor to)
+{
+    double top = timeline->ruler_height + timeline->rows.pinned_height;
+    if ((from.is_pinned || from.y >= top) && (to.is_pinned || to.y >= top))
+        top = timeline->ruler_height;
+    cairo_rectangle(cr, 0, top, timeline->viewport.width,
+                    gtk_widget_get_height(timeline->canvas) - top);
+    cairo_clip(cr);
+    return top;
+}
+
 struct bt_drop bt_timeline_drop_at(const BtTimeline *timeline, double y)
 {
     const struct bt_rows *rows = &timeline->rows;
     if (!rows->shown.count)
         return (struct bt_drop){.neighbour = BT_NO_LANE};
+    size_t lane = bt_array_last(&rows->shown).lane;
     const struct bt_lane_row *row = bt_timeline_row_at(timeline, fmax(y, timeline->ruler_height));
-    size_t lane = row ? row->lane : bt_array_last(&rows->shown).lane;
+    if (row)
+        lane = row->lane;
     struct bt_drop drop = {
         .neighbour = bt_arrangement_neighbour(&rows->arrangement, timeline->cursor, lane)};
     if (drop.neighbour == BT_NO_LANE)

@@ -96,12 +96,13 @@ void bt_timeline_draw_header(const BtTimeline *timeline, struct bt_pen *pen,
     bool is_nested = bt_lane_is_nested(timeline->lanes, row->lane);
     draw_background(timeline, pen, row, y);
 
-    /* The title of the topmost lane stays in sight, and names its thread, which is not. */
+    /* The title of the topmost lane stays in sight, and names its thread if that is not. */
     const char *title = lane->title;
     double first_visible = timeline->ruler_height + rows->pinned_height;
-    if (is_nested && row->top >= rows->pinned_height && y <= first_visible) {
+    if (is_nested && !bt_timeline_row_is_pinned(timeline, row) && y <= first_visible) {
         y = fmin(first_visible, y + row->height - line);
-        title = timeline->lanes->lanes.items[lane->parent].title;
+        if (bt_rows_index_of(rows, lane->parent) >= rows->pinned_count)
+            title = timeline->lanes->lanes.items[lane->parent].title;
     }
     double x = (1.1 + 0.8 * row->indent) * line;
     double height = is_of_threads ? row->height : row->levels ? line : line + 4;

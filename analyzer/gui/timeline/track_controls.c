@@ -7,6 +7,8 @@
 #define MOST_HIDDEN_LISTED 12
 #define LONGEST_TITLE 40
 #define FILTER_CHARACTERS 12
+/* With fewer, the filter takes room in the toolbar only while it is used. */
+#define MANY_THREADS 16
 
 enum track_item {
     PIN,
@@ -14,6 +16,7 @@ enum track_item {
     HIDE,
     MOVE_UP,
     MOVE_DOWN,
+    FILTER,
     FOLD_ALL,
     UNFOLD_ALL,
     RESET,
@@ -31,6 +34,7 @@ static const struct {
     [HIDE] = {"_Hide", "Delete", bt_timeline_hide_track, 0},
     [MOVE_UP] = {"Move _Up", "<Control>Up", bt_timeline_move_track, -1},
     [MOVE_DOWN] = {"Move _Down", "<Control>Down", bt_timeline_move_track, 1},
+    [FILTER] = {"_Filter by Name…", "slash", bt_timeline_begin_filter, 0},
     [FOLD_ALL] = {"F_old All", "<Shift>Return", bt_timeline_fold_all, 1},
     [UNFOLD_ALL] = {"U_nfold All", NULL, bt_timeline_fold_all, -1},
     [RESET] = {"_Reset the Tracks", NULL, bt_timeline_reset_tracks, 0},
@@ -107,7 +111,7 @@ void bt_timeline_add_track_menu(BtTimeline *timeline, GMenu *menu)
         add_items(section, pin, pin);
         add_items(section, HIDE, MOVE_DOWN);
     }
-    add_items(add_section(menu, NULL), FOLD_ALL, RESET);
+    add_items(add_section(menu, NULL), FILTER, RESET);
     if (arrangement->hidden.count)
         add_hidden(timeline, add_section(menu, NULL));
 }
@@ -130,6 +134,14 @@ static void add_action(GSimpleActionGroup *group, const char *name, GCallback ca
 }
 
 /* ---- The filter. ---- */
+
+static bool has_many_threads(const struct bt_lanes *lanes)
+{
+    size_t count = 0;
+    bt_array_for_each(lane, &lanes->lanes)
+        count += lane->kind == BT_LANE_THREAD;
+    return count >= MANY_THREADS;
+}
 
 /* The first match. */
 static size_t apply_filter(BtTimeline *timeline)
@@ -169,10 +181,14 @@ static void end_filter(BtTimeline *timeline)
 {
     gtk_editable_set_text(GTK_EDITABLE(timeline->track_filter), "");
     gtk_widget_grab_focus(timeline->canvas);
+    gtk_widget_set_visible(timeline->track_filter, has_many_threads(timeline->lanes));
 }
 
 void bt_timeline_begin_filter(BtTimeline *timeline, G_GNUC_UNUSED int direction)
 {
+    if (!timeline->lanes)
+        return;
+    gtk_widget_set_visible(timeline->track_filter, TRUE);
     gtk_widget_grab_focus(timeline->track_filter);
     gtk_editable_select_region(GTK_EDITABLE(timeline->track_filter), 0, -1);
 }
@@ -209,6 +225,8 @@ void bt_timeline_track_controls_add_to(BtTimeline *timeline, GtkWidget *bar)
     g_object_connect(timeline->track_filter, "swapped-signal::activate", go_to_match, timeline,
                      "swapped-signal::stop-search", end_filter, timeline, NULL);
     bt_scope_watch(timeline->scope, G_CALLBACK(on_scope_changed), timeline);
+    gtk_widget_set_visible(timeline->track_filter, FALSE);
+    gtk_widget_set_sensitive(timeline->track_button, FALSE);
     bt_timeline_track_controls_update(timeline);
 }
 
@@ -220,7 +238,8 @@ void bt_timeline_track_controls_update(BtTimeline *timeline)
     if (g_strcmp0(label, gtk_menu_button_get_label(button)) != 0)
         gtk_menu_button_set_label(button, label);
     gtk_menu_button_set_has_frame(button, hidden > 0);
-    bool has_tracks = timeline->lanes && timeline->lanes->lanes.count;
-    gtk_widget_set_sensitive(timeline->track_button, has_tracks);
-    gtk_widget_set_sensitive(timeline->track_filter, has_tracks);
+    if (timeline->lanes && !gtk_widget_get_sensitive(timeline->track_button)) {
+        gtk_widget_set_sensitive(timeline->track_button, TRUE);
+        gtk_widget_set_visible(timeline->track_filter, has_many_threads(timeline->lanes));
+    }
 }
