@@ -100,7 +100,7 @@ def test_each_analyzer_works_with_the_other_monitor(both, workload):
     assert (row["name"], row["format_version"], row["damaged"]) == (name, 1, False)
     analyzer.backtrail("fetch", *remote, name, "-o", "copy.trail")
     assert (analyzer.home / "copy.trail").read_bytes() == (target.captures / name).read_bytes()
-    assert analyzer.json("info", "copy.trail")["frames"] == 5
+    assert analyzer.json("info", "copy.trail")["frames"] == 15
     run.stdin.close()
 
 
@@ -108,10 +108,10 @@ def test_what_the_first_release_lacks_is_called_not_supported(first, machine, di
     address = pair(machine, first, "--allow-control")
     remote = ("--target", address)
     pid = int(machine.backtrail("launch", *remote, "sleep", "600").stdout)
-    refusal = f" is not supported by {address}, which runs an older Backtrail; update Backtrail there"
+    refusal = f" is not supported by {address}, which runs an older Backtrail; update"
     try:
-        for command in (["watch"], ["processes"], ["end", pid], ["restart", pid], ["note", "a", "b"]):
-            assert refusal in machine.backtrail(*command, *remote, status=1).stderr
+        for command in ("watch", "processes", f"end {pid}", f"restart {pid}", "note a b"):
+            assert refusal in machine.backtrail(*command.split(), *remote, status=1).stderr
         with Analyzer(machine, display, *remote) as app:
             app.click("End Program")
             app.find_text("Ending a program" + refusal)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+from pathlib import Path
 
 from harness.link import invite, pair, process_state
 from harness.machine import stop, wait_for
@@ -32,6 +33,12 @@ def long_spikes(screen):
 
 def wait_for_drawn(app, text):
     app.wait(lambda screen: any(label.text == text for label in drawn(screen)), text)
+
+
+def connections(process):
+    """How many TCP connections are open in its network namespace."""
+    rows = Path(f"/proc/{process.pid}/net/tcp").read_text().splitlines()[1:]
+    return sum(row.split()[3] == "01" for row in rows)
 
 
 def figure(app, name, pattern):
@@ -85,6 +92,7 @@ def test_a_viewer_clicks_a_spike_and_watches_through_a_cut_link(make_machine, ne
         figure(app, "live-load", r"\d+%")
         assert app.find("Attach…").disabled and not app.screen().first("End Program")
         app.pick("live-span", "1 Minute")
+        assert connections(app.process) == 2
 
         os.kill(pid, signal.SIGUSR1)
         app.wait(long_spikes, "the spike")
@@ -93,16 +101,17 @@ def test_a_viewer_clicks_a_spike_and_watches_through_a_cut_link(make_machine, ne
         app.click("Pause")
         wait_for_drawn(app, "paused")
         spike = long_spikes(app.screen())[-1]
-        beside = (spike.point()[0] - 12, spike.y + 60)
-        app.hover(beside)
+        below = (spike.point()[0], spike.y + 60)
+        app.hover(below)
         app.find(name="live-card", text=re.compile(f"^Hitch of {spike.text}\n.*\nA click saves"))
-        app.click(beside)
+        app.click(below)
         app.find(type="BtCaptureView")
         [saved] = target.json("list")
         assert saved["trigger"] == "live" and app.tabs() == ["Live", saved["name"]]
         assert (analyzer.captures / saved["name"]).exists()
         wait_for_selection(app, spike.text)
         app.find("rebuild_navmesh")
+        wait_for(lambda: connections(app.process) == 1, "the hidden tab to stop watching")
 
         # A stutter while the cable is out is there afterwards, and Enter opens it.
         app.click(name="capture-tab", shows="Live")
@@ -118,7 +127,8 @@ def test_a_viewer_clicks_a_spike_and_watches_through_a_cut_link(make_machine, ne
         app.find(name="live-where", text=f"on {address}")
         figure(app, "live-rate", r"[1-9]\d* fps")
         app.wait_until_gone("Without data")
-        app.wait(lambda screen: len(long_spikes(screen)) >= 2, "the spike that was missed")
+        app.wait(lambda screen: [label.text for label in long_spikes(screen)]
+                 not in ([], [spike.text]), "the spike that was missed")
         app.key("Left")
         app.find(name="live-card", text=re.compile("^Hitch of .*\n.*\nEnter saves"))
         app.key("Return")
@@ -131,11 +141,18 @@ def test_a_launched_program_is_watched_restarted_and_ended(machine, display, lau
     with Analyzer(machine, display) as app:
         app.click("Watch Live")
         figure(app, "live-rate", r"[1-9]\d* fps")
-        app.pick("live-span", "10 Seconds")
         wait_for_drawn(app, "Too old to save")
         app.click(app.find(name="live-chart").point(0.1))
         app.find_text("cannot be saved: it is older than what the recording holds")
         assert machine.json("list") == []
+
+        # The ring holds too little to fill in all the time that the window was out of sight.
+        display.xdotool("getactivewindow", "windowminimize")
+        rows = machine.run("sh", "-c", "backtrail watch --json | head -n 3").stdout.splitlines()
+        assert [json.loads(row)["pid"] for row in rows] == [first] * 3
+        display.xdotool("search", "--name", "^Live", "windowactivate")
+        app.wait(lambda screen: screen.first("Without data")
+                 and screen.first(re.compile(r"^[1-9]\d* fps")), "a gap, and frames after it")
 
         app.click("End Program")
         app.click("Kill Program")

@@ -89,8 +89,8 @@ static void draw_level(struct picture *picture, double y, const char *text)
 
 static void draw_frame_levels(struct picture *picture)
 {
-    for (double level = picture->knee / 2; level <= picture->knee; level *= 2) {
-        double y = y_of(picture, level);
+    for (int halves = 1; halves <= 2; halves++) {
+        double level = picture->knee * halves / 2, y = y_of(picture, level);
         draw_level(picture, y, bt_show_duration(level).text);
         if (bt_live_latest(picture->recording)->is_busy || level > BT_SECOND / 10.0)
             continue;
@@ -202,8 +202,8 @@ static void draw_medians(struct picture *picture)
 
 static void draw_frames(struct picture *picture)
 {
-    g_autofree int64_t *frames = g_new0(int64_t, (size_t)picture->right);
-    g_autofree int64_t *hitches = g_new0(int64_t, (size_t)picture->right);
+    BT_AUTO_FREE int64_t *frames = bt_allocate((size_t)picture->right, sizeof *frames);
+    BT_AUTO_FREE int64_t *hitches = bt_allocate((size_t)picture->right, sizeof *hitches);
     for (const struct bt_live_report *report = picture->first; report < picture->end; report++)
         raise_columns(picture, &report->frames, 1, frames);
     raise_columns(picture, &picture->recording->hitches, HITCH_WIDTH, hitches);

@@ -22,6 +22,7 @@ const struct bt_view_shortcut bt_live_view_shortcuts[] = {
     {"Live", "Up", "The longest frame"},
     {"Live", "Return", "Save and open it"},
     {"Live", "space", "Pause the chart"},
+    {"Live", "Escape", "Drop the choice; cancel a copy"},
     {NULL, NULL, NULL},
 };
 

@@ -216,8 +216,10 @@ char *bt_target_describe_loss(const BtTarget *target)
     if (!target->address)
         return g_strdup("Lost the connection to this machine's monitor, which has stopped. Waiting "
                         "for it to come back; Connect starts it.");
+    g_autofree char *lead = g_strdup_printf("lost the connection to %s: ", target->address);
+    const char *cause = target->problem.message;
     return g_strdup_printf("Lost the connection to %s. Trying again… (%s)", target->address,
-                           target->problem.message);
+                           cause + (g_str_has_prefix(cause, lead) ? strlen(lead) : 0));
 }
 
 static void finalize(GObject *object)
