@@ -9,7 +9,7 @@ enum {
 
 void bt_live_history_remove(bt_live_history *history, size_t index)
 {
-    bt_live_reports_deinit(&history->items[index].reports);
+    bt_watch_reports_deinit(&history->items[index].reports);
     bt_array_deinit(&history->items[index].hitches);
     bt_array_remove(history, index, 1);
 }
@@ -23,14 +23,14 @@ void bt_live_history_deinit(bt_live_history *history)
 
 void bt_live_recording_empty(struct bt_live_recording *recording)
 {
-    const struct bt_live_report *latest = bt_live_latest(recording);
-    struct bt_live_report blank = {.pid = latest->pid,
-                                   .started = latest->started,
-                                   .program = bt_copy_text(latest->program),
-                                   .since = latest->until,
-                                   .until = latest->until,
-                                   .is_busy = latest->is_busy};
-    bt_live_reports_deinit(&recording->reports);
+    const struct bt_watch_report *latest = bt_live_latest(recording);
+    struct bt_watch_report blank = {.pid = latest->pid,
+                                    .started = latest->started,
+                                    .program = bt_copy_text(latest->program),
+                                    .since = latest->until,
+                                    .until = latest->until,
+                                    .is_busy = latest->is_busy};
+    bt_watch_reports_deinit(&recording->reports);
     bt_array_push(&recording->reports, blank);
     recording->hitches.count = 0;
 }
@@ -56,12 +56,12 @@ static size_t reports_until(const struct bt_live_recording *recording, int64_t t
 }
 
 /* Reports about the past need not be cut where the first ones were. */
-static void forget_from(bt_live_reports *reports, int64_t time)
+static void forget_from(bt_watch_reports *reports, int64_t time)
 {
     while (reports->count && bt_array_last(reports).until > time) {
-        struct bt_live_report *last = &bt_array_last(reports);
+        struct bt_watch_report *last = &bt_array_last(reports);
         if (last->since >= time) {
-            bt_live_report_deinit(last);
+            bt_watch_report_deinit(last);
             reports->count--;
             continue;
         }
@@ -89,7 +89,7 @@ static void forget_old(struct bt_live_recording *recording)
     int64_t horizon = bt_live_latest(recording)->until - BT_LIVE_MEMORY;
     size_t old = BT_MAX(reports_until(recording, horizon), recording->reports.count > REPORT_LIMIT);
     for (size_t i = 0; i < old; i++)
-        bt_live_report_deinit(&recording->reports.items[i]);
+        bt_watch_report_deinit(&recording->reports.items[i]);
     if (old)
         bt_array_remove(&recording->reports, 0, old);
     old = bt_live_hitches_until(recording, horizon);
@@ -106,7 +106,7 @@ static void forget_frames(struct bt_live_recording *recording)
     recording->hitches.count = 0;
 }
 
-static void add_report(bt_live_history *history, struct bt_live_report report, int64_t now)
+static void add_report(bt_live_history *history, struct bt_watch_report report, int64_t now)
 {
     struct bt_live_recording *recording = bt_live_history_find(history, report.pid, report.started);
     if (!recording) {
@@ -131,7 +131,7 @@ static void add_report(bt_live_history *history, struct bt_live_report report, i
     forget_old(recording);
 }
 
-void bt_live_history_add(bt_live_history *history, bt_live_reports *reports, int64_t now)
+void bt_live_history_add(bt_live_history *history, bt_watch_reports *reports, int64_t now)
 {
     bt_array_for_each(report, reports)
         add_report(history, *report, now);
@@ -157,7 +157,7 @@ static int compare_durations(const void *a, const void *b)
                       ((const struct weighted_duration *)b)->duration);
 }
 
-static void count_frames(const struct bt_live_report *report, struct bt_live_figures *figures,
+static void count_frames(const struct bt_watch_report *report, struct bt_live_figures *figures,
                          weighted_durations *durations)
 {
     figures->frames += report->count;
@@ -179,7 +179,7 @@ struct bt_live_figures bt_live_figures_of(const struct bt_live_recording *record
     weighted_durations durations = {0};
     double work = 0, loaded_time = 0;
     for (size_t i = first; i < end; i++) {
-        const struct bt_live_report *report = &recording->reports.items[i];
+        const struct bt_watch_report *report = &recording->reports.items[i];
         int64_t length = report->until - report->since;
         figures.span += length;
         figures.hitches += report->hitches.count;

@@ -6,9 +6,9 @@
 #define BT_LIVE_MEMORY (300 * BT_SECOND)
 
 struct bt_live_recording {
-    bt_live_reports reports; /* in order, never empty; nothing is known of the time between two */
-    bt_live_frames hitches;  /* in order of their ends */
-    int64_t clock_offset;    /* the target's clock less this machine's */
+    bt_watch_reports reports; /* in order, never empty; nothing is known of the time between two */
+    bt_live_frames hitches;   /* in order of their ends */
+    int64_t clock_offset;     /* the target's clock less this machine's */
     bool is_over;
 };
 
@@ -20,7 +20,7 @@ void bt_live_history_deinit(bt_live_history *history);
 /* Takes over the reports, which arrived at `now`, and leaves the array empty. A report that goes
  * back in time replaces what was known from its start on. Busy stretches are forgotten once the
  * program presents frames. */
-void bt_live_history_add(bt_live_history *history, bt_live_reports *reports, int64_t now);
+void bt_live_history_add(bt_live_history *history, bt_watch_reports *reports, int64_t now);
 void bt_live_history_remove(bt_live_history *history, size_t index);
 /* Forgets all that has happened, and keeps only which recording it is. */
 void bt_live_recording_empty(struct bt_live_recording *recording);
@@ -29,7 +29,8 @@ void bt_live_recording_empty(struct bt_live_recording *recording);
 struct bt_live_recording *bt_live_history_find(const bt_live_history *history, int pid,
                                                int64_t started);
 
-static inline const struct bt_live_report *bt_live_latest(const struct bt_live_recording *recording)
+static inline const struct bt_watch_report *
+bt_live_latest(const struct bt_live_recording *recording)
 {
     return &bt_array_last(&recording->reports);
 }

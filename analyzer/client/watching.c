@@ -9,17 +9,17 @@
 #define LIST_LIMIT 4096
 #define LOAD_LIMIT 1e7
 
-void bt_live_report_deinit(struct bt_live_report *report)
+void bt_watch_report_deinit(struct bt_watch_report *report)
 {
     free(report->program);
     bt_array_deinit(&report->frames);
     bt_array_deinit(&report->hitches);
 }
 
-void bt_live_reports_deinit(bt_live_reports *reports)
+void bt_watch_reports_deinit(bt_watch_reports *reports)
 {
     bt_array_for_each(report, reports)
-        bt_live_report_deinit(report);
+        bt_watch_report_deinit(report);
     bt_array_deinit(reports);
 }
 
@@ -47,9 +47,9 @@ static bool is_sound(const Bt__Wire__Live *live)
            isfinite(live->load) && live->load >= 0 && live->load < LOAD_LIMIT;
 }
 
-static struct bt_live_report report_from_wire(const Bt__Wire__Live *live)
+static struct bt_watch_report report_from_wire(const Bt__Wire__Live *live)
 {
-    struct bt_live_report report = {
+    struct bt_watch_report report = {
         .pid = live->pid,
         .started = live->started,
         .program = bt_wire_text(live->program),
@@ -78,7 +78,7 @@ static struct bt_live_report report_from_wire(const Bt__Wire__Live *live)
     return report;
 }
 
-bool bt_client_take_reports(struct bt_client *client, int64_t timeout, bt_live_reports *reports,
+bool bt_client_take_reports(struct bt_client *client, int64_t timeout, bt_watch_reports *reports,
                             struct bt_error *error)
 {
     if (!bt_client_await(client, &client->reports, timeout, error))

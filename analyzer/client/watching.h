@@ -16,7 +16,7 @@ struct bt_live_frame {
 typedef BT_ARRAY(struct bt_live_frame) bt_live_frames;
 
 /* About a tenth of a second of one recording. */
-struct bt_live_report {
+struct bt_watch_report {
     int pid;
     int64_t started; /* with the pid, this identifies the recording */
     char *program;
@@ -41,15 +41,15 @@ struct bt_live_report {
     uint64_t missed_hitches;
 };
 
-typedef BT_ARRAY(struct bt_live_report) bt_live_reports;
+typedef BT_ARRAY(struct bt_watch_report) bt_watch_reports;
 
-void bt_live_report_deinit(struct bt_live_report *report);
-void bt_live_reports_deinit(bt_live_reports *reports);
+void bt_watch_report_deinit(struct bt_watch_report *report);
+void bt_watch_reports_deinit(bt_watch_reports *reports);
 
 /* Asks for reports until the connection ends, beginning `history` ns ago if the rings reach. */
 bool bt_client_watch(struct bt_client *client, int64_t history, struct bt_error *error);
 
 /* Appends those that have come, after waiting at most `timeout` ns for one. The caller
  * deinitialises them, also on failure. */
-bool bt_client_take_reports(struct bt_client *client, int64_t timeout, bt_live_reports *reports,
+bool bt_client_take_reports(struct bt_client *client, int64_t timeout, bt_watch_reports *reports,
                             struct bt_error *error);

@@ -82,7 +82,7 @@ static void print_text(const struct bt_live_recording *recording,
 static void print_recording(const struct watcher *watcher, struct bt_live_recording *recording)
 {
     struct bt_live_figures figures = bt_live_figures_of(recording, -1, BT_FOR_EVER);
-    const struct bt_live_report *latest = bt_live_latest(recording);
+    const struct bt_watch_report *latest = bt_live_latest(recording);
     if (figures.missed_frames || figures.missed_hitches)
         bt_warn("%s (pid %d): missed %s frames and %s hitches, which came faster than they were "
                 "read",
@@ -107,7 +107,7 @@ static bool print_lines(struct watcher *watcher, struct bt_error *error)
 /* Ends only by failing. */
 static void follow(struct watcher *watcher, struct bt_error *error)
 {
-    BT_CLEANUP(bt_live_reports_deinit) bt_live_reports reports = {0};
+    BT_CLEANUP(bt_watch_reports_deinit) bt_watch_reports reports = {0};
     for (int64_t due = bt_now() + LINE_PERIOD;;) {
         int64_t patience = watcher->history.count ? due - bt_now() : BT_FOR_EVER;
         bool is_connected = bt_client_take_reports(watcher->client, patience, &reports, error);

@@ -156,7 +156,7 @@ static void step_through_hitches(struct bt_live_view *view, bool is_backward)
 static void aim_at_longest(struct bt_live_view *view)
 {
     const struct bt_live_recording *recording = bt_live_shown(view);
-    const struct bt_live_report *latest = bt_live_latest(recording);
+    const struct bt_watch_report *latest = bt_live_latest(recording);
     struct bt_live_frame longest =
         bt_live_longest(recording, MAX(left_time(view), latest->held_from + 1), view->right);
     aim_by_keys(view, longest.duration

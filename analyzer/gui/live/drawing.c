@@ -19,18 +19,18 @@ struct graph {
     double bottom;
 };
 
-struct picture {
+struct live_picture {
     const struct bt_live_view *view;
     const struct bt_live_recording *recording;
     struct bt_pen pen;
     int line; /* the height of a text */
     int left, right;
     struct graph frames, load;
-    const struct bt_live_report *first, *end; /* those that may be in sight */
-    double knee, longest;                     /* of the frames' scale */
+    const struct bt_watch_report *first, *end; /* those that may be in sight */
+    double knee, longest;                      /* of the frames' scale */
 };
 
-static int column_of(const struct picture *picture, int64_t time)
+static int column_of(const struct live_picture *picture, int64_t time)
 {
     return (int)CLAMP(bt_live_x_of(picture->view, time), picture->left - 1, picture->right);
 }
@@ -38,9 +38,9 @@ static int column_of(const struct picture *picture, int64_t time)
 /* ---- Scales ---- */
 
 /* The frame in progress, once it is long enough to be news; else `{0}`. */
-static struct bt_live_frame open_frame(const struct picture *picture)
+static struct bt_live_frame open_frame(const struct live_picture *picture)
 {
-    const struct bt_live_report *latest = bt_live_latest(picture->recording);
+    const struct bt_watch_report *latest = bt_live_latest(picture->recording);
     int64_t duration = latest->until - latest->open_since;
     if (!latest->open_since || duration < MAX(BT_LIVE_LATENESS / 2, (int64_t)picture->knee))
         return (struct bt_live_frame){0};
@@ -48,10 +48,10 @@ static struct bt_live_frame open_frame(const struct picture *picture)
 }
 
 /* Both go in steps, so that the scale mostly stays as it is. */
-static void choose_scale(struct picture *picture)
+static void choose_scale(struct live_picture *picture)
 {
     bt_durations medians = {0};
-    for (const struct bt_live_report *report = picture->first; report < picture->end; report++)
+    for (const struct bt_watch_report *report = picture->first; report < picture->end; report++)
         if (report->count && report->until - report->since <= picture->view->span &&
             report->since < picture->view->right)
             bt_array_push(&medians, report->median);
@@ -68,7 +68,7 @@ static void choose_scale(struct picture *picture)
     picture->longest = picture->knee * exp2(ceil(log2(fmax((double)worst / picture->knee, 4))));
 }
 
-static double y_of(const struct picture *picture, double duration)
+static double y_of(const struct live_picture *picture, double duration)
 {
     double share = duration <= picture->knee
                        ? LINEAR_SHARE * duration / picture->knee
@@ -78,7 +78,7 @@ static double y_of(const struct picture *picture, double duration)
     return picture->frames.bottom - ceil(room * fmin(share, 1));
 }
 
-static void draw_level(struct picture *picture, double y, const char *text)
+static void draw_level(struct live_picture *picture, double y, const char *text)
 {
     struct bt_pen *pen = &picture->pen;
     bt_pen_fill(pen, bt_colour_faded(BT_COLOUR_TEXT, 0.14F), picture->left, y,
@@ -87,7 +87,7 @@ static void draw_level(struct picture *picture, double y, const char *text)
                 y - picture->line / 2.0, BT_LIVE_GUTTER, picture->line);
 }
 
-static void draw_frame_levels(struct picture *picture)
+static void draw_frame_levels(struct live_picture *picture)
 {
     for (int halves = 1; halves <= 2; halves++) {
         double level = picture->knee * halves / 2, y = y_of(picture, level);
@@ -112,7 +112,7 @@ static void draw_frame_levels(struct picture *picture)
     }
 }
 
-static void draw_time_axis(struct picture *picture)
+static void draw_time_axis(struct live_picture *picture)
 {
     const struct bt_live_view *view = picture->view;
     int divisions = view->span % (3 * BT_SECOND) ? 5 : 6;
@@ -135,7 +135,7 @@ static void draw_time_axis(struct picture *picture)
 /* ---- Graphs ---- */
 
 /* `columns` has the longest duration for each x. */
-static void raise_columns(const struct picture *picture, const bt_live_frames *frames,
+static void raise_columns(const struct live_picture *picture, const bt_live_frames *frames,
                           int least_width, int64_t *columns)
 {
     bt_array_for_each(frame, frames) {
@@ -148,7 +148,7 @@ static void raise_columns(const struct picture *picture, const bt_live_frames *f
     }
 }
 
-static void draw_columns(struct picture *picture, GdkRGBA colour, const int64_t *columns)
+static void draw_columns(struct live_picture *picture, GdkRGBA colour, const int64_t *columns)
 {
     bt_pen_use(&picture->pen, colour);
     for (int x = picture->left; x < picture->right; x++) {
@@ -159,7 +159,7 @@ static void draw_columns(struct picture *picture, GdkRGBA colour, const int64_t 
     cairo_fill(picture->pen.cr);
 }
 
-static void label_bar(struct picture *picture, struct bt_live_frame frame, const char *suffix)
+static void label_bar(struct live_picture *picture, struct bt_live_frame frame, const char *suffix)
 {
     g_autofree char *text =
         g_strconcat(bt_show_duration((double)frame.duration).text, suffix, NULL);
@@ -172,7 +172,7 @@ static void label_bar(struct picture *picture, struct bt_live_frame frame, const
 }
 
 /* Those whose label would run into neither a longer one nor its label. */
-static void label_hitches(struct picture *picture, const int64_t *columns)
+static void label_hitches(struct live_picture *picture, const int64_t *columns)
 {
     bt_array_for_each(hitch, &picture->recording->hitches) {
         int x = column_of(picture, hitch->end - hitch->duration / 2);
@@ -189,9 +189,9 @@ static void label_hitches(struct picture *picture, const int64_t *columns)
 }
 
 /* A pixel shows the longest of its frames, which would pass for the usual one. */
-static void draw_medians(struct picture *picture)
+static void draw_medians(struct live_picture *picture)
 {
-    for (const struct bt_live_report *report = picture->first; report < picture->end; report++) {
+    for (const struct bt_watch_report *report = picture->first; report < picture->end; report++) {
         int from = MAX(column_of(picture, report->since), picture->left);
         int width = column_of(picture, report->until) - from;
         if (report->count > 2 * (uint64_t)MAX(width, 1))
@@ -200,11 +200,11 @@ static void draw_medians(struct picture *picture)
     }
 }
 
-static void draw_frames(struct picture *picture)
+static void draw_frames(struct live_picture *picture)
 {
     BT_AUTO_FREE int64_t *frames = bt_allocate((size_t)picture->right, sizeof *frames);
     BT_AUTO_FREE int64_t *hitches = bt_allocate((size_t)picture->right, sizeof *hitches);
-    for (const struct bt_live_report *report = picture->first; report < picture->end; report++)
+    for (const struct bt_watch_report *report = picture->first; report < picture->end; report++)
         raise_columns(picture, &report->frames, 1, frames);
     raise_columns(picture, &picture->recording->hitches, HITCH_WIDTH, hitches);
     draw_columns(picture, bt_colour(BT_COLOUR_FRAME), frames);
@@ -222,13 +222,13 @@ static void draw_frames(struct picture *picture)
     }
 }
 
-static void draw_load(struct picture *picture)
+static void draw_load(struct live_picture *picture)
 {
     double most = 100, room = picture->load.bottom - picture->load.top;
-    for (const struct bt_live_report *report = picture->first; report < picture->end; report++)
+    for (const struct bt_watch_report *report = picture->first; report < picture->end; report++)
         if (report->has_load && report->load > 1.1 * most)
             most = 100 * ceil(report->load / 100);
-    for (const struct bt_live_report *report = picture->first; report < picture->end; report++) {
+    for (const struct bt_watch_report *report = picture->first; report < picture->end; report++) {
         int from = MAX(column_of(picture, report->since), picture->left);
         double height = round(room * fmin(report->load / most, 1));
         if (report->has_load)
@@ -245,7 +245,7 @@ static void draw_load(struct picture *picture)
 
 /* ---- What lies over them ---- */
 
-static void draw_band(struct picture *picture, GdkRGBA colour, int64_t from, int64_t to,
+static void draw_band(struct live_picture *picture, GdkRGBA colour, int64_t from, int64_t to,
                       const char *text, double y)
 {
     int x = MAX(column_of(picture, from), picture->left), width = column_of(picture, to) - x;
@@ -259,7 +259,7 @@ static void draw_band(struct picture *picture, GdkRGBA colour, int64_t from, int
                     picture->line);
 }
 
-static void draw_gaps(struct picture *picture)
+static void draw_gaps(struct live_picture *picture)
 {
     GdkRGBA colour = bt_colour_faded(BT_COLOUR_LOST, 0.25F);
     double y = (picture->frames.top + picture->frames.bottom) / 2;
@@ -272,7 +272,7 @@ static void draw_gaps(struct picture *picture)
     }
 }
 
-static void veil_the_unsavable(struct picture *picture)
+static void veil_the_unsavable(struct live_picture *picture)
 {
     int64_t held_from = bt_live_latest(picture->recording)->held_from;
     int64_t first = picture->recording->reports.items[0].since;
@@ -285,7 +285,7 @@ static void veil_the_unsavable(struct picture *picture)
                 picture->load.bottom - picture->frames.top);
 }
 
-static void draw_saved(struct picture *picture)
+static void draw_saved(struct live_picture *picture)
 {
     bt_array_for_each(moment, &picture->view->saved) {
         int x = column_of(picture, moment->time);
@@ -295,7 +295,7 @@ static void draw_saved(struct picture *picture)
     }
 }
 
-static void draw_aim(struct picture *picture)
+static void draw_aim(struct live_picture *picture)
 {
     struct bt_live_frame aim = picture->view->aim;
     int from = MAX(column_of(picture, aim.end - aim.duration), picture->left) - 4;
@@ -307,7 +307,7 @@ static void draw_aim(struct picture *picture)
                    height);
 }
 
-static void draw_titles(struct picture *picture, bool has_frames)
+static void draw_titles(struct live_picture *picture, bool has_frames)
 {
     struct bt_pen *pen = &picture->pen;
     if (!has_frames) {
@@ -332,8 +332,8 @@ void bt_live_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpoi
     const struct bt_live_recording *recording = bt_live_shown(view);
     if (!recording || width <= BT_LIVE_GUTTER + BT_LIVE_MARGIN)
         return;
-    const bt_live_reports *reports = &recording->reports;
-    struct picture picture = {
+    const bt_watch_reports *reports = &recording->reports;
+    struct live_picture picture = {
         .view = view,
         .recording = recording,
         .pen = bt_pen_begin(GTK_WIDGET(area), cr),

@@ -6,13 +6,13 @@
 #define JUDGING_TIME (3 * BT_SECOND)
 
 /* Watching is a chain of jobs, each of which waits for reports and hands the client to the next. */
-struct step {
+struct feed_step {
     struct bt_live_feed *feed;
     struct bt_client *client;
     bool connects;
     int64_t heard_at;
     struct bt_monitor_status status; /* when it connects */
-    bt_live_reports reports;
+    bt_watch_reports reports;
 };
 
 static void start_step(struct bt_live_feed *feed, struct bt_client *client);
@@ -20,7 +20,7 @@ static void start_step(struct bt_live_feed *feed, struct bt_client *client);
 static bool take_step(void *data, G_GNUC_UNUSED const struct bt_progress *progress,
                       struct bt_error *error)
 {
-    struct step *step = data;
+    struct feed_step *step = data;
     if (!step->connects)
         return bt_client_take_reports(step->client, BT_FOR_EVER, &step->reports, error);
     if (!bt_client_connect_if_running(step->client, error))
@@ -51,7 +51,7 @@ static gboolean retry(gpointer context)
 
 static void finish_step(void *data, const struct bt_error *error)
 {
-    struct step *step = data;
+    struct feed_step *step = data;
     struct bt_live_feed *feed = step->feed;
     if (step->reports.count)
         feed->heard_at = bt_now();
@@ -72,15 +72,15 @@ static void finish_step(void *data, const struct bt_error *error)
 
 static void interrupt_step(void *data)
 {
-    bt_client_cancel(((struct step *)data)->client);
+    bt_client_cancel(((struct feed_step *)data)->client);
 }
 
 static void destroy_step(void *data)
 {
-    struct step *step = data;
+    struct feed_step *step = data;
     bt_client_destroy(step->client);
     bt_monitor_status_deinit(&step->status);
-    bt_live_reports_deinit(&step->reports);
+    bt_watch_reports_deinit(&step->reports);
     g_free(step);
 }
 
@@ -91,10 +91,10 @@ static void start_step(struct bt_live_feed *feed, struct bt_client *client)
                                                 .interrupt = interrupt_step,
                                                 .finish = finish_step,
                                                 .destroy = destroy_step};
-    struct step step = {.feed = feed,
-                        .client = client ? client : bt_client_create(feed->address),
-                        .connects = !client,
-                        .heard_at = feed->heard_at};
+    struct feed_step step = {.feed = feed,
+                             .client = client ? client : bt_client_create(feed->address),
+                             .connects = !client,
+                             .heard_at = feed->heard_at};
     bt_gui_job_start(&feed->job, &type, g_memdup2(&step, sizeof step));
 }
 

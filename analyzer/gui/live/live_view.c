@@ -92,7 +92,7 @@ static void list_recordings(struct live_tab *tab)
     GListModel *model = gtk_drop_down_get_model(GTK_DROP_DOWN(tab->choice));
     tab->is_listing = true;
     for (guint i = 0; i < history->count; i++) {
-        const struct bt_live_report *latest = bt_live_latest(&history->items[i]);
+        const struct bt_watch_report *latest = bt_live_latest(&history->items[i]);
         g_autofree char *name = g_strdup_printf("%.60s (pid %d)", latest->program, latest->pid);
         g_autofree char *title = bt_screen_text(name);
         const char *before = gtk_string_list_get_string(GTK_STRING_LIST(model), i);

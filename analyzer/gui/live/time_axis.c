@@ -26,7 +26,7 @@ int64_t bt_live_time_at(const struct bt_live_view *view, double x)
 }
 
 int64_t bt_live_gap_end(const struct bt_live_view *view, const struct bt_live_recording *recording,
-                        const struct bt_live_report *report)
+                        const struct bt_watch_report *report)
 {
     if (report != bt_live_latest(recording))
         return report[1].since;

@@ -17,4 +17,4 @@ int64_t bt_live_time_missing(const struct bt_live_view *view);
 
 /* The end of the gap that follows a report; its `until` when there is none. */
 int64_t bt_live_gap_end(const struct bt_live_view *view, const struct bt_live_recording *recording,
-                        const struct bt_live_report *report);
+                        const struct bt_watch_report *report);

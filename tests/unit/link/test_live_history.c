@@ -6,36 +6,37 @@
 #define AUTO_HISTORY BT_CLEANUP(bt_live_history_deinit) bt_live_history
 
 /* Filled with frames of one length. Times are in ms. */
-static struct bt_live_report steady(int64_t since, int64_t until, int64_t frame)
+static struct bt_watch_report steady(int64_t since, int64_t until, int64_t frame)
 {
-    struct bt_live_report report = {.pid = 7,
-                                    .program = bt_copy_text("game"),
-                                    .since = since * MS,
-                                    .until = until * MS,
-                                    .median = frame * MS,
-                                    .worst = frame * MS};
+    struct bt_watch_report report = {.pid = 7,
+                                     .program = bt_copy_text("game"),
+                                     .since = since * MS,
+                                     .until = until * MS,
+                                     .median = frame * MS,
+                                     .worst = frame * MS};
     for (int64_t end = since + frame; end <= until; end += frame)
         bt_array_push(&report.frames, (struct bt_live_frame){end * MS, frame * MS, 0});
     report.count = report.frames.count;
     return report;
 }
 
-static struct bt_live_report with_hitch(struct bt_live_report report, int64_t end, int64_t duration)
+static struct bt_watch_report with_hitch(struct bt_watch_report report, int64_t end,
+                                         int64_t duration)
 {
     bt_array_push(&report.hitches, (struct bt_live_frame){end * MS, duration * MS, 10 * MS});
     return report;
 }
 
-static struct bt_live_recording *add_at(bt_live_history *history, struct bt_live_report report,
+static struct bt_live_recording *add_at(bt_live_history *history, struct bt_watch_report report,
                                         int64_t now)
 {
-    BT_CLEANUP(bt_live_reports_deinit) bt_live_reports reports = {0};
+    BT_CLEANUP(bt_watch_reports_deinit) bt_watch_reports reports = {0};
     bt_array_push(&reports, report);
     bt_live_history_add(history, &reports, now * MS);
     return bt_live_history_find(history, report.pid, report.started);
 }
 
-static struct bt_live_recording *add(bt_live_history *history, struct bt_live_report report)
+static struct bt_live_recording *add(bt_live_history *history, struct bt_watch_report report)
 {
     return add_at(history, report, report.until / MS);
 }
@@ -48,7 +49,7 @@ static struct bt_live_figures all_of(const struct bt_live_recording *recording)
 UNIT_TEST(figures_weigh_frames_and_time_and_leave_gaps_out)
 {
     AUTO_HISTORY history = {0};
-    struct bt_live_report slow = steady(0, 300, 100), fast = steady(1000, 1100, 10);
+    struct bt_watch_report slow = steady(0, 300, 100), fast = steady(1000, 1100, 10);
     slow.has_load = fast.has_load = true;
     slow.load = 100;
     fast.load = 20;
@@ -76,7 +77,7 @@ UNIT_TEST(figures_weigh_frames_and_time_and_leave_gaps_out)
 UNIT_TEST(the_longest_of_many_frames_do_not_make_the_median)
 {
     AUTO_HISTORY history = {0};
-    struct bt_live_report thinned = steady(0, 100, 5);
+    struct bt_watch_report thinned = steady(0, 100, 5);
     thinned.count = 10000;
     thinned.median = 9000;
     add(&history, thinned);
@@ -89,7 +90,7 @@ UNIT_TEST(the_longest_of_many_frames_do_not_make_the_median)
 UNIT_TEST(busy_stretches_are_not_counted_as_frames)
 {
     AUTO_HISTORY history = {0};
-    struct bt_live_report loading = with_hitch(steady(0, 100, 50), 100, 50);
+    struct bt_watch_report loading = with_hitch(steady(0, 100, 50), 100, 50);
     loading.is_busy = true;
     assert_true(all_of(add(&history, loading)).is_busy);
     struct bt_live_figures figures = all_of(add(&history, steady(100, 200, 10)));
@@ -117,7 +118,7 @@ UNIT_TEST(a_long_frame_is_found_anywhere_along_it)
     AUTO_HISTORY history = {0};
     add(&history, steady(0, 100, 10));
     add(&history, steady(100, 200, 500));
-    struct bt_live_report ending = steady(200, 300, 500);
+    struct bt_watch_report ending = steady(200, 300, 500);
     bt_array_push(&ending.frames, (struct bt_live_frame){250 * MS, 150 * MS, 0});
     struct bt_live_recording *recording = add(&history, ending);
     assert_int_equal(bt_live_longest(recording, 40 * MS, 60 * MS).duration, 10 * MS);
@@ -137,7 +138,7 @@ UNIT_TEST(the_targets_time_runs_on_without_reports_until_the_end)
     /* The target was suspended for a minute, and its clock with it. */
     add_at(&history, steady(200, 300, 10), 65300);
     assert_int_equal(bt_live_time(recording, 65400 * MS), 400 * MS);
-    struct bt_live_report last = steady(300, 400, 10);
+    struct bt_watch_report last = steady(300, 400, 10);
     last.is_last = true;
     assert_int_equal(bt_live_time(add_at(&history, last, 65400), 99000 * MS), 400 * MS);
 }
@@ -148,7 +149,7 @@ UNIT_TEST(a_pid_that_is_used_again_is_another_recording_and_old_reports_go)
     add(&history, with_hitch(steady(0, 100, 10), 50, 30));
     struct bt_live_recording *recording = add(&history, steady(400000, 400100, 10));
     assert_true(recording->reports.count == 1 && recording->hitches.count == 0);
-    struct bt_live_report other = steady(400100, 400200, 10);
+    struct bt_watch_report other = steady(400100, 400200, 10);
     other.started = 1;
     add(&history, other);
     assert_int_equal(history.count, 2);
