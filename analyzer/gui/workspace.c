@@ -73,7 +73,7 @@ static GtkWidget *create_tab(GtkWidget *page, const char *title)
 static void shorten_titles(struct bt_workspace *workspace)
 {
     int count = gtk_notebook_get_n_pages(workspace->tabs);
-    g_autofree struct bt_titled *all = g_new0(struct bt_titled, count);
+    BT_AUTO_FREE struct bt_titled *all = bt_allocate((size_t)count, sizeof *all);
     for (int i = 0; i < count; i++) {
         GtkWidget *page = gtk_notebook_get_nth_page(workspace->tabs, i);
         const BtCaptureItem *item = bt_tab_item(page);

@@ -257,7 +257,8 @@ void bt_flame_graph_set_nodes(BtFlameGraph *graph, size_t count)
 
 void bt_flame_graph_reveal(BtFlameGraph *graph, struct bt_blamed_path path)
 {
-    if (!path.blamed)
+    /* Less a typical frame, it may have no weight left. */
+    if (!path.blamed || !(bt_flame_at(graph, path.blamed).width > 0))
         return;
     bt_flame_find_trunks(graph, path);
     double widest = bt_flame_at(graph, path.blamed).width / LEAST_REVEALED_SHARE;
