@@ -6,11 +6,11 @@
 
 #include <math.h>
 
-/* At 192 KiB each, enough for a screen of tracks. */
-#define DECODED_BLOCKS 208
+/* At 192 KiB each, enough for a bundler's part of a screen of tracks. */
+#define DECODED_BLOCKS 64
 /* A block's finest layer has a bundle for about so many events. That bounds both the memory of
  * layers and the events that a pixel can ask to be decoded. */
-#define EVENTS_PER_BUNDLE 10
+#define EVENTS_PER_BUNDLE 6
 #define LAYER_RATIO 4
 
 /* A block's bundles at one grain, from which those of coarser pictures are merged. */
@@ -45,6 +45,7 @@ struct room {
 struct bt_bundler {
     const struct bt_capture *capture;
     struct block_layers **tracks; /* by track id and block; NULL until a track is asked for */
+    bool is_copy;
     struct decoded_block decoded[DECODED_BLOCKS];
     uint64_t uses;
     struct room room;
@@ -76,7 +77,16 @@ static void room_deinit(struct room *room)
     bt_array_deinit(&room->unfitted);
 }
 
-void bt_bundler_destroy(struct bt_bundler *bundler)
+struct bt_bundler *bt_bundler_share(const struct bt_bundler *prepared)
+{
+    struct bt_bundler *bundler = bt_new(struct bt_bundler);
+    bundler->capture = prepared->capture;
+    bundler->tracks = prepared->tracks;
+    bundler->is_copy = true;
+    return bundler;
+}
+
+static void destroy_layers(struct bt_bundler *bundler)
 {
     for (uint32_t track = 1; track < bt_row_count(bundler->capture, BT_TABLE_TRACKS); track++) {
         size_t count = bt_track_events_at(bundler->capture, track)->blocks.count;
@@ -87,10 +97,16 @@ void bt_bundler_destroy(struct bt_bundler *bundler)
         }
         free(bundler->tracks[track]);
     }
+    free(bundler->tracks);
+}
+
+void bt_bundler_destroy(struct bt_bundler *bundler)
+{
+    if (!bundler->is_copy)
+        destroy_layers(bundler);
     for (size_t i = 0; i < DECODED_BLOCKS; i++)
         bt_array_deinit(&bundler->decoded[i].events);
     room_deinit(&bundler->room);
-    free(bundler->tracks);
     free(bundler);
 }
 
@@ -170,14 +186,15 @@ static inline struct bt_bundle *bundle_for(struct walk *walk, int64_t start, int
 }
 
 /* Counts in `count` events, whose chief takes over if it is longer. Among equals it does so by
- * lot: always taking the first sample of a pixel would show only what a thread does on waking. */
+ * lot: always taking the first sample of a pixel would show only what a thread does on waking. The
+ * lot is drawn anew at each count, or the winners of one layer would be favoured in the next. */
 static inline void admit(struct bt_bundle *bundle, const struct bt_event *chief, uint64_t index,
                          uint64_t count)
 {
     bundle->count = (uint32_t)BT_MIN(bundle->count + count, UINT32_MAX);
     if (chief->duration > bundle->chief.duration ||
         (chief->duration == bundle->chief.duration &&
-         ((bt_hash_combine(index, 1) >> 40) * bundle->count >> 24) < count)) {
+         ((bt_hash_combine(index, bundle->count) >> 40) * bundle->count >> 24) < count)) {
         bundle->chief = *chief;
         bundle->chief_index = (uint32_t)index;
     }

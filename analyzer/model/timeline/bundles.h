@@ -49,5 +49,9 @@ void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range
 /* Does now what would otherwise delay the first picture that shows each track. */
 void bt_bundler_prepare(struct bt_bundler *bundler);
 
+/* One for another thread, with its own decoded blocks and the bundles that `prepared` keeps. That
+ * must have been prepared, and must outlive it. */
+struct bt_bundler *bt_bundler_share(const struct bt_bundler *prepared) BT_RETURNS_NONNULL;
+
 /* The time of the last event that starts at or before `time`; `time` itself when there is none. */
 int64_t bt_bundler_previous_time(struct bt_bundler *bundler, uint32_t track, int64_t time);
