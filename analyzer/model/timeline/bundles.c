@@ -194,7 +194,8 @@ static inline void admit(struct bt_bundle *bundle, const struct bt_event *chief,
     bundle->count = (uint32_t)BT_MIN(bundle->count + count, UINT32_MAX);
     if (chief->duration > bundle->chief.duration ||
         (chief->duration == bundle->chief.duration &&
-         ((bt_hash_combine(index, bundle->count) >> 40) * bundle->count >> 24) < count)) {
+         ((bt_hash_combine(index, (uint64_t)bundle->count << 32) >> 40) * bundle->count >> 24) <
+             count)) {
         bundle->chief = *chief;
         bundle->chief_index = (uint32_t)index;
     }
