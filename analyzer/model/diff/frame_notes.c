@@ -61,13 +61,15 @@ static void note_time_without_frames(struct bt_framer *framer)
                                 bt_show_duration(rest[0]).text, bt_show_duration(rest[1]).text));
 }
 
-static void note_load(struct bt_framer *framer)
+/* For each side, the share of their time at work in which threads waited for a CPU. False when a
+ * side does not tell. */
+static bool measure_load(const struct bt_framer *framer, bool of_all_threads, double *shares)
 {
     double preempted[2] = {0}, running[2] = {0};
     bt_array_for_each(run, &framer->runs) {
         BT_AUTO_SELECTION framing = {.range = run->extent};
-        bt_array_for_each(frame, &run->frames)
-            bt_selection_add_thread(&framing, frame->thread);
+        for (size_t i = 0; !of_all_threads && i < run->frames.count; i++)
+            bt_selection_add_thread(&framing, run->frames.items[i].thread);
         BT_AUTO_WALK walk = bt_walk_over(run->profile->capture, &framing, BT_TRACK_STATES,
                                          BT_ANY_METRIC, NULL, NULL);
         while (bt_walk_next_track(&walk)) {
@@ -80,19 +82,32 @@ static void note_load(struct bt_framer *framer)
         }
     }
     if (running[0] <= 0 || running[1] <= 0)
-        return;
-    struct bt_frame_diff *frames = framer->frames;
-    double shares[2];
+        return false;
     for (size_t side = 0; side < 2; side++)
         shares[side] = preempted[side] / (preempted[side] + running[side]);
+    return true;
+}
+
+/* A frame also waits for workers that have no CPU. But those may crowd each other by design, so
+ * only a difference in their load tells of the machine. */
+static void note_load(struct bt_framer *framer)
+{
+    struct bt_frame_diff *frames = framer->frames;
+    const char *threads = frames->is_busy ? "loop's thread" : "frames' thread", *whose = "its";
+    double shares[2];
+    if (!measure_load(framer, false, shares))
+        return;
     framer->contention = fmin(shares[0], shares[1]);
+    if (fabs(shares[1] - shares[0]) <= NOTABLE_SHARE && measure_load(framer, true, shares)) {
+        threads = "program's threads";
+        whose = "their";
+    }
     frames->load_differs = fabs(shares[1] - shares[0]) > NOTABLE_SHARE;
     if (frames->load_differs)
         bt_array_push(&frames->notes,
-                      bt_format("the %s thread waited for a CPU for %.0f%% of its time at work "
-                                "before, and for %.0f%% after",
-                                frames->is_busy ? "loop's" : "frames'", 100 * shares[0],
-                                100 * shares[1]));
+                      bt_format("the %s waited for a CPU for %.0f%% of %s time at work before, and "
+                                "for %.0f%% after",
+                                threads, 100 * shares[0], whose, 100 * shares[1]));
 }
 
 void bt_framer_survey(struct bt_framer *framer)

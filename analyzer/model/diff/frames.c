@@ -4,7 +4,7 @@
 #include "analyzer/model/diff/noise.h"
 #include "analyzer/model/hitches/instances.h"
 #include "analyzer/model/hitches/wording.h"
-#include "common/base/clock.h"
+#include "common/capture/hitch_rule.h"
 
 #include <math.h>
 
@@ -96,9 +96,13 @@ static int64_t length_of(const struct bt_framer *framer, const struct bt_framed_
 }
 
 /* A longer side had more chances, and so had one with more frames or requests. Both must agree. */
-static enum bt_trend occasion_trend(const struct bt_frame_diff *frames, const uint64_t *occasions)
+static enum bt_trend occasion_trend(const struct bt_frame_diff *frames,
+                                    const struct bt_hitch_change *change)
 {
     const struct bt_frame_side *sides = frames->sides;
+    const uint64_t *occasions = change->occasions;
+    if (!occasions[0] && !occasions[1] && change->counts[0] != change->counts[1])
+        return BT_TREND_UNSURE;
     double lengths[] = {(double)sides[0].length, (double)sides[1].length};
     double counts[] = {(double)sides[0].durations.count, (double)sides[1].durations.count};
     enum bt_trend trend = bt_count_trend(occasions, lengths);
@@ -175,13 +179,25 @@ static void measure(struct bt_framer *framer)
 
 /* ---- Hitches ---- */
 
+/* Among slower frames a hitch must be longer. One that would have passed unnoticed on the other
+ * side is no evidence that the sides differ. */
+static bool would_count_on_both_sides(const struct bt_frame_diff *frames, size_t side,
+                                      const struct bt_hitch *hitch)
+{
+    const struct bt_change *median = &frames->median.change;
+    double slower = side ? median->before - median->after : median->after - median->before;
+    return frames->is_busy || slower <= 0 ||
+           (double)hitch->duration >= BT_SLOWER_BY * ((double)hitch->typical + slower);
+}
+
 /* `occasion` is the latest in this run, and is empty before the first. */
-static void count_hitch(struct bt_hitch_change *change, size_t side, const struct bt_hitch *hitch,
-                        struct bt_range *occasion)
+static void count_hitch(const struct bt_frame_diff *frames, struct bt_hitch_change *change,
+                        size_t side, const struct bt_hitch *hitch, struct bt_range *occasion)
 {
     change->counts[side]++;
     change->costs[side] = bt_add_times(change->costs[side], bt_hitch_cost(hitch));
-    if (occasion->from == occasion->to || hitch->start >= occasion->to) {
+    if ((occasion->from == occasion->to || hitch->start >= occasion->to) &&
+        would_count_on_both_sides(frames, side, hitch)) {
         *occasion = (struct bt_range){hitch->start, hitch->start + OCCASION};
         change->occasions[side]++;
     }
@@ -203,8 +219,8 @@ static bool count_hitches(struct bt_framer *framer, const struct bt_framed_run *
         if (!is_selected(run, hitch->start, hitch->duration))
             continue;
         size_t cause = bt_hitch_groups_index_of(groups, hitch);
-        count_hitch(&frames->causes.items[cause], run->side, hitch, &occasions[cause]);
-        count_hitch(&frames->hitches, run->side, hitch, &occasions[count]);
+        count_hitch(frames, &frames->causes.items[cause], run->side, hitch, &occasions[cause]);
+        count_hitch(frames, &frames->hitches, run->side, hitch, &occasions[count]);
     }
     return true;
 }
@@ -228,7 +244,7 @@ static bool compare_hitches(struct bt_framer *framer)
         if (!count_hitches(framer, run, &groups))
             return false;
     }
-    frames->hitches.trend = occasion_trend(frames, frames->hitches.occasions);
+    frames->hitches.trend = occasion_trend(frames, &frames->hitches);
     frames->causes.count = 0;
     for (size_t i = 0; i < groups.groups.count; i++) {
         const struct bt_hitch_group *group = &groups.groups.items[i];
@@ -238,7 +254,7 @@ static bool compare_hitches(struct bt_framer *framer)
         cause.title = bt_hitch_group_title(group);
         cause.kind = bt_copy_if_any(group->kind);
         cause.function = bt_copy_if_any(group->function);
-        cause.trend = occasion_trend(frames, cause.occasions);
+        cause.trend = occasion_trend(frames, &cause);
         frames->causes.items[frames->causes.count++] = cause;
     }
     if (frames->causes.count)

@@ -15,6 +15,7 @@ struct script {
     int burst;
     int slower;
     int preempted;
+    int worker_preempted; /* after each 8 ms of its work */
     bool is_server;
 };
 
@@ -42,8 +43,14 @@ static struct game play_script(struct script script)
 {
     struct game game = {.capture = bt_capture_create()};
     game.thread = add_thread(game.capture, 100, "main");
-    add_samples(game.capture, add_thread(game.capture, 101, "worker"), 0, 1, "worker;mix");
+    uint32_t worker = add_thread(game.capture, 101, "worker");
+    add_samples(game.capture, worker, 0, 1, "worker;mix");
     for (int frame = 0; frame < script.frames; frame++) {
+        if (script.worker_preempted) {
+            struct game mixer = {game.capture, .thread = worker, .now = game.now};
+            spend(&mixer, BT_STATE_RUNNING, 8, "", 0);
+            spend(&mixer, BT_STATE_PREEMPTED, script.worker_preempted, "", 0);
+        }
         work(&game, 4 + script.slower, "main;update");
         int place = script.period ? frame % script.period - script.period / 2 : -1;
         if (place >= 0 && place < BT_MAX(script.burst, 1))
@@ -168,6 +175,22 @@ UNIT_TEST(a_busier_machine_is_not_blamed_on_the_program)
     assert_int_equal(quiet.frames.median.trend, BT_TREND_GREW);
     AUTO_COMPARED busy = COMPARE((100, .preempted = 12), (100, .preempted = 15));
     assert_string_equal(busy.frames.median.doubt, "within the noise");
+    AUTO_COMPARED workers =
+        COMPARE((100, .worker_preempted = 1), (100, .slower = 4, .worker_preempted = 8));
+    assert_contains(workers.summary.headline, "Worse, but the load on the CPUs differed too");
+    assert_contains(workers.frames.notes.items[0],
+                    "program's threads waited for a CPU for 8% of their time at work before");
+}
+
+UNIT_TEST(a_stutter_is_not_gone_because_every_frame_became_slow)
+{
+    AUTO_COMPARED hidden = COMPARE((1000, 50, "main;load"), (1000, 50, "main;load", .slower = 60));
+    assert_int_equal(hidden.frames.hitches.counts[0], 20);
+    assert_int_equal(hidden.frames.hitches.counts[1], 0);
+    assert_int_equal(hidden.frames.causes.items[0].trend, BT_TREND_UNSURE);
+    assert_contains(hidden.summary.headline, "Worse");
+    AUTO_COMPARED gone = COMPARE((1000, 50, "main;load"), (1000, .slower = 4));
+    assert_int_equal(gone.frames.causes.items[0].trend, BT_TREND_SHRANK);
 }
 
 UNIT_TEST(runs_add_up_to_what_one_cannot_show)
@@ -230,6 +253,7 @@ int main(void)
         cmocka_unit_test(one_burst_of_slow_frames_is_one_piece_of_evidence),
         cmocka_unit_test(a_fix_that_brings_another_fault_is_mixed),
         cmocka_unit_test(a_busier_machine_is_not_blamed_on_the_program),
+        cmocka_unit_test(a_stutter_is_not_gone_because_every_frame_became_slow),
         cmocka_unit_test(runs_add_up_to_what_one_cannot_show),
         cmocka_unit_test(busy_stretches_stand_in_for_a_server_s_frames_and_never_for_a_game_s),
         cmocka_unit_test(hitches_are_compared_with_the_mean_of_the_frames_around_them),
