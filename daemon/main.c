@@ -2,6 +2,7 @@
 #include "common/base/clock.h"
 #include "common/base/settings.h"
 #include "common/base/units.h"
+#include "common/launch/service.h"
 #include "common/link/address.h"
 #include "common/link/local.h"
 #include "daemon/names/names.h"
@@ -31,6 +32,7 @@ static const char help[] =
     "Options:\n"
     "  --listen [ADDRESS][:PORT]  serve paired analyzers (default: every address, port 7311)\n"
     "  --hotkey CHORD             the keys that save a capture, or none (default: Ctrl+Shift+T)\n"
+    "  --captures FOLDER          keep the captures there\n"
     "  --quota SIZE               remove the oldest automatic captures beyond this size\n"
     "  --no-sound                 save without a sound\n"
     "  --no-notification          save without a desktop notification\n"
@@ -43,6 +45,7 @@ static const char help[] =
 static const struct option known_options[] = {
     {"listen", optional_argument, NULL, 'l'},
     {"hotkey", required_argument, NULL, 'k'},
+    {"captures", required_argument, NULL, 'c'},
     {"quota", required_argument, NULL, 'q'},
     {"no-sound", no_argument, NULL, 's'},
     {"no-notification", no_argument, NULL, 'n'},
@@ -72,6 +75,9 @@ static bool read_option(int letter, char **argv, struct settings *settings, stru
     case 'k':
         settings->server.triggers.hotkey = optarg;
         return bt_hotkey_check(optarg, error);
+    case 'c':
+        settings->store.folder = optarg;
+        return *optarg || bt_fail(error, "--captures needs a folder");
     case 'q':
         settings->has_quota = true;
         return bt_parse_size(optarg, &settings->store.quota, error) ||
@@ -129,6 +135,12 @@ static void on_signal(uv_signal_t *handle, int number)
     bt_server_stop(handle->data, reason);
 }
 
+static void on_terminated(uv_signal_t *handle, int number)
+{
+    (void)number;
+    bt_server_stop_behind_programs(handle->data);
+}
+
 static bool is_ignored(int number)
 {
     struct sigaction action;
@@ -145,19 +157,23 @@ static void leave_client(void)
         dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
-static void serve(uv_loop_t *loop, struct bt_server *server)
+static void serve(uv_loop_t *loop, struct bt_server *server, bool is_on_demand)
 {
     static const int numbers[] = {SIGTERM, SIGINT, SIGHUP};
     uv_signal_t signals[BT_COUNT_OF(numbers)];
     for (size_t i = 0; i < BT_COUNT_OF(numbers); i++) {
         uv_signal_init(loop, &signals[i]);
         signals[i].data = server;
-        /* nohup must keep working. A second signal ends a monitor that is stuck in a save. */
-        if (numbers[i] != SIGHUP || !is_ignored(SIGHUP))
+        /* nohup must keep working. A second signal ends a monitor that is stuck in a save, but
+         * systemd sends two to one that a service has started. */
+        if (numbers[i] == SIGTERM && is_on_demand)
+            uv_signal_start(&signals[i], on_terminated, SIGTERM);
+        else if (numbers[i] != SIGHUP || !is_ignored(SIGHUP))
             uv_signal_start_oneshot(&signals[i], on_signal, numbers[i]);
         uv_unref((uv_handle_t *)&signals[i]);
     }
     bt_server_log_start(server);
+    bt_service_report_ready();
     uv_run(loop, UV_RUN_DEFAULT);
 
     for (size_t i = 0; i < BT_COUNT_OF(numbers); i++)
@@ -182,7 +198,7 @@ static bool run_locked(const struct settings *settings, struct bt_error *error)
     if (has_started && settings->server.is_on_demand)
         leave_client();
     if (has_started)
-        serve(&loop, server);
+        serve(&loop, server, settings->server.is_on_demand);
     else
         uv_run(&loop, UV_RUN_DEFAULT);
     bt_store_close(store);

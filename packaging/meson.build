@@ -14,6 +14,9 @@ install_data('shell/_backtrail', install_dir: datadir / 'zsh/site-functions')
 configure_file(input: 'backtrail-monitor.service.in', output: 'backtrail-monitor.service',
   configuration: {'bindir': get_option('prefix') / get_option('bindir')},
   install_dir: 'lib/systemd/user')
+configure_file(input: 'backtrail-monitor@.service.in', output: 'backtrail-monitor@.service',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: 'lib/systemd/system')
 
 # Not for menus: the desktop's portal gives a hotkey only to a program that has such a file.
 install_data('desktop/org.backtrail.Monitor.desktop', install_dir: datadir / 'applications')

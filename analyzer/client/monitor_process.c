@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "common/launch/service.h"
 #include "common/link/local.h"
 
 #include <dirent.h>
@@ -21,13 +22,14 @@ enum {
     COMPLAINT_LIMIT = 64 << 10
 };
 
-/* The monitor serves every later command, so what was preloaded for this one stays out of it. It
+/* The monitor serves every later command, so what was preloaded for this one, or is meant for
+ * a service, stays out of it. It
  * runs in `/`, where a relative HOME would mean another folder. */
 static void make_environment(bt_texts *environment, const char *home)
 {
     for (char **variable = environ; *variable; variable++)
         if (!bt_text_starts_with(*variable, "LD_PRELOAD=") &&
-            !bt_text_starts_with(*variable, "HOME="))
+            !bt_text_starts_with(*variable, "HOME=") && !bt_service_owns_variable(*variable))
             bt_texts_add(environment, *variable);
     bt_array_push(environment, bt_format("HOME=%s", home));
     bt_array_push(environment, NULL);

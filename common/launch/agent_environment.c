@@ -89,7 +89,8 @@ void bt_agent_environment_apply(bt_texts *environment, pid_t monitor,
                                 const struct bt_recording_options *options, bt_texts *notes)
 {
     static const char *const ours[] = {BT_VARIABLE_SOCKET, BT_VARIABLE_SOCKET_PATH,
-                                       BT_VARIABLE_FAMILY, BT_VARIABLE_RATE, BT_VARIABLE_VULKAN};
+                                       BT_VARIABLE_FAMILY, BT_VARIABLE_RATE,
+                                       BT_VARIABLE_VULKAN, BT_VARIABLE_SERVICE};
     for (size_t i = 0; i < BT_COUNT_OF(ours); i++)
         bt_environment_set(environment, ours[i], NULL);
     bt_environment_set(environment, BT_VARIABLE_GPU, options->gpu ? "1" : NULL);

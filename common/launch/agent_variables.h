@@ -27,6 +27,10 @@
  * ancestors would not let through. The agent rewrites them as it sees a filter installed. */
 #define BT_VARIABLE_FORBIDDEN "BACKTRAIL_AGENT_FORBIDDEN"
 
+/* Set for a service, whose parent will not say how it ended: the agent is to catch fatal signals.
+ */
+#define BT_VARIABLE_SERVICE "BACKTRAIL_AGENT_SERVICE"
+
 /* Set with --gpu. */
 #define BT_VARIABLE_GPU "BACKTRAIL_AGENT_GPU"
 

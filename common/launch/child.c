@@ -74,6 +74,22 @@ static void keep_only(const int streams[3], int channel)
     close_from(DETACHED_CHANNEL + 1);
 }
 
+static void allow_tracer(const struct bt_child_request *request)
+{
+    /* Fails on a kernel without Yama, where it is not needed. */
+    if (request->tracer)
+        prctl(PR_SET_PTRACER, (unsigned long)request->tracer, 0, 0, 0);
+}
+
+static void execute(struct plan *plan)
+{
+    execve(plan->path, plan->shell_arguments + 1, plan->environment);
+    if (errno == ENOEXEC && plan->is_bare_script) {
+        plan->shell_arguments[1] = (char *)plan->path;
+        execve(plan->shell_arguments[0], plan->shell_arguments, plan->environment);
+    }
+}
+
 static _Noreturn void be_child(struct plan *plan, int channel)
 {
     const struct bt_child_request *request = plan->request;
@@ -88,20 +104,14 @@ static _Noreturn void be_child(struct plan *plan, int channel)
         setrlimit(RLIMIT_NOFILE, request->descriptor_limit);
     if (request->folder && chdir(request->folder) != 0)
         give_up(channel);
-    /* Fails on a kernel without Yama, where it is not needed. */
-    if (request->tracer)
-        prctl(PR_SET_PTRACER, (unsigned long)request->tracer, 0, 0, 0);
+    allow_tracer(request);
     report(channel, 0);
     sigprocmask(SIG_SETMASK, &plan->mask, NULL);
 
     char go;
     if (TEMP_FAILURE_RETRY(recv(channel, &go, 1, 0)) != 1)
         _exit(NOT_RUN);
-    execve(plan->path, plan->shell_arguments + 1, plan->environment);
-    if (errno == ENOEXEC && plan->is_bare_script) {
-        plan->shell_arguments[1] = (char *)plan->path;
-        execve(plan->shell_arguments[0], plan->shell_arguments, plan->environment);
-    }
+    execute(plan);
     give_up(channel);
 }
 
@@ -114,6 +124,26 @@ static char **make_vector(const bt_texts *texts, size_t first)
     for (size_t i = 0; i < texts->count; i++)
         vector[first + i] = texts->items[i];
     return vector;
+}
+
+static struct plan make_plan(const struct bt_child_request *request, const char *path)
+{
+    struct plan plan = {
+        .request = request,
+        .path = path,
+        .shell_arguments = make_vector(request->arguments, 1),
+        .environment = request->environment ? make_vector(request->environment, 0) : environ,
+        .is_bare_script = bt_program_is_bare_script(path),
+    };
+    plan.shell_arguments[0] = "/bin/sh";
+    return plan;
+}
+
+static void plan_deinit(struct plan *plan)
+{
+    free(plan->shell_arguments);
+    if (plan->request->environment)
+        free(plan->environment);
 }
 
 /* 0 also when the channel closes, as it does on exec. */
@@ -155,15 +185,7 @@ static int fork_child(struct bt_child *child, const struct bt_child_request *req
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
-    BT_AUTO_FREE char **arguments = make_vector(request->arguments, 1);
-    BT_AUTO_FREE char **environment =
-        request->environment ? make_vector(request->environment, 0) : NULL;
-    arguments[0] = "/bin/sh";
-    struct plan plan = {.request = request,
-                        .path = child->path,
-                        .shell_arguments = arguments,
-                        .environment = environment ? environment : environ,
-                        .is_bare_script = bt_program_is_bare_script(child->path)};
+    BT_CLEANUP(plan_deinit) struct plan plan = make_plan(request, child->path);
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &plan.mask);
@@ -205,6 +227,23 @@ bool bt_child_release(struct bt_child *child, struct bt_error *error)
     bt_program_explain(child->path, code, error);
     bt_child_abandon(child);
     return false;
+}
+
+bool bt_child_check(const struct bt_child_request *request, struct bt_error *error)
+{
+    BT_AUTO_FREE char *path = find_program(request, error);
+    return path != NULL;
+}
+
+void bt_child_become(const struct bt_child_request *request, struct bt_error *error)
+{
+    BT_AUTO_FREE char *path = find_program(request, error);
+    if (!path)
+        return;
+    BT_CLEANUP(plan_deinit) struct plan plan = make_plan(request, path);
+    allow_tracer(request);
+    execute(&plan);
+    bt_program_explain(path, errno, error);
 }
 
 void bt_child_abandon(struct bt_child *child)

@@ -39,5 +39,12 @@ bool bt_child_hold(struct bt_child *child, const struct bt_child_request *reques
  * for another machine), and the child has been reaped. `pid` stays set. */
 bool bt_child_release(struct bt_child *child, struct bt_error *error);
 
+/* Whether the program is there and may be run; if not, fails as bt_child_hold does. */
+bool bt_child_check(const struct bt_child_request *request, struct bt_error *error);
+
+/* Runs the program in place of the caller, which it inherits everything from. Of the request only
+ * the arguments, the environment and the tracer count. Returns only to say why that failed. */
+void bt_child_become(const struct bt_child_request *request, struct bt_error *error);
+
 /* Ends and reaps a held child. */
 void bt_child_abandon(struct bt_child *child);

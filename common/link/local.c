@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/base/paths.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,9 +15,30 @@
 #include <unistd.h>
 
 #define SOCKET_NAME "socket"
+#define SYSTEM_FOLDERS "/run/backtrail"
+
+/* By its owner, since a service's user need not have a name. Only root can make one. */
+static char *system_path(const char *name)
+{
+    DIR *folders = opendir(SYSTEM_FOLDERS);
+    if (!folders)
+        return NULL;
+    char *path = NULL;
+    for (const struct dirent *entry; !path && (entry = readdir(folders));) {
+        struct stat status;
+        if (entry->d_name[0] != '.' && fstatat(dirfd(folders), entry->d_name, &status, 0) == 0 &&
+            S_ISDIR(status.st_mode) && status.st_uid == geteuid())
+            path = bt_format(SYSTEM_FOLDERS "/%s/%s", entry->d_name, name);
+    }
+    closedir(folders);
+    return path;
+}
 
 char *bt_local_path(const char *name, bool create, struct bt_error *error)
 {
+    char *of_system = system_path(name);
+    if (of_system)
+        return of_system;
     BT_AUTO_FREE char *home = bt_path_home(error);
     if (!home)
         return NULL;

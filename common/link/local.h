@@ -3,6 +3,9 @@
  * The folder follows from the home folder alone, whatever XDG variables a session sets, so that ssh
  * and cron find the monitor that the desktop started. Its name holds the machine's id, because a
  * home may be shared between hosts and a socket works on one only.
+ *
+ * While the system's unit runs a monitor for the user, its folder in /run takes the place of that.
+ * A service thus needs no home.
  */
 #pragma once
 

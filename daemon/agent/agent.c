@@ -1,5 +1,6 @@
 #include "daemon/agent/agent.h"
 
+#include "daemon/agent/deaths.h"
 #include "daemon/agent/frames.h"
 #include "daemon/agent/imports.h"
 #include "daemon/agent/lookup.h"
@@ -74,6 +75,7 @@ void bt_agent_start(void)
     bt_marker_start();
     bt_loops_start();
     bt_sampler_start(&surroundings);
+    bt_deaths_start();
     bt_timing_start(&surroundings);
 }
 

@@ -80,6 +80,11 @@ void *bt_next(enum bt_next_function function)
         [BT_NEXT_SIGSET] = "sigset",
         [BT_NEXT_SYSCALL] = "syscall",
         [BT_NEXT_SYSV_SIGNAL] = "__sysv_signal",
+        [BT_NEXT_WAIT] = "wait",
+        [BT_NEXT_WAIT3] = "wait3",
+        [BT_NEXT_WAIT4] = "wait4",
+        [BT_NEXT_WAITID] = "waitid",
+        [BT_NEXT_WAITPID] = "waitpid",
     };
     if (!bt_next_functions[function])
         bt_next_functions[function] = bt_find_next(names[function]);

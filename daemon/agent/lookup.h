@@ -28,6 +28,11 @@ enum bt_next_function {
     BT_NEXT_SIGSET,
     BT_NEXT_SYSCALL,
     BT_NEXT_SYSV_SIGNAL,
+    BT_NEXT_WAIT,
+    BT_NEXT_WAIT3,
+    BT_NEXT_WAIT4,
+    BT_NEXT_WAITID,
+    BT_NEXT_WAITPID,
     BT_NEXT_COUNT,
 };
 

@@ -1,5 +1,5 @@
 agent_sources = files(
-  'agent.c', 'api.c', 'clock.c', 'frames.c', 'imports.c', 'lookup.c', 'marker.c',
+  'agent.c', 'api.c', 'clock.c', 'deaths.c', 'frames.c', 'imports.c', 'lookup.c', 'marker.c',
   'monitor.c', 'ring.c', 'stalls.c', 'zones.c',
   'gl/hooks.c', 'gl/linked.c', 'gl/stalls.c', 'gl/swap.c',
   'gl/context.c', 'gl/timers.c', 'gl/timing.c', 'gpu/labels.c', 'gpu/reporter.c',

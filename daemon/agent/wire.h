@@ -58,6 +58,7 @@ struct bt_wire_hello {
 #define BT_WIRE_FEWEST_WORDS (1u << 9)
 #define BT_WIRE_MOST_WORDS (1u << 22)
 #define BT_WIRE_MOST_RINGS 1024 /* of one process */
+#define BT_WIRE_SIGNAL_BITS 8
 
 /* Positions count words. They and the other counts wrap at 32 bits. */
 struct bt_wire_header {
@@ -75,7 +76,11 @@ struct bt_wire_header {
     _Atomic uint32_t unloading;     /* calls of dlclose in progress */
     _Atomic uint32_t unloads;       /* those that have unloaded something */
     _Atomic uint32_t snapshots;     /* BT_WIRE_MAPPINGS records so far */
-    uint32_t rest_of_cache_line[21];
+    /* These are for a tally: a pid as the agent knows it, above the signal that ended that process.
+     * The monitor takes them, and leaves 0. */
+    _Atomic uint32_t last_crash;
+    _Atomic uint32_t last_kill;
+    uint32_t rest_of_cache_line[19];
     /* The monitor's. */
     _Atomic uint32_t tail;
     _Atomic uint32_t is_closed;         /* no ring of this kind is wanted any more */

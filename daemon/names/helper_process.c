@@ -20,11 +20,15 @@ static int spawn(int socket, pid_t *pid)
     posix_spawn_file_actions_adddup2(&actions, socket, BT_HELPER_SOCKET);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    /* In a group of its own, so that it outlives a Ctrl+C and can name the monitor's last capture.
-     */
+    /* It must name the monitor's last capture. So it has a group of its own, for Ctrl+C, and does
+     * not hear the SIGTERM that a service manager sends to every process. */
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTERM);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
     char *arguments[] = {"backtrail-names", BT_HELPER_ARGUMENT, NULL};
     int failure = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);

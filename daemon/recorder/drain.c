@@ -152,7 +152,7 @@ static void do_job(struct bt_drain *drain, struct bt_job *job)
         else if (job->kind == BT_JOB_SCREEN)
             bt_lifecycle_note_screen(entry->lifecycle, job->is_screen_locked, now);
         else if (job->kind == BT_JOB_CLOSE)
-            bt_lifecycle_stop(entry->lifecycle, false, now);
+            bt_lifecycle_close(entry->lifecycle, now);
     }
 }
 

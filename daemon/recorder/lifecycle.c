@@ -1,6 +1,6 @@
 #include "daemon/recorder/lifecycle.h"
 
-#include "common/launch/ending.h"
+#include "daemon/recorder/endings.h"
 #include "daemon/recorder/live/tapping.h"
 #include "daemon/recorder/saving/spool.h"
 #include "daemon/recorder/tracking/samples.h"
@@ -33,6 +33,8 @@ struct bt_lifecycle {
     int64_t ended;               /* when the last thread did; 0 before that */
     struct bt_batch *reporter;   /* is answered behind every capture of the run */
     int64_t screen_locked_until; /* INT64_MAX while it is */
+    bool knows_ending;           /* the program's has been judged */
+    struct bt_endings *endings;
     struct bt_feed_states *feeds;
     struct bt_saver *saver;
     struct bt_job_queue *done;
@@ -64,6 +66,7 @@ static bool pass_on_chunk(void *context, struct bt_chunk *chunk)
 
 static void free_lifecycle(struct bt_lifecycle *lifecycle)
 {
+    bt_endings_destroy(lifecycle->endings);
     bt_feeds_stop(lifecycle->feeds);
     bt_recording_deinit(&lifecycle->recording);
     free(lifecycle);
@@ -95,6 +98,7 @@ struct bt_lifecycle *bt_lifecycle_create(const struct bt_recording_request *requ
         free_lifecycle(lifecycle);
         return NULL;
     }
+    lifecycle->endings = bt_endings_create(recording);
     saver->cpu = bt_cpu_series(recording);
     return lifecycle;
 }
@@ -338,6 +342,36 @@ static void save_unsettled_run(struct bt_recording *recording)
     recording->slow_startup_frame = 0;
 }
 
+/* Returns the trigger that the program's ending calls for, or NULL. */
+static const char *judge_ending(struct bt_lifecycle *lifecycle, int wait_status, int64_t now)
+{
+    struct bt_recording *recording = &lifecycle->recording;
+    struct bt_ending ending = bt_endings_judge(lifecycle->endings, wait_status, now);
+    lifecycle->knows_ending = true;
+    /* Without a report a status of 0 is not certain, and a daemon's first process is not the
+     * program. */
+    if (lifecycle->stage == AWAITS_REPORT || ending.trigger ||
+        (wait_status > 0 && !recording->live_threads))
+        bt_replace_text(&recording->info.ending, ending.text);
+    return ending.trigger && strcmp(ending.trigger, "crash") == 0 ? place_crash(recording)
+                                                                  : ending.trigger;
+}
+
+/* Those that no parent reports. */
+static void notice_deaths(struct bt_lifecycle *lifecycle, int64_t now)
+{
+    bool is_last = bt_endings_look(lifecycle->endings, now) && !lifecycle->recording.live_threads;
+    int wait_status;
+    const char *trigger = lifecycle->stage == AWAITS_END && !lifecycle->knows_ending &&
+                                  bt_endings_of_program(lifecycle->endings, &wait_status)
+                              ? judge_ending(lifecycle, wait_status, now)
+                              : NULL;
+    if (trigger)
+        bt_lifecycle_trigger(lifecycle, trigger, now, NULL);
+    if ((trigger || is_last) && lifecycle->stage != AWAITS_REPORT)
+        lifecycle->stage = SAVES_ENDING;
+}
+
 void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
                               struct bt_batch *batch, int64_t now)
 {
@@ -348,9 +382,11 @@ void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
         lifecycle->stage = AWAITS_END;
         return;
     }
-    bool has_crashed = wait_status != -1 && bt_ending_is_crash(wait_status);
-    bt_replace_text(&recording->info.ending, bt_show_ending(wait_status).text);
-    const char *trigger = has_crashed ? place_crash(recording) : "exit";
+    notice_deaths(lifecycle, now);
+    if (wait_status == -1)
+        bt_endings_of_program(lifecycle->endings, &wait_status);
+    const char *cause = judge_ending(lifecycle, wait_status, now);
+    const char *trigger = cause ? cause : "exit";
     lifecycle->reporter = bt_batch_share(batch);
     if (is_spooling(lifecycle)) {
         if (wait_status == -1 || WIFEXITED(wait_status))
@@ -358,7 +394,7 @@ void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
         finish(lifecycle, trigger, now);
         return;
     }
-    lifecycle->stage = has_crashed || recording->options.save_on_exit ? SAVES_ENDING : REPORTED;
+    lifecycle->stage = cause || recording->options.save_on_exit ? SAVES_ENDING : REPORTED;
     if (lifecycle->stage == SAVES_ENDING)
         bt_lifecycle_trigger(lifecycle, trigger, now, batch);
     else if (lifecycle->ended)
@@ -381,11 +417,24 @@ static void notice_end(struct bt_lifecycle *lifecycle, int64_t now)
     }
 }
 
+void bt_lifecycle_close(struct bt_lifecycle *lifecycle, int64_t now)
+{
+    struct bt_recording *recording = &lifecycle->recording;
+    notice_deaths(lifecycle, now);
+    if (recording->options.save_on_exit && lifecycle->stage <= AWAITS_END) {
+        if (recording->live_threads && !is_spooling(lifecycle))
+            bt_info_warn(&recording->info, "The monitor was stopped before the program ended.");
+        bt_lifecycle_trigger(lifecycle, "exit", now, NULL);
+    }
+    bt_lifecycle_stop(lifecycle, false, now);
+}
+
 bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *next_pass)
 {
     const struct bt_saver *saver = lifecycle->saver;
     if (lifecycle->stage == OVER)
         return false;
+    notice_deaths(lifecycle, now);
     notice_end(lifecycle, now);
     report_to_viewers(lifecycle,
                       bt_recording_take_tap(&lifecycle->recording, now, lifecycle->ended != 0));

@@ -42,4 +42,5 @@ void bt_lifecycle_watch(struct bt_lifecycle *lifecycle, bool is_watched, int64_t
 void bt_lifecycle_take_ending(struct bt_lifecycle *lifecycle, int wait_status,
                               struct bt_batch *batch, int64_t now);
 void bt_lifecycle_stop(struct bt_lifecycle *lifecycle, bool is_cancelled, int64_t now);
+void bt_lifecycle_close(struct bt_lifecycle *lifecycle, int64_t now);
 void bt_lifecycle_note_screen(struct bt_lifecycle *lifecycle, bool is_locked, int64_t now);

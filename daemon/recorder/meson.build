@@ -1,5 +1,5 @@
 recorder_files = files(
-  'drain.c', 'feeds.c', 'jobs.c', 'lifecycle.c', 'recorder.c',
+  'drain.c', 'endings.c', 'feeds.c', 'jobs.c', 'lifecycle.c', 'recorder.c',
   'agent/agent_feed.c', 'agent/agent_loops.c', 'agent/agent_marks.c', 'agent/agent_session.c', 'agent/agent_tallies.c',
   'agent/agent_triggers.c', 'agent/agent_waits.c', 'agent/agent_zones.c',
   'agent/agent_async.c', 'agent/agent_tasks.c', 'agent/agent_values.c',

@@ -10,6 +10,8 @@
 
 #include <unistd.h>
 
+#define PATIENCE_WITH_PROGRAMS (5 * BT_SECOND)
+
 enum {
     /* How long a monitor that was started on demand waits for the client that started it. */
     FIRST_CLIENT_MILLISECONDS = 10000,
@@ -29,6 +31,13 @@ bool bt_server_is_recording(struct bt_server *server)
 static void on_idle_timer(uv_timer_t *timer)
 {
     struct bt_server *server = timer->data;
+    if (server->leaves_by) {
+        if (bt_server_is_recording(server) && bt_now() < server->leaves_by)
+            uv_timer_start(timer, on_idle_timer, IDLE_RETRY_MILLISECONDS, 0);
+        else
+            bt_server_stop(server, "got SIGTERM");
+        return;
+    }
     if (server->connections.count > 0 || server->port.acceptor || bt_server_is_recording(server))
         return;
     if (bt_recorder_is_idle(server->recorder))
@@ -41,6 +50,13 @@ void bt_server_check_idle(struct bt_server *server)
 {
     if (server->is_on_demand && !server->is_stopping)
         uv_timer_start(&server->idle_timer, on_idle_timer, 0, 0);
+}
+
+void bt_server_stop_behind_programs(struct bt_server *server)
+{
+    if (!server->leaves_by)
+        server->leaves_by = bt_now() + PATIENCE_WITH_PROGRAMS;
+    bt_server_check_idle(server);
 }
 
 /* `pid` brings in the client that runs that program. */

@@ -26,6 +26,10 @@ struct bt_server *bt_server_create(uv_loop_t *loop, struct bt_store *store,
  * have stopped the server already. `reason` is for the log. */
 void bt_server_stop(struct bt_server *server, const char *reason);
 
+/* For a server on demand and the SIGTERM of a service manager or a logout, which the programs get
+ * as well: stops once the recordings are over, or after some seconds. */
+void bt_server_stop_behind_programs(struct bt_server *server);
+
 /* After the loop has ended: sends the last replies and hangs up. Run the loop once more. */
 void bt_server_close(struct bt_server *server);
 

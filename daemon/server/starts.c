@@ -153,7 +153,7 @@ void bt_handle_run(struct bt_ticket ticket, const Bt__Wire__Request *request)
                          "a connection runs one program, with a name and an absolute output path");
         return;
     }
-    if (!is_child_of(run->pid, connection->pid)) {
+    if (run->pid <= 0 || (run->pid != connection->pid && !is_child_of(run->pid, connection->pid))) {
         bt_reply_failure(ticket, BT__WIRE__CAUSE__NOT_FOUND,
                          "the monitor cannot see the program, which is in another pid namespace; "
                          "start the container under `backtrail run`, or give it a HOME of its own");

@@ -28,6 +28,7 @@ struct bt_server {
 
     Bt__Wire__Status *last_launches; /* an earlier monitor's, or NULL */
     uv_timer_t idle_timer;
+    int64_t leaves_by; /* 0 unless it only waits for its recordings to end */
     bool is_on_demand;
     bool is_stopping;
 };

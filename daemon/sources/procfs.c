@@ -139,14 +139,15 @@ static bool parse_status(char *text, struct bt_proc_status *status)
         VIRTUAL_SIZE,
         RESIDENT_PAGES,
         PROCESSOR = 39,
+        EXIT_CODE = 52,
     };
     /* The name may itself hold spaces and parentheses. */
     char *name = strchr(text, '('), *name_end = strrchr(text, ')');
     if (!name || !name_end || name_end < name || strlen(name_end) < 4)
         return false;
-    uint64_t fields[PROCESSOR + 1] = {0};
+    uint64_t fields[EXIT_CODE + 1] = {0};
     char *next = name_end + 3;
-    for (size_t i = PARENT; i <= PROCESSOR; i++)
+    for (size_t i = PARENT; i <= EXIT_CODE; i++)
         fields[i] = strtoull(next, &next, 10);
 
     *status = (struct bt_proc_status){
@@ -160,6 +161,7 @@ static bool parse_status(char *text, struct bt_proc_status *status)
         .resident = fields[RESIDENT_PAGES] * (uint64_t)sysconf(_SC_PAGESIZE),
         .has_memory = fields[VIRTUAL_SIZE] != 0,
         .cpu = (int)fields[PROCESSOR],
+        .wait_status = (int)fields[EXIT_CODE],
     };
     snprintf(status->name, sizeof status->name, "%.*s", (int)(name_end - name - 1), name + 1);
     return true;

@@ -43,6 +43,7 @@ struct bt_proc_status {
     uint64_t resident;         /* bytes */
     bool has_memory;           /* false once it is exiting */
     int cpu;                   /* where it last ran */
+    int wait_status;           /* once it is exiting; 0 also when it may not be read */
 };
 
 /* Of one thread; with `tid` 0, of the whole process. */

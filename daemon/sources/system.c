@@ -31,6 +31,11 @@ static size_t read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
     return got < 0 ? 0 : (size_t)got;
 }
 
+static int open_pidfd(pid_t pid)
+{
+    return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
 static int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu)
 {
     return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -48,6 +53,7 @@ static const struct bt_system linux_system = {
     .list_online_cpus = bt_cpus_list_online,
     .read_memory = read_memory,
     .read_mappings = bt_address_space_read,
+    .open_pidfd = open_pidfd,
     .perf_open = perf_open,
     .perf_control = perf_control,
     .perf_read = read,

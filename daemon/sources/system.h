@@ -29,6 +29,9 @@ struct bt_system {
     bool (*read_mappings)(struct bt_address_space *space, struct bt_image_cache *cache, pid_t pid,
                           struct bt_error *error);
 
+    /* -1 before Linux 5.3. */
+    int (*open_pidfd)(pid_t pid);
+
     /* perf_event_open, close-on-exec, and ioctl and read on its descriptor. */
     int (*perf_open)(struct perf_event_attr *attributes, pid_t pid, int cpu);
     int (*perf_control)(int fd, unsigned long request, uintptr_t argument);

@@ -21,8 +21,8 @@ enum record_flag {
     HAS_NOTE = 16,
 };
 
-static const char *const automatic_triggers[] = {"frame", "zone",        "busy",
-                                                 "crash", "agent-crash", "exit"};
+static const char *const automatic_triggers[] = {"frame",       "zone", "busy", "crash",
+                                                 "agent-crash", "oom",  "exit"};
 
 static uint64_t nanoseconds_of(struct timespec time)
 {

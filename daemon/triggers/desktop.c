@@ -4,9 +4,8 @@
 #include "common/base/text.h"
 #include "common/launch/environment.h"
 
-#define WITHOUT_HOTKEY                                                                             \
-    "to save a capture run `backtrail trigger`, or bind that command to a key in your desktop or " \
-    "compositor"
+#define BY_COMMAND "to save a capture run `backtrail trigger`"
+#define WITHOUT_HOTKEY BY_COMMAND ", or bind that command to a key in your desktop or compositor"
 
 static const char *const desktop_variables[] = {
     "DISPLAY", "XAUTHORITY",   "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR",
@@ -163,19 +162,22 @@ void bt_desktop_retry(struct bt_desktop *desktop)
 bool bt_desktop_status(const struct bt_desktop *desktop, struct bt_hotkey_status *status)
 {
     *status = (struct bt_hotkey_status){.backend = "", .advice = WITHOUT_HOTKEY};
+    /* On a board or in a service, only a keyboard that works is worth a word. */
+    bool is_headless = desktop && !bt_desktop_has_display(desktop);
+    if (is_headless)
+        snprintf(status->advice, sizeof status->advice, BY_COMMAND);
     if (!desktop || !desktop->chord)
         return true;
     BT_CLEANUP(bt_texts_deinit) bt_texts said = {0};
     BT_AUTO_BUFFER reasons = {0};
-    if (!bt_desktop_has_display(desktop))
-        bt_buffer_add_text(&reasons, "the program has no display");
     for (size_t i = 0; i < BACKEND_COUNT; i++) {
         if (!desktop->listeners[i])
             continue;
         const struct bt_listener_state *state = bt_listener_state(desktop->listeners[i]);
         if (state->stage == BT_LISTENER_STARTING) {
-            snprintf(status->advice, sizeof status->advice,
-                     "the hotkey is not ready yet; " WITHOUT_HOTKEY);
+            if (!is_headless)
+                snprintf(status->advice, sizeof status->advice,
+                         "the hotkey is not ready yet; " WITHOUT_HOTKEY);
             return false;
         }
         if (state->stage == BT_LISTENER_READY) {
@@ -193,7 +195,8 @@ bool bt_desktop_status(const struct bt_desktop *desktop, struct bt_hotkey_status
             bt_buffer_add_format(&reasons, "%s%s", reasons.count ? "; " : "", state->text);
         bt_texts_add(&said, state->text);
     }
-    snprintf(status->advice, sizeof status->advice,
-             "no hotkey works here (%.800s); " WITHOUT_HOTKEY, bt_buffer_text(&reasons));
+    if (!is_headless)
+        snprintf(status->advice, sizeof status->advice,
+                 "no hotkey works here (%.800s); " WITHOUT_HOTKEY, bt_buffer_text(&reasons));
     return true;
 }

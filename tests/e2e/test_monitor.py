@@ -23,7 +23,8 @@ def test_sudo_leaves_nothing_in_the_users_home(machine, make_machine):
     root = make_machine(uid=0)
     sudo = {"SUDO_UID": str(machine.uid)}
     for command in ["list"], ["run", "true"], ["pair", "127.0.0.1:1", "0" * 20]:
-        result = root.backtrail(*command, env={**sudo, "HOME": str(machine.home)}, status=1)
+        result = root.backtrail(*command, env={**sudo, "HOME": str(machine.home)},
+                                status=int(command[0] != "run"))
         assert "will not write to" in result.stderr and "sudo -H" in result.stderr
     assert list(machine.home.iterdir()) == []
     root.backtrail("list", env=sudo)

@@ -188,7 +188,8 @@ def test_a_pid_from_another_namespace_is_not_taken_at_its_word(machine):
     machine.start_monitor()
     result = subprocess.run(["unshare", "--pid", "--fork", *machine.command(
         ["backtrail", "run", "true"])], env=machine.env, capture_output=True, text=True)
-    assert result.returncode == 1 and "another pid namespace" in result.stderr
+    assert result.returncode == 0 and "another pid namespace" in result.stderr
+    assert "true runs unrecorded" in result.stderr
 
 
 def test_record_sums_up_and_leaves_no_monitor(machine):

@@ -49,5 +49,5 @@ def test_settings_are_the_defaults(machine, display, workload, contents):
     ("rate = low".encode("utf-16"), "is UTF-16")])
 def test_a_mistake_names_its_line(machine, contents, message):
     write_settings(machine, contents)
-    result = machine.backtrail("run", "--", "touch", "ran", status=1)
+    result = machine.backtrail("record", "-o", "out.trail", "--", "touch", "ran", status=1)
     assert message in result.stderr and not (machine.home / "ran").exists()

@@ -191,5 +191,5 @@ def test_what_the_timer_cannot_do_is_refused_with_the_reason(refused):
     sleeper = refused.spawn("sleep", "600")
     message = refused.backtrail("attach", sleeper.pid, status=1).stderr
     assert "perf_event_open" in message and "already running" in message
-    message = refused.backtrail("run", "--sampler", "perf", "--", "true", status=1).stderr
-    assert "perf_event_open" in message
+    message = refused.backtrail("run", "--sampler", "perf", "--", "true").stderr
+    assert "perf_event_open" in message and "runs unrecorded" in message

@@ -86,7 +86,7 @@ static void print_table(const bt_listing *listing)
     }
     bt_grid_print(&grid);
     if (listing->count == 0)
-        bt_say("there are no captures yet; the hotkey or `backtrail trigger` saves one");
+        bt_say("there are no captures yet; `backtrail trigger` saves one");
 }
 
 static bool list(struct bt_call *call, struct bt_error *error)

@@ -78,8 +78,12 @@ bool bt_read_recording_options(const struct bt_call *call, struct bt_recording_o
     BT_AUTO_SETTINGS settings;
     bool has_settings = bt_settings_init(&settings, error);
     bt_recording_options_copy(options, &settings.recording);
-    if (!has_settings)
-        return false;
+    return has_settings && bt_apply_recording_options(call, options, error);
+}
+
+bool bt_apply_recording_options(const struct bt_call *call, struct bt_recording_options *options,
+                                struct bt_error *error)
+{
     /* What the command line rules out is no longer wanted from the settings. */
     if (bt_option_given(call, "event"))
         bt_texts_deinit(&options->events);

@@ -21,6 +21,9 @@ struct bt_client *bt_connect_for_call(const struct bt_call *call, struct bt_erro
 /* Initialises `options`, also on failure. */
 bool bt_read_recording_options(const struct bt_call *call, struct bt_recording_options *options,
                                struct bt_error *error);
+/* Its second half: puts the command line's over those that `options` has. */
+bool bt_apply_recording_options(const struct bt_call *call, struct bt_recording_options *options,
+                                struct bt_error *error);
 
 bool bt_read_pid(const char *text, int *pid, struct bt_error *error);
 

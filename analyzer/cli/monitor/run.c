@@ -9,9 +9,11 @@
 #include "common/base/text.h"
 #include "common/capture/reader.h"
 #include "common/launch/agent_environment.h"
+#include "common/launch/agent_variables.h"
 #include "common/launch/child.h"
 #include "common/launch/ending.h"
 #include "common/launch/environment.h"
+#include "common/launch/service.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -112,6 +114,45 @@ static bool report_event(struct run *run, int64_t timeout, bool *was_there)
     return true;
 }
 
+/* For the process `pid`, which has yet to make its exec. */
+static bool begin_recording(struct run *run, pid_t pid, const bt_texts *notes,
+                            struct bt_error *error)
+{
+    BT_CLEANUP(bt_started_deinit) struct bt_started started;
+    if (!bt_client_run(run->client, pid, &run->arguments, &run->options, run->output_target,
+                       &started, error))
+        return false;
+    run->pid = pid;
+    /* Before anything is said, since a script may answer that with a signal. */
+    if (pid != getpid())
+        bt_program_adopt(pid, run->client);
+    bt_array_for_each(note, notes)
+        bt_texts_add(&started.notes, *note);
+    bt_say_started(&started);
+    bt_array_for_each(note, &started.notes)
+        bt_texts_add(&run->reported, *note);
+    return true;
+}
+
+static bool start_child(struct run *run, const struct bt_child_request *request,
+                        const bt_texts *notes, struct bt_error *error)
+{
+    struct bt_child child;
+    if (!bt_child_hold(&child, request, error))
+        return false;
+    if (!begin_recording(run, child.pid, notes, error)) {
+        bt_child_abandon(&child);
+        return false;
+    }
+    if (bt_child_release(&child, error))
+        return true;
+    bt_program_forget();
+    return false;
+}
+
+/* A service manager takes notifications from the pid that it started, signals it, and names it in
+ * the variables for sockets and watchdogs. So a service does not return from here: it takes this
+ * process over. That ends the connection, and the monitor follows it alone. */
 static bool start(struct run *run, struct bt_error *error)
 {
     BT_CLEANUP(bt_texts_deinit) bt_texts environment = {0};
@@ -121,45 +162,51 @@ static bool start(struct run *run, struct bt_error *error)
     bt_agent_environment_apply(&environment, monitor, &run->options, &notes);
     struct bt_child_request request = {
         .arguments = &run->arguments, .environment = &environment, .tracer = monitor};
-    struct bt_child child;
-    if (!bt_child_hold(&child, &request, error))
-        return false;
-    run->pid = child.pid;
-
-    BT_CLEANUP(bt_started_deinit) struct bt_started started;
-    if (!bt_client_run(run->client, run->pid, &run->arguments, &run->options, run->output_target,
-                       &started, error)) {
-        bt_child_abandon(&child);
-        return false;
+    if (run->output || !bt_service_is_this_process()) {
+        if (start_child(run, &request, &notes, error))
+            return true;
+    } else if (begin_recording(run, getpid(), &notes, error)) {
+        bt_environment_set(&environment, BT_VARIABLE_SERVICE, "1");
+        bt_child_become(&request, error);
     }
-    bt_program_adopt(run->pid, run->client);
-    bt_array_for_each(note, &notes)
-        bt_texts_add(&started.notes, *note);
-    bt_say_started(&started);
-    bt_array_for_each(note, &started.notes)
-        bt_texts_add(&run->reported, *note);
-    if (bt_child_release(&child, error))
-        return true;
 
-    bt_program_forget();
-    BT_CLEANUP(bt_saves_deinit) bt_saves saves;
-    struct bt_error ignored;
-    bt_client_report_end(run->client, run->pid, -1, true, &saves, &ignored);
+    BT_CLEANUP(bt_saves_deinit) bt_saves saves = {0};
+    if (run->pid)
+        bt_client_report_end(run->client, run->pid, -1, true, &saves, &(struct bt_error){0});
     return false;
 }
 
-/* `error` holds why there is no monitor to record it. */
-static bool run_unrecorded(struct run *run, int *wait_status, struct bt_error *error)
+/* `error` holds why it was not recorded. Returns when the fault is with the command line or the
+ * program. */
+static void run_unrecorded(const struct run *run, const struct bt_call *call,
+                           struct bt_error *error)
 {
-    struct bt_child child;
-    bt_warn("%s runs unrecorded: %s", bt_path_name(run->arguments.items[0]), error->message);
-    if (!bt_child_hold(&child, &(struct bt_child_request){.arguments = &run->arguments}, error))
+    /* The monitor checks the names of events, which may also come from the settings. */
+    if (run->pid || error->code == BT_WRONG_USAGE ||
+        (error->code == BT_BAD_OPTION && bt_option_given(call, "event")))
+        return;
+    struct bt_error reason = *error;
+    struct bt_child_request request = {.arguments = &run->arguments};
+    if (!bt_child_check(&request, error))
+        return;
+    bt_warn("%s runs unrecorded: %s", bt_path_name(run->arguments.items[0]), reason.message);
+    bt_child_become(&request, error);
+}
+
+/* Only a fault of the command line's keeps `run` from going on. */
+static bool read_options(struct run *run, const struct bt_call *call, struct bt_error *error)
+{
+    if (bt_read_recording_options(call, &run->options, error))
+        return true;
+    if (run->output || error->code == BT_WRONG_USAGE)
         return false;
-    bt_program_adopt(child.pid, run->client);
-    if (bt_child_release(&child, error))
-        return bt_program_has_ended(true, wait_status);
-    bt_program_forget();
-    return false;
+    struct bt_error of_settings = *error;
+    bt_recording_options_deinit(&run->options);
+    bt_recording_options_init(&run->options);
+    if (!bt_apply_recording_options(call, &run->options, error))
+        return false;
+    bt_warn("the settings are left out: %s", of_settings.message);
+    return true;
 }
 
 static void salvage(struct run *run, pid_t monitor)
@@ -264,14 +311,16 @@ static bool supervise(const struct bt_call *call, const char *output, int *wait_
 {
     BT_CLEANUP(run_deinit) struct run run = {.output = output};
     bt_read_program(call, &run.arguments);
-    if (!bt_read_recording_options(call, &run.options, error))
+    if (!read_options(&run, call, error))
         return false;
     if (output && !(run.output_target = bt_path_to_replace(output, error)))
         return false;
     run.client = bt_client_create(NULL);
-    if (!bt_client_connect(run.client, error) || !start(&run, error))
-        return !output && error->code == BT_CLIENT_STALLED &&
-               run_unrecorded(&run, wait_status, error);
+    if (!bt_client_connect(run.client, error) || !start(&run, error)) {
+        if (!output)
+            run_unrecorded(&run, call, error);
+        return false;
+    }
     follow(&run);
     *wait_status = run.wait_status;
     return conclude(&run, error);
@@ -310,7 +359,8 @@ const struct bt_command bt_run_command = {
     .summary = "run a program under the flight recorder",
     .details = "The last seconds of the program and its children are kept in memory. Ctrl+Shift+T, "
                "`backtrail trigger` or a crash saves them as a capture. The program keeps its "
-               "terminal, signals and exit status.",
+               "terminal, signals and exit status, and as a service its pid. When it cannot be "
+               "recorded, it runs with a warning.",
     .example = "backtrail run -- ./game --level 3\n"
                "backtrail run --trigger-frame 33ms --window 10s -- ./game",
     .options = {bt_sampling_options, bt_ring_options},

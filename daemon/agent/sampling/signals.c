@@ -1,5 +1,6 @@
 #include "daemon/agent/sampling/signals.h"
 
+#include "daemon/agent/deaths.h"
 #include "daemon/agent/lookup.h"
 #include "daemon/agent/sampling/go_runtime.h"
 #include "daemon/agent/sampling/sample.h"
@@ -268,10 +269,26 @@ __attribute__((noinline)) static int change_action(__typeof__(sigaction) *next, 
     return result;
 }
 
+__attribute__((noinline)) static int change_fatal_action(__typeof__(sigaction) *next, int number,
+                                                         const struct sigaction *wanted,
+                                                         struct sigaction *old)
+{
+    bool wants_default = wanted && wanted->sa_handler == SIG_DFL;
+    int result = is_ours_to_keep(number) ? change_action(next, number, wanted, old)
+                                         : next(number, wanted, old);
+    if (result == 0 && wants_default)
+        bt_deaths_stand_in(number);
+    if (result == 0 && old && bt_deaths_is_handler(old->sa_handler))
+        *old = (struct sigaction){.sa_handler = SIG_DFL};
+    return result;
+}
+
 BT_EXPORT int sigaction(int number, const struct sigaction *restrict wanted,
                         struct sigaction *restrict old)
 {
     __typeof__(sigaction) *next = bt_next(BT_NEXT_SIGACTION);
+    if (bt_deaths_catch(number))
+        return change_fatal_action(next, number, wanted, old);
     if (!is_ours_to_keep(number) || number == BT_TIMER_SIGNAL)
         return next(number, wanted, old);
     return change_action(next, number, wanted, old);
@@ -282,6 +299,10 @@ static sighandler_t replace_handler(enum bt_next_function function, int number,
                                     sighandler_t handler)
 {
     sighandler_t old = ((__typeof__(signal) *)bt_next(function))(number, handler);
+    if (handler == SIG_DFL && bt_deaths_catch(number))
+        bt_deaths_stand_in(number);
+    if (bt_deaths_is_handler(old))
+        return SIG_DFL;
     return (void *)old == (void *)deliver ? (sighandler_t)(void *)actions[number].handler : old;
 }
 

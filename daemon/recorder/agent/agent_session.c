@@ -364,7 +364,8 @@ bool bt_agent_session_read(struct bt_agent_session *session, struct bt_agent_bat
         i++;
     }
     bt_zones_take_matches(session);
-    struct bt_tally_counts undelivered = bt_tallies_read(&session->tallies);
+    struct bt_tally_counts undelivered =
+        bt_tallies_read(&session->tallies, &session->recording->told_deaths);
     if (undelivered.has_trigger)
         bt_auto_trigger_by_program(&session->triggers, session->recording, bt_system_now());
     session->losses[BT_WIRE_MARKS] += undelivered.lost;

@@ -1,8 +1,9 @@
 /* The tallies of a recording's programs: what their threads could not deliver for lack of a ring,
- * as in a sandbox that hides the monitor. A tally lasts until its program and all the children that
- * were forked from it have ended or made an exec. */
+ * as in a sandbox that hides the monitor, and which processes a signal has ended. A tally lasts
+ * until its program and all the children that were forked from it have ended or made an exec. */
 #pragma once
 
+#include "daemon/recorder/tracking/recording.h"
 #include "daemon/sources/agent_ring.h"
 
 /* All zeros is ready. */
@@ -23,5 +24,5 @@ void bt_tallies_deinit(struct bt_agent_tallies *tallies);
 /* Takes the ring over. */
 void bt_tallies_add(struct bt_agent_tallies *tallies, const struct bt_agent_ring *ring);
 
-/* What is new since the last call. */
-struct bt_tally_counts bt_tallies_read(struct bt_agent_tallies *tallies);
+/* What is new since the last call. Appends to `deaths`. */
+struct bt_tally_counts bt_tallies_read(struct bt_agent_tallies *tallies, bt_told_deaths *deaths);

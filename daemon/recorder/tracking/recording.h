@@ -80,6 +80,14 @@ struct bt_wanted_save {
     struct bt_batch *batch; /* NULL when nobody waits for the answer */
 };
 
+/* A process that an agent saw ended by a signal. */
+struct bt_told_death {
+    pid_t pid;
+    int signal;
+};
+
+typedef BT_ARRAY(struct bt_told_death) bt_told_deaths;
+
 struct bt_recording {
     pid_t pid;
     bool is_held;     /* it waited before its exec, and was not attached to */
@@ -117,7 +125,8 @@ struct bt_recording {
     /* The end of the latest slow frame of a start-up that is not yet over; or 0. */
     int64_t slow_startup_frame;
 
-    bool agent_was_at_work; /* as the program ended */
+    bool agent_was_at_work;     /* as the program ended */
+    bt_told_deaths told_deaths; /* in this pass */
 
     /* When the oldest work was submitted whose times the GPU may give in a moment; 0 for none. A
      * capture that was asked for since then waits. */

@@ -91,5 +91,6 @@ void bt_recording_deinit(struct bt_recording *recording)
     bt_info_deinit(&recording->info);
     bt_info_deinit(&recording->timing_warnings);
     bt_recording_options_deinit(&recording->options);
+    bt_array_deinit(&recording->told_deaths);
     bt_array_deinit(&recording->wanted);
 }

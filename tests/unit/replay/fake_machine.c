@@ -96,14 +96,24 @@ static struct bt_mapping own_code(void)
                                path,     .build_id = build_id, .build_id_size = size};
 }
 
+static int open_pidfd(pid_t pid)
+{
+    (void)pid;
+    return -1;
+}
+
 void fake_reset(const char *root, struct bt_system *system)
 {
     fake.now = FAKE_START;
     fake.online = "0-1";
     fake.code = own_code();
     fake.thread_count = 0;
-    *system = (struct bt_system){root, read_clock, .list_online_cpus = list_online_cpus,
-                                 .read_memory = read_memory, .read_mappings = read_mappings};
+    *system = (struct bt_system){root,
+                                 read_clock,
+                                 .list_online_cpus = list_online_cpus,
+                                 .read_memory = read_memory,
+                                 .read_mappings = read_mappings,
+                                 .open_pidfd = open_pidfd};
     fake_perf_reset(system);
     fake_agent_reset(system);
 }
