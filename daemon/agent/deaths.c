@@ -18,6 +18,12 @@
 #define CRASHES (CAUGHT | BT_SIGNAL_BIT(SIGSYS))
 
 static bool catches_signals;
+static _Atomic(sighandler_t) one_shots[SIGSYS + 1];
+
+static bool may_set_actions(void)
+{
+    return !(bt_calls_forbidden() & BT_CALL_BIT(BT_CALL_SIGNAL_ACTION));
+}
 
 static bool is_among(int number, uint64_t signals)
 {
@@ -65,15 +71,38 @@ void bt_deaths_stand_in(int number)
     NEXT(sigaction, BT_NEXT_SIGACTION)(number, &action, NULL);
 }
 
-bool bt_deaths_is_handler(sighandler_t handler)
+static void on_one_shot(int number, siginfo_t *info, void *context)
 {
-    return (void *)handler == (void *)on_fatal_signal;
+    void (*handler)(int, siginfo_t *, void *) = (void *)one_shots[number];
+    if (may_set_actions())
+        bt_deaths_stand_in(number);
+    handler(number, info, context);
+}
+
+sighandler_t bt_deaths_wrap_one_shot(int number, sighandler_t handler)
+{
+    if (handler == SIG_DFL || handler == SIG_IGN || (void *)handler == (void *)on_one_shot ||
+        bt_is_borrowing_memory())
+        return handler;
+    one_shots[number] = handler;
+    return (sighandler_t)(void *)on_one_shot;
+}
+
+sighandler_t bt_deaths_one_shot(int number)
+{
+    return bt_deaths_catch(number) ? one_shots[number] : NULL;
+}
+
+sighandler_t bt_deaths_unwrap(sighandler_t handler, sighandler_t one_shot)
+{
+    if ((void *)handler == (void *)on_fatal_signal)
+        return SIG_DFL;
+    return (void *)handler == (void *)on_one_shot ? one_shot : handler;
 }
 
 void bt_deaths_start(void)
 {
-    catches_signals =
-        getenv(BT_VARIABLE_SERVICE) && !(bt_calls_forbidden() & BT_CALL_BIT(BT_CALL_SIGNAL_ACTION));
+    catches_signals = getenv(BT_VARIABLE_SERVICE) && may_set_actions();
     for (int number = 1; number <= SIGSYS; number++) {
         struct sigaction action;
         if (bt_deaths_catch(number) &&

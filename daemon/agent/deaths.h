@@ -18,5 +18,12 @@ bool bt_deaths_catch(int number);
 /* After the program has set the action of such a signal to the default. */
 void bt_deaths_stand_in(int number);
 
-/* Whether it is the agent's handler, which the program must see as SIG_DFL. */
-bool bt_deaths_is_handler(sighandler_t handler);
+/* The handler to give the kernel for one of the program's with SA_RESETHAND, after which the agent
+ * stands in again. */
+sighandler_t bt_deaths_wrap_one_shot(int number, sighandler_t handler);
+/* The program's handler behind that; else NULL. */
+sighandler_t bt_deaths_one_shot(int number);
+
+/* What the program must see in place of a handler that the kernel had. `one_shot` is from before
+ * the change. */
+sighandler_t bt_deaths_unwrap(sighandler_t handler, sighandler_t one_shot);

@@ -95,7 +95,8 @@ def test_a_monitor_that_stops_first_saves_what_was_to_be_saved_on_exit(machine):
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
-@pytest.mark.parametrize("letter, name", [("s", "SIGSEGV"), ("h", "SIGSEGV"), ("a", "SIGABRT")])
+@pytest.mark.parametrize("letter, name", [("s", "SIGSEGV"), ("h", "SIGSEGV"), ("o", "SIGSEGV"),
+                                          ("a", "SIGABRT")])
 def test_a_services_crash_is_saved_once(machine, workload, sampler, letter, name):
     service = Service(machine, workload("service.c"), "--save-on-exit", "--sampler", sampler)
     service.order(letter)

@@ -59,10 +59,11 @@ def test_a_service_is_recorded_from_boot(boot, machine):
     restart_after("success")
 
     for sampler, letter, trigger, ending, result in [
-            ("timer", "s", "crash", "crashed with SIGSEGV", "signal"),
+            ("timer", "o", "crash", "crashed with SIGSEGV", "signal"),
             ("timer", "m", "oom", "killed for lack of memory", "oom-kill"),
             ("timer", "w", "crash", "crashed with SIGABRT", "watchdog"),
             ("perf", "h", "crash", "crashed with SIGSEGV", "signal"),
+            ("perf", "s", "crash", "crashed with SIGSEGV", "signal"),
             ("perf", "m", "oom", "killed for lack of memory", "oom-kill")]:
         order(letter)
         info = machine.json("info", fetch(trigger))

@@ -41,6 +41,11 @@ static void report_and_die(int number)
     kill(getpid(), number);
 }
 
+static void raise_again(int number)
+{
+    raise(number);
+}
+
 __attribute__((noinline)) static void work(void)
 {
     for (clock_t until = clock() + CLOCKS_PER_SEC / 100; clock() < until;)
@@ -52,7 +57,13 @@ static void misbehave(int letter)
 {
     if (letter == 'h')
         signal(SIGSEGV, report_and_die);
-    if (letter == 's' || letter == 'h' || (letter == 'c' && fork() == 0))
+    if (letter == 'o') {
+        struct sigaction once = {.sa_handler = raise_again, .sa_flags = SA_RESETHAND}, seen;
+        if (sigaction(SIGSEGV, &once, NULL) || sigaction(SIGSEGV, NULL, &seen) ||
+            seen.sa_handler != raise_again)
+            exit(1);
+    }
+    if (letter == 's' || letter == 'h' || letter == 'o' || (letter == 'c' && fork() == 0))
         *(volatile int *)8 = 0;
     if (letter == 'c')
         wait(NULL);

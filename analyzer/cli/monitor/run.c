@@ -205,7 +205,9 @@ static bool read_options(struct run *run, const struct bt_call *call, struct bt_
     bt_recording_options_init(&run->options);
     if (!bt_apply_recording_options(call, &run->options, error))
         return false;
-    bt_warn("the settings are left out: %s", of_settings.message);
+    BT_AUTO_FREE char *home = bt_path_home(&(struct bt_error){0});
+    if (home)
+        bt_warn("the settings are left out: %s", of_settings.message);
     return true;
 }
 

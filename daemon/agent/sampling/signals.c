@@ -274,13 +274,23 @@ __attribute__((noinline)) static int change_fatal_action(__typeof__(sigaction) *
                                                          struct sigaction *old)
 {
     bool wants_default = wanted && wanted->sa_handler == SIG_DFL;
+    sighandler_t one_shot = bt_deaths_one_shot(number);
+    struct sigaction given;
+    if (wanted && (unsigned)wanted->sa_flags & SA_RESETHAND) {
+        given = *wanted;
+        given.sa_handler = bt_deaths_wrap_one_shot(number, given.sa_handler);
+        wanted = &given;
+    }
     int result = is_ours_to_keep(number) ? change_action(next, number, wanted, old)
                                          : next(number, wanted, old);
     if (result == 0 && wants_default)
         bt_deaths_stand_in(number);
-    if (result == 0 && old && bt_deaths_is_handler(old->sa_handler))
+    if (result != 0 || !old || !old->sa_handler)
+        return result;
+    old->sa_handler = bt_deaths_unwrap(old->sa_handler, one_shot);
+    if (old->sa_handler == SIG_DFL)
         *old = (struct sigaction){.sa_handler = SIG_DFL};
-    return result;
+    return 0;
 }
 
 BT_EXPORT int sigaction(int number, const struct sigaction *restrict wanted,
@@ -301,9 +311,9 @@ static sighandler_t replace_handler(enum bt_next_function function, int number,
     sighandler_t old = ((__typeof__(signal) *)bt_next(function))(number, handler);
     if (handler == SIG_DFL && bt_deaths_catch(number))
         bt_deaths_stand_in(number);
-    if (bt_deaths_is_handler(old))
-        return SIG_DFL;
-    return (void *)old == (void *)deliver ? (sighandler_t)(void *)actions[number].handler : old;
+    if ((void *)old == (void *)deliver)
+        old = (sighandler_t)(void *)actions[number].handler;
+    return bt_deaths_unwrap(old, bt_deaths_one_shot(number));
 }
 
 #define DEFINE_REPLACER(name, function)                                                            \
