@@ -18,7 +18,8 @@ static int64_t read_clock(clockid_t clock)
 
 static void wait_for_event(int epoll, int64_t until)
 {
-    int64_t left = BT_MAX(until - bt_now(), 0);
+    /* BT_MAX would read the clock twice, and a negative timeout is for ever. */
+    int64_t now = bt_now(), left = BT_MAX(until - now, 0);
     int timeout = until == INT64_MAX ? -1 : (int)((left + BT_MILLISECOND - 1) / BT_MILLISECOND);
     struct epoll_event events[16];
     epoll_wait(epoll, events, (int)BT_COUNT_OF(events), timeout);
