@@ -359,7 +359,9 @@ struct bt_timer_sampler *bt_timer_sampler_create(struct bt_recording *recording)
     struct bt_timer_sampler *timer = bt_new(struct bt_timer_sampler);
     timer->recording = recording;
     timer->cpu = bt_cpu_series(recording);
-    meet_process(timer, recording->pid);
+    /* A service has run as `backtrail` so far, with no agent. */
+    struct polled_thread *main = bt_polled_thread(timer, meet_process(timer, recording->pid));
+    bt_silence_restart(&main->silence, main->estimate.laid.running);
     return timer;
 }
 
