@@ -83,7 +83,8 @@ def test_the_chord_is_heard_through_evdev(boot):
 
     guest = boot("amd64", "-device", "qemu-xhci")
     guest.as_root("echo input:x:104:user >>/etc/group")
-    assert "may not be read" in guest.record(program="sleep 1000")
+    assert "may not be read" in guest.record(program="sleep 1000",
+                                             environment="WAYLAND_DISPLAY=absent")
     guest.as_root(ALLOW_KEYBOARDS)
     wait_for_status("press Ctrl+Shift+T")
     press("ctrl-t", 0)
