@@ -41,11 +41,22 @@ uint32_t bt_metric_with_role(const struct bt_capture *capture, enum bt_metric_ro
     return 0;
 }
 
-bool bt_track_counts_faults(const struct bt_capture *capture, const struct bt_track *track)
+static bool is_counter(const struct bt_capture *capture, const struct bt_track *track,
+                       const char *name, const char *unit)
 {
     return track->kind == BT_TRACK_COUNTER &&
-           strcmp(bt_string_at(capture, track->name), "Page faults") == 0 &&
-           strcmp(bt_string_at(capture, track->unit), "/s") == 0;
+           strcmp(bt_string_at(capture, track->name), name) == 0 &&
+           strcmp(bt_string_at(capture, track->unit), unit) == 0;
+}
+
+bool bt_track_counts_faults(const struct bt_capture *capture, const struct bt_track *track)
+{
+    return is_counter(capture, track, "Page faults", "/s");
+}
+
+bool bt_track_shows_stops(const struct bt_capture *capture, const struct bt_track *track)
+{
+    return is_counter(capture, track, BT_STOPPED_COUNTER, "%");
 }
 
 struct bt_warning bt_classify_warning(const struct bt_capture *capture, size_t index,

@@ -16,6 +16,10 @@ uint32_t bt_metric_with_role(const struct bt_capture *capture, enum bt_metric_ro
 /* Whether it is the counter of the program's page faults in each second. */
 bool bt_track_counts_faults(const struct bt_capture *capture, const struct bt_track *track);
 
+/* The counter of a process that is 100 while a signal or a debugger has stopped it. */
+#define BT_STOPPED_COUNTER "Stopped"
+bool bt_track_shows_stops(const struct bt_capture *capture, const struct bt_track *track);
+
 /* A warning, with the code and the subject that its words imply when it has none. The result may
  * point into `subject`. */
 struct bt_warning bt_classify_warning(const struct bt_capture *capture, size_t index,

@@ -74,6 +74,7 @@ const struct bt_hitch_kind_row bt_hitch_kinds[BT_KIND_END] = {
     [BT_KIND_PRESENT] = {"present", "the present call", .is_one_cause = true},
     [BT_KIND_PREEMPTED] = {"preempted", "no CPU was free", .is_one_cause = true},
     [BT_KIND_IDLE] = {"idle", "an idle event loop", .is_one_cause = true},
+    [BT_KIND_STOPPED] = {"stopped", "the process was stopped", .is_one_cause = true},
 };
 
 static const char *const *const drivers =

@@ -23,6 +23,7 @@ enum bt_hitch_kind {
     BT_KIND_PRESENT,
     BT_KIND_PREEMPTED,
     BT_KIND_IDLE,
+    BT_KIND_STOPPED,
     BT_KIND_END,
 };
 

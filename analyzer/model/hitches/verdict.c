@@ -8,6 +8,8 @@
 #define PREEMPTION_PER_WORK 10
 /* Two of the recorder's polls, which would have found a woken thread waiting for a CPU. */
 #define LATEST_WAKING (40 * BT_MILLISECOND)
+/* A stop begins and ends between two readings of its counter. */
+#define UNSEEN_STOP (100 * BT_MILLISECOND)
 /* About what a page fault costs in a virtual machine, and at the most where it needs no disk. */
 #define USUAL_FAULT (3 * BT_MICROSECOND)
 #define SLOW_FAULT (10 * BT_MICROSECOND)
@@ -291,6 +293,14 @@ void bt_verdict_give(struct bt_hitch *hitch, struct bt_finding *finding,
     const struct bt_instance *instance = &evidence->instances->items[evidence->hitch];
     if (bt_witnesses_saw(witnesses, BT_MARK_LOST_ZONES, instance)) {
         finding->form = BT_FINDING_RECORDS_LOST;
+        return;
+    }
+    /* The thread's stack then shows only where the signal found it. */
+    int64_t stopped = bt_witnesses_stopped(witnesses, instance);
+    if (stopped && stopped + UNSEEN_STOP > (instance->duration - hitch->typical) / 2) {
+        *finding = (struct bt_finding){BT_FINDING_STOPPED, BT_KIND_STOPPED, BT_CAUSE_BLOCKED,
+                                       .held = (double)stopped};
+        hitch->cause = BT_CAUSE_BLOCKED;
         return;
     }
     finding->state = hitch->cause = choose_cause(hitch->excess, query->least_excess);

@@ -10,6 +10,7 @@ enum bt_finding_form {
     BT_FINDING_RECORDS_LOST, /* the agent's, so the hitch may really be several frames */
     BT_FINDING_NOT_SLOWER,
     BT_FINDING_IDLE,
+    BT_FINDING_STOPPED,   /* the whole process, for at least `held` */
     BT_FINDING_CPU_TAKEN, /* by `taker`, or perhaps by `busiest` */
     BT_FINDING_GPU_WORK,  /* which the thread waited for; see `graphics` */
     BT_FINDING_PRESENT_CALL,

@@ -6,6 +6,8 @@
 #include "common/base/text.h"
 #include "common/capture/scan.h"
 
+#include <math.h>
+
 #define MOST_ZONES_READ 256
 #define MOST_SAMPLES_LEARNT 16384
 #define RECENT_BLOCKS 4
@@ -59,6 +61,8 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
             bt_array_push(&witnesses->cpu_samples, id);
         if (bt_track_counts_faults(capture, track))
             witnesses->fault_counter = id;
+        if (bt_track_shows_stops(capture, track))
+            bt_array_push(&witnesses->stops, id);
         if (track->role == BT_ROLE_RIVAL_LOAD)
             bt_array_push(&witnesses->foreign_loads, id);
         witnesses->has_timed_calls |= (track->flags & BT_TRACK_INSTRUMENTED) != 0;
@@ -86,6 +90,7 @@ void bt_witnesses_deinit(struct bt_witnesses *witnesses)
     free(witnesses->first_track);
     free(witnesses->next_track);
     bt_array_deinit(&witnesses->foreign_loads);
+    bt_array_deinit(&witnesses->stops);
     bt_array_deinit(&witnesses->cpu_samples);
     bt_array_deinit(&witnesses->gaps);
     bt_gpu_frames_deinit(&witnesses->gpu_frames);
@@ -185,6 +190,19 @@ uint32_t bt_witnesses_busiest(const struct bt_witnesses *witnesses,
         }
     }
     return busiest;
+}
+
+int64_t bt_witnesses_stopped(const struct bt_witnesses *witnesses,
+                             const struct bt_instance *instance)
+{
+    const struct bt_capture *capture = witnesses->capture;
+    double percent = 0;
+    bt_array_for_each(track, &witnesses->stops) {
+        if (bt_thread_at(capture, bt_track_at(capture, *track)->thread)->pid ==
+            bt_thread_at(capture, instance->thread)->pid)
+            percent += mean_reading(capture, *track, bt_instance_range(instance));
+    }
+    return llround(fmin(fmax(percent / 100, 0), 1) * (double)instance->duration);
 }
 
 double bt_witnesses_extra_faults(const struct bt_witnesses *witnesses, struct bt_range range,

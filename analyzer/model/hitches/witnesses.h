@@ -31,6 +31,7 @@ struct bt_witnesses {
     uint32_t *next_track;     /* by track */
     bt_ids cpu_samples;       /* tracks */
     bt_ids foreign_loads;     /* counter tracks */
+    bt_ids stops;             /* likewise */
     uint64_t *function_signs; /* what kinds.c has found out so far, by function */
     uint64_t *binary_signs;
     struct bt_recent_blocks *recent;
@@ -61,6 +62,10 @@ bool bt_witnesses_timed(const struct bt_witnesses *witnesses, uint32_t function,
 /* The other process that used the most CPU during the instance, as a thread, or 0. */
 uint32_t bt_witnesses_busiest(const struct bt_witnesses *witnesses,
                               const struct bt_instance *instance, double *percent);
+
+/* For how much of the instance its process is known to have been stopped. */
+int64_t bt_witnesses_stopped(const struct bt_witnesses *witnesses,
+                             const struct bt_instance *instance);
 
 /* About how many page faults the program had in the range, beyond its rate in `usual`. */
 double bt_witnesses_extra_faults(const struct bt_witnesses *witnesses, struct bt_range range,

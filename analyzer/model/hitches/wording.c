@@ -308,6 +308,9 @@ void bt_hitch_explain(struct bt_hitch *hitch, const struct bt_finding *finding,
         say(&sentence, "no slower than its neighbours");
     else if (finding->form == BT_FINDING_IDLE)
         say(&sentence, "its event loop had nothing to do");
+    else if (finding->form == BT_FINDING_STOPPED)
+        say(&sentence, "a signal or a debugger stopped the process for at least %s",
+            bt_show_duration(finding->held).text);
     else if (finding->form == BT_FINDING_GPU_WORK)
         bt_graphics_word_work(finding, capture, &sentence.text);
     else

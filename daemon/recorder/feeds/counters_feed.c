@@ -1,4 +1,5 @@
 /* The program's CPU load, memory, page faults and I/O, summed over its processes. */
+#include "common/capture/roles.h"
 #include "daemon/recorder/feed.h"
 #include "daemon/recorder/live/tap.h"
 #include "daemon/sources/procfs.h"
@@ -38,6 +39,8 @@ struct account {
     uint64_t counted[TOTAL_COUNT];
     struct bt_proc_file status, io;
     pid_t files_of;
+    bool is_stopped; /* since the reading before */
+    bool was_stopped;
 };
 
 enum {
@@ -123,6 +126,9 @@ static void read_process(struct account *account, pid_t proc_id, struct usage_re
         io.disk_read,
         io.disk_written,
     };
+    /* Stopping and going on both take some CPU time. */
+    account->is_stopped = (status.state == 'T' || status.state == 't') &&
+                          totals[CPU_TIME] <= account->counted[CPU_TIME];
     for (size_t total = 0; total < TOTAL_COUNT; total++) {
         uint64_t highest = BT_MAX(totals[total], account->counted[total]);
         reading->increases[total] += highest - account->counted[total];
@@ -170,6 +176,21 @@ static void stop(void *shared, void *state)
     free(counters);
 }
 
+/* Only a process that is stopped gets this counter. */
+static void count_stops(struct counters *counters, struct bt_range span)
+{
+    struct bt_recording *recording = counters->recording;
+    bt_array_for_each(account, &counters->accounts) {
+        const struct bt_live_thread *thread = account->is_stopped || account->was_stopped
+                                                  ? bt_find_thread(recording, account->files_of)
+                                                  : NULL;
+        if (thread)
+            bt_recording_count(recording, &thread->identity, BT_STOPPED_COUNTER, "%", span,
+                               account->is_stopped ? 100 : 0);
+        account->was_stopped = account->is_stopped;
+    }
+}
+
 static void advance(void *shared, void *state, int64_t now)
 {
     (void)shared;
@@ -188,6 +209,7 @@ static void advance(void *shared, void *state, int64_t now)
         return;
     }
     counters->readings_without_process = 0;
+    count_stops(counters, span);
     for (size_t total = 0; total < TOTAL_COUNT; total++) {
         double rate =
             (double)reading.increases[total] * rates[total].scale / (double)(span.to - span.from);

@@ -165,6 +165,24 @@ UNIT_TEST(unsampled_time_is_page_faults_only_when_there_were_enough)
     }
 }
 
+UNIT_TEST(a_stopped_process_is_not_said_to_wait_for_the_display_server)
+{
+    for (int stop = 100; stop <= 2900; stop += 2800) {
+        AUTO_GAME game = begin((struct game){0});
+        struct bt_track track = {BT_TRACK_COUNTER, game.thread,
+                                 .name = bt_add_string(game.capture, BT_STOPPED_COUNTER),
+                                 .unit = bt_add_string(game.capture, "%")};
+        add_event(game.capture, track, 400, stop, (struct bt_event){.value = 100});
+        spend(&game, BT_STATE_BLOCKED, 3000, "main;draw;libc:XSync", 0);
+        if (stop == 100)
+            assert_kind(expect(&game, BT_CAUSE_BLOCKED, "draw", "XSync"), "display-server");
+        else
+            assert_kind(
+                expect(&game, BT_CAUSE_BLOCKED, "", "stopped the process for at least 2.90 s"),
+                "stopped");
+    }
+}
+
 UNIT_TEST(an_idle_event_loop_is_no_hitch_but_its_long_work_is)
 {
     AUTO_GAME idle = begin((struct game){0});
@@ -377,6 +395,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_way_down_begins_where_the_stack_leaves_ordinary_frames),
         cmocka_unit_test(two_things_that_share_the_excess_are_both_given),
+        cmocka_unit_test(a_stopped_process_is_not_said_to_wait_for_the_display_server),
         cmocka_unit_test(names_come_before_addresses),
         cmocka_unit_test(the_way_goes_on_into_a_library_but_not_into_libc),
         cmocka_unit_test(a_stripped_program_is_explained_by_the_names_that_there_are),
