@@ -21,9 +21,7 @@ struct launch {
     enum {
         HELD,
         RUNNING,
-        /* It has ended, and others of its group run on. It is left a zombie meanwhile, so that the
-         * group's number cannot be given out again. */
-        OUTLIVED,
+        OUTLIVED, /* it has ended, and others of its group run on */
         ENDED,
         FORGOTTEN, /* and waiting for its descendants to close the standard error */
     } state;
@@ -103,34 +101,32 @@ static struct bt_launched describe(const struct launch *launch)
     return launched;
 }
 
-/* Waits by pid, since the monitor's other children belong to other modules. Leaves the zombie. */
+/* Waits by pid, since the monitor's other children belong to other modules. It leaves no zombie,
+ * because an updater that the program started may wait for its pid to go. */
 static bool has_ended(struct launch *launch)
 {
-    siginfo_t end = {0};
-    if (waitid(P_PID, (id_t)launch->child.pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0 ||
-        !end.si_pid)
+    if (waitpid(launch->child.pid, &launch->launched.wait_status, WNOHANG) <= 0)
         return false;
-    launch->launched.wait_status =
-        end.si_code == CLD_EXITED
-            ? W_EXITCODE(end.si_status, 0)
-            : W_EXITCODE(0, end.si_status) | (end.si_code == CLD_DUMPED ? WCOREFLAG : 0);
     launch->launched.ended = bt_clock_read(CLOCK_REALTIME);
     return true;
 }
 
-static void reap_if_alone(struct launch *launch)
+/* The kernel gives the group's number to no process while the group has a member. So a process
+ * that has it shows that ours is gone. */
+static void look_for_survivor(struct launch *launch)
 {
-    launch->survivor = bt_proc_find_in_group(launch->child.pid, launch->survivor);
+    pid_t group = launch->child.pid;
+    launch->survivor = getpgid(group) < 0 ? bt_proc_find_in_group(group, launch->survivor) : 0;
     launch->state = launch->survivor ? OUTLIVED : ENDED;
-    if (!launch->survivor)
-        waitpid(launch->child.pid, NULL, WNOHANG);
 }
 
-static bool signal_group(const struct launch *launch, int number, struct bt_error *error)
+static bool signal_group(struct launch *launch, int number, struct bt_error *error)
 {
+    if (launch->state == OUTLIVED)
+        look_for_survivor(launch);
     if (launch->state == ENDED)
         return true;
-    if (kill(-launch->child.pid, number) != 0)
+    if (kill(-launch->child.pid, number) != 0 && errno != ESRCH)
         return bt_fail_errno(error, errno, "cannot end process %d", launch->child.pid);
     /* One that is stopped would not act on SIGTERM. */
     kill(-launch->child.pid, SIGCONT);
@@ -167,7 +163,7 @@ static void on_poll(uv_timer_t *poll)
         struct launch *launch = launcher->launches.items[i];
         bool is_news = launch->state == RUNNING && has_ended(launch);
         if (is_news || launch->state == OUTLIVED)
-            reap_if_alone(launch);
+            look_for_survivor(launch);
         if (is_news) {
             struct bt_launched launched = describe(launch);
             launcher->ended(launcher->context, &launched);
@@ -316,7 +312,7 @@ static struct launch *find_listed(const struct bt_launcher *launcher, pid_t pid,
 bool bt_launcher_end(struct bt_launcher *launcher, pid_t pid, int64_t started, bool by_force,
                      struct bt_error *error)
 {
-    const struct launch *launch = find_listed(launcher, pid, started, error);
+    struct launch *launch = find_listed(launcher, pid, started, error);
     return launch && signal_group(launch, by_force ? SIGKILL : SIGTERM, error);
 }
 

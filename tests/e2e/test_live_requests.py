@@ -47,7 +47,8 @@ def follow_each_other(seen):
 
 @pytest.mark.parametrize("sampler", ["auto", "timer"])
 def test_a_viewer_sees_a_hitch_and_saves_it(target, machine, marks, sampler):
-    run = machine.spawn("backtrail", "run", "--sampler", sampler, "--", marks, "plays")
+    run = machine.spawn("backtrail", "run", "--sampler", sampler, "--window", "5min", "--", marks,
+                        "plays")
     [recording] = machine.wait_until_held(0.3)
     viewer, other = target.log_in(pb.VIEW), target.log_in(pb.VIEW)
     assert viewer.call(watch={"history": MINUTE}).HasField("done")
@@ -70,6 +71,25 @@ def test_a_viewer_sees_a_hitch_and_saves_it(target, machine, marks, sampler):
 
     run.terminate()
     assert follow_each_other(seen + read_until(viewer, lambda r: r.is_last))
+
+
+@pytest.mark.parametrize("sampler", ["auto", "timer"])
+def test_a_stopped_game_is_told_as_such(target, machine, workload, sampler):
+    machine.spawn("backtrail", "run", "--sampler", sampler, "--", workload("stutter.c"))
+    pid = machine.wait_until_held(0.1)[0]["pid"]
+    viewer = target.log_in(pb.VIEW)
+    viewer.call(watch={"history": MINUTE})
+    read_until(viewer, lambda r: r.frames > 2)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_for(lambda: process_state(pid) == "T", "the stop")
+        stopped = time.monotonic_ns()
+        read_until(viewer, lambda r: r.since > stopped + 5 * 10**8)
+        [save] = viewer.call(trigger={}).saves.saves
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    hitch = machine.json("hitches", machine.captures / save.name.decode())[-1]
+    assert (hitch["kind"], hitch["cause"], hitch["function"]) == ("stopped", "blocked", None)
 
 
 def test_a_viewer_that_does_not_read_delays_nobody(target, machine, marks):
@@ -200,10 +220,14 @@ def test_a_game_that_outlives_its_wrapper_is_restarted_by_force(control, machine
     [game] = games(machine, 1)
     control.call(end={"pid": pid})
     wait_for(lambda: launched(control, pid).ending, "the wrapper's end")
-    assert process_state(game) and Path(f"/proc/{pid}").exists()  # which keeps the group's number
+    assert process_state(game)
 
     control.send(restart={"pid": pid})
     assert b"already" in control.call(restart={"pid": pid}).failure.message
     assert control.receive().HasField("started") and process_state(game) == ""
-    assert not Path(f"/proc/{pid}").exists()
     games(machine, 2)
+
+
+def test_an_updater_sees_the_launched_program_go(control, machine):
+    launch_wrapper(control, machine, b"(while kill -0 $PPID; do sleep 0.02; done; echo 1 > pids) &")
+    games(machine, 1)
