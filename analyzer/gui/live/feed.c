@@ -3,7 +3,7 @@
 #define RETRY_PERIOD_MS 1000
 #define LONGEST_HISTORY (60 * BT_SECOND)
 /* The frames of this last stretch may not have been judged yet. */
-#define JUDGING_TIME (3 * BT_SECOND)
+#define JUDGING_TIME (9 * BT_SECOND)
 
 /* Watching is a chain of jobs, each of which waits for reports and hands the client to the next. */
 struct feed_step {

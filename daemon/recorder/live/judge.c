@@ -2,8 +2,10 @@
 
 #include "common/capture/hitch_rule.h"
 
-/* How long a frame waits for the neighbours that follow it. */
+/* How long a frame waits for the neighbours that follow it: since its thread's latest frame, and
+ * in all. Busy stretches keep no pace, so they wait only the first. */
 #define PATIENCE (2 * BT_SECOND)
+#define PATIENCE_AT_A_LOW_RATE (8 * BT_SECOND)
 /* An event loop's wait that is this much longer than a typical frame has not merely ended late. */
 #define LEAST_IDLE_EXCESS (40 * BT_MILLISECOND)
 
@@ -147,8 +149,11 @@ static void decide(const struct bt_judge *judge, struct judged_thread *thread, i
                    bt_live_hitches *hitches)
 {
     size_t next = thread->first_undecided;
-    while (next < thread->spans.count && (next + BT_NEIGHBOURS < thread->spans.count ||
-                                          thread->spans.items[next].end <= now - PATIENCE))
+    bool has_pace = judge->has_frames && thread->spans.count &&
+                    bt_array_last(&thread->spans).end > now - PATIENCE;
+    int64_t overdue = now - (has_pace ? PATIENCE_AT_A_LOW_RATE : PATIENCE);
+    while (next < thread->spans.count &&
+           (next + BT_NEIGHBOURS < thread->spans.count || thread->spans.items[next].end <= overdue))
         examine(judge, thread, next++, hitches);
     thread->first_undecided = BT_MIN(next, BT_NEIGHBOURS);
     bt_array_remove(&thread->spans, 0, next - thread->first_undecided);

@@ -116,6 +116,21 @@ UNIT_TEST(live_hitches_are_those_of_the_capture_before_and_after_the_watch_begin
     assert_true(bt_array_last(&replay.reports)->is_last);
 }
 
+UNIT_TEST(at_twelve_frames_a_second_a_hitch_still_waits_for_all_its_neighbours)
+{
+    watch(true);
+    pid_t game = replay_run("game", NULL);
+    present(game, 28, 70);
+    present(game, 1, 300);
+    present(game, 31, 90);
+    const struct bt_capture *capture = replay_trigger(game);
+    catch_up();
+    struct totals totals = add_up();
+    assert_int_equal(totals.hitch_count, 1);
+    assert_int_equal(totals.hitches[0].typical, 90 * MS);
+    assert_same_hitches(&totals, capture, false);
+}
+
 UNIT_TEST(a_server_shows_its_busy_stretches_and_the_one_in_progress)
 {
     pid_t server = replay_run("server", NULL);
@@ -245,6 +260,7 @@ int main(int argc, char **argv)
     bt_names_run_helper_if_asked(argc, argv);
     const struct CMUnitTest tests[] = {
         REPLAY_TESTS(live_hitches_are_those_of_the_capture_before_and_after_the_watch_begins),
+        REPLAY_TEST(at_twelve_frames_a_second_a_hitch_still_waits_for_all_its_neighbours, perf),
         REPLAY_TESTS(a_server_shows_its_busy_stretches_and_the_one_in_progress),
         REPLAY_TESTS(an_event_loop_with_nothing_to_draw_has_no_hitch),
         REPLAY_TESTS(a_flood_is_listed_by_its_longest_frames_and_counted_whole),
