@@ -106,6 +106,15 @@ static bool copy_note(const char *path, const char *note, struct bt_error *error
     return bt_label_remove(path, BT_LABEL_NOTE, error);
 }
 
+/* A note that the copy has stays. The copy is of use without one, too. */
+static void copy_later_note(const char *path, const char *note)
+{
+    char own[2];
+    struct bt_error ignored;
+    if (*note && !bt_label_get(path, BT_LABEL_NOTE, own, sizeof own))
+        copy_note(path, note, &ignored);
+}
+
 /* Fails with EEXIST when another file has the name. */
 static bool place(struct bt_download *download, const char *path, const char *origin,
                   const char *note, struct bt_error *error)
@@ -149,8 +158,10 @@ char *bt_client_fetch(struct bt_client *client, const struct bt_listed_capture *
     if (!folder)
         return NULL;
     char *path = find_here(client, folder, capture);
-    if (path)
+    if (path) {
+        copy_later_note(path, capture->note);
         return path;
+    }
 
     AUTO_DOWNLOAD download;
     if (bt_download_receive(&download, client, capture->name, progress, error))

@@ -1,5 +1,6 @@
 """Watching a recording as it happens, from the command line and in the window."""
 
+import itertools
 import json
 import os
 import re
@@ -33,6 +34,16 @@ def long_spikes(screen):
 
 def wait_for_drawn(app, text):
     app.wait(lambda screen: any(label.text == text for label in drawn(screen)), text)
+
+
+def wait_until_held_by_pointer(app):
+    """The chart goes on 2 s after the pointer has stopped, so it keeps moving."""
+    chart, places = app.find(name="live-chart"), itertools.cycle((0.4, 0.5))
+
+    def is_held():
+        app.hover(chart.point(next(places)))
+        return any(label.text == "held" for label in drawn(app.screen()))
+    wait_for(is_held, "the chart to stand still")
 
 
 def connections(process):
@@ -96,8 +107,7 @@ def test_a_viewer_clicks_a_spike_and_watches_through_a_cut_link(make_machine, ne
 
         os.kill(pid, signal.SIGUSR1)
         app.wait(long_spikes, "the spike")
-        app.hover(app.find(name="live-chart").point(0.5))
-        wait_for_drawn(app, "held")
+        wait_until_held_by_pointer(app)
         app.click("Pause")
         wait_for_drawn(app, "paused")
         spike = long_spikes(app.screen())[-1]
@@ -147,7 +157,8 @@ def test_a_launched_program_is_watched_restarted_and_ended(machine, display, lau
         assert machine.json("list") == []
 
         # The ring holds too little to fill in all the time that the window was out of sight.
-        display.xdotool("getactivewindow", "windowminimize")
+        display.xdotool("getactivewindow", "windowminimize", "--sync")
+        app.wait(lambda screen: not screen.first(title=re.compile("^Live"), active=True), "it to hide")
         rows = machine.run("sh", "-c", "backtrail watch --json | head -n 3").stdout.splitlines()
         assert [json.loads(row)["pid"] for row in rows] == [first] * 3
         display.xdotool("search", "--name", "^Live", "windowactivate")
@@ -208,5 +219,10 @@ def test_a_note_is_listed_searched_edited_and_fetched(make_machine, display):
         app.type("<door>, fixed")
         app.key("Return")
         app.find(name="captures", shows="<door>, fixed")
-    analyzer.backtrail("fetch", *remote, "a.trail")
-    assert [row["note"] for row in analyzer.json("list")] == ["<door>, fixed"]
+    assert "note: <door>, fixed" in analyzer.backtrail("fetch", *remote, "a.trail", "-o", ".").stderr
+    analyzer.backtrail("fetch", *remote, "a.trail", "b.trail")
+    for name in ("a.trail", "b.trail"):
+        analyzer.backtrail("note", *remote, name, "later")
+    analyzer.backtrail("fetch", *remote, "a.trail", "b.trail")
+    wait_for(lambda: {row["name"]: row["note"] for row in analyzer.json("list")}
+             == {"a.trail": "<door>, fixed", "b.trail": "later"}, "the notes")

@@ -126,8 +126,8 @@ const struct bt_command bt_note_command = {
     .name = "note",
     .operands = "NAME TEXT",
     .summary = "label a capture with a line of text",
-    .details = "The list shows the note, and a fetched copy keeps it. An empty TEXT removes it. On "
-               "a target this needs the control grant.",
+    .details = "The list shows the note, a fetched copy keeps it, and the quota spares the "
+               "capture. An empty TEXT removes it. On a target this needs the control grant.",
     .example = "backtrail note game-20260301-140509.trail 'the door to level 3, before the fix'",
     .options = {bt_target_options},
     .least_operands = 2,

@@ -48,6 +48,17 @@ static void print_path(const char *path)
     fflush(stdout);
 }
 
+static void tell_of_note(struct fetch *fetch, const char *name)
+{
+    AUTO_LISTING listing = {0};
+    struct bt_error ignored;
+    bt_client_list(fetch->client, &listing, &ignored);
+    bt_array_for_each(capture, &listing) {
+        if (*capture->note && strcmp(capture->name, name) == 0)
+            bt_say("the file does not hold the capture's note: %s", capture->note);
+    }
+}
+
 static bool fetch_to_file(struct fetch *fetch, struct bt_error *error)
 {
     const char *name = fetch->call->operands.items[0];
@@ -60,6 +71,7 @@ static bool fetch_to_file(struct fetch *fetch, struct bt_error *error)
     if (bt_client_fetch_to(fetch->client, name, path, bt_option_given(fetch->call, "force"),
                            &progress, error)) {
         print_path(path);
+        tell_of_note(fetch, name);
         return true;
     }
     if (error->code == EEXIST)
