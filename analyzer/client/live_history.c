@@ -110,6 +110,9 @@ static void add_report(bt_live_history *history, struct bt_watch_report report, 
 {
     struct bt_live_recording *recording = bt_live_history_find(history, report.pid, report.started);
     if (!recording) {
+        /* It was attached to again, and the end of the recording before may have been missed. */
+        bt_array_for_each(former, history)
+            former->is_over |= bt_live_latest(former)->pid == report.pid;
         if (history->count == RECORDING_LIMIT)
             bt_live_history_remove(history, 0);
         bt_array_push(history, (struct bt_live_recording){.clock_offset = report.until - now});
@@ -177,7 +180,7 @@ struct bt_live_figures bt_live_figures_of(const struct bt_live_recording *record
     size_t first = reports_until(recording, from), end = reports_until(recording, to);
     struct bt_live_figures figures = {.is_busy = bt_live_latest(recording)->is_busy};
     weighted_durations durations = {0};
-    double work = 0, loaded_time = 0;
+    double work = 0, loaded_time = 0, unkept = 0;
     for (size_t i = first; i < end; i++) {
         const struct bt_watch_report *report = &recording->reports.items[i];
         int64_t length = report->until - report->since;
@@ -187,6 +190,9 @@ struct bt_live_figures bt_live_figures_of(const struct bt_live_recording *record
             figures.worst_hitch = BT_MAX(figures.worst_hitch, hitch->duration);
         figures.missed_frames += report->missed_frames;
         figures.missed_hitches += report->missed_hitches;
+        /* Those that were missed after a gap may be of the gap's time. */
+        if (i && report[-1].until == report->since)
+            unkept += (double)report->missed_frames;
         if (report->count)
             count_frames(report, &figures, &durations);
         if (report->has_load) {
@@ -194,6 +200,8 @@ struct bt_live_figures bt_live_figures_of(const struct bt_live_recording *record
             loaded_time += (double)length;
         }
     }
+    figures.rate = ((double)figures.frames + unkept) * BT_SECOND / (double)BT_MAX(figures.span, 1);
+    figures.is_estimated |= unkept > 0;
     figures.has_load = loaded_time > 0;
     figures.load = figures.has_load ? work / loaded_time : 0;
 

@@ -42,8 +42,9 @@ struct bt_live_figures {
     int64_t span; /* the time that the reports cover; 0 when there are none */
     bool is_busy; /* the frames are busy stretches */
     uint64_t frames;
+    double rate; /* in a second, with those that came too fast to be kept */
     int64_t median;
-    bool is_estimated; /* the median is one of medians, since not every frame was listed */
+    bool is_estimated; /* the median is rough, since not every frame was listed */
     int64_t worst;
     uint64_t hitches; /* that these reports told of */
     int64_t worst_hitch;

@@ -60,12 +60,11 @@ static void print_text(const struct bt_live_recording *recording,
     else if (!figures->frames)
         bt_buffer_add_text(&line, figures->is_busy ? "  no busy stretches" : "  no frames");
     else
-        bt_buffer_add_format(
-            &line, "  %6s %s  median %7s  worst %7s",
-            bt_show_fixed((double)figures->frames * BT_SECOND / (double)figures->span, 0).text,
-            figures->is_busy ? "busy stretches/s" : "fps",
-            bt_show_duration((double)figures->median).text,
-            bt_show_duration((double)figures->worst).text);
+        bt_buffer_add_format(&line, "  %6s %s  median %7s  worst %7s",
+                             bt_show_fixed(figures->rate, 0).text,
+                             figures->is_busy ? "busy stretches/s" : "fps",
+                             bt_show_duration((double)figures->median).text,
+                             bt_show_duration((double)figures->worst).text);
     if (figures->has_load)
         bt_buffer_add_format(&line, "  CPU %3s%%", bt_show_fixed(figures->load, 0).text);
     if (figures->hitches)
@@ -84,9 +83,9 @@ static void print_recording(const struct watcher *watcher, struct bt_live_record
     struct bt_live_figures figures = bt_live_figures_of(recording, -1, BT_FOR_EVER);
     const struct bt_watch_report *latest = bt_live_latest(recording);
     if (figures.missed_frames || figures.missed_hitches)
-        bt_warn("%s (pid %d): missed %s frames and %s hitches, which came faster than they were "
-                "read",
+        bt_warn("%s (pid %d): missed %s %s and %s hitches, which came faster than they were read",
                 latest->program, latest->pid, bt_show_count(figures.missed_frames).text,
+                figures.is_busy ? "busy stretches" : "frames",
                 bt_show_count(figures.missed_hitches).text);
     (watcher->wants_json ? write_json : print_text)(recording, &figures);
     bt_live_recording_empty(recording);

@@ -40,8 +40,7 @@ static void show_last_second(GtkWidget **figure, const struct bt_live_view *view
 {
     int64_t end = view->right - view->right % READING_TIME;
     struct bt_live_figures last = bt_live_figures_of(bt_live_shown(view), end - BT_SECOND, end);
-    struct bt_shown rate =
-        bt_show_fixed((double)last.frames * BT_SECOND / (double)MAX(last.span, 1), 0);
+    struct bt_shown rate = bt_show_fixed(last.rate, 0);
     struct bt_shown median = bt_show_duration((double)last.median);
     struct bt_shown load = bt_show_fixed(last.load, 0);
     bool has_rate = last.frames || last.is_busy || bt_live_latest(bt_live_shown(view))->open_since;
@@ -70,7 +69,7 @@ void bt_live_figures_show(GtkWidget *figures, const struct bt_live_view *view)
         bt_live_hitches_until(recording, view->right) - bt_live_hitches_until(recording, left);
     g_autofree char *hitches_caption =
         g_strconcat(hitches == 1 ? "Hitch in " : "Hitches in ", span, NULL);
-    show(&figure, bt_show_count(hitches).text, "", hitches_caption);
+    show(&figure, longest ? bt_show_count(hitches).text : NULL, "", hitches_caption);
     int64_t missing = bt_live_time_missing(view);
     show(&figure, missing ? bt_show_duration((double)missing).text : "", "",
          missing ? "Without data" : "");

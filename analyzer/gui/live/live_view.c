@@ -13,8 +13,6 @@
 #include "analyzer/gui/widgets/palette.h"
 
 #define TAB_KEY "bt-live-tab"
-/* As often as reports come. A smoother chart would take CPU time from a game on this machine. */
-#define REDRAW_PERIOD_MS 100
 #define ANY_NEW_PID (-1)
 
 const struct bt_view_shortcut bt_live_view_shortcuts[] = {
@@ -173,6 +171,15 @@ static void update(void *context)
     gtk_widget_set_sensitive(view->pause, has_chart);
 }
 
+/* At most as often as reports come. On this machine, drawing takes CPU time from the game, which
+ * has the keyboard while it is played. */
+static guint redraw_period_ms(const struct live_tab *tab)
+{
+    if (tab->view.target->address)
+        return 100;
+    return gtk_window_is_active(tab->view.workspace->window) ? 200 : 500;
+}
+
 static gboolean redraw(gpointer context)
 {
     struct live_tab *tab = context;
@@ -180,9 +187,7 @@ static gboolean redraw(gpointer context)
     bt_live_chart_advance(&tab->view);
     if (shown)
         bt_live_figures_show(tab->figures, &tab->view);
-    if (shown && !shown->is_over)
-        return G_SOURCE_CONTINUE;
-    tab->timer = 0;
+    tab->timer = shown && !shown->is_over ? g_timeout_add(redraw_period_ms(tab), redraw, tab) : 0;
     return G_SOURCE_REMOVE;
 }
 
@@ -204,8 +209,8 @@ static void refresh(void *context)
         return;
     }
     update(tab);
-    if (!tab->timer && redraw(tab))
-        tab->timer = g_timeout_add(REDRAW_PERIOD_MS, redraw, tab);
+    if (!tab->timer)
+        redraw(tab);
 }
 
 static void refresh_page(GtkWidget *page)

@@ -46,6 +46,29 @@ static struct bt_live_figures all_of(const struct bt_live_recording *recording)
     return bt_live_figures_of(recording, -1, BT_FOR_EVER);
 }
 
+UNIT_TEST(the_rate_counts_frames_that_came_too_fast_and_not_those_of_a_gap)
+{
+    AUTO_HISTORY history = {0};
+    struct bt_watch_report flood = steady(100, 200, 10), late = steady(5000, 5100, 10);
+    flood.missed_frames = 270;
+    late.missed_frames = 480;
+    add(&history, steady(0, 100, 10));
+    add(&history, flood);
+    struct bt_live_figures figures = all_of(add(&history, late));
+    assert_int_equal((int)figures.rate, 1000);
+    assert_true(figures.is_estimated);
+}
+
+UNIT_TEST(a_second_recording_of_a_process_ends_the_first)
+{
+    AUTO_HISTORY history = {0};
+    struct bt_watch_report again = steady(900, 1000, 10);
+    again.started = again.since;
+    add(&history, steady(0, 100, 10));
+    assert_false(add(&history, again)->is_over);
+    assert_true(history.items[0].is_over);
+}
+
 UNIT_TEST(figures_weigh_frames_and_time_and_leave_gaps_out)
 {
     AUTO_HISTORY history = {0};
@@ -158,6 +181,8 @@ UNIT_TEST(a_pid_that_is_used_again_is_another_recording_and_old_reports_go)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_rate_counts_frames_that_came_too_fast_and_not_those_of_a_gap),
+        cmocka_unit_test(a_second_recording_of_a_process_ends_the_first),
         cmocka_unit_test(figures_weigh_frames_and_time_and_leave_gaps_out),
         cmocka_unit_test(the_longest_of_many_frames_do_not_make_the_median),
         cmocka_unit_test(busy_stretches_are_not_counted_as_frames),
