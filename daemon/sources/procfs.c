@@ -72,7 +72,16 @@ void bt_proc_read_arguments(pid_t pid, bt_texts *arguments)
 static bool lives_in_group(pid_t pid, pid_t group)
 {
     struct bt_proc_status status;
-    return getpgid(pid) == group && bt_proc_read_status(pid, 0, &status) && status.state != 'Z';
+    if (getpgid(pid) != group || !bt_proc_read_status(pid, 0, &status))
+        return false;
+    if (status.state != 'Z')
+        return true;
+    /* That is only its first thread's state. */
+    bt_pids threads = {0};
+    bt_proc_list_threads(pid, &threads);
+    bool has_others = threads.count > 1;
+    bt_array_deinit(&threads);
+    return has_others;
 }
 
 pid_t bt_proc_find_in_group(pid_t group, pid_t likely)

@@ -1,5 +1,6 @@
 """Watching, moments, notes and the control of programs, as seen on the wire."""
 
+import glob
 import os
 import signal
 import time
@@ -226,6 +227,17 @@ def test_a_game_that_outlives_its_wrapper_is_restarted_by_force(control, machine
     assert b"already" in control.call(restart={"pid": pid}).failure.message
     assert control.receive().HasField("started") and process_state(game) == ""
     games(machine, 2)
+
+
+def test_a_game_whose_first_thread_has_left_is_ended(control, machine, workload):
+    game = os.fsencode(workload("leaderless.c"))
+    pid = launch_wrapper(control, machine, b"mkfifo silent; " + game + b" <> silent & "
+                         b"echo $! > pids; until grep -q ') Z' /proc/$!/stat; do sleep 0.02; done")
+    [game] = games(machine, 1)
+    wait_for(lambda: launched(control, pid).ending, "the wrapper's end")
+    assert len(os.listdir(f"/proc/{game}/task")) == 2
+    control.call(end={"pid": pid})
+    wait_for(lambda: len(glob.glob(f"/proc/{game}/task/*")) < 2, "the game's end")
 
 
 def test_an_updater_sees_the_launched_program_go(control, machine):
