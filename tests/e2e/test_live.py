@@ -200,7 +200,7 @@ def test_a_note_is_listed_searched_edited_and_fetched(make_machine, display):
     target.run("cp", target.captures / "a.trail", target.captures / "b.trail")
     wait_for(lambda: len(target.json("list")) == 2, "the captures")
     note = "the <door> & löst frames"
-    analyzer.backtrail("note", *remote, "a.trail", note)
+    analyzer.backtrail("note", *remote, "a.trail", note + " \r\n")
     assert "one line" in analyzer.backtrail("note", *remote, "a.trail", "a\nb", status=2).stderr
     assert "c.trail" in analyzer.backtrail("note", *remote, "c.trail", "x", status=1).stderr
     assert {row["name"]: row["note"] for row in analyzer.json("list", *remote)} == {

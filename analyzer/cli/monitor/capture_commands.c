@@ -113,7 +113,11 @@ const struct bt_command bt_list_command = {
 
 static bool note(struct bt_call *call, struct bt_error *error)
 {
-    const char *text = call->operands.items[1];
+    const char *given = call->operands.items[1];
+    size_t length = strlen(given);
+    while (length && strchr(" \t\r\n", given[length - 1]))
+        length--;
+    BT_AUTO_FREE char *text = bt_format("%.*s", (int)length, given);
     if (!bt_note_check(text, strlen(text), error)) {
         error->code = BT_WRONG_USAGE;
         return false;
