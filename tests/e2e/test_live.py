@@ -158,7 +158,8 @@ def test_a_launched_program_is_watched_restarted_and_ended(machine, display, lau
 
         # The ring holds too little to fill in all the time that the window was out of sight.
         display.xdotool("getactivewindow", "windowminimize", "--sync")
-        app.wait(lambda screen: not screen.first(title=re.compile("^Live"), active=True), "it to hide")
+        app.wait(lambda screen: not screen.first(title=re.compile("^Live"), active=True),
+                 "it to hide")
         rows = machine.run("sh", "-c", "backtrail watch --json | head -n 3").stdout.splitlines()
         assert [json.loads(row)["pid"] for row in rows] == [first] * 3
         display.xdotool("search", "--name", "^Live", "windowactivate")
@@ -219,7 +220,8 @@ def test_a_note_is_listed_searched_edited_and_fetched(make_machine, display):
         app.type("<door>, fixed")
         app.key("Return")
         app.find(name="captures", shows="<door>, fixed")
-    assert "note: <door>, fixed" in analyzer.backtrail("fetch", *remote, "a.trail", "-o", ".").stderr
+    to_file = analyzer.backtrail("fetch", *remote, "a.trail", "-o", ".")
+    assert "note: <door>, fixed" in to_file.stderr
     analyzer.backtrail("fetch", *remote, "a.trail", "b.trail")
     for name in ("a.trail", "b.trail"):
         analyzer.backtrail("note", *remote, name, "later")
