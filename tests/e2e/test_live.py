@@ -206,7 +206,9 @@ def test_a_note_is_listed_searched_edited_and_fetched(make_machine, display):
     assert "c.trail" in analyzer.backtrail("note", *remote, "c.trail", "x", status=1).stderr
     assert {row["name"]: row["note"] for row in analyzer.json("list", *remote)} == {
         "a.trail": note, "b.trail": None}
-    assert note in analyzer.backtrail("list", *remote).stdout
+    analyzer.backtrail("keep", *remote, "a.trail")
+    heading, *rows = analyzer.backtrail("list", *remote).stdout.splitlines()
+    assert f'kept, "{note}"' in [row[heading.index("Note"):] for row in rows]
 
     with Analyzer(analyzer, display, *remote) as app:
         app.find(name="captures", shows="b.trail")

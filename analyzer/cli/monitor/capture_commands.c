@@ -66,8 +66,7 @@ static void print_table(const bt_listing *listing)
         {.title = "Trigger", .drop_rank = 2},
         {.title = "Worst frame", .is_number = true},
         {.title = "From", .least_width = 12, .drop_rank = 4},
-        {.title = "State", .style = BT_STYLE_YELLOW},
-        {.title = "Note", .least_width = 16},
+        {.title = "Note", .least_width = 16, .style = BT_STYLE_YELLOW},
     };
     BT_AUTO_GRID grid = {.columns = columns, .column_count = BT_COUNT_OF(columns)};
     bt_array_for_each(capture, listing) {
@@ -81,8 +80,11 @@ static void print_table(const bt_listing *listing)
         bt_grid_add_text(
             &grid, capture->worst_frame ? bt_show_duration((double)capture->worst_frame).text : "");
         bt_grid_add_text(&grid, capture->origin);
-        bt_grid_add_text(&grid, remark_on(capture));
-        bt_grid_add_text(&grid, capture->note);
+        const char *remark = remark_on(capture);
+        if (*capture->note)
+            bt_grid_add(&grid, "%s%s\"%s\"", remark, *remark ? ", " : "", capture->note);
+        else
+            bt_grid_add_text(&grid, remark);
     }
     bt_grid_print(&grid);
     if (listing->count == 0)
