@@ -12,6 +12,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* A service may crash and restart for ever on a full disk. */
+#define MOST_AWAITING_ROOM 3
+
 /* A recording, and what the loop may know of it. */
 struct drained {
     struct bt_lifecycle *lifecycle;
@@ -161,8 +164,11 @@ static void do_job(struct bt_drain *drain, struct bt_job *job)
 /* Takes the captures that are due, and lets go of the recordings that are over. */
 static void settle(struct bt_drain *drain)
 {
+    size_t awaiting_room = 0;
     for (size_t i = drain->recordings.count; i--;) {
         struct drained entry = drain->recordings.items[i];
+        if (bt_lifecycle_awaits_room(entry.lifecycle) && ++awaiting_room > MOST_AWAITING_ROOM)
+            bt_lifecycle_stop(entry.lifecycle, true, drain->context.now);
         if (bt_lifecycle_settle(entry.lifecycle, drain->context.now, &drain->context.next_pass))
             continue;
         pthread_mutex_lock(&drain->lock);

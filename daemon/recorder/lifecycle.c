@@ -429,6 +429,13 @@ void bt_lifecycle_close(struct bt_lifecycle *lifecycle, int64_t now)
     bt_lifecycle_stop(lifecycle, false, now);
 }
 
+bool bt_lifecycle_awaits_room(const struct bt_lifecycle *lifecycle)
+{
+    const struct bt_saver *saver = lifecycle->saver;
+    return lifecycle->ended && lifecycle->stage == SAVES_ENDING && !saver->saves_under_way &&
+           saver->last_save_failed;
+}
+
 bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *next_pass)
 {
     const struct bt_saver *saver = lifecycle->saver;
@@ -447,7 +454,7 @@ bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *n
     }
     if (lifecycle->stage == AWAITS_REPORT || saver->saves_under_way)
         return true;
-    if (lifecycle->ended && !(lifecycle->stage == SAVES_ENDING && saver->last_save_failed)) {
+    if (lifecycle->ended && !bt_lifecycle_awaits_room(lifecycle)) {
         finish(lifecycle, "exit", now);
         return false;
     }

@@ -33,6 +33,9 @@ struct bt_recording_status bt_lifecycle_status(const struct bt_lifecycle *lifecy
  * forward as it needs. Returns false when the recording is over. */
 bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *next_pass);
 
+/* Whether it has ended, and stays only because its last capture could not be saved. */
+bool bt_lifecycle_awaits_room(const struct bt_lifecycle *lifecycle);
+
 /* The functions of recorder.h. Each takes its own shares in `batch`. */
 void bt_lifecycle_trigger(struct bt_lifecycle *lifecycle, const char *trigger, int64_t time,
                           struct bt_batch *batch);

@@ -156,3 +156,13 @@ def test_a_running_monitor_records_in_spite_of_broken_settings(machine):
     said = machine.backtrail("run", "--save-on-exit", "true").stderr
     assert "the settings are left out" in said and "line 1" in said
     assert len(list((machine.home / "chosen").glob("true-*.trail"))) == 1
+
+
+def test_endless_restarts_on_a_full_disk_keep_only_the_last_rings(machine):
+    machine.start_monitor()
+    machine.captures.chmod(0o500)
+    said = [machine.backtrail("run", "--save-on-exit", "true").stderr for _ in range(5)]
+    last = [int(re.search(r"pid (\d+)", each)[1]) for each in said[2:]]
+    wait_for(lambda: [row["pid"] for row in machine.status()["recordings"]] == last, "the rest")
+    machine.captures.chmod(0o700)
+    assert len(machine.backtrail("trigger").stdout.split()) == 3

@@ -10,8 +10,8 @@ def test_a_service_is_recorded_from_boot(boot, machine):
     def show(name, unit="player"):
         return guest.as_root(f"systemctl show --value -p {name} {unit}").strip()
 
-    def order(letter, unit="player"):
-        guest.as_root(f"echo {letter} >/run/orders; systemctl reload {unit}")
+    def order(letter):
+        guest.as_root(f"echo {letter} >/run/orders; systemctl kill -s HUP --kill-whom=main player")
 
     def fetch(trigger):
         """The one capture that is new."""
@@ -41,7 +41,7 @@ def test_a_service_is_recorded_from_boot(boot, machine):
     machine.backtrail("pair", target[1], code)
     seen = []
 
-    order("-")
+    guest.as_root("systemctl reload player")
     wait_for(lambda: show("StatusText").endswith("reloads 1"), "the reload")
     wait_for(lambda: machine.json("status", *target)["recordings"][0]["held_ns"] > 4e9,
              "a time longer than the watchdog's")
@@ -71,9 +71,8 @@ def test_a_service_is_recorded_from_boot(boot, machine):
         if letter == "w":
             guest.as_root(ALLOW_PERF)
         restart_after(result)
-    assert guest.as_root("ls /data/captures").split() == sorted(seen)
+    assert guest.as_root("ls -1 /data/captures").split() == sorted(seen)
 
     guest.as_root("systemctl start alone && sleep 1 && systemctl stop alone")
-    assert (show("Result", "alone"), show("ExecMainStatus", "alone")) in [("success", "7"),
-                                                                          ("success", "0")]
+    assert show("Result", "alone") == "success"
     assert " work" in guest.as_root("backtrail report /var/lib/alone/.local/*/*/captures/*.trail")

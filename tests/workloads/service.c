@@ -5,12 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
+static int *volatile nowhere;
 static volatile sig_atomic_t must_reload, terminations;
 
 static void notify(const char *message)
@@ -64,13 +66,13 @@ static void misbehave(int letter)
             exit(1);
     }
     if (letter == 's' || letter == 'h' || letter == 'o' || (letter == 'c' && fork() == 0))
-        *(volatile int *)8 = 0;
+        *nowhere = 0;
     if (letter == 'c')
         wait(NULL);
     if (letter == 'a')
         abort();
-    for (char *volatile block; letter == 'm' && (block = malloc(1 << 20));)
-        memset(block, 1, 1 << 20);
+    while (letter == 'm' && !terminations)
+        (void)mmap(NULL, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (letter == 'w')
         pause();
 }
