@@ -46,7 +46,9 @@ def test_a_service_is_recorded_from_boot(boot, machine):
     wait_for(lambda: machine.json("status", *target)["recordings"][0]["held_ns"] > 4e9,
              "a time longer than the watchdog's")
     machine.backtrail("trigger", *target)
-    functions, total = machine.functions(fetch("rpc"))
+    capture = fetch("rpc")
+    assert "backtrail cannot" not in machine.backtrail("info", capture).stderr
+    functions, total = machine.functions(capture)
     assert functions["work"]["total"] > total / 2
 
     order("c")

@@ -233,7 +233,10 @@ static void take_status(struct polled_thread *polled, struct bt_live_thread *thr
     bt_timer_mappings_note_size(mappings, status->library_size);
     if (agent && polled->silence.is_known_to_agent)
         bt_look_for_filter(agent, status);
-    bt_silence_judge(&polled->silence, timer->recording, thread, agent, status, polled->cpu_time);
+    /* Up to its exec, a service is still `backtrail run`. */
+    if (polled->process->pid != timer->recording->pid || thread->process->exec_time)
+        bt_silence_judge(&polled->silence, timer->recording, thread, agent, status,
+                         polled->cpu_time);
 }
 
 /* False when the thread has gone. */
@@ -359,9 +362,7 @@ struct bt_timer_sampler *bt_timer_sampler_create(struct bt_recording *recording)
     struct bt_timer_sampler *timer = bt_new(struct bt_timer_sampler);
     timer->recording = recording;
     timer->cpu = bt_cpu_series(recording);
-    /* A service has run as `backtrail` so far, with no agent. */
-    struct polled_thread *main = bt_polled_thread(timer, meet_process(timer, recording->pid));
-    bt_silence_restart(&main->silence, main->estimate.laid.running);
+    meet_process(timer, recording->pid);
     return timer;
 }
 
