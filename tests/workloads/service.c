@@ -27,7 +27,8 @@ static void notify(const char *message)
 
 static int is_mine(const char *variable)
 {
-    return getenv(variable) && atoi(getenv(variable)) == getpid();
+    const char *pid = getenv(variable);
+    return pid && atoi(pid) == getpid();
 }
 
 static void on_signal(int number)
