@@ -37,6 +37,7 @@ static const char *const later_requests[] = {
     [BT__WIRE__REQUEST__BODY_END] = "ending a program",
     [BT__WIRE__REQUEST__BODY_RESTART] = "restarting a program",
     [BT__WIRE__REQUEST__BODY_NOTE] = "giving a capture a note",
+    [BT__WIRE__REQUEST__BODY_RECORD] = "recording a whole run",
 };
 
 static const char *peer_name(const struct bt_client *client)

@@ -113,6 +113,7 @@ void bt_started_deinit(struct bt_started *started)
 {
     recording_deinit(&started->recording);
     bt_texts_deinit(&started->notes);
+    free(started->capture);
     *started = (struct bt_started){0};
 }
 
@@ -127,6 +128,7 @@ bool bt_client_call_to_start(struct bt_client *client, Bt__Wire__Request request
     if (!reply->started->recording)
         return bt_client_reject(client, "a start without a recording", error);
     started->recording = recording_from_wire(reply->started->recording);
+    started->capture = bt_wire_text(reply->started->capture);
     bt_wire_add_texts(&started->notes, reply->started->notes, reply->started->n_notes);
     bt_wire_note_ignored_options(options, reply->started->last_option, &started->notes);
     return true;
@@ -144,8 +146,9 @@ bool bt_client_launch(struct bt_client *client, const struct bt_launch_order *or
     launch.environment = bt_wire_list(environment);
     launch.n_environment = environment->count;
     launch.options = &options;
-    bool has_started = bt_client_call_to_start(client, BT_REQUEST(LAUNCH, .launch = &launch),
-                                               &options, started, error);
+    Bt__Wire__Request request = order->is_whole_run ? BT_REQUEST(RECORD, .record = &launch)
+                                                    : BT_REQUEST(LAUNCH, .launch = &launch);
+    bool has_started = bt_client_call_to_start(client, request, &options, started, error);
     free(launch.arguments);
     free(launch.environment);
     bt_wire_options_deinit(&options);

@@ -54,6 +54,7 @@ bool bt_last_monitor_status(struct bt_monitor_status *status);
 struct bt_started {
     struct bt_listed_recording recording;
     bt_texts notes; /* what the user should be told now */
+    char *capture;  /* of a whole run: the name that it will have; else empty */
 };
 
 void bt_started_deinit(struct bt_started *started);
@@ -63,6 +64,7 @@ struct bt_launch_order {
     const char *folder;          /* NULL for the target's home folder */
     const bt_texts *environment; /* NAME=VALUE; may be NULL */
     const struct bt_recording_options *options;
+    bool is_whole_run; /* in place of a ring: one capture, when the program ends */
 };
 
 bool bt_client_launch(struct bt_client *client, const struct bt_launch_order *order,

@@ -8,9 +8,19 @@
 #include <inttypes.h>
 #include <math.h>
 
-static const struct bt_report_column *const columns[] = {
+static const struct bt_report_column *const usual_columns[] = {
     &bt_name_column,     &bt_total_column,  &bt_self_column,    &bt_calls_column,
     &bt_location_column, &bt_binary_column, &bt_samples_column,
+};
+
+/* What a grouping has behind those. */
+static const struct {
+    enum bt_grouping grouping;
+    const struct bt_report_column *column;
+} further_columns[] = {
+    {BT_BY_ADDRESS, &bt_offset_column},    {BT_BY_THREAD, &bt_owner_pid_column},
+    {BT_BY_THREAD, &bt_owner_tid_column},  {BT_BY_THREAD, &bt_whole_command_column},
+    {BT_BY_PROCESS, &bt_owner_pid_column}, {BT_BY_PROCESS, &bt_whole_command_column},
 };
 
 struct csv_layout {
@@ -20,6 +30,9 @@ struct csv_layout {
     bool names_metric;
     bool has_ratio[BT_RATIO_END];
     bool has_any_ratio;
+    const struct bt_report_column
+        *columns[BT_COUNT_OF(usual_columns) + BT_COUNT_OF(further_columns)];
+    size_t column_count;
 };
 
 static void add_text(bt_buffer *output, const char *text)
@@ -51,7 +64,8 @@ static struct bt_shown show_weight(const struct csv_layout *layout, double weigh
 
 static void add_header(bt_buffer *output, const struct csv_layout *layout)
 {
-    for (size_t i = 0; i < BT_COUNT_OF(columns); i++) {
+    const struct bt_report_column *const *columns = layout->columns;
+    for (size_t i = 0; i < layout->column_count; i++) {
         BT_AUTO_FREE char *with_unit = bt_format("%s (%s)", columns[i]->title, layout->unit);
         bt_buffer_add_text(output, i ? "," : "");
         add_text(output, columns[i]->kind == BT_VALUE_SHARE ? with_unit : columns[i]->title);
@@ -99,7 +113,8 @@ static void add_ratios(bt_buffer *output, const struct csv_layout *layout,
 static void add_row(bt_buffer *output, const struct csv_layout *layout,
                     const struct bt_export_item *item, const struct bt_cost *cost)
 {
-    for (size_t i = 0; i < BT_COUNT_OF(columns); i++) {
+    const struct bt_report_column *const *columns = layout->columns;
+    for (size_t i = 0; i < layout->column_count; i++) {
         struct bt_report_value value = columns[i]->read(item->capture, cost);
         bt_buffer_add_text(output, i ? "," : "");
         if (!value.is_unknown)
@@ -127,12 +142,23 @@ static bool is_ascii(const bt_buffer *text)
     return true;
 }
 
+static void choose_columns(struct csv_layout *layout, enum bt_grouping grouping)
+{
+    memcpy(layout->columns, usual_columns, sizeof usual_columns);
+    layout->column_count = BT_COUNT_OF(usual_columns);
+    for (size_t i = 0; i < BT_COUNT_OF(further_columns); i++) {
+        if (further_columns[i].grouping == grouping)
+            layout->columns[layout->column_count++] = further_columns[i].column;
+    }
+}
+
 static bool write_csv(const struct bt_export_item *items, size_t count,
                       const struct bt_export_options *options, struct bt_sink *sink,
                       struct bt_error *error)
 {
     const struct bt_time_unit *unit = options->unit ? options->unit : &bt_time_units[2];
     struct csv_layout layout = {unit->name, unit->digits, .names_capture = count > 1};
+    choose_columns(&layout, options->grouping);
     const struct bt_export_item *model = bt_export_common_unit(items, count, error);
     if (!model)
         return false;

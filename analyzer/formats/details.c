@@ -3,6 +3,7 @@
 #include "analyzer/model/hitches.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "common/capture/command_line.h"
 
 #include <ctype.h>
 
@@ -134,11 +135,46 @@ size_t bt_capture_value_texts(const struct bt_capture *capture, size_t most, bt_
     return count;
 }
 
+size_t bt_capture_command_lines(const struct bt_capture *capture, size_t most, bt_texts *texts)
+{
+    BT_AUTO_FREE bool *is_seen =
+        bt_allocate(bt_row_count(capture, BT_TABLE_STRINGS), sizeof *is_seen);
+    is_seen[0] = true;
+    size_t count = 0;
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_THREADS); id++) {
+        const struct bt_thread *thread = bt_thread_at(capture, id);
+        const uint32_t lines[] = {thread->former_command, thread->command};
+        for (size_t i = 0; i < BT_COUNT_OF(lines); i++) {
+            if (!is_seen[lines[i]] && count++ < most)
+                bt_texts_add(texts, bt_string_at(capture, lines[i]));
+            is_seen[lines[i]] = true;
+        }
+    }
+    return count;
+}
+
+static bool note_command_paths(const struct bt_capture *capture, bt_texts *folders)
+{
+    BT_CLEANUP(bt_texts_deinit) bt_texts lines = {0};
+    bt_capture_command_lines(capture, SIZE_MAX, &lines);
+    bool found = false;
+    bt_array_for_each(line, &lines) {
+        BT_CLEANUP(bt_texts_deinit) bt_texts words = {0};
+        bt_command_line_split(*line, &words);
+        bt_array_for_each(word, &words)
+            found |= note_path(*word, folders);
+    }
+    return found;
+}
+
 unsigned bt_capture_details(const struct bt_capture *capture, bt_texts *folders)
 {
     BT_CLEANUP(bt_texts_deinit) bt_texts found = {0};
     bool has_paths = note_info_paths(&capture->info, folders ? &found : NULL);
     has_paths |= note_table_paths(capture, folders ? &found : NULL);
+    has_paths |= note_command_paths(capture, folders ? &found : NULL);
+    bool has_arguments =
+        capture->info.arguments.count > 1 || bt_capture_command_lines(capture, 0, NULL);
     bt_array_sort(&found, compare_texts);
     for (size_t i = 0; i < found.count; i++) {
         if (!i || strcmp(found.items[i], found.items[i - 1]) != 0)
@@ -146,7 +182,7 @@ unsigned bt_capture_details(const struct bt_capture *capture, bt_texts *folders)
     }
     return (*capture->info.host ? BT_DETAIL_HOST : 0U) | (has_paths ? BT_DETAIL_PATHS : 0U) |
            (bt_capture_value_texts(capture, 0, NULL) ? BT_DETAIL_VALUES : 0U) |
-           (capture->info.arguments.count > 1 ? BT_DETAIL_ARGUMENTS : 0U) |
+           (has_arguments ? BT_DETAIL_ARGUMENTS : 0U) |
            (bt_capture_code_size(capture) ? BT_DETAIL_CODE : 0U);
 }
 
@@ -167,6 +203,15 @@ static void drop_argument_folders(char **argument)
     }
     const char *name = bt_path_name(*argument);
     memmove(*argument + (before_value <= before_slash ? before_value : 0), name, strlen(name) + 1);
+}
+
+char *bt_command_line_without_folders(const char *line)
+{
+    BT_CLEANUP(bt_texts_deinit) bt_texts words = {0};
+    bt_command_line_split(line, &words);
+    bt_array_for_each(word, &words)
+        drop_argument_folders(word);
+    return bt_command_line_join(&words);
 }
 
 void bt_info_leave_out(struct bt_info *info, unsigned details)

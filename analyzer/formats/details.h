@@ -6,7 +6,7 @@
 enum bt_detail {
     BT_DETAIL_HOST = 1,      /* `info.host` */
     BT_DETAIL_PATHS = 2,     /* the folders of binaries and sources; the files' own names stay */
-    BT_DETAIL_ARGUMENTS = 4, /* `info.arguments`, after the program */
+    BT_DETAIL_ARGUMENTS = 4, /* `info.arguments` after the program, and all command lines */
     BT_DETAIL_CODE = 8,      /* machine code, with its lines and the names of what it calls */
     BT_DETAIL_VALUES = 16,   /* the texts among the values of zones; keys and numbers stay */
 };
@@ -17,6 +17,12 @@ unsigned bt_capture_details(const struct bt_capture *capture, bt_texts *folders)
 
 /* Appends the first `most` different texts among the capture's values, and counts all. */
 size_t bt_capture_value_texts(const struct bt_capture *capture, size_t most, bt_texts *texts);
+
+/* The same for the command lines of its processes. */
+size_t bt_capture_command_lines(const struct bt_capture *capture, size_t most, bt_texts *texts);
+
+/* A command line as a new string, with each word cut down as the program's arguments are. */
+char *bt_command_line_without_folders(const char *line);
 
 /* Removes a set of details from what a capture says about itself. */
 void bt_info_leave_out(struct bt_info *info, unsigned details);

@@ -82,6 +82,41 @@ static uint32_t copy_value_without_text(struct bt_copier *copier, enum bt_table_
     return bt_add_argument(copier->to, value);
 }
 
+/* Not by bt_translate_row, which would leave the command lines among the copy's strings. */
+static struct bt_thread translate_but_commands(struct bt_copier *copier, uint32_t id)
+{
+    struct bt_thread thread = *bt_thread_at(copier->from, id);
+    thread.name = bt_copy_row(copier, BT_TABLE_STRINGS, thread.name);
+    thread.process = bt_copy_row(copier, BT_TABLE_STRINGS, thread.process);
+    return thread;
+}
+
+static uint32_t copy_thread_without_commands(struct bt_copier *copier, enum bt_table_id table,
+                                             uint32_t id)
+{
+    struct bt_thread thread = translate_but_commands(copier, id);
+    if (thread.command)
+        thread.flags =
+            (thread.flags & ~(uint32_t)BT_THREAD_COMMAND_CUT) | BT_THREAD_COMMAND_LEFT_OUT;
+    thread.command = thread.former_command = 0;
+    return bt_append_row(copier->to, table, &thread);
+}
+
+static uint32_t copy_command_without_folders(struct bt_copier *copier, uint32_t id)
+{
+    BT_AUTO_FREE char *line = bt_command_line_without_folders(bt_string_at(copier->from, id));
+    return bt_add_string(copier->to, line);
+}
+
+static uint32_t copy_thread_without_folders(struct bt_copier *copier, enum bt_table_id table,
+                                            uint32_t id)
+{
+    struct bt_thread thread = translate_but_commands(copier, id);
+    thread.command = copy_command_without_folders(copier, thread.command);
+    thread.former_command = copy_command_without_folders(copier, thread.former_command);
+    return bt_append_row(copier->to, table, &thread);
+}
+
 /* Their order decides which is the default, so it must not become that of their first use. */
 static void copy_used_metrics(struct bt_copier *copier, const struct bt_subset *subset,
                               struct bt_range range)
@@ -131,7 +166,10 @@ struct bt_capture *bt_subset_copy(const struct bt_subset *subset, const struct b
         copier.rewrite_text = drop_folders;
         copier.admits = is_not_file_wait;
         copier.row_copiers[BT_TABLE_FUNCTIONS] = copy_function_without_folders;
+        copier.row_copiers[BT_TABLE_THREADS] = copy_thread_without_folders;
     }
+    if (subset->leave_out & BT_DETAIL_ARGUMENTS)
+        copier.row_copiers[BT_TABLE_THREADS] = copy_thread_without_commands;
     if (subset->leave_out & BT_DETAIL_VALUES)
         copier.row_copiers[BT_TABLE_ARGUMENTS] = copy_value_without_text;
     bt_copier_read_from(&copier, capture);

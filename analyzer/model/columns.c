@@ -66,6 +66,28 @@ COLUMN(bt_cost, p99, ("p99_ns", "99%", "99th", BT_VALUE_DURATION, .is_rare = tru
 COLUMN(bt_cost, maximum, ("max_ns", "Max", "Maximum", BT_VALUE_DURATION, .is_rare = true),
        SPREAD(maximum));
 
+#define OWNER bt_thread_at(capture, row->thread)
+#define TEXT_OR_UNKNOWN(any) .text = (any) ? (any) : "", .is_unknown = !(any)
+
+COLUMN(bt_cost, offset,
+       ("offset", "Offset", "Offset", BT_VALUE_NAME, .help = "In the binary's file"),
+       .text = row->offset, .is_unknown = !*row->offset);
+COLUMN(bt_cost, owner_pid, ("pid", "PID", "PID", BT_VALUE_ID), UNLESS_ZERO((uint64_t)OWNER->pid));
+COLUMN(bt_cost, owner_tid, ("tid", "TID", "TID", BT_VALUE_ID), .integer = (uint64_t)OWNER->tid,
+       .is_unknown = !OWNER->tid || row->is_process);
+COLUMN(bt_cost, command, ("command", .kind = BT_VALUE_NAME),
+       .text = bt_string_at(capture, OWNER->command), .is_unknown = !OWNER->command);
+COLUMN(bt_cost, command_cut, ("command_cut", .kind = BT_VALUE_FLAG, .is_rare = true),
+       UNLESS_ZERO(OWNER->flags &BT_THREAD_COMMAND_CUT));
+COLUMN(bt_cost, forked, ("forked", .kind = BT_VALUE_FLAG, .is_rare = true),
+       UNLESS_ZERO(OWNER->flags &BT_THREAD_FORKED));
+COLUMN(bt_cost, former_command, ("former_command", .kind = BT_VALUE_NAME, .is_rare = true),
+       .text = bt_string_at(capture, OWNER->former_command), .is_unknown = !OWNER->former_command);
+COLUMN(bt_cost, whole_command, (.heading = "Command", "Command", BT_VALUE_NAME),
+       TEXT_OR_UNKNOWN(row->command));
+COLUMN(bt_cost, brief_command, (.heading = "Command", "Command", BT_VALUE_NAME),
+       TEXT_OR_UNKNOWN(row->brief_command));
+
 #define READ_RATIO(id)                                                                             \
     static struct bt_report_value read_##id(const struct bt_capture *capture, const void *row)     \
     {                                                                                              \

@@ -57,6 +57,12 @@ extern const struct bt_report_column bt_name_column, bt_binary_column, bt_locati
     bt_recursive_calls_column, bt_block_runs_column, bt_minimum_column, bt_median_column,
     bt_p99_column, bt_maximum_column;
 
+/* Of the same, by address, thread or process. The first command line is the capture's own text;
+ * the other two are for people. */
+extern const struct bt_report_column bt_offset_column, bt_owner_pid_column, bt_owner_tid_column,
+    bt_command_column, bt_command_cut_column, bt_forked_column, bt_former_command_column,
+    bt_whole_command_column, bt_brief_command_column;
+
 /* Of the same, by enum bt_ratio_id. BT_EACH_RATIO lists `X(column)` for each, with commas. */
 extern const struct bt_report_column bt_ratio_columns[BT_RATIO_END];
 #define BT_EACH_RATIO(X)                                                                           \

@@ -2,10 +2,16 @@
 
 #include "analyzer/model/call_graph.h"
 #include "analyzer/model/gpu/spans.h"
+#include "analyzer/model/processes.h"
 #include "analyzer/model/walk.h"
 
-const char *const bt_grouping_names[] = {"function", "file", "line", "binary", NULL};
-const char *const bt_grouping_titles[] = {"By Function", "By File", "By Line", "By Binary", NULL};
+#include <inttypes.h>
+#include <stdio.h>
+
+const char *const bt_grouping_names[] = {"function", "file",   "line",    "binary",
+                                         "address",  "thread", "process", NULL};
+const char *const bt_grouping_titles[] = {"By Function", "By File",   "By Line",    "By Binary",
+                                          "By Address",  "By Thread", "By Process", NULL};
 
 struct grouper {
     const struct bt_capture *capture;
@@ -33,8 +39,10 @@ static size_t find_group(struct grouper *grouper, uint32_t location_id, uint32_t
         .file = "",
     };
     uint64_t key = bt_map_pair(0, function_id);
-    if (grouper->grouping == BT_BY_FUNCTION || grouper->grouping == BT_BY_LINE) {
-        bool has_line = grouper->grouping == BT_BY_LINE && file && location->line;
+    bool names_function = grouper->grouping != BT_BY_FILE && grouper->grouping != BT_BY_BINARY;
+    bool has_address = grouper->grouping == BT_BY_ADDRESS && location->offset && binary_path;
+    if (names_function) {
+        bool has_line = (grouper->grouping == BT_BY_LINE || has_address) && file && location->line;
         cost.function = function_id;
         cost.plain_name = bt_function_plain_name(capture, function_id);
         cost.has_estimated_bounds = function->flags & BT_FUNCTION_ESTIMATED;
@@ -43,6 +51,10 @@ static size_t find_group(struct grouper *grouper, uint32_t location_id, uint32_t
         if (has_line) {
             cost.line = location->line;
             key = bt_map_pair(file, location->line);
+        }
+        if (has_address) {
+            snprintf(cost.offset, sizeof cost.offset, "0x%" PRIx64, location->offset);
+            key = bt_hash_combine(bt_hash_combine(1, function->binary), location->offset);
         }
     } else if (grouper->grouping == BT_BY_FILE && file) {
         cost.name = cost.file = bt_string_at(capture, file);
@@ -62,15 +74,23 @@ static size_t find_group(struct grouper *grouper, uint32_t location_id, uint32_t
         bt_map_put(&grouper->by_key, key, index);
     }
     struct bt_cost *group = &grouper->costs->items[index - 1];
+    /* An address goes by the innermost function that is inlined there, which is met last. */
+    if (has_address && location->flags & BT_LOCATION_INLINED) {
+        group->name = cost.name;
+        group->plain_name = cost.plain_name;
+        group->function = cost.function;
+        group->file = cost.file;
+        group->line = cost.line;
+    }
     if (group->binary != cost.binary)
         group->binary = "";
     /* A line can be of several functions, as a template's is. */
-    if (cost.plain_name && group->function != function_id) {
+    if (cost.plain_name && group->function != function_id && !has_address) {
         if (strcmp(group->plain_name, cost.plain_name) != 0)
             group->plain_name = NAME_SEVERAL;
         group->name = group->plain_name;
     }
-    if (grouper->grouping == BT_BY_FUNCTION || grouper->grouping == BT_BY_LINE)
+    if (names_function)
         group->flags |= location->flags & BT_LOCATION_INLINED;
     return index - 1;
 }
@@ -151,6 +171,55 @@ static void add_arc_times(struct grouper *grouper, const struct bt_profile *prof
     }
 }
 
+static const char *keep_text(bt_costs *costs, char *text)
+{
+    bt_array_push(&costs->texts, text);
+    return text;
+}
+
+static struct bt_cost cost_of_owner(const struct grouper *grouper,
+                                    const struct bt_command_words *words, uint32_t thread)
+{
+    const struct bt_capture *capture = grouper->capture;
+    const struct bt_thread *row = bt_thread_at(capture, thread);
+    bool is_process = grouper->grouping == BT_BY_PROCESS;
+    uint32_t name = (is_process && row->process) || !row->name ? row->process : row->name;
+    struct bt_cost cost = {name ? bt_string_at(capture, name) : BT_NAME_UNKNOWN, .binary = "",
+                           .file = "", .thread = thread, .is_process = is_process};
+    /* In a capture that has no command lines at all, none is worth calling unknown. */
+    if (words->uses.count || row->flags & BT_THREAD_COMMAND_LEFT_OUT) {
+        cost.command = keep_text(grouper->costs, bt_command_describe(capture, thread, NULL));
+        cost.brief_command = keep_text(grouper->costs, bt_command_describe(capture, thread, words));
+    }
+    return cost;
+}
+
+static void add_owners(struct grouper *grouper, const struct bt_profile *profile)
+{
+    const struct bt_capture *capture = grouper->capture;
+    BT_AUTO_FREE uint32_t *leaders = bt_process_leaders(capture);
+    BT_CLEANUP(bt_command_words_deinit) struct bt_command_words words;
+    bt_command_words_init(&words, capture);
+    for (uint32_t id = 0; id < bt_row_count(capture, BT_TABLE_THREADS); id++) {
+        const struct bt_thread_sum *sum = &profile->threads[id];
+        if (sum->weight == 0 && !sum->samples && !sum->calls)
+            continue;
+        uint32_t owner = grouper->grouping == BT_BY_PROCESS ? leaders[id] : id;
+        size_t index = (size_t)bt_map_get(&grouper->by_key, owner);
+        if (!index) {
+            struct bt_cost added = cost_of_owner(grouper, &words, owner);
+            bt_array_push(grouper->costs, added);
+            index = grouper->costs->count;
+            bt_map_put(&grouper->by_key, owner, index);
+        }
+        struct bt_cost *cost = &grouper->costs->items[index - 1];
+        cost->total = cost->self += sum->weight;
+        cost->samples += sum->samples;
+        cost->calls += sum->calls;
+        cost->has_calls |= sum->calls > 0;
+    }
+}
+
 static int compare_costs(const void *first, const void *second)
 {
     const struct bt_cost *a = first, *b = second;
@@ -160,15 +229,18 @@ static int compare_costs(const void *first, const void *second)
     order = order ? order : strcmp(a->name, b->name);
     order = order ? order : strcmp(a->binary, b->binary);
     order = order ? order : strcmp(a->file, b->file);
+    order = order ? order : strcmp(a->offset, b->offset);
+    order = order ? order : BT_COMPARE(a->thread, b->thread);
     return order ? order : BT_COMPARE(a->line, b->line);
 }
 
 void bt_costs_compute(const struct bt_profile *profile, enum bt_grouping grouping, bt_costs *costs)
 {
     costs->count = 0;
+    bt_texts_deinit(&costs->texts);
     struct grouper grouper = {.capture = profile->capture, .grouping = grouping, .costs = costs};
-    add_paths(&grouper, profile);
-    if (profile->call_source == BT_CALLS_FROM_ARCS) {
+    (bt_grouping_is_by_owner(grouping) ? add_owners : add_paths)(&grouper, profile);
+    if (profile->call_source == BT_CALLS_FROM_ARCS && !bt_grouping_is_by_owner(grouping)) {
         add_arc_counts(&grouper);
         add_arc_times(&grouper, profile);
     }
@@ -178,6 +250,7 @@ void bt_costs_compute(const struct bt_profile *profile, enum bt_grouping groupin
 
 void bt_costs_deinit(bt_costs *costs)
 {
+    bt_texts_deinit(&costs->texts);
     bt_array_deinit(costs);
 }
 

@@ -1,4 +1,4 @@
-/* The function table: a profile's costs, grouped by function, file, line or binary. */
+/* The function table: a profile's costs, grouped by some part of the code, or by who ran it. */
 #pragma once
 
 #include "analyzer/model/ratios.h"
@@ -10,22 +10,36 @@ enum bt_grouping {
     BT_BY_FILE,
     BT_BY_LINE,
     BT_BY_BINARY,
+    BT_BY_ADDRESS,
+    BT_BY_THREAD,
+    BT_BY_PROCESS,
 };
 
-/* "function", "file", "line", "binary"; ends with NULL. */
+static inline bool bt_grouping_is_by_owner(enum bt_grouping grouping)
+{
+    return grouping == BT_BY_THREAD || grouping == BT_BY_PROCESS;
+}
+
+/* "function", "file" and so on; ends with NULL. */
 extern const char *const bt_grouping_names[];
 /* The same for a menu: "By Function". */
 extern const char *const bt_grouping_titles[];
 
 struct bt_cost {
     /* The function's name (also by line), or the path of the file or binary. Code without a file
-     * is grouped under its binary's path, and code without a line under its function. */
+     * is grouped under its binary's path, and code without a line or an address under its function.
+     * By thread or process, its name. */
     const char *name;
     const char *plain_name; /* when `name` is a function's: see bt_function_plain_name */
     const char *binary;     /* a path; "" when it is unknown, or there are several */
     const char *file;       /* "" when it is unknown */
     uint32_t line;          /* by function, where it is declared; 0 when it is unknown */
-    uint32_t function;      /* by function and by line */
+    uint32_t function;      /* by function, by line and by address */
+    uint32_t thread;        /* by thread; by process, its main thread */
+    bool is_process;
+    char offset[19];     /* by address: in the binary's file, as `0x1a2b`; else "" */
+    const char *command; /* by thread or process: see bt_command_describe; else NULL */
+    const char *brief_command;
     uint32_t flags; /* BT_LOCATION_INLINED: of some of its frames; BT_LOCATION_INFERRED: of most */
     bool has_estimated_bounds;
     bool has_calls;
@@ -40,7 +54,13 @@ struct bt_cost {
     struct bt_ratio ratios[BT_RATIO_END]; /* after bt_costs_add_ratios */
 };
 
-typedef BT_ARRAY(struct bt_cost) bt_costs;
+/* An array, which owns some of its rows' texts. */
+typedef struct {
+    struct bt_cost *items;
+    size_t count;
+    size_t capacity;
+    bt_texts texts;
+} bt_costs;
 
 /* Replaces `costs` with every group that occurs, by `self` descending. */
 void bt_costs_compute(const struct bt_profile *profile, enum bt_grouping grouping, bt_costs *costs);

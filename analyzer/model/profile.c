@@ -123,7 +123,6 @@ struct gathering {
     BT_ARRAY(struct bt_range) covered;
     struct coverage *coverage; /* by thread */
     struct coverage ahead;     /* of the samples in hand */
-    double unsampled;
 };
 
 static struct bt_walk walk_tracks(struct gathering *gathering, enum bt_track_kind kind,
@@ -131,6 +130,11 @@ static struct bt_walk walk_tracks(struct gathering *gathering, enum bt_track_kin
 {
     return bt_walk_over(gathering->profile->capture, &gathering->profile->selection, kind, metric,
                         gathering->progress, gathering->error);
+}
+
+static struct bt_thread_sum *thread_sum(struct gathering *gathering, const struct bt_track *track)
+{
+    return &gathering->profile->threads[track->thread];
 }
 
 /* Sums do not say where the gaps are. */
@@ -154,7 +158,7 @@ static bool gather_running_time(struct gathering *gathering)
             walk.part ? gathering->coverage[walk.track->thread].first : gathering->covered.count;
         for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
             if ((share.tag & BT_STATE_MASK) == BT_STATE_RUNNING)
-                gathering->unsampled += (double)share.duration;
+                thread_sum(gathering, walk.track)->unsampled += (double)share.duration;
             if (gathering->covered.count == first ||
                 bt_array_last(&gathering->covered).to < share.start)
                 bt_array_push(&gathering->covered, (struct bt_range){.from = share.start});
@@ -188,20 +192,22 @@ static bool gather_samples(struct gathering *gathering, uint32_t metric)
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_SAMPLES, metric);
     walk.accepts_sums = is_covered_alike;
     walk.context = gathering;
-    double unsampled = gathering->unsampled;
     while (bt_walk_next_track(&walk)) {
+        struct bt_thread_sum thread = *thread_sum(gathering, walk.track);
         if (!walk.part)
             gathering->ahead = gathering->coverage[walk.track->thread];
         for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
             struct own_sum *sum = &gathering->own[share.stack];
             sum->self += share.weight;
             sum->samples += (uint64_t)share.tag * share.events;
+            thread.weight += share.weight;
+            thread.samples += (uint64_t)share.tag * share.events;
             const struct bt_range *covered = covered_from(gathering, share.start);
             if (covered && covered->from <= share.start)
-                unsampled -= share.weight;
+                thread.unsampled -= share.weight;
         }
+        *thread_sum(gathering, walk.track) = thread;
     }
-    gathering->unsampled = unsampled;
     return !walk.is_cancelled;
 }
 
@@ -214,6 +220,8 @@ static bool gather_waits(struct gathering *gathering, uint32_t metric)
                 continue;
             gathering->own[share.stack].self += (double)share.duration;
             gathering->own[share.stack].samples += share.events;
+            thread_sum(gathering, walk.track)->weight += (double)share.duration;
+            thread_sum(gathering, walk.track)->samples += share.events;
         }
     }
     return !walk.is_cancelled;
@@ -262,6 +270,7 @@ static bool gather_preemption(struct gathering *gathering, uint32_t cpu)
             uint32_t stack = span->stack ? span->stack : samples.last_stack;
             if (bt_event_state(span) == BT_STATE_PREEMPTED) {
                 *(stack ? &gathering->preempted[stack] : &samples.unplaced) += length;
+                thread_sum(gathering, walk.track)->weight += length;
             } else if (bt_event_state(span) == BT_STATE_BLOCKED) {
                 gathering->preempted[0] += samples.unplaced;
                 samples.unplaced = samples.last_stack = 0;
@@ -274,13 +283,22 @@ static bool gather_preemption(struct gathering *gathering, uint32_t cpu)
     return !walk.is_cancelled;
 }
 
-static struct zone_sum *zone_sums(struct gathering *gathering)
+static void prepare_zones(struct gathering *gathering)
 {
     gathering->profile->call_source = BT_CALLS_FROM_ZONES;
     if (!gathering->zones)
         gathering->zones = bt_allocate(bt_row_count(gathering->profile->capture, BT_TABLE_STACKS),
                                        sizeof *gathering->zones);
-    return gathering->zones;
+}
+
+static void add_zones(struct gathering *gathering, struct bt_thread_sum *thread, uint32_t stack,
+                      int64_t time, uint64_t calls)
+{
+    gathering->zones[stack].time += (double)time;
+    gathering->zones[stack].calls += calls;
+    thread->calls += calls;
+    if (!bt_stack_at(gathering->profile->capture, stack)->parent)
+        thread->weight += (double)time;
 }
 
 static void gather_gpu_spans(struct gathering *gathering, uint32_t metric, struct bt_range range)
@@ -291,12 +309,12 @@ static void gather_gpu_spans(struct gathering *gathering, uint32_t metric, struc
         if (bt_track_at(capture, id)->metric != metric || !bt_track_is_gpu(capture, id) ||
             !bt_selection_has_gpu_track(selection, capture, id))
             continue;
-        struct zone_sum *sums = zone_sums(gathering);
+        prepare_zones(gathering);
         BT_AUTO_GPU_SCAN scan = bt_gpu_scan_track(capture, id, range);
         for (struct bt_gpu_span span; bt_gpu_scan_next(&scan, &span);) {
             struct bt_event own = {span.own.from, .duration = span.own.to - span.own.from};
-            sums[span.event->stack].time += (double)bt_event_overlap(&own, range);
-            sums[span.event->stack].calls++;
+            add_zones(gathering, thread_sum(gathering, bt_track_at(capture, id)), span.event->stack,
+                      bt_event_overlap(&own, range), 1);
         }
     }
 }
@@ -308,11 +326,10 @@ static bool gather_zones(struct gathering *gathering, uint32_t metric)
         gather_gpu_spans(gathering, metric, bt_selection_part(selection, i));
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_ZONES, metric);
     while (bt_walk_next_track(&walk)) {
-        struct zone_sum *sums = zone_sums(gathering);
-        for (struct bt_share share; bt_walk_next_share(&walk, &share);) {
-            sums[share.stack].time += (double)share.duration;
-            sums[share.stack].calls += share.events;
-        }
+        prepare_zones(gathering);
+        for (struct bt_share share; bt_walk_next_share(&walk, &share);)
+            add_zones(gathering, thread_sum(gathering, walk.track), share.stack, share.duration,
+                      share.events);
     }
     return !walk.is_cancelled;
 }
@@ -349,6 +366,23 @@ static size_t pass_upwards(struct gathering *gathering, uint32_t *occurs)
             zones[parent].in_children += time;
     }
     return count;
+}
+
+static void add_unsampled(struct bt_profile *profile)
+{
+    uint32_t count = bt_row_count(profile->capture, BT_TABLE_THREADS);
+    double unsampled = 0;
+    for (uint32_t id = 0; id < count; id++)
+        unsampled += profile->threads[id].unsampled;
+    bool is_shown = unsampled >= 1 || (profile->selection.typical.count && unsampled <= -1);
+    if (is_shown)
+        bt_array_push(&profile->paths,
+                      (struct bt_path){.function = BT_FUNCTION_UNSAMPLED, .self = unsampled});
+    for (struct bt_thread_sum *thread = profile->threads; thread < profile->threads + count;
+         thread++) {
+        thread->unsampled = is_shown ? thread->unsampled : 0;
+        thread->weight += thread->unsampled;
+    }
 }
 
 static void make_paths(struct gathering *gathering)
@@ -394,10 +428,7 @@ static void make_paths(struct gathering *gathering)
                                                   .function = BT_FUNCTION_PREEMPTED,
                                                   .self = gathering->preempted[id]});
     }
-    if (gathering->unsampled >= 1 ||
-        (profile->selection.typical.count && gathering->unsampled <= -1))
-        bt_array_push(paths, (struct bt_path){.function = BT_FUNCTION_UNSAMPLED,
-                                              .self = gathering->unsampled});
+    add_unsampled(profile);
     bt_paths_arrange(paths);
     profile->total = paths->items[0].total;
 }
@@ -431,7 +462,11 @@ static bool gather_typical(struct gathering *gathering)
     selection->range = range;
     selection->parts.count = parts;
     double factor = -1 / (double)selection->typical.count;
-    gathering->unsampled *= factor;
+    for (uint32_t id = 0; id < bt_row_count(gathering->profile->capture, BT_TABLE_THREADS); id++) {
+        struct bt_thread_sum *thread = &gathering->profile->threads[id];
+        *thread = (struct bt_thread_sum){thread->weight * factor,
+                                         .unsampled = thread->unsampled * factor};
+    }
     for (uint32_t id = 0; id < bt_row_count(gathering->profile->capture, BT_TABLE_STACKS); id++) {
         gathering->own[id] = (struct own_sum){.self = gathering->own[id].self * factor};
         if (gathering->zones)
@@ -448,6 +483,8 @@ bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *captur
 {
     *profile = (struct bt_profile){.capture = capture};
     bt_selection_copy(&profile->selection, selection);
+    profile->threads =
+        bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof *profile->threads);
     if (bt_metric_row(capture, selection->metric)->role == BT_METRIC_CPU &&
         bt_row_count(capture, BT_TABLE_ARCS) > 1)
         profile->call_source = BT_CALLS_FROM_ARCS;
@@ -472,4 +509,5 @@ void bt_profile_deinit(struct bt_profile *profile)
 {
     bt_selection_deinit(&profile->selection);
     bt_array_deinit(&profile->paths);
+    bt_free_pointer(&profile->threads);
 }

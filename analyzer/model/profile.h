@@ -79,10 +79,19 @@ enum bt_call_source {
     BT_CALLS_FROM_ARCS, /* the stacks are then one frame deep, and totals are gprof's estimates */
 };
 
+/* One thread's part of a profile. Its zones and spans count by the outermost ones. */
+struct bt_thread_sum {
+    double weight;
+    double unsampled; /* in `weight`; below 0 where its samples outweigh its running time */
+    uint64_t samples;
+    uint64_t calls;
+};
+
 struct bt_profile {
     const struct bt_capture *capture;
     struct bt_selection selection; /* a copy */
     bt_paths paths;                /* the stacks that occur, and their callers */
+    struct bt_thread_sum *threads; /* by thread */
     double total;
     uint64_t samples;
     enum bt_call_source call_source;

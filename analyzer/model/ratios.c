@@ -98,6 +98,11 @@ struct event_costs {
 /* A capture holds each text once, so its address stands for it. */
 static uint64_t key_of(const struct bt_cost *cost, enum bt_grouping grouping)
 {
+    if (bt_grouping_is_by_owner(grouping))
+        return cost->thread;
+    if (*cost->offset)
+        return bt_hash_combine(bt_hash_bytes(cost->offset, strlen(cost->offset)),
+                               (uintptr_t)cost->binary);
     if (grouping == BT_BY_LINE && cost->line)
         return bt_hash_combine(bt_hash_combine(1, (uintptr_t)cost->file), cost->line);
     return cost->plain_name ? bt_hash_combine(2, cost->function)

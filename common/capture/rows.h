@@ -82,6 +82,10 @@ struct bt_stack {
 
 enum bt_thread_flag {
     BT_THREAD_FOREIGN = 1, /* of a process that was not recorded, and competed for a CPU */
+    /* Of its process's command line: */
+    BT_THREAD_COMMAND_CUT = 2,      /* only the beginning was kept */
+    BT_THREAD_FORKED = 4,           /* it is the parent's, since no exec has followed the fork */
+    BT_THREAD_COMMAND_LEFT_OUT = 8, /* an export has removed it */
 };
 
 /* What else can own tracks has a row among the threads, so that it is named, selected and given as
@@ -101,6 +105,10 @@ struct bt_thread {
     uint32_t process; /* string: the name of its process */
     uint32_t flags;
     uint32_t kind; /* enum bt_owner_kind */
+    /* Strings (command_line.h): its process's; 0 when unknown. The former one is from before the
+     * last exec, where that was not merely the parent's. */
+    uint32_t command;
+    uint32_t former_command;
 };
 
 /* What a query may take a metric to mean, whatever it is called. See roles.h. */
@@ -222,7 +230,7 @@ struct bt_column {
     enum bt_table_id refers_to;
 };
 
-#define BT_MOST_COLUMNS 8
+#define BT_MOST_COLUMNS 10
 
 struct bt_schema {
     const char *name;

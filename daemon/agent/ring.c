@@ -48,6 +48,7 @@ static struct pool {
 } * pool;
 
 static struct bt_wire_header *tally;
+static uint32_t lineage;
 static atomic_bool has_told_of_no_ring;
 static atomic_bool is_wanted[BT_WIRE_WAITS + 1];
 
@@ -86,6 +87,10 @@ struct bt_wire_header *bt_ring_share(enum bt_wire_ring_kind kind, uint32_t words
         fill((char *)memory + BT_WIRE_HEADER_SIZE, context);
     int64_t none = 0;
     atomic_compare_exchange_strong(&pool->identity, &none, bt_clock_ask_kernel());
+    if (kind == BT_WIRE_TALLY)
+        lineage = (uint32_t)pool->identity;
+    if (memory)
+        ((struct bt_wire_header *)memory)->lineage = lineage;
     struct bt_wire_hello hello = {BT_WIRE_VERSION, kind, .identity = pool->identity};
     if (memory && !bt_monitor_hand_over(&hello, (int)fd)) {
         bt_unmap_memory(memory, size);
@@ -95,13 +100,29 @@ struct bt_wire_header *bt_ring_share(enum bt_wire_ring_kind kind, uint32_t words
     return memory;
 }
 
+/* The monitor would come too late for a process that lives a few milliseconds. */
+static void tell_command(void *memory, void *words)
+{
+    struct bt_wire_command *command = memory;
+    size_t room = *(uint32_t *)words * sizeof(uint64_t) - sizeof *command, size = 0;
+    long fd = bt_call(BT_CALL_OPEN, (long)"/proc/self/cmdline"), got = 0;
+    if (fd < 0)
+        return;
+    while (size < room && (got = bt_call(BT_CALL_READ, fd, (long)(command->bytes + size),
+                                         (long)(room - size))) > 0)
+        size += (size_t)got;
+    bt_call(BT_CALL_CLOSE, fd);
+    command->size = got < 0 ? 0 : size;
+}
+
 bool bt_rings_init(void)
 {
     pool = bt_map_memory(sizeof *pool, -1, BT_CHILD_FINDS_ZEROS);
     if (!pool)
         return false;
     bt_memory_claim(&pool->is_claimed);
-    tally = bt_ring_share(BT_WIRE_TALLY, BT_WIRE_FEWEST_WORDS, NULL, NULL);
+    uint32_t words = bt_ring_words_that_fit(BT_WIRE_COMMAND_WORDS, BT_WIRE_FEWEST_WORDS);
+    tally = bt_ring_share(BT_WIRE_TALLY, words, tell_command, &words);
     bool has_monitor = !bt_monitor_is_out_of_reach();
     for (size_t kind = BT_WIRE_MARKS; kind <= BT_WIRE_WAITS; kind++)
         is_wanted[kind] = has_monitor;

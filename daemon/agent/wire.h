@@ -13,8 +13,8 @@ enum bt_wire_ring_kind {
     BT_WIRE_MARKS = 1, /* one thread's at a time */
     BT_WIRE_SAMPLES,   /* one for all threads of a process */
     BT_WIRE_WAITS,     /* likewise */
-    /* Only its header's counts are used, by threads that could get no ring. It is made at each
-     * exec, and forked children share it. */
+    /* Its header's counts are used by threads that could get no ring. In place of records it holds
+     * a bt_wire_command. It is made at each exec, and forked children share it. */
     BT_WIRE_TALLY,
     BT_WIRE_NO_RING, /* a hello without a memfd: something is lost that nothing can count */
     BT_WIRE_LIBRARY, /* in place of a memfd, a file that is about to be loaded */
@@ -86,6 +86,9 @@ struct bt_wire_header {
     _Atomic uint32_t is_closed;         /* no ring of this kind is wanted any more */
     _Atomic uint32_t has_unseen_filter; /* more than `known_filters` */
     _Atomic uint32_t may_read_stacks;   /* by a system call; set only after a look for filters */
+    /* The agent's, before the hand-over: the low bits of the identity that the process had at its
+     * exec, or for a forked child its ancestor. */
+    uint32_t lineage;
 };
 
 /* A record opens with one word: 47 bits of its time, a slot and its type. The first three types are
@@ -117,6 +120,14 @@ enum bt_wire_type {
 #define BT_WIRE_LONGEST_TEXT 1023
 #define BT_WIRE_LONGEST_STACK (128 * 1024) /* with the interrupted one */
 #define BT_WIRE_LONGEST_CHAIN 4096
+
+#define BT_WIRE_COMMAND_WORDS (1u << 12)
+
+/* /proc/self/cmdline. It was cut if it fills the memory. */
+struct bt_wire_command {
+    uint64_t size;
+    char bytes[];
+};
 
 struct bt_wire_thread {
     int64_t tid;     /* as the process knows it */

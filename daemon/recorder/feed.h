@@ -47,6 +47,7 @@ struct bt_feed {
 
 extern const struct bt_feed bt_perf_feed;
 extern const struct bt_feed bt_agent_feed;
+extern const struct bt_feed bt_commands_feed;
 extern const struct bt_feed bt_waits_feed;
 extern const struct bt_feed bt_counters_feed;
 extern const struct bt_feed bt_machine_feed;

@@ -3,8 +3,8 @@
 #include <sys/epoll.h>
 
 static const struct bt_feed *const table[] = {
-    &bt_perf_feed,    &bt_agent_feed,     &bt_waits_feed,  &bt_counters_feed,
-    &bt_machine_feed, &bt_gpu_usage_feed, &bt_rivals_feed,
+    &bt_perf_feed,     &bt_agent_feed,   &bt_commands_feed,  &bt_waits_feed,
+    &bt_counters_feed, &bt_machine_feed, &bt_gpu_usage_feed, &bt_rivals_feed,
 };
 
 #define FEED_COUNT BT_COUNT_OF(table)

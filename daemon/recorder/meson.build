@@ -5,7 +5,7 @@ recorder_files = files(
   'agent/agent_async.c', 'agent/agent_tasks.c', 'agent/agent_values.c',
   'feeds/awaited.c', 'feeds/gpu_meter.c', 'feeds/gpu_usage_feed.c',
   'feeds/counters_feed.c', 'feeds/machine_feed.c', 'feeds/rivals_feed.c', 'feeds/sensors.c',
-  'feeds/waits_feed.c',
+  'feeds/commands_feed.c', 'feeds/waits_feed.c',
   'agent/agent_gpu.c', 'gpu/clock.c', 'gpu/queue.c', 'gpu/spans.c',
   'live/judge.c', 'live/reporter.c', 'live/tap.c', 'live/tapping.c',
   'ring/chunk.c', 'ring/held_values.c', 'ring/map_sizes.c', 'ring/ring.c',
@@ -19,7 +19,8 @@ recorder_files = files(
   'saving/spool.c',
   'timing/exchanges.c', 'timing/findings.c', 'timing/numbers.c', 'timing/planner.c',
   'timing/timing.c', 'timing/watched_calls.c',
-  'tracking/recording.c', 'tracking/samples.c', 'tracking/start.c', 'tracking/states.c')
+  'tracking/commands.c', 'tracking/recording.c', 'tracking/samples.c', 'tracking/start.c',
+  'tracking/states.c')
 
 recorder_dependencies = [capture, launch, libuv, names, sources, store, unwind]
 recorder = declare_dependency(dependencies: recorder_dependencies,

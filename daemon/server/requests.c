@@ -63,6 +63,7 @@ static const struct request_kind rows[] = {
     ROW(WATCH, bt_handle_watch, VIEW, "watch"),
     ROW(SAVE_MOMENT, bt_handle_save_moment, VIEW, "save a moment", .awaits_disk = true),
     ROW(LAUNCH, bt_handle_launch, CONTROL, "launch"),
+    ROW(RECORD, bt_handle_launch, CONTROL, "record a run", .awaits_disk = true),
     ROW(ATTACH, bt_handle_attach, CONTROL, "attach"),
     ROW(DETACH, bt_handle_detach, CONTROL, "detach"),
     ROW(REMOVE, bt_handle_remove, CONTROL, "delete", .awaits_disk = true),

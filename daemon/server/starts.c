@@ -1,5 +1,7 @@
 /* The requests that start a recording, and those that end and restart a launched program. */
 #include "common/base/file.h"
+#include "common/base/paths.h"
+#include "common/capture/naming.h"
 #include "common/launch/agent_environment.h"
 #include "daemon/server/log.h"
 #include "daemon/server/recordings.h"
@@ -15,6 +17,8 @@ struct pending_start {
     struct bt_recording_options options;
     bt_texts arguments, environment, notes;
     struct bt_recording_status status;
+    bool is_whole_run; /* a launch that is spooled, to `path` among the captures */
+    char *path;
 };
 
 static struct pending_start *new_start(struct bt_ticket ticket, Bt__Wire__Request__BodyCase kind)
@@ -34,6 +38,7 @@ static void free_start(struct pending_start *start)
     bt_texts_deinit(&start->arguments);
     bt_texts_deinit(&start->environment);
     bt_texts_deinit(&start->notes);
+    free(start->path);
     bt_ticket_release(start->ticket);
     free(start);
 }
@@ -63,6 +68,7 @@ static void reply_started(void *context, const struct bt_hotkey_status *hotkey)
     started.notes = bt_wire_list(&start->notes);
     started.n_notes = start->notes.count;
     started.last_option = bt_wire_last_option();
+    started.capture = bt_wire_bytes(start->path ? bt_path_name(start->path) : NULL);
     BT_REPLY(start->ticket, STARTED, .started = &started);
     free(started.notes);
     free_start(start);
@@ -168,6 +174,18 @@ void bt_handle_run(struct bt_ticket ticket, const Bt__Wire__Request *request)
     start_recording(start, run->pid, run->options);
 }
 
+/* It is named now, so that a client that loses its connection can still find it. The pid keeps it
+ * apart from any other capture of that second. */
+static char *whole_run_path(const struct pending_start *start)
+{
+    struct bt_info info = {.program = start->arguments.items[0],
+                           .created = bt_clock_read(CLOCK_REALTIME)};
+    BT_AUTO_FREE char *stem = bt_name_stem(&info);
+    return bt_format("%s/%s-pid%d" BT_CAPTURE_SUFFIX,
+                     bt_store_folder(start->ticket.connection->server->store), stem,
+                     start->request.pid);
+}
+
 static bool launch(struct pending_start *start, const Bt__Wire__Launch *order,
                    struct bt_error *error)
 {
@@ -187,15 +205,18 @@ static bool launch(struct pending_start *start, const Bt__Wire__Launch *order,
     bt__wire__launch__pack(order, packed.items);
     start->request.pid = bt_launcher_hold(server->launcher, &start->arguments, &start->environment,
                                           folder, &packed, error);
+    if (start->is_whole_run)
+        start->request.output_path = start->path = whole_run_path(start);
     return start->request.pid > 0 &&
            bt_recorder_start(server->recorder, &start->request, on_started, start, error);
 }
 
 void bt_handle_launch(struct bt_ticket ticket, const Bt__Wire__Request *request)
 {
-    struct pending_start *start = new_start(ticket, request->body_case);
+    struct pending_start *start = new_start(ticket, BT__WIRE__REQUEST__BODY_LAUNCH);
+    start->is_whole_run = request->body_case == BT__WIRE__REQUEST__BODY_RECORD;
     struct bt_error error;
-    if (!launch(start, request->launch, &error))
+    if (!launch(start, start->is_whole_run ? request->record : request->launch, &error))
         refuse_start(start, &error);
 }
 

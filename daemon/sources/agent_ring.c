@@ -64,6 +64,17 @@ uint32_t bt_agent_ring_backlog(struct bt_agent_ring *ring)
     return ring->is_damaged ? 0 : backlog;
 }
 
+bool bt_agent_ring_read_command(const struct bt_agent_ring *ring, bt_buffer *bytes)
+{
+    const struct bt_wire_command *command =
+        (const void *)((const char *)ring->header + BT_WIRE_HEADER_SIZE);
+    size_t room =
+        BT_MIN(ring->capacity, BT_WIRE_COMMAND_WORDS) * sizeof(uint64_t) - sizeof *command;
+    uint64_t size = *(const volatile uint64_t *)&command->size;
+    bt_buffer_add(bytes, command->bytes, (size_t)BT_MIN(size, room));
+    return size >= room;
+}
+
 static void copy_out(const struct bt_agent_ring *ring, uint32_t position, uint64_t *to,
                      size_t count)
 {

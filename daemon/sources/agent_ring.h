@@ -50,6 +50,9 @@ uint32_t bt_agent_ring_backlog(struct bt_agent_ring *ring);
 uint32_t bt_agent_ring_new_losses(struct bt_agent_ring *ring);
 uint32_t bt_agent_ring_new_triggers(struct bt_agent_ring *ring);
 
+/* Of a tally: appends its bt_wire_command's bytes, and returns whether those were cut. */
+bool bt_agent_ring_read_command(const struct bt_agent_ring *ring, bt_buffer *bytes);
+
 /* Looks ahead in a ring of samples for the last snapshot with that count of unloads, other than a
  * process's first. */
 bool bt_agent_ring_find_mappings(struct bt_agent_ring *ring, uint32_t unloads, bt_buffer *text,

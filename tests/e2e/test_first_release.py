@@ -112,6 +112,7 @@ def test_what_the_first_release_lacks_is_called_not_supported(first, machine, di
     try:
         for command in ("watch", "processes", f"end {pid}", f"restart {pid}", "note a b"):
             assert refusal in machine.backtrail(*command.split(), *remote, status=1).stderr
+        assert refusal in machine.backtrail("record", *remote, "-o", "x", "true", status=1).stderr
         with Analyzer(machine, display, *remote) as app:
             app.click("End Program")
             app.find_text("Ending a program" + refusal)

@@ -29,6 +29,7 @@ REQUESTS = {
     "end": (pb.CONTROL, {"pid": 0}),
     "restart": (pb.CONTROL, {"pid": 0}),
     "note": (pb.CONTROL, {"name": b"absent.trail"}),
+    "record": (pb.CONTROL, {"arguments": [b"/no/such/program"]}),
     "launch": (pb.CONTROL, {"arguments": [b"/no/such/program"]}),
     "attach": (pb.CONTROL, {"pid": -1}),
     "detach": (pb.CONTROL, {"pid": 0}),

@@ -146,7 +146,7 @@ static void query_profile(const struct bt_capture *capture, const struct bt_sele
     BT_AUTO_PROFILE profile = {0};
     FUZZ_REQUIRE(bt_profile_init(&profile, capture, selection, NULL, &error), error.message);
     BT_AUTO_COSTS costs = {0};
-    bt_costs_compute(&profile, (enum bt_grouping)(BT_BY_FILE + choice % 3), &costs);
+    bt_costs_compute(&profile, (enum bt_grouping)(BT_BY_FILE + choice % BT_BY_PROCESS), &costs);
     bt_costs_compute(&profile, BT_BY_FUNCTION, &costs);
     bt_costs_add_durations(&profile, &costs, NULL, &error);
     bt_metric_show(capture, selection->metric, profile.total);

@@ -1,5 +1,7 @@
 #include "tests/fuzz/stand_ins.h"
 
+#include "common/base/paths.h"
+#include "common/capture/naming.h"
 #include "common/link/identity.h"
 #include "daemon/launch/attachable.h"
 #include "daemon/server/state.h"
@@ -82,11 +84,19 @@ bool __wrap_bt_store_delete(struct bt_store *store, const char *name, struct bt_
 
 /* ---- The recorder ---- */
 
+static bool is_among_captures(const char *path)
+{
+    BT_AUTO_FREE char *captures = bt_path_captures(&(struct bt_error){0});
+    BT_AUTO_FREE char *folder = bt_path_folder(path);
+    return captures && strcmp(folder, captures) == 0 && bt_name_is_capture(bt_path_name(path));
+}
+
 bool bt_recorder_start(struct bt_recorder *recorder, const struct bt_recording_request *request,
                        bt_start_done *done, void *context, struct bt_error *error)
 {
     NEED(CONTROL);
-    if (request->output_path)
+    /* A peer may have a run spooled only to a name of the monitor's, among the captures. */
+    if (request->output_path && !is_among_captures(request->output_path))
         NEED(LOCAL);
     FUZZ_REQUIRE(bt_recording_options_check(request->options, error), error->message);
     bt_array_push(&due, (struct callback){.start_done = done, request->pid != FUZZ_PID, context});

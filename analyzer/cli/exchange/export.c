@@ -86,6 +86,13 @@ static void show_details(const char *name, const struct bt_capture *capture)
     bt_print_line("%s", name);
     bt_print_line("  host       %s", *capture->info.host ? capture->info.host : "(none)");
     bt_print_line("  arguments  %s", arguments.count ? bt_buffer_text(&arguments) : "(none)");
+    BT_CLEANUP(bt_texts_deinit) bt_texts lines = {0};
+    size_t line_count = bt_capture_command_lines(capture, MOST_SHOWN_TEXTS, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        bt_print_line("             %s", lines.items[i]);
+    if (line_count > lines.count)
+        bt_print_line("             and %s more, which 'backtrail report --by process' shows",
+                      bt_show_count(line_count - lines.count).text);
     size_t code = bt_capture_code_size(capture);
     bt_print_line("  code       %s", code ? bt_show_size(code).text : "(none)");
     BT_CLEANUP(bt_texts_deinit) bt_texts texts = {0};

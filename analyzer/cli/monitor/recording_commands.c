@@ -1,53 +1,18 @@
 /* `backtrail launch`, `attach`, `detach` and `shutdown`. */
 #include "analyzer/cli/monitor/commands.h"
-#include "analyzer/cli/monitor/options.h"
+#include "analyzer/cli/monitor/launching.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/client/administration.h"
-#include "common/base/paths.h"
-
-static bool read_environment(const struct bt_call *call, bt_texts *environment,
-                             struct bt_error *error)
-{
-    size_t position = 0;
-    for (const char *setting; (setting = bt_option_next(call, "env", &position));) {
-        if (setting[0] == '=' || !strchr(setting, '='))
-            return bt_fail_usage(error, "--env takes NAME=VALUE, not '%s'", setting);
-        bt_texts_add(environment, setting);
-    }
-    return true;
-}
 
 static bool launch(struct bt_call *call, struct bt_error *error)
 {
-    BT_CLEANUP(bt_texts_deinit) bt_texts arguments = {0};
-    BT_CLEANUP(bt_texts_deinit) bt_texts environment = {0};
-    BT_AUTO_OPTIONS options;
-    bt_read_program(call, &arguments);
-    if (!bt_read_recording_options(call, &options, error) ||
-        !read_environment(call, &environment, error))
+    BT_CLEANUP(bt_launching_deinit) struct bt_launching launching;
+    if (!bt_launching_init(&launching, call, error) ||
+        !bt_launching_start(&launching, false, error))
         return false;
-    BT_AUTO_CLIENT *client = bt_connect_for_call(call, error);
-    if (!client)
-        return false;
-
-    /* On this machine, `./game` means what it would mean to the shell. */
-    const char *folder = bt_option_text(call, "cwd");
-    BT_AUTO_FREE char *here =
-        bt_client_target(client) ? NULL : bt_path_absolute(folder ? folder : ".");
-    struct bt_launch_order order = {&arguments, here ? here : folder, &environment, &options};
-    BT_CLEANUP(bt_started_deinit) struct bt_started started;
-    if (!bt_client_launch(client, &order, &started, error))
-        return false;
-    bt_say_started(&started);
-    bt_print_line("%d", started.recording.pid);
+    bt_print_line("%d", launching.started.recording.pid);
     return true;
 }
-
-static const struct bt_option launch_options[] = {
-    {"cwd", "FOLDER", "where it starts (default: here, or a target's home folder)", 0, NULL},
-    {"env", "NAME=VALUE", "set a variable for it; repeatable", 0, NULL},
-    {0},
-};
 
 const struct bt_command bt_launch_command = {
     .name = "launch",
@@ -57,7 +22,7 @@ const struct bt_command bt_launch_command = {
                "status` shows how it ended and the last of its errors. On a target this needs the "
                "control grant.",
     .example = "backtrail launch --target 192.0.2.7 --cwd games --env LEVEL=3 -- ./game",
-    .options = {bt_target_options, launch_options, bt_sampling_options, bt_ring_options},
+    .options = {bt_target_options, bt_launch_options, bt_sampling_options, bt_ring_options},
     .least_operands = 1,
     .most_operands = BT_ANY_NUMBER,
     .takes_program = true,

@@ -1,5 +1,6 @@
 /* `backtrail run` and `backtrail record`: a program of our own, under this machine's monitor. */
 #include "analyzer/cli/monitor/commands.h"
+#include "analyzer/cli/monitor/launching.h"
 #include "analyzer/cli/monitor/options.h"
 #include "analyzer/cli/monitor/program.h"
 #include "analyzer/cli/monitor/salvage.h"
@@ -352,6 +353,10 @@ static bool record_command(struct bt_call *call, struct bt_error *error)
     for (size_t i = 0; i < BT_COUNT_OF(needless); i++)
         if (bt_option_given(call, needless[i]))
             bt_warn("--%s does nothing here, since the whole run is saved", needless[i]);
+    if (bt_option_given(call, "target"))
+        return bt_record_on_target(call, output, error);
+    if (bt_option_given(call, "cwd") || bt_option_given(call, "env"))
+        return bt_fail_usage(error, "--cwd and --env go with --target");
     return run_program(call, output, error);
 }
 
@@ -382,9 +387,13 @@ const struct bt_command bt_record_command = {
     .operands = "-o FILE -- PROGRAM [ARGS...]",
     .summary = "run a program, and save the whole run to a file",
     .details = "The program keeps its terminal, signals and exit status; Ctrl+C ends it and still "
-               "saves. The exit status is 1 when the file could not be saved.",
-    .example = "backtrail record -o encode.trail -- x264 -o out.mkv in.y4m",
-    .options = {record_options, bt_sampling_options, bt_ring_options},
+               "saves. The exit status is 1 when the file could not be saved. With --target, which "
+               "needs the control grant, the program runs there as under `launch`, and the file is "
+               "fetched when it ends.",
+    .example = "backtrail record -o encode.trail -- x264 -o out.mkv in.y4m\n"
+               "backtrail record --target 192.0.2.7 -o board.trail -- ./encoder in.y4m",
+    .options = {record_options, bt_target_options, bt_launch_options, bt_sampling_options,
+                bt_ring_options},
     .least_operands = 1,
     .most_operands = BT_ANY_NUMBER,
     .takes_program = true,

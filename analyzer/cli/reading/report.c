@@ -13,7 +13,10 @@
 static const struct bt_option report_options[] = {
     {.name = "by", .value = "GROUP", .help = "what a row is", .choices = bt_grouping_names},
     {.name = "lines", .help = "the hot lines: the same as --by line"},
-    {.name = "filter", .value = "TEXT", .help = "only the rows whose name or file contains TEXT"},
+    {.name = "filter",
+     .value = "TEXT",
+     .help = "only the rows whose name, file or command contains TEXT"},
+    {.name = "whole-commands", .help = "by thread or process: do not shorten command lines"},
     {.name = "tree", .help = "the call tree, from the roots down"},
     {.name = "bottom-up", .help = "the call tree, from where the cost fell up to its callers"},
     {.name = "min-percent", .value = "PERCENT", .help = "prune a tree below this share (0.5)"},
@@ -47,6 +50,9 @@ static bool check_views(const struct bt_call *call, struct bt_error *error)
         return bt_fail_usage(error, "--min-percent goes with --tree or --bottom-up");
     if (bt_option_given(call, "lines") && bt_option_choice(call, "by", BT_BY_LINE) != BT_BY_LINE)
         return bt_fail_usage(error, "--lines and --by do not go together");
+    if (bt_option_given(call, "whole-commands") &&
+        !bt_grouping_is_by_owner((enum bt_grouping)bt_option_choice(call, "by", BT_BY_FUNCTION)))
+        return bt_fail_usage(error, "--whole-commands goes with --by thread or --by process");
     if (bt_option_given(call, "zone") && !bt_option_given(call, "hitch"))
         return bt_fail_usage(error, "--zone goes with --hitch");
     if (bt_option_given(call, "busy") &&
@@ -63,7 +69,8 @@ static void filter_costs(bt_costs *costs, const char *text)
 {
     size_t kept = 0;
     bt_array_for_each(cost, costs) {
-        if (strcasestr(cost->name, text) || strcasestr(cost->file, text))
+        if (strcasestr(cost->name, text) || strcasestr(cost->file, text) ||
+            (cost->command && strcasestr(cost->command, text)))
             costs->items[kept++] = *cost;
     }
     costs->count = kept;
@@ -132,6 +139,7 @@ static bool print_report(const struct bt_call *call, struct bt_report *report, d
         call, "by", bt_option_given(call, "lines") ? BT_BY_LINE : BT_BY_FUNCTION);
 
     report->scale = bt_scale_of(profile);
+    report->has_whole_commands = bt_option_given(call, "whole-commands");
     uint32_t function = 0;
     BT_AUTO_COSTS costs = {0};
     bt_costs_compute(profile, grouping, &costs);
@@ -200,6 +208,7 @@ const struct bt_command bt_report_command = {
                "backtrail report game.trail --metric wait --callers pthread_mutex_lock\n"
                "backtrail report game.trail --tree --hitch 412\n"
                "backtrail report game.trail --tree --hide-inlined --collapse '/usr/lib/*'\n"
+               "backtrail report build.trail --by process\n"
                "backtrail report gmon.out --binary ./encoder",
     .options = {report_options, bt_limit_options, bt_selection_options, bt_collapse_options,
                 bt_file_options, bt_json_options},

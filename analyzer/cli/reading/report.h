@@ -8,6 +8,7 @@ struct bt_report {
     const struct bt_profile *profile;
     struct bt_scale scale;
     struct bt_json *json; /* an open object; NULL for a table */
+    bool has_whole_commands;
     size_t limit;
 };
 

@@ -17,7 +17,8 @@ CREATE TABLE warnings (capture INTEGER REFERENCES captures, text TEXT);
 CREATE TABLE threads (
   id INTEGER PRIMARY KEY, capture INTEGER REFERENCES captures,
   pid INTEGER, tid INTEGER, name TEXT, process TEXT,
-  recorded INTEGER     -- 0 for another program's, which competed for a CPU
+  recorded INTEGER,    -- 0 for another program's, which competed for a CPU
+  command TEXT         -- of its process; ends with [cut] when that is not all of it
 );
 CREATE TABLE costs (   -- the table of `backtrail report`, for each metric
   capture INTEGER REFERENCES captures, metric TEXT, unit TEXT,

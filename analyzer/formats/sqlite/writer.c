@@ -35,7 +35,7 @@ enum sql_table {
 static const char *const insertions[SQL_TABLE_END] = {
     "INSERT INTO captures VALUES (?,?,?,?,?,?,?,datetime(?,'unixepoch'),?,?,?,?,?)",
     "INSERT INTO warnings VALUES (?,?)",
-    "INSERT INTO threads VALUES (?,?,?,?,?,?,?)",
+    "INSERT INTO threads VALUES (?,?,?,?,?,?,?,?)",
     "INSERT INTO costs VALUES (?,?,?,?,?,?,?,?,?,?,?)",
     "INSERT INTO stacks VALUES (?,?,?,?,?,?,?,?)",
     "INSERT INTO samples VALUES (?,?,?,?,?,?,?,?)",
@@ -282,6 +282,9 @@ static bool write_thread(struct sqlite_writer *writer, uint32_t id, struct bt_er
     put_string(writer, thread->name);
     put_string(writer, thread->process);
     put_integer(writer, !(thread->flags & BT_THREAD_FOREIGN));
+    BT_AUTO_FREE char *command = bt_format("%s%s", bt_string_at(writer->capture, thread->command),
+                                           thread->flags & BT_THREAD_COMMAND_CUT ? " [cut]" : "");
+    put_text(writer, command);
     return end_row(writer, error);
 }
 

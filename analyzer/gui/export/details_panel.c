@@ -54,6 +54,11 @@ static void survey_capture(struct details_survey *survey, const struct bt_captur
     for (size_t i = 1; i < info->arguments.count; i++)
         g_string_append_printf(line, "%s%s", i > 1 ? " " : "", info->arguments.items[i]);
     note(&survey->found[ARGUMENTS], line->str);
+    bt_texts commands = {0};
+    bt_capture_command_lines(capture, MOST_SHOWN, &commands);
+    bt_array_for_each(command, &commands)
+        note(&survey->found[ARGUMENTS], *command);
+    bt_texts_deinit(&commands);
 
     size_t code = bt_capture_code_size(capture);
     g_autofree char *amount =

@@ -27,6 +27,10 @@ static const struct bt_table_column columns[] = {
     {&bt_median_column, .characters = 8},
     {&bt_p99_column, .characters = 8},
     {&bt_maximum_column, .characters = 8},
+    {&bt_owner_pid_column, .characters = 8},
+    {&bt_owner_tid_column, .characters = 8},
+    {&bt_brief_command_column, .characters = 48},
+    {&bt_offset_column, .characters = 10},
     {&bt_location_column, .characters = 12},
     {&bt_binary_column, .characters = 15},
     {&bt_samples_column, .characters = 8},
@@ -52,7 +56,8 @@ static const bt_costs *costs_of(const BtPage *page)
 
 static bool names_functions(const BtPage *page)
 {
-    return page->question->grouping == BT_BY_FUNCTION || page->question->grouping == BT_BY_LINE;
+    enum bt_grouping grouping = page->question->grouping;
+    return grouping == BT_BY_FUNCTION || grouping == BT_BY_LINE || grouping == BT_BY_ADDRESS;
 }
 
 static bool is_blamed(const BtPage *page, uint32_t function)
@@ -67,7 +72,12 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
     const struct bt_profile *profile = page->question->profile;
     const struct bt_cost *cost = &costs_of(page)->items[row];
     const struct bt_report_column *shown = columns[column].column;
-    if (shown == &bt_name_column && !names_functions(page))
+    if (shown->kind == BT_VALUE_NAME && shown != &bt_name_column)
+        *cell = (struct bt_cell){.text = shown->read(profile->capture, cost).text,
+                                 .tooltip = cost->command};
+    else if (shown == &bt_name_column && bt_grouping_is_by_owner(page->question->grouping))
+        *cell = (struct bt_cell){.text = cost->name, .tooltip = cost->command};
+    else if (shown == &bt_name_column && !names_functions(page))
         *cell = (struct bt_cell){.text = bt_path_name(cost->name), .tooltip = cost->name};
     else
         bt_cell_read_function(cell, shown, profile, cost, profile->total);
@@ -85,7 +95,7 @@ static void point_at(void *owner, size_t row, unsigned wanted)
     struct bt_place place = {names_functions(page), cost->function, NULL, 0};
     if (grouping != BT_BY_FUNCTION && *cost->file) {
         place.file = cost->file;
-        place.line = grouping == BT_BY_LINE ? cost->line : 0;
+        place.line = grouping == BT_BY_FILE ? 0 : cost->line;
     }
     if (grouping == BT_BY_FILE && wanted && wanted != BT_WANTS_TIMING)
         wanted = BT_WANTS_SOURCE;
@@ -166,6 +176,8 @@ static bool is_worth_showing(const BtPage *page, size_t index)
     const struct bt_report_column *column = columns[index].column;
     const struct bt_question *question = page->question;
     enum bt_call_source calls = question->profile->call_source;
+    if (column == &bt_total_column)
+        return !bt_grouping_is_by_owner(question->grouping);
     if (index <= FIRST_SORTED_BY)
         return true;
     /* A draft has yet to fill these. */

@@ -1,6 +1,7 @@
 #include "analyzer/gui/timeline/pointed.h"
 
 #include "analyzer/gui/widgets/hover_card.h"
+#include "analyzer/model/processes.h"
 #include "analyzer/model/timeline/groups.h"
 
 static void probe_notices(struct bt_probe *probe)
@@ -19,6 +20,14 @@ static void probe_notices(struct bt_probe *probe)
     bt_probe_add_span(probe, notice->time, bt_event_end(notice));
 }
 
+/* The card cuts a long line in the middle, where a compiler's has its file. */
+static void probe_command(struct bt_probe *probe, uint32_t thread)
+{
+    BT_AUTO_FREE char *line =
+        bt_command_describe(probe->capture, thread, &probe->timeline->lanes->command_words);
+    bt_probe_add_named(probe, "Command: ", line);
+}
+
 static void probe_header(struct bt_probe *probe, const struct bt_lane_row *row)
 {
     size_t lane = row->lane;
@@ -27,6 +36,8 @@ static void probe_header(struct bt_probe *probe, const struct bt_lane_row *row)
     if (probe->lane->kind == BT_LANE_THREAD)
         bt_probe_add_named(probe, thread->kind == BT_OWNER_THREAD ? "A thread of " : "Of ",
                            bt_string_at(probe->capture, thread->process));
+    if (probe->lane->kind == BT_LANE_THREAD && probe->timeline->lanes->command_words.uses.count)
+        probe_command(probe, probe->lane->thread);
     if (probe->lane->is_idle)
         BT_PROBE_LINE(probe, "%s for less than %g%% of the capture",
                       probe->lane->members.count ? "Each ran" : "Ran", 100.0 / BT_IDLE_PART);

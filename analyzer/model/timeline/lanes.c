@@ -44,6 +44,17 @@ char *bt_thread_title(const struct bt_capture *capture, uint32_t thread)
     return bt_buffer_take_text(&title);
 }
 
+/* One of many compilers is `cc1 4242 ball.c`. */
+static char *lane_title(const struct bt_lanes *lanes, uint32_t thread)
+{
+    BT_AUTO_FREE char *title = bt_thread_title(lanes->capture, thread);
+    BT_AUTO_FREE char *word = bt_command_telling_word(&lanes->command_words, thread);
+    bt_buffer whole = {0};
+    bt_buffer_add_format(&whole, "%s%s", title, word ? " " : "");
+    bt_text_add_printable(&whole, word ? word : "");
+    return bt_buffer_take_text(&whole);
+}
+
 void bt_lanes_add(struct bt_lanes *lanes, struct bt_lane lane)
 {
     size_t index = lanes->lanes.count;
@@ -275,7 +286,7 @@ static void add_thread_lanes(struct bt_lanes *lanes, const struct thread_tracks 
             lane.samples = track->id;
     }
     size_t first = lanes->lanes.count;
-    lane.title = bt_thread_title(capture, owner->thread);
+    lane.title = lane_title(lanes, owner->thread);
     bt_lanes_add(lanes, lane);
     add_marks_and_zones(lanes, owner);
 
@@ -371,6 +382,7 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     lanes->stacks = bt_show_stacks(&(struct bt_folding){.capture = capture});
     lanes->derived = bt_capture_create();
     bt_flows_init(&lanes->flows, capture);
+    bt_command_words_init(&lanes->command_words, capture);
     uint32_t thread_count = bt_row_count(capture, BT_TABLE_THREADS);
     lanes->thread_lanes = bt_allocate(thread_count, sizeof *lanes->thread_lanes);
     for (uint32_t id = 0; id < thread_count; id++)
@@ -426,6 +438,7 @@ void bt_lanes_destroy(struct bt_lanes *lanes)
     bt_gpu_frames_deinit(&lanes->gpu_frames);
     bt_capture_destroy(lanes->derived);
     bt_flows_deinit(&lanes->flows);
+    bt_command_words_deinit(&lanes->command_words);
     free(lanes->places);
     free(lanes->thread_lanes);
     free(lanes->stacks);

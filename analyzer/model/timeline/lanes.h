@@ -7,6 +7,7 @@
 #pragma once
 
 #include "analyzer/model/gpu/frames.h"
+#include "analyzer/model/processes.h"
 #include "analyzer/model/tasks/flows.h"
 #include "analyzer/model/timeline/load.h"
 #include "analyzer/model/timeline/stacks.h"
@@ -72,6 +73,7 @@ struct bt_lanes {
     struct bt_capture *derived;
     uint32_t notices[BT_MARK_EVICTED + 1];
     struct bt_flows flows;
+    struct bt_command_words command_words;
     struct bt_track_place *places; /* by track; one without a lane has its thread's */
     size_t *thread_lanes;          /* by thread; BT_NO_LANE for one that has none */
     bool has_polled_states;

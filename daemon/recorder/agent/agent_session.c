@@ -446,6 +446,22 @@ static int64_t clock_offset_of(const struct bt_agent_session *session,
     return time >= start && time <= now ? 0 : time - now;
 }
 
+static int64_t start_of(const struct bt_agent_offer *offer, int64_t clock_offset)
+{
+    return BT_MIN(BT_MAX(offer->hello.identity, 0), BT_TIME_LIMIT) - clock_offset;
+}
+
+static void take_command(struct bt_agent_session *session, const struct bt_agent_offer *offer,
+                         const struct bt_agent_ring *tally)
+{
+    BT_AUTO_BUFFER bytes = {0};
+    bool is_cut = bt_agent_ring_read_command(tally, &bytes);
+    if (bytes.count)
+        bt_commands_tell(session->recording, offer->pid,
+                         start_of(offer, clock_offset_of(session, offer)), tally->header->lineage,
+                         &bytes, is_cut);
+}
+
 static struct bt_agent_process *add_process(struct bt_agent_session *session,
                                             const struct bt_agent_offer *offer,
                                             struct bt_agent_batch *batch, int64_t now)
@@ -453,8 +469,7 @@ static struct bt_agent_process *add_process(struct bt_agent_session *session,
     struct bt_agent_process *process = bt_new(struct bt_agent_process);
     *process = (struct bt_agent_process){session, offer->pid, .hello = offer->hello};
     process->clock_offset = clock_offset_of(session, offer);
-    process->started =
-        BT_MIN(BT_MAX(offer->hello.identity, 0), BT_TIME_LIMIT) - process->clock_offset;
+    process->started = start_of(offer, process->clock_offset);
     retire_former(session, offer->pid, batch, BT_MIN(process->started, now));
     bt_array_push(&session->processes, process);
     return process;
@@ -471,6 +486,7 @@ void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_a
         return;
     ring.pid = offer->pid;
     if (kind == BT_WIRE_TALLY) {
+        take_command(session, offer, &ring);
         bt_tallies_add(&session->tallies, &ring);
         return;
     }
@@ -490,5 +506,8 @@ void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_a
     if (kind == BT_WIRE_SAMPLES) {
         process->samples = stream;
         bt_timer_meet_process(session->timer, stream, now);
+        uint32_t lineage = ring.header->lineage;
+        if (lineage != (uint32_t)offer->hello.identity)
+            bt_commands_tell_fork(session->recording, offer->pid, process->started, lineage);
     }
 }

@@ -256,7 +256,9 @@ static void open_chunk(struct bt_assembly *assembly, const struct bt_chunk *chun
     bt_copier_read_from(&assembly->copier, chunk->capture);
     for (uint32_t id = 1; id < chunk->threads.count; id++) {
         struct bt_assembled_thread *thread = thread_of(assembly, id);
-        if (chunk->threads.items[id].revision < thread->revision)
+        uint32_t revision = chunk->threads.items[id].revision;
+        bool has_commands = thread->row.command || thread->row.former_command;
+        if (revision < thread->revision || (revision == thread->revision && has_commands))
             continue;
         thread->revision = chunk->threads.items[id].revision;
         thread->row = bt_translate_row(&assembly->copier, BT_TABLE_THREADS, id).thread;

@@ -42,7 +42,21 @@ static void revise(struct bt_recording *recording, struct bt_live_thread *thread
     recording->thread_changes++;
     if (thread->identity.serial == recording->first_thread.serial)
         recording->first_thread = thread->identity;
-    bt_chunk_thread(bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN), &thread->identity);
+    bt_chunk_thread_with_command(bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN), thread);
+}
+
+void bt_revise_process(struct bt_recording *recording, struct bt_live_process *process)
+{
+    struct bt_live_thread *thread = bt_find_thread(recording, process->pid);
+    if (process->known_threads == 1 && thread && thread->process == process) {
+        revise(recording, thread);
+        return;
+    }
+    for (size_t position = 0; (thread = bt_next_thread(recording, &position));) {
+        if (thread->process == process &&
+            (!thread->identity.end || thread->identity.end > process->exec_time))
+            revise(recording, thread);
+    }
 }
 
 static void forget_thread(struct bt_recording *recording, struct bt_live_thread *thread)
@@ -60,6 +74,7 @@ static void forget_thread(struct bt_recording *recording, struct bt_live_thread 
         bt_map_remove(&recording->processes, (uint64_t)process->pid);
     bt_address_space_clear(&process->space);
     bt_address_space_clear(&process->former_space);
+    bt_command_history_deinit(&process->commands);
     free(process);
 }
 
@@ -72,6 +87,7 @@ static struct bt_live_process *add_process(struct bt_recording *recording, pid_t
     process->serial = ++recording->serials;
     SET_NAME(process->name, name);
     bt_map_put_pointer(&recording->processes, (uint64_t)pid, process);
+    bt_commands_want(recording, process);
     return process;
 }
 
@@ -129,6 +145,7 @@ struct bt_live_thread *bt_fork_thread(struct bt_recording *recording,
     struct bt_live_process *process = creator->process;
     if (pid != process->pid) {
         process = add_process(recording, pid, creator->process->pid, creator->process->name);
+        process->commands.forked_at = time;
         bt_address_space_fork(&process->space, &creator->process->space, recording->images, pid,
                               time);
     }
@@ -160,6 +177,7 @@ void bt_exec_thread(struct bt_recording *recording, struct bt_live_thread *threa
     process->space = (struct bt_address_space){0};
     process->exec_time = time;
     process->awaits_program = true;
+    bt_commands_want(recording, process);
     SET_NAME(thread->identity.name, name);
     SET_NAME(thread->identity.label, "");
     name_process(recording, thread, name);

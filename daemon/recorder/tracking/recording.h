@@ -8,12 +8,14 @@
 #include "common/base/recording_options.h"
 #include "common/unwind/unwinder.h"
 #include "daemon/recorder/ring/ring.h"
+#include "daemon/recorder/tracking/commands.h"
 
 struct bt_live_process {
     pid_t pid;
     pid_t parent;
     uint64_t serial;
     char name[64];
+    struct bt_command_history commands;
     struct bt_address_space space;
     struct bt_address_space former_space; /* for late records from before `exec_time` */
     int64_t exec_time;
@@ -110,6 +112,7 @@ struct bt_recording {
 
     struct bt_map processes; /* pid to struct bt_live_process */
     struct bt_map threads;   /* tid to struct bt_live_thread */
+    struct bt_commands commands;
     size_t live_threads;
     uint64_t serials;
     uint64_t thread_changes;
@@ -174,6 +177,9 @@ void bt_rename_thread(struct bt_recording *recording, struct bt_live_thread *thr
 void bt_label_thread(struct bt_recording *recording, struct bt_live_thread *thread,
                      const char *label);
 void bt_end_thread(struct bt_recording *recording, struct bt_live_thread *thread, int64_t time);
+
+/* Enters a change of its command line for its threads, but for those that an exec has ended. */
+void bt_revise_process(struct bt_recording *recording, struct bt_live_process *process);
 
 void bt_map_code(struct bt_recording *recording, struct bt_live_thread *thread,
                  const struct bt_mapping *mapping);

@@ -79,6 +79,8 @@ bool bt_recording_init(struct bt_recording *recording, const struct bt_recording
         recording->options.window + recording->options.after + BT_SECOND / 2;
     recording->ring.now = recording->info.start;
     meet_threads(recording);
+    if (request->is_held)
+        bt_commands_expect(recording, &recording->info.arguments);
     return true;
 }
 
@@ -87,6 +89,7 @@ void bt_recording_deinit(struct bt_recording *recording)
     bt_forget_threads(recording, INT64_MAX);
     bt_map_deinit(&recording->threads);
     bt_map_deinit(&recording->processes);
+    bt_commands_deinit(&recording->commands);
     bt_ring_deinit(&recording->ring);
     bt_info_deinit(&recording->info);
     bt_info_deinit(&recording->timing_warnings);

@@ -19,7 +19,7 @@ TABLES = {
     3: ("functions", "name$ binary file$ line flags parameters$ origin$"),
     4: ("locations", "function offset file$ line flags"),
     5: ("stacks", "distance location"),
-    6: ("threads", "pid tid name$ process$ start end flags kind"),
+    6: ("threads", "pid tid name$ process$ start end flags kind command$ former_command$"),
     7: ("metrics", "name$ unit$ period role flags"),
     8: ("tracks", "kind thread metric name$ unit$ depth flags role"),
     9: ("arcs", "kind caller callee count"),
