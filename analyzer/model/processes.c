@@ -93,13 +93,13 @@ void bt_command_words_deinit(struct bt_command_words *words)
     bt_map_deinit(&words->uses);
 }
 
-struct candidate {
+struct ranked_word {
     size_t index;
     uint32_t uses;
     int kind; /* 0 looks like a file, 1 is another operand, 2 an option */
 };
 
-typedef BT_ARRAY(struct candidate) ranking;
+typedef BT_ARRAY(struct ranked_word) ranking;
 
 static int kind_of(const char *word)
 {
@@ -111,7 +111,7 @@ static int kind_of(const char *word)
 
 static int compare_candidates(const void *first, const void *second)
 {
-    const struct candidate *a = first, *b = second;
+    const struct ranked_word *a = first, *b = second;
     int order = BT_COMPARE(a->kind, b->kind);
     order = order ? order : BT_COMPARE(a->uses, b->uses);
     return order ? order : BT_COMPARE(a->index, b->index);
@@ -131,7 +131,7 @@ static ranking rank_words(const struct bt_command_words *words, const struct bt_
     for (size_t i = 1; i < split->count; i++) {
         uint32_t uses = (uint32_t)bt_map_get(&words->uses, key_of(thread, split->items[i]));
         if (lines == 1 || uses < lines)
-            bt_array_push(&candidates, (struct candidate){i, uses, kind_of(split->items[i])});
+            bt_array_push(&candidates, (struct ranked_word){i, uses, kind_of(split->items[i])});
     }
     bt_array_sort(&candidates, compare_candidates);
     return candidates;
