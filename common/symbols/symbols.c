@@ -1,5 +1,6 @@
 #include "common/symbols/symbols.h"
 
+#include "common/symbols/by_address.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/elf/debug_file.h"
 #include "common/symbols/elf/function_start.h"
@@ -29,6 +30,7 @@ struct bt_symbols {
     bt_segments segments;
     struct bt_frame_tables *frame_tables;
     struct bt_symbol_table table;
+    bt_function_starts arm_starts; /* found on first use */
     struct bt_source_lines *lines;
     struct bt_symbol_list list; /* instead of all those, for the kernel */
     struct {
@@ -131,6 +133,7 @@ void bt_symbols_close(struct bt_symbols *symbols)
     bt_symbol_table_deinit(&symbols->table);
     bt_frame_tables_destroy(symbols->frame_tables);
     bt_array_deinit(&symbols->segments);
+    bt_array_deinit(&symbols->arm_starts);
     for (enum file_role role = 0; role < FILE_ROLES; role++) {
         elf_end(symbols->files[role].elf);
         bt_close_pointer(&symbols->files[role].fd);
@@ -176,6 +179,12 @@ static uint64_t unnamed_start(struct bt_symbols *symbols, uint64_t address, uint
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary, section));)
         if (gelf_getshdr(section, &header) && header.sh_addr <= address)
             start = BT_MAX(start, header.sh_addr);
+    if (symbols->image->machine == EM_ARM) {
+        bt_function_starts *starts = &symbols->arm_starts;
+        if (!starts->count)
+            bt_arm_function_starts(binary, starts);
+        return BT_MAX(start, starts->items[bt_count_up_to(starts, address) - 1]);
+    }
 
     size_t file_size = 0;
     const uint8_t *file = (const uint8_t *)elf_rawfile(binary, &file_size);

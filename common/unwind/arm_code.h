@@ -2,7 +2,7 @@
  * An `address` here has its low bit set for Thumb. A rule of no kind means that none was found. */
 #pragma once
 
-#include "common/unwind/arm_effect.h"
+#include "common/symbols/elf/arm_effect.h"
 #include "common/unwind/machine.h"
 
 /* Where a frame's caller has each register, in terms of the frame's own: a rule that is not yet

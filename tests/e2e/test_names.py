@@ -213,12 +213,13 @@ def test_libc_is_named_from_its_debug_package_by_its_public_names(machine):
     assert not {"__libc_malloc", "cfree", "__libc_free"} & set(names)
 
 
-@pytest.mark.parametrize("target", ["x86_64", "i686", "aarch64"])
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "i686-linux-gnu", "aarch64-linux-gnu",
+                                    "arm-linux-gnueabihf"])
 def test_plt_entries_are_named_as_objdump_names_them(machine, workload, target):
-    if not shutil.which(f"{target}-linux-gnu-gcc"):
-        pytest.skip(f"{target}-linux-gnu-gcc is not installed")
-    program = workload("stack_shapes.c", compiler=f"{target}-linux-gnu-gcc")
-    listing = subprocess.run([f"{target}-linux-gnu-objdump", "-dF", program], check=True, text=True,
+    if not shutil.which(f"{target}-gcc"):
+        pytest.skip(f"{target}-gcc is not installed")
+    program = workload("stack_shapes.c", compiler=f"{target}-gcc")
+    listing = subprocess.run([f"{target}-objdump", "-dF", program], check=True, text=True,
                              stdout=subprocess.PIPE).stdout
     entries = dict(re.findall(r"^\w+ <(\w+@plt)> \(File Offset: (\w+)\):", listing, re.M))
     file = perf.File()

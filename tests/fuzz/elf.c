@@ -20,6 +20,9 @@ static void prepare(fuzz_seeds *seeds)
     fuzz_add_seed_file(seeds, SAMPLE_PROGRAM);
     fuzz_add_seed_file(seeds, SAMPLE_WITH_DEBUG_FRAME);
     fuzz_add_seed_file(seeds, SAMPLE_WITH_ZSTD);
+#ifdef SAMPLE_ARM
+    fuzz_add_seed_file(seeds, SAMPLE_ARM);
+#endif
     for (enum bt_architecture machine = 1; machine < BT_ARCHITECTURE_END; machine++)
         bt_array_push(seeds, fuzz_foreign_program(machine));
 }

@@ -66,6 +66,9 @@ static void prepare(fuzz_seeds *seeds)
     FUZZ_REQUIRE(dladdr(gnu_get_libc_version(), &libc), "libc is loaded");
     add_binary(seeds, SAMPLE_PROGRAM);
     add_binary(seeds, libc.dli_fname);
+#ifdef SAMPLE_ARM
+    add_binary(seeds, SAMPLE_ARM);
+#endif
     BT_AUTO_IMAGE *generated = bt_image_create(BT_IMAGE_ANONYMOUS, BT_PATH_ANONYMOUS, NULL);
     add_region(generated);
     for (enum bt_architecture machine = 1; machine < BT_ARCHITECTURE_END; machine++) {

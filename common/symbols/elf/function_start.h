@@ -6,6 +6,9 @@
  */
 #pragma once
 
+#include "common/base/array.h"
+
+#include <gelf.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,3 +19,9 @@
  * header's. */
 uint64_t bt_likely_function_start(unsigned machine, const uint8_t *code, size_t size,
                                   uint64_t start);
+
+typedef BT_ARRAY(uint64_t) bt_function_starts;
+
+/* On 32-bit ARM it takes the whole binary to tell. Fills an empty array with 0 and the likely
+ * starts, in order. (arm_starts.c) */
+void bt_arm_function_starts(Elf *elf, bt_function_starts *starts);

@@ -1,6 +1,7 @@
 /* Names the entries of the procedure linkage table. Linkers order them in different ways, so each
  * is decoded to find the slot that it jumps through, and that slot's relocation has the name. */
 #include "common/base/cursor.h"
+#include "common/symbols/elf/arm_effect.h"
 #include "common/symbols/elf/symbol_table.h"
 
 struct plt {
@@ -84,6 +85,27 @@ static void decode_aarch64(struct plt *plt, struct bt_cursor code, const GElf_Sh
     }
 }
 
+/* add ip, pc, #high; add ip, ip, #middle; ldr pc, [ip, #low]! Thumb code enters through a `bx pc`
+ * in front of that. */
+static void decode_arm(struct plt *plt, struct bt_cursor code, const GElf_Shdr *header)
+{
+    uint32_t entry = 0, slot = 0, before = 0;
+    for (uint32_t address = (uint32_t)header->sh_addr & ~3U; bt_cursor_remaining(&code) >= 4;
+         address += 4) {
+        uint32_t word = bt_cursor_u32(&code);
+        struct bt_arm_effect effect = bt_arm_effect_of(word, address);
+        if (effect.action == BT_ARM_ADD && effect.from == BT_ARM_PC) {
+            entry = (before & 0xffff) == 0x4778 ? address - 4 : address;
+            slot = address + 8;
+        }
+        if (effect.action == BT_ARM_ADD)
+            slot += (uint32_t)effect.amount;
+        else if (effect.action == BT_ARM_LOAD && effect.from == BT_ARM_IP && entry)
+            add_entry(plt, entry, address + 4 - entry, slot + (uint32_t)effect.offset);
+        before = word;
+    }
+}
+
 void bt_symbol_table_add_plt(struct bt_symbol_table *table, Elf *elf)
 {
     GElf_Ehdr file;
@@ -106,6 +128,8 @@ void bt_symbol_table_add_plt(struct bt_symbol_table *table, Elf *elf)
             decode_x86(&plt, code, &header, file.e_machine == EM_X86_64);
         else if (file.e_machine == EM_AARCH64)
             decode_aarch64(&plt, code, &header);
+        else if (file.e_machine == EM_ARM)
+            decode_arm(&plt, code, &header);
     }
     bt_map_deinit(&plt.names);
 }

@@ -23,6 +23,12 @@ static bool is_function(const GElf_Sym *symbol)
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF;
 }
 
+/* Without the bit that marks Thumb code. */
+static uint64_t address_of(const GElf_Sym *symbol, const GElf_Ehdr *file)
+{
+    return file->e_machine == EM_ARM ? symbol->st_value & ~UINT64_C(1) : symbol->st_value;
+}
+
 static void add(struct bt_symbol_table *table, struct bt_symbol_candidate candidate)
 {
     const char *name = candidate.symbol.name;
@@ -61,7 +67,6 @@ static const char *name_unit(struct bt_symbol_table *table, struct bt_map *uses,
 static void add_section(struct bt_symbol_table *table, Elf *elf, Elf_Scn *section,
                         const GElf_Shdr *header, const GElf_Ehdr *file)
 {
-    uint64_t address_mask = file->e_machine == EM_ARM ? ~UINT64_C(1) : UINT64_MAX; /* Thumb's bit */
     GElf_Shdr other;
     Elf_Data *symbols = elf_getdata(section, NULL);
     Elf_Data *versions = header->sh_type == SHT_DYNSYM
@@ -86,7 +91,7 @@ static void add_section(struct bt_symbol_table *table, Elf *elf, Elf_Scn *sectio
         GElf_Versym version = 0;
         gelf_getversym(versions, i, &version);
         add(table, (struct bt_symbol_candidate){
-                       .symbol = {symbol.st_value & address_mask, symbol.st_size,
+                       .symbol = {address_of(&symbol, file), symbol.st_size,
                                   elf_strptr(elf, header->sh_link, symbol.st_name),
                                   is_static ? unit : NULL},
                        .limit = header->sh_type == SHT_SYMTAB ? other.sh_addr + other.sh_size : 0,
@@ -133,13 +138,14 @@ void bt_symbol_table_add_dynamic(struct bt_symbol_table *table, Elf *elf,
     Elf_Data *symbols = read_at_address(elf, segments, start, end - start, ELF_T_SYM);
     Elf_Data *names = read_at_address(elf, segments, bt_elf_dynamic_value(elf, DT_STRTAB),
                                       bt_elf_dynamic_value(elf, DT_STRSZ), ELF_T_BYTE);
-    if (!start || !names || !names->d_size || ((const char *)names->d_buf)[names->d_size - 1])
+    GElf_Ehdr file;
+    if (!start || !gelf_getehdr(elf, &file) || !names || !names->d_size || ((const char *)names->d_buf)[names->d_size - 1])
         return;
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
         if (is_function(&symbol) && symbol.st_name < names->d_size)
             add(table, (struct bt_symbol_candidate){
-                           .symbol = {symbol.st_value, symbol.st_size,
+                           .symbol = {address_of(&symbol, &file), symbol.st_size,
                                       .name = (const char *)names->d_buf + symbol.st_name}});
 }
 

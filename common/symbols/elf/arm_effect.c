@@ -1,4 +1,4 @@
-#include "common/unwind/arm_effect.h"
+#include "common/symbols/elf/arm_effect.h"
 
 #define SP BT_ARM_SP
 #define PC BT_ARM_PC
