@@ -36,6 +36,19 @@ __asm__(".pushsection .text\n"
         "movq $15, %rax\n"
         "syscall\n"
         ".popsection");
+#elif defined __ARMEL__
+/* The kernel's has no unwind table, and a cancellation has to unwind through it. The table puts all
+ * the registers 160 bytes up, and also covers the instruction before. */
+#define RESTORER_FLAG HAS_RESTORER
+void bt_return_from_signal(void) __attribute__((visibility("hidden")));
+__asm__(".pushsection .text.bt_return_from_signal, \"ax\"\n"
+        ".p2align 2; .fnstart; .save {r0-r15}; .pad #160\n"
+        "nop\n"
+        ".type bt_return_from_signal, %function\n"
+        "bt_return_from_signal:\n"
+        "mov r7, #173\n"
+        "svc 0\n"
+        ".fnend; .popsection");
 #else
 #define RESTORER_FLAG 0
 #define bt_return_from_signal NULL

@@ -278,10 +278,16 @@ void fake_perf_tick(const struct fake_thread *thread, int64_t duration)
         int64_t period = event->freq ? BT_MILLISECOND : (int64_t)event->sample_period;
         if (!period || thread->running % period >= duration)
             continue;
-        struct fake_record sample = {PERF_RECORD_SAMPLE, .skipped = event->sample_stack_user};
+        struct fake_record sample = {PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, .skipped = event->sample_stack_user};
         ADD_WORDS(&sample, id, thread->pc, pair(thread->pid, thread->tid), (uint64_t)fake.now);
         if (event->freq)
             ADD_WORDS(&sample, FAKE_EVENTS_A_MS);
+        if (fake_pmu.gives_no_registers) {
+            sample.skipped = 0;
+            ADD_WORDS(&sample, PERF_SAMPLE_REGS_ABI_NONE, 0);
+            put_or_lose(thread, id, &sample);
+            continue;
+        }
         ADD_WORDS(&sample, sizeof(void *) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);
         /* Whichever of the registers is the pc. */
         for (int i = __builtin_popcountll(event->sample_regs_user); i--;)

@@ -14,6 +14,7 @@ extern struct fake_pmu {
     unsigned most_precision;
     bool demands_no_guests;
     int instructions_turns; /* `instructions` has a counter for 1 ms in so many; 0 for always */
+    bool gives_no_registers;
 } fake_pmu;
 
 void fake_perf_reset(struct bt_system *system);

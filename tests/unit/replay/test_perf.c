@@ -212,6 +212,14 @@ UNIT_TEST(rings_are_for_the_cpus_that_are_online)
     assert_true(has_warning(replay_trigger(game), "came online"));
 }
 
+UNIT_TEST(a_sample_without_registers_still_has_its_function)
+{
+    fake_pmu.gives_no_registers = true;
+    pid_t game = replay_run("game", NULL);
+    replay_until(400);
+    assert_near(time_in(replay_trigger(game), game, "work"), 400, 4);
+}
+
 int main(int argc, char **argv)
 {
     bt_names_run_helper_if_asked(argc, argv);
@@ -223,6 +231,7 @@ int main(int argc, char **argv)
         REPLAY_TEST(a_loss_spans_only_the_time_that_its_ring_was_full, perf),
         REPLAY_TEST(a_program_whose_exit_was_lost_still_ends, perf),
         REPLAY_TEST(rings_are_for_the_cpus_that_are_online, perf),
+        REPLAY_TEST(a_sample_without_registers_still_has_its_function, perf),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
