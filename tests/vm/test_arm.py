@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from guest import ALLOW_PERF
-from reading import assert_split, fetch_newest
+from reading import assert_split, fetch_newest, is_whole
 
 QUERY = ("create table t(a, b); with recursive c(x) as (select 1 union all select x + 1 from c "
          "where x < 120000) insert into t select x * x % 1007, printf('%d-%f', x, x) from c; "
@@ -28,14 +28,14 @@ def test_an_armhf_target_gives_whole_stacks(boot, machine, sampler):
     if sampler == "perf":
         guest.as_root(ALLOW_PERF)
     capture = capture_split(guest, machine, sampler)
-    assert "clock_gettime" in " ".join(machine.functions(capture)[0])
+    assert ("cut a system call short" in str(machine.json("info", capture))) == (sampler == "timer")
 
     guest.run("backtrail record -o ~/.local/share/backtrail/captures/sqlite.trail -- "
               f"sqlite3 :memory: {shlex.quote(QUERY)}")
     capture = fetch_newest(guest, machine)
     stacks = [row for row in machine.stacks(capture) if row[0] != ["[kernel or unsampled]"]]
     samples = sum(count for _, count in stacks)
-    whole = sum(count for stack, count in stacks if "__libc_start_main" in stack[:2])
+    whole = sum(count for stack, count in stacks if is_whole(stack))
     stepping = sum(count for stack, count in stacks if "sqlite3_step" in stack[3:])
     print(f"sqlite3: {whole:.0f} of {samples:.0f} whole, {stepping:.0f} in sqlite3_step")
     assert whole >= 0.95 * samples > 100

@@ -15,7 +15,6 @@ from timing import check_timing
 SUSPEND = 6
 
 
-@measures
 def test_the_stock_kernel_records_an_ordinary_user(boot, machine):
     guest = boot("amd64")
     doctor = {row["name"]: row for row in guest.json("doctor")}
@@ -120,7 +119,6 @@ def test_recording_goes_on_after_a_suspend(boot, machine, sampler):
         assert len(after) > 100
 
 
-@measures
 @pytest.mark.parametrize("sampler", ["timer", "perf"])
 @pytest.mark.parametrize("architecture", ["i386", "arm64"])
 def test_a_small_targets_capture_is_read_on_the_host(boot, machine, architecture, sampler):
@@ -142,7 +140,6 @@ def test_a_small_targets_capture_is_read_on_the_host(boot, machine, architecture
                for row in listing["instructions"])
 
 
-@measures
 def test_cycles_blame_the_right_functions(boot, machine):
     guest = boot("arm64")
     guest.as_root(ALLOW_PERF)

@@ -87,7 +87,7 @@ static void look_around(int number, siginfo_t *info, void *context)
     REQUIRE(is_blocked(number) && is_blocked(SIGWINCH) && !is_blocked(SIGUSR2));
     void *frames[64];
     int depth = backtrace(frames, 64);
-    while (depth > 0 && frames[depth - 1] != return_address)
+    while (depth > 0 && (uintptr_t)return_address - (uintptr_t)frames[depth - 1] > 1) /* Thumb */
         depth--;
     REQUIRE(depth > 0);
     REQUIRE(raise(SIGUSR2) == 0 && handled == 2);
@@ -252,19 +252,27 @@ static void blocked_by_number(void)
     SPIN_MICROSECONDS(20000);
 }
 
-static void *sleep_for_ever(void *unused)
+static void set_flag(void *flag)
 {
+    *(bool *)flag = true;
+}
+
+static void *sleep_for_ever(void *has_cleaned_up)
+{
+    pthread_cleanup_push(set_flag, has_cleaned_up);
     for (;;)
         pause();
-    return unused;
+    pthread_cleanup_pop(false);
+    return NULL;
 }
 
 static void cancel_a_thread(void)
 {
     pthread_t thread;
-    REQUIRE(pthread_create(&thread, NULL, sleep_for_ever, NULL) == 0);
+    bool has_cleaned_up = false;
+    REQUIRE(pthread_create(&thread, NULL, sleep_for_ever, &has_cleaned_up) == 0);
     sleep_milliseconds(5);
-    REQUIRE(pthread_cancel(thread) == 0 && pthread_join(thread, NULL) == 0);
+    REQUIRE(pthread_cancel(thread) == 0 && pthread_join(thread, NULL) == 0 && has_cleaned_up);
 }
 
 SEPARATE static void change_everything(void)
