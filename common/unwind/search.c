@@ -171,7 +171,7 @@ static bool try_half_made_record(struct search *search)
            try_slot_if(search, search->sp + machine->word_size, follows_call);
 }
 
-static bool try_link_if(struct search *search, bool (*is_good)(struct candidate))
+static bool try_link(struct search *search)
 {
     const struct bt_machine *machine = search->machine;
     struct bt_stack_walk walk = *search->walk;
@@ -182,7 +182,7 @@ static bool try_link_if(struct search *search, bool (*is_good)(struct candidate)
         bare_rule(machine, bt_value_sum(machine->sp, 0), bt_value_sum(machine->link, 0));
     for (size_t i = 1; i < machine->kept_count; i++)
         rule.kept[i] = bt_value_sum(machine->kept[i], 0);
-    return is_good(link) && bt_walk_step(search->unwinder, &walk, &rule) == BT_STEP_DONE &&
+    return is_conceivable(link) && bt_walk_step(search->unwinder, &walk, &rule) == BT_STEP_DONE &&
            try_out(search, &walk, link.fit != BT_FIT_ADJACENT);
 }
 
@@ -190,7 +190,7 @@ static bool try_link_if(struct search *search, bool (*is_good)(struct candidate)
 static bool try_frameless(struct search *search)
 {
     if (search->machine->link != BT_NO_REGISTER)
-        return try_link_if(search, is_conceivable);
+        return try_link(search);
     return try_slot_if(search, search->sp, is_likely) || try_half_made_record(search);
 }
 
@@ -243,7 +243,7 @@ static bool try_without_records(struct search *search, const struct bt_rule *rul
         bt_walk_checked_step(search->unwinder, &walk, rule) == BT_STEP_DONE &&
         try_out(search, &walk, true))
         return true;
-    return (!search->rule && try_link_if(search, is_conceivable)) || try_scanning(search);
+    return (!search->rule && try_link(search)) || try_scanning(search);
 }
 
 /* The frame pointer may be an outer function's, which would skip frames unseen. It is followed at
@@ -294,6 +294,12 @@ bool bt_search(struct bt_unwinder *unwinder, struct bt_stack_walk *walk, const s
         return true;
 
     bool may_guess = walk->guesses < MOST_NESTED_GUESSES;
+    /* An interpreter's loop may be on the stack more often than guesses can be nested. */
+    if (!may_guess && rule->basis == BT_BASIS_GUESS &&
+        bt_walk_checked_step(unwinder, walk, rule) == BT_STEP_DONE) {
+        unwinder->frames[unwinder->count - 1].is_inferred = true;
+        return false;
+    }
     if (machine->has_no_records) {
         *end = may_guess && try_without_records(&search, rule) ? search.end : BT_UNWIND_LOST;
         return true;

@@ -113,6 +113,14 @@ SEPARATE static _Noreturn void never_returns(void)
             _exit(0);
 }
 
+/* Nor do these, more of them than the unwinder will try out one within another. */
+SEPARATE static _Noreturn void descend(int depth)
+{
+    if (depth)
+        descend(depth - 1);
+    never_returns();
+}
+
 static void coroutine(void)
 {
     raise(SIGPROF);
@@ -144,7 +152,7 @@ SEPARATE static void run(void)
     USE(strlen(text));
     raise(SIGUSR1);
     raise(SIGUSR2);
-    never_returns();
+    descend(10 * three);
 }
 
 int main(int argc, char **argv)

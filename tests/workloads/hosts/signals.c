@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <setjmp.h>
+#include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/time.h>
