@@ -18,8 +18,10 @@ static const uint8_t perf_registers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 1
 uint32_t bt_arm_word_at(struct bt_code_site *site, uint32_t address)
 {
     struct bt_cursor code = bt_code_site_read(site, address);
-    uint32_t first = bt_cursor_u16(&code);
-    return first | (uint32_t)bt_cursor_u16(&code) << 16;
+    const uint8_t *bytes = code.bytes;
+    if (code.size < 4)
+        return bt_cursor_u16(&code);
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
 /* mov r7, #number; svc 0 */

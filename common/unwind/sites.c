@@ -17,6 +17,7 @@ void bt_sites_deinit(struct bt_sites *sites)
     bt_array_deinit(&sites->rules);
     bt_map_deinit(&sites->rule_by_place);
     bt_map_deinit(&sites->call_by_place);
+    bt_code_pages_deinit(&sites->pages);
 }
 
 void bt_sites_trim(struct bt_sites *sites)
@@ -44,8 +45,14 @@ static bool is_readable(const struct bt_machine *machine, const struct bt_image 
 static struct bt_cursor read_code(struct bt_sites *sites, struct bt_image *image, uint64_t offset,
                                   uint8_t *room, size_t size)
 {
-    if (bt_image_read(image, offset, room, &size))
-        return bt_cursor_over(room, size);
+    struct bt_cursor kept;
+    if (image->machine != EM_ARM || size > BT_CODE_LOOKAHEAD) {
+        if (bt_image_read(image, offset, room, &size))
+            return bt_cursor_over(room, size);
+    } else if (bt_code_pages_read(&sites->pages, image, offset, &kept)) {
+        size = BT_MIN(size, kept.size);
+        return bt_cursor_over(memcpy(room, kept.bytes, size), size);
+    }
     sites->slow = image;
     return bt_cursor_over(room, 0);
 }
@@ -107,6 +114,7 @@ static enum bt_call_kind find_call(struct bt_sites *sites, const struct bt_machi
 static struct bt_rule derive_rule(struct bt_sites *sites, const struct bt_machine *machine,
                                   const struct bt_frame *frame, struct bt_code_site site)
 {
+    site.pages = &sites->pages;
     site.image = frame->image;
     site.is_thumb = frame->is_thumb;
     site.exception_index = bt_frame_tables_exception_index(bt_image_frame_tables(site.image));
@@ -141,7 +149,8 @@ static struct bt_rule find_rule(struct bt_sites *sites, const struct bt_machine 
                     find_call(sites, machine, frame, &target) == BT_CALL_NONE;
     bool has_row = (rule.kind == BT_RULE_CALL && !is_first) || rule.kind == BT_RULE_ENTRY;
     struct bt_rule derived = {0};
-    if (machine->derive_rule)
+    /* Start-up code has no prologue, and the search for one would be long. */
+    if (machine->derive_rule && !(is_caller && !has_row && is_start_up_code(image, address)))
         derived = derive_rule(sites, machine, frame,
                               (struct bt_code_site){.address = address,
                                                     .is_caller = is_caller,
@@ -152,7 +161,8 @@ static struct bt_rule find_rule(struct bt_sites *sites, const struct bt_machine 
 
     /* Some tables for a signal's return are missing, and some skip the interrupted function. */
     uint8_t room[LONGEST_FUNCTION];
-    struct bt_cursor code = read_code(sites, image, frame->offset + is_caller, room, sizeof room);
+    struct bt_cursor code = read_code(sites, image, frame->offset + is_caller, room,
+                                      machine->guess_frame_size ? sizeof room : BT_CODE_LOOKAHEAD);
     if (machine->rule_for_signal_return(code, &rule) || rule.kind == BT_RULE_SIGNAL)
         return rule;
     if ((!derived.kind || derived.basis == BT_BASIS_GUESS) && is_start_up_code(image, address))

@@ -17,6 +17,7 @@ struct bt_sites {
     BT_ARRAY(struct bt_rule) rules;
     struct bt_map rule_by_place; /* index plus one */
     struct bt_map call_by_place; /* the kind, and above it the target */
+    struct bt_code_pages pages;  /* of 32-bit ARM code, of which far more is read */
     /* Set to an image whose file is too slow to answer for now. Answers then mean nothing, and are
      * not kept, until the caller clears it. */
     const struct bt_image *slow;

@@ -8,7 +8,7 @@ from guest import ALLOW_PERF
 from reading import assert_split, fetch_newest, is_whole
 
 QUERY = ("create table t(a, b); with recursive c(x) as (select 1 union all select x + 1 from c "
-         "where x < 120000) insert into t select x * x % 1007, printf('%d-%f', x, x) from c; "
+         "where x < 40000) insert into t select x * x % 1007, printf('%d-%f', x, x) from c; "
          "create index i on t(b, a); select count(*), max(hex(b)) from t group by a % 2")
 
 
@@ -39,6 +39,9 @@ def test_an_armhf_target_gives_whole_stacks(boot, machine, sampler):
     stepping = sum(count for stack, count in stacks if "sqlite3_step" in stack[3:])
     print(f"sqlite3: {whole:.0f} of {samples:.0f} whole, {stepping:.0f} in sqlite3_step")
     assert whole >= 0.95 * samples > 100
+    # The monitor shares the one core, and has kept up.
+    functions, total = machine.functions(capture)
+    assert functions["sqlite3_step"]["total"] > 0.8 * total
     assert stepping >= 0.9 * samples
 
 
