@@ -2,7 +2,7 @@ datadir = get_option('datadir')
 
 install_man('man/backtrail-monitor.1', 'man/backtrail-settings.5')
 # An x86-64 machine can start an i386 program, but lacks its libraries.
-if not meson.is_cross_build()
+if not meson.is_cross_build() or meson.get_external_property('has_emulator', false)
   custom_target('backtrail.1', output: 'backtrail.1', command: [backtrail, 'manual'], capture: true,
     install: true, install_dir: get_option('mandir') / 'man1')
 endif
