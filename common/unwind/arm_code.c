@@ -38,6 +38,7 @@ struct exploration {
     struct bt_map visited; /* a bit for each halfword, by the address of every 64th */
     unsigned steps_left;
     struct bt_rule rule;
+    bool has_met_prologue; /* before any call */
     /* From a prologue: */
     uint32_t goal;
     bool has_passed_goal;
@@ -237,6 +238,8 @@ static bool execute(struct exploration *exploration, struct path *path, struct b
         load(path, effect);
         return !(effect.list >> PC) || leave(exploration, path, effect);
     case BT_ARM_STORE:
+        exploration->has_met_prologue |= effect.from == SP && effect.amount &&
+                                         effect.list >> LR & 1 && values[LR].kind == BT_VALUE_SUM;
         return store(path, effect);
     case BT_ARM_CALL:
         return call(exploration, path);
@@ -347,7 +350,13 @@ struct bt_rule bt_arm_rule_by_epilogue(struct bt_code_site *site, uint32_t addre
 {
     struct exploration exploration = {site, .steps_left = BT_MIN(most_steps, MOST_STEPS)};
     explore(&exploration, address, site->is_caller);
-    return exploration.rule;
+    if (exploration.rule.kind || !exploration.has_met_prologue || most_steps < MOST_STEPS)
+        return exploration.rule;
+    /* The function never returns, but has only just begun. */
+    struct path entry = {0};
+    for (unsigned number = 0; number < PC; number++)
+        entry.values[number] = bt_value_sum(number, 0);
+    return rule_back_to_entry(&entry);
 }
 
 /* ---- Prologues ---- */

@@ -116,9 +116,10 @@ SEPARATE static _Noreturn void never_returns(void)
 /* Nor do these, more of them than the unwinder will try out one within another. */
 SEPARATE static _Noreturn void descend(int depth)
 {
-    if (depth)
-        descend(depth - 1);
-    never_returns();
+    if (!depth)
+        never_returns();
+    USE(depth); /* keeps a branch from leading to this call's return address */
+    descend(depth - 1);
 }
 
 static void coroutine(void)
