@@ -48,8 +48,8 @@ static struct bt_symbols *seek_binary(struct annotator *annotator)
     return annotator->symbols;
 }
 
-static bool is_enough(const bt_excerpts *excerpts, const struct bt_code_site *sites, size_t count,
-                      bool needs_lines)
+static bool is_enough(const bt_excerpts *excerpts, const struct bt_annotated_site *sites,
+                      size_t count, bool needs_lines)
 {
     bool has_notes = false;
     bt_array_for_each(excerpt, excerpts) {
@@ -63,8 +63,8 @@ static bool is_enough(const bt_excerpts *excerpts, const struct bt_code_site *si
     return has_notes || !needs_lines;
 }
 
-static void find_code(struct annotator *annotator, const struct bt_code_site *sites, size_t count,
-                      bt_excerpts *excerpts)
+static void find_code(struct annotator *annotator, const struct bt_annotated_site *sites,
+                      size_t count, bt_excerpts *excerpts)
 {
     const struct bt_capture *capture = annotator->profile->capture;
     const struct bt_function *host = bt_function_row(capture, sites->host);
@@ -85,7 +85,7 @@ static void find_code(struct annotator *annotator, const struct bt_code_site *si
     annotator->has_read_binary = true;
 }
 
-static void list_host(struct annotator *annotator, struct bt_code_site *sites, size_t count)
+static void list_host(struct annotator *annotator, struct bt_annotated_site *sites, size_t count)
 {
     struct bt_annotation *annotation = annotator->annotation;
     BT_AUTO_EXCERPTS excerpts = {0};

@@ -66,7 +66,7 @@ static struct bt_source_place place_of(const struct bt_capture *capture, uint32_
                                     bt_string_at(capture, location->file), location->line};
 }
 
-static void take_site(const struct excerpt_listing *listing, struct bt_code_site *site,
+static void take_site(const struct excerpt_listing *listing, struct bt_annotated_site *site,
                       bool is_placed, struct bt_code_row *row)
 {
     site->is_shown = true;
@@ -99,7 +99,7 @@ static void name_call(struct excerpt_listing *listing, struct bt_code_row *row)
 
 void bt_list_excerpt(struct bt_annotation *annotation, const struct bt_capture *capture,
                      const struct bt_excerpt *excerpt, struct bt_decoder *decoder,
-                     struct bt_code_site *sites, size_t count)
+                     struct bt_annotated_site *sites, size_t count)
 {
     struct excerpt_listing listing = {annotation, capture, .excerpt = excerpt};
     const struct bt_source_place nowhere = {"", "", 0};

@@ -12,7 +12,7 @@ static inline const char *bt_annotation_keep(struct bt_annotation *annotation, c
 }
 
 /* The function's cost at one offset in one host. */
-struct bt_code_site {
+struct bt_annotated_site {
     uint64_t offset;
     uint32_t host;
     uint32_t own_location, inner_location;
@@ -24,7 +24,7 @@ struct bt_code_site {
     bool is_shown;
 };
 
-typedef BT_ARRAY(struct bt_code_site) bt_code_sites;
+typedef BT_ARRAY(struct bt_annotated_site) bt_code_sites;
 
 /* Fills `sites`, by host and then offset, and sets the annotation's sums. (sites.c) */
 void bt_code_sites_gather(struct bt_annotation *annotation, const struct bt_profile *profile,
@@ -34,7 +34,7 @@ void bt_code_sites_gather(struct bt_annotation *annotation, const struct bt_prof
  * sites these are. (listing.c) */
 void bt_list_excerpt(struct bt_annotation *annotation, const struct bt_capture *capture,
                      const struct bt_excerpt *excerpt, struct bt_decoder *decoder,
-                     struct bt_code_site *sites, size_t count);
+                     struct bt_annotated_site *sites, size_t count);
 
 /* For rows that are all instructions: finds the loops, and adds the headings. (flow.c) */
 void bt_annotation_add_flow(struct bt_annotation *annotation, const struct bt_profile *profile);

@@ -10,7 +10,7 @@ struct owned_path {
 
 static int compare_sites(const void *first, const void *second)
 {
-    const struct bt_code_site *a = first, *b = second;
+    const struct bt_annotated_site *a = first, *b = second;
     return a->host != b->host ? BT_COMPARE(a->host, b->host) : BT_COMPARE(a->offset, b->offset);
 }
 
@@ -19,14 +19,14 @@ static uint32_t site_for(bt_code_sites *sites, struct bt_map *places, uint32_t h
 {
     uint64_t key = bt_hash_combine(bt_hash_combine(1, host), offset);
     if (!bt_map_get(places, key)) {
-        bt_array_push(sites, (struct bt_code_site){offset, .host = host});
+        bt_array_push(sites, (struct bt_annotated_site){offset, .host = host});
         bt_map_put(places, key, sites->count);
     }
     return (uint32_t)bt_map_get(places, key);
 }
 
 /* The map holds a weight's bits, and has no room for 0. */
-static void count_callee(struct bt_code_site *site, struct bt_map *weights, uint64_t key,
+static void count_callee(struct bt_annotated_site *site, struct bt_map *weights, uint64_t key,
                          const struct bt_path *path)
 {
     double weight = bt_double_from_bits((int64_t)bt_map_get(weights, key)) + path->total;
@@ -59,7 +59,7 @@ void bt_code_sites_gather(struct bt_annotation *annotation, const struct bt_prof
             owned[i].site = site_for(sites, &places, owned[i].host, location->offset);
         if (!owned[i].site)
             continue;
-        struct bt_code_site *site = &sites->items[owned[i].site - 1];
+        struct bt_annotated_site *site = &sites->items[owned[i].site - 1];
         site->inner_location = path->location;
         site->self += path->self;
         site->samples += path->samples;

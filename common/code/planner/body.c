@@ -20,7 +20,7 @@ struct row {
     int64_t saved_link; /* from the CFA */
 };
 
-struct path {
+struct code_path {
     uint64_t address;
     struct bt_frame_state state;
 };
@@ -31,7 +31,7 @@ struct body_walk {
     struct bt_body *body;
     struct row row;
     struct bt_map sizes; /* of the instructions so far, by address */
-    BT_ARRAY(struct path) paths;
+    BT_ARRAY(struct code_path) paths;
     BT_ARRAY(struct bt_extent) parts; /* what is left of each to look through for other paths */
     struct bt_map has_part;
     BT_ARRAY(uint64_t) references;
@@ -84,7 +84,7 @@ enum bt_entry_kind bt_entry_kind_at(const struct bt_bodies *bodies, uint64_t add
                : BT_ENTRY_OTHER;
 }
 
-static void apply_row(struct body_walk *walk, struct path *path)
+static void apply_row(struct body_walk *walk, struct code_path *path)
 {
     const struct bt_planner_machine *machine = walk->bodies->machine;
     const struct row *row = &walk->row;
@@ -128,7 +128,7 @@ static bool is_function(const struct body_walk *walk, const struct bt_routine *r
 }
 
 /* For a jump, or for running on past the end of a routine. */
-static void go_to(struct body_walk *walk, struct path path)
+static void go_to(struct body_walk *walk, struct code_path path)
 {
     const struct bt_binary_code *binary = walk->bodies->binary;
     note_arrival(walk, path.address);
@@ -162,7 +162,7 @@ static bool take_flow(struct body_walk *walk, const struct bt_instruction *instr
         if (state->sp != 0 && state->sp != BT_UNKNOWN_OFFSET)
             walk->body->problem = "it returns with another stack pointer than it was called with";
     } else if (instruction->has_target && flow != BT_FLOW_CALL) {
-        go_to(walk, (struct path){instruction->target, *state});
+        go_to(walk, (struct code_path){instruction->target, *state});
     } else if (flow == BT_FLOW_JUMP && instruction->has_reference) {
         walk->body->has_return = true;
         leave_for_import(
@@ -176,7 +176,7 @@ static bool take_flow(struct body_walk *walk, const struct bt_instruction *instr
 }
 
 /* `is_reached` is false for code that no known path leads to. */
-static void follow_path(struct body_walk *walk, struct path path, bool is_reached)
+static void follow_path(struct body_walk *walk, struct code_path path, bool is_reached)
 {
     const struct bt_binary_code *binary = walk->bodies->binary;
     struct bt_extent around;
@@ -225,11 +225,11 @@ static void follow_all_paths(struct body_walk *walk)
             walk->parts.count--;
             continue;
         }
-        struct path path = {part->start,
-                            {.sp = BT_UNKNOWN_OFFSET,
-                             .fp = BT_UNKNOWN_OFFSET,
-                             .saved_link = BT_UNKNOWN_OFFSET,
-                             .copies = walk->copies}};
+        struct code_path path = {part->start,
+                                 {.sp = BT_UNKNOWN_OFFSET,
+                                  .fp = BT_UNKNOWN_OFFSET,
+                                  .saved_link = BT_UNKNOWN_OFFSET,
+                                  .copies = walk->copies}};
         apply_row(walk, &path);
         path.state.has_link = walk->row.is_described && walk->row.saved_link == BT_UNKNOWN_OFFSET;
         follow_path(walk, path, false);
@@ -284,7 +284,7 @@ const struct bt_body *bt_body_at(struct bt_bodies *bodies, uint64_t entry)
     add_part(&walk, bt_routine_at(bodies->binary, entry, NULL));
     bt_array_push(
         &walk.paths,
-        (struct path){
+        (struct code_path){
             entry, {.fp = BT_UNKNOWN_OFFSET, .saved_link = BT_UNKNOWN_OFFSET, .has_link = true}});
     follow_all_paths(&walk);
     if (body->has_indirect_jump && bodies->machine->alignment == 1)
