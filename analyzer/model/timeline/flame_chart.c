@@ -17,6 +17,7 @@ struct chart {
     uint32_t open_count;
     int64_t end;       /* of the last segment */
     int64_t preempted; /* since then */
+    int64_t waited;    /* since then, without a stack */
 };
 
 /* Returns how many rows the path has. `is_folded` says whether the first is part of the trunk. */
@@ -47,9 +48,11 @@ static void add_segment(struct chart *chart, struct segment segment, int64_t sla
 {
     int64_t gap = chart->open_count ? segment.start - chart->end : 0;
     int64_t preempted = BT_MAX(BT_MIN(chart->preempted, gap), 0);
-    if (gap - preempted > (preempted ? 3 * slack : slack))
+    int64_t waited = BT_MAX(BT_MIN(chart->waited, gap - preempted), 0), paused = preempted + waited;
+    if (gap - paused > (paused ? 3 * slack : slack) ||
+        waited / BT_LONGEST_BRIDGED_WAIT > chart->options->interval)
         chart->open_count = 0;
-    else if (!preempted && segment.samples)
+    else if (!paused && segment.samples)
         segment.start -= gap;
     segment.end = BT_MAX(segment.end, segment.start);
 
@@ -71,6 +74,7 @@ static void add_segment(struct chart *chart, struct segment segment, int64_t sla
         }
         struct bt_box *box = &chart->boxes->items[chart->open[level]];
         box->preempted += level < kept ? preempted : 0;
+        box->waited += level < kept ? waited : 0;
         box->end = segment.end;
         box->count += segment.samples;
         box->waited += segment.samples ? 0 : segment.end - segment.start;
@@ -78,7 +82,7 @@ static void add_segment(struct chart *chart, struct segment segment, int64_t sla
     }
     chart->open_count = depth;
     chart->end = segment.end;
-    chart->preempted = 0;
+    chart->preempted = chart->waited = 0;
 }
 
 /* The first span from `index` on in which the thread visibly did not run, or the count. */
@@ -99,7 +103,11 @@ static size_t pass_states(struct chart *chart, const bt_bundles *states, size_t 
     for (; index < states->count && states->items[index].end <= time; index++) {
         const struct bt_bundle *bundle = &states->items[index];
         chart->preempted += bt_bundle_time_in(bundle, BT_STATE_PREEMPTED);
-        if (bundle->chief.duration >= grain && bt_bundle_time_in(bundle, BT_STATE_BLOCKED))
+        if (bundle->chief.duration < grain || !bt_bundle_time_in(bundle, BT_STATE_BLOCKED))
+            continue;
+        if (!bundle->chief.stack)
+            chart->waited += bt_bundle_time_in(bundle, BT_STATE_BLOCKED);
+        else
             add_segment(chart, (struct segment){bundle->start, bundle->end, bundle->chief.stack, 0},
                         chart->options->interval);
     }

@@ -2,11 +2,15 @@
  *
  * A sample is taken to stand for half an interval on either side of it, but never for time in which
  * the thread is known not to have run. A wait whose stack is known has its exact edges. A function
- * that is on the stack both before and after a preemption keeps one box, which says so.
+ * that is on the stack both before and after a preemption keeps one box, which says so. So
+ * does one around brief waits without a stack.
  */
 #pragma once
 
 #include "analyzer/model/timeline/stacks.h"
+
+/* In sampling intervals. Longer waits without a stack may be the sleep between two frames. */
+#define BT_LONGEST_BRIDGED_WAIT 4
 
 /* A function on the stack, a zone, or many zones within a pixel. */
 struct bt_box {

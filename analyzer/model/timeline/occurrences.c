@@ -1,5 +1,6 @@
 #include "analyzer/model/timeline/occurrences.h"
 
+#include "analyzer/model/timeline/flame_chart.h"
 #include "common/base/paths.h"
 #include "common/capture/scan.h"
 
@@ -60,12 +61,13 @@ static void search_events(struct occurrence_search *search, uint32_t lane, uint3
     }
 }
 
-/* The next event that says what was on the stack, or that the thread was preempted. */
+/* The next event that says what was on the stack, or that the thread did not run. */
 static const struct bt_event *next_telling(struct bt_scan *scan, bool is_state)
 {
     const struct bt_event *event = NULL;
     while (scan->track && (event = bt_scan_next(scan)) && !event->stack &&
-           !(is_state && (event->state & BT_STATE_MASK) == BT_STATE_PREEMPTED))
+           !(is_state && ((event->state & BT_STATE_MASK) == BT_STATE_PREEMPTED ||
+                          (event->state & BT_STATE_MASK) == BT_STATE_BLOCKED)))
         continue;
     return event;
 }
@@ -79,6 +81,7 @@ static struct bt_scan scan_if_any(const struct occurrence_search *search, uint32
 struct open_run {
     struct bt_occurrence found; /* its stack is 0 while there is none */
     int64_t preempted;          /* since its last sample or wait */
+    int64_t waited;             /* since then, without a stack */
 };
 
 static void continue_run(struct occurrence_search *search, struct open_run *run,
@@ -86,12 +89,15 @@ static void continue_run(struct occurrence_search *search, struct open_run *run,
 {
     struct bt_occurrence *found = &run->found;
     if (!event->stack) {
-        run->preempted += event->duration;
+        bool is_blocked = (event->state & BT_STATE_MASK) == BT_STATE_BLOCKED;
+        *(is_blocked ? &run->waited : &run->preempted) += event->duration;
         return;
     }
     uint32_t match = search->outermost[event->stack];
-    if (found->stack && (!match || event->time - found->range.to - run->preempted >
-                                       2 * search->lanes->sampling_interval)) {
+    int64_t interval = search->lanes->sampling_interval;
+    if (found->stack &&
+        (!match || run->waited / BT_LONGEST_BRIDGED_WAIT > interval ||
+         event->time - found->range.to - run->preempted - run->waited > 2 * interval)) {
         add(search, *found);
         found->stack = 0;
     }
@@ -100,7 +106,7 @@ static void continue_run(struct occurrence_search *search, struct open_run *run,
         found->stack = match;
     }
     found->range.to = bt_event_end(event) + reach;
-    run->preempted = 0;
+    run->preempted = run->waited = 0;
 }
 
 static void search_stacks(struct occurrence_search *search, uint32_t index,

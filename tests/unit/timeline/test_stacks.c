@@ -159,6 +159,24 @@ UNIT_TEST(a_call_is_one_occurrence_across_preemptions_but_not_across_an_unknown_
     assert_found(&fixture, "parse", "parse 0.5-2.5;");
 }
 
+UNIT_TEST(a_brief_wait_without_a_stack_splits_neither_a_box_nor_an_occurrence)
+{
+    AUTO_FIXTURE fixture = begin();
+    add_state(fixture.capture, fixture.thread, BT_STATE_RUNNING, 0, 2.25, "");
+    add_state(fixture.capture, fixture.thread, BT_STATE_BLOCKED, 2.25, 3.5, "");
+    add_state(fixture.capture, fixture.thread, BT_STATE_RUNNING, 5.75, 1.5, "");
+    add_state(fixture.capture, fixture.thread, BT_STATE_BLOCKED, 7.25, 3, "");
+    add_state(fixture.capture, fixture.thread, BT_STATE_RUNNING, 10.25, 0.25, "");
+    add_state(fixture.capture, fixture.thread, BT_STATE_BLOCKED, 10.5, 3, "");
+    add_state(fixture.capture, fixture.thread, BT_STATE_RUNNING, 13.5, 1, "");
+    add_samples(fixture.capture, fixture.thread, 0.5, 2, "load");
+    add_samples(fixture.capture, fixture.thread, 5.5, 2, "load");
+    add_samples(fixture.capture, fixture.thread, 13.5, 1, "load");
+    finish(&fixture, NULL);
+    assert_chart(&fixture, 1, "load 0 0.5-7.25;load 0 13.5-14.5;");
+    assert_found(&fixture, "load", "load 0.5-7.5;load 13.5-14.5;");
+}
+
 static float strip_height(const struct fixture *fixture, const struct bt_strip *strip, double time)
 {
     struct bt_range whole = fixture->lanes->whole;
@@ -205,6 +223,7 @@ int main(void)
         cmocka_unit_test(boxes_and_search_know_only_the_frames_that_are_shown),
         cmocka_unit_test(
             a_call_is_one_occurrence_across_preemptions_but_not_across_an_unknown_wait),
+        cmocka_unit_test(a_brief_wait_without_a_stack_splits_neither_a_box_nor_an_occurrence),
         cmocka_unit_test(the_strip_keeps_one_long_frame_among_many),
         cmocka_unit_test(without_frames_the_strip_is_the_load),
     };
