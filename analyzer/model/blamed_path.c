@@ -44,10 +44,11 @@ struct bt_blamed_path bt_blamed_path_find(const struct bt_tree *tree, enum bt_di
 {
     BT_AUTO_FOLDING folding;
     bt_folding_init(&folding, profile->capture, &profile->selection);
-    struct bt_blamed_path path = {0};
-    if (direction == BT_TOP_DOWN)
-        path = (struct bt_blamed_path){node_of_stack(tree, &folding, place->function_stack),
-                                       node_of_stack(tree, &folding, place->hottest_stack)};
+    struct bt_blamed_path path = {.is_guilty = place->is_blamed};
+    if (direction == BT_TOP_DOWN) {
+        path.blamed = node_of_stack(tree, &folding, place->function_stack);
+        path.last = node_of_stack(tree, &folding, place->hottest_stack);
+    }
     if (!path.blamed)
         path.blamed = heaviest_node(tree, bt_blamed_function(&folding, place));
     if (!path.last)

@@ -8,7 +8,8 @@
 /* Two nodes, the second at or under the first. Both are 0 when there is nothing to show. */
 struct bt_blamed_path {
     uint32_t blamed;
-    uint32_t last; /* top-down, the hottest function; bottom-up, the blamed one again */
+    uint32_t last;  /* top-down, the hottest function; bottom-up, the blamed one again */
+    bool is_guilty; /* the place's `is_blamed` */
 };
 
 /* In a tree of that profile. Where the tree lacks the place's stack, as in another metric, this is

@@ -77,6 +77,7 @@ struct bt_hitch_place {
     uint32_t function_stack;
     uint32_t hottest_stack;
     struct bt_range range; /* the longest that the thread stayed there; else the whole hitch */
+    bool is_blamed;        /* false where the thread only happened to wait there */
 };
 
 struct bt_hitch {

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.views import wait_for_selection, wait_for_table, wait_for_timeline
+from harness.views import tab_stops, wait_for_selection, wait_for_table, wait_for_timeline
 from harness.window import Analyzer
 
 MS = 1_000_000
@@ -113,3 +113,19 @@ def test_the_window_compares_two_selections_as_diff_does(machine, display):
         app.find(name="after-side", text="game.xml, 20.00–20.44 s")
         check_against_diff("--from=0", "--to=10s", "--from=20s", "--to=30s")
         assert "could be chance" in app.find(name="headline").text
+        assert {"swap", "causes", "basis", "stacks", "changes"} <= tab_stops(app, "filter")
+
+        app.key("ctrl+w", "ctrl+w")
+        app.wait_for_capture("game.xml")
+        assert {"hitch-order", "hitch-list", "tracks", "search", "unit"} <= tab_stops(
+            app, "timeline")
+        app.fill("hitch-budget", "70")
+        app.key("alt+0")
+        app.find_text("is over the budget")
+        app.key("ctrl+shift+b")
+        app.wait(lambda screen: screen.first(name="frame-figures").texts()[-7:] == [
+            "one is no proof", "Budget", "70.0 ms", "70.0 ms", "Hitches", "none", "none"],
+                 "no hitches, by that budget")
+    for budget, finds_any in (("60ms", True), ("70ms", False)):
+        frames = machine.json("diff", game, game, "--longer-than", budget)["frames"]
+        assert bool(frames["hitches"]["before"]) == finds_any

@@ -76,6 +76,9 @@ def wait_for_sight(app, hitch, view, earlier):
     def in_sight(screen):
         texts = legible(screen.first(name=view))
         return texts != earlier and blamed(hitch) in dict(texts) and texts
+    if view == "timeline":
+        is_blamed = hitch["function"] or hitch["library_call"]
+        wait_for_timeline(app, "Blamed: " if is_blamed else "It was in: ")
     return app.wait(in_sight, f"{blamed(hitch)} of hitch {hitch['number']} in {view}")
 
 

@@ -133,7 +133,7 @@ void fuzz_add_exports(fuzz_seeds *seeds, const char *format)
 static void compare_frames(const struct bt_diff *diff, const struct bt_runs *sides)
 {
     BT_CLEANUP(bt_frame_diff_deinit) struct bt_frame_diff frames;
-    bt_frame_diff_init(&frames, diff, sides, NULL, &error);
+    bt_frame_diff_init(&frames, diff, sides, 0, NULL, &error);
     BT_CLEANUP(bt_diff_summary_deinit) struct bt_diff_summary summary;
     bt_diff_summary_init(&summary, diff, &frames, sides, bt_copy_text);
     if (frames.exists)

@@ -18,6 +18,9 @@ static const struct bt_option diff_options[] = {
      .value = "N",
      .help = "also compare this percentile of the frame times; repeatable"},
     {.name = "zone", .value = "NAME", .help = "of this zone's times instead; repeatable"},
+    {.name = "longer-than",
+     .value = "DURATION",
+     .help = "all frames that take longer are hitches, on both sides"},
     {.name = "before-thread", .value = "TID|NAME", .help = "as --thread, for BEFORE alone"},
     {.name = "after-thread", .value = "TID|NAME", .help = "as --thread, for AFTER alone"},
     {.name = "markdown", .help = "print a summary for a pull request"},
@@ -136,7 +139,9 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
                                        .has_limit = bt_option_given(call, "limit")};
     if (bt_option_given(call, "json") && bt_option_given(call, "markdown"))
         return bt_fail_usage(error, "give one of --json and --markdown");
+    int64_t budget = 0;
     if (!bt_read_limit(call, &comparison.limit, error) ||
+        !bt_option_duration(call, "longer-than", &budget, error) ||
         !bt_option_percent(call, "fail-above", &comparison.fail_above, error) ||
         !read_percentiles(call, &comparison, error) || !open_side(&before, call, 0, error) ||
         !open_side(&after, call, 1, error))
@@ -153,7 +158,7 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
     comparison.sides = sides;
     enum bt_basis basis = (enum bt_basis)bt_option_choice(call, "per", BT_BASIS_AUTO);
     if (!bt_diff_init(&comparison.diff, sides, basis, error) ||
-        !bt_frame_diff_init(&comparison.frames, &comparison.diff, sides,
+        !bt_frame_diff_init(&comparison.frames, &comparison.diff, sides, budget,
                             bt_terminal_progress("Finding hitches"), error))
         return false;
     bt_terminal_clear_progress();

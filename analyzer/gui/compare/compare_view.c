@@ -40,6 +40,7 @@ struct _BtCompareView {
     const struct bt_capture *first; /* of the side whose ids `metrics` holds */
     bt_ids metrics;                 /* those that both have */
     BtScope *stacks;                /* of one side, for the menu that folds those of both */
+    int64_t budget;
     struct bt_gui_job *job;
     struct compare_result result;
     struct bt_notation notation;
@@ -89,6 +90,18 @@ static GdkRGBA colour_of(void *owner, uint32_t index)
                              scale > 0 ? (float)fmin(fabs(difference) / scale, 1) : 0);
 }
 
+static struct bt_shown change_of(void *owner, uint32_t index)
+{
+    const BtCompareView *view = owner;
+    const struct bt_change_node *node = &view->result.diff.nodes.items[index];
+    double change = node->after - node->before;
+    struct bt_shown shown = {""};
+    if (change != 0)
+        g_snprintf(shown.text, sizeof shown.text, "%s%s", change > 0 ? "+" : "",
+                   bt_show_figure(&view->notation, BT_FIGURE_WEIGHT, change).text);
+    return shown;
+}
+
 static void add_comparison(const BtCompareView *view, double before, double after, GString *text)
 {
     g_string_append_printf(text, "%s → %s",
@@ -124,6 +137,7 @@ struct comparing {
     BtCompareView *view;
     struct bt_compare_side sides[BT_SIDES];
     enum bt_basis basis;
+    int64_t budget;
     struct compare_result result;
 };
 
@@ -138,7 +152,7 @@ static bool compare(void *data, const struct bt_progress *progress, struct bt_er
     if (!bt_profile_init(&before, first->open->capture, &first->selection, progress, error) ||
         !bt_profile_init(&after, second->open->capture, &second->selection, progress, error) ||
         !bt_diff_init(&result->diff, sides, job->basis, error) ||
-        !bt_frame_diff_init(&result->frames, &result->diff, sides, progress, error))
+        !bt_frame_diff_init(&result->frames, &result->diff, sides, job->budget, progress, error))
         return false;
     bt_diff_summary_init(&result->summary, &result->diff, &result->frames, sides, bt_copy_text);
     return true;
@@ -228,6 +242,7 @@ static void start_comparing(BtCompareView *view)
         .work = compare, .finish = take_diff, .destroy = destroy_comparing};
     struct comparing *job = bt_new(struct comparing);
     job->view = view;
+    job->budget = view->budget;
     job->basis = gtk_drop_down_get_selected(GTK_DROP_DOWN(view->basis));
     guint choice = gtk_drop_down_get_selected(GTK_DROP_DOWN(view->metric));
     for (size_t side = 0; side < BT_SIDES; side++) {
@@ -322,14 +337,16 @@ static GtkWidget *new_results(BtCompareView *view)
     };
     view->table = bt_table_view_new(&table, view);
     view->graph = bt_flame_graph_new(&graph, view);
+    bt_flame_graph_add_figures(view->graph, change_of);
     return bt_split_new(view->table, view->graph);
 }
 
-GtkWidget *bt_compare_view_new(const struct bt_compare_side *sides)
+GtkWidget *bt_compare_view_new(const struct bt_compare_side *sides, int64_t budget)
 {
     BtCompareView *view = g_object_new(BT_TYPE_COMPARE_VIEW, NULL);
     for (size_t side = 0; side < BT_SIDES; side++)
         bt_compare_side_copy(&view->sides[side], &sides[side]);
+    view->budget = budget;
     view->stacks = bt_scope_new(sides[BT_AFTER].open);
     bt_selection_copy_folding(&view->stacks->selection, &sides[BT_AFTER].selection);
     bt_scope_hide_inlined(view->stacks, sides[BT_AFTER].selection.folds_inlined);
@@ -387,8 +404,11 @@ static void bt_compare_view_class_init(BtCompareViewClass *class)
     G_OBJECT_CLASS(class)->dispose = dispose;
     G_OBJECT_CLASS(class)->finalize = finalize;
     widget_class->grab_focus = grab_focus;
+    widget_class->focus = bt_move_focus_in_child;
     gtk_widget_class_set_layout_manager_type(widget_class, GTK_TYPE_BIN_LAYOUT);
     gtk_widget_class_add_binding(widget_class, GDK_KEY_l, GDK_CONTROL_MASK,
+                                 (GtkShortcutFunc)begin_filter, NULL);
+    gtk_widget_class_add_binding(widget_class, GDK_KEY_f, GDK_CONTROL_MASK,
                                  (GtkShortcutFunc)begin_filter, NULL);
 }
 

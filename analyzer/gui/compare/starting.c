@@ -8,6 +8,17 @@
 
 #include <inttypes.h>
 
+/* That of a tab which shows the side's capture, or 0. */
+static int64_t budget_of(const struct bt_workspace *workspace, const struct bt_compare_side *side)
+{
+    for (int i = 0; i < gtk_notebook_get_n_pages(workspace->tabs); i++) {
+        GtkWidget *page = gtk_notebook_get_nth_page(workspace->tabs, i);
+        if (bt_tab_item(page) && bt_tab_item(page)->open == side->open)
+            return bt_capture_view_budget(BT_CAPTURE_VIEW(page));
+    }
+    return 0;
+}
+
 void bt_compare_open(struct bt_workspace *workspace, const struct bt_compare_side *sides)
 {
     const struct bt_compare_side *before = &sides[BT_BEFORE], *after = &sides[BT_AFTER];
@@ -18,7 +29,9 @@ void bt_compare_open(struct bt_workspace *workspace, const struct bt_compare_sid
             ? g_strdup_printf("%s ↔ %s", *before->what ? before->what : "all",
                               *after->what ? after->what : "all")
             : g_strdup_printf("%s ↔ %s", before->open->name, after->open->name);
-    bt_workspace_add_tab(workspace, bt_compare_view_new(sides), title, NULL);
+    int64_t budget = budget_of(workspace, after);
+    budget = budget ? budget : budget_of(workspace, before);
+    bt_workspace_add_tab(workspace, bt_compare_view_new(sides, budget), title, NULL);
 }
 
 /* ---- Two selections. ---- */

@@ -54,7 +54,7 @@ void bt_shortcuts_dialog_show(GtkWindow *parent, const struct bt_view_shortcut *
     static const struct bt_dialog_type type = {.title = "Keyboard Shortcuts",
                                                .size = sizeof(struct bt_dialog)};
     struct bt_dialog *dialog = bt_dialog_create(parent, &type);
-    GtkWidget *page = g_object_new(GTK_TYPE_BOX, "spacing", 36, NULL);
+    GtkWidget *page = g_object_new(GTK_TYPE_BOX, "spacing", 36, "margin-end", 30, NULL);
     struct shortcut_column columns[COLUMNS];
     for (int i = 0; i < COLUMNS; i++) {
         columns[i] = (struct shortcut_column){

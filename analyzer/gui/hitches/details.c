@@ -54,7 +54,7 @@ static void explain_one(BtHitchesPanel *panel)
     g_autofree char *words = g_strconcat(hitch->explanation.words, hitch->explanation.quote, NULL);
     g_autoptr(GString) aside = g_string_new(NULL);
     if (panel->reason)
-        g_string_printf(aside, "%s Esc shows the whole capture.", panel->reason);
+        g_string_printf(aside, "%s Esc selects the whole capture.", panel->reason);
     else if (hitch->episode)
         g_string_printf(aside, "One episode: %s.",
                         panel->list.hitches.episodes.items[hitch->episode - 1].title);

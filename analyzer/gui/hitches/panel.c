@@ -61,6 +61,13 @@ static void on_budget_entered(BtHitchesPanel *panel)
     bt_hitches_panel_find(panel, BT_FIND_FOR_BUDGET);
 }
 
+/* A budget that is in sight must be the one in force. */
+static void on_budget_left(BtHitchesPanel *panel)
+{
+    if (gtk_widget_get_mapped(panel->budget_entry))
+        on_budget_entered(panel);
+}
+
 static GtkWidget *new_heading(BtHitchesPanel *panel)
 {
     GtkWidget *bar = bt_bar_new();
@@ -103,6 +110,8 @@ static GtkWidget *new_options(BtHitchesPanel *panel)
         NULL);
     bt_pack_labelled(bar, "_Budget", panel->budget_entry);
     g_signal_connect_swapped(panel->budget_entry, "activate", G_CALLBACK(on_budget_entered), panel);
+    g_signal_connect_swapped(bt_control(panel->budget_entry, gtk_event_controller_focus_new()),
+                             "leave", G_CALLBACK(on_budget_left), panel);
     return bar;
 }
 
@@ -185,6 +194,7 @@ static void bt_hitches_panel_class_init(BtHitchesPanelClass *class)
 {
     G_OBJECT_CLASS(class)->dispose = dispose;
     GTK_WIDGET_CLASS(class)->grab_focus = grab_focus;
+    GTK_WIDGET_CLASS(class)->focus = bt_move_focus_in_child;
     gtk_widget_class_set_layout_manager_type(GTK_WIDGET_CLASS(class), GTK_TYPE_BIN_LAYOUT);
     gtk_widget_class_set_css_name(GTK_WIDGET_CLASS(class), "hitches");
     bt_hitch_menu_install(GTK_WIDGET_CLASS(class));

@@ -82,7 +82,8 @@ static void fill(void *owner, size_t row, size_t column, struct bt_cell *cell)
     else
         bt_cell_read_function(cell, shown, profile, cost, profile->total);
     if (shown == &bt_name_column && page->question->grouping == BT_BY_FUNCTION)
-        cell->is_bold = cell->is_blamed = is_blamed(page, cost->function);
+        cell->is_bold = is_blamed(page, cost->function);
+    cell->is_blamed = cell->is_bold && page->scope->revealed.is_blamed;
     if (shown == &bt_calls_column && !cost->has_calls)
         cell->tooltip = "Samples do not count calls. Zones, -finstrument-functions and -pg do.";
 }

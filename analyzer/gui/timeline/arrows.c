@@ -9,7 +9,7 @@
 
 static size_t count_arrows(const BtTimeline *timeline)
 {
-    return timeline->lanes && timeline->scope->is_visiting ? timeline->scope->chain.count : 0;
+    return timeline->lanes ? timeline->scope->chain.count : 0;
 }
 
 /* The chain's threads in order, from 0 up to the count of arrows. */

@@ -3,7 +3,7 @@
 #include "analyzer/gui/timeline/arrows.h"
 #include "analyzer/gui/timeline/flows.h"
 #include "analyzer/gui/timeline/header.h"
-#include "analyzer/gui/timeline/lanes/lane.h"
+#include "analyzer/gui/timeline/lanes/blame.h"
 
 #include <math.h>
 
@@ -17,6 +17,7 @@ struct scene {
     double width; /* of the canvas */
     double height;
     BT_ARRAY(struct bt_pixels) flags; /* what they cover of the ruler */
+    struct bt_name_tag tag;           /* in the canvas's heights */
 };
 
 static double tick_x(const struct scene *scene, int64_t tick)
@@ -52,9 +53,14 @@ static void draw_row(struct scene *scene, const struct bt_lane_row *row)
     draw_grid(scene, row->height);
     const struct bt_lane *lane = &timeline->lanes->lanes.items[row->lane];
     const struct bt_lane_picture *picture = bt_timeline_picture_of(timeline, row->lane);
+    struct bt_stroke stroke = {timeline, pen,     timeline->scope->capture, lane,
+                               row,      picture, timeline->rows.line,      {0}};
     if (picture)
-        bt_lane_type_of(lane)->draw(&(struct bt_stroke){timeline, pen, timeline->scope->capture,
-                                                        lane, row, picture, timeline->rows.line});
+        bt_lane_type_of(lane)->draw(&stroke);
+    stroke.tag.y += y;
+    if (stroke.tag.name && (bt_timeline_row_is_pinned(timeline, row) ||
+                            stroke.tag.y >= timeline->ruler_height + timeline->rows.pinned_height))
+        scene->tag = stroke.tag;
     uint32_t thread = lane->thread;
     /* The cause of a hitch is often on another thread, so a visit leaves those in view. */
     if (thread && timeline->scope->selection.threads.count && !timeline->scope->is_visiting &&
@@ -261,6 +267,7 @@ void bt_timeline_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, 
                           bt_viewport_ruler(&timeline->viewport),
                           width,
                           height,
+                          {0},
                           {0}};
     bt_pen_fill(&scene.pen, bt_colour(BT_COLOUR_BACKGROUND), 0, 0, width, height);
     bt_pen_fill(&scene.pen, bt_colour(BT_COLOUR_HEADER), 0, 0, timeline->header_width, height);
@@ -272,6 +279,8 @@ void bt_timeline_draw(GtkDrawingArea *area, cairo_t *cr, int width, int height, 
     draw_notices(&scene);
     bt_timeline_draw_flows(timeline, &scene.pen, height);
     bt_timeline_draw_arrows(timeline, &scene.pen, height);
+    if (scene.tag.name)
+        bt_draw_name_tag(timeline, &scene.pen, scene.tag);
     label_ticks(&scene);
     cairo_restore(cr);
     draw_drop(&scene);

@@ -58,7 +58,7 @@ static void describe(BtTimeline *timeline)
     uint32_t blamed = timeline->scope->revealed.function_stack;
     if (timeline->stacks[blamed].level)
         g_string_append_printf(
-            text, " Blamed: %s.",
+            text, " %s: %s.", timeline->scope->revealed.is_blamed ? "Blamed" : "It was in",
             bt_function_name(timeline->scope->capture, timeline->stacks[blamed].function));
     bt_timeline_describe_flows(timeline, text);
     bt_timeline_describe_arrows(timeline, text);

@@ -191,6 +191,11 @@ enum bt_grouping bt_capture_view_grouping(BtCaptureView *view)
     return view->parts.scope->grouping;
 }
 
+int64_t bt_capture_view_budget(BtCaptureView *view)
+{
+    return view->parts.scope->budget;
+}
+
 void bt_capture_view_want_frame_at(BtCaptureView *view, int64_t time)
 {
     bt_scope_want_frame_at(view->parts.scope, time);
@@ -245,6 +250,7 @@ static void bt_capture_view_class_init(BtCaptureViewClass *class)
     widget_class->measure = measure;
     widget_class->size_allocate = size_allocate;
     widget_class->grab_focus = grab_focus;
+    widget_class->focus = bt_move_focus_in_child;
     gtk_widget_class_set_css_name(widget_class, "captureview");
 }
 

@@ -15,6 +15,8 @@ GtkWidget *bt_capture_view_new(struct bt_open_capture *open);
 /* What the views are about now. */
 const struct bt_selection *bt_capture_view_selection(BtCaptureView *view);
 enum bt_grouping bt_capture_view_grouping(BtCaptureView *view);
+/* Of frames or busy stretches, from the hitches panel; 0 for none. */
+int64_t bt_capture_view_budget(BtCaptureView *view);
 
 /* Chooses the hitch or the frame that holds that time, on the events' clock. */
 void bt_capture_view_want_frame_at(BtCaptureView *view, int64_t time);

@@ -49,11 +49,13 @@ static void describe_selection(struct selection_bar *bar)
     } else if (!info->untimed) {
         g_string_assign(details, bt_show_duration((double)(info->end - info->start)).text);
     }
-    if (threads->count == 1) {
-        BT_AUTO_FREE char *title = bt_thread_title(scope->capture, threads->items[0]);
-        g_string_append_printf(details, ", on %s", title);
-    } else if (threads->count) {
-        g_string_append_printf(details, ", on %zu threads", threads->count);
+    /* The threads come first, since a narrow bar loses its end. */
+    if (threads->count) {
+        BT_AUTO_FREE char *title = threads->count == 1
+                                       ? bt_thread_title(scope->capture, threads->items[0])
+                                       : bt_format("%zu threads", threads->count);
+        g_autofree char *start = g_strdup_printf("on %s%s", title, details->len ? ", " : "");
+        g_string_prepend(details, start);
     } else if (!info->untimed && !bt_scope_has_range(scope)) {
         g_string_append(details, ". Drag on the timeline to select a range.");
     }
@@ -61,6 +63,7 @@ static void describe_selection(struct selection_bar *bar)
         g_string_append(length, ", less a typical one");
     bt_label_show(bar->length, length->str);
     bt_label_show(bar->details, details->str);
+    bt_tooltip_set(bar->details, details->str);
     gtk_widget_set_visible(bar->clear, bt_scope_has_range(scope) || threads->count);
 }
 

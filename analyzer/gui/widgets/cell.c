@@ -40,7 +40,10 @@ struct bt_shown bt_show_figure(const struct bt_notation *notation, enum bt_figur
         return shown;
     }
     if (figure == BT_FIGURE_PERCENT || (figure == BT_FIGURE_WEIGHT && notation->is_percent)) {
-        g_snprintf(shown.text, sizeof shown.text, "%s%%", bt_show_fixed(number, 1).text);
+        struct bt_shown digits = number < 1000
+                                     ? bt_show_fixed(number, 1)
+                                     : bt_show_figure(notation, BT_FIGURE_COUNT, round(number));
+        g_snprintf(shown.text, sizeof shown.text, "%s%%", digits.text);
         return shown;
     }
     if (figure == BT_FIGURE_RATIO || figure == BT_FIGURE_RATE)

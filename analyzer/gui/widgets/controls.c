@@ -81,6 +81,11 @@ bool bt_release_focus(GtkWidget *widget)
     return true;
 }
 
+gboolean bt_move_focus_in_child(GtkWidget *widget, GtkDirectionType direction)
+{
+    return gtk_widget_child_focus(gtk_widget_get_first_child(widget), direction);
+}
+
 void bt_unparent_children(GtkWidget *widget)
 {
     for (GtkWidget *child; (child = gtk_widget_get_first_child(widget));)

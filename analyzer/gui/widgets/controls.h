@@ -34,5 +34,9 @@ gpointer bt_control(GtkWidget *widget, gpointer controller);
  * goes on sending keys to a focused widget that is removed, where they are lost. */
 bool bt_release_focus(GtkWidget *widget);
 
+/* The `focus` of a widget with one child and a `grab_focus` of its own. GTK's would go to where
+ * that leads, so that Tab never came to the controls before it. */
+gboolean bt_move_focus_in_child(GtkWidget *widget, GtkDirectionType direction);
+
 /* For a `dispose`. */
 void bt_unparent_children(GtkWidget *widget);

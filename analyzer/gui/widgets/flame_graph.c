@@ -349,6 +349,7 @@ static void bt_flame_graph_class_init(BtFlameGraphClass *class)
 {
     G_OBJECT_CLASS(class)->dispose = dispose;
     GTK_WIDGET_CLASS(class)->grab_focus = grab_focus;
+    GTK_WIDGET_CLASS(class)->focus = bt_move_focus_in_child;
     gtk_widget_class_set_layout_manager_type(GTK_WIDGET_CLASS(class), GTK_TYPE_BIN_LAYOUT);
     gtk_widget_class_set_css_name(GTK_WIDGET_CLASS(class), "flamegraph");
     gtk_widget_class_install_action(GTK_WIDGET_CLASS(class), "flame.want", "u", want);

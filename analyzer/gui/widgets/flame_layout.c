@@ -109,7 +109,7 @@ static GdkRGBA colour_of(BtFlameGraph *graph, uint32_t node, const struct bt_fol
         return bt_colour(BT_COLOUR_MATCH);
     if (fold)
         return bt_colour(BT_COLOUR_HEADER);
-    if (node && node == graph->trunks.source.path.blamed)
+    if (node && node == graph->trunks.source.path.blamed && graph->trunks.source.path.is_guilty)
         return bt_colour(BT_COLOUR_BLAMED);
     return graph->type->colour_of(graph->owner, node);
 }

@@ -44,7 +44,7 @@ void bt_table_fill_cell(GtkWidget *widget, guint position, size_t column, struct
     if (fold)
         return;
     cell->is_bold = bt_blamed_path_has(order->path, row, order->nodes[row].end);
-    cell->is_blamed = row == order->path.blamed;
+    cell->is_blamed = row == order->path.blamed && order->path.is_guilty;
     if (order->nodes[row].end > row + 1)
         cell->branch = order->expanded.items[row] ? BT_EXPANDED : BT_COLLAPSED;
 }

@@ -186,7 +186,7 @@ static bool would_count_on_both_sides(const struct bt_frame_diff *frames, size_t
 {
     const struct bt_change *median = &frames->median.change;
     double slower = side ? median->before - median->after : median->after - median->before;
-    return frames->is_busy || slower <= 0 ||
+    return frames->is_busy || frames->budget || slower <= 0 ||
            (double)hitch->duration >= BT_SLOWER_BY * ((double)hitch->typical + slower);
 }
 
@@ -264,10 +264,10 @@ static bool compare_hitches(struct bt_framer *framer)
 }
 
 bool bt_frame_diff_init(struct bt_frame_diff *frames, const struct bt_diff *diff,
-                        const struct bt_runs *sides, const struct bt_progress *progress,
-                        struct bt_error *error)
+                        const struct bt_runs *sides, int64_t budget,
+                        const struct bt_progress *progress, struct bt_error *error)
 {
-    *frames = (struct bt_frame_diff){0};
+    *frames = (struct bt_frame_diff){.budget = budget};
     if (sides[0].instances)
         return true;
     BT_CLEANUP(forget_runs)
@@ -288,6 +288,7 @@ bool bt_frame_diff_init(struct bt_frame_diff *frames, const struct bt_diff *diff
     bt_framer_survey(&framer);
     measure(&framer);
     bt_framer_note_omissions(&framer);
+    framer.options.longer_than = budget;
     return compare_hitches(&framer);
 }
 

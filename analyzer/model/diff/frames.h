@@ -32,6 +32,7 @@ struct bt_frame_figure {
 struct bt_frame_diff {
     bool exists; /* both sides have some; if not, only `notes` is set */
     bool is_busy;
+    int64_t budget;    /* what made the hitches; 0 when their neighbours did */
     bool load_differs; /* one side was preempted far more */
     struct bt_frame_side sides[2];
     struct bt_frame_figure median;
@@ -42,11 +43,11 @@ struct bt_frame_diff {
     bt_texts notes;
 };
 
-/* `sides` are the diff's. Fails only when it is cancelled. Call bt_frame_diff_deinit after a
- * failure too. */
+/* `sides` are the diff's. Unless `budget` is 0, all that take longer are hitches. Fails only when
+ * it is cancelled. Call bt_frame_diff_deinit after a failure too. */
 bool bt_frame_diff_init(struct bt_frame_diff *frames, const struct bt_diff *diff,
-                        const struct bt_runs *sides, const struct bt_progress *progress,
-                        struct bt_error *error);
+                        const struct bt_runs *sides, int64_t budget,
+                        const struct bt_progress *progress, struct bt_error *error);
 void bt_frame_diff_deinit(struct bt_frame_diff *frames);
 
 /* The share of a side's time that these hitches cost. */

@@ -211,6 +211,12 @@ static void word_tables(struct bt_diff_summary *summary, const struct bt_frame_d
     bt_array_push(&summary->figures, word_figure("Median", &frames->median));
     bt_array_push(&summary->figures, word_figure("99th percentile", &frames->p99));
     bt_array_push(&summary->figures, word_figure("Worst", &frames->worst));
+    if (frames->budget)
+        bt_array_push(&summary->figures,
+                      (struct bt_summary_row){"Budget",
+                                              {bt_show_duration((double)frames->budget),
+                                               bt_show_duration((double)frames->budget)},
+                                              .doubt = ""});
     bt_array_push(&summary->figures, word_hitches(frames, &frames->hitches));
     if (frames->causes.count)
         bt_array_push(&summary->figures, loss);

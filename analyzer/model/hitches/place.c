@@ -100,7 +100,8 @@ struct bt_hitch_place bt_hitch_find_place(const struct bt_hitch *hitch,
     const struct bt_capture *capture = witnesses->capture;
     const struct bt_explanation *explanation = &hitch->explanation;
     const bt_texts *path = &explanation->path;
-    struct bt_hitch_place place = {hitch->thread, hitch->function, .range = bt_hitch_range(hitch)};
+    struct bt_hitch_place place = {hitch->thread, hitch->function, .range = bt_hitch_range(hitch),
+                                   .is_blamed = hitch->function || explanation->library_call};
     struct wanted_names wanted = {
         hitch->function,
         explanation->library_call ? explanation->library_call
@@ -122,9 +123,12 @@ struct bt_hitch_place bt_hitch_find_place(const struct bt_hitch *hitch,
         found = find_heaviest(capture, &wanted, is_wait ? &evidence.samples : &evidence.waits);
     if (found.function_stack)
         place = (struct bt_hitch_place){
-            hitch->thread, function_of(capture, found.function_stack), found.function_stack,
+            hitch->thread,
+            function_of(capture, found.function_stack),
+            found.function_stack,
             found.hottest_stack,
-            find_longest_stay(capture, &wanted, &evidence, found.function_path)};
+            find_longest_stay(capture, &wanted, &evidence, found.function_path),
+            place.is_blamed};
     bt_evidence_deinit(&evidence);
     return place;
 }

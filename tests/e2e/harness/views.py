@@ -42,6 +42,20 @@ def wait_for_names(app, name, names, column="Name"):
                           f"the rows {names}")
 
 
+def tab_stops(app, start):
+    """The names of all that has the keyboard while Tab goes round from the widget named `start`."""
+    def focus(screen):
+        return [(widget.name, widget.area()) for widget in screen.all(focused=True)]
+    app.find(name=start, focused=True)
+    stops = [focus(app.screen())]
+    while len(stops) < 2 or start not in dict(stops[-1]):
+        assert len(stops) < 50, f"Tab does not come back to {start}"
+        app.key("Tab")
+        stops.append(app.wait(lambda screen: focus(screen) != stops[-1] and focus(screen),
+                              f"Tab to leave {stops[-1]}"))
+    return {name for stop in stops for name, _ in stop}
+
+
 def scan_down(app, across, pattern):
     """Moves down the timeline until the card beside the pointer fits. Returns (point, text)."""
     timeline = wait_for_timeline(app)

@@ -68,7 +68,7 @@ static void conclude(struct compared *compared, const struct bt_runs *sides)
 {
     struct bt_error error;
     assert_true(bt_diff_init(&compared->diff, sides, BT_BASIS_AUTO, &error));
-    assert_true(bt_frame_diff_init(&compared->frames, &compared->diff, sides, NULL, &error));
+    assert_true(bt_frame_diff_init(&compared->frames, &compared->diff, sides, 0, NULL, &error));
     bt_diff_summary_init(&compared->summary, &compared->diff, &compared->frames, sides,
                          bt_copy_text);
 }

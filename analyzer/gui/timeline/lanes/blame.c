@@ -34,11 +34,11 @@ static bool is_on_path(const struct bt_stroke *stroke, const struct bt_box *box)
 }
 
 /* Points at the boxes from the side that has more room, so that it covers none of them. */
-static void draw_tag(struct bt_stroke *stroke, const char *name, double left, double right,
-                     double y)
+void bt_draw_name_tag(const BtTimeline *timeline, struct bt_pen *pen, struct bt_name_tag tag)
 {
-    struct bt_pen *pen = stroke->pen;
-    double whole = stroke->timeline->viewport.width, height = stroke->line - 1;
+    const char *name = tag.name;
+    double left = tag.left, right = tag.right, y = tag.y;
+    double whole = timeline->viewport.width, height = timeline->rows.line - 1;
     bt_pen_set_bold(pen, true);
     double width = fmin(bt_pen_text_width(pen, name) + 2 * TAG_INSET + 1, whole - 2 * TAG_POINT);
     bool is_right = whole - right >= fmin(width + TAG_POINT, left);
@@ -51,7 +51,7 @@ static void draw_tag(struct bt_stroke *stroke, const char *name, double left, do
     cairo_fill(pen->cr);
     /* A pen leaves out a text that has very little room. */
     bt_pen_text(pen, BT_COLOUR_BACKGROUND, name, x + TAG_INSET, y,
-                fmax(width - TAG_INSET, 2 * stroke->line), height);
+                fmax(width - TAG_INSET, 2 * timeline->rows.line), height);
     bt_pen_set_bold(pen, false);
 }
 
@@ -75,6 +75,6 @@ void bt_draw_blame(struct bt_stroke *stroke, bool is_named)
         right = fmax(right, extent.x + extent.width);
     }
     if (tagged && !is_named)
-        draw_tag(stroke, bt_function_name(stroke->capture, tagged->function), left, right,
-                 tagged->level * stroke->line);
+        stroke->tag = (struct bt_name_tag){bt_function_name(stroke->capture, tagged->function),
+                                           left, right, tagged->level * stroke->line};
 }

@@ -21,7 +21,7 @@ static GdkRGBA box_colour(const struct bt_stroke *stroke, const struct bt_box *b
     if (stroke->lane->kind == BT_LANE_ZONES)
         return bt_colour_steady(stroke->lane->is_gpu ? BT_COLOUR_GPU : BT_COLOUR_ZONE,
                                 stroke->capture, box->count == 1 ? box->function : 0);
-    if (bt_box_is_blamed(stroke, box))
+    if (bt_box_is_blamed(stroke, box) && timeline->scope->revealed.is_blamed)
         return bt_colour(BT_COLOUR_BLAMED);
     if (!box->count)
         return bt_colour(BT_COLOUR_BLOCKED);
@@ -77,12 +77,14 @@ static void draw_sample_lines(struct bt_stroke *stroke)
     }
 }
 
-/* Boxes reach across preemptions, in which nothing ran. */
-static void pale_preemptions(struct bt_stroke *stroke)
+/* Boxes reach across preemptions and brief waits without a stack, in which nothing ran. */
+static void pale_pauses(struct bt_stroke *stroke)
 {
     bt_array_for_each(bundle, &stroke->picture->events) {
         struct bt_pixels extent = bt_stroke_pixels(stroke, bundle);
-        if (bundle->count == 1 && bt_bundle_time_in(bundle, BT_STATE_PREEMPTED) && extent.width > 2)
+        bool is_pause = bt_bundle_time_in(bundle, BT_STATE_PREEMPTED) ||
+                        (bt_bundle_time_in(bundle, BT_STATE_BLOCKED) && !bundle->chief.stack);
+        if (bundle->count == 1 && is_pause && extent.width > 2)
             bt_pen_fill(stroke->pen, bt_colour_faded(BT_COLOUR_BACKGROUND, 0.45F), extent.x, 0,
                         extent.width, stroke->row->height);
     }
@@ -147,7 +149,7 @@ static void draw_boxes(struct bt_stroke *stroke)
             }
         }
         if (!labels)
-            pale_preemptions(stroke);
+            pale_pauses(stroke);
     }
     bt_draw_blame(stroke, has_named_blame);
 }

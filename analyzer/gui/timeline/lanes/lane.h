@@ -9,6 +9,14 @@
 /* How near, in pixels, the pointer has to come to something thin. */
 #define BT_PROBE_REACH 3
 
+/* A name to be put beside boxes, once all else is drawn. */
+struct bt_name_tag {
+    const char *name; /* NULL for none */
+    double left;      /* of the boxes */
+    double right;
+    double y;
+};
+
 /* The drawing of one lane. The pen's origin is the row's top, at the left edge of the viewport. */
 struct bt_stroke {
     const BtTimeline *timeline;
@@ -18,6 +26,7 @@ struct bt_stroke {
     const struct bt_lane_row *row;
     const struct bt_lane_picture *picture;
     double line;
+    struct bt_name_tag tag; /* set by the lane */
 };
 
 /* What lies under the pointer: for the hover card to describe, and for a click to select. */
