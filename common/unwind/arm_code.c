@@ -77,7 +77,7 @@ struct bt_rule bt_arm_rule_of(const bt_arm_values values, enum bt_rule_basis bas
         return (struct bt_rule){0};
     return (struct bt_rule){
         .kind = BT_RULE_CALL,
-        .basis = basis,
+        .basis = (uint8_t)basis,
         .cfa = cfa,
         .pc = from_cfa(pc, cfa),
         .sp = sp.kind == BT_VALUE_SUM ? bt_value_sum(BT_BASE_CFA, 0) : from_cfa(sp, cfa),

@@ -33,8 +33,8 @@ def test_a_stripped_programs_functions_are_told_apart_and_named_later(machine, w
     stripped = machine.home / "stripped"
     subprocess.run(["arm-linux-gnueabihf-strip", program, "-o", stripped], check=True)
     listing = subprocess.check_output(["arm-linux-gnueabihf-nm", "-S", program], text=True)
-    functions = {name: (int(address, 16), int(size, 16)) for address, size, name
-                 in re.findall(r"(\w+) (\w+) [tT] (leaf|with_\w+|recursive|run|main)$", listing, re.M)}
+    rows = re.findall(r"(\w+) (\w+) [tT] (leaf|with_\w+|recursive|run|main)$", listing, re.M)
+    functions = {name: (int(address, 16), int(size, 16)) for address, size, name in rows}
     file = perf.File()
     file.add_event(perf.IP | perf.TID)
     file.add_mapping(str(stripped), 0x100000, 0x100000, inode=stripped.stat().st_ino)
@@ -46,5 +46,6 @@ def test_a_stripped_programs_functions_are_told_apart_and_named_later(machine, w
     assert sorted(machine.stacks("perf.data")) == sorted(
         ([f"stripped+{address:#x}"], 2) for address, _ in functions.values())
 
-    machine.backtrail("symbolize", "perf.data", "--debug-folder", program.parent, "-o", "named.trail")
+    machine.backtrail("symbolize", "perf.data", "--debug-folder", program.parent,
+                      "-o", "named.trail")
     assert sorted(machine.stacks("named.trail")) == sorted(([name], 2) for name in functions)

@@ -1,5 +1,6 @@
 /* 32-bit ARM has no unwind tables to speak of, so all of a stripped binary's local functions have
- * to be told apart by their code. Thumb's are known by the calls of them, and by their prologues. */
+ * to be told apart by their code. Thumb's are known by the calls of them, and by their prologues.
+ */
 #include "common/base/cursor.h"
 #include "common/symbols/by_address.h"
 #include "common/symbols/elf/arm_effect.h"

@@ -139,7 +139,8 @@ void bt_symbol_table_add_dynamic(struct bt_symbol_table *table, Elf *elf,
     Elf_Data *names = read_at_address(elf, segments, bt_elf_dynamic_value(elf, DT_STRTAB),
                                       bt_elf_dynamic_value(elf, DT_STRSZ), ELF_T_BYTE);
     GElf_Ehdr file;
-    if (!start || !gelf_getehdr(elf, &file) || !names || !names->d_size || ((const char *)names->d_buf)[names->d_size - 1])
+    if (!start || !gelf_getehdr(elf, &file) || !names || !names->d_size ||
+        ((const char *)names->d_buf)[names->d_size - 1])
         return;
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)

@@ -278,7 +278,8 @@ void fake_perf_tick(const struct fake_thread *thread, int64_t duration)
         int64_t period = event->freq ? BT_MILLISECOND : (int64_t)event->sample_period;
         if (!period || thread->running % period >= duration)
             continue;
-        struct fake_record sample = {PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, .skipped = event->sample_stack_user};
+        struct fake_record sample = {PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+                                     .skipped = event->sample_stack_user};
         ADD_WORDS(&sample, id, thread->pc, pair(thread->pid, thread->tid), (uint64_t)fake.now);
         if (event->freq)
             ADD_WORDS(&sample, FAKE_EVENTS_A_MS);
