@@ -20,6 +20,15 @@ env A=1 /bin/echo /home/alice/plans/a.txt
 exec /bin/sleep 0.03
 """
 
+# Like make, it has an event loop with a long stretch, on which the window must not open.
+DRIVER = """
+import os, select, time
+pipes = [os.pipe()[0], os.pipe()[0]]
+for turn in range(20):
+    select.select(pipes, [], [], 0.002)
+    time.sleep(0.1 if turn == 10 else 0)
+"""
+
 
 def record_script(machine, *options):
     (machine.home / "job.sh").write_text(SCRIPT)
@@ -92,7 +101,9 @@ def test_the_slow_compiler_is_named_by_its_file(machine, display):
     (machine.home / "slow.c").write_text(
         "".join(f"int f{i}(int x) {{ return x / {i + 3} + {i}; }}\n" for i in range(150)))
     flags = " ".join(f"-DOPTION_{i}=1" for i in range(40))
-    capture = machine.record("sh", "-c", f"cc {flags} -c quick.c & cc -O2 {flags} -c slow.c; wait")
+    capture = machine.record("sh", "-c", f"cc {flags} -c quick.c & python3 -ISc '{DRIVER}' & "
+                                         f"cc -O2 {flags} -c slow.c; wait")
+    assert machine.json("hitches", capture, "--busy")
     for by in ("process", "thread", "address"):
         report = machine.json("report", capture, "--by", by)
         assert sum(row["self"] for row in report["functions"]) == pytest.approx(report["total"])
@@ -109,6 +120,7 @@ def test_the_slow_compiler_is_named_by_its_file(machine, display):
 
     with Analyzer(machine, display, capture) as app:
         app.wait_for_capture(capture.name)
+        app.find_text("Choose a hitch")
         app.pick("grouping", "By Process")
         wait_for_table(app, "function-table",
                        lambda rows: " slow.c " in " ".join(rows[0].values()), "cc1")

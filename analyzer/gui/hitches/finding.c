@@ -117,14 +117,29 @@ static void mark_on_timeline(BtHitchesPanel *panel)
     bt_scope_announce(scope, BT_CHANGED_HITCHES);
 }
 
-static void choose_first(BtHitchesPanel *panel)
+static bool has_several_processes(const struct bt_capture *capture)
+{
+    int64_t pid = 0;
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_THREADS); id++) {
+        const struct bt_thread *thread = bt_thread_at(capture, id);
+        if (thread->flags & BT_THREAD_FOREIGN)
+            continue;
+        if (pid && thread->pid != pid)
+            return true;
+        pid = thread->pid;
+    }
+    return false;
+}
+
+/* The event loop of a `make` or a shell is seldom what the capture of a job was made for. */
+static void choose_first(BtHitchesPanel *panel, bool is_opening)
 {
     const struct bt_hitches *hitches = &panel->list.hitches;
     const struct bt_hitch *longest = &hitches->found.items[hitches->worst];
     const struct bt_hitch *at_trigger = bt_hitch_at_trigger(hitches, panel->scope->capture);
     if (at_trigger)
         bt_hitches_panel_choose(panel, at_trigger, "At the trigger.");
-    else
+    else if (!is_opening || !panel->source.busy || !has_several_processes(panel->scope->capture))
         bt_hitches_panel_choose(panel, longest, hitches->found.count > 1 ? "The longest." : NULL);
 }
 
@@ -152,7 +167,7 @@ static void take_hitches(void *data, G_GNUC_UNUSED const struct bt_error *error)
     if (scope->wants_frame)
         bt_hitches_panel_find_frame(panel);
     else if (panel->list.sorted.count && chooses)
-        choose_first(panel);
+        choose_first(panel, finding->occasion == BT_FIND_ON_OPENING);
 }
 
 void bt_hitches_panel_find(BtHitchesPanel *panel, enum bt_find_occasion occasion)
