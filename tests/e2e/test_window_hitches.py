@@ -152,6 +152,7 @@ def test_hitches_are_grouped_sorted_budgeted_and_chosen_by_keyboard(machine, dis
         app.key("Return")
         app.find_text("A budget is a duration")
         app.fill("hitch-budget", "100")
+        app.hover(name="hitch-count")  # or a tooltip comes to lie over the first row
         app.key("Return")
         over = machine.json("hitches", name, "--longer-than", "100ms")
         wait_for_order(app, [hitch["number"] for hitch in over])
