@@ -35,11 +35,11 @@ UNIT_TEST(a_comparison_keeps_what_tells_its_sides_apart)
 
 UNIT_TEST(files_of_one_name_gain_the_folder_that_differs)
 {
-    assert_titles((struct bt_titled[]){{"1.trail", "/work/old/1.trail"},
-                                       {"1.trail", "/work/bold/1.trail"},
+    assert_titles((struct bt_titled[]){{"1.trail", "/games/old/1.trail"},
+                                       {"1.trail", "/games/bold/1.trail"},
                                        {"perf.data", "/a/debug/out/perf.data"},
                                        {"perf.data", "/a/release/out/perf.data"},
-                                       {"2.trail", "/work/old/2.trail"}},
+                                       {"2.trail", "/games/old/2.trail"}},
                   (const char *[]){"old/1.trail", "bold/1.trail", "debug/…/perf.data",
                                    "release/…/perf.data", "2.trail", NULL});
 }
