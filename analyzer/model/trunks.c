@@ -149,7 +149,7 @@ char *bt_fold_title(const struct bt_trunks *trunks, const struct bt_fold *fold, 
     const struct bt_trunk_source *source = &trunks->source;
     uint32_t length = fold->next - fold->first;
     bt_buffer title = {0};
-    bt_buffer_add_format(&title, "%u frames: %s", length,
+    bt_buffer_add_format(&title, "%u levels: %s", length,
                          source->name_of(source->owner, fold->first));
     if (length > most)
         bt_buffer_add_text(&title, " › …");

@@ -60,5 +60,5 @@ void bt_trunks_toggle(struct bt_trunks *trunks);
 
 #define BT_MOST_FOLDED_NAMES 24 /* in a tooltip */
 
-/* `12 frames: _start › … › run`, with no more names than `most`. The caller frees it. */
+/* `12 levels: _start › … › run`, with no more names than `most`. The caller frees it. */
 char *bt_fold_title(const struct bt_trunks *trunks, const struct bt_fold *fold, uint32_t most);

@@ -76,7 +76,7 @@ def test_the_window_folds_collapses_and_exports_what_it_shows(machine, display, 
 
         app.key("alt+2")
         branches = ["f5", "load", "inflate", "inflate_fast", "crc32", "draw", "dot"]
-        fold = "5 frames: main › … › f4"
+        fold = "5 levels: main › … › f4"
         rows = wait_for_names(app, "call-tree", [fold, *branches])
         assert (rows[0]["Deep Time"], rows[0]["Shallow Time"]) == ("10.0 ms (100.0%)", "")
         app.click(fold, times=2)
@@ -95,7 +95,7 @@ def test_the_window_folds_collapses_and_exports_what_it_shows(machine, display, 
 
         app.key("alt+5")
         texts = drawn(app, lambda texts: "libz.so.1" in texts and "dot" not in texts)
-        assert "5 frames: main › f1 › f2 › f3 › f4" in texts and "f2" not in texts
+        assert "5 levels: main › f1 › f2 › f3 › f4" in texts and "f2" not in texts
         app.find(name="flame-graph", focused=True)
         app.key("Down", "Return")
         drawn(app, lambda texts: "f2" in texts)

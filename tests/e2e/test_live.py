@@ -170,6 +170,8 @@ def test_a_launched_program_is_watched_restarted_and_ended(machine, display, lau
         app.click("Kill Program")
         app.find(name="live-where", text=re.compile("SIGKILL"))
         assert not process_state(first)
+        assert app.find("End Program").disabled
+        app.find_text("The recording is over")
         app.click("Restart")
         second = machine.wait_until_held(0)[0]["pid"]
         try:

@@ -303,5 +303,6 @@ void bt_compare_dialog_show(struct bt_workspace *workspace)
     gtk_box_append(contents, form);
     gtk_box_append(GTK_BOX(compare->dialog.extra_buttons),
                    bt_button_new("_Swap", G_CALLBACK(swap), compare));
+    gtk_window_set_focus(compare->dialog.window, compare->dialog.accept);
     gtk_window_present(compare->dialog.window);
 }

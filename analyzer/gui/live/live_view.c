@@ -31,6 +31,7 @@ struct live_tab {
     struct bt_live_view view;
     GtkWidget *page;
     GtkWidget *light;
+    GtkWidget *advice;
     GtkWidget *choice; /* of the history's recordings, in its order */
     bool is_listing;
     GtkWidget *where;
@@ -161,6 +162,11 @@ static void update(void *context)
     if (!has_chart)
         show_hint(tab);
     show_where(tab, shown);
+    gtk_label_set_text(GTK_LABEL(tab->advice),
+                       shown && shown->is_over
+                           ? "The recording is over, so no more of its moments can be saved."
+                           : "Click a spike to save that moment and open it. Or choose a hitch "
+                             "with ← and →, and press Enter.");
 
     bool is_connected = view->target->state == BT_TARGET_CONNECTED;
     bt_launch_controls_set_pid(tab->controls, shown ? view->pid : 0);
@@ -285,21 +291,18 @@ static GtkWidget *create_bar(struct live_tab *tab)
     return bar;
 }
 
-static GtkWidget *create_footer(struct bt_live_view *view)
+static GtkWidget *create_footer(struct live_tab *tab)
 {
+    struct bt_live_view *view = &tab->view;
     GtkWidget *footer = bt_bar_new();
     gtk_widget_add_css_class(footer, "view-footer");
-    GtkWidget *advice = bt_pack(
-        footer,
-        bt_label_new("Click a spike to save that moment and open it. Or choose a hitch with "
-                     "← and →, and press Enter.",
-                     NULL));
-    g_object_set(advice, "ellipsize", PANGO_ELLIPSIZE_END, "hexpand", TRUE, NULL);
+    tab->advice = bt_pack(footer, bt_label_new("", NULL));
+    g_object_set(tab->advice, "ellipsize", PANGO_ELLIPSIZE_END, "hexpand", TRUE, NULL);
     view->progress = bt_pack(footer, g_object_new(GTK_TYPE_PROGRESS_BAR, "visible", FALSE, "valign",
                                                   GTK_ALIGN_CENTER, NULL));
     GtkWidget *activity = bt_label_new("Saving that moment… (Esc cancels)", "heading");
     g_object_bind_property(view->progress, "visible", activity, "visible", G_BINDING_SYNC_CREATE);
-    gtk_box_insert_child_after(GTK_BOX(footer), activity, advice);
+    gtk_box_insert_child_after(GTK_BOX(footer), activity, tab->advice);
     bt_pack(footer, bt_legend_new((const enum bt_colour[]){BT_COLOUR_FRAME, BT_COLOUR_HITCH,
                                                            BT_COLOUR_TRIGGER, BT_COLOUR_LOST,
                                                            BT_COLOUR_NONE}));
@@ -333,7 +336,7 @@ static struct live_tab *create_tab(struct bt_workspace *workspace)
     tab->contents = bt_pack(page, gtk_box_new(GTK_ORIENTATION_VERTICAL, 0));
     tab->figures = bt_pack(tab->contents, bt_live_figures_new());
     bt_pack(tab->contents, bt_live_chart_new(&tab->view, page));
-    bt_pack(tab->contents, create_footer(&tab->view));
+    bt_pack(tab->contents, create_footer(tab));
     gtk_drop_down_set_selected(GTK_DROP_DOWN(tab->spans), 1);
 
     g_object_connect(page, "swapped-signal-after::map", on_shown, tab,

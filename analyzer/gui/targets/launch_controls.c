@@ -34,8 +34,10 @@ static void update(GtkWidget *widget)
     bool is_offered =
         launch && controls->target->may_control && (launch->can_restart || !launch->started);
     gtk_widget_set_visible(widget, is_offered);
-    gtk_widget_set_visible(controls->end, is_offered && !*launch->ending);
-    bool forces = controls->asked_to_end == controls->pid;
+    /* It keeps its place, or a second click would land on Restart. */
+    bool runs = is_offered && !*launch->ending;
+    gtk_widget_set_sensitive(controls->end, runs);
+    bool forces = runs && controls->asked_to_end == controls->pid;
     g_object_set(controls->end, "label", forces ? "Kill Program" : "End Program", "tooltip-text",
                  forces ? "End the program by force"
                         : "Ask the program to end; what was not saved is dropped",

@@ -73,12 +73,12 @@ UNIT_TEST(trunks_fold_with_their_light_branches_and_open_one_by_one)
     BT_CLEANUP(scene_deinit) struct scene scene;
     scene_init(&scene, "", "", BT_TOP_DOWN, false);
     const char *closed =
-        "1 5 frames: a › … › d › e, 2 f, 3 g, 4 4 frames: h › … › j › k, 5 l, 3 other";
+        "1 5 levels: a › … › d › e, 2 f, 3 g, 4 4 levels: h › … › j › k, 5 l, 3 other";
     assert_rows(&scene, closed);
     assert_int_equal(bt_trunks_stand_in(&scene.trunks, (uint32_t)scene.tree.nodes.count - 1), 1);
 
     bt_trunks_fold_at(&scene.trunks, 1)->is_open = true;
-    assert_rows(&scene, "1 a, 2 b, 3 c, 4 d, 5 e, 6 f, 7 g, 8 4 frames: h › … › j › k, 9 l, "
+    assert_rows(&scene, "1 a, 2 b, 3 c, 4 d, 5 e, 6 f, 7 g, 8 4 levels: h › … › j › k, 9 l, "
                         "7 other, 3 stray");
     bt_trunks_toggle(&scene.trunks);
     assert_false(bt_trunks_any_closed(&scene.trunks));
@@ -91,10 +91,10 @@ UNIT_TEST(no_fold_hides_the_blamed_function_or_its_caller)
     BT_CLEANUP(scene_deinit) struct scene in_trunk, in_light_branch;
     scene_init(&in_trunk, "a;b;c;d;e", "a;b;c;d;e;f;g;h;i", BT_TOP_DOWN, false);
     assert_rows(&in_trunk,
-                "1 3 frames: a › b › c, 2 d, 3 e*, 4 f, 5 g, 6 h, 7 i, 8 j, 9 k, 10 l, 5 other");
+                "1 3 levels: a › b › c, 2 d, 3 e*, 4 f, 5 g, 6 h, 7 i, 8 j, 9 k, 10 l, 5 other");
     scene_init(&in_light_branch, "a;b;stray", "a;b;stray", BT_TOP_DOWN, false);
     assert_rows(&in_light_branch, "1 a, 2 b, 3 c, 4 d, 5 e, 6 f, 7 g, "
-                                  "8 4 frames: h › … › j › k, 9 l, 7 other, 3 stray*");
+                                  "8 4 levels: h › … › j › k, 9 l, 7 other, 3 stray*");
 }
 
 UNIT_TEST(the_blame_follows_a_hidden_frame_and_is_found_bottom_up)
