@@ -78,6 +78,7 @@ struct bt_hitch_place {
     uint32_t hottest_stack;
     struct bt_range range; /* the longest that the thread stayed there; else the whole hitch */
     bool is_blamed;        /* false where the thread only happened to wait there */
+    bool is_on_gpu;        /* so that the queues show it, and not the thread */
 };
 
 struct bt_hitch {

@@ -103,7 +103,8 @@ def test_the_window_compares_two_selections_as_diff_does(machine, display):
         app.find(name="headline", text=re.compile("^Worse: .* are new"))
 
         app.key("ctrl+d")
-        app.pick("before", "game.xml")
+        app.find(title="Compare", active=True)
+        app.find(name="before", shows="game.xml")
         app.fill("before-to", "10s")
         app.fill("after-from", "25s")
         app.key("Return")

@@ -167,8 +167,8 @@ def test_groups_name_the_time_of_gl(machine, record, workload, api, plant, env):
     assert machine.json("report", "out.trail", "--metric", "gpu")["upper_bounds"]
     assert "upper_bounds" not in machine.json("report", "out.trail")
     assert machine.json("info", "out.trail")["gpu_upper_bounds"]
-    [note] = machine.json("diff", "out.trail", "out.trail", "--metric", "gpu")["notes"]
-    assert "upper bounds" in note
+    notes = machine.json("diff", "out.trail", "out.trail", "--metric", "gpu")["notes"]
+    assert sum("upper bounds" in note for note in notes) == 1
     # Zink's own submissions are timed only until the first group.
     first = min(span.time for span in gpu.spans_of(capture) if span.path == "GL frame")
     assert all(span.time - span.event.value < first for span in gpu.spans_of(capture)

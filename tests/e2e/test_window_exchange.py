@@ -127,7 +127,8 @@ def test_a_range_without_private_details(machine, display, two_captures, workloa
         app.wait_for_capture("newer.trail")
         app.click(name="capture-tab", button=3)
         app.click(node="modelbutton", shows="Export…")
-        assert socket.gethostname() in app.find(name="details", shows=f"400 {SECRET}").texts()
+        details = app.find(name="details", shows=f"{folder}/split 400 {SECRET}")
+        assert socket.gethostname() in details.texts()
         app.click("Show All")
         assert folder in app.find(type="GtkTextView", text=re.compile(SECRET)).text
         app.key("Escape")

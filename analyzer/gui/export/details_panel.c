@@ -53,9 +53,10 @@ static void survey_capture(struct details_survey *survey, const struct bt_captur
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t i = 1; i < info->arguments.count; i++)
         g_string_append_printf(line, "%s%s", i > 1 ? " " : "", info->arguments.items[i]);
-    note(&survey->found[ARGUMENTS], line->str);
     bt_texts commands = {0};
     bt_capture_command_lines(capture, MOST_SHOWN, &commands);
+    if (!commands.count || !strstr(commands.items[0], line->str))
+        note(&survey->found[ARGUMENTS], line->str);
     bt_array_for_each(command, &commands)
         note(&survey->found[ARGUMENTS], *command);
     bt_texts_deinit(&commands);

@@ -159,9 +159,9 @@ static void aim_at_longest(struct bt_live_view *view)
     const struct bt_watch_report *latest = bt_live_latest(recording);
     struct bt_live_frame longest =
         bt_live_longest(recording, MAX(left_time(view), latest->held_from + 1), view->right);
-    aim_by_keys(view, longest.duration
-                          ? longest
-                          : (struct bt_live_frame){.end = MIN(view->right, latest->until)});
+    /* The chart runs a little behind, and so at first ends before the recording begins. */
+    int64_t edge = MAX(MIN(view->right, latest->until), latest->held_from + 1);
+    aim_by_keys(view, longest.duration ? longest : (struct bt_live_frame){.end = edge});
 }
 
 static gboolean on_key(struct bt_live_view *view, guint key, G_GNUC_UNUSED guint code,

@@ -73,6 +73,18 @@ void bt_timeline_show_chosen(BtTimeline *timeline)
         bt_timeline_show_range(timeline, place->range, viewport->width / NARROWEST_STAY / 2);
 }
 
+/* The last one is scrolled to first, so that the first wins where there is no room for all. */
+static void show_gpu_queues(BtTimeline *timeline)
+{
+    const struct bt_rows *rows = &timeline->rows;
+    for (size_t i = rows->shown.count; i-- > 0;) {
+        const struct bt_lane_row *row = &rows->shown.items[i];
+        if (timeline->lanes->lanes.items[row->lane].is_gpu && row->top >= rows->pinned_height)
+            gtk_adjustment_clamp_page(timeline->down, row->top - rows->pinned_height,
+                                      row->top + row->height);
+    }
+}
+
 void bt_timeline_reveal_hitch(BtTimeline *timeline)
 {
     const struct bt_hitch_place *place = &timeline->scope->revealed;
@@ -83,6 +95,8 @@ void bt_timeline_reveal_hitch(BtTimeline *timeline)
     bt_timeline_refresh(timeline);
     if (first < last)
         gtk_adjustment_clamp_page(timeline->down, first - rows->pinned_height, last);
+    if (place->is_on_gpu)
+        show_gpu_queues(timeline);
     size_t lane = bt_rows_lane_of(rows, place->thread, BT_LANE_STACKS);
     if (lane == BT_NO_LANE || !place->function_stack)
         return;

@@ -101,7 +101,8 @@ struct bt_hitch_place bt_hitch_find_place(const struct bt_hitch *hitch,
     const struct bt_explanation *explanation = &hitch->explanation;
     const bt_texts *path = &explanation->path;
     struct bt_hitch_place place = {hitch->thread, hitch->function, .range = bt_hitch_range(hitch),
-                                   .is_blamed = hitch->function || explanation->library_call};
+                                   .is_blamed = hitch->function || explanation->library_call,
+                                   .is_on_gpu = explanation->gpu_time != 0};
     struct wanted_names wanted = {
         hitch->function,
         explanation->library_call ? explanation->library_call
@@ -110,7 +111,7 @@ struct bt_hitch_place bt_hitch_find_place(const struct bt_hitch *hitch,
         path->count ? bt_array_last(path) : NULL,
     };
     /* Where the thread merely was when it lost the CPU is no code to point at. */
-    if (explanation->gpu_time || (!wanted.function && !wanted.blamed))
+    if (place.is_on_gpu || (!wanted.function && !wanted.blamed))
         return place;
 
     struct bt_instance instance = {hitch->start, hitch->duration, .thread = hitch->thread};
@@ -128,7 +129,7 @@ struct bt_hitch_place bt_hitch_find_place(const struct bt_hitch *hitch,
             found.function_stack,
             found.hottest_stack,
             find_longest_stay(capture, &wanted, &evidence, found.function_path),
-            place.is_blamed};
+            .is_blamed = place.is_blamed};
     bt_evidence_deinit(&evidence);
     return place;
 }

@@ -186,6 +186,7 @@ def scripted_target(code, **answers):
         answers = {
             "hello": lambda _: [{"welcome": welcome}],
             "ping": lambda _: [{"done": {}}],
+            "list": lambda _: [{"page": {}}],
             "pair": lambda _: [{"paired": {"mac": channel.proof(code, b"target"),
                                            "welcome": welcome}}],
             **answers}

@@ -55,7 +55,7 @@ UNIT_TEST(processes_that_had_one_pid_stay_apart_and_add_up_to_the_total)
 {
     BT_AUTO_CAPTURE *capture = bt_capture_create();
     uint32_t first = add_task(capture, 7, 7, 1, "first", "first 1");
-    uint32_t second = add_task(capture, 7, 7, 50 * MS, "second", "second 2");
+    uint32_t second = add_task(capture, 7, 7, (int)(50 * MS), "second", "second 2");
     uint32_t worker = add_task(capture, 7, 8, 2, "worker", "first 1");
     add_samples(capture, first, 0, 3, "main");
     add_samples(capture, worker, 0, 4, "work");

@@ -39,7 +39,8 @@ static void scene_init(struct scene *scene, const char *blamed, const char *hott
     add_samples(capture, thread, 60, 39, "a;b;c;d;e;f;other");
     add_samples(capture, thread, 99, 1, "a;b;stray");
     struct bt_hitch_place place = {
-        thread, 0, stack_of(capture, blamed), stack_of(capture, hottest), BT_ALL_TIME, true};
+        thread, 0, stack_of(capture, blamed), stack_of(capture, hottest), .range = BT_ALL_TIME,
+        true};
     struct bt_selection selection = select_all(capture, NULL);
     selection.folds_inlined = hides_inlined;
     scene->profile = profile_of(capture, selection);
