@@ -213,6 +213,7 @@ static bool run(const uint8_t *bytes, size_t size)
     bt_ring_deinit(&recording.ring);
     bt_info_deinit(&recording.info);
     bt_array_deinit(&recording.wanted);
+    bt_commands_deinit(&recording.commands);
     return is_whole;
 }
 

@@ -1,5 +1,6 @@
 #include "tests/fuzz/captures.h"
 
+#include "analyzer/formats/details.h"
 #include "analyzer/formats/export.h"
 #include "analyzer/model/annotate/annotation.h"
 #include "analyzer/model/callers.h"
@@ -168,6 +169,9 @@ static void query_profile(const struct bt_capture *capture, const struct bt_sele
 
 static void query(const struct bt_capture *capture, struct bt_selection *selection, size_t choice)
 {
+    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_THREADS); id++)
+        free(bt_command_line_without_folders(
+            bt_string_at(capture, bt_thread_at(capture, id)->command)));
     struct bt_overview overview;
     bt_overview_init(&overview, capture, selection, NULL, &error);
     bt_overview_deinit(&overview);

@@ -175,7 +175,9 @@ class Analyzer:
         self.wait(lambda screen: not screen.first(text, **wanted), f"{text or wanted} to go")
 
     def tabs(self):
-        return [tab.texts()[0] for tab in self.screen().all(name="capture-tab")]
+        """From left to right, which is not always the order of the widgets."""
+        tabs = sorted(self.screen().all(name="capture-tab"), key=lambda tab: tab.x)
+        return [tab.texts()[0] for tab in tabs]
 
     def wait_for_capture(self, name):
         """Waits until the capture of that name is in front, and no dialog is."""
