@@ -238,7 +238,7 @@ def test_the_sqlite_shell_gives_the_totals_of_several_captures(machine, capture,
     assert names == [name.replace("\n", "\\x0a").replace("\x1b", "\\x1b") for name in HOSTILE]
     assert "DROP TABLE" in str(query(machine, "all.db", "SELECT * FROM costs WHERE capture = 3"))
 
-    manual = re.findall(r"```sql\n(.*?)```", (PROJECT / "docs/queries.md").read_text(), re.S)
+    manual = re.findall(r"```sql\n(.*?)```", (PROJECT / "docs/sharing.md").read_text(), re.S)
     assert len(manual) == 5 and all(query(machine, "all.db", text) for text in manual)
 
 

@@ -117,10 +117,13 @@ def test_zones_that_never_end_are_shown_so(machine, jobs):
     assert machine.json("flows", capture) == []
 
 
+MANUAL = PROJECT / "docs/marking.md"
+
+
 @pytest.mark.parametrize("language, interpreter", [
     ("lua", "luajit"), ("python", "/usr/bin/python3")])
 def test_the_manuals_scripts(machine, language, interpreter):
-    [text] = re.findall(f"```{language}\n(.*?)```", (PROJECT / "docs/tasks.md").read_text(), re.S)
+    [text] = re.findall(f"```{language}\n(.*?)```", MANUAL.read_text(), re.S)
     (machine.home / "script").write_text(text)
     plain = machine.run(interpreter, "script")
     assert (plain.stdout, plain.stderr) == ("loading castle\n", "")
@@ -130,8 +133,7 @@ def test_the_manuals_scripts(machine, language, interpreter):
 
 
 def test_every_function_that_the_manual_declares_works(machine):
-    [declarations] = re.findall("```c\n(uint64_t.*?)```", (PROJECT / "docs/tasks.md").read_text(),
-                                re.S)
+    [declarations] = re.findall("```c\n(uint64_t.*?)```", MANUAL.read_text(), re.S)
     calls = """
         local outer = C.backtrail_zone_begin("outer")
         C.backtrail_flow_begin(1) C.backtrail_async_begin("wait", 1)
