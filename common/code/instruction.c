@@ -46,9 +46,17 @@ struct bt_decoder *bt_decoder_create(enum bt_instruction_set set, struct bt_erro
 #endif
     if (has_library)
         return bt_copy_bytes(&decoder, sizeof decoder);
-    bt_error_set(error, "this Backtrail was built without %s, which decodes %s instructions",
+    bt_error_set(error,
+                 "%s, which decodes %s instructions, is missing or was left out of this build",
                  sets[set].is_x86 ? "Zydis" : "Capstone", sets[set].name);
     return NULL;
+}
+
+struct bt_decoder *bt_decoder_create_without_text(enum bt_instruction_set set)
+{
+    struct bt_decoder decoder = {.set = set};
+    return set == BT_SET_AARCH64 ? bt_copy_bytes(&decoder, sizeof decoder)
+                                 : bt_decoder_create(set, &(struct bt_error){0});
 }
 
 void bt_decoder_destroy(struct bt_decoder *decoder)

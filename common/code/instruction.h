@@ -48,8 +48,10 @@ struct bt_instruction_text {
 
 struct bt_decoder;
 
-/* Fails when the set is unknown, or this build lacks its library. */
+/* Fails when the set is unknown, or its library is missing. */
 struct bt_decoder *bt_decoder_create(enum bt_instruction_set set, struct bt_error *error);
+/* For a caller that never asks for text, which on aarch64 spares loading Capstone. May be NULL. */
+struct bt_decoder *bt_decoder_create_without_text(enum bt_instruction_set set);
 /* NULL is ignored. */
 void bt_decoder_destroy(struct bt_decoder *decoder);
 void bt_decoder_destroy_pointer(struct bt_decoder **decoder);

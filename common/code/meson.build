@@ -11,7 +11,7 @@ if capstone.found()
   code_sources += files('decoder/capstone.c')
   code_arguments += '-DBT_HAS_CAPSTONE'
 endif
-code_dependencies = [symbols, zydis, capstone]
+code_dependencies = [symbols, zydis, capstone.partial_dependency(compile_args: true)]
 code = declare_dependency(dependencies: code_dependencies, compile_args: code_arguments,
   link_with: static_library('code', code_sources, c_args: code_arguments,
     dependencies: code_dependencies))

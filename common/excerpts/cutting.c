@@ -189,7 +189,7 @@ void bt_excerpts_cut(struct bt_symbols *symbols, const struct bt_code_request *r
         enum bt_instruction_set set = bt_instruction_set_of(cut.window.machine);
         if (set == BT_SET_UNKNOWN || set == BT_SET_ARM)
             return;
-        cut.decoder = bt_decoder_create(set, &(struct bt_error){0});
+        cut.decoder = bt_decoder_create_without_text(set);
         cut.is_kept = bt_allocate(cut.window.size, sizeof *cut.is_kept);
         gather_places(&cut, symbols, request, i, is_done);
         (cut.window.flags & BT_RUN_FOLLOWED ? keep_followed : keep_bounded)(&cut);

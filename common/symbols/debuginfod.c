@@ -1,11 +1,11 @@
 #include "common/symbols/debuginfod.h"
 
+#include "common/base/library.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
 #include "common/symbols/elf/elf_file.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/stat.h>
@@ -43,7 +43,7 @@ static void *library(void)
     return dlopen("libdebuginfod.so.1", RTLD_LAZY);
 }
 
-#define CALL(function, ...) ((__typeof__(function) *)dlsym(library(), #function))(__VA_ARGS__)
+#define CALL(function, ...) BT_LIBRARY_FUNCTION(library(), function)(__VA_ARGS__)
 
 static int report(debuginfod_client *client, long done, long total)
 {

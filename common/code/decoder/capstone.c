@@ -1,4 +1,5 @@
 /* ARM and Thumb, and the text of aarch64. */
+#include "common/base/library.h"
 #include "common/code/decoder/sets.h"
 
 #include <capstone.h>
@@ -7,26 +8,34 @@
 
 struct bt_capstone {
     enum bt_instruction_set set;
+    void *library;
+    __typeof__(cs_disasm_iter) *disassemble;
     csh handle;
     cs_insn *decoded;
 };
 
+#define CALL(capstone, function, ...)                                                              \
+    BT_LIBRARY_FUNCTION((capstone)->library, function)(__VA_ARGS__)
+
 struct bt_capstone *bt_capstone_create(enum bt_instruction_set set)
 {
-    struct bt_capstone capstone = {.set = set};
-    if (cs_open(set == BT_SET_AARCH64 ? CS_ARCH_ARM64 : CS_ARCH_ARM,
-                set == BT_SET_THUMB ? CS_MODE_THUMB : CS_MODE_ARM, &capstone.handle) != CS_ERR_OK)
+    BT_AUTO_FREE char *name = bt_format("libcapstone.so.%d", CS_API_MAJOR);
+    struct bt_capstone capstone = {set, .library = dlopen(name, RTLD_LAZY)};
+    if (!capstone.library ||
+        CALL(&capstone, cs_open, set == BT_SET_AARCH64 ? CS_ARCH_ARM64 : CS_ARCH_ARM,
+             set == BT_SET_THUMB ? CS_MODE_THUMB : CS_MODE_ARM, &capstone.handle) != CS_ERR_OK)
         return NULL;
     if (set != BT_SET_AARCH64)
-        cs_option(capstone.handle, CS_OPT_DETAIL, CS_OPT_ON);
-    capstone.decoded = bt_allocated(cs_malloc(capstone.handle));
+        CALL(&capstone, cs_option, capstone.handle, CS_OPT_DETAIL, CS_OPT_ON);
+    capstone.decoded = bt_allocated(CALL(&capstone, cs_malloc, capstone.handle));
+    capstone.disassemble = BT_LIBRARY_FUNCTION(capstone.library, cs_disasm_iter);
     return bt_copy_bytes(&capstone, sizeof capstone);
 }
 
 void bt_capstone_destroy(struct bt_capstone *capstone)
 {
-    cs_free(capstone->decoded, 1);
-    cs_close(&capstone->handle);
+    CALL(capstone, cs_free, capstone->decoded, 1);
+    CALL(capstone, cs_close, &capstone->handle);
     free(capstone);
 }
 
@@ -99,7 +108,7 @@ bool bt_decode_arm(struct bt_capstone *capstone, const uint8_t *code, size_t siz
 {
     const uint8_t *next = code;
     uint64_t address = instruction->address;
-    if (!cs_disasm_iter(capstone->handle, &next, &size, &address, capstone->decoded))
+    if (!capstone->disassemble(capstone->handle, &next, &size, &address, capstone->decoded))
         return false;
     if (capstone->set == BT_SET_AARCH64)
         bt_decode_aarch64(bt_aarch64_word(code), instruction);

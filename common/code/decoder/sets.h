@@ -17,7 +17,7 @@ void bt_decode_aarch64(uint32_t word, struct bt_instruction *instruction);
 
 struct bt_capstone;
 
-/* NULL when Capstone was built without the set. */
+/* NULL when Capstone is not installed, or was built without the set. */
 struct bt_capstone *bt_capstone_create(enum bt_instruction_set set);
 void bt_capstone_destroy(struct bt_capstone *capstone);
 bool bt_decode_arm(struct bt_capstone *capstone, const uint8_t *code, size_t size,

@@ -34,11 +34,11 @@ void bt_pmu_list(const struct bt_pmu *pmu, bt_texts *names);
 bool bt_pmu_encode(const struct bt_pmu *pmu, const char *terms, struct bt_event_code *code,
                    struct bt_error *error);
 
-/* ---- The vendors' names: libpfm.c, which knows none in a build without libpfm4 ---- */
+/* ---- The vendors' names: libpfm.c, which knows none without libpfm4 ---- */
 
 void bt_vendor_find(const char *name, bt_event_codes *codes);
 void bt_vendor_list(bt_texts *names);
-extern const bool bt_has_vendor_names;
+bool bt_has_vendor_names(void);
 
 /* ---- perf's own tables, whose names differ from libpfm4's on AMD: perf_list.c ---- */
 

@@ -162,7 +162,7 @@ static bool fail_on_name(const bt_pmus *pmus, const char *name, struct bt_error 
         bt_error_advise(error, "did you mean '%s'?", suggestion.best);
     else
         bt_error_advise(error, "%s'perf list' on the target names its events",
-                        bt_has_vendor_names ? "" : "this build lacks libpfm4's names; ");
+                        bt_has_vendor_names() ? "" : "libpfm4's names are missing; ");
     return false;
 }
 

@@ -106,7 +106,7 @@ UNIT_TEST(mistakes_are_named)
 
 UNIT_TEST(the_vendor_s_names_in_perf_s_spelling)
 {
-    if (!bt_has_vendor_names) {
+    if (!bt_has_vendor_names()) {
         print_message("this build has no libpfm4\n");
         skip();
     }
