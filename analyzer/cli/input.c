@@ -72,7 +72,7 @@ static void advise_binary(const char *path, struct bt_error *error)
 }
 
 static bool open_file(const struct bt_call *call, const char *path, bool wants_all,
-                      bt_captures *captures, struct bt_error *error)
+                      bool defers_checks, bt_captures *captures, struct bt_error *error)
 {
     BT_AUTO_FREE const char **more_paths = bt_allocate(call->options.count + 1, sizeof *more_paths);
     BT_AUTO_FREE size_t *chosen = bt_allocate(call->options.count + 1, sizeof *chosen);
@@ -80,6 +80,7 @@ static bool open_file(const struct bt_call *call, const char *path, bool wants_a
         .binary = bt_option_text(call, "binary"),
         .more_paths = more_paths,
         .chosen = chosen,
+        .defers_checks = defers_checks,
         .progress = bt_terminal_progress(bt_path_name(path)),
     };
     const char *value;
@@ -137,7 +138,7 @@ bool bt_input_list(const char *path, bt_texts *paths, struct bt_error *error)
 bool bt_input_open_all(const struct bt_call *call, const char *path, bt_captures *captures,
                        struct bt_error *error)
 {
-    return open_file(call, path, true, captures, error);
+    return open_file(call, path, true, false, captures, error);
 }
 
 /* From the capture's start; `to` is negative when it is not given. */
@@ -158,7 +159,8 @@ bool bt_input_open(struct bt_input *input, const struct bt_call *call, const cha
     /* A mistake in the command line should not cost the wait for a large file. */
     struct bt_range range;
     bt_captures captures = {0};
-    if (!read_range(call, &range, error) || !open_file(call, path, false, &captures, error))
+    if (!read_range(call, &range, error) ||
+        !open_file(call, path, false, !input->checks_whole_file, &captures, error))
         return false;
     input->path = path;
     input->capture = captures.items[0];
@@ -172,6 +174,8 @@ void bt_input_deinit(struct bt_input *input)
     if (input->capture && !input->knew_of_bad_block &&
         atomic_load(&input->capture->found_bad_block))
         bt_warn("%s: " BT_WARNING_BAD_BLOCK, input->path);
+    else if (input->capture && atomic_load(&input->capture->found_bad_digest))
+        bt_warn("%s: " BT_WARNING_BAD_DIGEST, input->path);
     bt_selection_deinit(&input->selection);
     bt_capture_destroy(input->capture);
 }

@@ -18,6 +18,8 @@ struct bt_input {
     struct bt_capture *capture;
     struct bt_selection selection;
     bool knew_of_bad_block;
+    bool
+        checks_whole_file; /* set before opening; else a huge one is checked as far as it is used */
 };
 
 /* Warns of damage that the queries came across. */

@@ -19,6 +19,8 @@ struct bt_open_options {
     size_t more_count;
     const size_t *chosen; /* which captures of an XML file, from 0; none means all */
     size_t chosen_count;
+    /* For a query, which may need little of a huge .trail: see bt_capture_parse_by_index. */
+    bool defers_checks;
     const struct bt_progress *progress; /* in bytes of the file; cancelling gives ECANCELED */
 };
 

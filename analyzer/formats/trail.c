@@ -12,12 +12,15 @@
  */
 #define LARGEST_FILE_IN_MEMORY (32U << 20)
 
-static struct bt_capture *parse(struct bt_source *source, struct bt_error *error)
+static struct bt_capture *parse(struct bt_source *source, bool defers_checks,
+                                struct bt_error *error)
 {
     if (!bt_source_check_size(source, LARGEST_FILE, error))
         return NULL;
     bool is_large = source->plain_fd >= 0 && source->file_size > LARGEST_FILE_IN_MEMORY;
     int fd = is_large ? fcntl(source->plain_fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (fd >= 0 && defers_checks && source->file_size > BT_HUGE_FILE)
+        return bt_capture_parse_by_index(fd, (size_t)source->file_size, source->progress, error);
     if (fd >= 0)
         return bt_capture_parse_in_place(fd, (size_t)source->file_size, source->progress, error);
     BT_AUTO_BUFFER file = {0};
@@ -28,7 +31,7 @@ static struct bt_capture *parse(struct bt_source *source, struct bt_error *error
 
 static bool read_trail(struct bt_reading *reading, struct bt_error *error)
 {
-    struct bt_capture *capture = parse(&reading->source, error);
+    struct bt_capture *capture = parse(&reading->source, reading->options->defers_checks, error);
     if (capture)
         bt_array_push(&reading->captures, capture);
     return capture;

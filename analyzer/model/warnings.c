@@ -191,4 +191,6 @@ void bt_warnings_list(const struct bt_capture *capture, bt_texts *warnings)
                      "are of the net total, and flame graphs leave those stacks out");
     if (atomic_load(&capture->found_bad_block))
         bt_texts_add_once(warnings, BT_WARNING_BAD_BLOCK);
+    else if (atomic_load(&capture->found_bad_digest))
+        bt_texts_add_once(warnings, BT_WARNING_BAD_DIGEST);
 }

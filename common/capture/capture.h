@@ -41,9 +41,11 @@ struct bt_capture {
      * file that is open as `fd`. That is -1 otherwise. */
     bt_buffer loaded;
     int fd;
+    bool leaves_digests_in_file; /* and `loaded` is empty */
     /* Set by a scan that met a block that breaks the rules, and left it out. Only the blocks of a
      * very large file are not checked as it loads. */
     atomic_bool found_bad_block;
+    atomic_bool found_bad_digest; /* likewise; its block's events were read instead */
 };
 
 struct bt_capture *bt_capture_create(void) BT_RETURNS_NONNULL;

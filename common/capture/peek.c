@@ -15,18 +15,10 @@ static bool read_info_at(int fd, uint64_t offset, struct bt_info *info)
 static uint64_t find_final_info(int fd)
 {
     struct stat status;
-    BT_AUTO_BUFFER payload = {0};
-    const off_t end_size = BT_SECTION_HEADER_SIZE + BT_END_PAYLOAD_SIZE;
-    if (fstat(fd, &status) != 0 || status.st_size < end_size)
-        return 0;
-    uint64_t offset = (uint64_t)(status.st_size - end_size);
-    if (!bt_section_read_at(fd, offset, BT_SECTION_END, &payload))
-        return 0;
-    struct bt_cursor cursor = bt_cursor_over(payload.items, payload.count);
-    if (bt_cursor_u64(&cursor) != offset)
-        return 0;
-    bt_cursor_u64(&cursor);
-    return bt_cursor_u64(&cursor);
+    struct bt_file_end end;
+    bool has_end =
+        fstat(fd, &status) == 0 && bt_section_read_end(fd, (uint64_t)status.st_size, &end);
+    return has_end ? end.info : 0;
 }
 
 bool bt_capture_peek(int fd, struct bt_file_heading *heading, struct bt_info *info,

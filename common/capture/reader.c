@@ -3,10 +3,9 @@
 #include "common/base/file.h"
 #include "common/base/units.h"
 #include "common/capture/coding/columns.h"
+#include "common/capture/index.h"
 #include "common/capture/scan.h"
 #include "common/capture/section.h"
-
-#include <math.h>
 
 /* Up to this many events, every block is decoded and checked as the file loads. Above it that would
  * delay the first picture, so the index's summaries are trusted, and blocks checked when used. */
@@ -36,6 +35,7 @@ struct reader {
     int failure; /* the errno of a read */
     BT_ARRAY(struct found_block) blocks;
     size_t blocks_indexed;
+    bt_index ahead; /* while the file is read by its index, which damage puts an end to */
     uint64_t events;
     int64_t table_bytes_left;
     bool has_info;
@@ -60,7 +60,7 @@ static struct bt_cursor bytes_at(struct reader *reader, size_t offset, size_t wa
     bt_buffer *window = &reader->window;
     if (!window->count || offset < reader->window_offset ||
         offset - reader->window_offset + BT_MIN(wanted, left) > window->count) {
-        size_t size = BT_MIN(BT_MAX(wanted, WINDOW_SIZE), left);
+        size_t size = BT_MIN(BT_MAX(wanted, reader->ahead.count ? 0 : WINDOW_SIZE), left);
         bt_array_reserve(window, size);
         if (!bt_file_read_at(reader->capture->fd, offset, window->items, size)) {
             reader->failure = errno;
@@ -75,6 +75,7 @@ static struct bt_cursor bytes_at(struct reader *reader, size_t offset, size_t wa
 
 static void note_damage(struct reader *reader, size_t offset)
 {
+    reader->ahead.count = 0;
     if (!reader->damaged_parts++ || offset < reader->first_damage)
         reader->first_damage = offset;
 }
@@ -144,76 +145,94 @@ static bool read_table(struct reader *reader, struct bt_cursor *payload)
     return read_rows(reader, payload, table, (uint32_t)first, (size_t)rows);
 }
 
+/* `size` bytes of the section's payload, which ends at `end`, are the events. */
+static bool add_block(struct reader *reader, uint64_t track, uint64_t count, size_t offset,
+                      size_t end, size_t size)
+{
+    if (!track || track >= reader->capture->events.count || !count || count > BT_BLOCK_EVENTS)
+        return false;
+    struct bt_block block = {
+        .summary.count = (uint32_t)count,
+        .offset = reader->capture->fd < 0 ? end - size : offset,
+        .size = (uint32_t)size,
+        .is_wide = reader->version >= BT_WIDE_VERSION,
+    };
+    bt_array_push(&reader->blocks,
+                  (struct found_block){offset, end, (uint32_t)track, false, block});
+    reader->events += count;
+    return true;
+}
+
 static bool read_events(struct reader *reader, struct bt_cursor *payload, size_t offset)
 {
     uint64_t track = bt_cursor_varint(payload), count = bt_cursor_varint(payload);
-    if (payload->failed || !track || track >= reader->capture->events.count || !count ||
-        count > BT_BLOCK_EVENTS)
-        return false;
-    size_t start = offset + BT_SECTION_HEADER_SIZE;
-    struct bt_block block = {
-        .summary.count = (uint32_t)count,
-        .offset = reader->capture->fd < 0 ? start + payload->position : offset,
-        .size = (uint32_t)bt_cursor_remaining(payload),
-        .is_wide = reader->version >= BT_WIDE_VERSION,
-    };
-    bt_array_push(&reader->blocks, (struct found_block){offset, start + payload->size,
-                                                        (uint32_t)track, false, block});
-    reader->events += count;
-    return true;
+    return !payload->failed &&
+           add_block(reader, track, count, offset, offset + BT_SECTION_HEADER_SIZE + payload->size,
+                     bt_cursor_remaining(payload));
 }
 
 /* A digest belongs to the events section that ends where it begins. It is checked when used. */
 static void read_digest(struct reader *reader, const struct bt_cursor *payload, size_t offset)
 {
+    struct bt_capture *capture = reader->capture;
     if (!reader->blocks.count || bt_array_last(&reader->blocks).end != offset ||
         payload->size > UINT16_MAX)
         return;
     struct bt_block *block = &bt_array_last(&reader->blocks).block;
     block->digest_size = (uint16_t)payload->size;
-    block->digest_offset = offset + BT_SECTION_HEADER_SIZE;
-    if (reader->capture->fd >= 0) {
-        block->digest_offset = reader->capture->loaded.count;
-        bt_buffer_add(&reader->capture->loaded, payload->bytes, payload->size);
+    if (capture->leaves_digests_in_file) {
+        block->digest_offset = offset;
+    } else if (capture->fd < 0) {
+        block->digest_offset = offset + BT_SECTION_HEADER_SIZE;
+    } else {
+        block->digest_offset = capture->loaded.count;
+        bt_buffer_add(&capture->loaded, payload->bytes, payload->size);
     }
 }
 
-static void take_summary(struct found_block *found, const struct bt_columns *index, size_t row)
+static size_t varint_size(int64_t value)
 {
-    struct bt_summary summary = {
-        .count = found->block.summary.count,
-        .start = bt_columns_at(index, BT_INDEX_START)[row],
-        .end = bt_columns_at(index, BT_INDEX_END)[row],
-        .longest = bt_columns_at(index, BT_INDEX_LONGEST)[row],
-        .minimum = bt_double_from_bits(bt_columns_at(index, BT_INDEX_MINIMUM_BITS)[row]),
-        .maximum = bt_double_from_bits(bt_columns_at(index, BT_INDEX_MAXIMUM_BITS)[row]),
-    };
-    found->block.summary = summary;
-    found->has_summary = bt_columns_at(index, BT_INDEX_OFFSET)[row] == (int64_t)found->offset &&
-                         summary.start >= -BT_TIME_LIMIT && summary.start <= summary.end &&
-                         summary.end <= BT_TIME_LIMIT && summary.longest >= 0 &&
-                         summary.longest <= summary.end - summary.start &&
-                         isfinite(summary.minimum) && isfinite(summary.maximum);
+    uint8_t bytes[BT_LONGEST_VARINT];
+    return (size_t)(bt_put_varint(bytes, (uint64_t)value) - bytes);
+}
+
+/* Takes the index's word for a block and its digest at `*offset`, and moves past them. */
+static bool skip_block(struct reader *reader, size_t *offset)
+{
+    if (reader->blocks.count >= reader->ahead.count)
+        return false;
+    const int64_t *row = reader->ahead.items[reader->blocks.count].values;
+    uint64_t size = (uint64_t)row[BT_INDEX_SIZE], digest_size = (uint64_t)row[BT_INDEX_DIGEST_SIZE];
+    if (row[BT_INDEX_OFFSET] != (int64_t)*offset || size > BT_MOST_SECTION_BYTES || !digest_size ||
+        digest_size > UINT16_MAX)
+        return false;
+    size_t end = *offset + BT_SECTION_HEADER_SIZE + varint_size(row[BT_INDEX_TRACK]) +
+                 varint_size(row[BT_INDEX_COUNT]) + (size_t)size;
+    size_t digest_end = end + BT_SECTION_HEADER_SIZE + (size_t)digest_size;
+    if (digest_end > reader->file_size ||
+        !add_block(reader, (uint64_t)row[BT_INDEX_TRACK], (uint64_t)row[BT_INDEX_COUNT], *offset,
+                   end, (size_t)size))
+        return false;
+    read_digest(reader, &(struct bt_cursor){.size = (size_t)digest_size}, end);
+    *offset = digest_end;
+    return true;
 }
 
 static bool read_index(struct reader *reader, struct bt_cursor *payload)
 {
-    uint64_t rows = bt_cursor_varint(payload);
-    if (payload->failed || rows > BT_MOST_ROWS)
-        return false;
     /* After damage the rows no longer line up with the blocks, which are then decoded instead. */
     if (reader->damaged_parts)
         return true;
-    if (rows > reader->blocks.count - reader->blocks_indexed)
-        return false;
-    BT_AUTO_COLUMNS index;
-    bt_columns_init(&index, BT_INDEX_COLUMNS, (size_t)rows);
-    if (!bt_columns_decode(payload->bytes + payload->position, bt_cursor_remaining(payload),
-                           &index))
-        return false;
-    for (size_t row = 0; row < rows; row++)
-        take_summary(&reader->blocks.items[reader->blocks_indexed++], &index, row);
-    return true;
+    bt_index rows = {0};
+    bool is_read = bt_index_decode(payload, reader->blocks.count - reader->blocks_indexed, &rows);
+    bt_array_for_each(row, &rows) {
+        struct found_block *found = &reader->blocks.items[reader->blocks_indexed++];
+        found->has_summary =
+            row->values[BT_INDEX_OFFSET] == (int64_t)found->offset &&
+            bt_index_summarize(row, bt_row_count(reader->capture, BT_TABLE_STACKS), &found->block);
+    }
+    bt_array_deinit(&rows);
+    return is_read;
 }
 
 static bool read_section(struct reader *reader, uint32_t type, struct bt_cursor *payload,
@@ -264,6 +283,8 @@ static bool read_sections(struct reader *reader, const struct bt_progress *progr
     while (offset < reader->file_size && !reader->has_end) {
         if (!bt_progress_report(progress, offset, reader->file_size, error))
             return false;
+        if (skip_block(reader, &offset))
+            continue;
         struct bt_cursor cursor = bytes_at(reader, offset, BT_SECTION_HEADER_SIZE);
         struct bt_section section;
         bool is_header = bt_section_read_header(&cursor, &section);
@@ -357,7 +378,7 @@ static bool read_header(struct bt_cursor file, uint32_t *version, struct bt_erro
     return false;
 }
 
-static struct bt_capture *read_file(struct bt_capture *capture, size_t size,
+static struct bt_capture *read_file(struct bt_capture *capture, size_t size, bool is_by_index,
                                     const struct bt_progress *progress, struct bt_error *error)
 {
     struct reader reader = {
@@ -365,8 +386,11 @@ static struct bt_capture *read_file(struct bt_capture *capture, size_t size,
         .file_size = size,
         .table_bytes_left = (int64_t)(BT_TABLE_ALLOWANCE + (uint64_t)size * BT_TABLE_GROWTH),
     };
+    if (is_by_index)
+        bt_index_read(capture->fd, size, &reader.ahead);
     bool ok = read_header(bytes_at(&reader, 0, BT_FILE_HEADER_SIZE), &reader.version, error) &&
               read_sections(&reader, progress, error);
+    bt_array_deinit(&reader.ahead);
     if (reader.failure)
         ok = bt_fail_errno(error, reader.failure, "cannot read the capture");
     if (ok) {
@@ -389,7 +413,7 @@ struct bt_capture *bt_capture_parse(bt_buffer *file, const struct bt_progress *p
     struct bt_capture *capture = bt_capture_create();
     capture->loaded = *file;
     *file = (bt_buffer){0};
-    return read_file(capture, capture->loaded.count, progress, error);
+    return read_file(capture, capture->loaded.count, false, progress, error);
 }
 
 struct bt_capture *bt_capture_parse_in_place(int fd, size_t size,
@@ -398,5 +422,16 @@ struct bt_capture *bt_capture_parse_in_place(int fd, size_t size,
 {
     struct bt_capture *capture = bt_capture_create();
     capture->fd = fd;
-    return read_file(capture, size, progress, error);
+    capture->leaves_digests_in_file = size > BT_HUGE_FILE;
+    return read_file(capture, size, false, progress, error);
+}
+
+struct bt_capture *bt_capture_parse_by_index(int fd, size_t size,
+                                             const struct bt_progress *progress,
+                                             struct bt_error *error)
+{
+    struct bt_capture *capture = bt_capture_create();
+    capture->fd = fd;
+    capture->leaves_digests_in_file = true;
+    return read_file(capture, size, true, progress, error);
 }

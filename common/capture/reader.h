@@ -19,6 +19,15 @@ struct bt_capture *bt_capture_parse_in_place(int fd, size_t size,
                                              const struct bt_progress *progress,
                                              struct bt_error *error);
 
+/* Reading a larger file whole would delay its first picture, and its digests would fill memory. */
+#define BT_HUGE_FILE (UINT64_C(1) << 30)
+
+/* The same again, but the blocks and digests that the index lists are not read now. So damage in
+ * one is only found when it is used, or by bt_capture_check_blocks. */
+struct bt_capture *bt_capture_parse_by_index(int fd, size_t size,
+                                             const struct bt_progress *progress,
+                                             struct bt_error *error);
+
 /* What a listing needs, from a few small reads. */
 struct bt_file_heading {
     uint32_t format_version; /* may be above BT_FORMAT_VERSION, and then `info` may stay empty */

@@ -1,5 +1,6 @@
 #include "common/capture/scan.h"
 
+#include "common/capture/coding/digest.h"
 #include "common/capture/section.h"
 
 size_t bt_first_block_reaching(const struct bt_track_events *events, int64_t time)
@@ -48,6 +49,23 @@ void bt_read_block(const struct bt_capture *capture, uint32_t track, size_t inde
         events->count = 0;
         atomic_store(&((struct bt_capture *)capture)->found_bad_block, true);
     }
+}
+
+bool bt_capture_check_blocks(const struct bt_capture *capture, const struct bt_progress *progress,
+                             struct bt_error *error)
+{
+    BT_AUTO_BUFFER room = {0};
+    size_t tracks = capture->leaves_digests_in_file ? capture->events.count : 0;
+    for (uint32_t track = 1; track < tracks; track++) {
+        bt_array_for_each(block, &bt_track_events_at(capture, track)->blocks) {
+            if (!bt_progress_report(progress, track, tracks, error))
+                return false;
+            if (!bt_block_bytes(capture, block, &room))
+                atomic_store(&((struct bt_capture *)capture)->found_bad_block, true);
+            bt_digest_of(capture, block, &room);
+        }
+    }
+    return true;
 }
 
 struct bt_scan bt_scan_track(const struct bt_capture *capture, uint32_t track,

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "common/base/progress.h"
 #include "common/capture/capture.h"
 
 struct bt_scan {
@@ -55,10 +56,16 @@ static inline const struct bt_track_events *bt_track_events_at(const struct bt_c
 size_t bt_first_block_reaching(const struct bt_track_events *events, int64_t time);
 
 #define BT_WARNING_BAD_BLOCK "the file is damaged: some events could not be read and are left out"
+#define BT_WARNING_BAD_DIGEST "the file is damaged, in a part that only speeds up reading it"
 
 /* Replaces `events` with a block's, checked. A bad block gives none, and sets `found_bad_block`. */
 void bt_read_block(const struct bt_capture *capture, uint32_t track, size_t index,
                    bt_events *events);
+
+/* Holds every block and digest that stays in a huge file against its checksum, and sets
+ * `found_bad_block` and `found_bad_digest`. Fails only when it is cancelled. */
+bool bt_capture_check_blocks(const struct bt_capture *capture, const struct bt_progress *progress,
+                             struct bt_error *error);
 
 /* A block's `size` bytes, which may be put in `room`. NULL when its file has since been damaged. */
 const uint8_t *bt_block_bytes(const struct bt_capture *capture, const struct bt_block *block,

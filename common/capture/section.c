@@ -54,3 +54,16 @@ bool bt_section_read_at(int fd, uint64_t offset, enum bt_section_type type, bt_b
     return bt_file_read_at(fd, offset + sizeof header, payload->items, section.size) &&
            bt_section_is_intact(&section, payload->items);
 }
+
+bool bt_section_read_end(int fd, uint64_t size, struct bt_file_end *end)
+{
+    const uint64_t end_size = BT_SECTION_HEADER_SIZE + BT_END_PAYLOAD_SIZE;
+    BT_AUTO_BUFFER payload = {0};
+    if (size < end_size || !bt_section_read_at(fd, size - end_size, BT_SECTION_END, &payload))
+        return false;
+    struct bt_cursor cursor = bt_cursor_over(payload.items, payload.count);
+    uint64_t own = bt_cursor_u64(&cursor);
+    end->index = bt_cursor_u64(&cursor);
+    end->info = bt_cursor_u64(&cursor);
+    return !cursor.failed && own == size - end_size;
+}

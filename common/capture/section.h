@@ -48,16 +48,9 @@ static inline uint64_t bt_row_cost(enum bt_table_id table)
 /* The end section holds three offsets: its own, the index's and the final info's. */
 #define BT_END_PAYLOAD_SIZE 24
 
-enum bt_index_column {
-    BT_INDEX_OFFSET,
-    BT_INDEX_TRACK,
-    BT_INDEX_COUNT,
-    BT_INDEX_START,
-    BT_INDEX_END,
-    BT_INDEX_LONGEST,
-    BT_INDEX_MINIMUM_BITS,
-    BT_INDEX_MAXIMUM_BITS,
-    BT_INDEX_COLUMNS,
+struct bt_file_end {
+    uint64_t index;
+    uint64_t info;
 };
 
 struct bt_section {
@@ -77,3 +70,6 @@ bool bt_section_is_intact(const struct bt_section *section, const uint8_t *paylo
 
 /* Replaces `payload` with that of the section at `offset`, if it is intact and of that type. */
 bool bt_section_read_at(int fd, uint64_t offset, enum bt_section_type type, bt_buffer *payload);
+
+/* False when a file of `size` bytes has no intact end section. */
+bool bt_section_read_end(int fd, uint64_t size, struct bt_file_end *end);

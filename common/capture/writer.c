@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/capture/coding/columns.h"
 #include "common/capture/coding/digest.h"
+#include "common/capture/index.h"
 #include "common/capture/scan.h"
 #include "common/capture/section.h"
 
@@ -18,10 +19,6 @@ enum {
     LEAST_EVENTS_IN_A_DIGEST = 128,
 };
 
-struct index_row {
-    int64_t values[BT_INDEX_COLUMNS];
-};
-
 struct bt_writer {
     int fd;
     int failure; /* the errno of the first write that failed */
@@ -31,7 +28,7 @@ struct bt_writer {
     bt_buffer unwritten;
     bt_buffer payload;
     uint32_t next_row[BT_TABLE_END];
-    BT_ARRAY(struct index_row) index;
+    bt_index index;
     uint64_t events; /* written, or about to be */
     bool digests_all;
     bool met_fraction;
@@ -160,8 +157,8 @@ static void write_rows(struct bt_writer *writer, const struct bt_capture *captur
     bt_columns_encode(&columns, &writer->payload);
 }
 
-static void write_block(struct bt_writer *writer, const struct bt_capture *capture, uint32_t track,
-                        const struct bt_block *block)
+static void write_events(struct bt_writer *writer, const struct bt_capture *capture, uint32_t track,
+                         const struct bt_block *block)
 {
     BT_AUTO_BUFFER room = {0};
     const uint8_t *bytes = bt_block_bytes(capture, block, &room);
@@ -169,43 +166,49 @@ static void write_block(struct bt_writer *writer, const struct bt_capture *captu
         writer->failure = writer->failure ? writer->failure : EIO;
         return;
     }
-    const struct bt_summary *summary = &block->summary;
-    struct index_row row = {{
-        [BT_INDEX_OFFSET] = (int64_t)bt_writer_size(writer),
-        [BT_INDEX_TRACK] = track,
-        [BT_INDEX_COUNT] = summary->count,
-        [BT_INDEX_START] = summary->start,
-        [BT_INDEX_END] = summary->end,
-        [BT_INDEX_LONGEST] = summary->longest,
-        [BT_INDEX_MINIMUM_BITS] = bt_double_to_bits(summary->minimum),
-        [BT_INDEX_MAXIMUM_BITS] = bt_double_to_bits(summary->maximum),
-    }};
-    bt_array_push(&writer->index, row);
     bt_buffer_add_varint(&writer->payload, track);
-    bt_buffer_add_varint(&writer->payload, summary->count);
+    bt_buffer_add_varint(&writer->payload, block->summary.count);
     bt_buffer_add(&writer->payload, bytes, block->size);
     end_section(writer, BT_SECTION_EVENTS);
 }
 
-static void write_digest(struct bt_writer *writer, const struct bt_capture *capture, uint32_t track,
-                         size_t index)
+/* Puts a block's digest in the payload, or nothing. One that it came with is kept. */
+static void add_digest(struct bt_writer *writer, const struct bt_capture *capture, uint32_t track,
+                       size_t index, struct bt_block *block)
 {
     uint32_t kind = bt_track_at(capture, track)->kind;
     /* Once a total holds a fraction, the order of adding to it decides how it is rounded. */
     if (!bt_kind_of(kind)->has_sums || (bt_kind_of(kind)->is_weighed && writer->met_fraction))
         return;
-    bt_read_block(capture, track, index, &writer->decoded);
-    if (!writer->decoded.count)
-        return;
-    if (!bt_digest_add_sums(&writer->payload, kind, &writer->decoded)) {
-        writer->met_fraction = true;
+    BT_AUTO_BUFFER room = {0};
+    struct bt_cursor kept = {0};
+    if (block->has_chief)
+        kept = bt_digest_of(capture, block, &room);
+    if (kept.size) {
+        bt_buffer_add(&writer->payload, kept.bytes, kept.size);
         return;
     }
-    if (kind == BT_TRACK_ZONES)
-        bt_digest_add_outlines(&writer->payload, &writer->decoded);
-    if (writer->digests_all || writer->decoded.count >= LEAST_EVENTS_IN_A_DIGEST)
+    bt_read_block(capture, track, index, &writer->decoded);
+    if (writer->decoded.count &&
+        !bt_digest_make(kind, &writer->decoded, &writer->payload, &block->chief))
+        writer->met_fraction = true;
+}
+
+static void write_block(struct bt_writer *writer, const struct bt_capture *capture, uint32_t track,
+                        size_t index)
+{
+    struct bt_block block = bt_track_events_at(capture, track)->blocks.items[index];
+    uint64_t offset = bt_writer_size(writer);
+    write_events(writer, capture, track, &block);
+    if (writer->digests_all || writer->events > MOST_EVENTS_WITHOUT_DIGESTS)
+        add_digest(writer, capture, track, index, &block);
+    bool is_worth_it = writer->digests_all || block.summary.count >= LEAST_EVENTS_IN_A_DIGEST;
+    block.digest_size =
+        is_worth_it && writer->payload.count <= UINT16_MAX ? (uint16_t)writer->payload.count : 0;
+    if (block.digest_size)
         end_section(writer, BT_SECTION_DIGEST);
     writer->payload.count = 0;
+    bt_array_push(&writer->index, bt_index_row_of(&block, track, offset));
 }
 
 uint32_t bt_capture_version(const struct bt_capture *capture)
@@ -257,27 +260,16 @@ static void write_new(struct bt_writer *writer, const struct bt_capture *capture
     bt_array_for_each(events, &capture->events)
         writer->events += events->count;
     for (uint32_t track = 1; track < capture->events.count; track++) {
-        const struct bt_track_events *events = bt_track_events_at(capture, track);
-        for (size_t i = 0; i < events->blocks.count; i++) {
-            write_block(writer, capture, track, &events->blocks.items[i]);
-            if (writer->digests_all || writer->events > MOST_EVENTS_WITHOUT_DIGESTS)
-                write_digest(writer, capture, track, i);
-        }
+        for (size_t i = 0; i < bt_track_events_at(capture, track)->blocks.count; i++)
+            write_block(writer, capture, track, i);
     }
 }
 
 static void write_index(struct bt_writer *writer)
 {
     for (size_t first = 0; first < writer->index.count; first += BT_MOST_ROWS) {
-        BT_AUTO_COLUMNS columns;
-        bt_columns_init(&columns, BT_INDEX_COLUMNS,
-                        BT_MIN(writer->index.count - first, BT_MOST_ROWS));
-        for (size_t column = 0; column < columns.count; column++) {
-            for (size_t i = 0; i < columns.rows; i++)
-                bt_columns_at(&columns, column)[i] = writer->index.items[first + i].values[column];
-        }
-        bt_buffer_add_varint(&writer->payload, columns.rows);
-        bt_columns_encode(&columns, &writer->payload);
+        bt_index_encode(writer->index.items + first,
+                        BT_MIN(writer->index.count - first, BT_MOST_ROWS), &writer->payload);
         end_section(writer, BT_SECTION_INDEX);
     }
 }

@@ -1,12 +1,17 @@
 /* Writes a large capture of a made-up game, the same for the same arguments.
  *
- *     analysis_capture FILE FRAMES THREADS [playtest]
+ *     analysis_capture FILE FRAMES THREADS [playtest|twins]
  *
  * In each frame of 16.7 ms, a thread runs about 116 zones five levels deep, gives 11.6 samples,
  * is preempted once and then waits. One frame in 2,000 is a hitch. A playtest's capture is of a
  * game that marks no zones, with fewer stacks and a hitch in every 100 frames.
+ *
+ * Twins all have the first thread's zones and samples, which are made and encoded once. Each block
+ * is compressed by itself, so the file is as large, and as much work to read, as it is otherwise.
  */
 #include "common/base/clock.h"
+#include "common/capture/coding/digest.h"
+#include "common/capture/scan.h"
 #include "common/capture/writer.h"
 
 #include <fcntl.h>
@@ -38,6 +43,7 @@ struct zone {
 struct thread {
     uint32_t samples, states, zones[ZONE_LEVELS]; /* tracks */
     int64_t next_sample;
+    bool is_twin;
 };
 
 static struct bt_capture *capture;
@@ -125,6 +131,8 @@ static void run_zone(const struct thread *thread, const struct zone *zone, int l
 static void run(struct thread *thread, uint32_t cpu, int64_t start, int64_t end)
 {
     add(thread->states, (struct bt_event){start, end - start, cpu, .state = BT_STATE_RUNNING});
+    if (thread->is_twin)
+        return;
     for (thread->next_sample += start; thread->next_sample < end;
          thread->next_sample += SAMPLE_PERIOD - 2000 + (int64_t)(chance() * 4000))
         add(thread->samples,
@@ -138,7 +146,7 @@ static void run_frame(struct thread *thread, uint32_t cpu, const struct zone *ro
 {
     int64_t done = start + length - FRAME_TIME + (int64_t)(BUSY_TIME * (0.8 + 0.4 * chance()));
     int64_t pause = start + (int64_t)(chance() * BUSY_TIME / 2);
-    if (!is_playtest)
+    if (!is_playtest && !thread->is_twin)
         run_zone(thread, root, 0, start, done - start);
     run(thread, cpu, start, pause);
     add(thread->states, (struct bt_event){pause, PREEMPTED_TIME, .state = BT_STATE_PREEMPTED});
@@ -167,16 +175,48 @@ static struct thread make_thread(uint32_t number)
     return thread;
 }
 
+/* Gives each twin the blocks of one of the first thread's tracks, along with their digests. */
+static void copy_to_twins(uint32_t track, const struct thread *threads, size_t count)
+{
+    static bt_events events;
+    for (size_t index = 0; index < bt_track_events_at(capture, track)->blocks.count; index++) {
+        struct bt_block *block = &capture->events.items[track].blocks.items[index];
+        bt_read_block(capture, track, index, &events);
+        block->digest_offset = capture->loaded.count;
+        block->has_chief = bt_digest_make(bt_track_at(capture, track)->kind, &events,
+                                          &capture->loaded, &block->chief);
+        block->digest_size = (uint16_t)(capture->loaded.count - block->digest_offset);
+        for (size_t i = 1; i < count; i++) {
+            struct bt_block copy = *block;
+            copy.bytes = bt_copy_bytes(block->bytes, block->size);
+            bt_add_block(capture, track + threads[i].samples - threads->samples, copy);
+        }
+    }
+}
+
+static void spool(struct bt_writer *writer, const struct thread *threads, size_t count)
+{
+    if (threads[count - 1].is_twin) {
+        bt_capture_seal(capture);
+        capture->loaded.count = 0;
+        copy_to_twins(threads->samples, threads, count);
+        for (size_t level = 0; level < ZONE_LEVELS; level++)
+            copy_to_twins(threads->zones[level], threads, count);
+    }
+    if (!bt_writer_spool(writer, capture, &error))
+        fail();
+}
+
 int main(int argc, char **argv)
 {
     int fd =
         argc == 4 || argc == 5 ? open(argv[1], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644) : -1;
     if (fd < 0) {
-        fprintf(stderr, "usage: analysis_capture FILE FRAMES THREADS [playtest]\n");
+        fprintf(stderr, "usage: analysis_capture FILE FRAMES THREADS [playtest|twins]\n");
         return 2;
     }
     unsigned long frames = strtoul(argv[2], NULL, 10), thread_count = strtoul(argv[3], NULL, 10);
-    is_playtest = argc == 5;
+    is_playtest = argc == 5 && strcmp(argv[4], "playtest") == 0;
     stack_count = is_playtest ? PLAYTEST_STACKS : STACKS;
     unsigned long spacing = is_playtest ? PLAYTEST_FRAMES_PER_HITCH : FRAMES_PER_HITCH;
     capture = bt_capture_create();
@@ -185,8 +225,10 @@ int main(int argc, char **argv)
     static struct zone root;
     make_zones(&root, 0, 0);
     BT_AUTO_FREE struct thread *threads = bt_allocate(thread_count, sizeof *threads);
-    for (uint32_t i = 0; i < thread_count; i++)
+    for (uint32_t i = 0; i < thread_count; i++) {
         threads[i] = make_thread(i);
+        threads[i].is_twin = i && argc == 5 && !is_playtest;
+    }
     uint32_t frame_track = bt_add_track(capture, (struct bt_track){BT_TRACK_FRAMES, .thread = 1});
 
     unsigned long cpu_count = BT_MAX(thread_count, FEWEST_CPUS);
@@ -198,8 +240,8 @@ int main(int argc, char **argv)
             run_frame(&threads[i], (uint32_t)((i + frame) % cpu_count), &root, time, length);
         add(frame_track, (struct bt_event){time, .duration = length});
         capture->info.end = time += length;
-        if (frame % FRAMES_PER_WRITE == 0 && !bt_writer_spool(writer, capture, &error))
-            fail();
+        if (frame % FRAMES_PER_WRITE == 0)
+            spool(writer, threads, thread_count);
     }
     bt_capture_finish(capture);
     if (!bt_writer_finish(writer, capture, &error))

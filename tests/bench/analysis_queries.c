@@ -164,7 +164,8 @@ int main(int argc, char **argv)
     if (getenv("BACKTRAIL_BENCH_CPU"))
         timer = CLOCK_PROCESS_CPUTIME_ID;
     int64_t started = now();
-    BT_AUTO_CAPTURE *capture = bt_open_capture(argv[1], NULL, &error);
+    BT_AUTO_CAPTURE *capture =
+        bt_open_capture(argv[1], &(struct bt_open_options){.defers_checks = true}, &error);
     if (!capture) {
         fprintf(stderr, "analysis_queries: %s\n", error.message);
         return 1;

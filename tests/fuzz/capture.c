@@ -11,6 +11,7 @@
 #include "tests/fuzz/captures.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 static void add_part(bt_buffer *part, struct bt_cursor *recipe, size_t size)
 {
@@ -22,13 +23,17 @@ static void follow_recipe(struct bt_cursor recipe, bt_buffer *file)
 {
     bt_buffer_add(file, BT_FILE_MAGIC, BT_FILE_MAGIC_SIZE);
     bt_buffer_add_integer(file, BT_FORMAT_VERSION, 4);
-    while (bt_cursor_remaining(&recipe) >= 5) {
+    for (size_t index = 0; bt_cursor_remaining(&recipe) >= 5;) {
         enum bt_section_type type = bt_cursor_u8(&recipe);
         size_t plain_size = bt_cursor_u16(&recipe), packed_size = bt_cursor_u16(&recipe);
         BT_AUTO_BUFFER payload = {0};
         BT_AUTO_BUFFER unpacked = {0};
-        if (type == BT_SECTION_END)
+        if (type == BT_SECTION_INDEX && !index)
+            index = file->count;
+        if (type == BT_SECTION_END) {
             bt_buffer_add_integer(&payload, file->count, 8);
+            bt_buffer_add_integer(&payload, index, 8);
+        }
         add_part(&payload, &recipe, plain_size);
         add_part(&unpacked, &recipe, packed_size);
         if (unpacked.count)
@@ -49,7 +54,7 @@ static bt_buffer recipe_for(const bt_buffer *file)
         BT_AUTO_BUFFER unpacked = {0};
         for (int i = 0; i < varints_before_zstd[section.type]; i++)
             bt_cursor_varint(&payload);
-        size_t from = section.type == BT_SECTION_END ? 8 : 0;
+        size_t from = section.type == BT_SECTION_END ? 16 : 0;
         size_t to = payload.position ? payload.position : payload.size;
         if (to < payload.size)
             FUZZ_REQUIRE(bt_decompress(payload.bytes + to, payload.size - to, &unpacked), "a seed");
@@ -103,7 +108,8 @@ static void require_alike(const struct bt_capture *a, const struct bt_capture *b
                      "both have the events");
 }
 
-/* A small file is loaded, and a large one is read in place. Every input is read both ways. */
+/* A small file is loaded, a large one is read in place, and a huge one by its index. Every input
+ * is read in all three ways. */
 static bool run(const uint8_t *bytes, size_t size)
 {
     struct bt_error error;
@@ -116,14 +122,17 @@ static bool run(const uint8_t *bytes, size_t size)
     fuzz_write(path, file.items, file.count);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     peek(fd);
+    BT_AUTO_CAPTURE *by_index = bt_capture_parse_by_index(dup(fd), file.count, NULL, &error);
     BT_AUTO_CAPTURE *in_place = bt_capture_parse_in_place(fd, file.count, NULL, &error);
     BT_AUTO_CAPTURE *loaded = bt_open_capture(path, NULL, &error);
     FUZZ_REQUIRE(!in_place == !loaded, error.message);
-    if (!loaded)
-        return false;
-    require_alike(in_place, loaded);
-    fuzz_use(file.count / 32 % 2 ? in_place : loaded, file.count);
-    return true;
+    if (loaded)
+        require_alike(in_place, loaded);
+    struct bt_capture *ways[] = {loaded, in_place, by_index};
+    struct bt_capture *used = ways[file.count / 32 % BT_COUNT_OF(ways)];
+    if (used)
+        fuzz_use(used, file.count);
+    return loaded;
 }
 
 const struct fuzz_target fuzz_target = {prepare, run};

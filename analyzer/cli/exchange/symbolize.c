@@ -46,7 +46,7 @@ static bool run_symbolize(struct bt_call *call, struct bt_error *error)
     if (!output || !*output || (strcmp(output, "-") == 0 && isatty(STDOUT_FILENO)))
         return bt_fail_usage(error, "name the file to write with -o OUT");
 
-    BT_AUTO_INPUT input = {0};
+    BT_AUTO_INPUT input = {.checks_whole_file = true};
     if (!bt_input_open(&input, call, path, error))
         return false;
     BT_CLEANUP(bt_symbolized_deinit) struct bt_symbolized outcome = {0};

@@ -135,7 +135,7 @@ static void print_threads(const struct bt_capture *capture, const struct bt_over
 static bool run_info(struct bt_call *call, struct bt_error *error)
 {
     size_t limit;
-    BT_AUTO_INPUT input = {0};
+    BT_AUTO_INPUT input = {.checks_whole_file = true};
     BT_CLEANUP(bt_overview_deinit) struct bt_overview overview = {0};
     if (!bt_read_limit(call, &limit, error) ||
         !bt_input_open(&input, call, call->operands.items[0], error) ||

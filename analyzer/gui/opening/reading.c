@@ -100,6 +100,7 @@ bool bt_file_order_read(const struct bt_file_order *order, const struct bt_progr
         .more_count = order->more_paths.count,
         .chosen = order->chosen.items,
         .chosen_count = order->chosen.count,
+        .defers_checks = !order->imports,
         .progress = progress,
     };
     BT_AUTO_CAPTURES captures = {0};

@@ -18,6 +18,13 @@ struct bt_summary {
     double maximum;
 };
 
+/* What stands for a whole block in a picture: the first of its longest events, or a sample drawn by
+ * lot. */
+struct bt_chief {
+    uint32_t stack;
+    uint32_t tag;
+};
+
 struct bt_block {
     struct bt_summary summary;
     int64_t reach; /* the latest end in this block or any before it on the track */
@@ -25,9 +32,11 @@ struct bt_block {
         const uint8_t *bytes; /* when it owns them */
         size_t offset; /* else, of them in the capture's `loaded`, or of their section in `fd` */
     };
-    size_t digest_offset; /* in the capture's `loaded` */
+    size_t digest_offset; /* in the capture's `loaded`; or of its section, if that stays in `fd` */
+    struct bt_chief chief;
     uint32_t size;
     uint16_t digest_size; /* 0 when it has no digest (digest.h) */
+    bool has_chief;       /* only along with a digest */
     bool owns_bytes;
     bool is_wide; /* it may have the columns of arguments and flows, which few blocks do */
 };

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/base/cursor.h"
 #include "common/capture/capture.h"
 
 /* The events of a block that have the same stack and tag. */
@@ -46,7 +47,11 @@ enum bt_digest_part {
     BT_DIGEST_OUTLINE,
 };
 
-/* Both append parts of a digest of at least one event. Sums are made only of amounts that add up
- * without rounding; false means that these do not. */
-bool bt_digest_add_sums(bt_buffer *digest, uint32_t kind, const bt_events *events);
-void bt_digest_add_outlines(bt_buffer *digest, const bt_events *zones);
+/* A block's digest as it is stored, which may be put in `room`. Empty when there is none. */
+struct bt_cursor bt_digest_of(const struct bt_capture *capture, const struct bt_block *block,
+                              bt_buffer *room);
+
+/* Appends the digest of at least one event, on a kind of track that has sums. Those are made only
+ * of amounts that add up without rounding; false means that these do not. */
+bool bt_digest_make(uint32_t kind, const bt_events *events, bt_buffer *digest,
+                    struct bt_chief *chief);

@@ -1,14 +1,21 @@
 #include "common/capture/coding/digest.h"
 
-#include "common/base/cursor.h"
+#include "common/capture/section.h"
 
 /* The least bytes of a row, in either kind of part. */
 #define LEAST_ROW_SIZE 4
 
-static struct bt_cursor digest_of(const struct bt_capture *capture, const struct bt_block *block)
+struct bt_cursor bt_digest_of(const struct bt_capture *capture, const struct bt_block *block,
+                              bt_buffer *room)
 {
-    return bt_cursor_over(block->digest_size ? capture->loaded.items + block->digest_offset : NULL,
-                          block->digest_size);
+    if (!block->digest_size)
+        return bt_cursor_over(NULL, 0);
+    if (!capture->leaves_digests_in_file)
+        return bt_cursor_over(capture->loaded.items + block->digest_offset, block->digest_size);
+    if (bt_section_read_at(capture->fd, block->digest_offset, BT_SECTION_DIGEST, room))
+        return bt_cursor_over(room->items, room->count);
+    atomic_store(&((struct bt_capture *)capture)->found_bad_digest, true);
+    return bt_cursor_over(NULL, 0);
 }
 
 static bool next_part(struct bt_cursor *digest, enum bt_digest_part wanted, struct bt_cursor *part)
@@ -54,7 +61,8 @@ static inline struct sum_row read_sum_row(struct bt_cursor *part)
 bool bt_read_sums(const struct bt_capture *capture, uint32_t track, const struct bt_block *block,
                   bt_sums *sums)
 {
-    struct bt_cursor digest = digest_of(capture, block), part;
+    BT_AUTO_BUFFER room = {0};
+    struct bt_cursor digest = bt_digest_of(capture, block, &room), part;
     if (!next_part(&digest, BT_DIGEST_SUMS, &part))
         return false;
     bool is_weight = bt_track_at(capture, track)->kind == BT_TRACK_SAMPLES;
@@ -110,7 +118,8 @@ static bool read_stretches(const struct bt_capture *capture, const struct bt_sum
 bool bt_read_outline(const struct bt_capture *capture, const struct bt_block *block, int64_t *grain,
                      bt_outline *outline)
 {
-    struct bt_cursor digest = digest_of(capture, block), part;
+    BT_AUTO_BUFFER room = {0};
+    struct bt_cursor digest = bt_digest_of(capture, block, &room), part;
     while (next_part(&digest, BT_DIGEST_OUTLINE, &part)) {
         uint64_t finest = bt_cursor_varint(&part);
         if (finest <= (uint64_t)*grain) {

@@ -37,7 +37,7 @@ static bool has_whole_weights(const bt_events *samples)
     return true;
 }
 
-bool bt_digest_add_sums(bt_buffer *digest, uint32_t kind, const bt_events *events)
+static bool add_sums(bt_buffer *digest, uint32_t kind, const bt_events *events)
 {
     if (bt_kind_of(kind)->is_weighed && !has_whole_weights(events))
         return false;
@@ -129,7 +129,7 @@ static void write_outline(bt_buffer *part, const bt_outline *outline, int64_t gr
     }
 }
 
-void bt_digest_add_outlines(bt_buffer *digest, const bt_events *zones)
+static void add_outlines(bt_buffer *digest, const bt_events *zones)
 {
     bt_outline outline = {0};
     bt_array_reserve(&outline, zones->count);
@@ -159,4 +159,31 @@ void bt_digest_add_outlines(bt_buffer *digest, const bt_events *zones)
         add_part(digest, BT_DIGEST_OUTLINE, &parts[part_count]);
         bt_buffer_deinit(&parts[part_count]);
     }
+}
+
+/* ---- The whole ---- */
+
+static struct bt_chief choose_chief(const bt_events *events)
+{
+    uint64_t lot = bt_hash_combine(events->count, (uint64_t)events->items->time);
+    const struct bt_event *chief = &events->items[lot % events->count];
+    int64_t longest = 0;
+    bt_array_for_each(event, events) {
+        if (event->duration > longest) {
+            longest = event->duration;
+            chief = event;
+        }
+    }
+    return (struct bt_chief){chief->stack, chief->tag};
+}
+
+bool bt_digest_make(uint32_t kind, const bt_events *events, bt_buffer *digest,
+                    struct bt_chief *chief)
+{
+    if (!add_sums(digest, kind, events))
+        return false;
+    if (kind == BT_TRACK_ZONES)
+        add_outlines(digest, events);
+    *chief = choose_chief(events);
+    return true;
 }

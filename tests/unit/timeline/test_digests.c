@@ -4,6 +4,7 @@
 #include "common/capture/coding/digest.h"
 #include "common/capture/reader.h"
 #include "common/capture/scan.h"
+#include "common/capture/section.h"
 #include "common/capture/writer.h"
 #include "tests/unit/model/builder.h"
 
@@ -11,6 +12,8 @@
 #include <unistd.h>
 
 #define THREADS 2
+/* On each track. */
+#define EVENTS_TO_TRUST_THE_INDEX 340000
 
 static struct bt_error error;
 
@@ -249,6 +252,77 @@ UNIT_TEST(a_malformed_digest_is_refused_or_harmless)
     }
 }
 
+static struct bt_capture *by_index(int fd)
+{
+    struct bt_capture *loaded =
+        bt_capture_parse_by_index(dup(fd), (size_t)lseek(fd, 0, SEEK_END), NULL, &error);
+    assert_non_null(loaded);
+    return loaded;
+}
+
+static uint64_t count_events(const struct bt_capture *capture, uint32_t track)
+{
+    uint64_t count = 0;
+    BT_AUTO_SCAN scan = bt_scan_track(capture, track, BT_ALL_TIME);
+    while (bt_scan_next(&scan))
+        count++;
+    return count;
+}
+
+static void flip_byte(int fd, size_t offset)
+{
+    uint8_t byte;
+    assert_int_equal(pread(fd, &byte, 1, (off_t)offset), 1);
+    byte ^= 1;
+    assert_int_equal(pwrite(fd, &byte, 1, (off_t)offset), 1);
+}
+
+UNIT_TEST(a_file_that_is_read_by_its_index_shows_its_damage_when_that_is_used)
+{
+    const uint32_t track = 3;
+    BT_AUTO_CAPTURE *plain = random_capture(7, EVENTS_TO_TRUST_THE_INDEX);
+    BT_AUTO_CAPTURE *loaded = digested(plain);
+    BT_AUTO_CAPTURE *whole = by_index(loaded->fd);
+    assert_true(bt_capture_check_blocks(whole, NULL, &error));
+    assert_false(whole->found_bad_block || whole->found_bad_digest || whole->info.warnings.count);
+    assert_int_equal(count_events(whole, track), EVENTS_TO_TRUST_THE_INDEX);
+    const struct bt_block *block = &bt_track_events_at(whole, track)->blocks.items[2];
+    assert_int_equal(read_digest(whole, track, block, BT_SECOND), 2);
+
+    flip_byte(loaded->fd, block->digest_offset + BT_SECTION_HEADER_SIZE);
+    flip_byte(loaded->fd, block->offset + BT_SECTION_HEADER_SIZE + 5);
+    BT_AUTO_CAPTURE *used = by_index(loaded->fd);
+    assert_false(used->found_bad_block || used->found_bad_digest || used->info.warnings.count);
+    assert_int_equal(read_digest(used, track, block, BT_SECOND), 0);
+    assert_true(used->found_bad_digest);
+    assert_int_equal(count_events(used, track), EVENTS_TO_TRUST_THE_INDEX - block->summary.count);
+    assert_true(used->found_bad_block);
+
+    BT_AUTO_CAPTURE *checked = by_index(loaded->fd);
+    assert_true(bt_capture_check_blocks(checked, NULL, &error));
+    assert_true(checked->found_bad_block && checked->found_bad_digest);
+
+    /* Without its end, it is read whole. */
+    assert_int_equal(ftruncate(loaded->fd, lseek(loaded->fd, 0, SEEK_END) - 1), 0);
+    BT_AUTO_CAPTURE *cut = by_index(loaded->fd);
+    assert_int_equal(cut->info.warnings.count, 1);
+    assert_int_equal(bt_track_events_at(cut, track)->count,
+                     EVENTS_TO_TRUST_THE_INDEX - block->summary.count);
+}
+
+UNIT_TEST(a_copy_keeps_the_digests_that_it_would_be_given)
+{
+    BT_AUTO_CAPTURE *plain = random_capture(8, 9000);
+    BT_AUTO_CAPTURE *first = digested(plain);
+    BT_AUTO_CAPTURE *second = digested(first);
+    assert_int_equal(first->loaded.count, second->loaded.count);
+    assert_memory_equal(first->loaded.items, second->loaded.items, first->loaded.count);
+    const struct bt_block *before = bt_track_events_at(first, 3)->blocks.items;
+    const struct bt_block *after = bt_track_events_at(second, 3)->blocks.items;
+    assert_true(before->has_chief && after->has_chief);
+    assert_memory_equal(&before->chief, &after->chief, sizeof after->chief);
+}
+
 UNIT_TEST(only_a_large_file_has_digests)
 {
     for (int is_large = 0; is_large <= 1; is_large++) {
@@ -271,6 +345,8 @@ int main(void)
         cmocka_unit_test(tables_from_sums_equal_tables_from_events),
         cmocka_unit_test(outlines_hide_no_zone_or_gap_that_a_pixel_could_show),
         cmocka_unit_test(a_malformed_digest_is_refused_or_harmless),
+        cmocka_unit_test(a_file_that_is_read_by_its_index_shows_its_damage_when_that_is_used),
+        cmocka_unit_test(a_copy_keeps_the_digests_that_it_would_be_given),
         cmocka_unit_test(only_a_large_file_has_digests),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
