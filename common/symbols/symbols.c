@@ -75,8 +75,8 @@ static void read_files(struct bt_symbols *symbols, const struct bt_symbols_optio
          i++) {
         struct bt_error elsewhere = symbols->problem;
         *symbols->problem.message = '\0';
-        symbols->lines = bt_source_lines_open(holders[i], options->shared_debug_file,
-                                              &symbols->table, &symbols->problem);
+        symbols->lines =
+            bt_source_lines_open(holders[i], options, &symbols->table, &symbols->problem);
         if (!symbols->lines && *elsewhere.message)
             symbols->problem = elsewhere;
     }
@@ -140,6 +140,14 @@ void bt_symbols_close(struct bt_symbols *symbols)
     }
     bt_image_release(symbols->image);
     free(symbols);
+}
+
+void bt_symbols_rest(struct bt_symbols *symbols)
+{
+    bt_source_lines_rest(symbols->lines);
+    bt_frame_tables_keep_only_extents(symbols->frame_tables);
+    for (enum file_role role = 0; role < FILE_ROLES; role++)
+        bt_elf_rest(symbols->files[role].elf);
 }
 
 const struct bt_symbol *bt_symbols_functions(struct bt_symbols *symbols, size_t *count)

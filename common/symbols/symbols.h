@@ -13,6 +13,7 @@ struct bt_symbols;
 struct bt_symbols_options {
     const char *debug_file;        /* tried before the usual places; may be NULL */
     const char *shared_debug_file; /* what `dwz` moved out of it; may be NULL */
+    const char *scratch_folder;    /* see elf/packed_sections.h; may be NULL */
     bool without_dwarf;            /* names only: no lines and no inline frames */
 };
 
@@ -22,6 +23,10 @@ struct bt_symbols *bt_symbols_open(struct bt_image *image,
                                    const struct bt_symbols_options *options) BT_RETURNS_NONNULL;
 /* NULL is ignored. */
 void bt_symbols_close(struct bt_symbols *symbols);
+
+/* Frees the memory that only makes the next lookups quicker, which is most of it. They give the
+ * same as before. It reads nothing from the files. */
+void bt_symbols_rest(struct bt_symbols *symbols);
 
 /* What is at an offset in the image's file, or at a virtual address (see bt_segments_offset_of).
  * The strings in `resolved` hold until the next call with these symbols. */

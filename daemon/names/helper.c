@@ -1,28 +1,32 @@
 /* The helper process's side: it answers requests until the monitor closes the socket. */
-#include "common/base/cursor.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/sanitized.h"
 #include "common/code/plan.h"
 #include "common/excerpts/cutting.h"
-#include "daemon/names/messages.h"
 #include "daemon/names/names.h"
+#include "daemon/names/open_images.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define MOST_OPEN_IMAGES 64
 #define MOST_MEMORY (UINT64_C(2) << 30)
 
-struct open_image {
-    uint64_t serial;
-    enum bt_image_kind kind;
-    struct bt_symbols *symbols;
-};
+/* The helper rests when no request has come for a moment. What it then frees may have to be read
+ * again, so its work earns it a delay, and that reading takes about a thousandth of its time. */
+#define QUIET_BEFORE_REST (300 * BT_MILLISECOND)
+#define DELAY_PER_CPU_TIME 1000
+#define LONGEST_DELAY (3 * BT_SECOND)
+#define MOST_TIME_SAVED_UP (30 * BT_SECOND)
 
-typedef BT_ARRAY(struct open_image) open_images; /* the one used last is last */
+struct resting {
+    int64_t allowed_from;
+    int64_t cpu_time; /* that has been counted */
+};
 
 static void limit_resources(void)
 {
@@ -56,48 +60,6 @@ static bool receive_header(struct bt_names_request *request, int *fd)
     return request->size <= BT_MOST_MESSAGE_BYTES;
 }
 
-/* Takes over the descriptor. */
-static struct bt_symbols *open_symbols(const struct bt_names_request *request, int fd,
-                                       const char *path, const char *build_id)
-{
-    struct bt_error ignored;
-    bool is_elf = request->kind == BT_IMAGE_ELF;
-    BT_AUTO_IMAGE *image = is_elf ? bt_image_adopt(fd, path, &ignored) : NULL;
-    if (!image)
-        image = bt_image_create(is_elf ? BT_IMAGE_UNREADABLE : request->kind, path, build_id);
-    image->pid = request->pid;
-    if (!is_elf) {
-        image->fd = fd;
-        image->inner_pid = request->inner_pid;
-        image->modified = request->modified;
-    }
-    return bt_symbols_open(image,
-                           &(struct bt_symbols_options){.without_dwarf = request->without_dwarf});
-}
-
-static struct bt_symbols *symbols_for(open_images *images, const struct bt_names_request *request,
-                                      int fd, struct bt_cursor *body)
-{
-    const char *path = bt_cursor_text(body), *build_id = bt_cursor_text(body);
-    struct open_image image = {request->serial, request->kind, NULL};
-    for (size_t i = 0; i < images->count && !image.symbols; i++) {
-        if (images->items[i].serial == image.serial && images->items[i].kind == image.kind) {
-            image = images->items[i];
-            bt_array_remove(images, i, 1);
-            bt_close_pointer(&fd);
-        }
-    }
-    if (images->count == MOST_OPEN_IMAGES) {
-        bt_symbols_close(images->items[0].symbols);
-        bt_array_remove(images, 0, 1);
-    }
-    if (!image.symbols)
-        image.symbols = open_symbols(request, fd, path, build_id);
-    bt_symbols_move_to(image.symbols, request->when, bt_cursor_text(body));
-    bt_array_push(images, image);
-    return image.symbols;
-}
-
 static void add_text(bt_buffer *reply, const char *text)
 {
     bt_buffer_add(reply, text, strnlen(text, BT_LONGEST_NAME));
@@ -122,10 +84,10 @@ static void add_resolved(bt_buffer *reply, const struct bt_resolved *resolved)
     }
 }
 
-static void add_names(open_images *images, const struct bt_names_request *request, int fd,
+static void add_names(bt_open_images *images, const struct bt_names_request *request, int fd,
                       struct bt_cursor *body, bt_buffer *reply)
 {
-    struct bt_symbols *symbols = symbols_for(images, request, fd, body);
+    struct bt_symbols *symbols = bt_open_images_get(images, request, fd, body);
     while (bt_cursor_remaining(body) > 0) {
         struct bt_resolved resolved;
         bt_symbols_resolve(symbols, bt_cursor_u64(body), &resolved);
@@ -152,10 +114,10 @@ static void add_plan(const struct bt_names_request *request, int fd, struct bt_c
     bt_plan_write(&plan, reply);
 }
 
-static void add_code(open_images *images, const struct bt_names_request *request, int fd,
+static void add_code(bt_open_images *images, const struct bt_names_request *request, int fd,
                      struct bt_cursor *body, bt_buffer *reply)
 {
-    struct bt_symbols *symbols = symbols_for(images, request, fd, body);
+    struct bt_symbols *symbols = bt_open_images_get(images, request, fd, body);
     size_t limit = (size_t)bt_cursor_u64(body), size = bt_cursor_remaining(body);
     BT_AUTO_FREE struct bt_hot_place *places = bt_copy_bytes(bt_cursor_bytes(body, size), size);
     BT_AUTO_EXCERPTS excerpts = {0};
@@ -164,7 +126,7 @@ static void add_code(open_images *images, const struct bt_names_request *request
     bt_excerpts_pack(&excerpts, reply);
 }
 
-static bool answer_request(open_images *images)
+static bool answer_request(bt_open_images *images)
 {
     struct bt_names_request request;
     int fd;
@@ -189,13 +151,26 @@ static bool answer_request(open_images *images)
            bt_file_write_all(BT_HELPER_SOCKET, reply.items, reply.count);
 }
 
+static bool stays_quiet(struct resting *resting)
+{
+    int64_t now = bt_now(), cpu_time = bt_clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    int64_t from = BT_MAX(resting->allowed_from, now - MOST_TIME_SAVED_UP) +
+                   DELAY_PER_CPU_TIME * (cpu_time - resting->cpu_time);
+    *resting = (struct resting){BT_MIN(from, now + LONGEST_DELAY), cpu_time};
+    int64_t wait = BT_MAX(resting->allowed_from - now, QUIET_BEFORE_REST);
+    return poll(&(struct pollfd){BT_HELPER_SOCKET, POLLIN, 0}, 1, (int)(wait / BT_MILLISECOND)) ==
+           0;
+}
+
 void bt_names_run_helper_if_asked(int argc, char **argv)
 {
     if (argc != 2 || strcmp(argv[1], BT_HELPER_ARGUMENT) != 0)
         return;
     limit_resources();
-    open_images images = {0};
+    bt_open_images images = {0};
+    struct resting resting = {0};
     while (answer_request(&images))
-        continue;
+        if (stays_quiet(&resting))
+            bt_open_images_rest(&images);
     _exit(0);
 }

@@ -30,9 +30,9 @@ static void prepare(fuzz_seeds *seeds)
 /* What is done to DWARF before libdw sees it. */
 static void prepare_dwarf(const struct bt_image *image)
 {
-    BT_CLEANUP(bt_unpacked_sections_deinit) bt_unpacked_sections unpacked = {0};
+    BT_CLEANUP(bt_unpacked_sections_deinit) struct bt_unpacked_sections unpacked = {0};
     BT_AUTO_ELF *elf = bt_elf_begin(image->fd, ELF_C_READ);
-    bt_elf_unpack_zstd(elf, ".debug_", &unpacked, &(struct bt_error){0});
+    bt_elf_unpack(elf, ".debug_", &unpacked, &(struct bt_error){0});
     free(bt_dwarf_shared_build_id(elf));
 }
 

@@ -81,9 +81,9 @@ void bt_find_inlined(const struct bt_binary_code *binary,
     *inlined = (struct bt_inlined){0};
     if (!wanted)
         return;
-    struct inlined_search search = {requests, wanted, inlined,
-                                    .declarations.symbols = &binary->table};
     struct bt_dwarf_file file = {0};
+    struct inlined_search search = {requests, wanted, inlined,
+                                    .declarations = {&binary->table, .file = &file}};
     bt_dwarf_file_init(&file, binary->debug.elf ? binary->debug.elf : binary->elf, NULL,
                        &(struct bt_error){0}); /* the names tell of it */
     Dwarf_Die unit, split;

@@ -31,13 +31,19 @@ static bool matches(int fd, const struct bt_image *image, uint32_t checksum)
     return strcmp(build_id, image->build_id) == 0;
 }
 
+char *bt_debug_file_installed_path(const char *root, const char *id)
+{
+    if (strlen(id) <= 2 || id[strspn(id, "0123456789abcdef")])
+        return NULL;
+    return bt_format("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, id, id + 2);
+}
+
 static void list_places(const struct bt_image *image, const char *link, const char *root,
                         bt_texts *places)
 {
-    const char *id = image->build_id;
-    if (strlen(id) > 2 && !id[strspn(id, "0123456789abcdef")])
-        bt_array_push(places,
-                      bt_format("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, id, id + 2));
+    char *installed = bt_debug_file_installed_path(root, image->build_id);
+    if (installed)
+        bt_array_push(places, installed);
     if (!link || strchr(link, '/'))
         return;
     int folder = (int)(bt_image_name(image) - image->path);

@@ -16,3 +16,7 @@ int bt_debug_file_unpack(Elf *elf, struct bt_error *problem);
 
 /* Appends the segments of the binary that a debug file was split from. */
 void bt_debug_file_segments(Elf *debug, bt_segments *segments);
+
+/* Where a package puts the debug file for a build id, below `root`, for the caller to free. NULL
+ * when that is no build id. */
+char *bt_debug_file_installed_path(const char *root, const char *id);

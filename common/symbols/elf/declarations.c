@@ -16,46 +16,29 @@ struct declaration {
     const char *file; /* for entries that state none */
     uint32_t line;
     const struct bt_symbol *symbol; /* of a copy that is called */
-    BT_ARRAY(Dwarf_Die) copies;     /* only of one that states no line */
+    BT_ARRAY(void *) copies;        /* their entries; only of one that states no line */
 };
-
-static void free_values(struct bt_map *map)
-{
-    size_t position = 0;
-    for (const struct bt_map_entry *entry; (entry = bt_map_next(map, &position));)
-        free((void *)(uintptr_t)entry->value);
-    bt_map_deinit(map);
-}
 
 void bt_declarations_deinit(struct bt_declarations *declarations)
 {
     size_t position = 0;
-    for (const struct bt_map_entry *entry; (entry = bt_map_next(&declarations->known, &position));)
-        bt_array_deinit(&((struct declaration *)(uintptr_t)entry->value)->copies);
-    free_values(&declarations->known);
-    free_values(&declarations->texts);
-    bt_map_deinit(&declarations->paths);
+    for (const struct bt_map_entry *entry;
+         (entry = bt_map_next(&declarations->known, &position));) {
+        struct declaration *declaration = (struct declaration *)(uintptr_t)entry->value;
+        bt_array_deinit(&declaration->copies);
+        free(declaration);
+    }
+    bt_map_deinit(&declarations->known);
+    bt_kept_texts_deinit(&declarations->texts);
+    bt_line_tables_deinit(&declarations->tables);
     bt_map_deinit(&declarations->first_files);
     bt_map_deinit(&declarations->last_run);
     bt_array_deinit(&declarations->runs);
 }
 
-static bool is_text(uint64_t kept, const void *text)
-{
-    return strcmp((const char *)(uintptr_t)kept, text) == 0;
-}
-
-/* Takes over the text. Equal ones come back as one pointer. */
 static const char *keep(struct bt_declarations *declarations, char *text)
 {
-    uint64_t key = bt_hash_bytes(text, strlen(text));
-    uint64_t kept = bt_map_find(&declarations->texts, &key, is_text, text);
-    if (kept) {
-        free(text);
-        return (const char *)(uintptr_t)kept;
-    }
-    bt_map_put_pointer(&declarations->texts, key, text);
-    return text;
+    return bt_keep_text(&declarations->texts, text);
 }
 
 /* ---- Entries ---- */
@@ -74,6 +57,7 @@ uint32_t bt_dwarf_number(Dwarf_Die *entry, unsigned attribute)
     return (uint32_t)value;
 }
 
+/* The call that was inlined directly into `scope` and holds the address. */
 static bool find_inlined(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *found)
 {
     Dwarf_Die die;
@@ -89,11 +73,6 @@ static bool find_inlined(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Di
             return true;
     } while (dwarf_siblingof(&die, &die) == 0);
     return false;
-}
-
-bool bt_dwarf_find_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found)
-{
-    return find_inlined(scope, address, 0, found);
 }
 
 /* From a copy of a function to the entry that stands within its class or namespace. */
@@ -131,7 +110,7 @@ static void add_copies(struct bt_declarations *declarations, Dwarf_Die *scope, i
     if (dwarf_tag(scope) != DW_TAG_lexical_block) {
         struct declaration *declaration = declaration_of(declarations, scope);
         if (!declaration->name && declaration->copies.count < MOST_COPIES_EXAMINED)
-            bt_array_push(&declaration->copies, *scope);
+            bt_array_push(&declaration->copies, scope->addr);
     }
     Dwarf_Die die;
     if (depth > DEEPEST_SCOPE || dwarf_child(scope, &die) != 0)
@@ -171,45 +150,6 @@ void bt_declarations_add_function(struct bt_declarations *declarations, Dwarf_Di
         add_copies(declarations, function, 0);
 }
 
-/* ---- Files ---- */
-
-/* Drops `.` and `folder/..`, so that a header has one name whichever file included it. */
-static char *tidy_path(char *path)
-{
-    bt_buffer tidy = {0};
-    bool is_absolute = *path == '/';
-    size_t fixed = 0; /* leading `..` parts, which stay */
-    for (const char *part; (part = strsep(&path, "/"));) {
-        bool is_up = strcmp(part, "..") == 0;
-        if (is_up && tidy.count > fixed) {
-            const uint8_t *slash = memrchr(tidy.items, '/', tidy.count);
-            tidy.count = slash ? (size_t)(slash - tidy.items) : 0;
-        } else if (*part && strcmp(part, ".") != 0) {
-            bt_buffer_add_format(&tidy, "%s%s", is_absolute || tidy.count ? "/" : "", part);
-            fixed = is_up ? tidy.count : fixed;
-        }
-    }
-    return bt_buffer_take_text(&tidy);
-}
-
-const char *bt_declarations_path(struct bt_declarations *declarations, Dwarf_Die *unit,
-                                 const char *path)
-{
-    if (!path)
-        return "";
-    const char *full = bt_map_get_pointer(&declarations->paths, (uintptr_t)path);
-    if (full)
-        return full;
-    /* libdw has already put a relative compilation folder in front. */
-    const char *folder = text_of(unit, DW_AT_comp_dir);
-    BT_AUTO_FREE char *joined = *path != '/' && folder && *folder == '/'
-                                    ? bt_format("%s/%s", folder, path)
-                                    : bt_copy_text(path);
-    full = keep(declarations, tidy_path(joined));
-    bt_map_put_pointer(&declarations->paths, (uintptr_t)path, full);
-    return full;
-}
-
 /* dwarf_decl_file takes file 0 for none, but in DWARF 5 that is the unit's own. */
 const char *bt_declarations_file(struct bt_declarations *declarations, Dwarf_Die *entry,
                                  unsigned attribute)
@@ -218,13 +158,11 @@ const char *bt_declarations_file(struct bt_declarations *declarations, Dwarf_Die
     Dwarf_Word index;
     Dwarf_Die unit;
     Dwarf_Half version;
-    Dwarf_Files *files;
     if (dwarf_formudata(dwarf_attr_integrate(entry, attribute, &found), &index) != 0 ||
         !dwarf_cu_die(found.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        (index == 0 && version < 5))
         return "";
-    return bt_declarations_path(declarations, &unit,
-                                dwarf_filesrc(files, (size_t)index, NULL, NULL));
+    return bt_line_tables_file(&declarations->tables, &unit, index);
 }
 
 /* ---- Places. With line tables only, clang does not say where a function is declared, nor in which
@@ -240,16 +178,12 @@ static void widen(struct bt_line_run *run, const char *file, uint32_t line)
 }
 
 /* A row that begins before `start` may be the code's in front, and is left out. */
-static void widen_to_address(struct bt_declarations *declarations, struct bt_line_run *run,
-                             Dwarf_Die *unit, uint64_t address, uint64_t start)
+static void widen_to_address(struct bt_line_run *run, const struct bt_line_table *rows,
+                             uint64_t address, uint64_t start)
 {
-    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-    int number;
-    Dwarf_Addr row;
-    if (dwarf_lineno(line, &number) == 0 && number > 0 && dwarf_lineaddr(line, &row) == 0 &&
-        row >= start)
-        widen(run, bt_declarations_path(declarations, unit, dwarf_linesrc(line, NULL, NULL)),
-              (uint32_t)number);
+    struct bt_line_row row;
+    if (bt_line_table_find(rows, address, &row) && row.address >= start)
+        widen(run, row.file, row.line);
 }
 
 static void widen_to_copy(struct bt_declarations *declarations, struct bt_line_run *run,
@@ -261,12 +195,12 @@ static void widen_to_copy(struct bt_declarations *declarations, struct bt_line_r
         return;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(copy, next, &base, &ends[0], &ends[1])) > 0;) {
         for (size_t i = 0; i < 2 && ends[0] < ends[1]; i++) {
-            if (bt_dwarf_find_inlined(copy, ends[i] - i, &call))
+            if (find_inlined(copy, ends[i] - i, 0, &call))
                 widen(run, bt_declarations_file(declarations, &call, DW_AT_call_file),
                       bt_dwarf_number(&call, DW_AT_call_line));
             else
-                widen_to_address(declarations, run, &unit, ends[i] - i,
-                                 takes_any_row ? 0 : ends[0]);
+                widen_to_address(run, bt_line_tables_rows(&declarations->tables, &unit),
+                                 ends[i] - i, takes_any_row ? 0 : ends[0]);
         }
     }
 }
@@ -372,8 +306,10 @@ static struct declaration *describe(struct bt_declarations *declarations, Dwarf_
     struct bt_line_run run = {0};
     if (!has_line && !declaration->line && !is_assembly(function)) {
         widen_to_copy(declarations, &run, function, false);
-        bt_array_for_each(copy, &declaration->copies)
-            widen_to_copy(declarations, &run, copy, false);
+        Dwarf_Die copy;
+        bt_array_for_each(entry, &declaration->copies)
+            if (bt_dwarf_file_entry(declarations->file, *entry, &copy))
+                widen_to_copy(declarations, &run, &copy, false);
         if (!run.file)
             widen_to_copy(declarations, &run, function, true);
     }
@@ -420,7 +356,8 @@ struct bt_level bt_declarations_level(struct bt_declarations *declarations, Dwar
     return level;
 }
 
-struct bt_level bt_declarations_symbol_level(struct bt_declarations *declarations, Dwarf_Die *unit,
+struct bt_level bt_declarations_symbol_level(struct bt_declarations *declarations,
+                                             const struct bt_line_table *rows,
                                              const struct bt_symbol *symbol)
 {
     struct declaration declaration = {.name = keep(declarations, bt_demangle(symbol->name)),
@@ -429,9 +366,9 @@ struct bt_level bt_declarations_symbol_level(struct bt_declarations *declaration
                                       .file = ""};
     struct bt_line_run run = {0};
     /* GCC's pieces, `.cold` among them, have lines of their own; it leaves out no entry, though. */
-    if (!is_assembly(unit) && !symbol->name[bt_symbol_stem_length(symbol->name)]) {
-        widen_to_address(declarations, &run, unit, symbol->address, 0);
-        widen_to_address(declarations, &run, unit, symbol->address + symbol->size - 1, 0);
+    if (!symbol->name[bt_symbol_stem_length(symbol->name)]) {
+        widen_to_address(&run, rows, symbol->address, 0);
+        widen_to_address(&run, rows, symbol->address + symbol->size - 1, 0);
     }
     place(declarations, &declaration, run);
     return level_of(&declaration);

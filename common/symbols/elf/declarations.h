@@ -2,17 +2,19 @@
  * gets the same name and place, and no other function gets both. For source_lines.c. */
 #pragma once
 
+#include "common/symbols/elf/dwarf_file.h"
+#include "common/symbols/elf/line_tables.h"
 #include "common/symbols/elf/symbol_table.h"
 
-#include <elfutils/libdw.h>
-
-/* Start with zeros, but for `symbols`. All texts hold until it is deinitialised. */
+/* Start with zeros, but for `symbols` and `file`, which may rest between calls. All texts hold
+ * until it is deinitialised. */
 struct bt_declarations {
     const struct bt_symbol_table *symbols;
+    struct bt_dwarf_file *file;
+    struct bt_line_tables tables;
+    struct bt_kept_texts texts;
     struct bt_map known;       /* by the address of the declaration's entry */
-    struct bt_map paths;       /* by the address of libdw's string */
     struct bt_map first_files; /* of public functions, by name and line */
-    struct bt_map texts;       /* by content */
     /* Lines that are taken to be one function's, where the DWARF does not say. */
     BT_ARRAY(struct bt_line_run {
         const char *file;
@@ -32,17 +34,14 @@ void bt_declarations_add_function(struct bt_declarations *declarations, Dwarf_Di
 
 /* The level for a function or an inlined call, without `file` and `line`. */
 struct bt_level bt_declarations_level(struct bt_declarations *declarations, Dwarf_Die *entry);
-/* The same for a function that is in the line table of `unit`, but has no entry. */
-struct bt_level bt_declarations_symbol_level(struct bt_declarations *declarations, Dwarf_Die *unit,
+/* The same for a function that has no entry. It is placed by `rows`, unless that is NULL. */
+struct bt_level bt_declarations_symbol_level(struct bt_declarations *declarations,
+                                             const struct bt_line_table *rows,
                                              const struct bt_symbol *symbol);
 
-/* The whole path for one from the unit's line table, or for an entry's attribute; else "". */
-const char *bt_declarations_path(struct bt_declarations *declarations, Dwarf_Die *unit,
-                                 const char *path);
+/* The whole path for an entry's attribute; else "". */
 const char *bt_declarations_file(struct bt_declarations *declarations, Dwarf_Die *entry,
                                  unsigned attribute);
 
 /* 0 when the entry and those that it is a copy of lack the attribute. */
 uint32_t bt_dwarf_number(Dwarf_Die *entry, unsigned attribute);
-/* The call that was inlined directly into `scope` and holds the address. */
-bool bt_dwarf_find_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found);

@@ -1,17 +1,24 @@
-/* Opens the DWARF of an ELF file, and says what of it cannot be read. */
+/* Opens the DWARF of an ELF file, and says what of it cannot be read.
+ *
+ * libdw keeps all that it has ever parsed, which is many times the size of the file's sections. So
+ * the file can rest: libdw's handle is ended, and begun again when an entry is next wanted. The
+ * sections stay where they are, so an entry is remembered by its address (`Dwarf_Die.addr`).
+ */
 #pragma once
 
-#include "common/symbols/elf/zstd_sections.h"
+#include "common/symbols/elf/packed_sections.h"
 
 #include <elfutils/libdw.h>
 
-/* Start with zeros. */
+/* Start with zeros, but for `unpacked.scratch_folder`. */
 struct bt_dwarf_file {
-    Dwarf *dwarf; /* NULL when there is none, or it cannot be read */
-    bt_unpacked_sections unpacked;
-    /* What `dwz` moved out of several binaries, when libdw did not open it by itself. */
-    struct bt_dwarf_file *shared;
-    Elf *shared_elf;
+    Elf *elf;
+    Dwarf *dwarf;     /* NULL when there is none, it cannot be read, or the file rests */
+    const char *base; /* of .debug_info, once the file has rested */
+    /* Set when libdw has opened other files for it, such as .dwo files. Those would move. */
+    bool needs_handle;
+    struct bt_unpacked_sections unpacked;
+    struct bt_dwarf_file *shared; /* what `dwz` moved out of several binaries; owns its `elf` */
 };
 
 /* `elf` may be NULL, and must outlive the result. `shared_path`, which may be NULL too, is the file
@@ -20,6 +27,12 @@ struct bt_dwarf_file {
 bool bt_dwarf_file_init(struct bt_dwarf_file *file, Elf *elf, const char *shared_path,
                         struct bt_error *error);
 void bt_dwarf_file_deinit(struct bt_dwarf_file *file);
+
+/* Frees what can be had again. Nothing that libdw has given holds after this. */
+void bt_dwarf_file_rest(struct bt_dwarf_file *file);
+
+/* The entry that was at this address, in the file or in one of its .dwo files. */
+bool bt_dwarf_file_entry(struct bt_dwarf_file *file, void *address, Dwarf_Die *entry);
 
 /* The build id in .gnu_debugaltlink, or "". The caller frees it. */
 char *bt_dwarf_shared_build_id(Elf *elf) BT_RETURNS_NONNULL;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,6 +50,16 @@ Elf *bt_elf_begin(int fd, Elf_Cmd command)
 void bt_elf_end_pointer(Elf **elf)
 {
     elf_end(*elf);
+}
+
+void bt_elf_rest(Elf *elf)
+{
+    size_t size;
+    char *bytes = elf_rawfile(elf, &size);
+    /* libelf copies a file that cannot be mapped, and a copy would be lost. The kernel tells the
+     * two apart: it refuses to mark a file's pages for wiping. */
+    if (bytes && madvise(bytes, size, MADV_WIPEONFORK) != 0)
+        madvise(bytes, size, MADV_DONTNEED);
 }
 
 Elf_Scn *bt_elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)

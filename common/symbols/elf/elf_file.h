@@ -21,6 +21,10 @@ Elf *bt_elf_begin(int fd, Elf_Cmd command);
 void bt_elf_end_pointer(Elf **elf);
 #define BT_AUTO_ELF BT_CLEANUP(bt_elf_end_pointer) Elf
 
+/* Lets go of the pages of a file that was begun with ELF_C_READ_MMAP. They come back when they are
+ * read. NULL is ignored. */
+void bt_elf_rest(Elf *elf);
+
 /* The first section with this name and with contents, or NULL. */
 Elf_Scn *bt_elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* The first program header of this type. */

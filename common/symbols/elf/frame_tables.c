@@ -5,7 +5,7 @@
 #include "common/base/map.h"
 #include "common/symbols/by_address.h"
 #include "common/symbols/elf/debug_file.h"
-#include "common/symbols/elf/zstd_sections.h"
+#include "common/symbols/elf/packed_sections.h"
 #include "common/symbols/go/table.h"
 
 #include <dwarf.h>
@@ -23,7 +23,7 @@ struct bt_frame_tables {
     /* For code that .eh_frame leaves out, as with -fno-asynchronous-unwind-tables. */
     struct {
         Elf *elf;
-        bt_unpacked_sections unpacked;
+        struct bt_unpacked_sections unpacked;
         Dwarf *dwarf;
         Dwarf_CFI *cfi;
         Elf_Data *entries; /* .debug_frame */
@@ -97,7 +97,7 @@ static void read_debug_frame(struct bt_frame_tables *tables, int fd)
     Elf_Scn *section = bt_elf_find_section(elf, ".debug_frame", &header);
     if (!section || header.sh_size > MOST_COPIED_BYTES ||
         (gelf_getchdr(section, &packed) && packed.ch_size > MOST_COPIED_BYTES) ||
-        !bt_elf_unpack_zstd(elf, ".debug_frame", &tables->debug.unpacked, &(struct bt_error){0})) {
+        !bt_elf_unpack(elf, ".debug_frame", &tables->debug.unpacked, &(struct bt_error){0})) {
         elf_end(elf);
         tables->debug.elf = NULL;
         return;
@@ -123,13 +123,22 @@ static void read_other_tables(struct bt_frame_tables *tables, const struct bt_im
     read_debug_frame(tables, has_own ? image->fd : debug);
 }
 
-static void make_empty(struct bt_frame_tables *tables)
+static void drop_rows(struct bt_frame_tables *tables)
 {
     dwarf_cfi_end(tables->cfi);
     elf_end(tables->elf);
     dwarf_end(tables->debug.dwarf);
     elf_end(tables->debug.elf);
     bt_unpacked_sections_deinit(&tables->debug.unpacked);
+    tables->elf = tables->debug.elf = NULL;
+    tables->cfi = tables->debug.cfi = NULL;
+    tables->entries = tables->debug.entries = NULL;
+    tables->debug.dwarf = NULL;
+}
+
+static void make_empty(struct bt_frame_tables *tables)
+{
+    drop_rows(tables);
     bt_go_table_destroy(tables->go);
     bt_array_deinit(&tables->functions);
     *tables = (struct bt_frame_tables){0};
@@ -251,6 +260,12 @@ static void list_functions(struct bt_frame_tables *tables)
     if (tables->debug.entries)
         add_functions(tables, tables->debug.elf, tables->debug.entries);
     bt_array_sort(&tables->functions, bt_compare_starts);
+}
+
+void bt_frame_tables_keep_only_extents(struct bt_frame_tables *tables)
+{
+    list_functions(tables);
+    drop_rows(tables);
 }
 
 Dwarf_Frame *bt_frame_tables_row(struct bt_frame_tables *tables, uint64_t address)

@@ -34,3 +34,6 @@ struct bt_extent bt_frame_tables_exception_index(const struct bt_frame_tables *t
  */
 bool bt_frame_tables_extent(struct bt_frame_tables *tables, uint64_t address,
                             struct bt_extent *extent);
+
+/* Frees the rows, which are most of the tables, for a user who does not unwind. */
+void bt_frame_tables_keep_only_extents(struct bt_frame_tables *tables);

@@ -1,13 +1,16 @@
 #include "common/symbols/elf/source_lines.h"
 
 #include "common/symbols/by_address.h"
-#include "common/symbols/elf/declarations.h"
-#include "common/symbols/elf/dwarf_file.h"
+#include "common/symbols/elf/inlined_calls.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
 #define DEEPEST_SCOPE 128
+/* libdw keeps about 70 bytes for each row of a line table that it has read, so past this many the
+ * file rests. More are allowed where there are more units, which libdw must then pass again. */
+#define MOST_ROWS_HELD 100000
+#define ROWS_PER_UNIT 64
 
 /* A range of code, and the unit or the function that it belongs to. */
 struct span {
@@ -18,17 +21,26 @@ struct span {
 
 typedef BT_ARRAY(struct span) spans;
 
-struct compilation_unit {
-    Dwarf_Die die;      /* has the line table */
-    Dwarf_Die scopes;   /* has the functions; another entry with -gsplit-dwarf */
-    bool lacks_entries; /* its .dwo file is missing */
-    bool is_indexed;
-    BT_ARRAY(Dwarf_Die) functions;
+struct unit_index {
+    const struct bt_line_table *rows; /* NULL when there are none */
+    bool is_assembly;
+    BT_ARRAY(struct indexed_function {
+        void *entry;
+        struct bt_inlined_calls *calls; /* read on first use */
+    }) functions;
     spans function_spans;
 };
 
+struct compilation_unit {
+    void *entry;        /* has the line table */
+    void *scopes;       /* has the functions; another entry with -gsplit-dwarf */
+    bool lacks_entries; /* its .dwo file is missing */
+    struct unit_index *index;
+};
+
 /* libdw's own lookups need .debug_aranges, which clang leaves out, and walk a whole unit for each
- * address. So units are indexed at once, and their functions on first use. */
+ * address. So units are indexed at once, and their functions on first use. What has been used once
+ * is kept without libdw, so that the file can rest. */
 struct bt_source_lines {
     struct bt_dwarf_file file;
     BT_ARRAY(struct compilation_unit) units;
@@ -75,21 +87,21 @@ static void note_missing_split(struct bt_source_lines *lines, Dwarf_Die *unit)
 
 static void index_units(struct bt_source_lines *lines)
 {
-    struct compilation_unit unit = {0};
+    Dwarf_Die die, split;
     uint8_t type;
     int status;
     for (Dwarf_CU *next = NULL; (status = dwarf_get_units(lines->file.dwarf, next, &next, NULL,
-                                                          &type, &unit.die, &unit.scopes)) == 0;) {
-        if (!unit.die.addr || dwarf_tag(&unit.die) == DW_TAG_invalid)
+                                                          &type, &die, &split)) == 0;) {
+        if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid)
             note_problem(lines, "a unit of .debug_info is damaged, or of an unknown version");
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        unit.lacks_entries = type == DW_UT_skeleton && !unit.scopes.addr;
+        struct compilation_unit unit = {die.addr, split.addr ? split.addr : die.addr,
+                                        .lacks_entries = type == DW_UT_skeleton && !split.addr};
+        lines->file.needs_handle |= split.addr != NULL;
         if (unit.lacks_entries)
-            note_missing_split(lines, &unit.die);
-        if (!unit.scopes.addr)
-            unit.scopes = unit.die;
-        if (add_spans(lines, &lines->unit_spans, &unit.die, lines->units.count))
+            note_missing_split(lines, &die);
+        if (add_spans(lines, &lines->unit_spans, &die, lines->units.count))
             bt_array_push(&lines->units, unit);
     }
     if (status < 0)
@@ -97,15 +109,17 @@ static void index_units(struct bt_source_lines *lines)
     bt_array_sort(&lines->unit_spans, bt_compare_starts);
 }
 
-struct bt_source_lines *bt_source_lines_open(Elf *elf, const char *shared_path,
+struct bt_source_lines *bt_source_lines_open(Elf *elf, const struct bt_symbols_options *options,
                                              const struct bt_symbol_table *symbols,
                                              struct bt_error *problem)
 {
     struct bt_source_lines *lines = bt_new(struct bt_source_lines);
+    lines->file.unpacked.scratch_folder = options->scratch_folder;
     lines->declarations.symbols = symbols;
+    lines->declarations.file = &lines->file;
     lines->problem = problem;
     struct bt_error error;
-    if (!bt_dwarf_file_init(&lines->file, elf, shared_path, &error))
+    if (!bt_dwarf_file_init(&lines->file, elf, options->shared_debug_file, &error))
         note_problem(lines, "%s", error.message);
     if (lines->file.dwarf)
         index_units(lines);
@@ -115,14 +129,22 @@ struct bt_source_lines *bt_source_lines_open(Elf *elf, const char *shared_path,
     return NULL;
 }
 
+static void destroy_index(struct unit_index *index)
+{
+    bt_array_for_each(function, &index->functions)
+        bt_inlined_calls_destroy(function->calls);
+    bt_array_deinit(&index->functions);
+    bt_array_deinit(&index->function_spans);
+    free(index);
+}
+
 void bt_source_lines_close(struct bt_source_lines *lines)
 {
     if (!lines)
         return;
-    bt_array_for_each(unit, &lines->units) {
-        bt_array_deinit(&unit->functions);
-        bt_array_deinit(&unit->function_spans);
-    }
+    bt_array_for_each(unit, &lines->units)
+        if (unit->index)
+            destroy_index(unit->index);
     bt_array_deinit(&lines->units);
     bt_array_deinit(&lines->unit_spans);
     bt_declarations_deinit(&lines->declarations);
@@ -136,7 +158,7 @@ static bool is_named_scope(int tag)
            tag == DW_TAG_union_type || tag == DW_TAG_module || tag == DW_TAG_subprogram;
 }
 
-static void index_functions(struct bt_source_lines *lines, struct compilation_unit *unit,
+static void index_functions(struct bt_source_lines *lines, struct unit_index *unit,
                             Dwarf_Die *scope, int depth)
 {
     Dwarf_Die die;
@@ -145,7 +167,7 @@ static void index_functions(struct bt_source_lines *lines, struct compilation_un
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram &&
             add_spans(lines, &unit->function_spans, &die, unit->functions.count)) {
-            bt_array_push(&unit->functions, die);
+            bt_array_push(&unit->functions, (struct indexed_function){.entry = die.addr});
             bt_declarations_add_function(&lines->declarations, &die,
                                          bt_array_last(&unit->function_spans).start);
         }
@@ -158,52 +180,47 @@ static void index_functions(struct bt_source_lines *lines, struct compilation_un
 
 static void index_unit(struct bt_source_lines *lines, struct compilation_unit *unit)
 {
-    Dwarf_Lines *rows;
-    size_t count;
-    if (dwarf_hasattr(&unit->die, DW_AT_stmt_list) &&
-        dwarf_getsrclines(&unit->die, &rows, &count) != 0)
-        note_problem(lines, "a line table cannot be read: %s", dwarf_errmsg(-1));
-    index_functions(lines, unit, &unit->scopes, 0);
-    bt_array_sort(&unit->function_spans, bt_compare_starts);
-    unit->is_indexed = true;
-}
-
-/* GCC says that a function's piece is called just where the function is declared. */
-static bool is_inlined_piece(Dwarf_Die *call, const struct bt_level *caller,
-                             const struct bt_level *callee)
-{
-    return caller->function == callee->function && caller->parameters == callee->parameters &&
-           caller->declared_line == callee->declared_line &&
-           caller->line == callee->declared_line &&
-           bt_dwarf_number(call, DW_AT_call_column) == bt_dwarf_number(call, DW_AT_decl_column);
-}
-
-/* False when there are more levels than fit, so that the address's line is not the last level's. */
-static bool add_levels(struct bt_source_lines *lines, Dwarf_Die scope, uint64_t address,
-                       struct bt_resolved *resolved)
-{
-    resolved->levels[0] = bt_declarations_level(&lines->declarations, &scope);
-    while (bt_dwarf_find_inlined(&scope, address, &scope)) {
-        struct bt_level *caller = &resolved->levels[resolved->count - 1];
-        caller->file = bt_declarations_file(&lines->declarations, &scope, DW_AT_call_file);
-        caller->line = bt_dwarf_number(&scope, DW_AT_call_line);
-        struct bt_level level = bt_declarations_level(&lines->declarations, &scope);
-        if (resolved->count == BT_MOST_LEVELS || !*level.function)
-            return false;
-        if (is_inlined_piece(&scope, caller, &level)) {
-            *caller = level;
-            caller->is_piece = true;
-        } else {
-            resolved->levels[resolved->count++] = level;
-        }
+    struct unit_index *index = unit->index = bt_new(struct unit_index);
+    Dwarf_Die die, scopes;
+    if (!bt_dwarf_file_entry(&lines->file, unit->entry, &die) ||
+        !bt_dwarf_file_entry(&lines->file, unit->scopes, &scopes)) {
+        note_problem(lines, ".debug_info is damaged: %s", dwarf_errmsg(-1));
+        return;
     }
-    return true;
+    index->rows = bt_line_tables_rows(&lines->declarations.tables, &die);
+    if (!index->rows && dwarf_hasattr(&die, DW_AT_stmt_list))
+        note_problem(lines, "a line table cannot be read: %s", dwarf_errmsg(-1));
+    index->is_assembly = dwarf_srclang(&die) == DW_LANG_Mips_Assembler;
+    index_functions(lines, index, &scopes, 0);
+    bt_array_sort(&index->function_spans, bt_compare_starts);
+}
+
+/* With its functions indexed; NULL when no unit has the address. */
+static struct compilation_unit *unit_at(struct bt_source_lines *lines, uint64_t address)
+{
+    const struct span *span = lines ? find_span(&lines->unit_spans, address) : NULL;
+    struct compilation_unit *unit = span ? &lines->units.items[span->owner] : NULL;
+    if (!unit || unit->index)
+        return unit;
+    if (lines->declarations.tables.rows_read > MOST_ROWS_HELD + ROWS_PER_UNIT * lines->units.count)
+        bt_source_lines_rest(lines);
+    index_unit(lines, unit);
+    return unit;
+}
+
+void bt_source_lines_rest(struct bt_source_lines *lines)
+{
+    if (!lines)
+        return;
+    bt_dwarf_file_rest(&lines->file);
+    lines->declarations.tables.rows_read = 0;
 }
 
 uint64_t bt_source_lines_key(struct bt_source_lines *lines, uint64_t address)
 {
-    const struct span *span = lines ? find_span(&lines->unit_spans, address) : NULL;
-    return span ? (uintptr_t)dwarf_getsrc_die(&lines->units.items[span->owner].die, address) : 0;
+    const struct compilation_unit *unit = unit_at(lines, address);
+    struct bt_line_row row;
+    return unit && bt_line_table_find(unit->index->rows, address, &row) ? row.address + 1 : 0;
 }
 
 void bt_source_lines_find(struct bt_source_lines *lines, uint64_t address,
@@ -211,25 +228,24 @@ void bt_source_lines_find(struct bt_source_lines *lines, uint64_t address,
 {
     resolved->count = 1;
     resolved->levels[0] = bt_level_named("");
-    const struct span *span = lines ? find_span(&lines->unit_spans, address) : NULL;
-    if (!span)
+    struct compilation_unit *unit = unit_at(lines, address);
+    if (!unit)
         return;
-    struct compilation_unit *unit = &lines->units.items[span->owner];
-    if (!unit->is_indexed)
-        index_unit(lines, unit);
-    span = find_span(&unit->function_spans, address);
-    if (span && !add_levels(lines, unit->functions.items[span->owner], address, resolved))
-        return;
-    if (!span && symbol && !unit->lacks_entries)
-        resolved->levels[0] =
-            bt_declarations_symbol_level(&lines->declarations, &unit->die, symbol);
+    const struct span *span = find_span(&unit->index->function_spans, address);
+    if (span) {
+        struct indexed_function *function = &unit->index->functions.items[span->owner];
+        if (!function->calls)
+            function->calls = bt_inlined_calls_read(&lines->declarations, function->entry);
+        if (!bt_inlined_calls_find(function->calls, &lines->declarations, address, resolved))
+            return;
+    } else if (symbol && !unit->lacks_entries) {
+        resolved->levels[0] = bt_declarations_symbol_level(
+            &lines->declarations, unit->index->is_assembly ? NULL : unit->index->rows, symbol);
+    }
 
-    Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
-    int number;
-    if (dwarf_lineno(line, &number) == 0 && number > 0) {
-        struct bt_level *last = &resolved->levels[resolved->count - 1];
-        last->file =
-            bt_declarations_path(&lines->declarations, &unit->die, dwarf_linesrc(line, NULL, NULL));
-        last->line = (uint32_t)number;
+    struct bt_line_row row;
+    if (bt_line_table_find(unit->index->rows, address, &row) && row.line) {
+        resolved->levels[resolved->count - 1].file = row.file;
+        resolved->levels[resolved->count - 1].line = row.line;
     }
 }

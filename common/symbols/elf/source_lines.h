@@ -6,14 +6,17 @@
 
 struct bt_source_lines;
 
-/* NULL when the file, which may be NULL, has no DWARF of any use. `shared_path` is as in
- * dwarf_file.h. The first fault that is met, now or in a later lookup, is put in `problem` unless
- * that has a message. The file, the table and `problem` must outlive the result. */
-struct bt_source_lines *bt_source_lines_open(Elf *elf, const char *shared_path,
+/* NULL when the file, which may be NULL, has no DWARF of any use. The first fault that is met, now
+ * or in a later lookup, is put in `problem` unless that has a message. The file, the table and
+ * `problem` must outlive the result. */
+struct bt_source_lines *bt_source_lines_open(Elf *elf, const struct bt_symbols_options *options,
                                              const struct bt_symbol_table *symbols,
                                              struct bt_error *problem);
 /* NULL is ignored. */
 void bt_source_lines_close(struct bt_source_lines *lines);
+
+/* Frees what is quickly had again; see dwarf_file.h. NULL is ignored. */
+void bt_source_lines_rest(struct bt_source_lines *lines);
 
 /* The line table's row for a virtual address, as a number; 0 when there is none. */
 uint64_t bt_source_lines_key(struct bt_source_lines *lines, uint64_t address);

@@ -1,0 +1,30 @@
+/* Debug sections that are compressed. libdw would unpack every one into memory and keep it, and
+ * before 0.189 it takes those in zstd for absent. */
+#pragma once
+
+#include "common/base/array.h"
+
+#include <libelf.h>
+
+/* Start with zeros. */
+struct bt_unpacked_sections {
+    /* When set, large sections go to files without names in this folder, and are mapped from there,
+     * so that the kernel can take their memory back. They stay in memory where it has no room, or
+     * is itself in memory. */
+    const char *scratch_folder;
+    BT_ARRAY(struct bt_unpacked_section {
+        void *bytes;
+        size_t size;
+        bool is_mapped;
+    }) list;
+};
+
+/* Unpacks the sections whose names begin with `prefix`, so that libelf and libdw see plain ones,
+ * and hides those that nothing here reads. Call it before dwarf_begin_elf. The file is not written.
+ * `unpacked` gets their memory, after a failure too, and must outlive every use of `elf`. */
+bool bt_elf_unpack(Elf *elf, const char *prefix, struct bt_unpacked_sections *unpacked,
+                   struct bt_error *error);
+void bt_unpacked_sections_deinit(struct bt_unpacked_sections *unpacked);
+
+/* Lets go of the pages of those that are mapped. They come back when they are read. */
+void bt_unpacked_sections_rest(const struct bt_unpacked_sections *unpacked);
