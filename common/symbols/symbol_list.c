@@ -2,11 +2,6 @@
 
 #include "common/symbols/by_address.h"
 
-#include <stdio.h>
-
-/* kallsyms has no sizes, and between modules the next symbol can be far away. */
-#define LARGEST_KERNEL_FUNCTION 65536
-
 void bt_symbol_list_deinit(struct bt_symbol_list *list)
 {
     bt_array_for_each(symbol, &list->symbols)
@@ -31,30 +26,6 @@ void bt_symbol_list_sort(struct bt_symbol_list *list)
     if (list->sorted < list->symbols.count)
         bt_array_sort(&list->symbols, bt_compare_starts);
     list->sorted = list->symbols.count;
-}
-
-void bt_symbol_list_read_kernel(struct bt_symbol_list *list, const char *path)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return;
-    BT_AUTO_FREE char *line = NULL;
-    size_t room = 0;
-    while (getline(&line, &room, file) > 0) { /* "ADDRESS t name\t[module]" */
-        char *rest;
-        uint64_t address = strtoull(line, &rest, 16);
-        rest[strcspn(rest, "\t\n")] = '\0';
-        if (address && strlen(rest) > 3 && strchr("tTwW", rest[1]))
-            bt_symbol_list_add(list, address, LARGEST_KERNEL_FUNCTION, 0, rest + 3);
-    }
-    fclose(file);
-    bt_symbol_list_sort(list);
-    uint64_t next = UINT64_MAX;
-    for (size_t i = list->symbols.count; i-- > 0;) {
-        struct bt_listed_symbol *symbol = &list->symbols.items[i];
-        symbol->size = BT_MIN(symbol->size, next - symbol->address);
-        next = symbol->address;
-    }
 }
 
 static bool is_later(const struct bt_listed_symbol *a, const struct bt_listed_symbol *b)
@@ -96,9 +67,4 @@ const char *bt_symbol_list_find_at(const struct bt_symbol_list *list, uint64_t a
 {
     const struct bt_listed_symbol *found = bt_symbol_list_covering(list, address, when, holds);
     return found ? found->name : NULL;
-}
-
-const char *bt_symbol_list_find(const struct bt_symbol_list *list, uint64_t address)
-{
-    return bt_symbol_list_find_at(list, address, INT64_MAX, &(struct bt_range){0});
 }

@@ -1,5 +1,5 @@
-/* Symbols that come one after another, and may cover each other: those of a JIT compiler (jit/),
- * and /proc/kallsyms. Start with zeros. */
+/* Symbols that come one after another, and may cover each other: those of a JIT compiler (jit/).
+ * Start with zeros. */
 #pragma once
 
 #include "common/capture/event.h"
@@ -29,9 +29,6 @@ const char *bt_symbol_list_add(struct bt_symbol_list *list, uint64_t address, ui
                                int64_t since, const char *name);
 void bt_symbol_list_sort(struct bt_symbol_list *list);
 
-/* Adds nothing when the kernel hides its addresses from this user. */
-void bt_symbol_list_read_kernel(struct bt_symbol_list *list, const char *path);
-
 /* Of the symbols that cover the address, the last up to `when`, or else the first; NULL when there
  * is none. Narrows `*holds` to where `when` gives the same. */
 const char *bt_symbol_list_find_at(const struct bt_symbol_list *list, uint64_t address,
@@ -40,5 +37,3 @@ const char *bt_symbol_list_find_at(const struct bt_symbol_list *list, uint64_t a
 const struct bt_listed_symbol *bt_symbol_list_covering(const struct bt_symbol_list *list,
                                                        uint64_t address, int64_t when,
                                                        struct bt_range *holds);
-/* The last of all. */
-const char *bt_symbol_list_find(const struct bt_symbol_list *list, uint64_t address);

@@ -7,7 +7,7 @@
 #include "common/symbols/elf/source_lines.h"
 #include "common/symbols/elf/symbol_table.h"
 #include "common/symbols/go/table.h"
-#include "common/symbols/symbol_list.h"
+#include "common/symbols/kernel_symbols.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -32,7 +32,7 @@ struct bt_symbols {
     struct bt_symbol_table table;
     bt_function_starts arm_starts; /* found on first use */
     struct bt_source_lines *lines;
-    struct bt_symbol_list list; /* instead of all those, for the kernel */
+    struct bt_kernel_symbols kernel; /* instead of all those */
     struct {
         struct bt_generated_code code;
         struct bt_moment when;
@@ -94,10 +94,11 @@ struct bt_symbols *bt_symbols_open(struct bt_image *image, const struct bt_symbo
     symbols->frame_tables = bt_frame_tables_create(image);
     for (enum file_role role = 0; role < FILE_ROLES; role++)
         symbols->files[role].fd = -1;
+    struct bt_symbols_options chosen = options ? *options : (struct bt_symbols_options){0};
     if (image->kind == BT_IMAGE_KERNEL)
-        bt_symbol_list_read_kernel(&symbols->list, "/proc/kallsyms");
+        bt_kernel_symbols_init(&symbols->kernel, "/proc/kallsyms", chosen.scratch_folder);
     if (!is_listed(symbols))
-        read_files(symbols, options ? options : &(struct bt_symbols_options){0});
+        read_files(symbols, &chosen);
     bt_symbols_move_to(symbols, (struct bt_moment){INT64_MAX, INT64_MAX}, "");
     return symbols;
 }
@@ -117,7 +118,7 @@ struct bt_lifetime bt_symbols_lifetime(const struct bt_symbols *symbols)
 static const char *listed_name(struct bt_symbols *symbols, uint64_t address)
 {
     if (symbols->image->kind != BT_IMAGE_ANONYMOUS)
-        return bt_symbol_list_find(&symbols->list, address);
+        return bt_kernel_symbols_find(&symbols->kernel, address);
     return bt_generated_code_find(&symbols->generated.code, address, symbols->generated.when,
                                   &symbols->generated.lifetime);
 }
@@ -127,7 +128,7 @@ void bt_symbols_close(struct bt_symbols *symbols)
     if (!symbols)
         return;
     bt_texts_deinit(&symbols->last_texts);
-    bt_symbol_list_deinit(&symbols->list);
+    bt_kernel_symbols_deinit(&symbols->kernel);
     bt_generated_code_deinit(&symbols->generated.code);
     bt_source_lines_close(symbols->lines);
     bt_symbol_table_deinit(&symbols->table);
@@ -145,6 +146,7 @@ void bt_symbols_close(struct bt_symbols *symbols)
 void bt_symbols_rest(struct bt_symbols *symbols)
 {
     bt_source_lines_rest(symbols->lines);
+    bt_kernel_symbols_rest(&symbols->kernel);
     bt_frame_tables_keep_only_extents(symbols->frame_tables);
     for (enum file_role role = 0; role < FILE_ROLES; role++)
         bt_elf_rest(symbols->files[role].elf);

@@ -13,7 +13,7 @@ struct bt_symbols;
 struct bt_symbols_options {
     const char *debug_file;        /* tried before the usual places; may be NULL */
     const char *shared_debug_file; /* what `dwz` moved out of it; may be NULL */
-    const char *scratch_folder;    /* see elf/packed_sections.h; may be NULL */
+    const char *scratch_folder;    /* see scratch.h; may be NULL */
     bool without_dwarf;            /* names only: no lines and no inline frames */
 };
 

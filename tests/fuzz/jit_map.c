@@ -1,12 +1,12 @@
 /* A JIT compiler's perf-PID.map and jitdump, which are read while they grow. Both readers, and that
  * of kallsyms, get the same bytes. */
 #include "common/symbols/jit/generated_code.h"
+#include "common/symbols/kernel_symbols.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/symbols/jitdump_records.h"
 
 #include <fcntl.h>
 
-#define AUTO_LIST BT_CLEANUP(bt_symbol_list_deinit) struct bt_symbol_list
 #define AUTO_CODE BT_CLEANUP(bt_generated_code_deinit) struct bt_generated_code
 
 static struct bt_image *generated;
@@ -50,7 +50,8 @@ static void compare(const struct bt_symbol_list *list, const struct bt_symbol_li
         uint64_t end = symbol->address + symbol->size;
         const uint64_t addresses[] = {symbol->address - 1, symbol->address, end - 1, end};
         for (size_t i = 0; i < BT_COUNT_OF(addresses); i++) {
-            const char *name = bt_symbol_list_find(list, addresses[i]);
+            const char *name =
+                bt_symbol_list_find_at(list, addresses[i], INT64_MAX, &(struct bt_range){0});
             FUZZ_REQUIRE(strcmp(name ? name : "", find_slowly(reference, addresses[i])) == 0,
                          "symbol_list.h promises it");
             struct bt_range holds = BT_ALWAYS, unused = BT_ALWAYS;
@@ -64,12 +65,21 @@ static void compare(const struct bt_symbol_list *list, const struct bt_symbol_li
     }
 }
 
+static void read_as_kernel(const char *path, const struct bt_symbol_list *places)
+{
+    BT_CLEANUP(bt_kernel_symbols_deinit) struct bt_kernel_symbols kernel;
+    bt_kernel_symbols_init(&kernel, path, NULL);
+    bt_array_for_each(place, &places->symbols) {
+        const char *name = bt_kernel_symbols_find(&kernel, place->address);
+        FUZZ_REQUIRE(!name || (*name && !strchr(name, '\n')), "a name is a part of one line");
+    }
+}
+
 static bool run(const uint8_t *bytes, size_t size)
 {
     BT_AUTO_FREE char *path = fuzz_path("perf-7.map");
     AUTO_CODE in_steps = {0};
     AUTO_CODE at_once = {0};
-    AUTO_LIST kernel = {0};
     fuzz_write(path, bytes, size / 2);
     bt_generated_code_read(&in_steps, generated, path);
     fuzz_write(path, bytes, size);
@@ -77,8 +87,7 @@ static bool run(const uint8_t *bytes, size_t size)
     bt_generated_code_read(&at_once, generated, path);
     compare(&in_steps.map, &at_once.map);
     compare(&in_steps.dump.list, &at_once.dump.list);
-    bt_symbol_list_read_kernel(&kernel, path);
-    compare(&kernel, &kernel);
+    read_as_kernel(path, &at_once.map);
     return at_once.map.symbols.count > 0 || at_once.dump.list.symbols.count > 0;
 }
 

@@ -191,7 +191,8 @@ uint32_t bt_perf_binaries_add_frame(struct bt_perf_binaries *binaries, uint32_t 
     if (!frame->image)
         return bt_add_named_frame(binaries->capture, parent, BT_NAME_UNKNOWN,
                                   BT_FUNCTION_PLACEHOLDER);
-    uint64_t key = bt_hash_combine(bt_map_pair(parent, frame->is_inferred), frame->image->serial);
+    uint64_t key = bt_hash_combine(bt_hash_combine(1, frame->image->serial),
+                                   bt_map_pair(parent, frame->is_inferred));
     key = bt_hash_combine(key, frame->offset);
     uint32_t stack = (uint32_t)bt_map_get(&binaries->stacks, key);
     if (stack)

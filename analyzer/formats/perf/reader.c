@@ -96,7 +96,8 @@ static bool add_group_samples(struct import *import, struct bt_perf_thread *thre
         struct bt_perf_file_event *event = bt_perf_event_with_id(&import->header.events, id);
         if (!event || value == UINT64_MAX)
             continue;
-        uint64_t key = bt_hash_combine(id, event->layout.is_inherited ? (uintptr_t)thread : 0);
+        uint64_t key = bt_hash_combine(bt_hash_combine(1, id),
+                                       event->layout.is_inherited ? (uintptr_t)thread : 0);
         uint64_t before = BT_MAX(bt_map_get(&import->counter_values, key), 1) - 1;
         bt_map_put(&import->counter_values, key, value + 1);
         sample.value = (double)(value - before);

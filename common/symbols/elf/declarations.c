@@ -333,7 +333,8 @@ static struct bt_level level_of(const struct declaration *declaration)
 /* A program has one public function of a name, even if units reach its header by several paths. */
 static void keep_first_file(struct bt_declarations *declarations, struct bt_level *level)
 {
-    uint64_t key = bt_hash_combine(level->declared_line, (uintptr_t)level->function);
+    uint64_t key =
+        bt_hash_combine(bt_hash_combine(1, level->declared_line), (uintptr_t)level->function);
     key = bt_hash_combine(key, (uintptr_t)level->parameters);
     const char *first = bt_map_get_pointer(&declarations->first_files, key);
     if (first)

@@ -3,20 +3,14 @@
 #pragma once
 
 #include "common/base/array.h"
+#include "common/symbols/scratch.h"
 
 #include <libelf.h>
 
 /* Start with zeros. */
 struct bt_unpacked_sections {
-    /* When set, large sections go to files without names in this folder, and are mapped from there,
-     * so that the kernel can take their memory back. They stay in memory where it has no room, or
-     * is itself in memory. */
-    const char *scratch_folder;
-    BT_ARRAY(struct bt_unpacked_section {
-        void *bytes;
-        size_t size;
-        bool is_mapped;
-    }) list;
+    const char *scratch_folder; /* where they are moved to; may be NULL */
+    BT_ARRAY(struct bt_scratch) list;
 };
 
 /* Unpacks the sections whose names begin with `prefix`, so that libelf and libdw see plain ones,
@@ -26,5 +20,5 @@ bool bt_elf_unpack(Elf *elf, const char *prefix, struct bt_unpacked_sections *un
                    struct bt_error *error);
 void bt_unpacked_sections_deinit(struct bt_unpacked_sections *unpacked);
 
-/* Lets go of the pages of those that are mapped. They come back when they are read. */
+/* As bt_scratch_rest. */
 void bt_unpacked_sections_rest(const struct bt_unpacked_sections *unpacked);

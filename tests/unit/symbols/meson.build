@@ -1,6 +1,6 @@
 unit_tests += [
   ['image_cache', files('test_image_cache.c'), symbols],
-  ['symbols', files('test_symbols.c'), symbols],
+  ['symbols', files('test_symbols.c'), [symbols, declare_dependency(link_args: '-gz')]],
   ['generated_code', files('test_generated_code.c'), symbols],
   ['names', files('test_names.c'), names],
 ]

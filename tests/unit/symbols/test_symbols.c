@@ -1,11 +1,12 @@
 #include "common/symbols/demangle.h"
 #include "common/symbols/elf/function_start.h"
-#include "common/symbols/symbol_list.h"
+#include "common/symbols/kernel_symbols.h"
 #include "common/symbols/symbols.h"
 #include "tests/unit/symbols/own_file.h"
 
 #include <elf.h>
 #include <fcntl.h>
+#include <inttypes.h>
 
 UNIT_TEST(names_are_demangled)
 {
@@ -85,13 +86,13 @@ UNIT_TEST(kernel_symbols_reach_to_the_next_and_hidden_ones_name_nothing)
     SCRATCH_FILE *path = scratch_file();
     append(path, "0000000000000000 T hidden\nffffffff81000000 T first\nffffffff81000040 t second\n"
                  "ffffffffc0000000 t of_a_module\t[ext4]\n");
-    struct bt_symbol_list list = {0};
-    bt_symbol_list_read_kernel(&list, path);
-    assert_string_equal(bt_symbol_list_find(&list, 0xffffffff8100003f), "first");
-    assert_string_equal(bt_symbol_list_find(&list, 0xffffffffc0000001), "of_a_module");
-    assert_null(bt_symbol_list_find(&list, 0xffffffffb0000000));
-    assert_null(bt_symbol_list_find(&list, 1));
-    bt_symbol_list_deinit(&list);
+    struct bt_kernel_symbols list;
+    bt_kernel_symbols_init(&list, path, NULL);
+    assert_string_equal(bt_kernel_symbols_find(&list, 0xffffffff8100003f), "first");
+    assert_string_equal(bt_kernel_symbols_find(&list, 0xffffffffc0000001), "of_a_module");
+    assert_null(bt_kernel_symbols_find(&list, 0xffffffffb0000000));
+    assert_null(bt_kernel_symbols_find(&list, 1));
+    bt_kernel_symbols_deinit(&list);
 }
 
 UNIT_TEST(bare_code_is_split_after_padded_returns)
@@ -170,6 +171,58 @@ UNIT_TEST(every_function_is_found_from_first_byte_to_last)
     bt_symbols_close(symbols);
 }
 
+static char *account_of(struct bt_symbols *symbols, uint64_t address)
+{
+    struct bt_resolved resolved;
+    bt_symbols_resolve_address(symbols, address, &resolved);
+    bt_buffer text = {0};
+    bt_buffer_add_format(&text, "%" PRIu64, bt_symbols_line_key(symbols, address));
+    for (const struct bt_level *level = resolved.levels; level < resolved.levels + resolved.count;
+         level++)
+        bt_buffer_add_format(&text, " %s %s:%u %s:%u", level->function, level->declared_file,
+                             level->declared_line, level->file, level->line);
+    return bt_buffer_take_text(&text);
+}
+
+/* The test program's own debug information is compressed. */
+UNIT_TEST(resting_changes_no_answer)
+{
+    struct bt_error error;
+    BT_AUTO_IMAGE *image = bt_image_open("/proc/self/exe", &error);
+    struct bt_symbols *awake = bt_symbols_open(image, NULL);
+    struct bt_symbols *resting =
+        bt_symbols_open(image, &(struct bt_symbols_options){.scratch_folder = "/var/tmp"});
+    size_t count, with_lines = 0;
+    const struct bt_symbol *functions = bt_symbols_functions(awake, &count);
+    for (size_t i = 0; i < count; i += 3) {
+        for (uint64_t into = 0; into <= functions[i].size; into += functions[i].size / 2 + 1) {
+            bt_symbols_rest(resting);
+            BT_AUTO_FREE char *expected = account_of(awake, functions[i].address + into);
+            BT_AUTO_FREE char *given = account_of(resting, functions[i].address + into);
+            assert_string_equal(given, expected);
+            with_lines += strstr(given, ".c:") != NULL;
+        }
+    }
+    assert_true(with_lines > 50);
+    assert_string_equal(bt_symbols_problem(resting), "");
+    bt_symbols_close(awake);
+    bt_symbols_close(resting);
+}
+
+UNIT_TEST(a_table_that_cannot_go_to_a_disk_stays_whole_in_memory)
+{
+    static const char *const folders[] = {NULL, "/no/such/folder", "/proc", "/dev/shm"};
+    struct bt_scratch table = {bt_allocate(1 << 20, 1), .size = 1 << 20};
+    memset(table.bytes, 7, table.size);
+    for (size_t i = 0; i < BT_COUNT_OF(folders); i++) {
+        bt_scratch_move_to_disk(&table, folders[i]);
+        bt_scratch_rest(&table);
+        assert_false(table.is_mapped);
+        assert_int_equal(((const char *)table.bytes)[table.size / 2], 7);
+    }
+    bt_scratch_deinit(&table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +234,8 @@ int main(void)
         cmocka_unit_test(bare_code_is_split_after_a_jump_only_at_a_prologue),
         cmocka_unit_test(bounds_are_estimated_where_no_table_gives_them),
         cmocka_unit_test(every_function_is_found_from_first_byte_to_last),
+        cmocka_unit_test(resting_changes_no_answer),
+        cmocka_unit_test(a_table_that_cannot_go_to_a_disk_stays_whole_in_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

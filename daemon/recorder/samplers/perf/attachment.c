@@ -135,8 +135,8 @@ uint64_t bt_perf_attachment_check(struct bt_perf_attachment *attachment,
     const struct bt_live_thread *thread = bt_find_thread(recording, record->tid);
     if (!thread || record->type != PERF_RECORD_EXIT)
         thread = bt_meet_thread(recording, record->pid, record->tid);
-    uint64_t key =
-        bt_hash_combine((uintptr_t)source, thread->identity.serial << 16 | (uint64_t)cpu);
+    uint64_t key = bt_hash_combine(bt_hash_combine(1, (uintptr_t)source),
+                                   thread->identity.serial << 16 | (uint64_t)cpu);
     uint64_t known = bt_map_get(&attachment->reporters, key);
     if (known == id)
         return 0;
