@@ -143,13 +143,14 @@ void bt_symbols_close(struct bt_symbols *symbols)
     free(symbols);
 }
 
-void bt_symbols_rest(struct bt_symbols *symbols)
+bool bt_symbols_rest(struct bt_symbols *symbols)
 {
-    bt_source_lines_rest(symbols->lines);
+    bool is_done = bt_source_lines_rest(symbols->lines);
     bt_kernel_symbols_rest(&symbols->kernel);
     bt_frame_tables_keep_only_extents(symbols->frame_tables);
     for (enum file_role role = 0; role < FILE_ROLES; role++)
         bt_elf_rest(symbols->files[role].elf);
+    return is_done;
 }
 
 const struct bt_symbol *bt_symbols_functions(struct bt_symbols *symbols, size_t *count)

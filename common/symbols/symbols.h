@@ -25,8 +25,9 @@ struct bt_symbols *bt_symbols_open(struct bt_image *image,
 void bt_symbols_close(struct bt_symbols *symbols);
 
 /* Frees the memory that only makes the next lookups quicker, which is most of it. They give the
- * same as before. It reads nothing from the files. */
-void bt_symbols_rest(struct bt_symbols *symbols);
+ * same as before. It reads nothing from the files. False when some is kept for a later call, since
+ * it has lately been read again too often. */
+bool bt_symbols_rest(struct bt_symbols *symbols);
 
 /* What is at an offset in the image's file, or at a virtual address (see bt_segments_offset_of).
  * The strings in `resolved` hold until the next call with these symbols. */

@@ -1,5 +1,4 @@
 /* The helper process's side: it answers requests until the monitor closes the socket. */
-#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/sanitized.h"
 #include "common/code/plan.h"
@@ -15,18 +14,8 @@
 #include <unistd.h>
 
 #define MOST_MEMORY (UINT64_C(2) << 30)
-
-/* The helper rests when no request has come for a moment. What it then frees may have to be read
- * again, so its work earns it a delay, and that reading takes about a thousandth of its time. */
-#define QUIET_BEFORE_REST (300 * BT_MILLISECOND)
-#define DELAY_PER_CPU_TIME 1000
-#define LONGEST_DELAY (3 * BT_SECOND)
-#define MOST_TIME_SAVED_UP (30 * BT_SECOND)
-
-struct resting {
-    int64_t allowed_from;
-    int64_t cpu_time; /* that has been counted */
-};
+/* Longer than the pauses within a save, and shorter than those between the ring's chunks. */
+#define QUIET_MILLISECONDS 400
 
 static void limit_resources(void)
 {
@@ -151,15 +140,9 @@ static bool answer_request(bt_open_images *images)
            bt_file_write_all(BT_HELPER_SOCKET, reply.items, reply.count);
 }
 
-static bool stays_quiet(struct resting *resting)
+static bool stays_quiet(void)
 {
-    int64_t now = bt_now(), cpu_time = bt_clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    int64_t from = BT_MAX(resting->allowed_from, now - MOST_TIME_SAVED_UP) +
-                   DELAY_PER_CPU_TIME * (cpu_time - resting->cpu_time);
-    *resting = (struct resting){BT_MIN(from, now + LONGEST_DELAY), cpu_time};
-    int64_t wait = BT_MAX(resting->allowed_from - now, QUIET_BEFORE_REST);
-    return poll(&(struct pollfd){BT_HELPER_SOCKET, POLLIN, 0}, 1, (int)(wait / BT_MILLISECOND)) ==
-           0;
+    return poll(&(struct pollfd){BT_HELPER_SOCKET, POLLIN, 0}, 1, QUIET_MILLISECONDS) == 0;
 }
 
 void bt_names_run_helper_if_asked(int argc, char **argv)
@@ -168,9 +151,8 @@ void bt_names_run_helper_if_asked(int argc, char **argv)
         return;
     limit_resources();
     bt_open_images images = {0};
-    struct resting resting = {0};
     while (answer_request(&images))
-        if (stays_quiet(&resting))
-            bt_open_images_rest(&images);
+        while (stays_quiet() && !bt_open_images_rest(&images))
+            continue;
     _exit(0);
 }

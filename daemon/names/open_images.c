@@ -66,15 +66,16 @@ static size_t bytes_in_use(void)
     return heap.uordblks + heap.hblkhd;
 }
 
-void bt_open_images_rest(bt_open_images *images)
+bool bt_open_images_rest(bt_open_images *images)
 {
+    bool is_done = true;
     bt_array_for_each(image, images) {
-        if (!image->has_rested)
-            bt_symbols_rest(image->symbols);
-        image->has_rested = true;
+        image->has_rested = image->has_rested || bt_symbols_rest(image->symbols);
+        is_done &= image->has_rested;
     }
     while (images->count && bt_now() - images->items[0].last_use > LONG_UNUSED &&
            bytes_in_use() > MOST_KEPT_BYTES)
         close_oldest(images);
     malloc_trim(0);
+    return is_done;
 }

@@ -19,5 +19,6 @@ struct bt_symbols *bt_open_images_get(bt_open_images *images,
                                       const struct bt_names_request *request, int fd,
                                       struct bt_cursor *body) BT_RETURNS_NONNULL;
 
-/* Gives the system back all the memory that is quickly had again. */
-void bt_open_images_rest(bt_open_images *images);
+/* Gives the system back all the memory that is quickly had again. False when a later call would
+ * give more. */
+bool bt_open_images_rest(bt_open_images *images);

@@ -6,8 +6,8 @@
 #include "common/symbols/elf/line_tables.h"
 #include "common/symbols/elf/symbol_table.h"
 
-/* Start with zeros, but for `symbols` and `file`, which may rest between calls. All texts hold
- * until it is deinitialised. */
+/* Start with zeros, but for `symbols` and `file`, which may be suspended between calls. All texts
+ * hold until it is deinitialised. */
 struct bt_declarations {
     const struct bt_symbol_table *symbols;
     struct bt_dwarf_file *file;

@@ -103,7 +103,7 @@ static void end_handle(struct bt_dwarf_file *file)
     file->dwarf = NULL;
 }
 
-void bt_dwarf_file_rest(struct bt_dwarf_file *file)
+void bt_dwarf_file_suspend(struct bt_dwarf_file *file)
 {
     Dwarf_CU *unit;
     Dwarf_Die first;
@@ -114,6 +114,10 @@ void bt_dwarf_file_rest(struct bt_dwarf_file *file)
         if (file->shared)
             end_handle(file->shared);
     }
+}
+
+void bt_dwarf_file_rest(struct bt_dwarf_file *file)
+{
     bt_unpacked_sections_rest(&file->unpacked);
     if (file->shared) {
         bt_unpacked_sections_rest(&file->shared->unpacked);

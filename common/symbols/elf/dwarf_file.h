@@ -1,8 +1,8 @@
 /* Opens the DWARF of an ELF file, and says what of it cannot be read.
  *
  * libdw keeps all that it has ever parsed, which is many times the size of the file's sections. So
- * the file can rest: libdw's handle is ended, and begun again when an entry is next wanted. The
- * sections stay where they are, so an entry is remembered by its address (`Dwarf_Die.addr`).
+ * the file can be suspended: libdw's handle is ended, and begun again when an entry is next wanted.
+ * The sections stay where they are, so an entry is remembered by its address (`Dwarf_Die.addr`).
  */
 #pragma once
 
@@ -13,8 +13,8 @@
 /* Start with zeros, but for `unpacked.scratch_folder`. */
 struct bt_dwarf_file {
     Elf *elf;
-    Dwarf *dwarf;     /* NULL when there is none, it cannot be read, or the file rests */
-    const char *base; /* of .debug_info, once the file has rested */
+    Dwarf *dwarf;     /* NULL when there is none, it cannot be read, or the file is suspended */
+    const char *base; /* of .debug_info, once it has been suspended */
     /* Set when libdw has opened other files for it, such as .dwo files. Those would move. */
     bool needs_handle;
     struct bt_unpacked_sections unpacked;
@@ -28,7 +28,9 @@ bool bt_dwarf_file_init(struct bt_dwarf_file *file, Elf *elf, const char *shared
                         struct bt_error *error);
 void bt_dwarf_file_deinit(struct bt_dwarf_file *file);
 
-/* Frees what can be had again. Nothing that libdw has given holds after this. */
+/* Nothing that libdw has given holds after this. */
+void bt_dwarf_file_suspend(struct bt_dwarf_file *file);
+/* Lets go of the mapped pages, but for those of `elf` itself. They come back when they are read. */
 void bt_dwarf_file_rest(struct bt_dwarf_file *file);
 
 /* The entry that was at this address, in the file or in one of its .dwo files. */

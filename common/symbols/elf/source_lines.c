@@ -8,9 +8,14 @@
 
 #define DEEPEST_SCOPE 128
 /* libdw keeps about 70 bytes for each row of a line table that it has read, so past this many the
- * file rests. More are allowed where there are more units, which libdw must then pass again. */
+ * file is suspended. More are allowed where there are more units, which libdw must then pass again.
+ */
 #define MOST_ROWS_HELD 100000
 #define ROWS_PER_UNIT 64
+/* Passing a unit takes a microsecond or two. Resting leads to that so seldom that it takes about a
+ * thousandth of the time. */
+#define DELAY_PER_UNIT BT_MILLISECOND
+#define MOST_TIME_SAVED_UP (30 * BT_SECOND)
 
 /* A range of code, and the unit or the function that it belongs to. */
 struct span {
@@ -40,11 +45,13 @@ struct compilation_unit {
 
 /* libdw's own lookups need .debug_aranges, which clang leaves out, and walk a whole unit for each
  * address. So units are indexed at once, and their functions on first use. What has been used once
- * is kept without libdw, so that the file can rest. */
+ * is kept without libdw, so that the file can be suspended. */
 struct bt_source_lines {
     struct bt_dwarf_file file;
     BT_ARRAY(struct compilation_unit) units;
     spans unit_spans;
+    size_t all_units; /* with those that have no code */
+    int64_t may_suspend_from;
     struct bt_declarations declarations;
     struct bt_error *problem;
 };
@@ -92,6 +99,7 @@ static void index_units(struct bt_source_lines *lines)
     int status;
     for (Dwarf_CU *next = NULL; (status = dwarf_get_units(lines->file.dwarf, next, &next, NULL,
                                                           &type, &die, &split)) == 0;) {
+        lines->all_units++;
         if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid)
             note_problem(lines, "a unit of .debug_info is damaged, or of an unknown version");
         if (type != DW_UT_compile && type != DW_UT_skeleton)
@@ -195,6 +203,12 @@ static void index_unit(struct bt_source_lines *lines, struct compilation_unit *u
     bt_array_sort(&index->function_spans, bt_compare_starts);
 }
 
+static void suspend(struct bt_source_lines *lines)
+{
+    bt_dwarf_file_suspend(&lines->file);
+    lines->declarations.tables.rows_read = 0;
+}
+
 /* With its functions indexed; NULL when no unit has the address. */
 static struct compilation_unit *unit_at(struct bt_source_lines *lines, uint64_t address)
 {
@@ -202,18 +216,24 @@ static struct compilation_unit *unit_at(struct bt_source_lines *lines, uint64_t 
     struct compilation_unit *unit = span ? &lines->units.items[span->owner] : NULL;
     if (!unit || unit->index)
         return unit;
-    if (lines->declarations.tables.rows_read > MOST_ROWS_HELD + ROWS_PER_UNIT * lines->units.count)
-        bt_source_lines_rest(lines);
+    if (lines->declarations.tables.rows_read > MOST_ROWS_HELD + ROWS_PER_UNIT * lines->all_units)
+        suspend(lines);
     index_unit(lines, unit);
     return unit;
 }
 
-void bt_source_lines_rest(struct bt_source_lines *lines)
+bool bt_source_lines_rest(struct bt_source_lines *lines)
 {
     if (!lines)
-        return;
+        return true;
+    int64_t now = bt_now(), from = BT_MAX(lines->may_suspend_from, now - MOST_TIME_SAVED_UP);
+    bool must_wait = lines->file.dwarf && from > now;
+    if (lines->file.dwarf && !must_wait) {
+        suspend(lines);
+        lines->may_suspend_from = from + (int64_t)lines->all_units * DELAY_PER_UNIT;
+    }
     bt_dwarf_file_rest(&lines->file);
-    lines->declarations.tables.rows_read = 0;
+    return !must_wait;
 }
 
 uint64_t bt_source_lines_key(struct bt_source_lines *lines, uint64_t address)

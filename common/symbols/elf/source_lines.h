@@ -15,8 +15,8 @@ struct bt_source_lines *bt_source_lines_open(Elf *elf, const struct bt_symbols_o
 /* NULL is ignored. */
 void bt_source_lines_close(struct bt_source_lines *lines);
 
-/* Frees what is quickly had again; see dwarf_file.h. NULL is ignored. */
-void bt_source_lines_rest(struct bt_source_lines *lines);
+/* As bt_symbols_rest. NULL is ignored. */
+bool bt_source_lines_rest(struct bt_source_lines *lines);
 
 /* The line table's row for a virtual address, as a number; 0 when there is none. */
 uint64_t bt_source_lines_key(struct bt_source_lines *lines, uint64_t address);
