@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #define BT_EXPORT __attribute__((visibility("default")))
 
@@ -22,7 +23,13 @@
 #endif
 /* The model that never calls into the dynamic linker. */
 #define BT_PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
+#define BT_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define BT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+static inline uint32_t bt_lesser(uint32_t one, uint32_t other)
+{
+    return one < other ? one : other;
+}
 
 static inline void bt_restore_errno(const int *saved)
 {

@@ -37,14 +37,18 @@ static inline uint64_t bt_counter_read(void)
 
 int64_t bt_fast_clock_renew(struct bt_fast_clock *clock);
 
+/* For a clock that has a `reach`. False when it needs a true reading. */
+static inline bool bt_fast_clock_bridge(const struct bt_fast_clock *clock, int64_t *time)
+{
+    uint64_t passed = bt_counter_read() - clock->ticks;
+    *time = clock->time + (int64_t)(passed * clock->scale >> BT_CLOCK_SCALE_BITS);
+    return passed < clock->reach;
+}
+
 static inline int64_t bt_fast_clock_read(struct bt_fast_clock *clock)
 {
-    if (clock->reach) {
-        uint64_t passed = bt_counter_read() - clock->ticks;
-        if (passed < clock->reach)
-            return clock->time + (int64_t)(passed * clock->scale >> BT_CLOCK_SCALE_BITS);
-    }
-    return bt_fast_clock_renew(clock);
+    int64_t time;
+    return clock->reach && bt_fast_clock_bridge(clock, &time) ? time : bt_fast_clock_renew(clock);
 }
 
 void bt_clock_start(void);

@@ -10,11 +10,23 @@
 
 /* In a slot's key. Sites are numbered from 1, and stay far below it. */
 #define IS_COPIED (1u << 31)
+#define SHORTEST_CLEAR_WAY 256
 
 BT_PER_THREAD struct bt_marker *bt_own_marker;
 
 static pthread_key_t at_thread_exit;
 static atomic_bool has_started;
+
+/* Besides the room that is kept for the ends of the written zones. */
+static inline bool has_room(struct bt_marker *marker, uint32_t words)
+{
+    words += marker->depth - marker->unwritten;
+    if (BT_LIKELY(bt_ring_has_known_room(marker->ring, words)))
+        return true;
+    /* Positions wrap, so a way must not be kept for ever. */
+    marker->way.length = 0;
+    return bt_ring_look_for_room(marker->ring, words);
+}
 
 /* ---- Names ---- */
 
@@ -76,7 +88,7 @@ __attribute__((noinline)) static bool fill_slot(struct bt_marker *marker, uint32
     uint32_t length = bt_kept_length(marker, name->text);
     uint32_t file_length = bt_kept_length(marker, name->site->file);
     uint32_t size = (uint32_t)sizeof(struct bt_wire_name) + (length / 8 + file_length / 8 + 2) * 8;
-    if (!bt_ring_has_room(ring, bt_wire_words(size)))
+    if (!has_room(marker, bt_wire_words(size)))
         return false;
     bt_ring_put(ring, bt_wire_opening(BT_WIRE_NAME, slot, time));
     bt_ring_put(ring, size);
@@ -136,7 +148,7 @@ static inline bool find_slot(struct bt_marker *marker, const struct bt_given_nam
     if (!name->is_literal)
         return find_slot_by_text(marker, name, time, slot);
     uint32_t id = site_id(name->site);
-    uint64_t key = (uint64_t)(uintptr_t)name->text << 32 | id;
+    uint64_t key = bt_literal_key(id, name->text);
     *slot = id % BT_WIRE_SLOTS;
     if (BT_UNLIKELY(marker->names[*slot] != key)) {
         if (!fill_slot(marker, *slot, name, time))
@@ -148,18 +160,30 @@ static inline bool find_slot(struct bt_marker *marker, const struct bt_given_nam
 
 /* ---- Writing ---- */
 
+static bool write_record(struct bt_marker *marker, uint64_t opening, const void *payload,
+                         uint32_t size)
+{
+    struct bt_ring *ring = marker->ring;
+    if (!has_room(marker, bt_wire_words(size)))
+        return false;
+    bt_ring_put(ring, opening);
+    bt_ring_put(ring, size);
+    bt_ring_put_bytes(ring, payload, size);
+    bt_ring_publish(ring);
+    return true;
+}
+
 static inline bool write_zone(struct bt_marker *marker, const struct bt_open_zone *zone)
 {
     struct bt_ring *ring = marker->ring;
     uint32_t slot = 0;
     if ((!zone->function && !find_slot(marker, &zone->name, zone->time, &slot)) ||
-        !bt_ring_has_room(ring, 3))
+        !has_room(marker, 3))
         return false;
     bt_ring_put(ring,
                 bt_wire_opening(zone->function ? BT_WIRE_CALL : BT_WIRE_ZONE, slot, zone->time));
     if (zone->function)
         bt_ring_put(ring, zone->function);
-    ring->promised++;
     bt_ring_publish(ring);
     return true;
 }
@@ -167,11 +191,11 @@ static inline bool write_zone(struct bt_marker *marker, const struct bt_open_zon
 __attribute__((noinline)) static bool introduce_thread(struct bt_marker *marker)
 {
     struct bt_wire_thread thread = {.tid = marker->tid};
-    if (!bt_ring_has_room(marker->ring, bt_wire_words(sizeof thread)))
+    if (!has_room(marker, bt_wire_words(sizeof thread)))
         return false;
     bt_call(BT_CALL_GET_NAME, (long)thread.name);
     uint64_t opening = bt_wire_opening(BT_WIRE_THREAD, 0, bt_fast_clock_read(&marker->clock));
-    return marker->is_introduced = bt_ring_write(marker->ring, opening, &thread, sizeof thread);
+    return marker->is_introduced = write_record(marker, opening, &thread, sizeof thread);
 }
 
 /* Writes what has had to wait for room. Nothing else may be written before it. */
@@ -179,29 +203,49 @@ static inline bool catch_up(struct bt_marker *marker)
 {
     if (BT_UNLIKELY(!marker->is_introduced) && !introduce_thread(marker))
         return false;
-    for (; marker->written < marker->depth; marker->written++)
-        if (!write_zone(marker, &marker->zones[marker->written]))
+    for (; marker->unwritten; marker->unwritten--)
+        if (!write_zone(marker, &marker->zones[marker->depth - marker->unwritten]))
             return false;
     return true;
 }
 
+/* Each word on it may open a zone, which needs another for its end. A call's second word may lie
+ * just beyond it. */
+static void find_clear_way(struct bt_marker *marker)
+{
+    struct bt_ring *ring = marker->ring;
+    if (!marker->clock.reach || !has_room(marker, 2 * SHORTEST_CLEAR_WAY))
+        return;
+    uint32_t in_room = (ring->limit - ring->head - marker->depth - 1) / 2;
+    uint32_t in_segment = BT_WIRE_SEGMENT_WORDS - 1 - ring->head % BT_WIRE_SEGMENT_WORDS;
+    uint32_t index = bt_wire_index(ring->header, ring->mask, ring->head);
+    marker->way.words = ring->words + index;
+    marker->way.start = ring->head;
+    atomic_signal_fence(memory_order_seq_cst);
+    marker->way.length = bt_lesser(bt_lesser(in_room, BT_WIRE_MOST_DEPTH - marker->depth),
+                                   bt_lesser(in_segment, ring->mask - index));
+}
+
 void bt_marker_open_zone(struct bt_marker *marker)
 {
-    struct bt_open_zone *zone = &marker->zones[marker->depth++];
+    struct bt_open_zone *zone = &marker->zones[marker->depth];
     zone->time = bt_fast_clock_read(&marker->clock);
+    bt_marker_open_unwritten(marker);
+    if (catch_up(marker))
+        find_clear_way(marker);
     /* A text that the program made may be gone by the time there is room. */
-    if (!catch_up(marker) && !zone->function && !zone->name.is_literal)
+    else if (!zone->function && !zone->name.is_literal)
         zone->name.text = "[name lost]";
 }
 
 static inline void close_innermost(struct bt_marker *marker, bool is_unfinished, int64_t time)
 {
-    if (BT_UNLIKELY(marker->written < marker->depth--)) {
+    marker->depth--;
+    if (BT_UNLIKELY(marker->unwritten)) {
+        marker->unwritten--;
         bt_ring_count_loss(marker->ring);
         return;
     }
-    marker->written--;
-    marker->ring->promised--;
     bt_ring_put(marker->ring, bt_wire_opening(BT_WIRE_LEAVE, is_unfinished, time));
     bt_ring_publish(marker->ring);
 }
@@ -210,7 +254,7 @@ static inline void close_innermost(struct bt_marker *marker, bool is_unfinished,
 __attribute__((noinline)) static void abandon_zones(struct bt_marker *marker, uint32_t depth,
                                                     int64_t time)
 {
-    if (marker->written < marker->depth)
+    if (marker->unwritten)
         catch_up(marker);
     while (marker->depth > depth)
         close_innermost(marker, !marker->zones[marker->depth - 1].origin, time);
@@ -226,7 +270,7 @@ void bt_marker_abandon_zones(struct bt_marker *marker, uint32_t depth)
 void bt_marker_close_zones(struct bt_marker *marker, uint32_t depth)
 {
     int64_t time = bt_fast_clock_read(&marker->clock);
-    if (BT_UNLIKELY(marker->written < marker->depth || marker->depth != depth + 1)) {
+    if (BT_UNLIKELY(marker->unwritten || marker->depth != depth + 1)) {
         abandon_zones(marker, depth + 1, time);
         if (marker->depth <= depth)
             return;
@@ -239,7 +283,7 @@ void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t t
 {
     uint32_t slot = 0;
     if (!catch_up(marker) || (name && !find_slot(marker, name, time, &slot)) ||
-        !bt_ring_write(marker->ring, bt_wire_opening(type, slot, time), payload, size))
+        !write_record(marker, bt_wire_opening(type, slot, time), payload, size))
         bt_ring_count_loss(marker->ring);
 }
 
@@ -249,7 +293,7 @@ void bt_marker_write_task(struct bt_marker *marker, int64_t time, const struct b
     struct bt_ring *ring = marker->ring;
     uint32_t slot = 0, whole_size = (uint32_t)sizeof task + size;
     if (!catch_up(marker) || (name && !find_slot(marker, name, time, &slot)) ||
-        !bt_ring_has_room(ring, bt_wire_words(whole_size))) {
+        !has_room(marker, bt_wire_words(whole_size))) {
         bt_ring_count_loss(ring);
         return;
     }
@@ -273,7 +317,7 @@ static void end_thread(void *unused)
         abandon_zones(marker, 0, bt_fast_clock_read(&marker->clock));
     /* Without room for this, the next thread's introduction says as much. */
     if (marker->is_introduced)
-        bt_ring_write(marker->ring, bt_wire_opening(BT_WIRE_THREAD_END, 0, bt_now()), NULL, 0);
+        write_record(marker, bt_wire_opening(BT_WIRE_THREAD_END, 0, bt_now()), NULL, 0);
     bt_own_marker = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     bt_ring_give_back(marker->ring);
@@ -314,6 +358,7 @@ static struct bt_marker *take_marker(enum bt_ring_use use)
     marker->ring = ring;
     marker->tid = (pid_t)tid;
     marker->is_introduced = false;
+    marker->way.length = 0;
     marker->itt.count = marker->itt.excess = 0;
     /* A coroutine can carry a token to another thread, where it must match nothing. */
     marker->last_token = (uint64_t)tid << 40;
@@ -331,6 +376,8 @@ struct bt_marker *bt_marker_acquire_slowly(uintptr_t sp, enum bt_ring_use use)
          * by longjmp, and the record that was being written will never be finished. */
         if (sp >= marker->busy_at && !bt_is_on_signal_stack()) {
             marker->ring->head = marker->ring->header->head;
+            marker->way.length = 0;
+            marker->unwritten = bt_lesser(marker->unwritten, marker->depth);
             return marker;
         }
         bt_ring_count_loss(marker->ring);

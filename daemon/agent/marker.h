@@ -18,14 +18,26 @@ struct bt_given_name {
     bool is_literal;
 };
 
+/* Its `time` and `name` are needed only while it is not in the ring. */
 struct bt_open_zone {
     int64_t time;
     uintptr_t sp;        /* of the function that opened it */
     uintptr_t origin;    /* the instruction that opened it; 0 for an explicit zone (zones.h) */
     uintptr_t function;  /* 0 for a marked zone */
     uintptr_t call_site; /* the function's return address */
-    uint64_t token;      /* a marked zone's */
+    uint64_t token;      /* a marked zone's; BT_NO_TOKEN for a call */
     struct bt_given_name name;
+};
+
+#define BT_NO_TOKEN UINT64_MAX
+
+/* Positions in the ring at which a zone may be opened or ended with no further check: there is room
+ * in one piece, the depth is within its limit, all open zones are written, and the clock has a
+ * counter. */
+struct bt_clear_way {
+    uint64_t *words; /* at `start` */
+    uint32_t start;
+    uint32_t length; /* 0 for none */
 };
 
 #define BT_MARKER_TEXT_ROOM (128 * 1024)
@@ -37,7 +49,8 @@ struct bt_marker {
     volatile uintptr_t busy_at;
     bool is_introduced;
     uint32_t depth;
-    uint32_t written; /* the zones below this depth are in the ring */
+    uint32_t unwritten; /* so many of the innermost zones are not in the ring */
+    struct bt_clear_way way;
     uint64_t last_token;
     struct bt_fast_clock clock;
     pid_t tid;
@@ -91,13 +104,72 @@ static inline void bt_marker_release(struct bt_marker *marker)
     marker->busy_at = 0;
 }
 
-/* Opens the zone that the caller has put at zones[depth], and gives it its time. */
+/* Opens the zone that the caller has put at zones[depth], and leaves it out of the ring for now. */
+static inline void bt_marker_open_unwritten(struct bt_marker *marker)
+{
+    marker->way.length = 0;
+    marker->unwritten++;
+    marker->depth++;
+}
+
+/* The same, but gives it its time, and writes it if there is room. */
 void bt_marker_open_zone(struct bt_marker *marker);
 /* Ends the zones from the innermost down to this depth. Explicit ones within the last were not
  * ended by the program, and are written as unfinished. */
 void bt_marker_close_zones(struct bt_marker *marker, uint32_t depth);
 /* The same with all of them unfinished: they ended at some time before now. */
 void bt_marker_abandon_zones(struct bt_marker *marker, uint32_t depth);
+
+/* ---- The usual case of both, which calls nothing. A CPU runs some fifty instructions while it
+ * reads its counter, so a zone that needs no more costs little besides the two reads. ---- */
+
+/* NULL unless the thread has a marker that is free. Counts no loss. */
+static inline struct bt_marker *bt_marker_acquire_quickly(uintptr_t sp)
+{
+    struct bt_marker *marker = bt_own_marker;
+    if (BT_UNLIKELY(!marker || !marker->ring || marker->busy_at))
+        return NULL;
+    marker->busy_at = sp;
+    atomic_signal_fence(memory_order_seq_cst);
+    return marker;
+}
+
+/* What `names` holds for a literal. Never 0. */
+static inline uint64_t bt_literal_key(uint32_t site_id, const char *text)
+{
+    return ((uint64_t)(uintptr_t)text << 32) + site_id + 1;
+}
+
+static inline bool bt_marker_has_clear_way(const struct bt_marker *marker)
+{
+    return marker->ring->head - marker->way.start < marker->way.length;
+}
+
+/* On a clear way, writes a record that opens the zone at zones[depth], or ends the innermost.
+ * `function` is for a BT_WIRE_CALL. False when the clock needs a true reading. */
+__attribute__((always_inline)) static inline bool bt_marker_write_quickly(struct bt_marker *marker,
+                                                                          enum bt_wire_type type,
+                                                                          uint32_t slot,
+                                                                          uintptr_t function)
+{
+    struct bt_ring *ring = marker->ring;
+    uint32_t head = ring->head;
+    uint64_t *words = marker->way.words + (head - marker->way.start);
+    int64_t time;
+    if (BT_UNLIKELY(!bt_fast_clock_bridge(&marker->clock, &time)))
+        return false;
+    words[0] = bt_wire_opening(type, slot, time);
+    if (type == BT_WIRE_CALL)
+        words[1] = function;
+    if (type == BT_WIRE_LEAVE)
+        bt_ring_prefetch(words);
+    ring->head = head + (type == BT_WIRE_CALL ? 2 : 1);
+    bt_ring_publish(ring);
+    marker->depth += type == BT_WIRE_LEAVE ? UINT32_MAX : 1;
+    return true;
+}
+
+/* ---- Other records ---- */
 
 /* Writes a record with a payload, or counts it as lost. `name` may be NULL. */
 void bt_marker_write(struct bt_marker *marker, enum bt_wire_type type, int64_t time,

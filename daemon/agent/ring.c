@@ -2,6 +2,7 @@
 
 #include "daemon/agent/clock.h"
 #include "daemon/agent/monitor.h"
+#include "daemon/agent/segments.h"
 #include "daemon/agent/system/calls.h"
 #include "daemon/agent/system/memory.h"
 #include "daemon/agent/system/sandbox.h"
@@ -10,7 +11,8 @@
 
 /* Pages count only once they are written, but a 32-bit program is short of addresses too. */
 #define WORDS_IN(megabytes) ((megabytes) * (sizeof(void *) == 8 ? 1u << 17 : 1u << 15))
-#define MOST_LARGE_RINGS 8
+#define MOST_LARGE_RINGS 8 /* for each use */
+#define FEWEST_SEGMENTS_MOVED 8
 #define WORDS_MAPPED_AT_ONCE (1u << 13)
 #define SAMPLE_WORDS_A_CPU (1u << 17)
 /* A ring shrinks to fit the process's limits, down to room for the longest record. */
@@ -28,9 +30,10 @@ enum {
 static const struct {
     enum bt_wire_ring_kind kind;
     uint32_t words;
+    uint32_t large_words; /* for the first few threads */
 } uses[] = {
-    [BT_RING_FOR_MARKS] = {BT_WIRE_MARKS, WORDS_IN(4)},
-    [BT_RING_FOR_CALLS] = {BT_WIRE_MARKS, WORDS_IN(32)},
+    [BT_RING_FOR_MARKS] = {BT_WIRE_MARKS, WORDS_IN(4), WORDS_IN(sizeof(void *) == 8 ? 32 : 4)},
+    [BT_RING_FOR_CALLS] = {BT_WIRE_MARKS, WORDS_IN(4), WORDS_IN(32)},
     [BT_RING_FOR_SAMPLES] = {BT_WIRE_SAMPLES, WORDS_IN(32)},
     [BT_RING_FOR_WAITS] = {BT_WIRE_WAITS, WORDS_IN(1)},
 };
@@ -42,7 +45,7 @@ static struct pool {
     _Atomic uint32_t failures[BT_WIRE_WAITS + 1];
     atomic_bool is_claimed;
     _Atomic(struct bt_ring *) samples, waits;
-    _Atomic uint32_t large_rings;
+    _Atomic uint32_t large_rings[BT_RING_FOR_CALLS + 1];
     _Atomic uint32_t count; /* no ring from here on was ever made */
     struct bt_ring rings[BT_WIRE_MOST_RINGS];
 } * pool;
@@ -183,12 +186,20 @@ static uint32_t words_for_samples(void)
     return words;
 }
 
+static uint32_t words_for(enum bt_ring_use use)
+{
+    if (use == BT_RING_FOR_SAMPLES)
+        return words_for_samples();
+    uint32_t large = uses[use].large_words;
+    /* Under a limit on memory, zones leave the room to the rings of further threads. */
+    if (use == BT_RING_FOR_MARKS && bt_memory_room() / (2 * MOST_LARGE_RINGS) < file_size(large))
+        return uses[use].words;
+    return large && pool->large_rings[use]++ < MOST_LARGE_RINGS ? large : uses[use].words;
+}
+
 static bool make(struct bt_ring *ring, enum bt_ring_use use)
 {
-    uint32_t words = use == BT_RING_FOR_SAMPLES ? words_for_samples() : uses[use].words;
-    if (use == BT_RING_FOR_CALLS && pool->large_rings++ >= MOST_LARGE_RINGS)
-        words = uses[BT_RING_FOR_MARKS].words;
-    words = bt_ring_words_that_fit(words, FEWEST_USEFUL_WORDS);
+    uint32_t words = bt_ring_words_that_fit(words_for(use), FEWEST_USEFUL_WORDS);
     ring->header = bt_ring_share(uses[use].kind, words, NULL, NULL);
     if (!ring->header)
         return false;
@@ -266,28 +277,42 @@ void bt_ring_count_loss(const struct bt_ring *ring)
         bt_monitor_hand_over(&(struct bt_wire_hello){BT_WIRE_VERSION, .kind = BT_WIRE_NO_RING}, -1);
 }
 
-/* Runs at least every eighth of a ring, and for every record while the ring is full. The monitor
- * looks at its own pace, so a burst has to wake it. */
+/* The monitor looks at its own pace, so a burst has to wake it. Until it has read as far as the
+ * last bell, it is known to be awake. */
+static void wake_monitor_if_needed(struct bt_ring *ring, uint32_t backlog)
+{
+    if (backlog < bt_wire_bell_backlog(ring->mask + 1) || ring->head - ring->last_bell < backlog)
+        return;
+    ring->last_bell = ring->head;
+    bt_sandbox_look();
+    bt_monitor_ring_doorbell();
+}
+
+/* Runs once in every few thousand words, and for every record while the ring is full. */
 bool bt_ring_look_for_room(struct bt_ring *ring, uint32_t words)
 {
     if (atomic_load_explicit(&ring->header->is_closed, memory_order_relaxed))
         is_wanted[uses[ring->use].kind] = false;
-    uint32_t capacity = ring->mask + 1, step = capacity / 8;
-    uint32_t used = ring->head - atomic_load_explicit(&ring->header->tail, memory_order_acquire);
-    if (used >= step / 2 && ring->head - ring->last_bell >= step / 2) {
-        ring->last_bell = ring->head;
-        bt_sandbox_look();
-        bt_monitor_ring_doorbell();
-    }
-    /* The monitor prepares pages ahead of the first lap. A read maps 16 of them in one fault, where
-     * a write would map one. */
-    if (ring->head < capacity && step > WORDS_MAPPED_AT_ONCE) {
-        step = WORDS_MAPPED_AT_ONCE;
-        (void)((volatile uint64_t *)ring->words)[(ring->head + step) & ring->mask];
-    }
+    uint32_t capacity = ring->mask + 1;
+    uint32_t tail = atomic_load_explicit(&ring->header->tail, memory_order_acquire);
+    wake_monitor_if_needed(ring, ring->head - tail);
+    /* A segment's place is free only once all of it has been read, which a small ring cannot
+     * afford to wait for. */
+    bool moves_segments = capacity >= FEWEST_SEGMENTS_MOVED * BT_WIRE_SEGMENT_WORDS;
+    uint32_t used = ring->head - (moves_segments ? bt_segment_start(tail) : tail);
     uint32_t room = used < capacity ? capacity - used : 0;
-    ring->limit = ring->head + (room < step + ring->promised ? room : step + ring->promised);
-    return room >= ring->promised + words;
+    if (room < words)
+        return false;
+    uint32_t step = bt_lesser(capacity / 8, WORDS_MAPPED_AT_ONCE);
+    uint32_t limit = ring->head + bt_lesser(room, words + step);
+    for (; moves_segments && (int32_t)(limit - ring->placed) > 0;
+         ring->placed += BT_WIRE_SEGMENT_WORDS)
+        bt_segment_place(ring->header, ring->mask, tail, ring->placed);
+    ring->limit = limit;
+    /* The monitor prepares pages ahead of their first use. A read maps 16 of them in one fault,
+     * where a write would map one. */
+    (void)((volatile uint64_t *)ring->words)[bt_wire_index(ring->header, ring->mask, limit - 1)];
+    return true;
 }
 
 /* Not memcpy: AddressSanitizer's would object to the red zones of a stack that is being copied. */
@@ -295,26 +320,16 @@ void bt_ring_put_bytes(struct bt_ring *ring, const void *bytes, size_t size)
 {
     const uint8_t *next = bytes;
     uint64_t *words = ring->words, word;
+    const struct bt_wire_header *header = ring->header;
     uint32_t head = ring->head, mask = ring->mask;
     for (; size >= sizeof word; size -= sizeof word, next += sizeof word) {
         __builtin_memcpy(&word, next, sizeof word);
-        words[head++ & mask] = word;
+        words[bt_wire_index(header, mask, head++)] = word;
     }
     if (size) {
         for (word = 0; size > 0; size--)
             word = word << 8 | next[size - 1];
-        words[head++ & mask] = word;
+        words[bt_wire_index(header, mask, head++)] = word;
     }
     ring->head = head;
-}
-
-bool bt_ring_write(struct bt_ring *ring, uint64_t opening, const void *payload, uint32_t size)
-{
-    if (!bt_ring_has_room(ring, bt_wire_words(size)))
-        return false;
-    bt_ring_put(ring, opening);
-    bt_ring_put(ring, size);
-    bt_ring_put_bytes(ring, payload, size);
-    bt_ring_publish(ring);
-    return true;
 }

@@ -10,7 +10,7 @@
 
 enum bt_ring_use {
     BT_RING_FOR_MARKS,
-    BT_RING_FOR_CALLS, /* marks too, but larger: instrumented programs write in floods */
+    BT_RING_FOR_CALLS, /* marks too, of an instrumented program, which writes in floods */
     BT_RING_FOR_SAMPLES,
     BT_RING_FOR_WAITS,
 };
@@ -21,7 +21,7 @@ struct bt_ring {
     uint32_t mask;
     uint32_t head;      /* ahead of the header's while a record is being written */
     uint32_t limit;     /* up to here the monitor's position need not be looked at */
-    uint32_t promised;  /* words kept for the records that end what is open */
+    uint32_t placed;    /* the end of the segments that have a place (segments.h) */
     uint32_t last_bell; /* the head when the doorbell last rang */
     _Alignas(8) _Atomic uint64_t sharing; /* of a shared ring: see sample_ring.c */
     enum bt_ring_use use;
@@ -67,19 +67,30 @@ struct bt_wire_header *bt_ring_counts(const struct bt_ring *ring);
 /* Reports what found no room. A thread without a ring passes NULL. */
 void bt_ring_count_loss(const struct bt_ring *ring);
 
-bool bt_ring_look_for_room(struct bt_ring *ring, uint32_t words);
-
-static inline bool bt_ring_has_room(struct bt_ring *ring, uint32_t words)
+static inline bool bt_ring_has_known_room(const struct bt_ring *ring, uint32_t words)
 {
-    return (int32_t)(ring->limit - ring->head - ring->promised - words) >= 0 ||
-           bt_ring_look_for_room(ring, words);
+    return (int32_t)(ring->limit - ring->head - words) >= 0;
 }
 
-/* The rest write into room that was found or promised. */
+/* For when it has not. May wake the monitor. */
+bool bt_ring_look_for_room(struct bt_ring *ring, uint32_t words);
+
+/* The rest write into room that was found. */
 
 static inline void bt_ring_put(struct bt_ring *ring, uint64_t word)
 {
-    ring->words[ring->head++ & ring->mask] = word;
+    ring->words[bt_wire_index(ring->header, ring->mask, ring->head++)] = word;
+}
+
+/* The monitor's CPU has last read the cache lines ahead. To take one from it can last 100 ns, in
+ * which the stores behind would fill this CPU's queue; so it is asked for early. */
+static inline void bt_ring_prefetch(const uint64_t *written)
+{
+#ifdef __x86_64__
+    __asm__("prefetchw 512(%0)" : : "r"(written));
+#else
+    __builtin_prefetch((const void *)((uintptr_t)written + 512), 1);
+#endif
 }
 
 /* Pads to a whole word. */
@@ -90,6 +101,3 @@ static inline void bt_ring_publish(struct bt_ring *ring)
 {
     atomic_store_explicit(&ring->header->head, ring->head, memory_order_release);
 }
-
-/* Writes and publishes a whole record. False when there is no room. */
-bool bt_ring_write(struct bt_ring *ring, uint64_t opening, const void *payload, uint32_t size);

@@ -16,13 +16,14 @@ static uint64_t open_unwritten(struct bt_marker *marker, const struct bt_stall *
 {
     if (marker->depth == BT_WIRE_MOST_DEPTH)
         return 0;
-    marker->zones[marker->depth++] = (struct bt_open_zone){
+    marker->zones[marker->depth] = (struct bt_open_zone){
         .time = stall->start,
         .sp = (uintptr_t)stall,
         .origin = (uintptr_t)stall->name,
         .token = ++marker->last_token,
         .name = {&site, stall->name, .is_literal = true},
     };
+    bt_marker_open_unwritten(marker);
     return marker->last_token;
 }
 
@@ -52,10 +53,10 @@ static bool drop_if_short(const struct bt_stall *stall, uintptr_t sp)
     struct bt_marker *marker = bt_marker_acquire_if_open(sp);
     if (!marker)
         return false;
-    bool is_dropped = marker->written < marker->depth &&
-                      marker->zones[marker->depth - 1].token == stall->token &&
+    bool is_dropped = marker->unwritten && marker->zones[marker->depth - 1].token == stall->token &&
                       bt_fast_clock_read(&marker->clock) - stall->start < SHORTEST_KEPT;
     marker->depth -= is_dropped;
+    marker->unwritten -= is_dropped;
     bt_marker_release(marker);
     return is_dropped;
 }

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#define BT_WIRE_VERSION 4
+#define BT_WIRE_VERSION 5
 
 enum bt_wire_ring_kind {
     BT_WIRE_MARKS = 1, /* one thread's at a time */
@@ -57,6 +57,8 @@ struct bt_wire_hello {
 #define BT_WIRE_HEADER_SIZE 4096
 #define BT_WIRE_FEWEST_WORDS (1u << 9)
 #define BT_WIRE_MOST_WORDS (1u << 22)
+#define BT_WIRE_SEGMENT_WORDS (1u << 15)
+#define BT_WIRE_MOST_SEGMENTS (BT_WIRE_MOST_WORDS / BT_WIRE_SEGMENT_WORDS)
 #define BT_WIRE_MOST_RINGS 1024 /* of one process */
 #define BT_WIRE_SIGNAL_BITS 8
 
@@ -89,7 +91,29 @@ struct bt_wire_header {
     /* The agent's, before the hand-over: the low bits of the identity that the process had at its
      * exec, or for a forked child its ancestor. */
     uint32_t lineage;
+    uint32_t rest_of_next_cache_line[27];
+    /* The agent's. Positions are grouped in segments, which may lie anywhere in the ring. For each,
+     * the bits in which a position differs from its word's index; set before `head` gets there. */
+    volatile uint32_t moves[BT_WIRE_MOST_SEGMENTS];
 };
+
+static inline uint32_t bt_wire_segment_of(uint32_t position)
+{
+    return position / BT_WIRE_SEGMENT_WORDS % BT_WIRE_MOST_SEGMENTS;
+}
+
+/* The index of the word at a position. `mask` is the ring's capacity, less 1. */
+static inline uint32_t bt_wire_index(const struct bt_wire_header *header, uint32_t mask,
+                                     uint32_t position)
+{
+    return (position ^ header->moves[bt_wire_segment_of(position)]) & mask;
+}
+
+/* The unread words at which the agent wakes the monitor. */
+static inline uint32_t bt_wire_bell_backlog(uint32_t capacity)
+{
+    return capacity / 16;
+}
 
 /* A record opens with one word: 47 bits of its time, a slot and its type. The first three types are
  * the frequent ones, and have fixed sizes. The others go on with a word that counts the bytes of
@@ -243,6 +267,10 @@ struct bt_wire_loop {
 
 #define BT_WIRE_MOST_LOOPS 192
 
+_Static_assert(sizeof(struct bt_wire_header) + BT_WIRE_MOST_LOOPS * sizeof(struct bt_wire_loop) <=
+                   BT_WIRE_HEADER_SIZE,
+               "the loops come after the header's fields");
+
 static inline struct bt_wire_loop *bt_wire_loops(struct bt_wire_header *header)
 {
     return (struct bt_wire_loop *)((char *)header + BT_WIRE_HEADER_SIZE) - BT_WIRE_MOST_LOOPS;
@@ -266,7 +294,7 @@ static inline uint32_t bt_wire_slot_of(uint64_t opening)
 /* The whole time, provided that it is within 19 hours of `now`. */
 static inline int64_t bt_wire_time_of(uint64_t opening, int64_t now)
 {
-    return now + ((int64_t)((opening & ~UINT64_C(0x1ffff)) - ((uint64_t)now << 17)) >> 17);
+    return now + ((int64_t)(opening - ((uint64_t)now << 17)) >> 17);
 }
 
 /* The words of a record with a payload of this size. */

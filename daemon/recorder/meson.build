@@ -2,6 +2,7 @@ recorder_files = files(
   'drain.c', 'endings.c', 'feeds.c', 'jobs.c', 'lifecycle.c', 'recorder.c',
   'agent/agent_feed.c', 'agent/agent_loops.c', 'agent/agent_marks.c', 'agent/agent_session.c', 'agent/agent_tallies.c',
   'agent/agent_triggers.c', 'agent/agent_waits.c', 'agent/agent_zones.c',
+  'agent/agent_offers.c', 'agent/agent_streams.c', 'agent/agent_zone_runs.c',
   'agent/agent_async.c', 'agent/agent_tasks.c', 'agent/agent_values.c',
   'feeds/awaited.c', 'feeds/gpu_meter.c', 'feeds/gpu_usage_feed.c',
   'feeds/counters_feed.c', 'feeds/machine_feed.c', 'feeds/rivals_feed.c', 'feeds/sensors.c',

@@ -98,3 +98,34 @@ static inline size_t bt_agent_record_parse(const uint64_t *words, size_t count, 
     record->address = words[1];
     return 2;
 }
+
+/* Words that may begin with the records of zones and calls, which come by the million. */
+struct bt_zone_run {
+    const uint64_t *next;
+    const uint64_t *end;
+    int64_t now;          /* by the agent's clock */
+    int64_t clock_offset; /* of that from ours */
+    int64_t until;        /* by ours */
+};
+
+/* Parses the next record of a run that has one. Returns its words; or 0 unless it is a whole
+ * BT_WIRE_ZONE, BT_WIRE_CALL or BT_WIRE_LEAVE, no later than `until`. Its time is by our clock. */
+static inline size_t bt_zone_run_peek(const struct bt_zone_run *run, struct bt_agent_record *record)
+{
+    uint64_t opening = *run->next;
+    record->type = bt_wire_type_of(opening);
+    record->address = record->slot = bt_wire_slot_of(opening);
+    record->time = bt_wire_time_of(opening, run->now) - run->clock_offset;
+    if (record->time > run->until)
+        return 0;
+    if (record->type == BT_WIRE_LEAVE || record->type == BT_WIRE_ZONE)
+        return 1;
+    if (record->type == BT_WIRE_SHORT_CALL) {
+        record->type = BT_WIRE_CALL;
+        return 1;
+    }
+    if (record->type != BT_WIRE_CALL || run->next + 1 == run->end)
+        return 0;
+    record->address = run->next[1];
+    return 2;
+}

@@ -13,6 +13,7 @@
 #include <sys/vfs.h>
 
 #define WORDS_A_PAGE 512
+#define MOST_WORDS_PREPARED (2 * BT_WIRE_SEGMENT_WORDS)
 
 static size_t file_size(uint64_t words)
 {
@@ -75,13 +76,16 @@ bool bt_agent_ring_read_command(const struct bt_agent_ring *ring, bt_buffer *byt
     return size >= room;
 }
 
-static void copy_out(const struct bt_agent_ring *ring, uint32_t position, uint64_t *to,
-                     size_t count)
+static void copy_out(struct bt_agent_ring *ring, uint32_t position, uint64_t *to, size_t count)
 {
     const uint64_t *words = (const void *)((const char *)ring->header + BT_WIRE_HEADER_SIZE);
-    size_t start = position & (ring->capacity - 1), first = BT_MIN(count, ring->capacity - start);
-    memcpy(to, words + start, first * sizeof *words);
-    memcpy(to + first, words, (count - first) * sizeof *words);
+    uint32_t segment = BT_MIN(ring->capacity, BT_WIRE_SEGMENT_WORDS);
+    for (uint32_t part; count; count -= part, position += part, to += part) {
+        uint32_t start = bt_wire_index(ring->header, ring->capacity - 1, position);
+        part = (uint32_t)BT_MIN(count, segment - start % segment);
+        memcpy(to, words + start, part * sizeof *words);
+        ring->reached = BT_MAX(ring->reached, start + part);
+    }
 }
 
 static void to_own_clock(const struct bt_agent_ring *ring, struct bt_agent_record *record)
@@ -104,31 +108,35 @@ static void to_own_clock(const struct bt_agent_ring *ring, struct bt_agent_recor
     }
 }
 
-/* The first write to a page has the kernel find and clear one, which takes microseconds, within
- * one of the program's zones. So once a ring is in heavy use, that is done here, ahead of it. */
-static void prepare_pages(struct bt_agent_ring *ring, uint32_t head)
+void bt_agent_ring_prepare_pages(struct bt_agent_ring *ring)
 {
-    const uint32_t heavy_use = 1 << 15;
-    uint32_t wanted = BT_MIN(head + BT_MIN(head, ring->capacity / 8), ring->capacity);
-    if (head < heavy_use || ring->prepared == ring->capacity)
+    if (ring->reached < BT_WIRE_SEGMENT_WORDS)
         return;
+    uint32_t ahead = BT_MIN(ring->reached, MOST_WORDS_PREPARED);
+    uint32_t wanted = BT_MIN(ring->reached + ahead, ring->capacity);
     const volatile uint64_t *words = (void *)((char *)ring->header + BT_WIRE_HEADER_SIZE);
-    for (ring->prepared = BT_MAX(ring->prepared, BT_MIN(head, wanted)); ring->prepared < wanted;
-         ring->prepared = BT_MIN(ring->prepared + WORDS_A_PAGE, ring->capacity))
+    for (ring->prepared = BT_MAX(ring->prepared, ring->reached); ring->prepared < wanted;
+         ring->prepared += WORDS_A_PAGE)
         (void)words[ring->prepared];
 }
 
 size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *batch,
-                          bt_agent_record_taker *take, void *context)
+                          const struct bt_agent_taker *taker)
 {
     size_t backlog = bt_agent_ring_backlog(ring), done = 0;
     size_t count = BT_MIN(backlog, BT_COUNT_OF(batch->words));
     if (!count)
         return 0;
-    prepare_pages(ring, ring->tail + (uint32_t)backlog);
     copy_out(ring, ring->tail, batch->words, count);
     int64_t now = bt_system_now() + ring->clock_offset;
+    struct bt_zone_run run = {.end = batch->words + count,
+                              .now = now,
+                              .clock_offset = ring->clock_offset,
+                              .until = now - ring->clock_offset + BT_SECOND};
     while (done < count) {
+        run.next = batch->words + done;
+        if (taker->take_zones && (done += taker->take_zones(taker->context, run)) == count)
+            break;
         struct bt_agent_record record;
         size_t size = bt_agent_record_parse(batch->words + done, count - done, now, &record);
         /* The agent publishes only whole records, so only the end of a batch can cut one. */
@@ -138,7 +146,7 @@ size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *bat
             break;
         if (ring->clock_offset)
             to_own_clock(ring, &record);
-        if (!take(context, &record))
+        if (!taker->take(taker->context, &record))
             break;
         done += size;
     }

@@ -18,6 +18,7 @@ struct bt_agent_ring {
     int64_t clock_offset;
     uint32_t capacity; /* words */
     uint32_t tail;
+    uint32_t reached;  /* words at its start that the agent has used */
     uint32_t prepared; /* words at its start that are known to have pages */
     uint32_t lost;     /* the header's counts as last seen */
     uint32_t triggers;
@@ -36,12 +37,22 @@ struct bt_agent_batch {
     uint64_t words[2 * BT_AGENT_LONGEST_RECORD];
 };
 
-/* Returns false to leave the record, and those behind it, for another time. */
-typedef bool bt_agent_record_taker(void *context, const struct bt_agent_record *record);
+struct bt_agent_taker {
+    /* Returns false to leave the record, and those behind it, for another time. */
+    bool (*take)(void *context, const struct bt_agent_record *record);
+    /* Unless NULL, it is asked before `take`, and returns how many of the words it has taken. */
+    size_t (*take_zones)(void *context, struct bt_zone_run run);
+    void *context;
+};
 
-/* Gives `take` the records of one batch, and frees their room. Returns how many words that was. */
+/* Gives the taker the records of one batch, and frees their room. Returns how many words that was.
+ */
 size_t bt_agent_ring_read(struct bt_agent_ring *ring, struct bt_agent_batch *batch,
-                          bt_agent_record_taker *take, void *context);
+                          const struct bt_agent_taker *taker);
+
+/* The first write to a page has the kernel find and clear one, which takes microseconds, within
+ * one of the program's zones. Once a ring is in heavy use, this does that ahead of the program. */
+void bt_agent_ring_prepare_pages(struct bt_agent_ring *ring);
 
 /* The words that wait to be read. */
 uint32_t bt_agent_ring_backlog(struct bt_agent_ring *ring);

@@ -82,8 +82,8 @@ def test_a_full_ring_drops_and_counts(machine, marks):
     program.finish()
     capture = machine.home / "out.trail"
     info, counted = machine.json("info", capture), calls(machine, capture)
-    assert info["lost_zones"] > 500000
-    assert info["zones"] + info["lost_zones"] == 1000003
+    assert info["lost_zones"] > 300000
+    assert info["zones"] + info["lost_zones"] == 2400003
     assert (counted["whole"], counted["begun while full"], counted["afterwards"]) == (1, 1, 1)
 
 

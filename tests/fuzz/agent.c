@@ -1,6 +1,6 @@
 /* The agent's ring, from shared memory to a finished capture. An input is the ring's words. The
- * first of them says which sampler runs, which kind of ring it is, and where in the ring the others
- * lie. */
+ * first of them says which sampler runs, which kind of ring it is, the position of the others, and
+ * how its segments are moved. */
 #include "daemon/recorder/samplers/timer/timer_sampler.h"
 #include "daemon/recorder/saving/assembly.h"
 #include "tests/fuzz/target.h"
@@ -88,6 +88,10 @@ static void prepare(fuzz_seeds *seeds)
             add_record(&seed, BT_WIRE_LEAVE, NULL, 0);
             add_record(&seed, BT_WIRE_SHORT_CALL, NULL, 0);
             add_record(&seed, BT_WIRE_LEAVE, NULL, 0);
+            for (int again = 0; again < 3; again++) {
+                add_record(&seed, BT_WIRE_ZONE, NULL, 0);
+                add_record(&seed, BT_WIRE_LEAVE, NULL, 0);
+            }
             ADD_RECORD(&seed, BT_WIRE_COUNTER, (double){1.5});
             ADD_RECORD(&seed, BT_WIRE_MARK, "level");
             add_submission(&seed, (uint32_t)i + 1);
@@ -120,13 +124,17 @@ static void prepare(fuzz_seeds *seeds)
     }
 }
 
-static void write_ring(int memfd, uint32_t position, const uint8_t *words, size_t count)
+static void write_ring(int memfd, uint32_t position, uint32_t move, const uint8_t *words,
+                       size_t count)
 {
     char *memory = mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
     FUZZ_REQUIRE(memory != MAP_FAILED, "a memfd can be mapped");
-    for (size_t i = 0; i < count; i++)
-        memcpy(memory + BT_WIRE_HEADER_SIZE + (position + i) % WORDS * 8, words + i * 8, 8);
     struct bt_wire_header *header = (void *)memory;
+    for (uint32_t i = 0; i < BT_WIRE_MOST_SEGMENTS; i++)
+        header->moves[i] = move * (i + 1);
+    for (uint32_t i = 0; i < count; i++)
+        memcpy(memory + BT_WIRE_HEADER_SIZE + bt_wire_index(header, WORDS - 1, position + i) * 8UL,
+               words + i * 8UL, 8);
     header->tail = position;
     header->head = position + (uint32_t)count;
     header->lost = header->triggers = position % 3;
@@ -191,7 +199,7 @@ static bool run(const uint8_t *bytes, size_t size)
     bt_agent_session_accept(session, &offer, &batch, START);
     struct bt_agent_ring *ring = &session->processes.items[0]->streams.items[0]->ring;
     ring->tail = (uint32_t)(setting >> 32);
-    write_ring(memfd, ring->tail, bytes + sizeof setting, size / 8 - 1);
+    write_ring(memfd, ring->tail, (uint32_t)setting >> 8, bytes + sizeof setting, size / 8 - 1);
     bt_agent_session_read(session, &batch, NOW, INT64_MAX);
     bool is_whole = !bt_agent_ring_backlog(ring) && !ring->is_damaged;
     if (session->timer)

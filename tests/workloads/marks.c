@@ -86,7 +86,7 @@ static void flood(void)
 {
     BACKTRAIL_ZONE("whole");
     wait_for_test("ready");
-    for (int i = 0; i < 500000; i++) {
+    for (int i = 0; i < 1200000; i++) {
         BACKTRAIL_ZONE("outer");
         BACKTRAIL_ZONE("inner");
     }

@@ -45,8 +45,52 @@ static void widen(struct bt_columns *columns, const bt_events *events)
     }
 }
 
+static inline uint64_t further_bits(const struct bt_event *event)
+{
+    return (uint64_t)bt_double_to_bits(event->value) | event->tag | event->peer | event->arguments |
+           event->flow;
+}
+
+/* Zones, by far the most common events, have nothing but times and a reference. This gives them the
+ * same bytes in a third of the time. False when an event has more. */
+static bool encode_bare(const bt_events *events, struct bt_block *block)
+{
+    size_t count = events->count;
+    if (further_bits(&events->items[0]) || further_bits(&events->items[count / 2]))
+        return false;
+    BT_AUTO_FREE int64_t *gaps = bt_reallocate(NULL, 3 * count, sizeof *gaps);
+    int64_t *durations = gaps + count, *references = durations + count;
+    int64_t end = 0, latest = events->items[0].time, longest = 0;
+    const struct bt_event *event = events->items;
+    for (size_t i = 0; i < count; i++, event++) {
+        int64_t time = event->time, duration = event->duration;
+        if (further_bits(event))
+            return false;
+        references[i] = event->reference;
+        gaps[i] = time - end;
+        durations[i] = duration;
+        end = time + duration;
+        latest = BT_MAX(latest, end);
+        longest = BT_MAX(longest, duration);
+    }
+    const int64_t *columns[NARROW_COLUMN_COUNT] = {
+        [GAP] = gaps, [DURATION] = durations, [REFERENCE] = references};
+    BT_AUTO_BUFFER encoded = {0};
+    bt_columns_encode_sparse(columns, NARROW_COLUMN_COUNT, count, &encoded);
+    *block = (struct bt_block){
+        .summary = {(uint32_t)count, events->items[0].time, latest, .longest = longest},
+        .bytes = bt_copy_bytes(encoded.items, encoded.count),
+        .size = (uint32_t)encoded.count,
+        .owns_bytes = true,
+    };
+    return true;
+}
+
 struct bt_block bt_block_encode(const bt_events *events)
 {
+    struct bt_block bare;
+    if (encode_bare(events, &bare))
+        return bare;
     BT_AUTO_COLUMNS columns;
     bt_columns_init(&columns, NARROW_COLUMN_COUNT, events->count);
     int64_t *gaps = bt_columns_at(&columns, GAP), *durations = bt_columns_at(&columns, DURATION);

@@ -139,12 +139,10 @@ static void add_column(bt_buffer *raw, const int64_t *values, size_t rows)
     size_t count = coding == CONSTANT ? 1 : rows;
     bt_array_reserve(raw, raw->count + (count + 1) * BT_LONGEST_VARINT);
     uint8_t *next = bt_put_varint(raw->items + raw->count, coding);
-    int64_t previous = 0;
-    for (size_t i = 0; i < count; i++) {
-        int64_t value = values[i];
-        next = bt_put_varint(next, bt_zigzag(difference(value, previous)));
-        previous = coding == DELTA ? value : 0;
-    }
+    for (size_t i = 0; i < count && coding != DELTA; i++)
+        next = bt_put_varint(next, bt_zigzag(values[i]));
+    for (size_t i = 0; i < count && coding == DELTA; i++)
+        next = bt_put_varint(next, bt_zigzag(difference(values[i], i ? values[i - 1] : 0)));
     raw->count = (size_t)(next - raw->items);
 }
 
@@ -164,6 +162,19 @@ void bt_columns_encode(const struct bt_columns *columns, bt_buffer *output)
 void bt_columns_encode_quickly(const struct bt_columns *columns, bt_buffer *output)
 {
     encode(columns, quick, output);
+}
+
+void bt_columns_encode_sparse(const int64_t *const *columns, size_t count, size_t rows,
+                              bt_buffer *output)
+{
+    BT_AUTO_BUFFER raw = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (columns[i])
+            add_column(&raw, columns[i], rows);
+        else
+            add_column(&raw, &(int64_t){0}, 1);
+    }
+    compress(&raw, quick, output);
 }
 
 /* A varint of `size` bytes, at most 8, that begins a word. */

@@ -22,6 +22,7 @@ bool bt_sample_ring_begin(struct bt_ring *ring, enum bt_wire_type type, uint32_t
     } while (!atomic_compare_exchange_weak(&ring->sharing, &sharing,
                                            sharing + ((uint64_t)words << 32) + 1));
     pen->words = ring->words;
+    pen->header = ring->header;
     pen->mask = ring->mask;
     pen->head = POSITION(sharing);
     bt_ring_put(pen, bt_wire_opening(type, 0, bt_clock_ask_kernel()));

@@ -53,16 +53,6 @@ static inline uint32_t find_thunk(uintptr_t address, enum bt_return_kind kind)
 
 /* ---- Zones ---- */
 
-/* False when the clock needs a true reading. */
-static inline bool read_clock(const struct bt_fast_clock *clock, int64_t *time)
-{
-    if (!clock->reach)
-        return false;
-    uint64_t passed = bt_counter_read() - clock->ticks;
-    *time = clock->time + (int64_t)(passed * clock->scale >> BT_CLOCK_SCALE_BITS);
-    return passed < clock->reach;
-}
-
 /* Whether all open zones go on. A loop of tail calls would otherwise nest without end. */
 static inline bool is_within_open_zones(const struct bt_marker *marker,
                                         const struct bt_timed_call *call)
@@ -78,25 +68,12 @@ static inline bool is_within_open_zones(const struct bt_marker *marker,
 __attribute__((always_inline)) static inline bool open_zone(struct bt_marker *marker,
                                                             const struct bt_timed_call *call)
 {
-    struct bt_ring *ring = marker->ring;
-    uint32_t depth = marker->depth;
-    struct bt_open_zone *zone = &marker->zones[depth];
-    if (marker->written < depth || depth == BT_WIRE_MOST_DEPTH || !marker->is_introduced ||
-        (int32_t)(ring->limit - ring->head - ring->promised - 3) < 0 ||
-        !is_within_open_zones(marker, call) || !read_clock(&marker->clock, &zone->time))
+    if (BT_UNLIKELY(!bt_marker_has_clear_way(marker) || !is_within_open_zones(marker, call)))
         return false;
-    bt_describe_timed_zone(zone, call);
-    marker->written = marker->depth = depth + 1;
-    if (call->function < BT_WIRE_SLOTS) {
-        bt_ring_put(ring,
-                    bt_wire_opening(BT_WIRE_SHORT_CALL, (uint32_t)call->function, zone->time));
-    } else {
-        bt_ring_put(ring, bt_wire_opening(BT_WIRE_CALL, 0, zone->time));
-        bt_ring_put(ring, call->function);
-    }
-    ring->promised++;
-    bt_ring_publish(ring);
-    return true;
+    bt_describe_timed_zone(&marker->zones[marker->depth], call);
+    return BT_LIKELY(call->function < BT_WIRE_SLOTS)
+               ? bt_marker_write_quickly(marker, BT_WIRE_SHORT_CALL, (uint32_t)call->function, 0)
+               : bt_marker_write_quickly(marker, BT_WIRE_CALL, 0, call->function);
 }
 
 static inline bool close_zones(struct bt_marker *marker, uintptr_t sp)
@@ -110,12 +87,11 @@ static inline bool close_zones(struct bt_marker *marker, uintptr_t sp)
     int64_t time;
     if (depth == marker->depth)
         return true;
-    if (marker->written < marker->depth || !read_clock(&marker->clock, &time))
+    if (marker->unwritten || !marker->clock.reach || !bt_fast_clock_bridge(&marker->clock, &time))
         return false;
     for (uint32_t i = depth; i < marker->depth; i++)
         bt_ring_put(ring, bt_wire_opening(BT_WIRE_LEAVE, 0, time));
-    ring->promised -= marker->depth - depth;
-    marker->written = marker->depth = depth;
+    marker->depth = depth;
     bt_ring_publish(ring);
     return true;
 }
@@ -123,11 +99,9 @@ static inline bool close_zones(struct bt_marker *marker, uintptr_t sp)
 __attribute__((always_inline)) static inline bool
 open_zone_quickly(const struct bt_timed_call *call)
 {
-    struct bt_marker *marker = bt_own_marker;
-    if (BT_UNLIKELY(!marker || !marker->ring || marker->busy_at))
+    struct bt_marker *marker = bt_marker_acquire_quickly(call->sp);
+    if (BT_UNLIKELY(!marker))
         return false;
-    marker->busy_at = call->sp;
-    atomic_signal_fence(memory_order_seq_cst);
     bool is_open = open_zone(marker, call);
     bt_marker_release(marker);
     return is_open;
@@ -201,16 +175,10 @@ static inline bool close_one_zone(struct bt_marker *marker, uintptr_t sp)
 {
     uint32_t depth = marker->depth;
     const struct bt_open_zone *zone = &marker->zones[depth - 1];
-    int64_t time;
-    if (BT_UNLIKELY(zone->sp != sp || zone->origin != BT_TIMED_ORIGIN || marker->written < depth ||
-                    (depth > 1 && zone[-1].sp <= sp) || !read_clock(&marker->clock, &time)))
+    if (BT_UNLIKELY(zone->sp != sp || zone->origin != BT_TIMED_ORIGIN ||
+                    (depth > 1 && zone[-1].sp <= sp) || !bt_marker_has_clear_way(marker)))
         return false;
-    struct bt_ring *ring = marker->ring;
-    marker->written = marker->depth = depth - 1;
-    ring->promised--;
-    bt_ring_put(ring, bt_wire_opening(BT_WIRE_LEAVE, 0, time));
-    bt_ring_publish(ring);
-    return true;
+    return bt_marker_write_quickly(marker, BT_WIRE_LEAVE, 0, 0);
 }
 
 void bt_timed_leave(uintptr_t sp, enum bt_return_kind kind)

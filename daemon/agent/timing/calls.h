@@ -29,6 +29,7 @@ static inline void bt_describe_timed_zone(struct bt_open_zone *zone,
     zone->origin = BT_TIMED_ORIGIN;
     zone->function = call->function;
     zone->call_site = call->call_site;
+    zone->token = BT_NO_TOKEN;
 }
 
 void bt_timed_calls_start(void);

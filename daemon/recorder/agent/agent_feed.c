@@ -205,6 +205,7 @@ static void drain(void *shared)
             context->next_pass = BT_MIN(context->next_pass, context->now + PAUSE_FOR_PLANS);
         if (!bt_agent_session_read(*session, feed->batch, context->now, deadline))
             context->next_pass = context->now;
+        context->next_pass = BT_MIN(context->next_pass, (*session)->next_read);
     }
 }
 

@@ -1,8 +1,8 @@
 /* One recording's agents: a process for each, with a stream for each of its rings.
  *
- * agent_feed.c finds the session that a ring belongs to. agent_zones.h, agent_marks.h,
- * agent_waits.h and timer_sampler.h turn the records into events. All of it is for the drain
- * thread.
+ * agent_feed.c finds the session that a ring belongs to, agent_offers.c takes it on, and
+ * agent_streams.h reads it. agent_zones.h, agent_marks.h, agent_waits.h and timer_sampler.h turn
+ * the records into events. All of it is for the drain thread.
  */
 #pragma once
 
@@ -16,6 +16,13 @@
 #include "daemon/sources/agent_ring.h"
 #include "daemon/sources/agent_socket.h"
 
+/* A ring's last reading, and how long the next may wait. */
+struct bt_agent_pace {
+    int64_t time;
+    int64_t pause;
+    uint32_t tail;
+};
+
 struct bt_agent_stream {
     struct bt_agent_ring ring;
     enum bt_wire_ring_kind kind;
@@ -25,6 +32,7 @@ struct bt_agent_stream {
     int64_t time;                          /* of the latest zone or mark, so that none goes back */
     BT_ARRAY(struct bt_zone_name *) names; /* by slot */
     struct bt_zone_stack zones;
+    struct bt_agent_pace pace;
     size_t gathered; /* see agent_async.c */
 };
 
@@ -75,6 +83,7 @@ struct bt_agent_session {
     pid_t named_after;                /* the presenting process that gave the recording its name */
     double losses[BT_WIRE_WAITS + 1]; /* by the kind of ring, since they were last marked */
     int64_t losses_marked_at;
+    int64_t next_read; /* when a busy ring is due again; INT64_MAX for none */
     bool has_seen_gpu;
     size_t value_bytes; /* see agent_values.h */
 };
@@ -90,6 +99,10 @@ void bt_agent_session_accept(struct bt_agent_session *session, const struct bt_a
  * false if that left some. */
 bool bt_agent_session_read(struct bt_agent_session *session, struct bt_agent_batch *batch,
                            int64_t now, int64_t deadline);
+
+/* Reads and ends what had this pid until an exec: that comes first, and needs the old mappings. */
+void bt_agent_session_retire_former(struct bt_agent_session *session, pid_t pid,
+                                    struct bt_agent_batch *batch, int64_t time);
 
 /* The kernel's tid for one that a process in a PID namespace gave; 0 when the thread has gone. */
 pid_t bt_agent_outer_tid(struct bt_agent_process *process, pid_t tid);

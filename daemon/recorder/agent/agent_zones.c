@@ -1,27 +1,20 @@
 #include "daemon/recorder/agent/agent_zones.h"
 
 #include "daemon/recorder/agent/agent_session.h"
+#include "daemon/recorder/agent/agent_zone_runs.h"
 
 enum {
-    MOST_FIRST_NAMES = 4096,
-    KNOWN_CALLS = 256,
-};
-
-/* The stack that a call had when it was last seen. */
-struct bt_known_call {
-    uint64_t address;
-    uint64_t chunk_serial;
-    uint64_t reading;
-    uint32_t parent;
-    uint32_t stack;
+    MOST_FIRST_NAMES = 4096
 };
 
 /* ---- Names ---- */
 
 static struct bt_zone_name *create_name(const char *text, const char *file, uint32_t line)
 {
+    static atomic_uint_fast64_t names;
     struct bt_zone_name *name = bt_new(struct bt_zone_name);
     *name = (struct bt_zone_name){1, bt_copy_text(text), bt_copy_text(file), .line = line};
+    name->key = UINT64_C(1) << 63 | (uint64_t)++names * 16;
     return name;
 }
 
@@ -103,13 +96,13 @@ uint32_t bt_zones_push_name(struct bt_chunk *chunk, uint32_t parent, struct bt_z
 static struct bt_frame function_of(const struct bt_agent_stream *stream,
                                    const struct bt_zone_level *level)
 {
-    struct bt_frame timed = bt_timing_function(stream->process->session->timing, level->address);
+    struct bt_frame timed = bt_timing_function(stream->process->session->timing, level->key);
     const struct bt_live_process *process =
         bt_find_process(stream->process->session->recording, stream->process->pid);
     if (timed.image || !process)
         return timed;
     return bt_frame_at(level->start < process->exec_time ? &process->former_space : &process->space,
-                       level->address, false);
+                       level->key, false);
 }
 
 /* NULL unless --trigger-zone may mean this function. */
@@ -121,24 +114,26 @@ static struct bt_watched_call *watch(const struct bt_agent_session *session,
     return call && call->may_match ? call : NULL;
 }
 
-static uint32_t push_call(struct bt_agent_stream *stream, struct bt_chunk *chunk, uint32_t parent,
-                          size_t depth)
+static uint32_t push_level(struct bt_agent_stream *stream, struct bt_chunk *chunk, uint32_t parent,
+                           size_t depth)
 {
-    const struct bt_zone_level *level = &stream->zones.levels.items[depth];
-    if (!stream->zones.known_calls)
-        stream->zones.known_calls = bt_allocate(KNOWN_CALLS, sizeof *stream->zones.known_calls);
-    struct bt_known_call *known =
-        &stream->zones.known_calls[(level->address / 16 + (uint64_t)parent * 31) % KNOWN_CALLS];
-    if (known->address == level->address && known->parent == parent &&
-        known->chunk_serial == chunk->serial && known->reading == stream->zones.reading)
+    struct bt_zone_stack *zones = &stream->zones;
+    const struct bt_zone_level *level = &zones->levels.items[depth];
+    if (!zones->known)
+        zones->known = bt_allocate(BT_KNOWN_ZONES, sizeof *zones->known);
+    zones->era += zones->known_in != chunk->serial;
+    zones->known_in = chunk->serial;
+    struct bt_known_zone *known = bt_known_zone_at(zones->known, level->key, parent);
+    if (known->key == level->key && known->parent == parent && known->era == zones->era)
         return known->stack;
 
+    *known = (struct bt_known_zone){level->key, zones->era, .parent = parent};
+    if (level->name)
+        return known->stack = bt_zones_push_name(chunk, parent, level->name);
     struct bt_frame frame = function_of(stream, level);
     watch(stream->process->session, frame);
-    *known = (struct bt_known_call){
-        level->address, chunk->serial, stream->zones.reading, parent,
-        bt_chunk_push(chunk, parent, depth, frame.image, frame.offset, BT_LOCATION_ENTRY)};
-    return known->stack;
+    return known->stack =
+               bt_chunk_push(chunk, parent, depth, frame.image, frame.offset, BT_LOCATION_ENTRY);
 }
 
 static uint32_t stack_at(struct bt_agent_stream *stream, struct bt_chunk *chunk, size_t depth)
@@ -150,8 +145,7 @@ static uint32_t stack_at(struct bt_agent_stream *stream, struct bt_chunk *chunk,
     for (; next <= depth; next++) {
         struct bt_zone_level *level = &levels[next];
         uint32_t parent = next ? levels[next - 1].stack : 0;
-        level->stack = level->name ? bt_zones_push_name(chunk, parent, level->name)
-                                   : push_call(stream, chunk, parent, next);
+        level->stack = push_level(stream, chunk, parent, next);
         level->stack_serial = chunk->serial;
     }
     return levels[depth].stack;
@@ -180,9 +174,7 @@ static void add_zone(struct bt_agent_stream *stream, struct bt_chunk *chunk, siz
 
 /* ---- The stack of open zones ---- */
 
-/* This and bt_zones_leave run tens of millions of times a second. */
-__attribute__((flatten)) void bt_zones_enter(struct bt_agent_stream *stream,
-                                             const struct bt_agent_record *record)
+static void enter(struct bt_agent_stream *stream, const struct bt_agent_record *record)
 {
     struct bt_zone_stack *zones = &stream->zones;
     bool is_call = record->type == BT_WIRE_CALL;
@@ -196,7 +188,7 @@ __attribute__((flatten)) void bt_zones_enter(struct bt_agent_stream *stream,
     struct bt_zone_level *level = &zones->levels.items[zones->depth++];
     level->start = stream->time = BT_MAX(stream->time, record->time);
     level->name = is_call ? NULL : bt_zones_name_in(stream, record->slot);
-    level->address = is_call ? record->address : 0;
+    level->key = is_call ? record->address : level->name->key;
     level->has_triggered = false;
     level->stack_serial = 0;
 }
@@ -276,13 +268,29 @@ static void close_innermost(struct bt_agent_stream *stream, int64_t time, uint32
     forget_zone(stream, level);
 }
 
-__attribute__((flatten)) void bt_zones_leave(struct bt_agent_stream *stream, int64_t time,
-                                             uint32_t flags)
+static void leave(struct bt_agent_stream *stream, int64_t time, uint32_t flags)
 {
     if (stream->zones.excess)
         stream->zones.excess--;
     else if (stream->zones.depth)
         close_innermost(stream, time, flags);
+}
+
+size_t bt_zones_take(struct bt_agent_stream *stream, struct bt_zone_run run)
+{
+    const uint64_t *first = run.next;
+    /* A run's times may be any, and those of events are above 0. */
+    stream->time = BT_MAX(stream->time, 1);
+    struct bt_agent_record record;
+    for (size_t size;; run.next += size) {
+        bt_zones_take_usual(stream, &run);
+        if (run.next == run.end || !(size = bt_zone_run_peek(&run, &record)))
+            return (size_t)(run.next - first);
+        if (record.type == BT_WIRE_LEAVE)
+            leave(stream, record.time, record.slot ? BT_SPAN_UNFINISHED : 0);
+        else
+            enter(stream, &record);
+    }
 }
 
 void bt_zones_abandon(struct bt_agent_stream *stream, int64_t time)
@@ -309,7 +317,7 @@ void bt_zones_deinit(struct bt_agent_stream *stream)
     while (stream->zones.depth)
         forget_zone(stream, &stream->zones.levels.items[--stream->zones.depth]);
     bt_array_deinit(&stream->zones.levels);
-    free(stream->zones.known_calls);
+    free(stream->zones.known);
     bt_array_for_each(name, &stream->names)
         bt_zone_name_release(*name);
     bt_array_deinit(&stream->names);

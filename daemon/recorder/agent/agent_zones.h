@@ -17,6 +17,7 @@ struct bt_zone_name {
     char *file;
     uint32_t line;
     bool is_trigger; /* of --trigger-zone */
+    uint64_t key;    /* no other name's, and no function's address */
 
     /* Its ids in the chunk that last needed it. */
     uint64_t chunk_serial;
@@ -29,7 +30,7 @@ struct bt_zone_name {
 struct bt_zone_level {
     int64_t start;
     struct bt_zone_name *name; /* NULL for a call */
-    uint64_t address;
+    uint64_t key;              /* the name's, or the call's address */
     struct bt_values *values;
     bool has_triggered;
     uint64_t stack_serial; /* of the chunk that `stack` is in */
@@ -43,9 +44,10 @@ struct bt_zone_level {
 struct bt_zone_stack {
     BT_ARRAY(struct bt_zone_level) levels;
     size_t depth;
-    size_t excess;                     /* zones beyond the deepest level */
-    struct bt_known_call *known_calls; /* a cache; NULL until the first call */
-    uint64_t reading;                  /* raise it whenever the mappings may have changed */
+    size_t excess;               /* zones beyond the deepest level */
+    struct bt_known_zone *known; /* a cache; NULL until the first zone has a stack */
+    uint64_t known_in;           /* the serial of its chunk */
+    uint64_t era; /* raising it empties the cache: do so whenever the mappings may have changed */
 };
 
 void bt_zones_fill_slot(struct bt_agent_stream *stream, const struct bt_agent_record *record);
@@ -53,8 +55,8 @@ void bt_zones_fill_slot(struct bt_agent_stream *stream, const struct bt_agent_re
 struct bt_zone_name *bt_zones_name_in(struct bt_agent_stream *stream, uint32_t slot);
 void bt_zone_name_release(struct bt_zone_name *name);
 
-void bt_zones_enter(struct bt_agent_stream *stream, const struct bt_agent_record *record);
-void bt_zones_leave(struct bt_agent_stream *stream, int64_t time, uint32_t flags);
+/* Opens and ends zones for as long as the run lasts. Returns how many words that was. */
+size_t bt_zones_take(struct bt_agent_stream *stream, struct bt_zone_run run);
 
 /* Takes the value, for the open zone that has so many others within it. */
 void bt_zones_give_value(struct bt_agent_stream *stream, uint64_t within,

@@ -1,6 +1,8 @@
 /* The monitor's side of the rings, against a writer that keeps none of the rules. */
 #include "tests/unit/unit.h"
 
+#include "common/capture/scan.h"
+#include "daemon/agent/segments.h"
 #include "daemon/recorder/agent/agent_session.h"
 
 #include <fcntl.h>
@@ -8,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define WORDS (1u << 16)
+#define WORDS (1u << 18)
 #define RING_SIZE (BT_WIRE_HEADER_SIZE + WORDS * sizeof(uint64_t))
 
 static struct bt_agent_batch batch;
@@ -17,6 +19,7 @@ struct writer {
     int memfd;
     struct bt_wire_header *header;
     uint64_t *words;
+    bool moves_segments;
 };
 
 static int make_memfd(size_t size, int seals)
@@ -33,7 +36,7 @@ static struct writer open_writer(void)
     assert_int_equal(flock(fd, LOCK_EX), 0);
     char *memory = mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     assert_true(memory != MAP_FAILED);
-    return (struct writer){fd, (void *)memory, (void *)(memory + BT_WIRE_HEADER_SIZE)};
+    return (struct writer){fd, (void *)memory, .words = (void *)(memory + BT_WIRE_HEADER_SIZE)};
 }
 
 static void close_writer(struct writer *writer)
@@ -44,7 +47,10 @@ static void close_writer(struct writer *writer)
 
 static void put(struct writer *writer, uint64_t word)
 {
-    writer->words[writer->header->head++ % WORDS] = word;
+    struct bt_wire_header *header = writer->header;
+    if (writer->moves_segments && header->head == bt_segment_start(header->head))
+        bt_segment_place(header, WORDS - 1, header->tail, header->head);
+    writer->words[bt_wire_index(header, WORDS - 1, header->head++)] = word;
 }
 
 static void put_record(struct writer *writer, uint64_t opening, const void *payload, size_t size)
@@ -87,22 +93,25 @@ static bool expect_next_mark(void *context, const struct bt_agent_record *record
     return true;
 }
 
-UNIT_TEST(records_survive_the_ends_of_rings_batches_and_positions)
+/* Returns how many of the ring's words were used. */
+static uint32_t pass_marks(bool moves_segments, uint32_t backlog)
 {
     struct writer writer = open_writer();
+    writer.moves_segments = moves_segments;
     struct bt_agent_ring ring;
     assert_true(bt_agent_ring_init(&ring, writer.memfd, true, &(struct bt_error){0}));
-    writer.header->head = writer.header->tail = ring.tail = UINT32_MAX - WORDS;
+    writer.header->head = writer.header->tail = ring.tail = -WORDS;
     size_t written = 0, read = 0;
-    while (written < 5000) {
-        while (writer.header->head - writer.header->tail < WORDS - 200) {
+    const struct bt_agent_taker taker = {expect_next_mark, .context = &read};
+    while (written < 10000) {
+        while (writer.header->head - writer.header->tail < backlog) {
             char text[1000];
             memset(text, (char)written, sizeof text);
             put_record(&writer, bt_wire_opening(BT_WIRE_MARK, 0, bt_now()), text, written++ % 1000);
         }
-        assert_true(bt_agent_ring_read(&ring, &batch, expect_next_mark, &read) > 0);
+        assert_true(bt_agent_ring_read(&ring, &batch, &taker) > 0);
     }
-    while (bt_agent_ring_read(&ring, &batch, expect_next_mark, &read)) {
+    while (bt_agent_ring_read(&ring, &batch, &taker)) {
     }
     assert_int_equal(read, written);
     assert_false(ring.is_damaged);
@@ -111,6 +120,19 @@ UNIT_TEST(records_survive_the_ends_of_rings_batches_and_positions)
     close_writer(&writer);
     assert_true(bt_agent_ring_is_abandoned(&ring));
     bt_agent_ring_deinit(&ring);
+    return ring.reached;
+}
+
+UNIT_TEST(records_survive_the_ends_of_rings_batches_and_positions)
+{
+    assert_int_equal(pass_marks(false, WORDS - 200), WORDS);
+}
+
+UNIT_TEST(a_ring_uses_no_more_segments_than_its_backlog_needs)
+{
+    assert_int_equal(pass_marks(true, 1000), 2 * BT_WIRE_SEGMENT_WORDS);
+    assert_int_equal(pass_marks(true, 3 * BT_WIRE_SEGMENT_WORDS - 200), 4 * BT_WIRE_SEGMENT_WORDS);
+    assert_int_equal(pass_marks(true, WORDS - BT_WIRE_SEGMENT_WORDS - 200), WORDS);
 }
 
 /* Well formed, and in any order, with any times and slots. */
@@ -201,6 +223,153 @@ UNIT_TEST(flipped_bits_end_in_a_warning)
         assert_true(read_nonsense(seed << 32, 300, &(uint64_t){0}));
 }
 
+/* ---- Floods ---- */
+
+enum {
+    DEPTHS = 4,
+    NAMES = 12,
+};
+
+/* A session with one thread, and the zones that its chunks must hold. In place of a stack, those
+ * have their names as digits. */
+struct flood {
+    struct bt_recording recording;
+    struct bt_agent_session *session;
+    struct writer writer;
+    int64_t time;
+    bt_events expected[DEPTHS];
+    size_t found[DEPTHS];
+    size_t chunks;
+};
+
+static uint32_t digits_of(const struct bt_capture *capture, uint32_t id)
+{
+    if (!id)
+        return 0;
+    const struct bt_stack *stack = bt_stack_at(capture, id);
+    uint32_t name =
+        bt_function_at(capture, bt_location_at(capture, stack->location)->function)->name;
+    return digits_of(capture, stack->parent) << 8 | (uint8_t)*bt_string_at(capture, name);
+}
+
+static bool expect_zones(void *context, struct bt_chunk *chunk)
+{
+    struct flood *flood = context;
+    flood->chunks++;
+    for (uint32_t track = 1; track < bt_row_count(chunk->capture, BT_TABLE_TRACKS); track++) {
+        uint32_t depth = bt_track_at(chunk->capture, track)->depth;
+        BT_AUTO_SCAN scan = bt_scan_track(chunk->capture, track, BT_ALL_TIME);
+        for (const struct bt_event *zone; (zone = bt_scan_next(&scan));) {
+            assert_true(flood->found[depth] < flood->expected[depth].count);
+            struct bt_event found = *zone;
+            found.stack = digits_of(chunk->capture, zone->stack);
+            assert_memory_equal(&found, &flood->expected[depth].items[flood->found[depth]++],
+                                sizeof found);
+        }
+    }
+    return true;
+}
+
+static void begin_flood(struct flood *flood)
+{
+    *flood = (struct flood){
+        .recording.ring = {.memory = 8 << 20, .on_sealed = expect_zones, .context = flood},
+        .writer = open_writer(),
+        .time = bt_now() - BT_SECOND,
+    };
+    flood->writer.moves_segments = true;
+    bt_info_init(&flood->recording.info);
+    flood->session = bt_agent_session_create(&flood->recording);
+    struct bt_agent_offer offer = {
+        1,
+        {BT_WIRE_VERSION, BT_WIRE_MARKS, .identity = flood->time, .pid = 1},
+        flood->writer.memfd};
+    bt_agent_session_accept(flood->session, &offer, &batch, flood->time);
+    put_record(&flood->writer, bt_wire_opening(BT_WIRE_THREAD, 0, flood->time),
+               &(struct bt_wire_thread){.tid = 1}, sizeof(struct bt_wire_thread));
+}
+
+static void end_flood(struct flood *flood)
+{
+    bt_agent_session_read(flood->session, &batch, flood->time, INT64_MAX);
+    bt_ring_seal(&flood->recording.ring);
+    for (size_t depth = 0; depth < DEPTHS; depth++) {
+        assert_int_equal(flood->found[depth], flood->expected[depth].count);
+        bt_array_deinit(&flood->expected[depth]);
+    }
+    close_writer(&flood->writer);
+    bt_agent_session_destroy(flood->session);
+    bt_ring_deinit(&flood->recording.ring);
+    bt_info_deinit(&flood->recording.info);
+}
+
+static void put_name(struct flood *flood, uint32_t slot, char letter)
+{
+    put_record(&flood->writer, bt_wire_opening(BT_WIRE_NAME, slot, flood->time),
+               (char[24]){[8] = letter}, 24);
+}
+
+UNIT_TEST(every_zone_of_a_flood_has_its_own_times_and_stack)
+{
+    struct flood flood;
+    begin_flood(&flood);
+    char letters[NAMES] = {0};
+    struct bt_event open[DEPTHS];
+    uint64_t seed = 1;
+    for (size_t step = 0, depth = 0; step < 400000; step++) {
+        flood.time += (int64_t)random_below(&seed, 300);
+        if (depth == DEPTHS || (depth && random_below(&seed, 2))) {
+            struct bt_event *zone = &open[--depth];
+            zone->duration = flood.time - zone->time;
+            zone->flags = random_below(&seed, 20000) ? 0 : BT_SPAN_UNFINISHED;
+            put(&flood.writer, bt_wire_opening(BT_WIRE_LEAVE, zone->flags != 0, flood.time));
+            bt_array_push(&flood.expected[depth], *zone);
+        } else {
+            /* A slot may get another name while a zone is open under the first. */
+            uint32_t slot = (uint32_t)random_below(&seed, depth < 2 ? NAMES : 2);
+            if (!letters[slot] || !random_below(&seed, 10000))
+                put_name(&flood, slot, letters[slot] = (char)('a' + random_below(&seed, 26)));
+            put(&flood.writer, bt_wire_opening(BT_WIRE_ZONE, slot, flood.time));
+            uint32_t parent = depth ? open[depth - 1].stack : 0;
+            open[depth++] =
+                (struct bt_event){flood.time, .stack = parent << 8 | (uint8_t)letters[slot]};
+        }
+        if (step % 50000 == 0)
+            bt_agent_session_read(flood.session, &batch, flood.time - 1000, INT64_MAX);
+        if (step % 150000 == 0)
+            bt_ring_seal(&flood.recording.ring);
+    }
+    end_flood(&flood);
+    assert_true(flood.chunks >= 3);
+}
+
+/* Writes zones at an even rate, reads them, and returns how long the next reading may wait. */
+static int64_t pause_after(struct flood *flood, int64_t duration, int64_t zones)
+{
+    for (int64_t i = 0; i < zones; i++) {
+        int64_t time = flood->time + duration * i / zones;
+        put(&flood->writer, bt_wire_opening(BT_WIRE_ZONE, 0, time));
+        put(&flood->writer, bt_wire_opening(BT_WIRE_LEAVE, 0, time));
+        bt_array_push(&flood->expected[0], (struct bt_event){time, .stack = 'a'});
+    }
+    flood->time += duration;
+    bt_agent_session_read(flood->session, &batch, flood->time, INT64_MAX);
+    return flood->session->next_read == INT64_MAX ? -1 : flood->session->next_read - flood->time;
+}
+
+UNIT_TEST(only_a_busy_ring_is_read_unasked)
+{
+    struct flood flood;
+    begin_flood(&flood);
+    put_name(&flood, 0, 'a');
+    assert_int_equal(pause_after(&flood, BT_MILLISECOND, 10), -1);
+    int64_t zones_to_bell = bt_wire_bell_backlog(WORDS) / 2;
+    assert_int_equal(pause_after(&flood, 4 * BT_MILLISECOND, zones_to_bell), 2 * BT_MILLISECOND);
+    assert_int_equal(pause_after(&flood, 2 * BT_MILLISECOND, 0), 4 * BT_MILLISECOND);
+    assert_int_equal(pause_after(&flood, 20 * BT_MILLISECOND, 10), -1);
+    end_flood(&flood);
+}
+
 UNIT_TEST(the_pause_grows_while_the_trouble_lasts)
 {
     struct bt_pause pause = {0};
@@ -221,8 +390,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_sealed_memfd_of_a_ring_size_is_mapped),
         cmocka_unit_test(records_survive_the_ends_of_rings_batches_and_positions),
+        cmocka_unit_test(a_ring_uses_no_more_segments_than_its_backlog_needs),
         cmocka_unit_test(records_in_any_order_are_taken),
         cmocka_unit_test(flipped_bits_end_in_a_warning),
+        cmocka_unit_test(every_zone_of_a_flood_has_its_own_times_and_stack),
+        cmocka_unit_test(only_a_busy_ring_is_read_unasked),
         cmocka_unit_test(the_pause_grows_while_the_trouble_lasts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
