@@ -87,9 +87,9 @@ int64_t bt_fast_clock_renew(struct bt_fast_clock *clock)
         clock->uses_counter = kernel_trusts_counter() && bt_counter_read();
     }
     if (!clock->uses_counter)
-        return bt_now();
+        return bt_clock_ask_kernel();
     uint64_t before = bt_counter_read();
-    int64_t time = bt_now();
+    int64_t time = bt_clock_ask_kernel();
     if (!clock->reach && time - clock->time < SHORTEST_MEASUREMENT)
         return time;
     uint64_t width = bt_counter_read() - before;

@@ -17,7 +17,8 @@ agent_sources = files(
   'timing/x86_64.c', 'timing/x86_vectors.c',
   'libraries/exports.c', 'libraries/pictures.c', 'libraries/sdl_hooks.c',
   'libraries/uring_hooks.c', 'libraries/x11_hooks.c',
-  'waits/loop_hooks.c', 'waits/loops.c', 'waits/wait_hooks.c', 'waits/waits.c')
+  'waits/loop_hooks.c', 'waits/loops.c', 'waits/wait_clock.c', 'waits/wait_hooks.c',
+  'waits/waits.c')
 
 # For its tests.
 agent_filter_sources = files('system/calls.c', 'system/filter.c')

@@ -35,16 +35,16 @@ def slower(title, shares, goal=None):
 def game(bench):
     """The slowdown of Chocolate Doom, which plays a demo as fast as it can."""
     require(DOOM)
-    machine = turns.machine_with_monitor(bench)
+    machines = turns.machines_for(bench)
     library = bench.compile("tests/bench/game_turns.c", "-shared", "-fPIC")
     command = [DOOM, "-iwad", LEVELS, "-nogui", "-nosound", "-geometry", "640x480", "-timedemo",
                "demo1"]
 
-    def start(cleanup, launcher):
+    def start(machine, cleanup, launcher):
         return turns.Copy(machine, cleanup, turns.recorded(launcher, *command),
                           env={"LD_PRELOAD": str(library), "SDL_VIDEODRIVER": "dummy"})
 
-    yield from slower("Doom", turns.compare(start, bench.rounds or 12, 40), under(1))
+    yield from slower("Doom", turns.compare(machines, start, bench.rounds or 12, 40), under(1))
 
 
 def server(bench):
@@ -55,7 +55,7 @@ def server(bench):
     added to a turn is held against the server's part of it alone.
     """
     require("redis-server")
-    machine = turns.machine_with_monitor(bench)
+    machines = turns.machines_for(bench)
     client = bench.compile("tests/bench/requests.c")
     patient = ["chrt", "--batch", 0]
     parts = []
@@ -65,7 +65,7 @@ def server(bench):
         return lambda: parts.append((usage.cpu_seconds(pids[0]) - used[0])
                                     / (usage.cpu_seconds(*pids) - sum(used)))
 
-    def start(cleanup, launcher):
+    def start(machine, cleanup, launcher):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         redis = machine.spawn(*turns.recorded(launcher, *patient, "redis-server", "--save", "",
@@ -77,33 +77,33 @@ def server(bench):
             cleanup.callback(note_part(redis.pid, copy.process.pid))
         return copy
 
-    shares = turns.compare(start, bench.rounds or 12, 40)
+    shares = turns.compare(machines, start, bench.rounds or 12, 40)
     part = median(parts)
     shares = {name: value * part if name == "usual" else value / part
               for name, value in shares.items()}
     yield from slower("Redis", shares, under(1))
 
 
-def repeated(machine, program, kind, steps):
-    return lambda cleanup, launcher: turns.Copy(machine, cleanup,
-                                                turns.recorded(launcher, program, kind, steps))
+def repeated(program, kind, steps):
+    return lambda machine, cleanup, launcher: turns.Copy(
+        machine, cleanup, turns.recorded(launcher, program, kind, steps))
 
 
 def extremes(bench):
     """The slowdown of a program that only computes, and of one that only switches threads."""
-    machine = turns.machine_with_monitor(bench)
+    machines = turns.machines_for(bench)
     program = bench.compile("tests/bench/fixed_work.c")
     for title, kind, steps in ("computing", "compute", 8000), ("switching", "switch", 2000):
-        yield from slower(title, turns.compare(repeated(machine, program, kind, steps),
+        yield from slower(title, turns.compare(machines, repeated(program, kind, steps),
                                                bench.rounds or 6, 30))
 
 
 def abilities(bench):
     """What a recording adds to each thing that it follows or stands in front of."""
-    machine = turns.machine_with_monitor(bench)
+    machines = turns.machines_for(bench)
     program = bench.compile("tests/bench/fixed_work.c")
     for title, (kind, steps) in STEPS.items():
-        shares = turns.compare(repeated(machine, program, kind, steps), bench.rounds or 2, 16)
+        shares = turns.compare(machines, repeated(program, kind, steps), bench.rounds or 2, 16)
         usual = shares["usual"] / steps / 1000
         yield Figure(f"{title}, not recorded", usual, "us")
         for sampler in turns.SAMPLERS:

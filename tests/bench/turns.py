@@ -15,7 +15,7 @@ import statistics
 import sys
 
 from frame import is_installed
-from harness.machine import PATIENCE, stop
+from harness.machine import PATIENCE, stop, wait_for
 from recording import perf_record
 
 *OTHER_CPUS, LAST_CPU = sorted(os.sched_getaffinity(0))
@@ -34,12 +34,13 @@ def recorded(launcher, *command):
     return [*ON_OTHER_CPUS, *launcher, *ON_LAST_CPU, *command]
 
 
-def machine_with_monitor(bench):
-    machine = bench.machine()
-    monitor = machine.spawn(*ON_OTHER_CPUS, "backtrail-monitor")
-    while not machine.status():
-        assert monitor.poll() is None, monitor.output()
-    return machine
+def machines_for(bench):
+    """One for each launcher. Under a monitor that runs the timer sampler, every agent starts it."""
+    machines = {name: bench.machine() for name in LAUNCHERS}
+    for name in SAMPLERS:
+        machines[name].spawn(*ON_OTHER_CPUS, "backtrail-monitor")
+        wait_for(machines[name].status, "the monitor")
+    return machines
 
 
 class Copy:
@@ -63,10 +64,10 @@ class Copy:
         return self.answer()
 
 
-def one_round(start, turns):
+def one_round(machines, start, turns):
     with contextlib.ExitStack() as cleanup:
         names = random.sample(list(LAUNCHERS), len(LAUNCHERS))
-        copies = {name: start(cleanup, LAUNCHERS[name]) for name in names}
+        copies = {name: start(machines[name], cleanup, LAUNCHERS[name]) for name in names}
         for copy in copies.values():
             copy.answer()
         times = []
@@ -81,10 +82,10 @@ def one_round(start, turns):
     return {**shares, "usual": statistics.median(turn["usual"] for turn in times)}
 
 
-def compare(start, rounds, turns):
+def compare(machines, start, rounds, turns):
     """By launcher, the share that it adds to a turn. "usual" is the ns of an unrecorded turn, and
-    "noise" the standard error of a share. `start(cleanup, launcher)` gives a Copy."""
-    results = [one_round(start, turns) for _ in range(rounds)]
+    "noise" the standard error of a share. `start(machine, cleanup, launcher)` gives a Copy."""
+    results = [one_round(machines, start, turns) for _ in range(rounds)]
     if os.getenv("SHOW"):
         for r in results: print({k: round(v * 100, 2) for k, v in r.items()})
     means = {name: statistics.mean(result[name] for result in results) for name in results[0]}

@@ -80,7 +80,7 @@ const struct bt_call_row bt_call_rows[BT_CALL_COUNT] = {
     [BT_CALL_RETURN_FROM_SIGNAL] = {SYS_rt_sigreturn, {ANY, ANY, ANY, ANY, ANY, ANY}},
 };
 
-static _Alignas(8) _Atomic uint64_t forbidden;
+_Alignas(8) _Atomic uint64_t bt_forbidden_calls;
 static atomic_uint under_way;
 
 long bt_call_unchecked(long number, const long arguments[6])
@@ -142,29 +142,24 @@ static long make(enum bt_call call, const long *given)
 long bt_call_with(enum bt_call call, const long *given)
 {
     under_way++;
-    long result = forbidden & BT_CALL_BIT(call) ? -EPERM : make(call, given);
+    long result = bt_forbidden_calls & BT_CALL_BIT(call) ? -EPERM : make(call, given);
     under_way--;
     return result;
 }
 
 void bt_calls_forbid(uint64_t calls)
 {
-    forbidden = calls;
+    bt_forbidden_calls = calls;
 }
 
 /* The wait has a limit, since a signal handler may have left a call by longjmp. */
 void bt_calls_forbid_and_wait(uint64_t calls)
 {
-    uint64_t before = atomic_exchange(&forbidden, calls);
+    uint64_t before = atomic_exchange(&bt_forbidden_calls, calls);
     if (!(calls & ~before) || before & BT_CALL_BIT(BT_CALL_SLEEP))
         return;
     for (int i = 0; under_way && i < MOST_MILLISECONDS_OF_WAITING; i++)
         make(BT_CALL_SLEEP, (long[5]){(long)(long[]){0, 1000000}});
-}
-
-uint64_t bt_calls_forbidden(void)
-{
-    return forbidden;
 }
 
 void bt_calls_forget(void)

@@ -89,7 +89,13 @@ static inline bool bt_call_failed(long result)
 long bt_call_unchecked(long number, const long arguments[6]);
 
 void bt_calls_forbid(uint64_t calls);
-uint64_t bt_calls_forbidden(void);
+
+extern __attribute__((visibility("hidden"))) _Alignas(8) _Atomic uint64_t bt_forbidden_calls;
+
+static inline uint64_t bt_calls_forbidden(void)
+{
+    return bt_forbidden_calls;
+}
 
 /* The same for a filter that is not yet in force: waits briefly for calls that are under way. */
 void bt_calls_forbid_and_wait(uint64_t calls);

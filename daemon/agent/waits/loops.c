@@ -1,8 +1,6 @@
 #include "daemon/agent/waits/loops.h"
 
-#include "daemon/agent/clock.h"
 #include "daemon/agent/sampling/sample_ring.h"
-#include "daemon/agent/system/calls.h"
 #include "daemon/agent/waits/waits.h"
 
 #include <pthread.h>
@@ -113,12 +111,17 @@ static bool has_room_for_brief(const struct bt_ring *ring, int64_t now)
     return true;
 }
 
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
 static void end_stretch(int64_t now)
 {
     if (!bt_ring_of_waits() && !bt_is_borrowing_memory())
         bt_waits_start();
-    struct bt_ring *ring = bt_ring_of_waits(), pen;
-    if (!bt_waits_are_timed() || !(bt_known_tid || (bt_known_tid = bt_tid_of(pthread_self()))))
+    struct bt_ring *ring = bt_open_ring_of_waits(), pen;
+    if (!ring || !bt_waits_are_timed() || !bt_own_tid())
         return;
     if (!own_loop.slot)
         claim_slot(ring);
@@ -126,7 +129,12 @@ static void end_stretch(int64_t now)
                                    own_loop.left_out, is_doubtful()};
     if (now - told.start < BT_WIRE_BRIEF_STRETCH && !has_room_for_brief(ring, now)) {
         own_loop.left_out++;
-    } else if (bt_sample_ring_begin(ring, BT_WIRE_STRETCH, sizeof told, &pen)) {
+        return;
+    }
+    /* The monitor believes no time that is later than its record's. */
+    told.end = earlier(now, bt_clock_ask_kernel());
+    told.start = earlier(told.start, told.end);
+    if (bt_sample_ring_begin(ring, BT_WIRE_STRETCH, sizeof told, &pen)) {
         bt_ring_put_bytes(&pen, &told, sizeof told);
         bt_sample_ring_commit(ring);
         own_loop.left_out = 0;
@@ -168,14 +176,9 @@ static bool is_known(struct bt_call_place place)
     return false;
 }
 
-static bool may_read_clock(void)
-{
-    return !(bt_calls_forbidden() & BT_CALL_BIT(BT_CALL_READ_CLOCK));
-}
-
 bool bt_loop_pause(struct bt_call_place place, enum bt_wait_breadth breadth, bool may_block)
 {
-    if (!has_started || !bt_rings_are_wanted(BT_WIRE_WAITS) || !may_read_clock())
+    if (!has_started || !bt_rings_are_wanted(BT_WIRE_WAITS) || !bt_wait_clock_is_allowed())
         return false;
     if (is_same_place(place, own_loop.place)) {
         own_loop.has_come_round = true;
@@ -198,7 +201,7 @@ bool bt_loop_pause(struct bt_call_place place, enum bt_wait_breadth breadth, boo
     show_progress(0);
     if (own_loop.has_come_round && own_loop.busy_since) {
         BT_KEEP_ERRNO;
-        end_stretch(bt_clock_ask_kernel());
+        end_stretch(bt_wait_clock_read());
     }
     own_loop.busy_since = 0;
     if (may_block)
@@ -211,9 +214,9 @@ bool bt_loop_pause(struct bt_call_place place, enum bt_wait_breadth breadth, boo
 
 void bt_loop_resume(void)
 {
-    if (!may_read_clock())
+    if (!bt_wait_clock_is_allowed())
         return;
-    own_loop.busy_since = bt_clock_ask_kernel();
+    own_loop.busy_since = bt_wait_clock_read();
     if (own_loop.has_come_round && !is_doubtful())
         show_progress(own_loop.busy_since);
 }
@@ -251,9 +254,9 @@ static void end_turn(void)
 
 bool bt_loop_park(void)
 {
-    if (!own_loop.queue || !own_loop.busy_since || !may_read_clock())
+    if (!own_loop.queue || !own_loop.busy_since || !bt_wait_clock_is_allowed())
         return false;
-    own_loop.parked_at = bt_clock_ask_kernel();
+    own_loop.parked_at = bt_wait_clock_read();
     if (is_taking_turns())
         end_turn();
     return true;

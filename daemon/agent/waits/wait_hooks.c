@@ -12,10 +12,9 @@
 #include <unistd.h>
 
 #define PEEK(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
-#define INLINE static inline __attribute__((always_inline))
 
 /* glibc's layouts, which its static initialisers have fixed. A wrong guess only misses a wait. */
-INLINE bool is_held_by_another(const void *lock)
+BT_WAITS_INLINE bool is_held_by_another(const void *lock)
 {
     const pthread_mutex_t *mutex = lock;
     return PEEK(mutex->__data.__lock) &&

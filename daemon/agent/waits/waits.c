@@ -4,9 +4,6 @@
 #include "daemon/agent/sampling/sample_ring.h"
 #include "daemon/agent/sampling/sampler.h"
 
-#include <pthread.h>
-
-#define SHORTEST_WAIT BT_MILLISECOND
 #define LONGEST_STACK (64 * 1024)
 
 #define GET(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
@@ -14,6 +11,7 @@
 
 struct bt_wait_slot bt_lock_slots[1 << BT_WAIT_SLOT_BITS], bt_signal_slots[1 << BT_WAIT_SLOT_BITS];
 BT_PER_THREAD pid_t bt_known_tid;
+atomic_bool bt_waits_have_ring;
 
 /* A thread pool must not flood the ring, nor crowd out the waits of a thread that draws frames. */
 enum ration {
@@ -54,27 +52,36 @@ void bt_waits_start(void)
         atomic_exchange(&has_started, true))
         return;
     bt_sandbox_look();
-    if (bt_ring_take(BT_RING_FOR_WAITS))
-        bt_sampler_follow_stacks();
+    if (!bt_ring_take(BT_RING_FOR_WAITS))
+        return;
+    bt_wait_clock_start();
+    bt_waits_have_ring = true;
+    bt_sampler_follow_stacks();
+}
+
+struct bt_ring *bt_open_ring_of_waits(void)
+{
+    struct bt_ring *ring = bt_ring_of_waits();
+    if (ring && !GET(ring->header->is_closed))
+        return ring;
+    if (ring)
+        SET(bt_waits_have_ring, false);
+    return NULL;
 }
 
 void bt_waits_forget(void)
 {
+    /* The child may be in another time namespace. */
+    if (bt_own_wait_clock.latest)
+        bt_own_wait_clock = (struct bt_wait_clock){0};
     if (!atomic_exchange(&has_started, false))
         return;
+    bt_waits_have_ring = false;
     bt_known_tid = 0;
     for (size_t i = 0; i < 1 << BT_WAIT_SLOT_BITS; i++) {
         if (bt_lock_slots[i].waiters || bt_signal_slots[i].waiters)
             bt_lock_slots[i].waiters = bt_signal_slots[i].waiters = 0;
     }
-}
-
-/* The vDSO may turn to a system call, and PR_SET_TSC makes it fatal. */
-bool bt_waits_are_timed(void)
-{
-    const struct bt_ring *ring = bt_ring_of_waits();
-    return ring && !GET(ring->header->is_closed) &&
-           !(bt_calls_forbidden() & BT_CALL_BIT(BT_CALL_READ_CLOCK));
 }
 
 pid_t bt_tid_of(unsigned long thread)
@@ -83,17 +90,12 @@ pid_t bt_tid_of(unsigned long thread)
     return thread && pthread_getcpuclockid(thread, &clock) == 0 ? ~(clock >> 3) : 0;
 }
 
-static pid_t own_tid(void)
-{
-    return bt_known_tid = bt_tid_of(pthread_self());
-}
-
 /* ---- Writing ---- */
 
 static bool write_record(enum bt_wire_type type, const void *payload, uint32_t size, uintptr_t sp,
                          uint32_t stack_size)
 {
-    struct bt_ring *ring = bt_ring_of_waits(), pen;
+    struct bt_ring *ring = bt_open_ring_of_waits(), pen;
     if (!ring || !bt_sample_ring_begin(ring, type, size + stack_size, &pen))
         return false;
     bt_ring_put_bytes(&pen, payload, size);
@@ -124,24 +126,6 @@ static uint32_t stack_to_send(const struct bt_ring *ring, enum bt_wire_wait_kind
 
 /* ---- Waiting ---- */
 
-void bt_wait_begin(struct bt_timed_wait *wait)
-{
-    bool is_lock = wait->kind == BT_WIRE_FOR_LOCK;
-    wait->start = bt_clock_ask_kernel();
-    if (!bt_known_tid)
-        own_tid();
-    if (!wait->object)
-        return;
-    struct bt_wait_slot *slot = wait->slot =
-        &(is_lock ? bt_lock_slots : bt_signal_slots)[bt_wait_slot_index(wait->object)];
-    bool is_first = !slot->waiters++;
-    if (is_lock && (is_first || GET(slot->object) != wait->object)) {
-        SET(slot->object, wait->object);
-        SET(slot->tid, 0);
-        SET(slot->time, wait->start);
-    }
-}
-
 static void find_peer(const struct bt_timed_wait *wait, int64_t end, struct bt_wire_wait *told)
 {
     const struct bt_wait_slot *slot = wait->slot;
@@ -153,21 +137,18 @@ static void find_peer(const struct bt_timed_wait *wait, int64_t end, struct bt_w
     told->held_since = slot ? GET(slot->since) : 0;
 }
 
-__attribute__((noinline)) void bt_wait_end(const struct bt_timed_wait *wait, bool has_succeeded)
+__attribute__((noinline)) void bt_wait_tell(const struct bt_timed_wait *wait, bool has_succeeded)
 {
-    struct bt_ring *ring = bt_ring_of_waits();
-    /* A signal handler may have forked meanwhile. */
-    if (wait->slot && GET(wait->slot->waiters))
-        wait->slot->waiters--;
-    int64_t end = bt_waits_are_timed() ? bt_clock_ask_kernel() : 0;
-    if (end - wait->start < SHORTEST_WAIT)
+    struct bt_ring *ring = bt_open_ring_of_waits();
+    if (!ring)
         return;
+    int64_t end = bt_clock_ask_kernel();
     uintptr_t sp = BT_CALLER_SP;
     struct bt_wire_wait told = {
         .object = (uintptr_t)wait->object,
         .start = wait->start,
         .end = end,
-        .tid = (uint32_t)own_tid(),
+        .tid = (uint32_t)bt_own_tid(),
         .kind = wait->kind,
         .pc = (uintptr_t)__builtin_return_address(0) - 1,
         .sp = sp,
@@ -190,23 +171,14 @@ void bt_note_release_slowly(struct bt_wait_slot *slot, const void *lock)
 {
     if (GET(slot->object) != lock || !bt_waits_are_timed())
         return;
-    pid_t tid = own_tid();
-    int64_t now = bt_clock_ask_kernel();
+    pid_t tid = bt_own_tid();
+    int64_t now = bt_wait_clock_read();
     struct bt_wire_hold hold = {(uintptr_t)lock, GET(slot->since), GET(slot->time), GET(slot->tid)};
     SET(slot->time, now);
     if (hold.tid == tid)
         return;
     SET(slot->since, hold.until);
     SET(slot->tid, tid);
-    if (hold.tid && hold.until - hold.since >= SHORTEST_WAIT / 2 && draw_from(RECORDS, now))
+    if (hold.tid && hold.until - hold.since >= BT_SHORTEST_WAIT / 2 && draw_from(RECORDS, now))
         write_record(BT_WIRE_HOLD, &hold, sizeof hold, 0, 0);
-}
-
-void bt_note_signal_slowly(struct bt_wait_slot *slot, const void *object)
-{
-    if (!bt_waits_are_timed())
-        return;
-    SET(slot->object, object);
-    SET(slot->tid, own_tid());
-    SET(slot->time, bt_clock_ask_kernel());
 }

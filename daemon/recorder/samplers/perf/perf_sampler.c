@@ -63,9 +63,12 @@ static struct perf_event_attr with_kernel(const struct setup *setup,
     return attributes;
 }
 
+/* A clock without a period takes no samples, and has no timer. The dummy event would do as well,
+ * but belongs to another PMU, and the kernel stops and starts each PMU at every switch. */
 static int add_side_band(struct setup *setup)
 {
-    struct perf_event_attr attributes = bt_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    struct perf_event_attr attributes =
+        bt_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
     attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = 1;
     attributes.task = attributes.context_switch = 1;
     return add_source(setup, (struct bt_perf_source){.role = BT_PERF_SIDE_BAND}, attributes);
