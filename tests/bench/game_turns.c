@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 
 enum {
-    FRAMES_A_TURN = 10
+    FRAMES_A_TURN = 8
 };
 
 void SDL_RenderPresent(void *renderer);

@@ -37,14 +37,14 @@ def game(bench):
     require(DOOM)
     machines = turns.machines_for(bench)
     library = bench.compile("tests/bench/game_turns.c", "-shared", "-fPIC")
-    command = [DOOM, "-iwad", LEVELS, "-nogui", "-nosound", "-geometry", "640x480", "-timedemo",
+    command = [DOOM, "-iwad", LEVELS, "-nogui", "-nosound", "-geometry", "1280x960", "-timedemo",
                "demo1"]
 
     def start(machine, cleanup, launcher):
         return turns.Copy(machine, cleanup, turns.recorded(launcher, *command),
                           env={"LD_PRELOAD": str(library), "SDL_VIDEODRIVER": "dummy"})
 
-    yield from slower("Doom", turns.compare(machines, start, bench.rounds or 12, 40), under(1))
+    yield from slower("Doom", turns.compare(machines, start, bench.rounds or 8, 100), under(1))
 
 
 def server(bench):
