@@ -2,6 +2,7 @@
 
 #include "common/base/map.h"
 #include "common/base/paths.h"
+#include "common/base/text.h"
 #include "common/launch/agent_variables.h"
 #include "common/launch/environment.h"
 #include "common/link/local.h"
@@ -9,6 +10,7 @@
 #include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/un.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define AGENT_FILE "libbacktrail-agent.so"
@@ -75,6 +77,14 @@ static void add_vulkan_layer(bt_texts *environment, const char *folder)
     set(environment, BT_VARIABLE_VULKAN, "1");
 }
 
+/* It lacks CONFIG_POSIX_CPU_TIMERS_TASK_WORK. A 64-bit kernel is armv8l to a 32-bit personality. */
+static bool is_32_bit_arm_kernel(void)
+{
+    struct utsname kernel;
+    return uname(&kernel) == 0 && bt_text_starts_with(kernel.machine, "armv") &&
+           kernel.machine[strlen("armv")] < '8';
+}
+
 char *bt_agent_socket_path(void)
 {
     char *path = bt_local_path(BT_AGENT_SOCKET_FILE, false, &(struct bt_error){0});
@@ -122,4 +132,6 @@ void bt_agent_environment_apply(bt_texts *environment, pid_t monitor,
         set(environment, BT_VARIABLE_FORBIDDEN, "%016d", 0);
     if (options->sampler != BT_SAMPLER_PERF)
         set(environment, BT_VARIABLE_RATE, "%" PRId64, options->rate);
+    if (is_32_bit_arm_kernel())
+        set(environment, BT_VARIABLE_USER_TIME, "1");
 }

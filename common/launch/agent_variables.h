@@ -23,6 +23,10 @@
 /* The nominal rate in Hz, should the timer sampler be used. Absent with `--sampler perf`. */
 #define BT_VARIABLE_RATE "BACKTRAIL_AGENT_RATE"
 
+/* Set where the kernel would raise the timer's signal in the middle of a system call: the timer is
+ * to count only time in user mode. */
+#define BT_VARIABLE_USER_TIME "BACKTRAIL_AGENT_USER_TIME"
+
 /* Sixteen hexadecimal digits: the agent's system calls that the seccomp filters of the program's
  * ancestors would not let through. The agent rewrites them as it sees a filter installed. */
 #define BT_VARIABLE_FORBIDDEN "BACKTRAIL_AGENT_FORBIDDEN"

@@ -23,7 +23,7 @@ ON_LAST_CPU = ["taskset", "-c", LAST_CPU]
 ON_OTHER_CPUS = ["taskset", "-c", ",".join(map(str, OTHER_CPUS or [LAST_CPU]))]
 WARM_UP = 4
 
-SAMPLERS = {"perf sampler": ["backtrail", "run", "--sampler", "perf", "--"],
+SAMPLERS = {"perf sampler": ["backtrail", "run", "--"],
             "timer sampler": ["backtrail", "run", "--sampler", "timer", "--"]}
 LAUNCHERS = {"alone": [], "again": [], **SAMPLERS}
 if is_installed("perf"):

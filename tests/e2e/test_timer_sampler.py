@@ -53,6 +53,14 @@ def test_the_program_is_sampled_and_undisturbed(refused, workload, scenario):
         assert functions["work"]["total"] == pytest.approx(300e6, rel=0.25)
 
 
+def test_a_timer_of_user_time_never_expires_in_a_call(refused, workload):
+    functions, total = refused.functions(refused.record(
+        workload("long_reads.c"), 200, env={"BACKTRAIL_AGENT_USER_TIME": "1"}))
+    in_calls = sum(row["self"] for name, row in functions.items() if name.endswith("read"))
+    assert in_calls < total / 10 and functions["compute"]["self"] > total / 4
+    assert functions["[kernel or unsampled]"]["self"] > total / 4
+
+
 @measures
 def test_gprof_still_gets_its_samples(refused, workload):
     program = workload("sampled.c", "-pg")

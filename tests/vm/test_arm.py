@@ -27,8 +27,8 @@ def test_an_armhf_target_gives_whole_stacks(boot, machine, sampler):
     guest = boot("armhf")
     if sampler == "perf":
         guest.as_root(ALLOW_PERF)
-    capture = capture_split(guest, machine, sampler)
-    assert ("cut a system call short" in str(machine.json("info", capture))) == (sampler == "timer")
+    capture_split(guest, machine, sampler)
+    assert "every read was whole" in guest.run("backtrail record -o ~/out.trail -- long-reads 500")
 
     guest.run("backtrail record -o ~/.local/share/backtrail/captures/sqlite.trail -- "
               f"sqlite3 :memory: {shlex.quote(QUERY)}")

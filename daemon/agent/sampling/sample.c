@@ -1,5 +1,7 @@
 #include "daemon/agent/sampling/sample.h"
 
+#include "common/launch/agent_variables.h"
+#include "daemon/agent/clock.h"
 #include "daemon/agent/sampling/go_runtime.h"
 #include "daemon/agent/sampling/mappings.h"
 #include "daemon/agent/sampling/sample_ring.h"
@@ -7,15 +9,27 @@
 #include "daemon/agent/system/calls.h"
 #include "daemon/agent/system/sandbox.h"
 
+#include <stdlib.h>
 #include <sys/uio.h>
 
 #define LONGEST_OTHER_STACK (BT_WIRE_LONGEST_STACK / 4)
 
-static int64_t sampling_interval;
+/* The kernel's id for the calling thread's time in user mode. That advances only on a tick which
+ * finds the thread there, so a timer on it never expires within a system call. */
+#define CLOCK_OF_USER_TIME (-3)
 
-void bt_samples_set_interval(int64_t interval)
+static int64_t sampling_interval;
+static bool counts_user_time;
+
+void bt_samples_start(int64_t interval)
 {
     sampling_interval = interval;
+    counts_user_time = getenv(BT_VARIABLE_USER_TIME);
+}
+
+clockid_t bt_samples_clock(void)
+{
+    return counts_user_time ? CLOCK_OF_USER_TIME : CLOCK_THREAD_CPUTIME_ID;
 }
 
 /* Of a coroutine's stack or a signal stack, the end is not known. The kernel's copy stops at the
@@ -114,6 +128,19 @@ static struct bt_ring *ring_to_write_to(void)
     return bt_sample_ring_open();
 }
 
+/* Time in the kernel is left out of the weights, since nobody knows which call it was spent in.
+ * Ticks are charged whole, so their count is believed only as far as the true time goes. */
+static void add_cpu_time(struct bt_sampled_thread *thread, int64_t counted)
+{
+    const struct bt_ring *ring = counts_user_time ? bt_ring_of_samples() : NULL;
+    int64_t now = ring && !ring->header->has_unseen_filter ? bt_thread_cpu_time(0) : 0;
+    int64_t passed = now > thread->cpu_time ? now - thread->cpu_time : counted;
+    int64_t left_out = passed - counted > -thread->left_out ? passed - counted : -thread->left_out;
+    thread->cpu_time += passed;
+    thread->accounted += left_out;
+    thread->left_out += left_out;
+}
+
 /* A late sample makes the next one earlier, but by no more than one interval. */
 static bool is_due(struct bt_sampled_thread *thread)
 {
@@ -137,7 +164,7 @@ bool bt_take_sample(const siginfo_t *info, ucontext_t *context)
         thread->program_stack.ss_size = 0;
         context->uc_stack = bt_thread_signal_stack(thread);
     }
-    thread->cpu_time += (1 + (int64_t)info->si_overrun) * BT_TIMER_PERIOD;
+    add_cpu_time(thread, (1 + (int64_t)info->si_overrun) * BT_TIMER_PERIOD);
     if (!is_due(thread))
         return true;
     struct bt_ring *ring = ring_to_write_to();

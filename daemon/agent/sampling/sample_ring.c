@@ -21,6 +21,10 @@ bool bt_sample_ring_begin(struct bt_ring *ring, enum bt_wire_type type, uint32_t
             return false;
     } while (!atomic_compare_exchange_weak(&ring->sharing, &sharing,
                                            sharing + ((uint64_t)words << 32) + 1));
+    /* The monitor prepares pages ahead of the first lap. A read maps 16 of them in one fault, where
+     * a write would map one. */
+    (void)((volatile uint64_t *)ring->words)[(POSITION(sharing) + words - 1) & ring->mask];
+
     pen->words = ring->words;
     pen->header = ring->header;
     pen->mask = ring->mask;

@@ -149,8 +149,8 @@ static void start_timer(struct bt_sampled_thread *thread)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = BT_TIMER_SIGNAL};
     event.sigev_value.sival_int = (int)(BT_TIMER_VALUE + thread->index);
     event._sigev_un._tid = thread->tid;
-    thread->accounted = thread->due = thread->paused_at = 0;
-    thread->has_timer = bt_call(BT_CALL_CREATE_TIMER, (long)&event, (long)&thread->timer) == 0;
+    thread->accounted = thread->left_out = thread->due = thread->paused_at = 0;
+    thread->has_timer = bt_call(BT_CALL_CREATE_TIMER, bt_samples_clock(), (long)&event, (long)&thread->timer) == 0;
     report(thread, BT_WIRE_THREAD, thread->has_timer ? BT_OBSTACLE_NONE : BT_OBSTACLE_NO_TIMER);
     update_timer(thread);
     update_timer(thread); /* in case another thread has just stopped all the others */
@@ -295,7 +295,7 @@ void bt_sampler_start(const struct bt_surroundings *surroundings)
     if (rate <= 0 || rate > BT_SECOND || BT_ARCHITECTURE_NATIVE == BT_ARCHITECTURE_OTHER ||
         bt_signals_are_emulated(surroundings->caught_signals))
         return;
-    bt_samples_set_interval(BT_SECOND / rate);
+    bt_samples_start(BT_SECOND / rate);
     bt_mappings_start();
     bt_sample_ring_open();
     /* There a handler must return to where the kernel called it from, so it cannot be moved. */

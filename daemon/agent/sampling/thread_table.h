@@ -29,6 +29,7 @@ struct bt_sampled_thread {
     /* Amounts of its CPU time. */
     int64_t cpu_time;  /* at the timer's last expiry */
     int64_t accounted; /* that samples stand for, or never will */
+    int64_t left_out;  /* of that, what a timer of user time has not counted */
     int64_t due;       /* for the next sample */
     int64_t paused_at;
 };

@@ -36,7 +36,7 @@ const struct bt_call_row bt_call_rows[BT_CALL_COUNT] = {
     [BT_CALL_CREATE_MEMFD] = {SYS_memfd_create, {ANY, MFD_CLOEXEC | MFD_ALLOW_SEALING}},
     [BT_CALL_CREATE_SOCKET] = {SYS_socket,
                                {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK}},
-    [BT_CALL_CREATE_TIMER] = {SYS_timer_create, {CLOCK_THREAD_CPUTIME_ID, ANY, ANY}},
+    [BT_CALL_CREATE_TIMER] = {SYS_timer_create, {ANY, ANY, ANY}},
     [BT_CALL_DELETE_TIMER] = {SYS_timer_delete, {ANY}},
     [BT_CALL_GET_CPU_SET] = {SYS_sched_getaffinity, {0, ANY, ANY}},
     [BT_CALL_GET_FILTER_MODE] = {SYS_prctl, {PR_GET_SECCOMP}},

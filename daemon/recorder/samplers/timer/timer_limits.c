@@ -1,6 +1,5 @@
 #include "daemon/recorder/samplers/timer/timer_limits.h"
 
-#include "common/base/text.h"
 #include "daemon/recorder/samplers/timer/timer_silence.h"
 
 bool bt_timer_sampler_is_possible(const struct bt_recording *recording, struct bt_error *error)
@@ -30,11 +29,6 @@ void bt_timer_warn_of_limits(struct bt_recording *recording)
         bt_info_warn(&recording->info, "%s states are estimated, since %s",
                      options->no_agent ? "Thread" : "Samples come from a timer and thread",
                      recording->refusal.message);
-    if (bt_text_starts_with(recording->info.architecture, "armv7") && !options->no_agent)
-        bt_info_warn(&recording->info,
-                     "On a 32-bit ARM kernel the timer's signal can cut a system call short, as "
-                     "any signal can: a long read may return less, and a wait fail with EINTR. "
-                     "perf does not do that.");
     if (options->rate > BT_RATE_NORMAL && options->rate > recording->rate)
         bt_info_warn(&recording->info,
                      "The timer sampler takes at most %d samples a second, one for each tick of "
