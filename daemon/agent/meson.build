@@ -22,6 +22,7 @@ agent_sources = files(
 
 # For its tests.
 agent_filter_sources = files('system/calls.c', 'system/filter.c')
+agent_clock_sources = files('clock.c', 'system/calls.c', 'system/lines.c', 'waits/wait_clock.c')
 
 if cc.has_header('vulkan/vk_layer.h')
   agent_sources += files('vulkan/layer.c', 'vulkan/objects.c', 'vulkan/present.c',

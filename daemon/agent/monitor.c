@@ -21,6 +21,7 @@ static struct {
     /* A process may lose either at any time: the abstract one with its network namespace, and the
      * file with its root folder. */
     struct socket_name names[2];
+    const struct socket_name *_Atomic last_answered;
     uint64_t family;
     _Atomic pid_t pid; /* 0 when it is outside this container */
     uid_t user;
@@ -68,13 +69,18 @@ static long dial(bool is_for_timer)
 {
     for (const struct socket_name *name = monitor.names; name < monitor.names + 2 && name->size;
          name++) {
+        /* The timer's socket is beside the other, which the process has only just reached. */
+        if (is_for_timer && monitor.last_answered && name != monitor.last_answered)
+            continue;
         long connection = bt_call(BT_CALL_CREATE_SOCKET, 0);
         if (connection < 0)
             return connection;
         long result = bt_call(BT_CALL_CONNECT, connection, (long)&name->address,
                               (long)(is_for_timer ? name->timer_size : name->size));
-        if (result == 0 && is_monitor(connection))
+        if (result == 0 && is_monitor(connection)) {
+            monitor.last_answered = name;
             return connection;
+        }
         bt_call(BT_CALL_CLOSE, connection);
         if (result == -EAGAIN)
             return result;

@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -46,6 +47,17 @@ static void switch_threads(void)
     }
     sem_post(&ping);
     sem_wait(&pong);
+}
+
+/* Long enough for the agent to send its stack, which it does once there are threads. */
+static void wait_long(void)
+{
+    static bool has_threads;
+    if (!has_threads)
+        switch_threads();
+    has_threads = true;
+    int64_t end = bt_now() + BT_MILLISECOND;
+    sem_clockwait(&pong, CLOCK_MONOTONIC, &(struct timespec){end / BT_SECOND, end % BT_SECOND});
 }
 
 static void *do_nothing(void *unused)
@@ -107,9 +119,10 @@ static const struct {
     const char *name;
     void (*step)(void);
 } kinds[] = {
-    {"compute", compute},    {"switch", switch_threads}, {"thread", start_thread},
-    {"fork", fork_child},    {"spawn", start_program},   {"dlopen", load_library},
+    {"compute", compute},      {"switch", switch_threads}, {"thread", start_thread},
+    {"fork", fork_child},      {"spawn", start_program},   {"dlopen", load_library},
     {"dlsym", look_up_symbol}, {"mmap", map_memory},       {"signal", handle_signal},
+    {"wait", wait_long},
 };
 
 int main(int argc, char **argv)

@@ -16,17 +16,23 @@ from pathlib import Path
 
 import analysis
 import emulated
+import following
 import game
 import gate
 import graphics
 import marking
 import recording
+import slowdown
 import transfer
 from frame import Bench, Missing, paranoid_level
 
 ROWS = {
     "cpu": recording.monitor_cpu,
-    "slowdown": recording.slowdown,
+    "slowdown": slowdown.extremes,
+    "game": slowdown.game,
+    "server": slowdown.server,
+    "abilities": slowdown.abilities,
+    "following": following.monitor_work,
     "lost": recording.lost_samples,
     "memory": recording.memory,
     "size": recording.file_size,

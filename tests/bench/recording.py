@@ -1,4 +1,4 @@
-"""What sampling costs: the monitor's time and memory, the program's time, samples and bytes."""
+"""What sampling costs: the monitor's time and memory, samples and bytes."""
 
 import itertools
 import os
@@ -80,22 +80,6 @@ def monitor_cpu(bench):
     time.sleep(3)
     yield Figure("wake-ups in 3 s with nothing recorded",
                  usage.wake_ups(*usage.family(monitor.pid)) - before, "", at_most(0))
-
-
-def slowdown(bench):
-    """The program's slowdown at 1 kHz, by its own clock."""
-    machine = bench.machine()
-    program = bench.compile("tests/bench/fixed_work.c")
-    for kind in ("computing", "switching"):
-        def seconds(*launcher):
-            return float(machine.run(*launcher, program, kind).stdout)
-
-        times = bench.alternate(
-            21, alone=seconds, ours=lambda: seconds("backtrail", "run", "--"),
-            perf=is_installed("perf") and (lambda: seconds(*perf_record(997))))
-        ours, perf = (times[name] and 100 * (times[name] / times["alone"] - 1)
-                      for name in ("ours", "perf"))
-        yield Figure(kind, ours, "% slower", at_most(1, of_peer=True), "perf", perf)
 
 
 def lost_samples(bench):

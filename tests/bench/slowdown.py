@@ -16,8 +16,9 @@ STEPS = {
     "a program": ("spawn", 10),
     "a library": ("dlopen", 50),
     "a dlsym": ("dlsym", 30000),
-    "a mapping": ("mmap", 2000),
-    "a signal": ("signal", 2000),
+    "a mapping": ("mmap", 1000),
+    "a signal": ("signal", 1000),
+    "a wait of 1 ms": ("wait", 5),
 }
 
 
@@ -93,7 +94,7 @@ def extremes(bench):
     """The slowdown of a program that only computes, and of one that only switches threads."""
     machines = turns.machines_for(bench)
     program = bench.compile("tests/bench/fixed_work.c")
-    for title, kind, steps in ("computing", "compute", 8000), ("switching", "switch", 2000):
+    for title, kind, steps in ("computing", "compute", 8000), ("switching", "switch", 1500):
         yield from slower(title, turns.compare(machines, repeated(program, kind, steps),
                                                bench.rounds or 6, 30))
 

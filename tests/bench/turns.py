@@ -35,7 +35,7 @@ def recorded(launcher, *command):
 
 
 def machines_for(bench):
-    """One for each launcher. Under a monitor that runs the timer sampler, every agent starts it."""
+    """One for each launcher. A monitor that runs the timer sampler has every agent start it."""
     machines = {name: bench.machine() for name in LAUNCHERS}
     for name in SAMPLERS:
         machines[name].spawn(*ON_OTHER_CPUS, "backtrail-monitor")
@@ -86,8 +86,6 @@ def compare(machines, start, rounds, turns):
     """By launcher, the share that it adds to a turn. "usual" is the ns of an unrecorded turn, and
     "noise" the standard error of a share. `start(machine, cleanup, launcher)` gives a Copy."""
     results = [one_round(machines, start, turns) for _ in range(rounds)]
-    if os.getenv("SHOW"):
-        for r in results: print({k: round(v * 100, 2) for k, v in r.items()})
     means = {name: statistics.mean(result[name] for result in results) for name in results[0]}
     # "again" is half the difference of two copies. A share is one copy less the mean of two.
     variance = 3 * statistics.mean(result["again"] ** 2 for result in results)

@@ -150,7 +150,8 @@ static void start_timer(struct bt_sampled_thread *thread)
     event.sigev_value.sival_int = (int)(BT_TIMER_VALUE + thread->index);
     event._sigev_un._tid = thread->tid;
     thread->accounted = thread->left_out = thread->due = thread->paused_at = 0;
-    thread->has_timer = bt_call(BT_CALL_CREATE_TIMER, bt_samples_clock(), (long)&event, (long)&thread->timer) == 0;
+    thread->has_timer =
+        bt_call(BT_CALL_CREATE_TIMER, bt_samples_clock(), (long)&event, (long)&thread->timer) == 0;
     report(thread, BT_WIRE_THREAD, thread->has_timer ? BT_OBSTACLE_NONE : BT_OBSTACLE_NO_TIMER);
     update_timer(thread);
     update_timer(thread); /* in case another thread has just stopped all the others */
