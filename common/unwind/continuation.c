@@ -21,6 +21,7 @@ static bool read_piece(struct bt_unwinder *unwinder, uint64_t address, size_t si
     const struct bt_stack_sources *sources = unwinder->sources;
     if (!sources->read_memory)
         return false;
+    unwinder->has_read_memory = true;
     bt_array_reserve(&unwinder->memory, size);
     size = sources->read_memory(sources->tid, address, unwinder->memory.items, size);
     use_piece(unwinder, (struct bt_stack_piece){address, unwinder->memory.items, size});

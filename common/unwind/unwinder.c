@@ -6,9 +6,6 @@
 #define LARGEST_FRAME (8 << 20)
 /* How far a guess's callers are checked for being the real caller. */
 #define LINKS_CHECKED 8
-/* Of a program's code, on any machine. */
-#define LOWEST_ADDRESS 4096
-#define HIGHEST_ADDRESS ((UINT64_C(1) << 55) - 1)
 
 struct bt_unwinder *bt_unwinder_create(void)
 {
@@ -129,7 +126,7 @@ enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *wa
      * seldom wrong at a call, but in a leaf of assembly such a word may be data. */
     bool is_trusted = walk->is_caller && (rule->cfa.base == machine->sp || rule->keeps_record);
     if (rule->kind == BT_RULE_CALL &&
-        (pc == 0 || (is_trusted && (pc < LOWEST_ADDRESS || pc > HIGHEST_ADDRESS))))
+        (pc == 0 || (is_trusted && (pc < BT_LOWEST_ADDRESS || pc > BT_HIGHEST_ADDRESS))))
         return BT_STEP_NO_CALLER;
 
     /* A signal's handler may have a stack of its own, and a leaf need not have moved sp. */
@@ -205,10 +202,13 @@ enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_
     while (unwinder->count < BT_MOST_FRAMES && (!walk->guesses || unwinder->effort_left-- > 0)) {
         if (unwinder->detours && !walk->is_caller)
             bt_walk_leave_detour(unwinder, walk);
+        bt_walk_plain_steps(unwinder, walk);
         struct bt_frame *frame = &unwinder->frames[unwinder->count - 1];
         struct bt_rule rule = bt_sites_rule(&unwinder->sites, machine, frame, walk->is_caller);
         if (unwinder->sites.slow)
             break;
+        if (walk->is_caller)
+            bt_note_plain_rule(unwinder, frame, &rule);
         if (rule.kind == BT_RULE_FIRST && rule.basis != BT_BASIS_CHECKED &&
             !may_end_coroutine(unwinder, walk))
             rule.kind = BT_RULE_NONE;
@@ -252,7 +252,7 @@ static uint64_t address_mask_of(const struct bt_machine *machine,
 {
     if (!machine->signs_return_addresses)
         return machine->word_size == 8 ? UINT64_MAX : UINT32_MAX;
-    size_t count = bt_count_up_to(&space->regions, HIGHEST_ADDRESS);
+    size_t count = bt_count_up_to(&space->regions, BT_HIGHEST_ADDRESS);
     return count ? UINT64_MAX >> __builtin_clzll((space->regions.items[count - 1].end - 1) | 1) : 0;
 }
 
@@ -280,7 +280,7 @@ struct bt_unwound bt_unwind_with(struct bt_unwinder *unwinder, const struct bt_a
     unwinder->sources = sources;
     unwinder->stack = (struct bt_stack_piece){bt_registers_sp(&walk.registers), stack, size};
     prefetch_frames(unwinder);
-    unwinder->has_met_end_of_copy = unwinder->has_met_switch = false;
+    unwinder->has_met_end_of_copy = unwinder->has_met_switch = unwinder->has_read_memory = false;
     unwinder->effort_left = EFFORT;
     unwinder->frames[0] = bt_frame_at(space, walk.registers.pc, false);
     unwinder->count = 1;
@@ -300,6 +300,7 @@ struct bt_unwound bt_unwind_with(struct bt_unwinder *unwinder, const struct bt_a
     if ((unwound.end != BT_UNWIND_COMPLETE || has_switched) && !unwinder->sites.slow)
         unwound.end = bt_walk_past_copy(unwinder, &walk, unwound.end);
     unwound.count = unwinder->count;
+    unwound.was_read_later = unwinder->has_read_memory;
     unwound.slow = unwinder->sites.slow;
     return unwound;
 }

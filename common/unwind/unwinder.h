@@ -31,7 +31,8 @@ struct bt_unwound {
     enum bt_unwind_end end;
     /* What a sampler might add, so that later stacks need no guess or are whole. */
     bool wants_longer_copy;
-    bool wants_chain; /* it ended at a switch of stacks, which frame pointers lead across */
+    bool wants_chain;    /* it ended at a switch of stacks, which frame pointers lead across */
+    bool was_read_later; /* the walk turned to the thread's memory */
     const struct bt_image *slow; /* the walk stopped since this one's file could not be read yet */
 };
 

@@ -1,5 +1,6 @@
-/* One walk up one stack, shared by unwinder.c, which follows rules; search.c, which makes and
- * tries guesses where there is no rule to follow; and continuation.c, which leaves the copy. */
+/* One walk up one stack, shared by unwinder.c and plain_steps.c, which follow rules; search.c,
+ * which makes and tries guesses where there is no rule to follow; and continuation.c, which leaves
+ * the copy. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -7,6 +8,19 @@
 #include "common/unwind/sites.h"
 
 #define BT_PREFETCHED_FRAMES 64
+#define BT_PLAIN_RULE_BITS 11
+/* Of a program's code, on any machine. */
+#define BT_LOWEST_ADDRESS 4096
+#define BT_HIGHEST_ADDRESS ((UINT64_C(1) << 55) - 1)
+
+/* A caller's rule from the tables, by which all is saved in slots below the CFA. */
+struct bt_plain_rule {
+    uint64_t image; /* its serial */
+    uint64_t offset;
+    int32_t cfa_offset;
+    uint8_t cfa_base;
+    int16_t pc, kept[BT_MOST_KEPT]; /* from the CFA */
+};
 
 struct bt_known_detours {
     const struct bt_detour_table *table;
@@ -18,6 +32,7 @@ struct bt_unwinder {
     uint64_t detour_serials;
     const struct bt_detour_table *detours; /* of the process at hand, or NULL */
     struct bt_sites sites;
+    struct bt_plain_rule plain_rules[1 << BT_PLAIN_RULE_BITS]; /* the latest, by a hash */
     const struct bt_machine *machine;
     const struct bt_address_space *space;
     const struct bt_stack_sources *sources;
@@ -27,6 +42,7 @@ struct bt_unwinder {
     bt_buffer memory;    /* what was read from the process */
     bool has_met_switch; /* with a frame record */
     bool has_met_end_of_copy;
+    bool has_read_memory;
     int64_t effort_left;                       /* bounds the work that guessing may do */
     uint64_t frame_ends[BT_PREFETCHED_FRAMES]; /* in the walk before */
     size_t count;
@@ -111,6 +127,12 @@ enum bt_step bt_walk_step(struct bt_unwinder *unwinder, struct bt_stack_walk *wa
 /* The same, unless the return address is none that a call, a signal or a coroutine would leave. */
 enum bt_step bt_walk_checked_step(struct bt_unwinder *unwinder, struct bt_stack_walk *walk,
                                   const struct bt_rule *rule);
+
+/* Remembers the rule of a caller's frame, if it is plain. */
+void bt_note_plain_rule(struct bt_unwinder *unwinder, const struct bt_frame *frame,
+                        const struct bt_rule *rule);
+/* Takes as many steps as those rules make certain, which may be none. */
+void bt_walk_plain_steps(struct bt_unwinder *unwinder, struct bt_stack_walk *walk);
 
 /* Adds frames up to the end of the stack, and leaves the walk at the last. */
 enum bt_unwind_end bt_walk_to_end(struct bt_unwinder *unwinder, struct bt_stack_walk *walk);

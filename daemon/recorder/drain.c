@@ -31,6 +31,7 @@ struct bt_drain {
     int wake;
     pthread_t thread;
     bool is_watched;
+    bool is_recording, is_any_awake; /* of the programs that have not ended */
 
     pthread_mutex_t lock;                /* the drain's to change these, the loop's to read them */
     BT_ARRAY(struct drained) recordings; /* oldest first */
@@ -55,15 +56,17 @@ static void list_members(struct drained *entry)
     }
 }
 
-static bool is_worth_publishing(const struct bt_drain *drain)
+static bool is_worth_publishing(struct bt_drain *drain)
 {
     int64_t age = drain->context.now - drain->published_at;
     bool has_changed = false;
     bt_array_for_each(entry, &drain->recordings)
         has_changed |=
             entry->thread_changes != bt_lifecycle_recording(entry->lifecycle)->thread_changes;
-    return drain->context.next_pass == INT64_MAX ||
-           age >= (has_changed ? BT_PASS_INTERVAL / 2 : BT_COUNTER_INTERVAL);
+    if (has_changed && age < BT_PASS_INTERVAL / 2)
+        bt_feed_pass_within(&drain->context, BT_PASS_INTERVAL);
+    return !drain->is_recording || (has_changed && age >= BT_PASS_INTERVAL / 2) ||
+           bt_counters_are_due(drain->published_at, drain->context.now);
 }
 
 static void publish(struct bt_drain *drain)
@@ -165,12 +168,17 @@ static void do_job(struct bt_drain *drain, struct bt_job *job)
 static void settle(struct bt_drain *drain)
 {
     size_t awaiting_room = 0;
+    drain->is_recording = drain->is_any_awake = false;
     for (size_t i = drain->recordings.count; i--;) {
         struct drained entry = drain->recordings.items[i];
         if (bt_lifecycle_awaits_room(entry.lifecycle) && ++awaiting_room > MOST_AWAITING_ROOM)
             bt_lifecycle_stop(entry.lifecycle, true, drain->context.now);
-        if (bt_lifecycle_settle(entry.lifecycle, drain->context.now, &drain->context.next_pass))
+        if (bt_lifecycle_settle(entry.lifecycle, &drain->context)) {
+            const struct bt_recording *recording = bt_lifecycle_recording(entry.lifecycle);
+            drain->is_recording |= recording->live_threads > 0;
+            drain->is_any_awake |= recording->live_threads && !recording->is_asleep;
             continue;
+        }
         pthread_mutex_lock(&drain->lock);
         bt_array_remove(&drain->recordings, i, 1);
         pthread_mutex_unlock(&drain->lock);
@@ -201,6 +209,21 @@ static void run_pass(struct bt_drain *drain, struct bt_job *job)
         bt_job_queue_add(drain->tools.done, job);
 }
 
+static void await_pass(struct bt_drain *drain)
+{
+    struct bt_feed_context *context = &drain->context;
+    int64_t now = context->now;
+    int64_t counters_due =
+        drain->is_recording ? now - now % BT_COUNTER_INTERVAL + BT_COUNTER_INTERVAL : INT64_MAX;
+    do {
+        /* While checks come anyway, the counters get no wake-up of their own. */
+        int64_t check = drain->is_any_awake ? now + BT_PASS_INTERVAL : counters_due;
+        context->is_on_time = !bt_system->wait(context->epoll, BT_MIN(check, context->next_pass));
+        now = bt_system_now();
+    } while (context->is_on_time && now < BT_MIN(context->next_pass, counters_due) &&
+             !bt_feeds_have_news(drain->tools.feeds));
+}
+
 /* Since Linux 6.12, a thread that asks for a short slice runs as soon as it wakes, while the rings
  * still have room. It gets no larger share, and needs no privilege. Older kernels ignore this. */
 static void ask_for_short_slices(void)
@@ -227,10 +250,11 @@ static void *run(void *argument)
     for (bool is_last = false; !is_last;) {
         struct bt_job *job = bt_job_queue_take(&drain->waiting);
         if (!job) {
-            bt_system->wait(drain->context.epoll, drain->context.next_pass);
+            await_pass(drain);
             job = bt_job_queue_take(&drain->waiting);
         }
         is_last = job && job->kind == BT_JOB_CLOSE;
+        drain->context.is_on_time &= !job;
         run_pass(drain, job);
     }
     return NULL;

@@ -3,7 +3,7 @@
 #include "common/launch/ending.h"
 #include "daemon/recorder/agent/agent_triggers.h"
 #include "daemon/sources/exits.h"
-#include "daemon/sources/system.h"
+#include "daemon/sources/procfs.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -35,6 +35,7 @@ struct bt_endings {
     bool has_triggered;
 
     /* The kernel counts its kills, but tells whom it killed only in its log. */
+    struct bt_proc_file kills_file;
     uint64_t kills, unexplained_kills;
     int64_t counted_at, killed_at;
 };
@@ -42,8 +43,8 @@ struct bt_endings {
 struct bt_endings *bt_endings_create(struct bt_recording *recording)
 {
     struct bt_endings *endings = bt_new(struct bt_endings);
-    *endings =
-        (struct bt_endings){recording, .program_status = -1, .kills = bt_exit_count_memory_kills()};
+    *endings = (struct bt_endings){recording, .program_status = -1};
+    endings->kills = bt_proc_count_memory_kills(&endings->kills_file);
     bt_endings_look(endings, recording->info.start);
     return endings;
 }
@@ -55,6 +56,7 @@ void bt_endings_destroy(struct bt_endings *endings)
     bt_array_for_each(each, &endings->living)
         bt_close_pointer(&each->watch);
     bt_array_deinit(&endings->living);
+    bt_proc_file_deinit(&endings->kills_file);
     free(endings);
 }
 
@@ -62,7 +64,7 @@ void bt_endings_destroy(struct bt_endings *endings)
 
 static void count_kills(struct bt_endings *endings, int64_t now)
 {
-    uint64_t kills = bt_exit_count_memory_kills();
+    uint64_t kills = bt_proc_count_memory_kills(&endings->kills_file);
     if (now - endings->killed_at > LONGEST_KILL)
         endings->unexplained_kills = 0;
     if (kills > endings->kills) {

@@ -1,7 +1,5 @@
 #include "daemon/recorder/feeds.h"
 
-#include <sys/epoll.h>
-
 static const struct bt_feed *const table[] = {
     &bt_perf_feed,     &bt_agent_feed,   &bt_commands_feed,  &bt_waits_feed,
     &bt_counters_feed, &bt_machine_feed, &bt_gpu_usage_feed, &bt_rivals_feed,
@@ -23,8 +21,7 @@ struct bt_feeds {
 
 void bt_feed_watch(const struct bt_feed_context *context, int fd, bool is_watched)
 {
-    epoll_ctl(context->epoll, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd,
-              &(struct epoll_event){.events = EPOLLIN});
+    bt_system->watch(context->epoll, fd, is_watched);
 }
 
 struct bt_feeds *bt_feeds_create(struct bt_feed_context *context)
@@ -56,6 +53,15 @@ void bt_feeds_run(struct bt_feeds *feeds)
                 table[i]->advance(feeds->shared[i], (*states)->each[i], feeds->context->now);
         }
     }
+}
+
+bool bt_feeds_have_news(struct bt_feeds *feeds)
+{
+    for (size_t i = 0; i < FEED_COUNT; i++) {
+        if (table[i]->has_news && table[i]->has_news(feeds->shared[i]))
+            return true;
+    }
+    return false;
 }
 
 struct bt_feed_states *bt_feeds_start(struct bt_feeds *feeds, struct bt_recording *recording)

@@ -13,6 +13,7 @@ void bt_feeds_destroy(struct bt_feeds *feeds);
 
 /* Brings in all that has happened up to the context's `now`. */
 void bt_feeds_run(struct bt_feeds *feeds);
+bool bt_feeds_have_news(struct bt_feeds *feeds);
 
 /* Afterwards the recording has a `sampler`, or else a `refusal`. */
 struct bt_feed_states *bt_feeds_start(struct bt_feeds *feeds, struct bt_recording *recording);

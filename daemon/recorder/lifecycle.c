@@ -436,8 +436,9 @@ bool bt_lifecycle_awaits_room(const struct bt_lifecycle *lifecycle)
            saver->last_save_failed;
 }
 
-bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *next_pass)
+bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, struct bt_feed_context *context)
 {
+    int64_t now = context->now;
     const struct bt_saver *saver = lifecycle->saver;
     if (lifecycle->stage == OVER)
         return false;
@@ -450,7 +451,9 @@ bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *n
     if (!lifecycle->ended) {
         bt_ring_advance(&lifecycle->recording.ring, now);
         bt_forget_threads(&lifecycle->recording, now - BT_SECOND);
-        *next_pass = BT_MIN(*next_pass, BT_MIN(due, now + BT_PASS_INTERVAL));
+        context->next_pass = BT_MIN(context->next_pass, due);
+        if (now < lifecycle->recording.urgent_until)
+            bt_feed_pass_within(context, BT_PASS_INTERVAL);
     }
     if (lifecycle->stage == AWAITS_REPORT || saver->saves_under_way)
         return true;

@@ -29,9 +29,9 @@ const struct bt_recording *bt_lifecycle_recording(const struct bt_lifecycle *lif
 /* Without the count of captures, which is the saver's. */
 struct bt_recording_status bt_lifecycle_status(const struct bt_lifecycle *lifecycle, int64_t now);
 
-/* After the feeds have run: takes the captures that are due, and ages the ring. Brings `next_pass`
- * forward as it needs. Returns false when the recording is over. */
-bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, int64_t now, int64_t *next_pass);
+/* After the feeds have run: takes the captures that are due, and ages the ring. Asks for the next
+ * pass as it needs. Returns false when the recording is over. */
+bool bt_lifecycle_settle(struct bt_lifecycle *lifecycle, struct bt_feed_context *context);
 
 /* Whether it has ended, and stays only because its last capture could not be saved. */
 bool bt_lifecycle_awaits_room(const struct bt_lifecycle *lifecycle);

@@ -11,6 +11,7 @@ recorder_files = files(
   'live/judge.c', 'live/reporter.c', 'live/tap.c', 'live/tapping.c',
   'ring/chunk.c', 'ring/held_values.c', 'ring/map_sizes.c', 'ring/ring.c',
   'samplers/perf/attachment.c', 'samplers/perf/metrics.c', 'samplers/perf/perf_feed.c', 'samplers/perf/perf_sampler.c',
+  'samplers/perf/perf_pace.c', 'samplers/perf/perf_records.c',
   'samplers/timer/static_programs.c',
   'samplers/timer/timer_ledger.c', 'samplers/timer/timer_limits.c',
   'samplers/timer/timer_mappings.c', 'samplers/timer/timer_records.c',

@@ -4,8 +4,6 @@
 
 #include <sys/ioctl.h>
 
-#define LARGEST_VMSTAT (1 << 20)
-
 /* The first version of the kernel's struct pidfd_info, which older headers lack. */
 struct process_info {
     uint64_t mask;
@@ -40,15 +38,4 @@ int bt_exit_read_status(pid_t pid, int watch)
     bool is_there = bt_proc_read_status(pid, 0, &status);
     int final = read_from_watch(watch);
     return final == -1 && is_there ? status.wait_status : final;
-}
-
-uint64_t bt_exit_count_memory_kills(void)
-{
-    static const char label[] = "\noom_kill ";
-    BT_AUTO_FREE char *path = bt_format("%s/proc/vmstat", bt_system->root);
-    BT_AUTO_BUFFER contents = {0};
-    const char *found = bt_file_read(path, LARGEST_VMSTAT, &contents, &(struct bt_error){0})
-                            ? strstr(bt_buffer_text(&contents), label)
-                            : NULL;
-    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }

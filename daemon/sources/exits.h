@@ -10,7 +10,3 @@ int bt_exit_watch(pid_t pid);
 /* The wait status of a process whose threads have all ended, or -1. /proc has it until the parent
  * has waited, and from Linux 6.15 on `watch` has it after that. */
 int bt_exit_read_status(pid_t pid, int watch);
-
-/* How many processes the kernel has killed for lack of memory, the machine's or a control group's.
- * Always 0 before Linux 4.13. */
-uint64_t bt_exit_count_memory_kills(void);

@@ -1,4 +1,5 @@
-sources_files = files('cpus.c', 'drm_client.c', 'exits.c', 'perf_event.c', 'perf_rings.c', 'procfs.c',
+sources_files = files('cpus.c', 'drm_client.c', 'exits.c', 'perf_doorbell.c', 'perf_event.c',
+  'perf_rings.c', 'procfs.c',
   'system.c', 'agent_records.c', 'gpu_records.c', 'agent_ring.c', 'agent_socket.c', 'scheduling.c',
   'events/events.c', 'events/generic.c', 'events/libpfm.c', 'events/perf_list.c',
   'events/pmus.c')

@@ -62,6 +62,7 @@ void bt_perf_rings_deinit(struct bt_perf_rings *rings)
         close(ring->fd);
     }
     bt_array_deinit(&rings->each);
+    bt_array_deinit(&rings->turns);
     bt_buffer_deinit(&rings->unwrapped);
 }
 
@@ -175,6 +176,41 @@ static void release(const struct bt_perf_rings *rings, struct bt_perf_ring *ring
     ring->released = ring->tail;
 }
 
+bool bt_perf_rings_can_wait(struct bt_perf_rings *rings, size_t most,
+                            bool (*can_wait)(const struct perf_event_header *record))
+{
+    bt_array_for_each(ring, &rings->each) {
+        uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+        if (head - ring->tail > most)
+            return false;
+        for (ring->checked = BT_MAX(ring->checked, ring->tail); ring->checked < head;) {
+            const struct perf_event_header *record = at(rings, ring, ring->checked);
+            if (!can_wait(record))
+                return false;
+            ring->checked += record->size;
+        }
+    }
+    return true;
+}
+
+static bool comes_before(struct bt_perf_turn a, struct bt_perf_turn b)
+{
+    return a.time < b.time || (a.time == b.time && a.ring < b.ring);
+}
+
+/* Moves a turn down the heap to where it belongs. */
+static void sink(struct bt_perf_rings *rings, size_t place)
+{
+    struct bt_perf_turn *turns = rings->turns.items, sinking = turns[place];
+    for (size_t child; (child = 2 * place + 1) < rings->turns.count; place = child) {
+        child += child + 1 < rings->turns.count && comes_before(turns[child + 1], turns[child]);
+        if (!comes_before(turns[child], sinking))
+            break;
+        turns[place] = turns[child];
+    }
+    turns[place] = sinking;
+}
+
 void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
                         void (*take)(void *context, const struct bt_perf_ring *ring,
                                      const struct perf_event_header *record),
@@ -182,19 +218,19 @@ void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
 {
     /* The caller read the clock before these heads are read. So whatever caused a record below the
      * horizon (a mapping, a fork, a switch off another CPU) was written first, and is seen too. */
+    rings->turns.count = 0;
     bt_array_for_each(ring, &rings->each) {
         ring->emptied_by = BT_MIN(ring->emptied_by, horizon);
         ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
         peek(rings, ring);
+        if (ring->next_time <= horizon)
+            bt_array_push(&rings->turns, (struct bt_perf_turn){ring->next_time, ring});
     }
-    for (;;) {
-        struct bt_perf_ring *oldest = NULL;
-        bt_array_for_each(ring, &rings->each) {
-            if (ring->next_time <= horizon && (!oldest || ring->next_time < oldest->next_time))
-                oldest = ring;
-        }
-        if (!oldest)
-            break;
+    rings->filling = rings->turns.count;
+    for (size_t place = rings->turns.count / 2; place--;)
+        sink(rings, place);
+    while (rings->turns.count && rings->turns.items[0].time <= horizon) {
+        struct bt_perf_ring *oldest = rings->turns.items[0].ring;
         const struct perf_event_header *record = whole_record(rings, oldest);
         prefetch_next_sample(rings, oldest, record);
         take(context, oldest, record);
@@ -204,6 +240,8 @@ void bt_perf_rings_read(struct bt_perf_rings *rings, int64_t horizon,
         if (oldest->tail - oldest->released >= RELEASE_STEP)
             release(rings, oldest);
         peek(rings, oldest);
+        rings->turns.items[0].time = oldest->next_time;
+        sink(rings, 0);
     }
     bt_array_for_each(ring, &rings->each)
         release(rings, ring);

@@ -13,6 +13,7 @@ struct bt_perf_ring {
     const uint8_t *data;
     uint64_t head;
     uint64_t tail;
+    uint64_t checked;      /* what lies before this can wait to be read */
     uint64_t released;     /* the tail as the kernel knows it */
     int64_t next_time;     /* of the record at `tail`; INT64_MAX when there is none */
     int64_t previous_time; /* of the record read last */
@@ -23,9 +24,17 @@ struct bt_perf_ring {
     bool was_full; /* set by a reading, for the caller to clear */
 };
 
+/* In a heap, by the time of the ring's next record. */
+struct bt_perf_turn {
+    int64_t time;
+    struct bt_perf_ring *ring;
+};
+
 struct bt_perf_rings {
     BT_ARRAY(struct bt_perf_ring) each;
-    size_t size; /* of each ring's data */
+    size_t size;    /* of each ring's data */
+    size_t filling; /* how many had records at the last reading */
+    BT_ARRAY(struct bt_perf_turn) turns;
     bt_buffer unwrapped;
 };
 
@@ -39,6 +48,11 @@ struct perf_event_attr bt_perf_attributes(uint32_t type, uint64_t config);
  * it. */
 bool bt_perf_rings_init(struct bt_perf_rings *rings, const bt_cpus *cpus, struct bt_error *error);
 void bt_perf_rings_deinit(struct bt_perf_rings *rings);
+
+/* Whether no ring holds more than `most` bytes, nor a record that fails the test. That is given
+ * only the header, and each record once. */
+bool bt_perf_rings_can_wait(struct bt_perf_rings *rings, size_t most,
+                            bool (*can_wait)(const struct perf_event_header *record));
 
 /* Hands over the records up to `horizon`, the present time, oldest first. A record holds only
  * during the call. */

@@ -11,6 +11,8 @@
 enum {
     LARGEST_LIST = 8 << 20,
     LONGEST_STATUS = 1024,
+    PAGE_OF_TEXT = 4096,
+    LONGEST_VMSTAT = 8 * PAGE_OF_TEXT,
 };
 
 static void list_numbers(const char *folder, bt_pids *numbers)
@@ -294,6 +296,23 @@ bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint6
         *busy += field == IDLE || field == WAITING_FOR_IO ? 0 : ticks;
     }
     return true;
+}
+
+uint64_t bt_proc_count_memory_kills(struct bt_proc_file *file)
+{
+    /* The kernel gives a page at a time, and makes the lines only as they are asked for. */
+    char text[LONGEST_VMSTAT];
+    read_file(file, 0, "vmstat", text, PAGE_OF_TEXT);
+    for (size_t used = strlen(text); file->is_open && used + PAGE_OF_TEXT <= sizeof text;) {
+        const char *line = strstr(text, "\noom_kill ");
+        if (line && strchr(line + 1, '\n'))
+            break;
+        ssize_t got = pread(file->fd, text + used, PAGE_OF_TEXT - 1, (off_t)used);
+        if (got <= 0)
+            break;
+        text[used += (size_t)got] = 0;
+    }
+    return number_after(text, "\noom_kill ");
 }
 
 char *bt_proc_processor_name(void)

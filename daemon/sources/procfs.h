@@ -88,5 +88,9 @@ enum bt_proc_sleep bt_proc_read_sleep(pid_t pid, pid_t tid, struct bt_proc_call 
 /* Clock ticks, summed over the CPUs since boot. */
 bool bt_proc_read_machine_ticks(struct bt_proc_file *file, uint64_t *busy, uint64_t *total);
 
+/* How many processes the kernel has killed for lack of memory, the machine's or a control group's.
+ * Always 0 before Linux 4.13. */
+uint64_t bt_proc_count_memory_kills(struct bt_proc_file *file);
+
 /* The processor's model, or "". The caller frees it. */
 char *bt_proc_processor_name(void);

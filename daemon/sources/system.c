@@ -16,13 +16,19 @@ static int64_t read_clock(clockid_t clock)
     return clock_gettime(clock, &now) == 0 ? now.tv_sec * BT_SECOND + now.tv_nsec : -1;
 }
 
-static void wait_for_event(int epoll, int64_t until)
+static bool wait_for_event(int epoll, int64_t until)
 {
     /* BT_MAX would read the clock twice, and a negative timeout is for ever. */
-    int64_t now = bt_now(), left = BT_MAX(until - now, 0);
+    int64_t now = bt_system_now(), left = BT_MAX(until - now, 0);
     int timeout = until == INT64_MAX ? -1 : (int)((left + BT_MILLISECOND - 1) / BT_MILLISECOND);
     struct epoll_event events[16];
-    epoll_wait(epoll, events, (int)BT_COUNT_OF(events), timeout);
+    return epoll_wait(epoll, events, (int)BT_COUNT_OF(events), timeout) != 0;
+}
+
+static void watch(int epoll, int fd, bool is_watched)
+{
+    epoll_ctl(epoll, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd,
+              &(struct epoll_event){.events = EPOLLIN});
 }
 
 static size_t read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
@@ -51,6 +57,7 @@ static const struct bt_system linux_system = {
     .root = "",
     .read_clock = read_clock,
     .wait = wait_for_event,
+    .watch = watch,
     .list_online_cpus = bt_cpus_list_online,
     .read_memory = read_memory,
     .read_mappings = bt_address_space_read,

@@ -19,8 +19,10 @@ struct bt_system {
 
     /* In ns; -1 when there is no such clock. */
     int64_t (*read_clock)(clockid_t clock);
-    /* Until `epoll` has an event, or until that time; INT64_MAX is never. */
-    void (*wait)(int epoll, int64_t until);
+    /* Until `epoll` has an event, or until that time; INT64_MAX is never. False for the time. */
+    bool (*wait)(int epoll, int64_t until);
+    /* Makes it an event of `epoll` that `fd` is readable, or ends that. */
+    void (*watch)(int epoll, int fd, bool is_watched);
 
     void (*list_online_cpus)(bt_cpus *cpus);
     /* Reads up to the first page that cannot be read. Returns how many bytes that gave. */

@@ -193,26 +193,66 @@ static void take_offers(struct agent_feed *feed)
         place(feed, &offer, true);
 }
 
+static bool has_automatic_trigger(const struct bt_recording_options *options)
+{
+    return options->trigger_frame || options->trigger_busy || options->trigger_zone.name[0];
+}
+
+/* A program that sleeps writes nothing, and only triggers and viewers care whether it hangs. */
+static bool is_at_rest(const struct bt_agent_session *session)
+{
+    const struct bt_recording *recording = session->recording;
+    return recording->is_asleep && !recording->tap && !has_automatic_trigger(&recording->options);
+}
+
+static bool are_all_at_rest(const struct agent_feed *feed)
+{
+    bt_array_for_each(session, &feed->sessions) {
+        if (!is_at_rest(*session))
+            return false;
+    }
+    return !feed->early.count;
+}
+
 static void drain(void *shared)
 {
     struct agent_feed *feed = shared;
     struct bt_feed_context *context = feed->context;
-    if (feed->is_listening)
+    if (feed->is_listening && !(context->is_on_time && are_all_at_rest(feed)))
         take_offers(feed);
     int64_t deadline = bt_system_now() + TIME_FOR_READING;
     bt_array_for_each(session, &feed->sessions) {
         if (bt_timing_advance((*session)->timing, context->now))
-            context->next_pass = BT_MIN(context->next_pass, context->now + PAUSE_FOR_PLANS);
-        if (!bt_agent_session_read(*session, feed->batch, context->now, deadline))
+            bt_feed_pass_within(context, PAUSE_FOR_PLANS);
+        if (!is_at_rest(*session) &&
+            !bt_agent_session_read(*session, feed->batch, context->now, deadline))
             context->next_pass = context->now;
         context->next_pass = BT_MIN(context->next_pass, (*session)->next_read);
     }
+}
+
+/* Nothing tells of a new frame or zone, so a program that may have them is looked at often. */
+static bool needs_regular_passes(const struct bt_agent_session *session)
+{
+    if (has_automatic_trigger(&session->recording->options))
+        return true;
+    if (session->recording->is_asleep)
+        return false;
+    bt_array_for_each(process, &session->processes) {
+        bt_array_for_each(stream, &(*process)->streams) {
+            if ((*stream)->kind == BT_WIRE_MARKS)
+                return true;
+        }
+    }
+    return false;
 }
 
 static void advance(void *shared, void *state, int64_t now)
 {
     struct agent_feed *feed = shared;
     struct bt_agent_session *session = state;
+    if (needs_regular_passes(session))
+        bt_feed_pass_within(feed->context, BT_PASS_INTERVAL);
     if (!session->timer)
         return;
     int64_t next_poll = bt_timer_poll(session->timer, now, false);
@@ -229,4 +269,5 @@ static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t n
     bt_agent_session_add_open(session, tail, now);
 }
 
-const struct bt_feed bt_agent_feed = {create, destroy, start, stop, drain, advance, complete};
+const struct bt_feed bt_agent_feed = {
+    create, destroy, start, stop, drain, advance, .complete = complete};

@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* Of a process that does not run, only the memory can change, as the kernel reclaims it. */
+#define INTERVAL_WHILE_STILL BT_SECOND
+
 enum total {
     CPU_TIME,
     FAULTS,
@@ -37,7 +40,11 @@ struct account {
     pid_t pid;
     pid_t parent;
     uint64_t counted[TOTAL_COUNT];
-    struct bt_proc_file status, io;
+    struct bt_proc_file status_file, io_file;
+    struct bt_proc_status status;
+    struct bt_proc_io io;
+    int64_t cpu_time;
+    int64_t files_read_at;
     pid_t files_of;
     bool is_stopped; /* since the reading before */
     bool was_stopped;
@@ -50,6 +57,8 @@ enum {
 struct counters {
     struct bt_recording *recording;
     int64_t read_at;
+    int64_t asleep_until; /* if later, nothing has changed up to then */
+    uint64_t resident;
     BT_ARRAY(struct account) accounts;
     struct bt_map accounts_by_serial;
     bool is_used[TOTAL_COUNT];
@@ -70,8 +79,8 @@ static struct account *account_of(struct counters *counters, const struct bt_liv
 
 static void close_files(struct account *account)
 {
-    bt_proc_file_deinit(&account->status);
-    bt_proc_file_deinit(&account->io);
+    bt_proc_file_deinit(&account->status_file);
+    bt_proc_file_deinit(&account->io_file);
 }
 
 /* Hands the accounts of processes that have ended to their parents. */
@@ -107,19 +116,34 @@ struct usage_reading {
     size_t processes;
 };
 
-static void read_process(struct account *account, pid_t proc_id, struct usage_reading *reading)
+/* False when the process has gone. */
+static bool read_files(struct account *account, pid_t proc_id)
 {
+    int64_t cpu_time = bt_proc_cpu_time(account->pid), now = bt_system_now();
+    if (cpu_time == account->cpu_time && account->files_of == proc_id &&
+        now - account->files_read_at < INTERVAL_WHILE_STILL)
+        return true;
     if (account->files_of != proc_id)
         close_files(account);
     account->files_of = proc_id;
-    struct bt_proc_status status;
-    struct bt_proc_io io = {0};
-    int64_t cpu_time = bt_proc_cpu_time(account->pid);
-    if (cpu_time < 0 || !bt_proc_poll_status(&account->status, proc_id, &status))
+    account->files_read_at = 0;
+    if (cpu_time < 0 || !bt_proc_poll_status(&account->status_file, proc_id, &account->status))
+        return false;
+    account->files_read_at = now;
+    account->cpu_time = cpu_time;
+    account->io = (struct bt_proc_io){0};
+    bt_proc_read_io(&account->io_file, proc_id, &account->io);
+    return true;
+}
+
+static void read_process(struct account *account, pid_t proc_id, struct usage_reading *reading)
+{
+    if (!read_files(account, proc_id))
         return;
-    bt_proc_read_io(&account->io, proc_id, &io);
+    const struct bt_proc_status status = account->status;
+    const struct bt_proc_io io = account->io;
     const uint64_t totals[TOTAL_COUNT] = {
-        (uint64_t)(cpu_time + status.children_cpu_time),
+        (uint64_t)(account->cpu_time + status.children_cpu_time),
         status.faults,
         io.read,
         io.written,
@@ -191,13 +215,49 @@ static void count_stops(struct counters *counters, struct bt_range span)
     }
 }
 
+static void count(struct counters *counters, const struct usage_reading *reading,
+                  struct bt_range span)
+{
+    struct bt_recording *recording = counters->recording;
+    counters->resident = reading->resident;
+    count_stops(counters, span);
+    for (size_t total = 0; total < TOTAL_COUNT; total++) {
+        double rate =
+            (double)reading->increases[total] * rates[total].scale / (double)(span.to - span.from);
+        counters->is_used[total] |= reading->increases[total] || !rates[total].only_once_used;
+        if (counters->is_used[total])
+            bt_recording_count(recording, &recording->first_thread, rates[total].name,
+                               rates[total].unit, span, round(rate));
+        if (total == CPU_TIME && recording->tap)
+            bt_array_push(&recording->tap->loads, (struct bt_tapped_load){span.to, round(rate)});
+        if (total == CPU_TIME)
+            bt_recording_count(recording, &recording->first_thread, "Memory", "bytes", span,
+                               (double)reading->resident);
+    }
+}
+
+/* One reading stands for all those that were left out while the program slept. */
+static void count_sleep(struct counters *counters)
+{
+    struct bt_range span = {counters->read_at, counters->asleep_until};
+    if (span.to <= span.from)
+        return;
+    counters->read_at = span.to;
+    count(counters, &(struct usage_reading){.resident = counters->resident}, span);
+}
+
 static void advance(void *shared, void *state, int64_t now)
 {
     (void)shared;
     struct counters *counters = state;
     struct bt_recording *recording = counters->recording;
-    if (now - counters->read_at < BT_COUNTER_INTERVAL)
+    if (!bt_counters_are_due(BT_MAX(counters->read_at, counters->asleep_until), now))
         return;
+    if (recording->is_asleep && !recording->tap && now - counters->read_at < INTERVAL_WHILE_STILL) {
+        counters->asleep_until = now;
+        return;
+    }
+    count_sleep(counters);
     /* Not `now`: the pass may have taken a while, and the totals are of this moment. */
     struct bt_range span = {counters->read_at, bt_system_now()};
     counters->read_at = span.to;
@@ -209,20 +269,14 @@ static void advance(void *shared, void *state, int64_t now)
         return;
     }
     counters->readings_without_process = 0;
-    count_stops(counters, span);
-    for (size_t total = 0; total < TOTAL_COUNT; total++) {
-        double rate =
-            (double)reading.increases[total] * rates[total].scale / (double)(span.to - span.from);
-        counters->is_used[total] |= reading.increases[total] || !rates[total].only_once_used;
-        if (counters->is_used[total])
-            bt_recording_count(recording, &recording->first_thread, rates[total].name,
-                               rates[total].unit, span, round(rate));
-        if (total == CPU_TIME && recording->tap)
-            bt_array_push(&recording->tap->loads, (struct bt_tapped_load){span.to, round(rate)});
-        if (total == CPU_TIME)
-            bt_recording_count(recording, &recording->first_thread, "Memory", "bytes", span,
-                               (double)reading.resident);
-    }
+    count(counters, &reading, span);
 }
 
-const struct bt_feed bt_counters_feed = {.start = start, .stop = stop, .advance = advance};
+static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t now)
+{
+    (void)shared, (void)tail, (void)now;
+    count_sleep(state);
+}
+
+const struct bt_feed bt_counters_feed = {
+    .start = start, .stop = stop, .advance = advance, .complete = complete};

@@ -28,6 +28,7 @@ struct gpu_watch {
 };
 
 struct gpu_reader {
+    struct bt_feed_context *context;
     pthread_t thread;
     bool has_thread;
 
@@ -69,10 +70,9 @@ static void *run(void *argument)
 
 static void *create(struct bt_feed_context *context)
 {
-    (void)context;
     struct gpu_reader *reader = bt_new(struct gpu_reader);
-    *reader =
-        (struct gpu_reader){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *reader = (struct gpu_reader){context, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .changed = PTHREAD_COND_INITIALIZER};
     return reader;
 }
 
@@ -169,9 +169,14 @@ static void advance(void *shared, void *state, int64_t now)
         return;
     take_usage(watch);
     watch->usage.span = (struct bt_range){0};
-    if (now - watch->asked_at < INTERVAL ||
-        (!watch->meter.descriptors.count && now < watch->meter.next_search))
+    /* A program that sleeps opens no device. */
+    if (!watch->meter.descriptors.count &&
+        (now < watch->meter.next_search || watch->recording->is_asleep))
         return;
+    if (now - watch->asked_at < INTERVAL) {
+        bt_feed_pass_within(reader->context, watch->asked_at + INTERVAL - now);
+        return;
+    }
     watch->asked_at = now;
     watch->pids.count = 0;
     size_t position = 0;

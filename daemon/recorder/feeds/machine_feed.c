@@ -118,7 +118,7 @@ static void advance(void *shared, void *state, int64_t now)
 {
     struct machine *machine = state;
     check_suspend(machine, now);
-    if (now - machine->load_read_at >= BT_COUNTER_INTERVAL)
+    if (bt_counters_are_due(machine->load_read_at, now))
         read_load(machine, now);
     take_sensors(machine, bt_sensors_poll(shared, now));
 }

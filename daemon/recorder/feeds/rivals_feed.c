@@ -32,6 +32,7 @@ struct rivals {
     pid_t newest_pid;
     struct bt_proc_file newest_pid_file;
     bool was_preempted;
+    bool was_asleep;
     int64_t preempted_time; /* the recording's, when last read */
 };
 
@@ -64,7 +65,9 @@ static void read_clocks(struct rivals *rivals, bool with_sleepers)
 {
     size_t kept = 0;
     bt_array_for_each(rival, &rivals->known) {
-        if (with_sleepers || rival->increase) {
+        if (bt_find_process(rivals->recording, rival->pid)) {
+            rival->increase = 0;
+        } else if (with_sleepers || rival->increase) {
             int64_t cpu_time = bt_proc_cpu_time(rival->pid);
             if (cpu_time < 0)
                 continue;
@@ -76,14 +79,19 @@ static void read_clocks(struct rivals *rivals, bool with_sleepers)
     rivals->known.count = kept;
 }
 
+static void read_afresh(struct rivals *rivals, int64_t now)
+{
+    rivals->read_at = rivals->all_read_at = now;
+    find_new_processes(rivals);
+    read_clocks(rivals, true);
+}
+
 static void *start(void *shared, struct bt_recording *recording)
 {
     (void)shared;
     struct rivals *rivals = bt_new(struct rivals);
     rivals->recording = recording;
-    rivals->read_at = rivals->all_read_at = bt_system_now();
-    find_new_processes(rivals);
-    read_clocks(rivals, true);
+    read_afresh(rivals, bt_system_now());
     return rivals;
 }
 
@@ -112,8 +120,7 @@ static void show_busiest(struct rivals *rivals, struct bt_range span)
         struct bt_identity identity;
         if (percent < LEAST_PERCENT || rivals->shown.count == most)
             return;
-        if (bt_find_process(rivals->recording, rival->pid) ||
-            !bt_identify_foreign(rival->pid, rival->pid, &identity))
+        if (!bt_identify_foreign(rival->pid, rival->pid, &identity))
             continue;
         /* A sleeper's increase may be of a longer time than the span. */
         percent = BT_MIN(percent, 100 * (double)rivals->recording->info.cpu_count);
@@ -159,7 +166,11 @@ static void advance(void *shared, void *state, int64_t now)
 {
     (void)shared;
     struct rivals *rivals = state;
-    if (now - rivals->read_at >= BT_COUNTER_INTERVAL)
+    /* A program that sleeps has no rivals. */
+    if (rivals->was_asleep && !rivals->recording->is_asleep)
+        read_afresh(rivals, now);
+    rivals->was_asleep = rivals->recording->is_asleep;
+    if (!rivals->was_asleep && bt_counters_are_due(rivals->read_at, now))
         read_rivals(rivals, now);
 }
 
@@ -170,7 +181,7 @@ static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t n
     (void)shared;
     (void)tail;
     struct rivals *rivals = state;
-    if (now - rivals->read_at >= BT_PASS_INTERVAL)
+    if (!rivals->was_asleep && now - rivals->read_at >= BT_PASS_INTERVAL)
         read_rivals(rivals, now);
 }
 

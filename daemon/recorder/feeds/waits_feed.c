@@ -171,11 +171,17 @@ static void advance(void *shared, void *state, int64_t now)
 {
     struct bt_feed_context *context = shared;
     struct waits *waits = state;
-    /* Passes come far more often than this under a high rate. */
-    if (now - waits->polled_at < SHORTEST_INTERVAL)
+    if (waits->recording->is_asleep && !waits->unread.count)
         return;
+    /* Passes come far more often than this under a high rate. */
+    if (now - waits->polled_at < SHORTEST_INTERVAL) {
+        bt_feed_pass_within(context, waits->polled_at + BT_PASS_INTERVAL - now);
+        return;
+    }
     waits->polled_at = now;
     find_waits(waits, now);
+    if (waits->unread.count || waits->watched.count)
+        bt_feed_pass_within(context, BT_PASS_INTERVAL);
     waits->paid_until = BT_MAX(waits->paid_until, now - MOST_SAVED_UP);
     for (size_t i = 0; i < waits->unread.count && waits->paid_until < now; i++) {
         bool is_young = now - waits->unread.items[i]->since < YOUNG_WAIT;
@@ -185,7 +191,7 @@ static void advance(void *shared, void *state, int64_t now)
         waits->paid_until += TIME_PER_READ;
         if (is_young) {
             if (!read_stack_in_passing(waits->recording, waits->unread.items[i]))
-                context->next_pass = BT_MIN(context->next_pass, now + SHORTEST_INTERVAL);
+                bt_feed_pass_within(context, SHORTEST_INTERVAL);
             break;
         }
         read_stack(waits->recording, waits->unread.items[i]);

@@ -109,6 +109,8 @@ struct bt_recording {
     int64_t rate;
     uint32_t state_flags;    /* for the states' tracks: BT_TRACK_ESTIMATED, or 0 */
     struct bt_error refusal; /* why there is no sampler yet */
+    bool is_asleep;          /* no thread has run for a while, and a pass comes when one does */
+    int64_t urgent_until;    /* up to then, its samples must not wait long to be unwound */
 
     struct bt_map processes; /* pid to struct bt_live_process */
     struct bt_map threads;   /* tid to struct bt_live_thread */

@@ -70,6 +70,9 @@ struct bt_unwound bt_add_sample(struct bt_recording *recording, struct bt_live_t
         bt_chunk_track_again(chunk, &thread->identity, sample->series, &thread->samples_track);
     bt_chunk_add(chunk, track, &event);
     bt_map_sizes_update(chunk, sample->time);
+    /* Both the thread's stack and a JIT compiler's map are read as they are now. */
+    if (unwound.was_read_later || chunk->map_sizes.count)
+        recording->urgent_until = sample->time + BT_SECOND;
     return unwound;
 }
 

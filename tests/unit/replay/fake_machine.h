@@ -15,6 +15,14 @@
 #define FAKE_START (1000 * BT_SECOND)
 #define FAKE_MEMORY 0x100000
 #define FAKE_MOST_THREADS 4096
+#define FAKE_MOST_CPUS 64
+
+/* What a real sample has brought. */
+struct fake_stack {
+    const uint64_t *registers; /* as perf lays them out */
+    const void *bytes;
+    size_t size;
+};
 
 struct fake_thread {
     pid_t pid, tid, parent;
@@ -22,7 +30,8 @@ struct fake_thread {
     enum bt_state state; /* 0 once it has ended */
     int cpu;
     uintptr_t pc;
-    int64_t running, waiting; /* ns so far */
+    const struct fake_stack *stack; /* for perf's samples; with NULL they have only the pc */
+    int64_t running, waiting;       /* ns so far */
     uint64_t sleeps, preemptions;
     char call[64];   /* the number and arguments of the one that it is blocked in; may be empty */
     bool is_changed; /* since /proc was written */

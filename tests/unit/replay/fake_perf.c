@@ -5,12 +5,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum {
-    MOST_DESCRIPTORS = 256,
-    MOST_CPUS = 16,
+    MOST_DESCRIPTORS = 512,
     /* A descriptor is this plus its id. No number is used twice, which shows when one is closed. */
     FIRST_FD = 500,
 };
@@ -25,10 +25,14 @@ static struct {
         int cpu;
         uint64_t running;
         uint64_t lost;
+        bool is_watched, is_readable;
+        uint64_t woken_at; /* a ring's head, when it last became readable */
         bool follows[FAKE_MOST_THREADS];
     } descriptors[MOST_DESCRIPTORS]; /* by id */
-    struct perf_event_mmap_page *rings[MOST_CPUS];
-    uint64_t untold_losses[MOST_CPUS];
+    struct perf_event_mmap_page *rings[FAKE_MOST_CPUS];
+    size_t ring_size;
+    size_t ring_owners[FAKE_MOST_CPUS];
+    uint64_t untold_losses[FAKE_MOST_CPUS];
 } perf;
 
 static size_t ring_offset(void)
@@ -40,6 +44,12 @@ static void unmap_ring(int cpu)
 {
     if (perf.rings[cpu])
         munmap(perf.rings[cpu], ring_offset() + BT_PERF_RING_SIZE);
+}
+
+/* It shows only in the ring's watermark. */
+static size_t wanted_size(const struct perf_event_attr *attributes)
+{
+    return 4 * (size_t)attributes->wakeup_watermark;
 }
 
 static int perf_open(struct perf_event_attr *attributes, pid_t tid, int cpu)
@@ -55,16 +65,21 @@ static int perf_open(struct perf_event_attr *attributes, pid_t tid, int cpu)
         return -1;
     }
     size_t id = ++perf.opened;
-    BT_AUTO_CLOSE int file = memfd_create("perf", MFD_CLOEXEC);
+    BT_AUTO_CLOSE int file = memfd_create("perf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     int fd = fcntl(file, F_DUPFD_CLOEXEC, FIRST_FD + (int)id);
     perf.descriptors[id].attributes = *attributes;
     perf.descriptors[id].cpu = cpu;
     size_t size = ring_offset() + BT_PERF_RING_SIZE;
+    assert_int_equal(ftruncate(fd, (off_t)size), 0);
     if (tid) {
         perf.descriptors[id].follows[tid - FAKE_PID] = true;
         if (fake_perf_on_open)
             fake_perf_on_open(id);
-    } else if (ftruncate(fd, (off_t)size) == 0) {
+    } else if (fake_pmu.largest_ring && wanted_size(attributes) > fake_pmu.largest_ring) {
+        fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE);
+    } else {
+        perf.ring_size = wanted_size(attributes);
+        perf.ring_owners[cpu] = id;
         unmap_ring(cpu);
         perf.rings[cpu] = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     }
@@ -88,13 +103,38 @@ static ssize_t perf_read(int fd, void *bytes, size_t size)
     return (ssize_t)sizeof values;
 }
 
+static void watch(int epoll, int fd, bool is_watched)
+{
+    if (fd > FIRST_FD)
+        perf.descriptors[fd - FIRST_FD].is_watched = is_watched;
+    else
+        epoll_ctl(epoll, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd,
+                  &(struct epoll_event){.events = EPOLLIN});
+}
+
+bool fake_perf_is_readable(void)
+{
+    for (size_t id = 1; id <= perf.opened; id++) {
+        if (perf.descriptors[id].is_watched && perf.descriptors[id].is_readable)
+            return true;
+    }
+    return false;
+}
+
+void fake_perf_poll(void)
+{
+    for (size_t id = 1; id <= perf.opened; id++)
+        perf.descriptors[id].is_readable = false;
+}
+
 void fake_perf_reset(struct bt_system *system)
 {
-    for (int cpu = 0; cpu < MOST_CPUS; cpu++)
+    for (int cpu = 0; cpu < FAKE_MOST_CPUS; cpu++)
         unmap_ring(cpu);
     memset(&perf, 0, sizeof perf);
     fake_perf_on_open = NULL;
     fake_pmu = (struct fake_pmu){0};
+    system->watch = watch;
     system->perf_open = perf_open;
     system->perf_control = perf_control;
     system->perf_read = perf_read;
@@ -124,7 +164,7 @@ size_t fake_perf_count_clocks(pid_t tid, int cpu)
 size_t fake_perf_count_rings(void)
 {
     size_t count = 0;
-    for (int cpu = 0; cpu < MOST_CPUS; cpu++)
+    for (int cpu = 0; cpu < FAKE_MOST_CPUS; cpu++)
         count += perf.rings[cpu] != NULL;
     return count;
 }
@@ -144,8 +184,8 @@ struct fake_record {
     uint16_t misc;
     size_t count;
     uint64_t words[600];
-    size_t
-        skipped; /* bytes of a stack's copy, which come before the last word and are not filled */
+    size_t skipped;                 /* bytes of a stack's copy, which come before the last word */
+    const struct fake_stack *stack; /* what fills them, if anything does */
 };
 
 static uint64_t pair(pid_t first, pid_t second)
@@ -165,17 +205,32 @@ static void add_bytes(struct fake_record *record, const void *bytes, size_t size
 #define ADD_WORDS(record, ...)                                                                     \
     add_bytes(record, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}))
 
+static void write_at_head(struct perf_event_mmap_page *ring, const void *bytes, size_t size)
+{
+    char *data = (char *)ring + ring_offset();
+    size_t start = (size_t)(ring->data_head % perf.ring_size);
+    size_t first = BT_MIN(size, perf.ring_size - start);
+    memcpy(data + start, bytes, first);
+    memcpy(data, (const char *)bytes + first, size - first);
+}
+
 static bool put(int cpu, const struct fake_record *record)
 {
     struct perf_event_mmap_page *ring = perf.rings[cpu];
     size_t size = 8 + 8 * record->count + record->skipped;
-    if (ring->data_head - ring->data_tail + size > BT_PERF_RING_SIZE)
+    if (ring->data_head - ring->data_tail + size > perf.ring_size)
         return false;
     struct perf_event_header header = {record->type, record->misc, (uint16_t)size};
     for (size_t i = 0; i <= record->count; i++, ring->data_head += 8) {
+        if (i == record->count && record->stack)
+            write_at_head(ring, record->stack->bytes, record->stack->size);
         ring->data_head += i == record->count ? record->skipped : 0;
-        memcpy((char *)ring + ring_offset() + ring->data_head % BT_PERF_RING_SIZE,
-               i ? (const void *)&record->words[i - 1] : &header, 8);
+        write_at_head(ring, i ? (const void *)&record->words[i - 1] : &header, 8);
+    }
+    struct fake_descriptor *owner = &perf.descriptors[perf.ring_owners[cpu]];
+    if (ring->data_head - owner->woken_at > owner->attributes.wakeup_watermark) {
+        owner->woken_at += owner->attributes.wakeup_watermark;
+        owner->is_readable = true;
     }
     return true;
 }
@@ -209,6 +264,9 @@ static void put_side_band(const struct fake_thread *thread, struct fake_record *
     uint64_t id = 0;
     for (const struct perf_event_attr *event;
          (event = next_event(&id, thread->tid, thread->cpu));) {
+        /* It has a ring of its own, of which only the waking counts. */
+        if (event->watermark && record->type == PERF_RECORD_SWITCH)
+            perf.descriptors[id].is_readable = true;
         if (!event->task)
             continue;
         add_label(record, thread, id);
@@ -290,10 +348,11 @@ void fake_perf_tick(const struct fake_thread *thread, int64_t duration)
             continue;
         }
         ADD_WORDS(&sample, sizeof(void *) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);
-        /* Whichever of the registers is the pc. */
-        for (int i = __builtin_popcountll(event->sample_regs_user); i--;)
-            ADD_WORDS(&sample, thread->pc);
-        ADD_WORDS(&sample, event->sample_stack_user, 0);
+        /* Without a stack: whichever of the registers is the pc. */
+        sample.stack = thread->stack;
+        for (int i = 0; i < __builtin_popcountll(event->sample_regs_user); i++)
+            ADD_WORDS(&sample, sample.stack ? sample.stack->registers[i] : thread->pc);
+        ADD_WORDS(&sample, event->sample_stack_user, sample.stack ? sample.stack->size : 0);
         put_or_lose(thread, id, &sample);
     }
 }

@@ -15,6 +15,7 @@ extern struct fake_pmu {
     bool demands_no_guests;
     int instructions_turns; /* `instructions` has a counter for 1 ms in so many; 0 for always */
     bool gives_no_registers;
+    size_t largest_ring; /* that can be locked in memory; 0 for any */
 } fake_pmu;
 
 void fake_perf_reset(struct bt_system *system);
@@ -24,6 +25,10 @@ size_t fake_perf_count_clocks(pid_t tid, int cpu);
 size_t fake_perf_count_rings(void);
 /* How many samples have found no room. */
 uint64_t fake_perf_count_lost(void);
+
+/* Whether a ring that is watched would wake its reader; and what ends that. */
+bool fake_perf_is_readable(void);
+void fake_perf_poll(void);
 
 /* For fake_machine.c: each writes the records of what a thread has just done. */
 void fake_perf_fork(const struct fake_thread *creator, const struct fake_thread *born);

@@ -11,6 +11,7 @@ unit_tests += [
   ['replay_events', files('test_events.c'), replay],
   ['replay_live', files('test_live.c'), [replay, model]],
   ['replay_loops', files('test_loops.c'), replay],
+  ['replay_pace', files('test_pace.c'), replay],
   ['replay_perf', files('test_perf.c'), replay],
   ['replay_ring', files('test_ring.c'), replay],
   ['replay_stalls', files('test_stalls.c'), declare_dependency(dependencies: replay,

@@ -3,6 +3,7 @@
 #include "common/capture/reader.h"
 #include "daemon/store/store.h"
 #include "tests/unit/replay/fake_agent.h"
+#include "tests/unit/replay/fake_perf.h"
 #include "tests/unit/replay/fake_proc.h"
 
 #include <errno.h>
@@ -14,7 +15,6 @@
 struct replay replay;
 
 static struct {
-    struct bt_system system;
     uv_loop_t loop;
     struct bt_store *store;
     sem_t drain_waits, drain_may_go;
@@ -23,19 +23,24 @@ static struct {
 } own;
 
 /* On the drain. */
-static void wait_for_test(int epoll, int64_t until)
+static bool wait_for_test(int epoll, int64_t until)
 {
+    replay.drain_time = bt_clock_read(CLOCK_THREAD_CPUTIME_ID);
     own.epoll = epoll;
     own.next_pass = until;
     sem_post(&own.drain_waits);
     TEMP_FAILURE_RETRY(sem_wait(&own.drain_may_go));
-    epoll_wait(epoll, (struct epoll_event[16]){0}, 16, 0);
+    replay.wake_ups++;
+    bool has_rung = fake_perf_is_readable();
+    fake_perf_poll();
+    return epoll_wait(epoll, (struct epoll_event[16]){0}, 16, 0) || has_rung ||
+           fake_agent_has_offer();
 }
 
 static bool pass_if_due(void)
 {
-    bool is_woken =
-        fake_agent_has_offer() || poll(&(struct pollfd){own.epoll, POLLIN, 0}, 1, 0) > 0;
+    bool is_woken = fake_agent_has_offer() || fake_perf_is_readable() ||
+                    poll(&(struct pollfd){own.epoll, POLLIN, 0}, 1, 0) > 0;
     if (!is_woken && own.next_pass > fake.now)
         return false;
     fake_proc_write();
@@ -97,10 +102,10 @@ int replay_set_up(void **state)
     setenv("HOME", replay.folder, true);
     bt_recording_options_init(&replay.options);
     assert_true(bt_recording_options_set(&replay.options, "sampler", *state, &error));
-    fake_reset(replay.folder, &own.system);
+    fake_reset(replay.folder, &replay.system);
     fake_agent_samples = replay.options.sampler == BT_SAMPLER_TIMER;
-    own.system.wait = wait_for_test;
-    bt_system = &own.system;
+    replay.system.wait = wait_for_test;
+    bt_system = &replay.system;
 
     BT_AUTO_FREE char *captures = bt_format("%s/captures", replay.folder);
     BT_AUTO_FREE char *catalog = bt_format("%s/catalog.mdb", replay.folder);

@@ -26,12 +26,15 @@ struct replay_save {
 
 struct replay {
     char folder[64];
+    struct bt_system system;
     struct bt_recorder *recorder;
     struct bt_recording_options options; /* for the next start; with the test's sampler */
 
     struct replay_save saves[16];
     size_t save_count;
     size_t finished;
+    size_t wake_ups;    /* the drain's, as is the next */
+    int64_t drain_time; /* on the real CPU */
     BT_ARRAY(struct bt_live_report *) reports;
 };
 

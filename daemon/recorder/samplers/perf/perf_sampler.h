@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/recorder/tracking/recording.h"
+#include "daemon/sources/perf_doorbell.h"
 #include "daemon/sources/perf_event.h"
 
 enum bt_perf_role {
@@ -46,6 +47,8 @@ struct bt_perf_sampler {
     bool is_deep;
 
     struct bt_perf_attachment *attachment; /* NULL for a program that was held */
+    struct bt_perf_doorbell doorbell;
+    int64_t active_at; /* the time of its latest record */
     BT_ARRAY(struct bt_perf_cpu) cpus;
     int64_t loss_checked_at;
     int64_t throttled_since;
