@@ -4,21 +4,29 @@
 #include <stdio.h>
 #include <unistd.h>
 
-bool bt_schedule_totals_read(pid_t pid, pid_t tid, int *fd, struct bt_schedule_totals *totals)
+static bool read_file(struct bt_proc_file *file, pid_t pid, pid_t tid, const char *name, char *text,
+                      size_t size)
+{
+    bool was_open = file->is_open;
+    if (!was_open) {
+        BT_AUTO_FREE char *path =
+            bt_format("%s/proc/%d/task/%d/%s", bt_system->root, pid, tid, name);
+        file->fd = open(path, O_RDONLY | O_CLOEXEC);
+        file->is_open = file->fd >= 0;
+    }
+    ssize_t got = file->is_open ? pread(file->fd, text, size - 1, 0) : -1;
+    text[got < 0 ? 0 : got] = 0;
+    if (got <= 0 || (!was_open && !bt_descriptor_can_be_spared(file->fd)))
+        bt_proc_file_deinit(file);
+    return got > 0;
+}
+
+bool bt_schedule_totals_read(struct bt_proc_file *file, pid_t pid, pid_t tid,
+                             struct bt_schedule_totals *totals)
 {
     char text[96], *next;
-    bool is_kept = *fd >= 0;
-    if (!is_kept) {
-        BT_AUTO_FREE char *path =
-            bt_format("%s/proc/%d/task/%d/schedstat", bt_system->root, pid, tid);
-        *fd = open(path, O_RDONLY | O_CLOEXEC);
-    }
-    ssize_t size = pread(*fd, text, sizeof text - 1, 0);
-    if (!is_kept && !bt_descriptor_can_be_spared(*fd))
-        bt_close_pointer(fd);
-    if (size <= 0)
+    if (!read_file(file, pid, tid, "schedstat", text, sizeof text))
         return false;
-    text[size] = 0;
     totals->running = strtoll(text, &next, 10);
     totals->waiting = strtoll(next, NULL, 10);
     return true;
@@ -34,11 +42,12 @@ static uint64_t last_number(const char *text, const char *label, int base)
     return tab ? strtoull(tab + 1, NULL, base) : 0;
 }
 
-bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
+bool bt_task_status_poll(struct bt_proc_file *file, pid_t pid, pid_t tid,
+                         struct bt_task_status *status)
 {
     static const char name_label[] = "Name:\t", state_label[] = "\nState:\t";
     char text[8192];
-    if (!BT_SYSTEM_READ(text, sizeof text, "/proc/%d/task/%d/status", pid, tid))
+    if (!read_file(file, pid, tid, "status", text, sizeof text))
         return false;
     const char *name = text + strlen(name_label), *state = strstr(text, state_label);
     if (!state || state < name)
@@ -57,6 +66,12 @@ bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
     int length = (int)BT_MIN(strcspn(name, "\n"), sizeof status->name - 1);
     snprintf(status->name, sizeof status->name, "%.*s", length, name);
     return true;
+}
+
+bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status)
+{
+    BT_CLEANUP(bt_proc_file_deinit) struct bt_proc_file file = {0};
+    return bt_task_status_poll(&file, pid, tid, status);
 }
 
 void bt_task_list_children(pid_t pid, pid_t tid, bt_pids *children)

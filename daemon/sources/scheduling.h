@@ -11,9 +11,9 @@ struct bt_schedule_totals {
     int64_t waiting;
 };
 
-/* The file is cheap to read again and again through one descriptor, so that is kept in `fd` where
- * one can be spared. Start it at -1, and close it. */
-bool bt_schedule_totals_read(pid_t pid, pid_t tid, int *fd, struct bt_schedule_totals *totals);
+/* The file stays open where a descriptor can be spared. */
+bool bt_schedule_totals_read(struct bt_proc_file *file, pid_t pid, pid_t tid,
+                             struct bt_schedule_totals *totals);
 
 struct bt_task_status {
     char name[16];
@@ -27,6 +27,9 @@ struct bt_task_status {
 };
 
 bool bt_task_status_read(pid_t pid, pid_t tid, struct bt_task_status *status);
+/* The same, with a file that stays open likewise. */
+bool bt_task_status_poll(struct bt_proc_file *file, pid_t pid, pid_t tid,
+                         struct bt_task_status *status);
 
 /* Appends the processes that a thread has started. Not every kernel tells. */
 void bt_task_list_children(pid_t pid, pid_t tid, bt_pids *children);

@@ -234,7 +234,7 @@ static void drain(void *shared)
 /* Nothing tells of a new frame or zone, so a program that may have them is looked at often. */
 static bool needs_regular_passes(const struct bt_agent_session *session)
 {
-    if (has_automatic_trigger(&session->recording->options))
+    if (session->timer || has_automatic_trigger(&session->recording->options))
         return true;
     if (session->recording->is_asleep)
         return false;

@@ -1,13 +1,15 @@
 #include "daemon/recorder/samplers/timer/timer_ledger.h"
 
 #include "common/base/clock.h"
-#include "daemon/sources/procfs.h"
 
 /* Less than this is left to add up. */
 #define LEAST_SHOWN (5 * BT_MILLISECOND)
+#define MOST_WITH_OPEN_FILES 8
 
 void bt_cpu_ledger_deinit(struct bt_cpu_ledger *ledger)
 {
+    bt_array_for_each(account, &ledger->accounts)
+        bt_proc_file_deinit(&account->status);
     bt_array_deinit(&ledger->accounts);
     bt_map_deinit(&ledger->has_account);
 }
@@ -23,11 +25,17 @@ void bt_cpu_ledger_add_process(struct bt_cpu_ledger *ledger, pid_t pid, pid_t pa
 }
 
 /* Returns whether it has waited for a child, which it must run to do. */
-static bool read_account(const struct bt_cpu_ledger *ledger, struct bt_cpu_ledger_account *account,
+static bool read_account(struct bt_cpu_ledger *ledger, struct bt_cpu_ledger_account *account,
                          int64_t own_time)
 {
     struct bt_proc_status status;
-    if (own_time == account->own_time || !bt_proc_read_status(account->pid, 0, &status))
+    if (own_time == account->own_time)
+        return false;
+    ledger->has_changed = true;
+    bool is_read = bt_proc_poll_status(&account->status, account->pid, &status);
+    if (!is_read || account - ledger->accounts.items >= MOST_WITH_OPEN_FILES)
+        bt_proc_file_deinit(&account->status);
+    if (!is_read)
         return false;
     bool has_waited = status.children_cpu_time != account->children_time;
     account->own_time = own_time;
@@ -46,6 +54,8 @@ static bool close_if_gone(struct bt_cpu_ledger *ledger, struct bt_cpu_ledger_acc
     if (account->is_orphan)
         ledger->departed += account->own_time + account->children_time;
     bt_map_remove(&ledger->has_account, (uint64_t)account->pid);
+    bt_proc_file_deinit(&account->status);
+    ledger->has_changed = true;
     account->pid = 0;
     return true;
 }
@@ -53,6 +63,7 @@ static bool close_if_gone(struct bt_cpu_ledger *ledger, struct bt_cpu_ledger_acc
 int64_t bt_cpu_ledger_read_total(struct bt_cpu_ledger *ledger)
 {
     bool has_any_waited = false;
+    ledger->has_changed = false;
     bt_array_for_each(account, &ledger->accounts) {
         int64_t own_time = bt_proc_cpu_time(account->pid);
         if (!close_if_gone(ledger, account, own_time))

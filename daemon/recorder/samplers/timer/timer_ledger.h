@@ -9,6 +9,7 @@
 
 #include "common/base/array.h"
 #include "common/base/map.h"
+#include "daemon/sources/procfs.h"
 
 #include <sys/types.h>
 
@@ -20,6 +21,7 @@ struct bt_cpu_ledger_account {
     pid_t first_parent;
     bool is_orphan; /* no recorded process will wait for it */
     int64_t own_time, children_time;
+    struct bt_proc_file status; /* of the first few accounts */
 };
 
 /* All zeros is ready. */
@@ -30,6 +32,7 @@ struct bt_cpu_ledger {
     int64_t shown;             /* of dead threads; the caller adds to it as it ends each */
     int64_t of_dead[BT_LEDGER_DELAY];
     size_t polls;
+    bool has_changed; /* in the last reading, a process had run or gone */
 };
 
 void bt_cpu_ledger_deinit(struct bt_cpu_ledger *ledger);

@@ -18,6 +18,7 @@ static struct bt_address_space *space_of(const struct bt_timer_mappings *mapping
 void bt_timer_mappings_reset(struct bt_timer_mappings *mappings, struct bt_agent_ring *ring)
 {
     bt_buffer_deinit(&mappings->first);
+    bt_proc_file_deinit(&mappings->status);
     *mappings =
         (struct bt_timer_mappings){mappings->recording, mappings->pid, mappings->tid, .ring = ring};
 }
@@ -100,7 +101,10 @@ void bt_timer_mappings_check(struct bt_timer_mappings *mappings, int64_t now)
     if (now - mappings->checked_at < CHECKING_INTERVAL)
         return;
     mappings->checked_at = now;
-    if (bt_task_status_read(mappings->pid, mappings->tid, &status))
+    if (mappings->status_of != mappings->tid)
+        bt_proc_file_deinit(&mappings->status);
+    mappings->status_of = mappings->tid;
+    if (bt_task_status_poll(&mappings->status, mappings->pid, mappings->tid, &status))
         bt_timer_mappings_note_size(mappings, status.library_size);
 }
 

@@ -9,6 +9,7 @@
 
 #include "daemon/recorder/tracking/recording.h"
 #include "daemon/sources/agent_ring.h"
+#include "daemon/sources/procfs.h"
 
 /* Start with the first two, and the rest zero. */
 struct bt_timer_mappings {
@@ -21,6 +22,8 @@ struct bt_timer_mappings {
     uint32_t unloads; /* the count that the address space is of */
     uint32_t snapshots;
     uint64_t library_size;
+    struct bt_proc_file status;
+    pid_t status_of;
     int64_t checked_at, read_at, verified_at;
     int64_t missed_at; /* when /proc last had nothing at a sample's address */
 };

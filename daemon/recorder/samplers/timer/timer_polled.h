@@ -20,7 +20,7 @@ struct polled_thread {
     struct polled_process *process;
     pid_t tid;
     uint64_t serial;
-    int totals;       /* a descriptor, where one can be spared */
+    struct bt_proc_file totals, status;
     int64_t cpu_time; /* at the last poll; -1 when that could not read it */
     int64_t sighted;  /* its CPU time when the agent last saw it */
     int64_t sampled;  /* the weight of its samples */
@@ -38,6 +38,7 @@ struct bt_timer_sampler {
     struct bt_map processes; /* by pid */
     int64_t polled_at;
     int64_t listed_at;
+    bool has_run; /* any process, since the last full listing */
     struct bt_proc_file newest_pid_file;
     pid_t newest_pid;
     struct bt_cpu_ledger ledger;

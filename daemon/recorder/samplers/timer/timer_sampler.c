@@ -52,11 +52,11 @@ static struct polled_thread *begin_polling(struct bt_timer_sampler *timer,
     }
     process->threads++;
     struct polled_thread *polled = bt_new(struct polled_thread);
-    *polled = (struct polled_thread){timer,        process,        identity->tid, identity->serial,
-                                     .totals = -1, .has_run = true};
+    *polled =
+        (struct polled_thread){timer, process, identity->tid, identity->serial, .has_run = true};
     struct bt_schedule_totals totals = {0};
     if (!started) {
-        bt_schedule_totals_read(process->pid, polled->tid, &polled->totals, &totals);
+        bt_schedule_totals_read(&polled->totals, process->pid, polled->tid, &totals);
         started = bt_system_now() - totals.running - totals.waiting;
     }
     polled->estimate = (struct bt_state_estimate){{enter_state, polled}, .until = started};
@@ -78,7 +78,8 @@ static void free_polled(struct polled_thread *polled)
         bt_timer_mappings_reset(&polled->process->mappings, NULL);
         free(polled->process);
     }
-    bt_close_pointer(&polled->totals);
+    bt_proc_file_deinit(&polled->totals);
+    bt_proc_file_deinit(&polled->status);
     bt_estimate_deinit(&polled->estimate);
     free(polled);
 }
@@ -242,10 +243,18 @@ static void take_status(struct polled_thread *polled, struct bt_live_thread *thr
 /* False when the thread has gone. */
 static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thread, int64_t now)
 {
+    /* A thread's totals change only as its process's CPU time does. */
+    if (!polled->timer->ledger.has_changed && polled->cpu_time > 0 &&
+        !polled->estimate.last.is_runnable &&
+        !bt_estimate_has_changed(&polled->estimate, &polled->estimate.last.totals) &&
+        polled->cpu_time == polled->estimate.last.totals.running) {
+        bt_estimate_idle(&polled->estimate, now);
+        return true;
+    }
     int64_t read_at = bt_system_now();
     struct bt_schedule_totals totals = {0};
     bool has_totals =
-        bt_schedule_totals_read(polled->process->pid, polled->tid, &polled->totals, &totals);
+        bt_schedule_totals_read(&polled->totals, polled->process->pid, polled->tid, &totals);
     polled->cpu_time = has_totals ? totals.running : -1;
     if (has_totals && !bt_estimate_has_changed(&polled->estimate, &totals)) {
         bt_estimate_idle(&polled->estimate, now);
@@ -253,8 +262,8 @@ static bool poll_thread(struct polled_thread *polled, struct bt_live_thread *thr
     }
     polled->has_run = true;
     struct bt_task_status status;
-    if (!bt_task_status_read(polled->process->pid, polled->tid, &status) || status.state == 'Z' ||
-        status.state == 'X')
+    if (!bt_task_status_poll(&polled->status, polled->process->pid, polled->tid, &status) ||
+        status.state == 'Z' || status.state == 'X')
         return false;
     /* The monitor lost its CPU in between, so the readings are not of one moment. */
     if (bt_system_now() - read_at > LONGEST_READING)
@@ -341,12 +350,16 @@ int64_t bt_timer_poll(struct bt_timer_sampler *timer, int64_t now, bool is_urgen
             "Many threads or processes were brief, and the timer has no sample of their "
             "last tick. That CPU time is shown as [kernel or unsampled] or " NAME_ENDED ".");
 
+    timer->has_run |= timer->ledger.has_changed;
+    if (!timer->has_run && timer->listed_at)
+        return now + interval;
     /* After the poll, which notices an exec and then ends the threads that were known before. */
     pid_t newest_pid = bt_proc_newest_pid(&timer->newest_pid_file);
     bool is_full = now - timer->listed_at >= LISTING_INTERVAL;
     if (is_full || newest_pid != timer->newest_pid)
         list_newcomers(timer, is_full);
     timer->listed_at = is_full ? now : timer->listed_at;
+    timer->has_run &= !is_full || timer->ledger.has_changed;
     timer->newest_pid = newest_pid;
     return now + interval;
 }
