@@ -54,6 +54,39 @@ UNIT_TEST(a_short_copy_is_reported_and_keeps_its_frames)
     }
 }
 
+/* The second walk over any stack takes the short way, by the rules that the first has noted. */
+UNIT_TEST(known_rules_lead_where_new_ones_do)
+{
+    ucontext_t context;
+    struct bt_registers registers;
+    getcontext(&context);
+    uintptr_t sp = bt_registers_from_context(&registers, &context);
+    BT_AUTO_CLOSE int memory = open("/proc/self/mem", O_RDONLY);
+    size_t size = stack_end - sp;
+    BT_AUTO_FREE uintptr_t *stack = bt_allocate(size, 1);
+    assert_int_equal(pread(memory, stack, size, (off_t)sp), size);
+    bt_unwind(unwinder, &space, &registers, stack, size);
+
+    /* Each word is spoilt in turn, by a filler or by another word of the stack. */
+    uint64_t seed = 1;
+    for (size_t count = size / sizeof *stack, i = 0; i < count; i++) {
+        uintptr_t kept = stack[i];
+        stack[i] = random_below(&seed, 3) ? stack[random_below(&seed, count)] : 0;
+        struct bt_unwinder *fresh = bt_unwinder_create();
+        struct bt_unwound expected = bt_unwind(fresh, &space, &registers, stack, size);
+        struct bt_unwound found = bt_unwind(unwinder, &space, &registers, stack, size);
+        assert_int_equal(found.end, expected.end);
+        assert_int_equal(found.count, expected.count);
+        for (size_t j = 0; j < found.count; j++) {
+            assert_ptr_equal(found.frames[j].image, expected.frames[j].image);
+            assert_int_equal(found.frames[j].offset, expected.frames[j].offset);
+            assert_int_equal(found.frames[j].is_inferred, expected.frames[j].is_inferred);
+        }
+        bt_unwinder_destroy(fresh);
+        stack[i] = kept;
+    }
+}
+
 /* Two frame records in generated code, whose return addresses are signed in every bit that can be.
  */
 UNIT_TEST(signatures_are_masked_for_any_address_width)
@@ -109,6 +142,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nonsense_is_survived),
         cmocka_unit_test(a_short_copy_is_reported_and_keeps_its_frames),
+        cmocka_unit_test(known_rules_lead_where_new_ones_do),
         cmocka_unit_test(signatures_are_masked_for_any_address_width),
         cmocka_unit_test(a_chain_is_followed_only_from_where_the_copy_agrees_with_it),
     };

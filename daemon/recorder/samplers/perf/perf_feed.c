@@ -142,7 +142,7 @@ static void advance(void *shared, void *state, int64_t now)
     struct bt_perf_sampler *sampler = state;
     if (sampler->attachment && bt_perf_attachment_advance(sampler->attachment, now))
         index_descriptors(feed, sampler);
-    if (now - sampler->cpus_checked_at >= BT_SECOND) {
+    if (now - sampler->cpus_checked_at >= BT_SECOND && !sampler->recording->is_asleep) {
         sampler->cpus_checked_at = now;
         check_cpus(feed, sampler->recording);
     }
@@ -169,8 +169,11 @@ static void complete(void *shared, void *state, struct bt_chunk *tail, int64_t n
 {
     (void)tail;
     const struct bt_perf_feed *feed = shared;
+    struct bt_perf_sampler *sampler = state;
     bt_array_for_each(ring, &feed->rings.each)
-        bt_perf_check_losses(state, ring, now, 0);
+        bt_perf_check_losses(sampler, ring, now, 0);
+    if (sampler->recording->is_asleep)
+        check_cpus(feed, sampler->recording);
 }
 
 const struct bt_feed bt_perf_feed = {create, free,    start,    stop,
