@@ -1,9 +1,8 @@
 #include "analyzer/model/costs.h"
 
 #include "analyzer/model/call_graph.h"
-#include "analyzer/model/gpu/spans.h"
+#include "analyzer/model/durations.h"
 #include "analyzer/model/processes.h"
-#include "analyzer/model/walk.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -254,51 +253,15 @@ void bt_costs_deinit(bt_costs *costs)
     bt_array_deinit(costs);
 }
 
-static void tally_gpu_spans(const struct bt_profile *profile, struct bt_range range,
-                            struct bt_tally *tallies)
-{
-    const struct bt_capture *capture = profile->capture;
-    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
-        if (bt_track_at(capture, id)->metric != profile->selection.metric ||
-            !bt_track_is_gpu(capture, id) ||
-            !bt_selection_has_gpu_track(&profile->selection, capture, id))
-            continue;
-        BT_AUTO_GPU_SCAN scan = bt_gpu_scan_track(capture, id, range);
-        for (struct bt_gpu_span span; bt_gpu_scan_next(&scan, &span);) {
-            uint32_t location = bt_stack_at(capture, span.event->stack)->location;
-            if (!(span.event->flags & (BT_SPAN_BEGAN_EARLIER | BT_SPAN_UNFINISHED)))
-                bt_tally_add(&tallies[bt_location_function(capture, location)],
-                             span.own.to - span.own.from);
-        }
-    }
-}
-
 bool bt_costs_add_durations(const struct bt_profile *profile, bt_costs *costs,
                             const struct bt_progress *progress, struct bt_error *error)
 {
-    if (profile->call_source != BT_CALLS_FROM_ZONES)
-        return true;
-    const struct bt_capture *capture = profile->capture;
-    uint32_t function_count = bt_row_count(capture, BT_TABLE_FUNCTIONS);
-    BT_AUTO_FREE struct bt_tally *tallies = bt_allocate(function_count, sizeof *tallies);
-    for (size_t i = 0; i < bt_selection_part_count(&profile->selection); i++)
-        tally_gpu_spans(profile, bt_selection_part(&profile->selection, i), tallies);
-    BT_AUTO_WALK walk = bt_walk_over(capture, &profile->selection, BT_TRACK_ZONES,
-                                     profile->selection.metric, progress, error);
-    while (bt_walk_next_track(&walk)) {
-        for (const struct bt_event *zone; (zone = bt_walk_next_event(&walk));) {
-            uint32_t location = bt_stack_at(capture, zone->stack)->location;
-            if (!(zone->flags & (BT_SPAN_BEGAN_EARLIER | BT_SPAN_UNFINISHED)))
-                bt_tally_add(&tallies[bt_location_function(capture, location)], zone->duration);
-        }
-    }
-    bt_array_for_each(cost, costs) {
-        if (cost->function < function_count)
-            cost->durations = bt_tally_spread(&tallies[cost->function]);
-    }
-    for (uint32_t function = 0; function < function_count; function++)
-        bt_tally_deinit(&tallies[function]);
-    return !walk.is_cancelled;
+    BT_CLEANUP(bt_zone_durations_deinit) struct bt_zone_durations durations;
+    if (!bt_zone_durations_init(&durations, profile, progress, error))
+        return false;
+    bt_array_for_each(cost, costs)
+        cost->durations = bt_zone_durations_of(&durations, cost->function);
+    return true;
 }
 
 struct bt_cost bt_cost_of_function(const struct bt_capture *capture, uint32_t function,

@@ -2,7 +2,7 @@ model_dependencies = [capture, libm]
 model = declare_dependency(dependencies: model_dependencies,
   link_with: static_library('model',
     'call_graph.c', 'callers.c', 'columns.c', 'costs.c', 'folding.c', 'overview.c',
-    'processes.c', 'profile.c',
+    'durations.c', 'function_costs.c', 'functions.c', 'paths.c', 'processes.c', 'profile.c',
     'matching.c', 'ratios.c', 'runtimes.c', 'selection.c', 'spread.c', 'tree.c', 'unnamed.c', 'walk.c', 'warnings.c',
     'diff/changes.c', 'diff/comparer.c', 'diff/frames.c', 'diff/histogram.c', 'diff/merged_tree.c',
     'diff/noise.c', 'diff/percentile.c', 'diff/rows.c', 'diff/summary.c', 'diff/trend.c',

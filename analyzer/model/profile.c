@@ -3,95 +3,6 @@
 #include "analyzer/model/folding.h"
 #include "analyzer/model/gpu/spans.h"
 #include "analyzer/model/walk.h"
-#include "common/base/paths.h"
-#include "common/capture/namesakes.h"
-
-const struct bt_function *bt_function_row(const struct bt_capture *capture, uint32_t function)
-{
-    static const struct bt_function placeholder = {.flags = BT_FUNCTION_PLACEHOLDER};
-    return bt_function_has_row(function) ? bt_function_at(capture, function) : &placeholder;
-}
-
-const char *bt_function_name(const struct bt_capture *capture, uint32_t function)
-{
-    if (function == BT_FUNCTION_UNSAMPLED)
-        return BT_NAME_UNSAMPLED;
-    if (function == BT_FUNCTION_PREEMPTED)
-        return BT_NAME_PREEMPTED;
-    if (function == BT_FUNCTION_UNKNOWN)
-        return BT_NAME_UNKNOWN;
-    if (bt_function_is_binary(function))
-        return bt_path_name(bt_function_binary(capture, function));
-    return bt_function_label(capture, function);
-}
-
-const char *bt_function_plain_name(const struct bt_capture *capture, uint32_t function)
-{
-    uint32_t name = bt_function_row(capture, function)->name;
-    return name ? bt_string_at(capture, name) : bt_function_name(capture, function);
-}
-
-bool bt_function_is_named(const struct bt_capture *capture, uint32_t function, const char *name)
-{
-    const char *plain = bt_function_plain_name(capture, function);
-    size_t length = strlen(name), plain_length = strlen(plain);
-    if (length <= plain_length)
-        return strncmp(plain, name, length) == 0 && (!plain[length] || plain[length] == '(');
-    const char *parameters = bt_string_at(capture, bt_function_row(capture, function)->parameters);
-    return strcmp(bt_function_name(capture, function), name) == 0 ||
-           (strncmp(plain, name, plain_length) == 0 &&
-            strcmp(name + plain_length, parameters) == 0);
-}
-
-uint32_t bt_function_binary_id(const struct bt_capture *capture, uint32_t function)
-{
-    return bt_function_is_binary(function) ? function - BT_FUNCTION_BINARIES
-                                           : bt_function_row(capture, function)->binary;
-}
-
-const char *bt_function_binary(const struct bt_capture *capture, uint32_t function)
-{
-    uint32_t binary = bt_function_binary_id(capture, function);
-    return bt_string_at(capture, bt_binary_at(capture, binary)->path);
-}
-
-uint32_t bt_location_function(const struct bt_capture *capture, uint32_t location)
-{
-    uint32_t id = bt_location_at(capture, location)->function;
-    const struct bt_function *function = bt_function_at(capture, id);
-    bool is_unknown = function->flags & BT_FUNCTION_PLACEHOLDER && !function->binary &&
-                      strcmp(bt_string_at(capture, function->name), BT_NAME_UNKNOWN) == 0;
-    return is_unknown ? BT_FUNCTION_UNKNOWN : id;
-}
-
-void bt_paths_arrange(bt_paths *paths)
-{
-    struct bt_path *items = paths->items;
-    size_t count = paths->count;
-    BT_AUTO_FREE uint32_t *sizes = bt_allocate(count, sizeof *sizes);
-    for (size_t i = 0; i < count; i++) {
-        items[i].total = items[i].self;
-        sizes[i] = 1;
-    }
-    for (size_t i = count; i-- > 1;) {
-        items[items[i].parent].total += items[i].total;
-        sizes[items[i].parent] += sizes[i];
-    }
-
-    /* A path's `end` moves on as its children are placed, so it is also the next one's place. */
-    struct bt_path *arranged = bt_allocate(count, sizeof *arranged);
-    BT_AUTO_FREE uint32_t *places = bt_allocate(count, sizeof *places);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t parent = places[items[i].parent];
-        places[i] = arranged[parent].end;
-        arranged[parent].end += sizes[i];
-        arranged[places[i]] = items[i];
-        arranged[places[i]].parent = parent;
-        arranged[places[i]].end = places[i] + 1;
-    }
-    free(items);
-    *paths = (bt_paths){arranged, count, count};
-}
 
 /* What has been gathered for one stack of the capture. These are small and apart, since a wide
  * selection adds to them millions of times in no order that a cache would like. */
@@ -429,8 +340,6 @@ static void make_paths(struct gathering *gathering)
                                                   .self = gathering->preempted[id]});
     }
     add_unsampled(profile);
-    bt_paths_arrange(paths);
-    profile->total = paths->items[0].total;
 }
 
 static bool gather(struct gathering *gathering)
@@ -489,8 +398,7 @@ bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *captur
         bt_row_count(capture, BT_TABLE_ARCS) > 1)
         profile->call_source = BT_CALLS_FROM_ARCS;
 
-    BT_AUTO_FREE struct own_sum *own =
-        bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *own);
+    struct own_sum *own = bt_allocate(bt_row_count(capture, BT_TABLE_STACKS), sizeof *own);
     BT_AUTO_FREE struct coverage *coverage =
         bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof *coverage);
     struct gathering gathering = {profile, progress, error, own, .coverage = coverage};
@@ -502,7 +410,13 @@ bool bt_profile_init(struct bt_profile *profile, const struct bt_capture *captur
         make_paths(&gathering);
     free(gathering.zones);
     free(gathering.preempted);
-    return is_whole;
+    free(own);
+    if (!is_whole)
+        return false;
+    /* Only now, since it needs the memory of the paths once more. */
+    bt_paths_arrange(&profile->paths);
+    profile->total = profile->paths.items[0].total;
+    return true;
 }
 
 void bt_profile_deinit(struct bt_profile *profile)

@@ -58,12 +58,12 @@ def table(bench):
                      results["perf"]["megabytes"])
 
 
-def make_capture(bench, frames, threads):
+def make_capture(bench, frames, threads, *variant):
     """Written once for all rows."""
     path = bench.scratch / f"made-{frames}-{threads}.trail"
     if not path.exists():
         subprocess.run([bench.build_folder / "tests/bench/analysis_capture", path, str(frames),
-                        str(threads)], check=True)
+                        str(threads), *variant], check=True)
     # Into the page cache, so that the disk's speed is not what is measured.
     subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
     return path
@@ -93,6 +93,56 @@ def huge(bench):
     yield Figure("hitches", result["hitches"] * 1000, "ms")
     yield Figure("percentiles of all zones, which follow", ask(bench, capture, "percentiles")
                  ["percentiles"], "s")
+
+
+def billion(bench):
+    """A billion zones and 100 million samples, in a file of 7 GB."""
+    capture, machine = make_capture(bench, 10 * FRAMES, THREADS, "twins"), bench.machine()
+    try:
+        result = bench.alternate(1, ours=lambda: ask(bench, capture))["ours"]
+        assert result["zones"] >= 1e9
+        yield Figure("first picture, computed", result["first_picture"], "s", at_most(3))
+        yield Figure("memory, after pictures and tables", result["peak_bytes"] / 1e6, "MB",
+                     at_most(2000))
+        for what, key in (("zoom or jump", "zoom"), ("pan", "pan"), ("table of samples", "cpu"),
+                          ("table of zones", "zones")):
+            yield Figure(f"{what}, median", result[f"{key}_median"] * 1000, "ms")
+            yield Figure(f"{what}, worst", result[f"{key}_worst"] * 1000, "ms")
+        yield Figure("hitches", result["hitches"], "s")
+        result = timed(machine, "backtrail", "report", capture)
+        yield Figure("backtrail report", result["seconds"], "s")
+        yield Figure("its memory", result["megabytes"], "MB", at_most(2000))
+        result = measure_window(bench, capture, 1)
+        yield Figure("first picture, in the window", result["first_picture"], "s", at_most(3))
+        yield Figure("its memory, after zooming", result["megabytes"], "MB", at_most(2000))
+    finally:
+        capture.unlink()
+
+
+def make_distinct(bench, what, count, seed):
+    path = bench.scratch / f"{what}-{count}-{seed}.trail"
+    subprocess.run([bench.build_folder / "tests/bench/analysis_names", path, what, str(count),
+                    str(seed)], check=True)
+    return path
+
+
+def diff(bench):
+    """Comparing two files of 2 million events, each with a stack or a zone name of its own."""
+    machine = bench.machine()
+    for what in ("stacks", "names"):
+        files = [make_distinct(bench, what, 2_000_000, seed) for seed in (1, 2)]
+        result = bench.alternate(3, ours=lambda: timed(machine, "backtrail", "diff", *files))
+        yield Figure(f"distinct {what}", result["ours"]["seconds"], "s", at_most(3))
+        yield Figure(f"distinct {what}, memory", result["ours"]["megabytes"], "MB", at_most(500))
+
+
+def names(bench):
+    """The whole table of 4 million zone names."""
+    capture, machine = make_distinct(bench, "names", 4_000_000, 1), bench.machine()
+    for what, options in (("text", []), ("JSON", ["--json"])):
+        result = timed(machine, "backtrail", "report", capture, *options)
+        yield Figure(f"as {what}", result["seconds"], "s")
+        yield Figure(f"as {what}, memory", result["megabytes"], "MB", at_most(1000))
 
 
 def threads(bench):
@@ -147,20 +197,26 @@ def use_window(machine, display, capture):
             before = settle(app.process.pid)
             app.key("plus")
             steps.append(settle(app.process.pid) - before)
+        status = Path(f"/proc/{app.process.pid}/status").read_text()
+        result["megabytes"] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
         return {**result, "median": median(steps), "worst": max(steps)}
+
+
+def measure_window(bench, capture, rounds):
+    require("Xvfb", "openbox", "xdotool")
+    if not (bench.prefix / "bin/backtrail-analyzer").exists():
+        raise Missing("backtrail-analyzer")
+    machine = bench.machine()
+    display = Display(size="1920x1080")
+    try:
+        return bench.alternate(rounds, ours=lambda: use_window(machine, display, capture))["ours"]
+    finally:
+        display.close()
 
 
 def window(bench):
     """The same capture in the window, at 1920 by 1080 and without a GPU."""
-    require("Xvfb", "openbox", "xdotool")
-    if not (bench.prefix / "bin/backtrail-analyzer").exists():
-        raise Missing("backtrail-analyzer")
-    capture, machine = make_capture(bench, FRAMES, THREADS), bench.machine()
-    display = Display(size="1920x1080")
-    try:
-        result = bench.alternate(3, ours=lambda: use_window(machine, display, capture))["ours"]
-    finally:
-        display.close()
+    result = measure_window(bench, make_capture(bench, FRAMES, THREADS), 3)
     yield Figure("from the command to the first picture", result["first_picture"], "s", at_most(2))
     yield Figure("drawing a step of zoom, median", result["median"] * 1000, "ms")
     yield Figure("drawing a step of zoom, worst", result["worst"] * 1000, "ms")

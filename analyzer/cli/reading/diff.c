@@ -3,6 +3,7 @@
 
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/reading/commands.h"
+#include "analyzer/model/diff/changes.h"
 
 #define USUAL_PERCENTILE "95"
 
@@ -157,7 +158,7 @@ static bool run_diff(struct bt_call *call, struct bt_error *error)
                                     {after.profiles.items, .count = after.profiles.count}};
     comparison.sides = sides;
     enum bt_basis basis = (enum bt_basis)bt_option_choice(call, "per", BT_BASIS_AUTO);
-    if (!bt_diff_init(&comparison.diff, sides, basis, error) ||
+    if (!bt_diff_init_without_nodes(&comparison.diff, sides, basis, error) ||
         !bt_frame_diff_init(&comparison.frames, &comparison.diff, sides, budget,
                             bt_terminal_progress("Finding hitches"), error))
         return false;

@@ -65,15 +65,57 @@ static bool check_views(const struct bt_call *call, struct bt_error *error)
     return true;
 }
 
-static void filter_costs(bt_costs *costs, const char *text)
+static bool matches(const struct bt_cost *cost, const char *text)
+{
+    return strcasestr(cost->name, text) || strcasestr(cost->file, text) ||
+           (cost->command && strcasestr(cost->command, text));
+}
+
+static void filter_rows(struct bt_report_rows *rows, const char *text)
 {
     size_t kept = 0;
-    bt_array_for_each(cost, costs) {
-        if (strcasestr(cost->name, text) || strcasestr(cost->file, text) ||
-            (cost->command && strcasestr(cost->command, text)))
-            costs->items[kept++] = *cost;
+    bt_array_for_each(cost, &rows->costs) {
+        if (matches(cost, text))
+            rows->costs.items[kept++] = *cost;
     }
-    costs->count = kept;
+    rows->costs.count = kept;
+    bt_ids *functions = &rows->by_function.functions;
+    kept = 0;
+    bt_array_for_each(function, functions) {
+        struct bt_cost cost = bt_function_cost(&rows->by_function, *function);
+        if (matches(&cost, text))
+            functions->items[kept++] = *function;
+    }
+    functions->count = kept;
+}
+
+static void rows_deinit(struct bt_report_rows *rows)
+{
+    bt_costs_deinit(&rows->costs);
+    bt_function_costs_deinit(&rows->by_function);
+}
+
+static bool needs_whole_costs(const struct bt_profile *profile, enum bt_grouping grouping)
+{
+    bool has_ratios = false;
+    for (enum bt_ratio_id id = 0; id < BT_RATIO_END; id++)
+        has_ratios |= bt_ratio_applies(profile->capture, &profile->selection, id);
+    return has_ratios || grouping != BT_BY_FUNCTION || profile->call_source == BT_CALLS_FROM_ARCS;
+}
+
+/* Adds what only a table shows. */
+static bool finish_rows(struct bt_report_rows *rows, const struct bt_profile *profile,
+                        enum bt_grouping grouping, struct bt_error *error)
+{
+    const struct bt_progress *timing = bt_terminal_progress("Timing zones");
+    if (rows->by_function.capture) {
+        bt_function_costs_sort(&rows->by_function);
+        return bt_zone_durations_init(&rows->by_function.durations, profile, timing, error);
+    }
+    return (grouping != BT_BY_FUNCTION ||
+            bt_costs_add_durations(profile, &rows->costs, timing, error)) &&
+           bt_costs_add_ratios(profile, grouping, &rows->costs,
+                               bt_terminal_progress("Adding up events"), error);
 }
 
 static void print_heading(const struct bt_profile *profile)
@@ -141,23 +183,21 @@ static bool print_report(const struct bt_call *call, struct bt_report *report, d
     report->scale = bt_scale_of(profile);
     report->has_whole_commands = bt_option_given(call, "whole-commands");
     uint32_t function = 0;
-    BT_AUTO_COSTS costs = {0};
-    bt_costs_compute(profile, grouping, &costs);
-    if (callee && !bt_choose_function(profile->capture, &costs, callee, &function, error))
+    BT_CLEANUP(rows_deinit) struct bt_report_rows rows = {0};
+    if (callee || needs_whole_costs(profile, grouping))
+        bt_costs_compute(profile, grouping, &rows.costs);
+    else
+        bt_function_costs_init(&rows.by_function, profile);
+    if (callee && !bt_choose_function(profile->capture, &rows.costs, callee, &function, error))
         return false;
     if (filter)
-        filter_costs(&costs, filter);
-    if (!callee && !is_tree && grouping == BT_BY_FUNCTION &&
-        !bt_costs_add_durations(profile, &costs, bt_terminal_progress("Timing zones"), error))
-        return false;
-    if (!callee && !is_tree &&
-        !bt_costs_add_ratios(profile, grouping, &costs, bt_terminal_progress("Adding up events"),
-                             error))
+        filter_rows(&rows, filter);
+    if (!callee && !is_tree && !finish_rows(&rows, profile, grouping, error))
         return false;
 
     if (report->json) {
         begin_json(report);
-    } else if (costs.count) {
+    } else if (bt_report_row_count(&rows)) {
         print_heading(profile);
     } else {
         bt_print_line(filter ? "Nothing matches the filter."
@@ -169,7 +209,7 @@ static bool print_report(const struct bt_call *call, struct bt_report *report, d
     else if (is_tree)
         bt_report_tree(report, is_bottom_up ? BT_BOTTOM_UP : BT_TOP_DOWN, least_percent);
     else
-        bt_report_costs(report, grouping, &costs);
+        bt_report_costs(report, grouping, &rows);
     if (report->json)
         bt_json_end_object(report->json);
     return true;

@@ -8,7 +8,7 @@
 #define MEMBER(ratio) (ratio)
 
 static void print_costs(const struct bt_report *report, enum bt_grouping grouping,
-                        const bt_costs *costs)
+                        const struct bt_report_rows *rows)
 {
     static const char *const titles[] = {"Function", "File", "Function", "Binary", "Function"};
     const struct bt_profile *profile = report->profile;
@@ -38,17 +38,17 @@ static void print_costs(const struct bt_report *report, enum bt_grouping groupin
         {&bt_binary_column, .layout = {.least_width = 12, .drop_rank = 4, .style = BT_STYLE_DIM}},
     };
     struct bt_text_table table = {report->scale, columns, .column_count = BT_COUNT_OF(columns)};
-    for (size_t i = 0; i < costs->count && i < report->limit; i++) {
-        struct bt_cost cost = costs->items[i];
+    for (size_t i = 0; i < bt_report_row_count(rows) && i < report->limit; i++) {
+        struct bt_cost cost = bt_report_row(rows, i);
         if (names_paths && !*cost.file)
             cost.binary = ""; /* it is the row's name */
         bt_text_table_add(&table, &cost, "");
     }
-    bt_text_table_finish(&table, costs->count, report->limit);
+    bt_text_table_finish(&table, bt_report_row_count(rows), report->limit);
 }
 
 static void print_owners(const struct bt_report *report, enum bt_grouping grouping,
-                         const bt_costs *costs)
+                         const struct bt_report_rows *rows)
 {
     const struct bt_profile *profile = report->profile;
     const struct bt_text_column columns[] = {
@@ -67,18 +67,18 @@ static void print_owners(const struct bt_report *report, enum bt_grouping groupi
     };
     struct bt_text_table table = {report->scale, columns, .column_count = BT_COUNT_OF(columns)};
     bool is_shortened = false;
-    for (size_t i = 0; i < costs->count && i < report->limit; i++) {
-        const struct bt_cost *cost = &costs->items[i];
+    for (size_t i = 0; i < bt_report_row_count(rows) && i < report->limit; i++) {
+        const struct bt_cost *cost = &rows->costs.items[i];
         bt_text_table_add(&table, cost, "");
         is_shortened |= cost->command && strcmp(cost->command, cost->brief_command) != 0;
     }
-    bt_text_table_finish(&table, costs->count, report->limit);
+    bt_text_table_finish(&table, bt_report_row_count(rows), report->limit);
     if (is_shortened && !report->has_whole_commands)
         puts("Long command lines show what tells them apart; --whole-commands prints all of each.");
 }
 
 void bt_report_costs(const struct bt_report *report, enum bt_grouping grouping,
-                     const bt_costs *costs)
+                     const struct bt_report_rows *rows)
 {
     static const struct bt_report_column *const members[] = {
         &bt_name_column,           &bt_binary_column,          &bt_location_column,
@@ -97,16 +97,17 @@ void bt_report_costs(const struct bt_report *report, enum bt_grouping grouping,
                                                                NULL};
     bool is_by_owner = bt_grouping_is_by_owner(grouping);
     if (!report->json) {
-        (is_by_owner ? print_owners : print_costs)(report, grouping, costs);
+        (is_by_owner ? print_owners : print_costs)(report, grouping, rows);
         return;
     }
     bt_json_begin_array(report->json, "functions");
-    for (size_t i = 0; i < costs->count && i < report->limit; i++) {
+    for (size_t i = 0; i < bt_report_row_count(rows) && i < report->limit; i++) {
+        struct bt_cost cost = bt_report_row(rows, i);
         bt_json_begin_object(report->json, NULL);
-        bt_json_columns(report->json, &report->scale, members, &costs->items[i]);
+        bt_json_columns(report->json, &report->scale, members, &cost);
         if (is_by_owner || grouping == BT_BY_ADDRESS)
             bt_json_columns(report->json, &report->scale, is_by_owner ? of_owners : of_addresses,
-                            &costs->items[i]);
+                            &cost);
         bt_json_end_object(report->json);
     }
     bt_json_end_array(report->json);

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <unistd.h>
 
+/* Rows are held until their widths are known, so a longer table is printed in parts. */
+#define MOST_ROWS_AT_ONCE 50000
 #define SCREENFUL 30
 
 struct bt_scale bt_scale_of(const struct bt_profile *profile)
@@ -102,6 +104,10 @@ void bt_text_table_add(struct bt_text_table *table, const void *row, const char 
                                            [BT_TREND_SHRANK] = BT_STYLE_GREEN};
     if (!table->layouts.count)
         lay_out(table);
+    if (table->grid.cells.count == MOST_ROWS_AT_ONCE * table->grid.column_count) {
+        bt_grid_print(&table->grid);
+        bt_grid_deinit(&table->grid);
+    }
     for (size_t i = 0; i < table->column_count; i++) {
         const struct bt_report_column *column = table->columns[i].column;
         if (!column)

@@ -3,15 +3,19 @@
 #include "analyzer/gui/compare/starting.h"
 #include "analyzer/gui/pages/page.h"
 #include "analyzer/gui/support/forms.h"
+#include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/views/keys.h"
 #include "analyzer/gui/views/selection_bar.h"
 #include "analyzer/gui/widgets/controls.h"
 #include "analyzer/model/annotate/selector.h"
 #include "analyzer/model/warnings.h"
+#include "common/capture/scan.h"
 
 /* Of the tab's height, until the user moves the divider. */
 #define TIMELINE_SHARE 0.54
+/* The check of a huge file waits so long, to leave the CPUs to the first picture. */
+#define SECONDS_BEFORE_CHECKING 5
 
 static const struct bt_page_type *const pages[] = {
     &bt_functions_page, &bt_top_down_page, &bt_bottom_up_page, &bt_callers_page,
@@ -24,6 +28,10 @@ struct _BtCaptureView {
     GtkWidget *contents;
     GtkWidget *split; /* of the timeline from the views */
     GtkWidget *grouping;
+    GtkWidget *bar;
+    GtkWidget *warnings; /* NULL without any */
+    guint check_timer;
+    struct bt_gui_job *check;
     bool has_been_laid_out;
 };
 
@@ -117,7 +125,7 @@ static GtkWidget *new_notebook(BtCaptureView *view)
 }
 
 /* Gaps in a capture must not wait to be found in the summary. */
-static void add_warnings_button(BtCaptureView *view, GtkWidget *bar)
+static void add_warnings_button(BtCaptureView *view, GtkWidget *after)
 {
     BT_CLEANUP(bt_texts_deinit) bt_texts warnings = {0};
     bt_warnings_list(view->parts.scope->capture, &warnings);
@@ -125,20 +133,57 @@ static void add_warnings_button(BtCaptureView *view, GtkWidget *bar)
         return;
     g_autofree char *label =
         g_strdup_printf("%zu Warning%s", warnings.count, warnings.count > 1 ? "s" : "");
-    GtkWidget *button = bt_button_new(label, G_CALLBACK(show_summary), view);
+    GtkWidget *button = view->warnings = bt_button_new(label, G_CALLBACK(show_summary), view);
     gtk_widget_add_css_class(button, "warnings");
     bt_tooltip_set(button, warnings.items[0]);
-    gtk_box_insert_child_after(GTK_BOX(bar), button, gtk_widget_get_first_child(bar));
+    gtk_box_insert_child_after(GTK_BOX(view->bar), button, after);
+}
+
+struct file_check {
+    BtCaptureView *view;
+    struct bt_open_capture *open;
+};
+
+static bool check_file(void *data, const struct bt_progress *progress, struct bt_error *error)
+{
+    return bt_capture_check_blocks(((struct file_check *)data)->open->capture, progress, error);
+}
+
+static void show_damage(void *data, G_GNUC_UNUSED const struct bt_error *error)
+{
+    BtCaptureView *view = ((struct file_check *)data)->view;
+    GtkWidget *stale = view->warnings;
+    add_warnings_button(view, stale ? stale : gtk_widget_get_first_child(view->bar));
+    if (stale != view->warnings && stale)
+        gtk_box_remove(GTK_BOX(view->bar), stale);
+}
+
+static void destroy_check(void *data)
+{
+    bt_open_capture_unref(((struct file_check *)data)->open);
+    free(data);
+}
+
+static gboolean start_check(gpointer data)
+{
+    static const struct bt_gui_job_type type = {
+        .work = check_file, .finish = show_damage, .destroy = destroy_check};
+    BtCaptureView *view = data;
+    struct file_check *check = bt_new(struct file_check);
+    *check = (struct file_check){view, bt_open_capture_ref(view->parts.scope->open)};
+    view->check_timer = 0;
+    bt_gui_job_start(&view->check, &type, check);
+    return G_SOURCE_REMOVE;
 }
 
 static GtkWidget *new_views(BtCaptureView *view)
 {
     BtScope *scope = view->parts.scope;
     GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
-    GtkWidget *bar = bt_pack(column, bt_selection_bar_new(scope));
+    GtkWidget *bar = view->bar = bt_pack(column, bt_selection_bar_new(scope));
     gtk_box_insert_child_after(GTK_BOX(bar), bt_compare_menu_new(),
                                gtk_widget_get_first_child(bar));
-    add_warnings_button(view, bar);
+    add_warnings_button(view, gtk_widget_get_first_child(bar));
     if (view->parts.hitches) {
         GtkWidget *toggle = g_object_new(GTK_TYPE_TOGGLE_BUTTON, "label", "Hitches", "name",
                                          "hitches-toggle", "focus-on-click", FALSE, NULL);
@@ -177,6 +222,8 @@ GtkWidget *bt_capture_view_new(struct bt_open_capture *open)
     }
     gtk_widget_set_parent(view->contents, GTK_WIDGET(view));
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), view);
+    if (open->capture->leaves_digests_in_file)
+        view->check_timer = g_timeout_add_seconds(SECONDS_BEFORE_CHECKING, start_check, view);
     bt_keys_attach(GTK_WIDGET(view), &view->parts);
     return GTK_WIDGET(view);
 }
@@ -233,6 +280,8 @@ static gboolean grab_focus(GtkWidget *widget)
 static void dispose(GObject *object)
 {
     BtCaptureView *view = BT_CAPTURE_VIEW(object);
+    g_clear_handle_id(&view->check_timer, g_source_remove);
+    bt_gui_job_cancel(&view->check);
     if (view->parts.notebook) {
         /* A notebook that had the keyboard would hand it from page to page as they are removed. */
         gtk_widget_set_focus_child(GTK_WIDGET(view->parts.notebook), NULL);

@@ -1,4 +1,6 @@
 /* The change of each function and of the whole, with its noise. */
+#include "analyzer/model/diff/changes.h"
+
 #include "analyzer/model/diff/comparer.h"
 #include "analyzer/model/diff/noise.h"
 
@@ -101,16 +103,29 @@ static void list_changes(struct bt_diff *diff, const struct bt_comparer *compare
     diff->own_whole = compare_wholes(diff, comparer, false);
 }
 
-bool bt_diff_init(struct bt_diff *diff, const struct bt_runs *sides, enum bt_basis basis,
-                  struct bt_error *error)
+static bool compare_sides(struct bt_diff *diff, const struct bt_runs *sides, enum bt_basis basis,
+                          bool has_nodes, struct bt_error *error)
 {
     *diff = (struct bt_diff){.basis = basis};
     BT_CLEANUP(bt_comparer_deinit) struct bt_comparer comparer;
     if (!bt_comparer_init(&comparer, sides, diff, error))
         return false;
     list_changes(diff, &comparer);
-    bt_comparer_merge_trees(&comparer, diff);
+    if (has_nodes)
+        bt_comparer_merge_trees(&comparer, diff);
     return true;
+}
+
+bool bt_diff_init(struct bt_diff *diff, const struct bt_runs *sides, enum bt_basis basis,
+                  struct bt_error *error)
+{
+    return compare_sides(diff, sides, basis, true, error);
+}
+
+bool bt_diff_init_without_nodes(struct bt_diff *diff, const struct bt_runs *sides,
+                                enum bt_basis basis, struct bt_error *error)
+{
+    return compare_sides(diff, sides, basis, false, error);
 }
 
 void bt_diff_deinit(struct bt_diff *diff)

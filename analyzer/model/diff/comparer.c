@@ -1,7 +1,7 @@
 #include "analyzer/model/diff/comparer.h"
 
-#include "analyzer/model/costs.h"
 #include "analyzer/model/diff/noise.h"
+#include "analyzer/model/function_costs.h"
 #include "analyzer/model/walk.h"
 
 #include <math.h>
@@ -41,30 +41,48 @@ static void add_pooled_totals(struct bt_compared_run *run, const struct bt_match
     }
 }
 
+static void add_function(struct bt_compared_run *run, struct bt_matcher *matcher,
+                         const struct bt_cost *cost, struct bt_map *pooled_rows)
+{
+    const struct bt_profile *profile = run->profile;
+    uint32_t row = bt_match_function(matcher, profile->capture, cost->function);
+    if (row == BT_LEFT_OUT) {
+        run->whole.self -= cost->self;
+        run->whole.samples -= (double)cost->samples;
+        return;
+    }
+    bt_array_resize(&run->amounts, matcher->rows.count);
+    struct bt_amount *amount = &run->amounts.items[row];
+    amount->self += cost->self;
+    amount->samples += (double)cost->samples;
+    amount->calls += cost->calls;
+    if (matcher->rows.items[row].is_pooled)
+        bt_map_put(pooled_rows, cost->function, (uint64_t)row + 1);
+    else
+        amount->total = fmin(amount->total + cost->total, fmax(profile->total, cost->total));
+    run->preempted += cost->function == BT_FUNCTION_PREEMPTED ? cost->self : 0;
+}
+
 static void add_functions(struct bt_compared_run *run, struct bt_matcher *matcher)
 {
     const struct bt_profile *profile = run->profile;
     BT_CLEANUP(bt_map_deinit) struct bt_map pooled_rows = {0}; /* by function, plus one */
-    BT_AUTO_COSTS costs = {0};
-    bt_costs_compute(profile, BT_BY_FUNCTION, &costs);
     run->whole = (struct bt_amount){.self = profile->total, .samples = (double)profile->samples};
-    bt_array_for_each(cost, &costs) {
-        uint32_t row = bt_match_function(matcher, profile->capture, cost->function);
-        if (row == BT_LEFT_OUT) {
-            run->whole.self -= cost->self;
-            run->whole.samples -= (double)cost->samples;
-            continue;
+    if (profile->call_source == BT_CALLS_FROM_ARCS) {
+        BT_AUTO_COSTS costs = {0};
+        bt_costs_compute(profile, BT_BY_FUNCTION, &costs);
+        bt_array_for_each(cost, &costs)
+            add_function(run, matcher, cost, &pooled_rows);
+    } else {
+        BT_AUTO_FUNCTION_COSTS costs;
+        bt_function_costs_init(&costs, profile);
+        /* A row shows the binary of the heaviest of its functions. Zones have none. */
+        if (profile->call_source != BT_CALLS_FROM_ZONES)
+            bt_function_costs_sort(&costs);
+        bt_array_for_each(function, &costs.functions) {
+            struct bt_cost cost = bt_function_cost(&costs, *function);
+            add_function(run, matcher, &cost, &pooled_rows);
         }
-        bt_array_resize(&run->amounts, matcher->rows.count);
-        struct bt_amount *amount = &run->amounts.items[row];
-        amount->self += cost->self;
-        amount->samples += (double)cost->samples;
-        amount->calls += cost->calls;
-        if (matcher->rows.items[row].is_pooled)
-            bt_map_put(&pooled_rows, cost->function, (uint64_t)row + 1);
-        else
-            amount->total = fmin(amount->total + cost->total, fmax(profile->total, cost->total));
-        run->preempted += cost->function == BT_FUNCTION_PREEMPTED ? cost->self : 0;
     }
     run->whole.total = run->whole.self;
     if (pooled_rows.count)

@@ -12,6 +12,8 @@
  * layers and the events that a pixel can ask to be decoded. */
 #define EVENTS_PER_BUNDLE 6
 #define LAYER_RATIO 4
+/* With more events than this, zones apart, a capture is vast and its layers are coarser. */
+#define MOST_EVENTS_PREPARED 18000000
 
 /* A block's bundles at one grain, from which those of coarser pictures are merged. */
 struct layer {
@@ -39,6 +41,7 @@ struct decoded_block {
 struct room {
     bt_events events;
     bt_outline outline;
+    bt_sums sums;
     bt_bundles unfitted;
 };
 
@@ -46,6 +49,8 @@ struct bt_bundler {
     const struct bt_capture *capture;
     struct block_layers **tracks; /* by track id and block; NULL until a track is asked for */
     bool is_copy;
+    bool is_vast;
+    uint32_t events_per_bundle;
     struct decoded_block decoded[DECODED_BLOCKS];
     uint64_t uses;
     struct room room;
@@ -62,10 +67,28 @@ struct walk {
     int64_t open_until; /* what starts before this joins the last bundle */
 };
 
+static uint64_t count_layered_events(const struct bt_capture *capture)
+{
+    uint64_t count = 0;
+    for (uint32_t track = 1; track < bt_row_count(capture, BT_TABLE_TRACKS); track++) {
+        if (bt_track_at(capture, track)->kind != BT_TRACK_ZONES)
+            count += bt_track_events_at(capture, track)->count;
+    }
+    return count;
+}
+
+bool bt_capture_is_vast(const struct bt_capture *capture)
+{
+    return capture->leaves_digests_in_file || count_layered_events(capture) > MOST_EVENTS_PREPARED;
+}
+
 struct bt_bundler *bt_bundler_create(const struct bt_capture *capture)
 {
     struct bt_bundler *bundler = bt_new(struct bt_bundler);
     bundler->capture = capture;
+    bundler->is_vast = bt_capture_is_vast(capture);
+    bundler->events_per_bundle =
+        EVENTS_PER_BUNDLE * (uint32_t)(count_layered_events(capture) / MOST_EVENTS_PREPARED + 1);
     bundler->tracks = bt_allocate(bt_row_count(capture, BT_TABLE_TRACKS), sizeof *bundler->tracks);
     return bundler;
 }
@@ -74,6 +97,7 @@ static void room_deinit(struct room *room)
 {
     bt_array_deinit(&room->events);
     bt_array_deinit(&room->outline);
+    bt_array_deinit(&room->sums);
     bt_array_deinit(&room->unfitted);
 }
 
@@ -83,6 +107,8 @@ struct bt_bundler *bt_bundler_share(const struct bt_bundler *prepared)
     bundler->capture = prepared->capture;
     bundler->tracks = prepared->tracks;
     bundler->is_copy = true;
+    bundler->is_vast = prepared->is_vast;
+    bundler->events_per_bundle = prepared->events_per_bundle;
     return bundler;
 }
 
@@ -208,6 +234,13 @@ static void admit_values(struct bt_bundle *bundle, double minimum, double maximu
     bundle->last = last;
 }
 
+static void admit_state(struct bt_bundle *bundle, uint32_t tag, int64_t duration)
+{
+    uint32_t state = tag & BT_STATE_MASK;
+    if (state >= BT_STATE_RUNNING && state <= BT_STATE_BLOCKED)
+        bundle->in_state[state - BT_STATE_RUNNING] += duration;
+}
+
 static void walk_events(struct walk *walk, const bt_events *events, uint64_t first_index)
 {
     for (size_t i = 0; i < events->count && events->items[i].time < walk->range.to; i++) {
@@ -216,11 +249,10 @@ static void walk_events(struct walk *walk, const bt_events *events, uint64_t fir
             continue;
         struct bt_bundle *bundle = bundle_for(walk, event->time, bt_event_end(event));
         admit(bundle, event, first_index + i, 1);
-        uint32_t state = event->state & BT_STATE_MASK;
-        if (walk->kind != BT_TRACK_STATES)
+        if (walk->kind == BT_TRACK_STATES)
+            admit_state(bundle, event->state, event->duration);
+        else
             admit_values(bundle, event->value, event->value, event->value);
-        else if (state >= BT_STATE_RUNNING && state <= BT_STATE_BLOCKED)
-            bundle->in_state[state - BT_STATE_RUNNING] += event->duration;
     }
 }
 
@@ -259,6 +291,28 @@ static bool walk_outline(struct walk *walk, const struct bt_block *block)
     return true;
 }
 
+/* A block that is narrower than a pixel, without its events. */
+static bool walk_summary(struct walk *walk, const struct bt_block *block)
+{
+    const struct bt_summary *summary = &block->summary;
+    bt_sums *sums = &walk->bundler->room.sums;
+    if (!block->has_chief || summary->count == 1 || summary->end - summary->start >= walk->grain ||
+        (walk->kind == BT_TRACK_STATES &&
+         !bt_read_sums(walk->bundler->capture, walk->track, block, sums)))
+        return false;
+    struct bt_bundle *bundle = bundle_for(walk, summary->start, summary->end);
+    struct bt_event chief = {summary->start, summary->longest, .stack = block->chief.stack,
+                             .tag = block->chief.tag};
+    admit(bundle, &chief, (uint64_t)summary->start, summary->count);
+    if (walk->kind != BT_TRACK_STATES) {
+        admit_values(bundle, summary->minimum, summary->maximum, summary->maximum);
+        return true;
+    }
+    bt_array_for_each(sum, sums)
+        admit_state(bundle, sum->tag, sum->amount);
+    return true;
+}
+
 static struct layer fit_layer(const bt_bundles *bundles)
 {
     struct layer layer = {.bundles = {.count = bundles->count, .capacity = bundles->count}};
@@ -274,7 +328,8 @@ static void make_layers(struct bt_bundler *bundler, uint32_t track, size_t index
                         const struct bt_summary *summary, struct room *room,
                         struct block_layers *made)
 {
-    for (uint32_t cells = summary->count / EVENTS_PER_BUNDLE; cells > 1; cells /= LAYER_RATIO) {
+    for (uint32_t cells = summary->count / bundler->events_per_bundle; cells > 1;
+         cells /= LAYER_RATIO) {
         room->unfitted.count = 0;
         struct walk walk = begin_walk(bundler, track, BT_ALL_TIME,
                                       (summary->end - summary->start) / cells, &room->unfitted);
@@ -310,6 +365,8 @@ static const struct block_layers *layers_of(struct bt_bundler *bundler, uint32_t
 /* From the coarsest form of the block that is fine enough. */
 static void walk_block(struct walk *walk, size_t index, const struct bt_block *block)
 {
+    if (walk->bundler->is_vast && walk_summary(walk, block))
+        return;
     const struct block_layers *made =
         layers_of(walk->bundler, walk->track, index, &walk->bundler->room);
     if (made->whole.count && made->whole_grain <= walk->grain) {
@@ -353,7 +410,9 @@ static void prepare_track(void *context, size_t index)
 
 void bt_bundler_prepare(struct bt_bundler *bundler)
 {
-    bt_run_in_parallel(bt_row_count(bundler->capture, BT_TABLE_TRACKS) - 1, prepare_track, bundler);
+    if (!bundler->is_vast)
+        bt_run_in_parallel(bt_row_count(bundler->capture, BT_TABLE_TRACKS) - 1, prepare_track,
+                           bundler);
 }
 
 int64_t bt_bundler_previous_time(struct bt_bundler *bundler, uint32_t track, int64_t time)

@@ -35,6 +35,9 @@ static inline int64_t bt_bundle_time_in(const struct bt_bundle *bundle, enum bt_
 
 typedef BT_ARRAY(struct bt_bundle) bt_bundles;
 
+/* Whether bundling all of its tracks ahead would take many seconds, or gigabytes. */
+bool bt_capture_is_vast(const struct bt_capture *capture);
+
 /* For one thread at a time. The capture must outlive it. */
 struct bt_bundler;
 
@@ -46,11 +49,12 @@ void bt_bundler_destroy(struct bt_bundler *bundler);
 void bt_bundle_track(struct bt_bundler *bundler, uint32_t track, struct bt_range range,
                      int64_t grain, bt_bundles *bundles);
 
-/* Does now what would otherwise delay the first picture that shows each track. */
+/* Does now what would otherwise delay the first picture that shows each track, unless the
+ * capture is vast. */
 void bt_bundler_prepare(struct bt_bundler *bundler);
 
 /* One for another thread, with its own decoded blocks and the bundles that `prepared` keeps. That
- * must have been prepared, and must outlive it. */
+ * must have been prepared, and must outlive it. No two may bundle one track at once. */
 struct bt_bundler *bt_bundler_share(const struct bt_bundler *prepared) BT_RETURNS_NONNULL;
 
 /* The time of the last event that starts at or before `time`; `time` itself when there is none. */

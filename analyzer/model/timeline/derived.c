@@ -3,9 +3,6 @@
 #include "analyzer/model/timeline/parallel.h"
 #include "common/capture/scan.h"
 
-/* The kernel's own limit. */
-#define MOST_CPUS 8192
-
 static int compare_times(const void *a, const void *b)
 {
     return BT_COMPARE(((const struct bt_event *)a)->time, ((const struct bt_event *)b)->time);
@@ -62,22 +59,24 @@ static void fill_cpu_track(void *cpus, size_t index)
     bt_array_deinit(&cpu->turns);
 }
 
+void bt_add_cpu_lane(struct bt_lanes *lanes, uint32_t cpu, uint32_t track)
+{
+    bt_lanes_add(lanes, (struct bt_lane){BT_LANE_CPU, .title = bt_format("CPU %u", cpu),
+                                         .track = track, .cpu = cpu});
+}
+
 void bt_derive_cpu_lanes(struct bt_lanes *lanes)
 {
     const struct bt_capture *capture = lanes->capture;
-    /* Peers keep their ids, and are looked up in the capture itself. */
-    for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_THREADS); id++)
-        bt_add_thread(lanes->derived, (struct bt_thread){0});
     BT_ARRAY(struct cpu) cpus = {0};
     for (uint32_t id = 1; id < bt_row_count(capture, BT_TABLE_TRACKS); id++) {
         const struct bt_track *track = bt_track_at(capture, id);
-        /* Polling does not tell where a thread ran. */
-        if (track->kind != BT_TRACK_STATES || track->flags & BT_TRACK_ESTIMATED)
+        if (!bt_track_tells_cpus(track))
             continue;
         BT_AUTO_SCAN scan = bt_scan_track(capture, id, BT_ALL_TIME);
         for (const struct bt_event *event; (event = bt_scan_next(&scan));) {
             if ((event->state & BT_STATE_MASK) != BT_STATE_RUNNING || event->value < 0 ||
-                event->value >= MOST_CPUS)
+                event->value >= BT_MOST_CPUS)
                 continue;
             size_t cpu = (size_t)event->value;
             if (cpu >= cpus.count)
@@ -92,16 +91,14 @@ void bt_derive_cpu_lanes(struct bt_lanes *lanes)
             continue;
         cpu->derived = lanes->derived;
         cpu->track = add_track(lanes->derived, BT_TRACK_SPANS);
-        struct bt_lane lane = {
-            .kind = BT_LANE_CPU, .title = bt_format("CPU %zu", i), .track = cpu->track};
-        bt_lanes_add(lanes, lane);
+        bt_add_cpu_lane(lanes, (uint32_t)i, cpu->track);
     }
     bt_run_in_parallel(cpus.count, fill_cpu_track, cpus.items);
     bt_array_deinit(&cpus);
 }
 
 /* Absurd readings are cut to this, so that their sum is finite. */
-#define HIGHEST_LOAD (100.0 * MOST_CPUS)
+#define HIGHEST_LOAD (100.0 * BT_MOST_CPUS)
 
 /* `readings` are in order of time, and their peers are the processes. */
 static void sum_up_rivals(struct bt_lanes *lanes, const bt_events *readings, struct bt_lane *lane)

@@ -1,6 +1,7 @@
 #include "analyzer/model/timeline/groups.h"
 
 #include "analyzer/model/timeline/parallel.h"
+#include "analyzer/model/timeline/sweep.h"
 #include "common/base/text.h"
 #include "common/capture/scan.h"
 
@@ -123,17 +124,11 @@ void bt_group_threads(struct bt_lanes *lanes)
 
 /* ---- Their loads. ---- */
 
-struct group_job {
-    size_t lane;
-    enum bt_load_source source;
-    bt_ids tracks;
-    struct bt_load *load;
-};
-
 struct group_jobs {
     struct bt_lanes *lanes;
     void (*meanwhile)(struct bt_lanes *lanes);
-    BT_ARRAY(struct group_job) groups;
+    BT_ARRAY(struct bt_swept_group) groups;
+    struct bt_load **loads; /* by group */
 };
 
 static uint32_t busy_track(const struct bt_lanes *lanes, size_t index, enum bt_load_source source)
@@ -149,11 +144,11 @@ static uint32_t busy_track(const struct bt_lanes *lanes, size_t index, enum bt_l
 }
 
 /* With the source that most of the threads have. */
-static struct group_job plan_job(const struct bt_lanes *lanes, size_t lane)
+static struct bt_swept_group plan_job(const struct bt_lanes *lanes, size_t lane)
 {
-    struct group_job best = {.lane = lane};
+    struct bt_swept_group best = {.lane = lane};
     for (enum bt_load_source source = 0; source < BT_LOAD_SOURCE_END; source++) {
-        struct group_job job = {lane, .source = source};
+        struct bt_swept_group job = {lane, .source = source};
         bt_array_for_each(member, &lanes->lanes.items[lane].members) {
             uint32_t track = busy_track(lanes, *member, source);
             if (track)
@@ -176,9 +171,20 @@ static void run_job(void *context, size_t index)
         jobs->meanwhile(jobs->lanes);
         return;
     }
-    struct group_job *job = &jobs->groups.items[index - 1];
-    job->load = bt_load_create(jobs->lanes->capture, job->source, &job->tracks,
-                               jobs->lanes->sampling_interval);
+    const struct bt_swept_group *job = &jobs->groups.items[index - 1];
+    jobs->loads[index - 1] = bt_load_create(jobs->lanes->capture, job->source, &job->tracks,
+                                            jobs->lanes->sampling_interval);
+}
+
+static void create_loads(struct group_jobs *jobs)
+{
+    jobs->loads = bt_allocate(jobs->groups.count, sizeof(struct bt_load *));
+    bt_run_in_parallel(jobs->groups.count + 1, run_job, jobs);
+    for (size_t i = 0; i < jobs->groups.count; i++) {
+        jobs->lanes->lanes.items[jobs->groups.items[i].lane].load = jobs->loads[i];
+        bt_array_deinit(&jobs->groups.items[i].tracks);
+    }
+    free(jobs->loads);
 }
 
 void bt_measure_groups(struct bt_lanes *lanes, void (*meanwhile)(struct bt_lanes *lanes))
@@ -188,16 +194,17 @@ void bt_measure_groups(struct bt_lanes *lanes, void (*meanwhile)(struct bt_lanes
         if (lanes->lanes.items[i].kind == BT_LANE_GROUP)
             bt_array_push(&jobs.groups, plan_job(lanes, i));
     }
-    bt_run_in_parallel(jobs.groups.count + 1, run_job, &jobs);
+    if (bt_capture_is_vast(lanes->capture))
+        bt_sweep_lanes(lanes, jobs.groups.items, jobs.groups.count);
+    else
+        create_loads(&jobs);
     double length = (double)(lanes->whole.to - lanes->whole.from);
     bt_array_for_each(job, &jobs.groups) {
         struct bt_lane *group = &lanes->lanes.items[job->lane];
-        group->load = job->load;
         /* Thousands of threads that are each idle may be most of the work. */
-        group->is_idle = job->load->busy_time < length / IDLE_GROUP_PART;
+        group->is_idle = group->load->busy_time < length / IDLE_GROUP_PART;
         bt_array_for_each(member, &group->members)
             group->is_idle &= lanes->lanes.items[*member].is_idle;
-        bt_array_deinit(&job->tracks);
     }
     bt_array_deinit(&jobs.groups);
 }

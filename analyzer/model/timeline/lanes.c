@@ -4,6 +4,7 @@
 #include "analyzer/model/spread.h"
 #include "analyzer/model/timeline/derived.h"
 #include "analyzer/model/timeline/groups.h"
+#include "analyzer/model/timeline/sweep.h"
 #include "common/base/text.h"
 #include "common/capture/coding/digest.h"
 #include "common/capture/scan.h"
@@ -12,6 +13,7 @@
 
 /* The medians here only choose scales, so the first events are enough. */
 #define MEDIAN_EVENTS 4096
+#define MOST_SAMPLES_MEASURED 4000000
 #define HIGHEST_TID (1 << 22)
 
 /* A track, with what decides its place. */
@@ -130,6 +132,13 @@ static uint32_t deepest_level(const struct bt_lanes *lanes, uint32_t track)
     bt_sums sums = {0};
     bt_events events = {0};
     const struct bt_track_events *all = bt_track_events_at(lanes->capture, track);
+    /* So many samples take long to look at, and the deepest of all stacks is room enough. */
+    if (all->count > MOST_SAMPLES_MEASURED &&
+        bt_track_at(lanes->capture, track)->kind == BT_TRACK_SAMPLES) {
+        for (uint32_t id = 1; id < bt_row_count(lanes->capture, BT_TABLE_STACKS); id++)
+            deepest = BT_MAX(deepest, lanes->stacks[id].level);
+        return deepest;
+    }
     for (size_t i = 0; i < all->blocks.count; i++) {
         if (bt_read_sums(lanes->capture, track, &all->blocks.items[i], &sums)) {
             bt_array_for_each(sum, &sums)
@@ -387,6 +396,9 @@ struct bt_lanes *bt_lanes_create(const struct bt_capture *capture)
     lanes->thread_lanes = bt_allocate(thread_count, sizeof *lanes->thread_lanes);
     for (uint32_t id = 0; id < thread_count; id++)
         lanes->thread_lanes[id] = BT_NO_LANE;
+    /* Peers keep their ids, and are looked up in the capture itself. */
+    for (uint32_t id = 1; id < thread_count; id++)
+        bt_add_thread(lanes->derived, (struct bt_thread){0});
 
     placed_tracks tracks = {0};
     uint32_t best_samples = 0;
@@ -436,6 +448,7 @@ void bt_lanes_destroy(struct bt_lanes *lanes)
     }
     bt_array_deinit(&lanes->lanes);
     bt_gpu_frames_deinit(&lanes->gpu_frames);
+    bt_sweep_destroy(lanes->sweep);
     bt_capture_destroy(lanes->derived);
     bt_flows_deinit(&lanes->flows);
     bt_command_words_deinit(&lanes->command_words);

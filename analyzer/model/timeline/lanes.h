@@ -44,6 +44,7 @@ struct bt_lane {
     /* Of rivals: spans in `derived` whose peer is the busiest, and whose value is its load. `track`
      * is there too, and has their sum. */
     uint32_t busiest;
+    uint32_t cpu;
     bool is_gpu;
     bool presents; /* frames */
     bool is_idle;
@@ -72,6 +73,9 @@ struct bt_lanes {
      * each kind of mark but the program's own, a track of them all: `notices[kind]`, or 0. */
     struct bt_capture *derived;
     uint32_t notices[BT_MARK_EVICTED + 1];
+    /* For a vast capture (bundles.h), in place of the CPUs' tracks and the loads' steps; else NULL.
+     * A load's peaks are then those of means over brief stretches. */
+    struct bt_sweep *sweep;
     struct bt_flows flows;
     struct bt_command_words command_words;
     struct bt_track_place *places; /* by track; one without a lane has its thread's */

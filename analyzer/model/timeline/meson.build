@@ -3,5 +3,5 @@ timeline_model = declare_dependency(dependencies: [capture, libm],
     'arrangement.c', 'groups.c', 'load.c',
     'bundles.c', 'derived.c', 'flame_chart.c', 'lanes.c', 'occurrences.c', 'parallel.c',
     'picture.c', 'viewport.c',
-    'stacks.c', 'strip.c',
+    'stacks.c', 'strip.c', 'sweep.c',
     dependencies: [capture, libm]))

@@ -1,12 +1,13 @@
 #include "analyzer/model/timeline/picture.h"
 
 #include "analyzer/model/timeline/parallel.h"
+#include "analyzer/model/timeline/sweep.h"
 
 /* Boxes of one pixel would have no room for the line between them. */
 #define PIXELS_PER_STACK 3
 
 /* A picture is painted in so many parts at once. A thread's lanes are always in the same one, which
- * has decoded their blocks before. */
+ * has decoded their blocks before, and alone bundles their tracks. */
 #define PARTS 8
 
 struct part {
@@ -141,7 +142,7 @@ static void paint_part(void *context, size_t index)
     struct part *part = &painter->parts[index];
     bt_array_for_each(result, &painter->picture->lanes) {
         uint32_t thread = part->lanes->lanes.items[result->lane].thread;
-        if ((thread ? thread : result->lane) % PARTS == index)
+        if ((thread ? thread : bt_lane_owner(part->lanes, result->lane)) % PARTS == index)
             paint_lane(part, painter->picture, result);
     }
 }
@@ -151,6 +152,8 @@ void bt_paint(struct bt_painter *painter, struct bt_picture *picture)
     painter->picture = picture;
     bt_run_in_parallel(PARTS, paint_part, painter);
     const struct part *first = painter->parts;
+    if (first->lanes->sweep)
+        bt_sweep_paint(first->lanes, picture);
     for (size_t kind = 0; kind < BT_COUNT_OF(first->lanes->notices); kind++)
         bt_bundle_track(first->derived, first->lanes->notices[kind], picture->range, picture->grain,
                         &picture->notices);

@@ -1,4 +1,5 @@
 /* Metrics, selections, and what a profile makes of each kind of track. */
+#include "analyzer/model/function_costs.h"
 #include "analyzer/model/overview.h"
 #include "tests/unit/model/builder.h"
 
@@ -326,6 +327,41 @@ UNIT_TEST(tiny_instrumented_functions_are_a_warning_only_when_they_crowd)
     assert_int_equal(warnings_for_calls(1).count, 0);
 }
 
+UNIT_TEST(the_small_table_by_function_has_the_same_rows)
+{
+    BT_AUTO_CAPTURE *capture = bt_capture_create();
+    uint32_t thread = add_thread(capture, 100, "main");
+    add_state(capture, thread, BT_STATE_RUNNING, 0, 100, "");
+    add_state(capture, thread, BT_STATE_PREEMPTED, 100, 5, "");
+    add_samples(capture, thread, 0, 7, "main;?walk;walk;+step");
+    add_samples(capture, thread, 10, 7, "main;?load;libz.so:inflate");
+    add_samples(capture, thread, 20, 3, "");
+    for (int i = 1; i <= 40; i++)
+        add_zone(capture, thread, i * 50, i, i % 10 ? "often" : "seldom");
+    const char *metrics[] = {"cpu", "wall", "zones"};
+    for (size_t i = 0; i < BT_COUNT_OF(metrics); i++) {
+        struct bt_error error;
+        BT_AUTO_PROFILE profile = profile_of(capture, select_all(capture, metrics[i]));
+        BT_AUTO_COSTS whole = {0};
+        BT_AUTO_FUNCTION_COSTS small;
+        bt_costs_compute(&profile, BT_BY_FUNCTION, &whole);
+        bt_function_costs_init(&small, &profile);
+        bt_function_costs_sort(&small);
+        assert_true(bt_zone_durations_init(&small.durations, &profile, NULL, &error));
+        assert_int_equal(small.functions.count, whole.count);
+        for (size_t row = 0; row < whole.count; row++) {
+            struct bt_cost a = whole.items[row];
+            struct bt_cost b = bt_function_cost(&small, small.functions.items[row]);
+            assert_true(a.name == b.name && a.binary == b.binary && a.file == b.file);
+            assert_true(a.self == b.self && a.total == b.total && a.inferred == b.inferred);
+            assert_true(a.samples == b.samples && a.calls == b.calls && a.flags == b.flags);
+            assert_int_equal(b.durations.count, b.calls);
+            if (b.calls)
+                assert_near(b.durations.median, 20 * MS - (b.calls > 4) * MS);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -337,6 +373,7 @@ int main(void)
         cmocka_unit_test(a_zones_self_is_its_total_less_its_children),
         cmocka_unit_test(costs_group_by_line_file_and_binary_and_inlined_code_folds),
         cmocka_unit_test(a_line_of_two_functions_bears_the_name_of_neither),
+        cmocka_unit_test(the_small_table_by_function_has_the_same_rows),
         cmocka_unit_test(queries_can_be_cancelled),
         cmocka_unit_test(a_tally_is_exact_when_small_and_close_when_large),
         cmocka_unit_test(the_overview_counts_what_is_in_the_range_and_names_the_gaps),

@@ -1,6 +1,7 @@
 /* A file's digests give exactly the answers that its events give, and bad ones do no harm. */
 #include "analyzer/model/overview.h"
 #include "analyzer/model/timeline/bundles.h"
+#include "analyzer/model/timeline/picture.h"
 #include "common/capture/coding/digest.h"
 #include "common/capture/reader.h"
 #include "common/capture/scan.h"
@@ -310,6 +311,71 @@ UNIT_TEST(a_file_that_is_read_by_its_index_shows_its_damage_when_that_is_used)
                      EVENTS_TO_TRUST_THE_INDEX - block->summary.count);
 }
 
+struct lane_totals {
+    uint64_t events;
+    int64_t running;
+    int64_t longest;
+    double busy;
+};
+
+static void add_bundles(struct lane_totals *totals, const bt_bundles *bundles, bool has_states)
+{
+    bt_array_for_each(bundle, bundles) {
+        totals->events += bundle->count;
+        totals->running += has_states ? bt_bundle_time_in(bundle, BT_STATE_RUNNING) : 0;
+        totals->longest = BT_MAX(totals->longest, bundle->chief.duration);
+    }
+}
+
+static struct lane_totals paint_all_of(const struct bt_lanes *lanes, struct bt_painter *painter,
+                                       size_t lane, int64_t grain)
+{
+    struct bt_picture picture = {{lanes->whole.from, lanes->whole.to + 1}, .grain = grain};
+    struct lane_totals totals = {0};
+    enum bt_lane_kind kind = lanes->lanes.items[lane].kind;
+    bt_array_push(&picture.lanes, (struct bt_lane_picture){.lane = lane, .levels = 1});
+    bt_paint(painter, &picture);
+    add_bundles(&totals, &picture.lanes.items->events, kind != BT_LANE_CPU);
+    add_bundles(&totals, &picture.lanes.items->samples, false);
+    bt_array_for_each(box, &picture.lanes.items->boxes)
+        totals.events += kind == BT_LANE_ZONES ? box->count : 0;
+    bt_array_for_each(cell, &picture.lanes.items->cells)
+        totals.busy += (cell->busy + cell->preempted) * (double)(cell->range.to - cell->range.from);
+    bt_picture_deinit(&picture);
+    return totals;
+}
+
+UNIT_TEST(the_pictures_of_a_vast_capture_add_up_as_any_others_do)
+{
+    BT_AUTO_CAPTURE *plain = random_capture(9, 12000);
+    for (uint32_t thread = 1; thread <= THREADS; thread++)
+        ((struct bt_thread *)bt_row_at(plain, BT_TABLE_THREADS, thread))->tid += THREADS;
+    BT_AUTO_CAPTURE *loaded = digested(plain);
+    BT_AUTO_CAPTURE *vast = by_index(loaded->fd);
+    struct bt_lanes *lanes[] = {bt_lanes_create(plain), bt_lanes_create(vast)};
+    struct bt_painter *painters[] = {bt_painter_create(lanes[0]), bt_painter_create(lanes[1])};
+    assert_true(!lanes[0]->sweep && lanes[1]->sweep);
+    assert_int_equal(lanes[0]->lanes.count, lanes[1]->lanes.count);
+    unsigned kinds = 0;
+    for (size_t lane = 0; lane < lanes[0]->lanes.count; lane++) {
+        assert_string_equal(lanes[0]->lanes.items[lane].title, lanes[1]->lanes.items[lane].title);
+        kinds |= 1U << lanes[0]->lanes.items[lane].kind;
+        for (int64_t grain = BT_SECOND; grain > 30; grain /= 30) {
+            struct lane_totals right = paint_all_of(lanes[0], painters[0], lane, grain);
+            struct lane_totals found = paint_all_of(lanes[1], painters[1], lane, grain);
+            assert_int_equal(found.events, right.events);
+            assert_int_equal(found.running, right.running);
+            assert_int_equal(found.longest, right.longest);
+            assert_near(found.busy, right.busy);
+        }
+    }
+    assert_true(kinds & 1U << BT_LANE_CPU && kinds & 1U << BT_LANE_GROUP);
+    for (size_t i = 0; i < BT_COUNT_OF(lanes); i++) {
+        bt_painter_destroy(painters[i]);
+        bt_lanes_destroy(lanes[i]);
+    }
+}
+
 UNIT_TEST(a_copy_keeps_the_digests_that_it_would_be_given)
 {
     BT_AUTO_CAPTURE *plain = random_capture(8, 9000);
@@ -346,6 +412,7 @@ int main(void)
         cmocka_unit_test(outlines_hide_no_zone_or_gap_that_a_pixel_could_show),
         cmocka_unit_test(a_malformed_digest_is_refused_or_harmless),
         cmocka_unit_test(a_file_that_is_read_by_its_index_shows_its_damage_when_that_is_used),
+        cmocka_unit_test(the_pictures_of_a_vast_capture_add_up_as_any_others_do),
         cmocka_unit_test(a_copy_keeps_the_digests_that_it_would_be_given),
         cmocka_unit_test(only_a_large_file_has_digests),
     };

@@ -41,8 +41,11 @@ static void probe_group(struct bt_probe *probe)
         return;
     const struct bt_load_cell *cell = &cells->items[index];
     probe->result->title = g_strdup(probe->lane->title);
-    BT_PROBE_LINE(probe, "%s: %.2f threads on average here, and %d at the capture's peak",
-                  labels[load->source], cell->busy, load->most_busy);
+    if (probe->timeline->lanes->sweep)
+        BT_PROBE_LINE(probe, "%s: %.2f threads on average here", labels[load->source], cell->busy);
+    else
+        BT_PROBE_LINE(probe, "%s: %.2f threads on average here, and %d at the capture's peak",
+                      labels[load->source], cell->busy, load->most_busy);
     if (load->source != BT_LOAD_FROM_STATES)
         return;
     BT_PROBE_LINE(probe, "Preempted: %.2f", cell->preempted);
