@@ -15,8 +15,11 @@ const uint8_t *bt_block_bytes(const struct bt_capture *capture, const struct bt_
         return block->bytes;
     if (capture->fd < 0)
         return capture->loaded.items + block->offset;
-    bool is_intact = bt_section_read_at(capture->fd, block->offset, BT_SECTION_EVENTS, room);
-    return is_intact && room->count >= block->size ? room->items + room->count - block->size : NULL;
+    struct bt_cursor payload;
+    bool is_intact = bt_section_read_known(capture->fd, block->offset, BT_SECTION_EVENTS,
+                                           block->size + 2 * BT_LONGEST_VARINT, room, &payload);
+    return is_intact && payload.size >= block->size ? payload.bytes + payload.size - block->size
+                                                    : NULL;
 }
 
 bool bt_check_block(const struct bt_capture *capture, uint32_t track, const struct bt_block *block,

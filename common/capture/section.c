@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 
 #include <libdeflate.h>
+#include <unistd.h>
 
 enum {
     CHECKED_HEADER_SIZE = BT_SECTION_HEADER_SIZE - 4
@@ -53,6 +54,23 @@ bool bt_section_read_at(int fd, uint64_t offset, enum bt_section_type type, bt_b
     bt_array_resize(payload, section.size);
     return bt_file_read_at(fd, offset + sizeof header, payload->items, section.size) &&
            bt_section_is_intact(&section, payload->items);
+}
+
+bool bt_section_read_known(int fd, uint64_t offset, enum bt_section_type type, size_t most,
+                           bt_buffer *room, struct bt_cursor *payload)
+{
+    bt_array_reserve(room, BT_SECTION_HEADER_SIZE + most);
+    ssize_t size = pread(fd, room->items, BT_SECTION_HEADER_SIZE + most, (off_t)offset);
+    struct bt_cursor cursor = bt_cursor_over(room->items, (size_t)BT_MAX(size, 0));
+    struct bt_section section;
+    if (bt_section_read_header(&cursor, &section) && section.size <= bt_cursor_remaining(&cursor)) {
+        *payload = bt_cursor_slice(&cursor, section.size);
+        return section.type == type && bt_section_is_intact(&section, payload->bytes);
+    }
+    /* The read may have been interrupted. */
+    bool is_intact = bt_section_read_at(fd, offset, type, room);
+    *payload = bt_cursor_over(room->items, room->count);
+    return is_intact;
 }
 
 bool bt_section_read_end(int fd, uint64_t size, struct bt_file_end *end)

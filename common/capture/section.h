@@ -71,5 +71,10 @@ bool bt_section_is_intact(const struct bt_section *section, const uint8_t *paylo
 /* Replaces `payload` with that of the section at `offset`, if it is intact and of that type. */
 bool bt_section_read_at(int fd, uint64_t offset, enum bt_section_type type, bt_buffer *payload);
 
+/* The same in one read, for a payload that is known to have at most `most` bytes. It is in `room`.
+ */
+bool bt_section_read_known(int fd, uint64_t offset, enum bt_section_type type, size_t most,
+                           bt_buffer *room, struct bt_cursor *payload);
+
 /* False when a file of `size` bytes has no intact end section. */
 bool bt_section_read_end(int fd, uint64_t size, struct bt_file_end *end);

@@ -77,11 +77,36 @@ static struct bt_change compare_wholes(const struct bt_diff *diff,
     return make_change(&series, "", "", noise);
 }
 
+/* Small, since millions may be sorted. */
+struct ranked_change {
+    double size;
+    const char *name;
+    size_t index;
+};
+
 static int compare_changes(const void *first, const void *second)
 {
-    const struct bt_change *a = first, *b = second;
-    int order = BT_COMPARE(fabs(b->after - b->before), fabs(a->after - a->before));
+    const struct ranked_change *a = first, *b = second;
+    int order = BT_COMPARE(b->size, a->size);
     return order ? order : strcmp(a->name, b->name);
+}
+
+static void sort_changes(struct bt_diff *diff)
+{
+    struct bt_change *changes = diff->changes.items;
+    BT_AUTO_FREE struct ranked_change *ranks = bt_allocate(diff->changes.count, sizeof *ranks);
+    for (size_t i = 0; i < diff->changes.count; i++)
+        ranks[i] =
+            (struct ranked_change){fabs(changes[i].after - changes[i].before), changes[i].name, i};
+    qsort(ranks, diff->changes.count, sizeof *ranks, compare_changes);
+    /* In place, by following each cycle of the order. */
+    for (size_t first = 0; first < diff->changes.count; first++) {
+        struct bt_change displaced = changes[first];
+        for (size_t place = first, from; (from = ranks[place].index) != place; place = from) {
+            ranks[place].index = place;
+            changes[place] = from == first ? displaced : changes[from];
+        }
+    }
 }
 
 static void list_changes(struct bt_diff *diff, const struct bt_comparer *comparer)
@@ -98,7 +123,6 @@ static void list_changes(struct bt_diff *diff, const struct bt_comparer *compare
         if (series.selves[0].count || series.selves[1].count)
             bt_array_push(&diff->changes, make_change(&series, row->name, row->binary, noise));
     }
-    bt_array_sort(&diff->changes, compare_changes);
     diff->whole = compare_wholes(diff, comparer, true);
     diff->own_whole = compare_wholes(diff, comparer, false);
 }
@@ -113,6 +137,8 @@ static bool compare_sides(struct bt_diff *diff, const struct bt_runs *sides, enu
     list_changes(diff, &comparer);
     if (has_nodes)
         bt_comparer_merge_trees(&comparer, diff);
+    bt_comparer_deinit(&comparer);
+    sort_changes(diff);
     return true;
 }
 

@@ -33,8 +33,8 @@ struct bt_comparer {
     struct bt_matcher matcher;
 };
 
-/* Gives the diff its basis, its runs and their notes. Call bt_comparer_deinit after a failure too.
- */
+/* Gives the diff its basis, its runs and their notes. Call bt_comparer_deinit after a failure too;
+ * it may be called twice. */
 bool bt_comparer_init(struct bt_comparer *comparer, const struct bt_runs *sides,
                       struct bt_diff *diff, struct bt_error *error);
 void bt_comparer_deinit(struct bt_comparer *comparer);

@@ -215,6 +215,11 @@ static bool has_name(uint64_t index_plus_one, const void *context)
 
 static uint32_t find_row(struct bt_matcher *matcher, struct bt_matched_row row)
 {
+    /* Runs of one program meet their zones in much the same order, and a map of millions is slow.
+     */
+    if (matcher->likely_row < matcher->rows.count &&
+        strcmp(matcher->rows.items[matcher->likely_row].name, row.name) == 0)
+        return matcher->likely_row++;
     uint64_t key = bt_hash_bytes(row.name, strlen(row.name));
     uint64_t found = bt_map_find(&matcher->rows_by_name, &key, has_name,
                                  &(struct wanted_match){matcher, row.name});
@@ -223,6 +228,7 @@ static uint32_t find_row(struct bt_matcher *matcher, struct bt_matched_row row)
         found = matcher->rows.count;
         bt_map_put(&matcher->rows_by_name, key, found);
     }
+    matcher->likely_row = (uint32_t)found;
     return (uint32_t)(found - 1);
 }
 

@@ -19,6 +19,7 @@ struct bt_matcher {
     const struct bt_matching *names;
     BT_ARRAY(struct bt_matched_row) rows;
     struct bt_map rows_by_name; /* to an index plus one */
+    uint32_t likely_row;        /* the one after the last that was found */
     BT_ARRAY(struct bt_compared_binary) binaries;
     struct bt_map binaries_by_name;
     double totals[2]; /* of the functions that have a row in their capture */

@@ -13,5 +13,5 @@
 void bt_group_threads(struct bt_lanes *lanes);
 
 /* Gives the groups their loads. That takes about as long as the CPUs' lanes do, so `meanwhile` runs
- * beside it, and may append lanes. */
+ * beside it, and may append lanes. In a vast capture, one sweep (sweep.h) does for both. */
 void bt_measure_groups(struct bt_lanes *lanes, void (*meanwhile)(struct bt_lanes *lanes));

@@ -12,8 +12,10 @@ struct bt_cursor bt_digest_of(const struct bt_capture *capture, const struct bt_
         return bt_cursor_over(NULL, 0);
     if (!capture->leaves_digests_in_file)
         return bt_cursor_over(capture->loaded.items + block->digest_offset, block->digest_size);
-    if (bt_section_read_at(capture->fd, block->digest_offset, BT_SECTION_DIGEST, room))
-        return bt_cursor_over(room->items, room->count);
+    struct bt_cursor digest;
+    if (bt_section_read_known(capture->fd, block->digest_offset, BT_SECTION_DIGEST,
+                              block->digest_size, room, &digest))
+        return digest;
     atomic_store(&((struct bt_capture *)capture)->found_bad_digest, true);
     return bt_cursor_over(NULL, 0);
 }
