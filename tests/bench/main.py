@@ -15,6 +15,7 @@ import traceback
 from pathlib import Path
 
 import analysis
+import drain
 import emulated
 import following
 import game
@@ -28,6 +29,7 @@ from frame import Bench, Missing, paranoid_level
 
 ROWS = {
     "cpu": recording.monitor_cpu,
+    "drain": drain.at_scale,
     "slowdown": slowdown.extremes,
     "game": slowdown.game,
     "server": slowdown.server,

@@ -32,6 +32,10 @@ for _ in range({size} * 8):
 """]
 
 
+def asleep(size):
+    return ["sleep", str(size)]
+
+
 REAL_PROGRAMS = (sqlite3, python3)
 ENDLESS = 200
 
@@ -51,29 +55,34 @@ def perf_counts(machine):
 
 
 def monitor_cpu(bench):
-    """The monitor and its helpers, for each busy thread at 1 kHz."""
+    """The monitor and its helpers: for each busy thread at 1 kHz, and for a program asleep."""
     require("sqlite3")
     machine = bench.machine()
     monitor = machine.start_monitor()
 
-    def share(program):
+    def share(program, sampler):
         before = usage.cpu_seconds(*usage.family(monitor.pid))
-        run = machine.spawn("backtrail", "run", "--", *program(ENDLESS))
+        run = machine.spawn("backtrail", "run", "--sampler", sampler, "--", *program(ENDLESS))
         recording, = machine.wait_until_held(2)
         ours = [*usage.family(monitor.pid), run.pid]
-        first = usage.cpu_seconds(*ours), usage.cpu_seconds(recording["pid"])
+        clock = time.monotonic if program is asleep else lambda: usage.cpu_seconds(recording["pid"])
+        first = usage.cpu_seconds(*ours), clock()
         time.sleep(3)
-        last = usage.cpu_seconds(*ours), usage.cpu_seconds(recording["pid"])
+        last = usage.cpu_seconds(*ours), clock()
         stop(run)
         wait_for(lambda: not machine.status()["recordings"] and len(usage.family(monitor.pid)) == 1,
                  "the recording and the helpers to end")
         return {"steady": 100 * (last[0] - first[0]) / (last[1] - first[1]),
                 "start": 1000 * (first[0] - before)}
 
-    shares = bench.alternate(3, **{p.__name__: lambda p=p: share(p) for p in REAL_PROGRAMS})
-    for name, result in shares.items():
-        yield Figure(name, result["steady"], "% of a core", at_most(1))
-        yield Figure(f"{name}, once, in the first 2 s", result["start"], "ms")
+    for sampler, rounds in (("perf", 3), ("timer", 1)):
+        shares = bench.alternate(rounds, **{p.__name__: lambda p=p: share(p, sampler)
+                                            for p in (*REAL_PROGRAMS, asleep)})
+        for name, result in shares.items():
+            yield Figure(f"{sampler}: {name}", result["steady"], "% of a core",
+                         under(0.1) if name == "asleep" else at_most(0.5))
+            if sampler == "perf" and name != "asleep":
+                yield Figure(f"{sampler}: {name}, once, in the first 2 s", result["start"], "ms")
 
     time.sleep(1)
     before = usage.wake_ups(*usage.family(monitor.pid))
