@@ -33,7 +33,7 @@ def wake_ups(*pids):
                for pid in pids for status in Path(f"/proc/{pid}/task").glob("*/status"))
 
 
-def private_megabytes(*pids):
+def private_megabytes(*pids, kinds="Clean|Dirty"):
     """Pages that no other process maps. The kernel's sample buffers are not among them."""
-    return sum(fields(Path(f"/proc/{pid}/smaps_rollup"), "Private_Clean|Private_Dirty")
+    return sum(fields(Path(f"/proc/{pid}/smaps_rollup"), f"Private_(?:{kinds})")
                for pid in pids) * 1024 / 1e6
