@@ -7,6 +7,8 @@
 #include <dwarf.h>
 
 #define ROWS_PER_BLOCK 32
+/* The rows of several tables are put together, until there are enough for a file. */
+#define POOL_BYTES (128 << 10)
 
 /* A row is the distance from the last one's address; the change of line, doubled, plus one if a
  * file follows; and that file's place in `row_files`, plus one. File 0 is a gap between sequences.
@@ -16,7 +18,8 @@ struct bt_line_table {
         uint64_t address;
         size_t position;
     }) blocks;
-    bt_buffer rows;
+    const struct bt_scratch *pool; /* has the rows, at the blocks' positions */
+    size_t rows_end;
     BT_ARRAY(const char *) row_files;
     BT_ARRAY(const char *) files; /* by the numbers that entries have for them */
     bool has_rows;
@@ -36,13 +39,23 @@ void bt_line_tables_deinit(struct bt_line_tables *tables)
     for (const struct bt_map_entry *entry; (entry = bt_map_next(&tables->tables, &position));) {
         struct bt_line_table *table = (struct bt_line_table *)(uintptr_t)entry->value;
         bt_array_deinit(&table->blocks);
-        bt_array_deinit(&table->rows);
         bt_array_deinit(&table->row_files);
         bt_array_deinit(&table->files);
         free(table);
     }
     bt_map_deinit(&tables->tables);
     bt_kept_texts_deinit(&tables->paths);
+    bt_array_for_each(pool, &tables->pools) {
+        bt_scratch_deinit(*pool);
+        free(*pool);
+    }
+    bt_array_deinit(&tables->pools);
+}
+
+void bt_line_tables_rest(const struct bt_line_tables *tables)
+{
+    bt_array_for_each(pool, &tables->pools)
+        bt_scratch_rest(*pool);
 }
 
 /* The units that `dwz` makes share the table of another. */
@@ -116,13 +129,13 @@ const char *bt_line_tables_file(struct bt_line_tables *tables, Dwarf_Die *unit, 
 
 /* ---- Rows ---- */
 
-static void add_row(struct bt_line_table *table, struct coded_row row, struct coded_row last)
+static void add_row(bt_buffer *rows, struct coded_row row, struct coded_row last)
 {
-    bt_buffer_add_varint(&table->rows, row.address - last.address);
-    bt_buffer_add_varint(&table->rows,
+    bt_buffer_add_varint(rows, row.address - last.address);
+    bt_buffer_add_varint(rows,
                          2 * bt_zigzag((int64_t)row.line - last.line) + (row.file != last.file));
     if (row.file != last.file)
-        bt_buffer_add_varint(&table->rows, row.file);
+        bt_buffer_add_varint(rows, row.file);
 }
 
 static struct coded_row next_row(struct bt_cursor *cursor, struct coded_row row)
@@ -140,6 +153,10 @@ static void add_rows(struct bt_line_tables *tables, struct bt_line_table *table,
                      Dwarf_Lines *lines, size_t count)
 {
     struct bt_map files = {0}; /* by the address of libdw's string */
+    if (!tables->pools.count || bt_array_last(&tables->pools)->size >= POOL_BYTES)
+        bt_array_push(&tables->pools, bt_new(struct bt_scratch));
+    struct bt_scratch *pool = bt_array_last(&tables->pools);
+    bt_buffer rows = {pool->bytes, pool->size, pool->size};
     struct coded_row last = {0};
     for (size_t i = 0, kept = 0; i < count; i++) {
         Dwarf_Line *line = dwarf_onesrcline(lines, i);
@@ -159,16 +176,19 @@ static void add_rows(struct bt_line_tables *tables, struct bt_line_table *table,
             bt_map_put(&files, (uintptr_t)path, file = (uint32_t)table->row_files.count);
         }
         if (kept++ % ROWS_PER_BLOCK == 0) {
-            bt_array_push(&table->blocks, (struct line_block){address, table->rows.count});
+            bt_array_push(&table->blocks, (struct line_block){address, rows.count});
             last = (struct coded_row){.address = address};
         }
         struct coded_row row = {address, (uint32_t)BT_MAX(number, 0), is_end ? 0 : file};
-        add_row(table, row, last);
+        add_row(&rows, row, last);
         last = row;
     }
     bt_map_deinit(&files);
-    table->rows.items = bt_reallocate(table->rows.items, table->rows.count, 1);
-    table->rows.capacity = table->rows.count;
+    *pool = (struct bt_scratch){bt_reallocate(rows.items, rows.count, 1), .size = rows.count};
+    table->pool = pool;
+    table->rows_end = pool->size;
+    if (pool->size >= POOL_BYTES)
+        bt_scratch_move_to_disk(pool, tables->scratch_folder);
 }
 
 const struct bt_line_table *bt_line_tables_rows(struct bt_line_tables *tables, Dwarf_Die *unit)
@@ -195,9 +215,9 @@ bool bt_line_table_find(const struct bt_line_table *table, uint64_t address,
     if (!after)
         return false;
     const struct line_block *block = &table->blocks.items[after - 1];
-    size_t end = after < table->blocks.count ? block[1].position : table->rows.count;
-    struct bt_cursor cursor =
-        bt_cursor_over(table->rows.items + block->position, end - block->position);
+    size_t end = after < table->blocks.count ? block[1].position : table->rows_end;
+    struct bt_cursor cursor = bt_cursor_over((const uint8_t *)table->pool->bytes + block->position,
+                                             end - block->position);
     struct coded_row row = {.address = block->address};
     while (bt_cursor_remaining(&cursor) > 0) {
         struct coded_row next = next_row(&cursor, row);

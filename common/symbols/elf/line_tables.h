@@ -2,13 +2,17 @@
  * is copied when its unit is first asked about. Paths are whole, and equal ones are one pointer. */
 #pragma once
 
+#include "common/base/array.h"
 #include "common/symbols/elf/kept_texts.h"
+#include "common/symbols/scratch.h"
 
 #include <elfutils/libdw.h>
 
-/* Start with zeros. All that it gives holds until it is deinitialised. */
+/* Start with zeros, but for `scratch_folder`. All that it gives holds until it is deinitialised. */
 struct bt_line_tables {
+    const char *scratch_folder; /* see scratch.h; may be NULL */
     struct bt_map tables;
+    BT_ARRAY(struct bt_scratch *) pools;
     struct bt_kept_texts paths;
     size_t rows_read; /* through libdw; the owner may reset it */
 };
@@ -22,6 +26,8 @@ struct bt_line_row {
 };
 
 void bt_line_tables_deinit(struct bt_line_tables *tables);
+/* As bt_scratch_rest. */
+void bt_line_tables_rest(const struct bt_line_tables *tables);
 
 /* The file that the unit's entries mean by this number; else "". */
 const char *bt_line_tables_file(struct bt_line_tables *tables, Dwarf_Die *unit, uint64_t number);

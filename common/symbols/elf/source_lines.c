@@ -123,6 +123,7 @@ struct bt_source_lines *bt_source_lines_open(Elf *elf, const struct bt_symbols_o
 {
     struct bt_source_lines *lines = bt_new(struct bt_source_lines);
     lines->file.unpacked.scratch_folder = options->scratch_folder;
+    lines->declarations.tables.scratch_folder = options->scratch_folder;
     lines->declarations.symbols = symbols;
     lines->declarations.file = &lines->file;
     lines->problem = problem;
@@ -233,6 +234,7 @@ bool bt_source_lines_rest(struct bt_source_lines *lines)
         lines->may_suspend_from = from + (int64_t)lines->all_units * DELAY_PER_UNIT;
     }
     bt_dwarf_file_rest(&lines->file);
+    bt_line_tables_rest(&lines->declarations.tables);
     return !must_wait;
 }
 

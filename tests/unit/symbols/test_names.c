@@ -1,4 +1,5 @@
 /* This program is its own helper, and its own sample binary. */
+#include "common/base/clock.h"
 #include "daemon/names/names.h"
 #include "tests/unit/symbols/own_file.h"
 
@@ -92,6 +93,33 @@ UNIT_TEST(a_helper_that_keeps_crashing_leaves_addresses_and_a_warning)
     assert_string_equal(name_of(&naming, (uintptr_t)bt_names_create), "bt_names_create");
 }
 
+/* How much of the file the helper has in its memory, in KiB; -1 when it has not mapped it. */
+static long resident_in_helper(const char *path)
+{
+    char children[64];
+    assert_true(
+        bt_file_read_small(children, sizeof children, "/proc/self/task/%d/children", getpid()));
+    BT_AUTO_FREE char *name = bt_format("/proc/%ld/smaps", strtol(children, NULL, 10));
+    BT_AUTO_BUFFER maps = {0};
+    assert_true(bt_file_read(name, 16 << 20, &maps, &(struct bt_error){0}));
+    const char *mapping = strstr(bt_buffer_text(&maps), path);
+    return mapping ? strtol(strstr(mapping, "Rss:") + strlen("Rss:"), NULL, 10) : -1;
+}
+
+UNIT_TEST(a_helper_without_work_lets_go_of_its_files_and_answers_as_before)
+{
+    if (access("/proc/thread-self/children", R_OK) != 0)
+        skip();
+    NAMING naming = start_naming();
+    assert_string_equal(name_of(&naming, (uintptr_t)bt_names_create), "bt_names_create");
+    for (int64_t deadline = bt_now() + 60 * BT_SECOND; resident_in_helper(naming.path) != 0;) {
+        assert_true(bt_now() < deadline);
+        usleep(20000);
+    }
+    assert_string_equal(name_of(&naming, (uintptr_t)bt_file_read), "bt_file_read");
+    assert_int_equal(naming.capture->info.warnings.count, 0);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1 && getenv(CRASH_VARIABLE))
@@ -101,6 +129,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(names_outlive_the_file_and_the_helper),
         cmocka_unit_test(an_overwritten_file_keeps_the_names_that_were_prepared),
         cmocka_unit_test(a_helper_that_keeps_crashing_leaves_addresses_and_a_warning),
+        cmocka_unit_test(a_helper_without_work_lets_go_of_its_files_and_answers_as_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
