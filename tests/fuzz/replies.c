@@ -13,17 +13,21 @@
 #include "tests/fuzz/target.h"
 
 #include <ftw.h>
+#include <limits.h>
 
 #define TARGET "127.0.0.1"
 #define AT "--target", TARGET
 #define KIND(name) BT__WIRE__REPLY__BODY_##name
 #define LIVE ((Bt__Wire__Reply__BodyCase)100) /* an event with a report */
+#define SAVE ((Bt__Wire__Reply__BodyCase)101) /* an event with a save */
 
 enum {
-    MOST_WORDS = 5,
-    MOST_ANSWERS = 7,
+    MOST_WORDS = 6,
+    MOST_ANSWERS = 9,
     IN_BURSTS = 0x80, /* in the first byte */
 };
+
+static char output_path[PATH_MAX];
 
 /* Each command that takes a target, with the answers that a real one gives after its welcome. The
  * findings name a row by its place, so new ones go last. */
@@ -52,6 +56,11 @@ static const struct exchange {
     {{"processes", AT, "--json"}, {KIND(PROCESSES)}},
     {{"end", AT, "7"}, {KIND(DONE)}},
     {{"restart", AT, "7"}, {KIND(STARTED)}},
+    {{"record", AT, "-o", output_path, "game"},
+     {KIND(DONE), KIND(STARTED), KIND(STATUS), SAVE, KIND(FILE), KIND(CHUNK)}},
+    {{"record", AT, "-o", output_path, "game"},
+     {KIND(DONE), KIND(STARTED), KIND(STATUS), KIND(WELCOME), KIND(DONE), KIND(STATUS), KIND(PAGE),
+      KIND(FILE), KIND(CHUNK)}},
 };
 
 static struct bt_error error;
@@ -92,6 +101,15 @@ static void add_report(bt_buffer *seed)
     bt__wire__live__free_unpacked(event.live, NULL);
 }
 
+static void add_save(bt_buffer *seed)
+{
+    Bt__Wire__Event event = BT__WIRE__EVENT__INIT;
+    event.body_case = BT__WIRE__EVENT__BODY_SAVE;
+    event.save = fuzz_make_message(&bt__wire__save__descriptor, 1);
+    ADD_REPLY(seed, 0, KIND(EVENT), .event = &event);
+    bt__wire__save__free_unpacked(event.save, NULL);
+}
+
 /* FILE opens a transfer and sends half of it. CHUNK completes that, and DIGEST resumes it. */
 static void add_transfer(bt_buffer *seed, uint64_t *id, Bt__Wire__Reply__BodyCase kind)
 {
@@ -115,6 +133,8 @@ static void add_answer(bt_buffer *seed, uint64_t *id, Bt__Wire__Reply__BodyCase 
         add_transfer(seed, id, kind);
     } else if (kind == LIVE) {
         add_report(seed);
+    } else if (kind == SAVE) {
+        add_save(seed);
     } else if (kind == KIND(PAIRED)) {
         Bt__Wire__Paired paired = BT__WIRE__PAIRED__INIT;
         paired.mac = (ProtobufCBinaryData){BT_PROOF_SIZE, (uint8_t[BT_PROOF_SIZE]){0}};
@@ -134,6 +154,7 @@ static void prepare(fuzz_seeds *seeds)
 {
     captures = bt_path_captures(&error);
     FUZZ_REQUIRE(captures, error.message);
+    snprintf(output_path, sizeof output_path, "%s/run", getenv("HOME"));
     for (size_t i = 0; i < BT_COUNT_OF(exchanges); i++) {
         bt_buffer seed = {0};
         uint64_t id = 0;
