@@ -5,7 +5,7 @@ import os
 import socket
 import time
 
-from frame import Figure, is_installed, under
+from frame import Figure, at_most, is_installed
 from harness import link
 from harness.machine import wait_for
 
@@ -78,6 +78,6 @@ def loopback(bench):
         3, ours=fetch_twice, scp=scp and copy_with_scp,
         disk=lambda: timed(["dd", f"if={original}", f"of={copy}", "bs=1M", "conv=fsync"]))
     first, again = seconds["ours"]["first"], seconds["ours"]["again"]
-    yield Figure("fetch", first, "s", under(1, of_peer=True), "scp and sync", seconds["scp"])
+    yield Figure("fetch", first, "s", at_most(0.8, of_peer=True), "scp and sync", seconds["scp"])
     yield Figure("fetch", first, "s", None, "a local copy and sync", seconds["disk"])
     yield Figure("fetch again", again, "s", None, "scp and sync", seconds["scp"])
