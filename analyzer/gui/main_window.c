@@ -7,6 +7,7 @@
 #include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/support/preferences.h"
 #include "analyzer/gui/targets/capturing.h"
+#include "analyzer/gui/targets/following.h"
 
 static void follow_tabs(struct bt_workspace *workspace)
 {
@@ -101,6 +102,7 @@ static void on_closed(struct bt_workspace *workspace, GtkWindow *window)
     g_signal_handlers_disconnect_by_data(workspace->tabs, workspace);
     if (workspace->open_dialog)
         bt_dialog_close(workspace->open_dialog);
+    bt_following_deinit(workspace);
     bt_capturing_deinit(workspace);
     g_clear_object(&workspace->target);
     gtk_window_set_focus(window, NULL);
@@ -137,6 +139,7 @@ void bt_main_window_init(struct bt_workspace *workspace, GtkApplication *applica
 
     bt_actions_add(workspace);
     bt_capturing_init(workspace);
+    bt_following_init(workspace);
     const char *changes[] = {"switch-page", "page-added", "page-removed"};
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         g_signal_connect_data(workspace->tabs, changes[i], G_CALLBACK(follow_tabs), workspace, NULL,

@@ -27,7 +27,7 @@ gui_sources = files(
   'targets/capturing.c', 'targets/launch_dialog.c', 'targets/open_dialog.c',
   'targets/recordings_panel.c', 'targets/request.c', 'targets/target.c', 'targets/target_bar.c',
   'targets/attach_dialog.c', 'targets/launch_controls.c', 'targets/note_dialog.c',
-  'targets/transfers.c',
+  'targets/following.c', 'targets/transfers.c',
   'timeline/arrows.c', 'timeline/flows.c', 'timeline/lanes/details.c',
   'timeline/commands.c', 'timeline/draw.c', 'timeline/geometry.c', 'timeline/navigation.c',
   'timeline/pointed.c', 'timeline/pointer.c', 'timeline/rows.c', 'timeline/search.c',

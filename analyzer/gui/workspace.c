@@ -57,7 +57,8 @@ static GtkWidget *create_tab(GtkWidget *page, const char *title)
 
     GtkWidget *close = bt_button_new("", G_CALLBACK(close_page), page);
     g_object_set(close, "icon-name", "window-close-symbolic", "has-frame", FALSE, "focusable",
-                 FALSE, "tooltip-text", "Close (Ctrl+W)", NULL);
+                 FALSE, NULL);
+    bt_tooltip_set(close, "Close (Ctrl+W)");
     bt_accessible_name_set(close, "Close");
 
     GtkWidget *tab = bt_row_new(label, close, NULL);
@@ -91,8 +92,8 @@ static void shorten_titles(struct bt_workspace *workspace)
     }
 }
 
-void bt_workspace_add_tab(struct bt_workspace *workspace, GtkWidget *page, const char *title,
-                          GtkWidget *beside)
+static void insert_tab(struct bt_workspace *workspace, GtkWidget *page, const char *title,
+                       GtkWidget *beside)
 {
     char *shown = bt_screen_text(title);
     g_object_set_data_full(G_OBJECT(page), "bt-title", shown, g_free);
@@ -101,17 +102,24 @@ void bt_workspace_add_tab(struct bt_workspace *workspace, GtkWidget *page, const
                              beside ? gtk_notebook_page_num(workspace->tabs, beside) : -1);
     gtk_notebook_set_tab_reorderable(workspace->tabs, page, TRUE);
     shorten_titles(workspace);
-    if (!beside)
-        bt_workspace_bring_forward(workspace, page);
 }
 
-GtkWidget *bt_workspace_add_capture(struct bt_workspace *workspace, BtCaptureItem *item,
-                                    GtkWidget *beside)
+void bt_workspace_add_tab(struct bt_workspace *workspace, GtkWidget *page, const char *title)
+{
+    insert_tab(workspace, page, title, NULL);
+    bt_workspace_bring_forward(workspace, page);
+}
+
+GtkWidget *bt_capture_page_new(BtCaptureItem *item)
 {
     GtkWidget *page = bt_capture_view_new(item->open);
     g_object_set_data_full(G_OBJECT(page), "bt-item", g_object_ref(item), g_object_unref);
-    bt_workspace_add_tab(workspace, page, item->listed.name, beside);
     return page;
+}
+
+void bt_workspace_add_capture(struct bt_workspace *workspace, GtkWidget *page, GtkWidget *beside)
+{
+    insert_tab(workspace, page, bt_tab_item(page)->listed.name, beside);
 }
 
 void bt_workspace_bring_forward(struct bt_workspace *workspace, GtkWidget *page)
@@ -131,6 +139,11 @@ void bt_workspace_close_tab(struct bt_workspace *workspace, GtkWidget *page)
     GtkWidget *next = bt_workspace_current_page(workspace);
     if (was_in_front && next)
         bt_workspace_bring_forward(workspace, next);
+}
+
+GtkWidget *bt_workspace_notice_in_front(const struct bt_workspace *workspace)
+{
+    return workspace->open_dialog ? workspace->open_dialog->notice : workspace->notice;
 }
 
 GtkWidget *bt_workspace_current_page(const struct bt_workspace *workspace)

@@ -15,18 +15,21 @@ struct bt_workspace {
     BtTarget *target;
     struct bt_dialog *open_dialog; /* NULL while that is closed */
     struct bt_gui_job *capturing;
+    struct bt_following *following;
 };
 
-/* Adds a tab: last, and in front; or, unless `beside` is NULL, just before that tab. `title` may be
- * any bytes. */
-void bt_workspace_add_tab(struct bt_workspace *workspace, GtkWidget *page, const char *title,
-                          GtkWidget *beside);
-/* The same for an item that is open. Returns the page. */
-GtkWidget *bt_workspace_add_capture(struct bt_workspace *workspace, BtCaptureItem *item,
-                                    GtkWidget *beside);
+/* Adds a tab: last, and in front. `title` may be any bytes. */
+void bt_workspace_add_tab(struct bt_workspace *workspace, GtkWidget *page, const char *title);
+/* A page, still without a tab, for an item that is open. */
+GtkWidget *bt_capture_page_new(BtCaptureItem *item);
+/* Gives it a tab behind the others: just before the tab `beside`, or last when that is NULL. */
+void bt_workspace_add_capture(struct bt_workspace *workspace, GtkWidget *page, GtkWidget *beside);
 void bt_workspace_bring_forward(struct bt_workspace *workspace, GtkWidget *page);
 /* `page` is gone afterwards. */
 void bt_workspace_close_tab(struct bt_workspace *workspace, GtkWidget *page);
+
+/* The Open dialog's notice while that is open, and otherwise the window's. */
+GtkWidget *bt_workspace_notice_in_front(const struct bt_workspace *workspace);
 
 /* NULL when there is no tab. */
 GtkWidget *bt_workspace_current_page(const struct bt_workspace *workspace);

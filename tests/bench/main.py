@@ -21,6 +21,7 @@ import following
 import game
 import gate
 import graphics
+import hotkey
 import marking
 import recording
 import slowdown
@@ -40,6 +41,7 @@ ROWS = {
     "size": recording.file_size,
     "samply": emulated.file_size,
     "trigger": game.trigger,
+    "hotkey": hotkey.to_the_window,
     "zone": marking.zone,
     "tasks": marking.tasks,
     "call": marking.call,

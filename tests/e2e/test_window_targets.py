@@ -191,10 +191,18 @@ def test_a_long_list_is_sorted_and_searched_by_and_by(machine, display, recorded
         app.find("Nothing matches")
 
 
-def test_a_hotkey_capture_appears_in_the_open_list(machine, display, build_folder, recorded):
+def test_a_hotkey_capture_is_listed_and_opens_by_itself(machine, display, build_folder, recorded):
     game = shutil.copy(build_folder / "docs/examples/backtrail-demo", machine.home / "game")
     store(machine, {f"{number}.trail": recorded[0] for number in range(40)})
     games_screen = Display()
+
+    def press():
+        """Returns the capture's name. A press just after another is ignored."""
+        count = len(machine.json("list"))
+        wait_for(lambda: games_screen.xdotool("key", "ctrl+shift+t")
+                 or len(machine.json("list")) > count, "a capture")
+        return machine.json("list")[count]["name"]
+
     try:
         with Analyzer(machine, display) as app:
             app.find(name="captures", shows="split")
@@ -202,15 +210,27 @@ def test_a_hotkey_capture_appears_in_the_open_list(machine, display, build_folde
             wait_for(lambda: "Ctrl+Shift+T" in run.output(), "the hotkey to be announced")
             app.find(name="recording", shows="game")
             machine.wait_until_held(0.2)
-            games_screen.xdotool("key", "ctrl+shift+t")
-            app.find("hotkey")  # in sight, and not scrolled away above the others
+            scripted = machine.backtrail("trigger").stdout.strip()
+            app.find("rpc")  # in sight, and not scrolled away above the others
             row = app.screen().first(name="captures").table()[0]
-            assert (row["Program"], row["Trigger"]) == ("game", "hotkey")
+            assert (row["Name"], row["Program"], row["Trigger"]) == (scripted, "game", "rpc")
             assert quantity(row["Worst Frame"]) == pytest.approx(
                 machine.json("list")[-1]["worst_frame_ns"], rel=0.01)
-            app.find_text(f"Saved {row['Name']}")
+            app.find_text(f"Saved {scripted}")
+
+            games_screen.xdotool("key", "ctrl+shift+t")
+            first = wait_for(app.tabs, "a tab")[0]
+            app.wait_for_capture(first)
+            assert machine.json("list")[-1]["name"] == first != scripted
+
+            app.click("Top-Down")
+            app.find(name="call-tree")
+            second = press()
+            wait_for(lambda: len(app.tabs()) > 1, "a tab behind")
+            app.wait_for_capture(first)
             app.click("Open It")
-            app.wait_for_capture(row["Name"])
+            wait_for(lambda: not app.screen().first(title=f"{first} – Backtrail"), "another tab")
+            assert app.tabs().count(second) == 1
     finally:
         games_screen.close()
 
@@ -246,7 +266,7 @@ def test_launch_with_options_capture_and_stop(machine, display, workload):
             app.click("Cancel")
             app.find(title="Backtrail", active=True)
             app.key("ctrl+shift+t")
-            app.find_text("Saved ")
+            app.find(type="BtCaptureView")
             app.key("ctrl+o")
             app.click("Stop")
             app.find_text("Nothing is being recorded")
@@ -303,11 +323,10 @@ def test_type_an_address_pair_connect_and_open(two_machines, network, display, r
         run = target.spawn("backtrail", "run", "--", workload("split.c"))
         target.wait_until_held(0.2)
         display.xdotool("keydown", "ctrl+shift+t")
-        app.find_text("Saved split-")
+        app.find(title=re.compile("^split-"))  # though the user has just worked in another tab
         target.wait_until_held(1.5)
         display.xdotool("keyup", "ctrl+shift+t")
         [made] = [capture for capture in target.json("list") if capture["trigger"] == "hotkey"]
-        app.click("Open It")
         app.wait_for_capture(made["name"])
         stop(run)
 

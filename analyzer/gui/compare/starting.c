@@ -2,6 +2,7 @@
 
 #include "analyzer/gui/actions.h"
 #include "analyzer/gui/compare/compare_view.h"
+#include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/support/notice.h"
 #include "analyzer/gui/views/capture_view.h"
 #include "analyzer/model/diff/typical.h"
@@ -31,7 +32,7 @@ void bt_compare_open(struct bt_workspace *workspace, const struct bt_compare_sid
             : g_strdup_printf("%s ↔ %s", before->open->name, after->open->name);
     int64_t budget = budget_of(workspace, after);
     budget = budget ? budget : budget_of(workspace, before);
-    bt_workspace_add_tab(workspace, bt_compare_view_new(sides, budget), title, NULL);
+    bt_workspace_add_tab(workspace, bt_compare_view_new(sides, budget), title);
 }
 
 /* ---- Two selections. ---- */
@@ -92,9 +93,10 @@ GtkWidget *bt_compare_menu_new(void)
     g_menu_append(menu, "Use as _Before", "win.use-as-before");
     g_menu_append(menu, "Compare _with Before", "win.compare-with-before");
     g_menu_append(menu, "Two _Captures…", "win.compare");
-    return g_object_new(GTK_TYPE_MENU_BUTTON, "name", "compare", "label", "Compare", "menu-model",
-                        menu, "focus-on-click", FALSE, "tooltip-text",
-                        "Compare this selection with another", NULL);
+    GtkWidget *button = g_object_new(GTK_TYPE_MENU_BUTTON, "name", "compare", "label", "Compare",
+                                     "menu-model", menu, "focus-on-click", FALSE, NULL);
+    bt_tooltip_set(button, "Compare this selection with another");
+    return button;
 }
 
 /* ---- Hitches and a typical frame. ---- */

@@ -86,6 +86,7 @@ GtkWidget *bt_hitch_details_new(BtHitchesPanel *panel)
                                    3, "name", "hitch-details", NULL);
     panel->title = bt_pack(text, bt_paragraph_new(NULL, "hitch-title"));
     panel->words = bt_pack(text, bt_paragraph_new(NULL, NULL));
+    gtk_widget_set_name(panel->words, "hitch-words");
     panel->aside = bt_pack(text, bt_paragraph_new(NULL, "dim-label"));
     panel->details =
         g_object_new(GTK_TYPE_BOX, "orientation", GTK_ORIENTATION_VERTICAL, "visible", FALSE, NULL);
@@ -93,9 +94,9 @@ GtkWidget *bt_hitch_details_new(BtHitchesPanel *panel)
     gtk_widget_add_css_class(bar, "above-details");
     panel->less_typical =
         bt_pack(bar, g_object_new(GTK_TYPE_CHECK_BUTTON, "name", "hitch-less-typical", "label",
-                                  "Minus t_ypical", "use-underline", TRUE, "tooltip-text",
-                                  "Show one hitch as its difference from a typical one",
-                                  "focus-on-click", FALSE, "hexpand", TRUE, NULL));
+                                  "Minus t_ypical", "use-underline", TRUE, "focus-on-click", FALSE,
+                                  "hexpand", TRUE, NULL));
+    bt_tooltip_set(panel->less_typical, "Show one hitch as its difference from a typical one");
     g_signal_connect_swapped(panel->less_typical, "toggled", G_CALLBACK(bt_hitches_panel_visit),
                              panel);
     GtkWidget *more = bt_pack(bar, bt_icon_button_new("view-more-symbolic", "hitch-menu",

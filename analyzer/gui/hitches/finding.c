@@ -168,6 +168,7 @@ static void take_hitches(void *data, G_GNUC_UNUSED const struct bt_error *error)
         bt_hitches_panel_find_frame(panel);
     else if (panel->list.sorted.count && chooses)
         choose_first(panel, finding->occasion == BT_FIND_ON_OPENING);
+    bt_scope_announce(scope, BT_HAS_LOOKED_FOR_HITCHES);
 }
 
 void bt_hitches_panel_find(BtHitchesPanel *panel, enum bt_find_occasion occasion)

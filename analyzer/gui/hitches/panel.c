@@ -20,6 +20,11 @@ static void on_scope_changed(BtHitchesPanel *panel, unsigned changes)
         bt_hitches_panel_find_frame(panel);
 }
 
+bool bt_hitches_panel_is_looking(BtHitchesPanel *panel)
+{
+    return panel->job != NULL;
+}
+
 bool bt_hitches_panel_toggle(BtHitchesPanel *panel)
 {
     GtkWidget *widget = GTK_WIDGET(panel);
@@ -93,21 +98,22 @@ static GtkWidget *new_options(BtHitchesPanel *panel)
                                          [BT_HITCHES_BY_TIME] = "Time",
                                          NULL};
     GtkWidget *bar = bt_bar_new();
-    panel->by_cause = bt_pack(
-        bar, g_object_new(GTK_TYPE_CHECK_BUTTON, "name", "hitches-by-cause", "label", "_Group",
-                          "use-underline", TRUE, "active", TRUE, "tooltip-text",
-                          "List the hitches under their causes", "focus-on-click", FALSE, NULL));
+    panel->by_cause = bt_pack(bar, g_object_new(GTK_TYPE_CHECK_BUTTON, "name", "hitches-by-cause",
+                                                "label", "_Group", "use-underline", TRUE, "active",
+                                                TRUE, "focus-on-click", FALSE, NULL));
+    bt_tooltip_set(panel->by_cause, "List the hitches under their causes");
     g_signal_connect_swapped(panel->by_cause, "toggled", G_CALLBACK(bt_hitches_panel_arrange),
                              panel);
     panel->order_choice = bt_pack(
         bar, bt_choice_new("hitch-order",
                            "Sort by the time over a typical one, by duration, or in order of time",
                            orders, G_CALLBACK(bt_hitches_panel_arrange), panel));
-    panel->budget_entry = g_object_new(
-        GTK_TYPE_ENTRY, "name", "hitch-budget", "placeholder-text", "none", "width-chars", 5,
-        "max-width-chars", 5, "hexpand", TRUE, "tooltip-text",
-        "All that take longer are hitches: 20ms. Without it, each is held against its neighbours.",
-        NULL);
+    panel->budget_entry =
+        g_object_new(GTK_TYPE_ENTRY, "name", "hitch-budget", "placeholder-text", "none",
+                     "width-chars", 5, "max-width-chars", 5, "hexpand", TRUE, NULL);
+    bt_tooltip_set(
+        panel->budget_entry,
+        "All that take longer are hitches: 20ms. Without it, each is held against its neighbours.");
     bt_pack_labelled(bar, "_Budget", panel->budget_entry);
     g_signal_connect_swapped(panel->budget_entry, "activate", G_CALLBACK(on_budget_entered), panel);
     g_signal_connect_swapped(bt_control(panel->budget_entry, gtk_event_controller_focus_new()),

@@ -13,6 +13,8 @@ G_DECLARE_FINAL_TYPE(BtHitchesPanel, bt_hitches_panel, BT, HITCHES_PANEL, GtkWid
 /* NULL for a capture that has no frames, zones or event loop. */
 GtkWidget *bt_hitches_panel_new(BtScope *scope);
 
+bool bt_hitches_panel_is_looking(BtHitchesPanel *panel);
+
 /* Shows the panel, and selects the next hitch down or up its list. */
 void bt_hitches_panel_step(BtHitchesPanel *panel, int direction);
 

@@ -130,6 +130,8 @@ static void bind_row(BtHitchesPanel *panel, GtkListItem *item)
     gtk_widget_set_css_classes(child,
                                (const char *[]){is_under ? "under-cause" : "with-cause", NULL});
 
+    if (is_under)
+        return;
     BT_AUTO_FREE char *figures = bt_hitch_group_figures(cause, false);
     BT_AUTO_FREE char *tooltip = bt_format("%s: %s over typical", title, figures);
     bt_tooltip_set(widgets->cause, tooltip);
@@ -179,8 +181,9 @@ static void set_up_row(BtHitchesPanel *panel, GtkListItem *item)
     widgets->arrow = bt_pack(child, g_object_new(GTK_TYPE_IMAGE, "name", "fold", "width-request",
                                                  INDENT, "valign", GTK_ALIGN_START, NULL));
     GtkWidget *lines = bt_pack(child, gtk_box_new(GTK_ORIENTATION_VERTICAL, 1));
-    widgets->cause = bt_pack(lines, new_cut_label("hitch-title"));
-    g_object_set(widgets->cause, "wrap", TRUE, "wrap-mode", PANGO_WRAP_WORD_CHAR, "lines", 2, NULL);
+    widgets->cause = bt_pack(lines, bt_paragraph_new(NULL, "hitch-title"));
+    g_object_set(widgets->cause, "ellipsize", PANGO_ELLIPSIZE_END, "max-width-chars", 1, "hexpand",
+                 TRUE, "lines", 2, NULL);
     GtkWidget *line = bt_pack(lines, gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 8));
     /* The figure comes first, since beside a function's name it would read as that one's. */
     widgets->figure = bt_pack(line, bt_label_new(NULL, NULL));

@@ -52,6 +52,16 @@ GPtrArray *bt_capture_list_items(BtCaptureList *list)
     return g_ptr_array_ref(list->items);
 }
 
+BtCaptureItem *bt_capture_list_find(BtCaptureList *list, const char *name)
+{
+    for (guint i = list->items->len; i-- > 0;) {
+        BtCaptureItem *item = list->items->pdata[i];
+        if (g_str_equal(item->listed.name, name))
+            return item;
+    }
+    return NULL;
+}
+
 void bt_capture_list_replace(BtCaptureList *list, GPtrArray *items)
 {
     g_autoptr(GPtrArray) before = list->items;

@@ -12,6 +12,8 @@ G_DECLARE_FINAL_TYPE(BtCaptureList, bt_capture_list, BT, CAPTURE_LIST, GObject)
 
 /* A new reference to the array. */
 GPtrArray *bt_capture_list_items(BtCaptureList *list);
+/* Borrows the item of that name, or gives NULL. */
+BtCaptureItem *bt_capture_list_find(BtCaptureList *list, const char *name);
 /* Takes a reference of its own. NULL empties the list. */
 void bt_capture_list_replace(BtCaptureList *list, GPtrArray *items);
 

@@ -345,7 +345,7 @@ static struct live_tab *create_tab(struct bt_workspace *workspace)
                             G_CONNECT_SWAPPED);
     g_signal_connect_object(gtk_native_get_surface(GTK_NATIVE(workspace->window)), "notify::state",
                             G_CALLBACK(refresh_page), page, G_CONNECT_SWAPPED);
-    bt_workspace_add_tab(workspace, page, "Live", NULL);
+    bt_workspace_add_tab(workspace, page, "Live");
     return tab;
 }
 

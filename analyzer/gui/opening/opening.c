@@ -84,7 +84,8 @@ static void show_captures(struct opening *opening, GPtrArray *items)
     bool is_in_front = bt_workspace_current_page(workspace) == opening->page;
     for (guint i = 0; i < items->len; i++) {
         BtCaptureItem *item = items->pdata[i];
-        GtkWidget *page = bt_workspace_add_capture(workspace, item, opening->page);
+        GtkWidget *page = bt_capture_page_new(item);
+        bt_workspace_add_capture(workspace, page, opening->page);
         if (g_strcmp0(item->path, opening->order.path) == 0)
             g_object_set_data_full(G_OBJECT(page), VERSION_KEY, g_strdup(opening->version), g_free);
         if (opening->frame_at)
@@ -202,7 +203,18 @@ void bt_open_file(struct bt_workspace *workspace, const char *path,
     gtk_widget_add_css_class(opening->page, "padded");
     g_signal_connect_swapped(opening->page, "destroy", G_CALLBACK(destroy_opening), opening);
     start_attempt(opening);
-    bt_workspace_add_tab(workspace, opening->page, bt_path_name(path), NULL);
+    bt_workspace_add_tab(workspace, opening->page, bt_path_name(path));
+}
+
+bool bt_open_behind(struct bt_workspace *workspace, GtkWidget *page)
+{
+    const char *path = bt_tab_item(page)->path;
+    g_autofree char *version = path ? version_of(path) : NULL;
+    if (find_page(workspace->tabs, version))
+        return false;
+    bt_workspace_add_capture(workspace, page, NULL);
+    g_object_set_data_full(G_OBJECT(page), VERSION_KEY, g_steal_pointer(&version), g_free);
+    return true;
 }
 
 static void open_all(GtkWidget *owner, char **paths, const struct bt_opening_options *options)

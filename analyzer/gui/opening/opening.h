@@ -15,6 +15,9 @@ struct bt_opening_options {
 void bt_open_file(struct bt_workspace *workspace, const char *path,
                   const struct bt_opening_options *options);
 
-/* The same for the files that the user chooses, over the window of `owner`. */
+/* Gives a page from bt_capture_page_new a tab behind the others. False when its file has one. */
+bool bt_open_behind(struct bt_workspace *workspace, GtkWidget *page);
+
+/* Opens the files that the user chooses, over the window of `owner`. */
 void bt_choose_files_to_open(struct bt_workspace *workspace, GtkWidget *owner);
 void bt_choose_files_to_import(struct bt_workspace *workspace);

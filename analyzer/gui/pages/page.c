@@ -67,6 +67,11 @@ static void take_answer(void *data, G_GNUC_UNUSED const struct bt_error *error)
 {
     struct bt_asking *asking = data, *before = asking->page->shown;
     BtPage *page = asking->page;
+    if (!page->contents) {
+        page->contents = page->type->build(page);
+        gtk_widget_set_visible(page->contents, FALSE);
+        gtk_widget_insert_before(page->contents, GTK_WIDGET(page), page->hint);
+    }
     page->shown = bt_copy_bytes(asking, sizeof *asking);
     *asking = (struct bt_asking){0};
     page->is_outdated = false;
@@ -126,6 +131,9 @@ static void on_scope_changed(BtPage *page, unsigned changes)
         return;
     changes = page->missed;
     page->missed = 0;
+    /* A profile that is being replaced is not worth a first answer. */
+    if (!page->answer && page->scope->job)
+        changes = 0;
     if (changes & (BT_CHANGED_PROFILE | page->type->asks_on) && page->scope->profile)
         ask(page, false);
     else if (changes & page->type->shows_on && page->answer)
@@ -168,9 +176,6 @@ GtkWidget *bt_page_new(const struct bt_page_type *type, BtScope *scope)
     page->type = type;
     page->scope = g_object_ref(scope);
     page->widgets = bt_allocate(1, type->widgets_size);
-    page->contents = type->build(page);
-    gtk_widget_set_visible(page->contents, FALSE);
-    gtk_widget_set_parent(page->contents, GTK_WIDGET(page));
     page->hint = bt_hint_new(NULL, "", "Adding up…");
     gtk_widget_set_parent(page->hint, GTK_WIDGET(page));
     bt_scope_watch(scope, G_CALLBACK(on_scope_changed), page);
@@ -206,7 +211,7 @@ static gboolean grab_focus(GtkWidget *widget)
 {
     BtPage *page = BT_PAGE(widget);
     page->wants_focus = !page->answer;
-    return gtk_widget_get_visible(page->contents) &&
+    return page->contents && gtk_widget_get_visible(page->contents) &&
            (focus_results(page->contents) ||
             gtk_widget_child_focus(page->contents, GTK_DIR_TAB_FORWARD));
 }

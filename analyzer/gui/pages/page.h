@@ -29,7 +29,7 @@ struct bt_page_type {
     size_t answer_size;
     size_t widgets_size;
 
-    /* Fills `page->widgets`, and returns the page's contents. */
+    /* Before the first `show`: fills `page->widgets`, and returns the page's contents. */
     GtkWidget *(*build)(BtPage *page);
     /* On a worker thread. The answer starts zeroed. Fails only when it is cancelled. */
     bool (*compute)(const struct bt_question *question, void *answer,
@@ -62,7 +62,7 @@ struct _BtPage {
     unsigned missed;    /* changes that came while it was out of sight */
     guint slow_timer;
     bool wants_focus;
-    GtkWidget *contents;
+    GtkWidget *contents; /* NULL before the first answer */
     GtkWidget *hint;
 };
 

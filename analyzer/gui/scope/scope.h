@@ -41,7 +41,8 @@ enum bt_scope_change {
     BT_WANTS_FRAME = 1 << 14,
     /* `revealed` was set, which comes together with BT_WANTS_RANGE_SHOWN, or was cleared. */
     BT_CHANGED_REVEALED = 1 << 15,
-    BT_CHANGED_FOLDING = 1 << 24,  /* follows BT_CHANGED_SELECTION */
+    BT_HAS_LOOKED_FOR_HITCHES = 1 << 16, /* last, once one of them is chosen */
+    BT_CHANGED_FOLDING = 1 << 24,        /* follows BT_CHANGED_SELECTION */
     BT_WANTS_COLLAPSING = 1 << 25, /* of the place's binary; or expanding, if it is collapsed */
 };
 

@@ -3,7 +3,10 @@
 #include "common/base/text.h"
 
 enum {
-    LONGEST_TEXT = 2000
+    LONGEST_TEXT = 2000,
+    /* In characters. GTK lays a text out at its least width again and again to measure it, and
+     * Pango shapes all the rest of a line anew at each break. */
+    NARROWEST_PARAGRAPH = 20,
 };
 
 char *bt_screen_text(const char *bytes)
@@ -42,7 +45,13 @@ void bt_label_show(GtkWidget *label, const char *bytes)
 void bt_tooltip_set(GtkWidget *widget, const char *bytes)
 {
     g_autofree char *text = bt_screen_text(bytes);
+    /* For a visible widget GTK asks X11 where the pointer is, in several round trips. */
+    bool hides = !gtk_widget_get_mapped(widget) && gtk_widget_get_visible(widget);
+    if (hides)
+        gtk_widget_set_visible(widget, FALSE);
     gtk_widget_set_tooltip_text(widget, *text ? text : NULL);
+    if (hides)
+        gtk_widget_set_visible(widget, TRUE);
 }
 
 GtkWidget *bt_label_new(const char *bytes, const char *style_class)
@@ -57,8 +66,8 @@ GtkWidget *bt_label_new(const char *bytes, const char *style_class)
 GtkWidget *bt_paragraph_new(const char *bytes, const char *style_class)
 {
     GtkWidget *label = bt_label_new(bytes, style_class);
-    g_object_set(label, "wrap", TRUE, "wrap-mode", PANGO_WRAP_WORD_CHAR, "max-width-chars", 64,
-                 NULL);
+    g_object_set(label, "wrap", TRUE, "wrap-mode", PANGO_WRAP_WORD_CHAR, "width-chars",
+                 NARROWEST_PARAGRAPH, "max-width-chars", 64, NULL);
     return label;
 }
 

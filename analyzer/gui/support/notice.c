@@ -36,8 +36,8 @@ GtkWidget *bt_notice_new(void)
 
     parts->offer = bt_button_new("", G_CALLBACK(bt_notice_hide), notice);
     GtkWidget *close = bt_button_new("", G_CALLBACK(bt_notice_hide), notice);
-    g_object_set(close, "icon-name", "window-close-symbolic", "has-frame", FALSE, "tooltip-text",
-                 "Dismiss", NULL);
+    g_object_set(close, "icon-name", "window-close-symbolic", "has-frame", FALSE, NULL);
+    bt_tooltip_set(close, "Dismiss");
     bt_accessible_name_set(close, "Dismiss");
     /* The column hides the buttons' baselines, with which GTK 4.8 mismeasures a wrapping row. */
     GtkWidget *buttons = bt_column_new(bt_row_new(parts->offer, close, NULL), NULL);
@@ -94,4 +94,9 @@ void bt_notice_offer(GtkWidget *notice, const char *label, const char *action, G
     gtk_actionable_set_action_target_value(GTK_ACTIONABLE(offer), argument);
     gtk_actionable_set_action_name(GTK_ACTIONABLE(offer), action);
     gtk_widget_set_visible(offer, TRUE);
+}
+
+void bt_notice_withdraw_offer(GtkWidget *notice)
+{
+    gtk_widget_set_visible(parts_of(notice)->offer, FALSE);
 }

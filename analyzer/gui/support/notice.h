@@ -24,3 +24,4 @@ void bt_notice_hide(GtkWidget *notice);
 
 /* Puts a button beside the present message, which activates the action and hides the notice. */
 void bt_notice_offer(GtkWidget *notice, const char *label, const char *action, GVariant *argument);
+void bt_notice_withdraw_offer(GtkWidget *notice);

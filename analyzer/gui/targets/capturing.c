@@ -1,6 +1,7 @@
 #include "analyzer/gui/targets/capturing.h"
 
 #include "analyzer/gui/support/notice.h"
+#include "analyzer/gui/targets/following.h"
 #include "analyzer/gui/targets/open_dialog.h"
 #include "analyzer/gui/targets/request.h"
 
@@ -15,14 +16,9 @@ struct trigger {
     bt_saves saves;
 };
 
-static GtkWidget *notice_in_front(const struct bt_workspace *workspace)
-{
-    return workspace->open_dialog ? workspace->open_dialog->notice : workspace->notice;
-}
-
 static void announce_save(struct bt_workspace *workspace, const struct bt_save *save)
 {
-    GtkWidget *notice = notice_in_front(workspace);
+    GtkWidget *notice = bt_workspace_notice_in_front(workspace);
     if (!*save->name) {
         bt_notice_show(notice, BT_NOTICE_ERROR, "Could not save a capture of %s: %s", save->program,
                        save->failure);
@@ -72,7 +68,7 @@ static void finish_trigger(struct bt_request *request, const struct bt_error *er
 {
     struct bt_workspace *workspace = request->owner;
     if (error)
-        bt_notice_show_error(notice_in_front(workspace), error);
+        bt_notice_show_error(bt_workspace_notice_in_front(workspace), error);
     /* One line is shown at a time, and a failure must not be covered by a success. */
     bt_array_for_each(save, &((struct trigger *)request)->saves) {
         announce_save(workspace, save);
@@ -108,6 +104,7 @@ void bt_capture_by_hotkey(struct bt_workspace *workspace)
 {
     static gint64 last_press;
     gint64 now = g_get_monotonic_time();
+    bt_following_expect_capture(workspace);
     if (now - last_press > KEY_REPEAT_DELAY)
         capture(workspace, BT_TRIGGER_BY_HOTKEY);
     last_press = now;

@@ -316,17 +316,14 @@ void bt_open_dialog_show(struct bt_workspace *workspace)
 
 void bt_open_dialog_open_named(struct bt_workspace *workspace, const char *name)
 {
-    GListModel *captures = G_LIST_MODEL(workspace->target->captures);
-    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_object_unref);
-    for (guint i = 0; i < g_list_model_get_n_items(captures); i++) {
-        g_autoptr(BtCaptureItem) item = g_list_model_get_item(captures, i);
-        if (g_str_equal(item->listed.name, name))
-            g_ptr_array_add(found, g_object_ref(item));
-    }
-    if (found->len && !workspace->target->address) {
-        bt_open_file(workspace, BT_CAPTURE_ITEM(found->pdata[0])->path, NULL);
+    BtCaptureItem *item = bt_capture_list_find(workspace->target->captures, name);
+    if (item && !workspace->target->address) {
+        bt_open_file(workspace, item->path, NULL);
         return;
     }
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_object_unref);
+    if (item)
+        g_ptr_array_add(found, g_object_ref(item));
     bt_open_dialog_show(workspace);
     if (found->len)
         bt_fetch_captures(workspace->open_dialog, workspace->target, found, open_fetched);

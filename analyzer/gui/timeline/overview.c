@@ -186,8 +186,8 @@ GtkWidget *bt_timeline_overview_new(BtTimeline *timeline)
 {
     GtkWidget *strip = g_object_new(GTK_TYPE_DRAWING_AREA, "name", "overview", "accessible-role",
                                     GTK_ACCESSIBLE_ROLE_IMG, "content-height",
-                                    timeline->rows.line + MORE_PIXELS, "tooltip-text",
-                                    "Click or drag to move the view. Red marks are hitches.", NULL);
+                                    timeline->rows.line + MORE_PIXELS, NULL);
+    bt_tooltip_set(strip, "Click or drag to move the view. Red marks are hitches.");
     bt_accessible_name_set(strip, "Overview of the whole capture");
     gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(strip), draw, timeline, NULL);
     g_object_connect(bt_control(strip, gtk_gesture_drag_new()), "swapped-signal::drag-begin",

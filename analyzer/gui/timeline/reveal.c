@@ -1,5 +1,6 @@
 #include "analyzer/gui/timeline/reveal.h"
 
+#include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/timeline/arrows.h"
 #include "analyzer/gui/timeline/navigation.h"
 #include "analyzer/gui/timeline/trunks.h"
@@ -126,10 +127,11 @@ void bt_timeline_toggle_trunks(BtTimeline *timeline, G_GNUC_UNUSED int direction
 GtkWidget *bt_timeline_trunks_toggle_new(BtTimeline *timeline)
 {
     timeline->folds_trunks = true;
-    timeline->trunks_toggle = g_object_new(
-        GTK_TYPE_CHECK_BUTTON, "label", "Fold trunks", "name", "fold-trunks", "active", TRUE,
-        "focus-on-click", FALSE, "halign", GTK_ALIGN_END, "hexpand", TRUE, "tooltip-text",
-        "Show the frames that a thread's stacks share as one row (T)", NULL);
+    timeline->trunks_toggle =
+        g_object_new(GTK_TYPE_CHECK_BUTTON, "label", "Fold trunks", "name", "fold-trunks", "active",
+                     TRUE, "focus-on-click", FALSE, "halign", GTK_ALIGN_END, "hexpand", TRUE, NULL);
+    bt_tooltip_set(timeline->trunks_toggle,
+                   "Show the frames that a thread's stacks share as one row (T)");
     g_signal_connect_swapped(timeline->trunks_toggle, "toggled", G_CALLBACK(on_trunks_toggled),
                              timeline);
     return timeline->trunks_toggle;

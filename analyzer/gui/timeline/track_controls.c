@@ -1,5 +1,6 @@
 #include "analyzer/gui/timeline/track_controls.h"
 
+#include "analyzer/gui/support/labels.h"
 #include "analyzer/gui/timeline/arranging.h"
 #include "analyzer/gui/timeline/navigation.h"
 #include "analyzer/gui/widgets/controls.h"
@@ -214,8 +215,8 @@ void bt_timeline_track_controls_add_to(BtTimeline *timeline, GtkWidget *bar)
     gtk_widget_insert_action_group(GTK_WIDGET(timeline), "tracks", G_ACTION_GROUP(actions));
 
     timeline->track_button = bt_pack(bar, g_object_new(GTK_TYPE_MENU_BUTTON, "name", "tracks",
-                                                       "valign", GTK_ALIGN_CENTER, "tooltip-text",
-                                                       "Pin, Hide, Move and Fold Tracks", NULL));
+                                                       "valign", GTK_ALIGN_CENTER, NULL));
+    bt_tooltip_set(timeline->track_button, "Pin, Hide, Move and Fold Tracks");
     gtk_menu_button_set_create_popup_func(GTK_MENU_BUTTON(timeline->track_button), fill_button_menu,
                                           timeline, NULL);
     timeline->track_filter =

@@ -64,6 +64,8 @@ static void on_scope_changed(BtCaptureView *view, unsigned changes)
         turn_to(view, &bt_instructions_page);
     if (changes & BT_WANTS_TIMING)
         ask_for_timing(view);
+    if (changes & BT_HAS_LOOKED_FOR_HITCHES)
+        g_signal_emit_by_name(view, "looked");
 }
 
 static void on_page_turned(BtCaptureView *view, G_GNUC_UNUSED GtkWidget *page, guint number)
@@ -228,6 +230,11 @@ GtkWidget *bt_capture_view_new(struct bt_open_capture *open)
     return GTK_WIDGET(view);
 }
 
+bool bt_capture_view_is_looking(BtCaptureView *view)
+{
+    return view->parts.hitches && bt_hitches_panel_is_looking(view->parts.hitches);
+}
+
 const struct bt_selection *bt_capture_view_selection(BtCaptureView *view)
 {
     return &view->parts.scope->selection;
@@ -301,6 +308,8 @@ static void bt_capture_view_class_init(BtCaptureViewClass *class)
     widget_class->grab_focus = grab_focus;
     widget_class->focus = bt_move_focus_in_child;
     gtk_widget_class_set_css_name(widget_class, "captureview");
+    g_signal_new("looked", BT_TYPE_CAPTURE_VIEW, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
+                 G_TYPE_NONE, 0);
 }
 
 static void bt_capture_view_init(BtCaptureView *view)

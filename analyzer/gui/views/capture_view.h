@@ -12,6 +12,9 @@ G_DECLARE_FINAL_TYPE(BtCaptureView, bt_capture_view, BT, CAPTURE_VIEW, GtkWidget
 /* Takes a reference of its own. Returns at once: the contents are computed on other threads. */
 GtkWidget *bt_capture_view_new(struct bt_open_capture *open);
 
+/* Whether the hitches are still being looked for. If so, the signal "looked" follows. */
+bool bt_capture_view_is_looking(BtCaptureView *view);
+
 /* What the views are about now. */
 const struct bt_selection *bt_capture_view_selection(BtCaptureView *view);
 enum bt_grouping bt_capture_view_grouping(BtCaptureView *view);

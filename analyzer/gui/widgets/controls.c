@@ -29,9 +29,9 @@ GtkWidget *bt_pack_labelled(GtkWidget *box, const char *label, GtkWidget *child)
 
 GtkWidget *bt_icon_button_new(const char *icon_name, const char *name, const char *tooltip)
 {
-    GtkWidget *button =
-        g_object_new(GTK_TYPE_BUTTON, "icon-name", icon_name, "name", name, "tooltip-text", tooltip,
-                     "has-frame", FALSE, "focus-on-click", FALSE, NULL);
+    GtkWidget *button = g_object_new(GTK_TYPE_BUTTON, "icon-name", icon_name, "name", name,
+                                     "has-frame", FALSE, "focus-on-click", FALSE, NULL);
+    bt_tooltip_set(button, tooltip);
     bt_accessible_name_set(button, tooltip);
     return button;
 }
@@ -40,7 +40,8 @@ GtkWidget *bt_choice_new(const char *name, const char *tooltip, const char *cons
                          GCallback callback, gpointer data)
 {
     GtkWidget *choice = gtk_drop_down_new_from_strings(choices);
-    g_object_set(choice, "name", name, "tooltip-text", tooltip, "valign", GTK_ALIGN_CENTER, NULL);
+    g_object_set(choice, "name", name, "valign", GTK_ALIGN_CENTER, NULL);
+    bt_tooltip_set(choice, tooltip);
     bt_accessible_name_set(choice, tooltip);
     g_signal_connect_swapped(choice, "notify::selected", callback, data);
     return choice;

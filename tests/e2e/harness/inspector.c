@@ -3,6 +3,9 @@
  * It answers each connection to $BACKTRAIL_INSPECTOR_SOCKET with the tree of mapped widgets as
  * JSON. It answers from the UI thread, and only when that has nothing else to do. It cannot act:
  * tests do that with the real pointer and keyboard.
+ *
+ * With $BACKTRAIL_INSPECTOR_TIMES it also says when each widget was mapped, and when the X server
+ * had the first picture with it. So a benchmark need not ask, and disturb, while it measures.
  */
 #include "analyzer/gui/widgets/pen.h"
 #include "common/base/text.h"
@@ -10,6 +13,49 @@
 #include <gdk/x11/gdkx.h>
 #include <gio/gunixsocketaddress.h>
 #include <gtk/gtk.h>
+
+#define TIMES_KEY "inspector-times"
+
+/* In microseconds of CLOCK_MONOTONIC. */
+struct widget_times {
+    gint64 mapped, painted;
+};
+
+static GList *unpainted;
+
+static gboolean note_mapped(G_GNUC_UNUSED GSignalInvocationHint *hint, G_GNUC_UNUSED guint count,
+                            const GValue *arguments, G_GNUC_UNUSED gpointer unused)
+{
+    GObject *widget = g_value_dup_object(arguments);
+    struct widget_times times = {.mapped = g_get_monotonic_time()};
+    g_object_set_data_full(widget, TIMES_KEY, g_memdup2(&times, sizeof times), g_free);
+    unpainted = g_list_prepend(unpainted, widget);
+    return TRUE;
+}
+
+static gboolean note_painted(G_GNUC_UNUSED GSignalInvocationHint *hint, G_GNUC_UNUSED guint count,
+                             const GValue *arguments, G_GNUC_UNUSED gpointer unused)
+{
+    if (unpainted)
+        gdk_display_sync(gdk_display_get_default());
+    gint64 now = g_get_monotonic_time();
+    for (GList *link = unpainted, *next; link; link = next) {
+        next = link->next;
+        GdkFrameClock *clock = gtk_widget_get_frame_clock(link->data);
+        if (clock && clock != g_value_get_object(arguments))
+            continue;
+        ((struct widget_times *)g_object_get_data(link->data, TIMES_KEY))->painted = now;
+        g_object_unref(link->data);
+        unpainted = g_list_delete_link(unpainted, link);
+    }
+    return TRUE;
+}
+
+static void hook(GType type, const char *signal, GSignalEmissionHook function)
+{
+    g_type_class_ref(type);
+    g_signal_add_emission_hook(g_signal_lookup(signal, type), 0, function, NULL, NULL);
+}
 
 static void add_text(bt_buffer *json, const char *key, const char *text)
 {
@@ -137,6 +183,10 @@ static void add_widget(bt_buffer *json, GtkWidget *widget)
     add_flag(json, "ellipsized",
              GTK_IS_LABEL(widget) &&
                  pango_layout_is_ellipsized(gtk_label_get_layout(GTK_LABEL(widget))));
+    const struct widget_times *times = g_object_get_data(G_OBJECT(widget), TIMES_KEY);
+    if (times)
+        bt_buffer_add_format(json, "\"mapped_us\":%lld,\"painted_us\":%lld,",
+                             (long long)times->mapped, (long long)times->painted);
     add_area(json, widget, NULL);
     add_drawn_texts(json, widget);
 
@@ -191,6 +241,10 @@ static gboolean start_listening(G_GNUC_UNUSED gpointer unused)
                                        G_SOCKET_PROTOCOL_DEFAULT, NULL, NULL, &error))
         g_warning("the inspector cannot listen: %s", error->message);
     g_signal_connect(service, "incoming", G_CALLBACK(on_connection), NULL);
+    if (g_getenv("BACKTRAIL_INSPECTOR_TIMES")) {
+        hook(GTK_TYPE_WIDGET, "map", note_mapped);
+        hook(GDK_TYPE_FRAME_CLOCK, "after-paint", note_painted);
+    }
     return G_SOURCE_REMOVE;
 }
 

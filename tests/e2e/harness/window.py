@@ -36,7 +36,7 @@ class Widget:
     """
     type = node = name = classes = text = tooltip = label = description = title = ""
     active = disabled = checked = selected = focused = drop_active = ellipsized = False
-    x = y = width = height = percent = 0
+    x = y = width = height = percent = mapped_us = painted_us = 0
     drawn = ()
 
     def __init__(self, fields):
