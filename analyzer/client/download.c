@@ -1,5 +1,6 @@
 #include "analyzer/client/download.h"
 
+#include "analyzer/client/appender.h"
 #include "common/base/paths.h"
 #include "common/base/units.h"
 
@@ -13,7 +14,7 @@
 
 enum {
     BLOCK_SIZE = 256 << 10,
-    WRITEBACK_STEP = 8 << 20,
+    STEP_SIZE = 8 << 20,
     STALE_SECONDS = 7 * 24 * 3600
 };
 
@@ -134,8 +135,7 @@ static bool hash_earlier_part(struct bt_download *download, EVP_MD_CTX *hash,
                               const struct bt_progress *progress, struct bt_error *error)
 {
     for (uint64_t done = 0; done < download->size;) {
-        if (!hash_file(hash, download->file.fd, &done,
-                       BT_MIN(done + WRITEBACK_STEP, download->size)))
+        if (!hash_file(hash, download->file.fd, &done, BT_MIN(done + STEP_SIZE, download->size)))
             return bt_fail_errno(error, errno, "cannot read %s", download->file.temporary_path);
         if (!bt_progress_report(progress, download->size, 0, error))
             return false;
@@ -143,9 +143,9 @@ static bool hash_earlier_part(struct bt_download *download, EVP_MD_CTX *hash,
     return true;
 }
 
-static bool receive_chunks(struct bt_download *download, struct bt_client *client, uint64_t total,
-                           EVP_MD_CTX *hash, const struct bt_progress *progress,
-                           struct bt_error *error)
+static bool append_chunks(struct bt_download *download, struct bt_appender *appender,
+                          struct bt_client *client, uint64_t total, EVP_MD_CTX *hash,
+                          const struct bt_progress *progress, struct bt_error *error)
 {
     while (bt_progress_report(progress, download->size, total, error)) {
         if (download->size == total)
@@ -156,15 +156,22 @@ static bool receive_chunks(struct bt_download *download, struct bt_client *clien
         ProtobufCBinaryData chunk = reply->chunk;
         if (chunk.len == 0 || chunk.len > total - download->size)
             return bt_client_reject(client, "a chunk that does not fit the file", error);
-        if (!bt_file_write_all(download->file.fd, chunk.data, chunk.len))
+        if (!bt_appender_add(appender, chunk.data, chunk.len))
             return fail_to_write(download, error);
         EVP_DigestUpdate(hash, chunk.data, chunk.len);
-        /* The disk works while the network does, which leaves little for the final sync. */
-        if (download->size / WRITEBACK_STEP != (download->size + chunk.len) / WRITEBACK_STEP)
-            sync_file_range(download->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         download->size += chunk.len;
     }
     return false;
+}
+
+static bool receive_chunks(struct bt_download *download, struct bt_client *client, uint64_t total,
+                           EVP_MD_CTX *hash, const struct bt_progress *progress,
+                           struct bt_error *error)
+{
+    struct bt_appender appender = {.fd = download->file.fd, .size = download->size};
+    bool is_whole = append_chunks(download, &appender, client, total, hash, progress, error);
+    bool is_written = bt_appender_finish(&appender);
+    return is_whole && (is_written || fail_to_write(download, error));
 }
 
 /* A mismatch of the digest fails with EBADMSG. */
@@ -243,7 +250,7 @@ static bool commit_copy(struct bt_download *download, const char *path, bool rep
         return false;
     bool is_copied = true;
     for (off_t offset = 0; is_copied && (uint64_t)offset < download->size;)
-        is_copied = sendfile(copy.fd, download->file.fd, &offset, WRITEBACK_STEP) > 0 ||
+        is_copied = sendfile(copy.fd, download->file.fd, &offset, STEP_SIZE) > 0 ||
                     bt_fail_errno(error, errno, "cannot write %s", path);
     is_copied = is_copied && bt_new_file_commit(&copy, path, replace, error);
     bt_new_file_deinit(&copy);

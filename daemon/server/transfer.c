@@ -5,10 +5,13 @@
 #include "daemon/store/stalls.h"
 
 #include <errno.h>
+#include <openssl/evp.h>
 #include <stdio.h>
 
 enum {
-    CHUNK_SIZE = 256 << 10
+    CHUNK_SIZE = 256 << 10,
+    /* Read at a time. With less, the loop and the reader mostly wait to be woken by each other. */
+    BLOCK_SIZE = 1 << 20,
 };
 
 /* While one runs, the loop leaves alone the fields that it uses. */
@@ -27,16 +30,21 @@ struct bt_transfer {
     struct task reading; /* opens the file, and then reads its chunks */
     int fd;
     uint64_t size;
-    uint64_t offset;
-    size_t chunk_size;
+    uint64_t offset; /* of what is to be read next */
+    bt_buffer ahead; /* is read while the block before it is sent */
 
-    /* The first digest of a large file takes as long as sending it, so the two overlap. Should the
-     * file be replaced between their openings, the analyzer sees a mismatch and starts again. */
+    bt_buffer sending;
+    size_t sent; /* of that block */
+
+    /* A digest that the store lacks is computed from the chunks, if all of them are sent. */
+    EVP_MD_CTX *hash;
+    struct stat opened;
+
+    /* Otherwise the store is asked, which can take as long as sending, so the two overlap. Should
+     * the file change meanwhile, the analyzer sees a mismatch and starts again. */
     struct task hashing;
     bool has_digest;
     uint8_t digest[BT_SHA256_SIZE];
-
-    uint8_t chunk[CHUNK_SIZE];
 };
 
 static bool is_wanted(const struct bt_transfer *transfer)
@@ -49,6 +57,9 @@ static void free_when_quiet(struct bt_transfer *transfer)
     if (transfer->reading.is_running || transfer->hashing.is_running)
         return;
     bt_close_pointer(&transfer->fd);
+    EVP_MD_CTX_free(transfer->hash);
+    bt_buffer_deinit(&transfer->ahead);
+    bt_buffer_deinit(&transfer->sending);
     bt_ticket_release(transfer->ticket);
     free(transfer);
 }
@@ -87,43 +98,6 @@ static bool end_task(struct bt_transfer *transfer, struct task *task)
     return false;
 }
 
-static void read_chunk(uv_work_t *work)
-{
-    struct bt_transfer *transfer = work->data;
-    BT_DISK_WORK(bt_store_folder(transfer->store));
-    transfer->chunk_size = (size_t)BT_MIN(transfer->size - transfer->offset, (uint64_t)CHUNK_SIZE);
-    transfer->reading.failed =
-        !bt_file_read_at(transfer->fd, transfer->offset, transfer->chunk, transfer->chunk_size);
-    if (transfer->reading.failed)
-        bt_error_set_errno(&transfer->reading.error, errno, "the target cannot read %s",
-                           transfer->subject.name);
-}
-
-static void send_chunk(uv_work_t *work, int status)
-{
-    (void)status;
-    struct bt_transfer *transfer = work->data;
-    if (!end_task(transfer, &transfer->reading))
-        return;
-    BT_REPLY(transfer->ticket, CHUNK, .chunk = {transfer->chunk_size, transfer->chunk});
-    transfer->offset += transfer->chunk_size;
-    bt_transfer_continue(transfer->ticket.connection);
-}
-
-void bt_transfer_continue(struct bt_connection *connection)
-{
-    struct bt_transfer *transfer = connection->transfer;
-    if (!transfer || transfer->reading.is_running)
-        return;
-    if (transfer->offset < transfer->size) {
-        if (bt_channel_has_room(connection->channel))
-            start_task(transfer, &transfer->reading, read_chunk, send_chunk);
-    } else if (transfer->has_digest) {
-        BT_REPLY(transfer->ticket, DIGEST, .digest = {sizeof transfer->digest, transfer->digest});
-        bt_transfer_abandon(connection);
-    }
-}
-
 static void compute_digest(uv_work_t *work)
 {
     struct bt_transfer *transfer = work->data;
@@ -144,6 +118,98 @@ static void note_digest(uv_work_t *work, int status)
     bt_transfer_continue(transfer->ticket.connection);
 }
 
+static void hash_chunk(struct bt_transfer *transfer, const uint8_t *chunk, size_t size)
+{
+    bool is_sound = EVP_DigestUpdate(transfer->hash, chunk, size);
+    if (is_sound && transfer->offset < transfer->size)
+        return;
+    transfer->has_digest = is_sound && EVP_DigestFinal_ex(transfer->hash, transfer->digest, NULL) &&
+                           bt_store_remember_sha256(transfer->store, transfer->subject.name,
+                                                    &transfer->opened, transfer->digest);
+    EVP_MD_CTX_free(transfer->hash);
+    transfer->hash = NULL;
+}
+
+/* A chunk at a time, so that it is hashed while it is in the CPU's cache. */
+static bool read_chunk(struct bt_transfer *transfer, size_t size)
+{
+    BT_DISK_WORK(bt_store_folder(transfer->store));
+    uint8_t *chunk = transfer->ahead.items + transfer->ahead.count;
+    if (!bt_file_read_at(transfer->fd, transfer->offset, chunk, size))
+        return bt_fail_errno(&transfer->reading.error, errno, "the target cannot read %s",
+                             transfer->subject.name);
+    transfer->ahead.count += size;
+    transfer->offset += size;
+    if (transfer->hash)
+        hash_chunk(transfer, chunk, size);
+    return true;
+}
+
+static void read_block(uv_work_t *work)
+{
+    struct bt_transfer *transfer = work->data;
+    size_t size = (size_t)BT_MIN(transfer->size - transfer->offset, (uint64_t)BLOCK_SIZE);
+    bt_array_reserve(&transfer->ahead, size);
+    while (transfer->ahead.count < size && !transfer->reading.failed)
+        transfer->reading.failed =
+            !read_chunk(transfer, BT_MIN(size - transfer->ahead.count, (size_t)CHUNK_SIZE));
+}
+
+static void note_block(uv_work_t *work, int status)
+{
+    (void)status;
+    struct bt_transfer *transfer = work->data;
+    if (end_task(transfer, &transfer->reading))
+        bt_transfer_continue(transfer->ticket.connection);
+}
+
+/* While no block is being read. */
+static void keep_reading(struct bt_transfer *transfer)
+{
+    if (!transfer->hash && !transfer->has_digest && !transfer->hashing.is_running)
+        start_task(transfer, &transfer->hashing, compute_digest, note_digest);
+    if (transfer->sent == transfer->sending.count) {
+        bt_buffer used = {.items = transfer->sending.items, .capacity = transfer->sending.capacity};
+        transfer->sending = transfer->ahead;
+        transfer->ahead = used;
+        transfer->sent = 0;
+    }
+    if (transfer->ahead.count == 0 && transfer->offset < transfer->size)
+        start_task(transfer, &transfer->reading, read_block, note_block);
+}
+
+void bt_transfer_continue(struct bt_connection *connection)
+{
+    struct bt_transfer *transfer = connection->transfer;
+    if (!transfer)
+        return;
+    for (;;) {
+        if (!transfer->reading.is_running)
+            keep_reading(transfer);
+        size_t size = BT_MIN(transfer->sending.count - transfer->sent, (size_t)CHUNK_SIZE);
+        if (size == 0)
+            break;
+        if (!bt_channel_has_room(connection->channel))
+            return;
+        BT_REPLY(transfer->ticket, CHUNK,
+                 .chunk = {size, transfer->sending.items + transfer->sent});
+        transfer->sent += size;
+    }
+    if (!transfer->reading.is_running && transfer->has_digest) {
+        BT_REPLY(transfer->ticket, DIGEST, .digest = {sizeof transfer->digest, transfer->digest});
+        bt_transfer_abandon(connection);
+    }
+}
+
+static EVP_MD_CTX *new_hash(void)
+{
+    EVP_MD_CTX *hash = bt_allocated(EVP_MD_CTX_new());
+    if (EVP_DigestInit_ex(hash, EVP_sha256(), NULL))
+        return hash;
+    EVP_MD_CTX_free(hash);
+    return NULL;
+}
+
 static void open_file(uv_work_t *work)
 {
     struct bt_transfer *transfer = work->data;
@@ -153,6 +219,13 @@ static void open_file(uv_work_t *work)
                                          &transfer->reading.error);
     transfer->reading.failed = transfer->fd < 0;
     transfer->size = stored.size;
+    if (transfer->offset > transfer->size)
+        transfer->offset = 0;
+    if (transfer->size > 0 && transfer->offset == 0 &&
+        fstat(transfer->fd, &transfer->opened) == 0 &&
+        (uint64_t)transfer->opened.st_size == transfer->size &&
+        !bt_store_knows_sha256(transfer->store, transfer->subject.name))
+        transfer->hash = new_hash();
 }
 
 static void begin_sending(uv_work_t *work, int status)
@@ -161,13 +234,10 @@ static void begin_sending(uv_work_t *work, int status)
     struct bt_transfer *transfer = work->data;
     if (!end_task(transfer, &transfer->reading))
         return;
-    if (transfer->offset > transfer->size)
-        transfer->offset = 0;
     Bt__Wire__File file = BT__WIRE__FILE__INIT;
     file.size = transfer->size;
     file.offset = transfer->offset;
     BT_REPLY(transfer->ticket, FILE, .file = &file);
-    start_task(transfer, &transfer->hashing, compute_digest, note_digest);
     bt_transfer_continue(transfer->ticket.connection);
 }
 

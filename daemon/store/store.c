@@ -136,6 +136,23 @@ int bt_store_open_capture(struct bt_store *store, const char *name, struct bt_st
     return fd;
 }
 
+bool bt_store_knows_sha256(struct bt_store *store, const char *name)
+{
+    return refresh(store, name).has_sha256;
+}
+
+bool bt_store_remember_sha256(struct bt_store *store, const char *name, const struct stat *opened,
+                              const uint8_t sha256[BT_SHA256_SIZE])
+{
+    struct bt_entry entry = refresh(store, name);
+    if (!bt_identity_equal(entry.identity, bt_identity_of(opened)))
+        return false;
+    memcpy(entry.sha256, sha256, BT_SHA256_SIZE);
+    entry.has_sha256 = true;
+    bt_reconciler_note(store->reconciler, &entry);
+    return true;
+}
+
 bool bt_store_delete(struct bt_store *store, const char *name, struct bt_error *error)
 {
     BT_AUTO_FREE char *path = find(store, name, error);

@@ -12,6 +12,8 @@
 #include "common/capture/capture.h"
 #include "common/capture/labels.h"
 
+#include <sys/stat.h>
+
 #define BT_SHA256_SIZE 32
 
 struct bt_store;
@@ -67,6 +69,12 @@ bool bt_store_list(struct bt_store *store, const struct bt_stored *after, size_t
  * so does `sha256` unless it is NULL. The digest is computed once for a file, and remembered. */
 int bt_store_open_capture(struct bt_store *store, const char *name, struct bt_stored *stored,
                           uint8_t sha256[BT_SHA256_SIZE], struct bt_error *error);
+
+/* For a caller that reads a whole file anyway, and can compute its digest on the way. `opened` is
+ * the file's status from before the reading. False when the file has changed since. */
+bool bt_store_knows_sha256(struct bt_store *store, const char *name);
+bool bt_store_remember_sha256(struct bt_store *store, const char *name, const struct stat *opened,
+                              const uint8_t sha256[BT_SHA256_SIZE]);
 
 bool bt_store_delete(struct bt_store *store, const char *name, struct bt_error *error);
 

@@ -188,6 +188,28 @@ def test_a_file_comes_from_any_offset_and_replies_overtake_it(target):
     assert client.call(fetch={"name": b"big.trail", "offset": 1 << 60}).file.offset == 0
 
 
+def test_a_digest_is_of_the_file_as_it_is_at_the_end(target):
+    path = put_file(target.machine, "big.trail", 32 << 20)
+    client = target.log_in(pb.VIEW)
+
+    def fetch(meanwhile=lambda: None):
+        client.call(fetch={"name": b"big.trail"})
+        chunks = [client.receive().chunk]
+        meanwhile()
+        while not (reply := client.receive()).HasField("digest"):
+            chunks.append(reply.chunk)
+        assert reply.digest == hashlib.sha256(path.read_bytes()).digest()
+        return hashlib.sha256(b"".join(chunks)).digest() == reply.digest
+
+    def change_what_was_sent():
+        with open(path, "r+b") as file:
+            file.write(b"changed")
+        os.utime(path, (1, 1))
+    assert not fetch(change_what_was_sent)
+    os.utime(path, (2, 2))
+    assert fetch() and fetch(), "computed from the chunks, and then remembered"
+
+
 def test_subscribers_hear_of_recordings_saves_and_deletions(target):
     client = target.log_in(pb.VIEW)
     client.call(subscribe={})
