@@ -16,9 +16,11 @@ void bt_grid_deinit(struct bt_grid *grid)
 
 void bt_grid_add_text(struct bt_grid *grid, const char *text)
 {
-    char *printable = bt_text_printable(text);
+    /* Most cells of a wide table are empty. */
+    char *printable = *text ? bt_text_printable(text) : NULL;
     enum bt_style style = grid->columns[grid->cells.count % grid->column_count].style;
-    bt_array_push(&grid->cells, (struct bt_grid_cell){printable, bt_text_width(printable), style});
+    bt_array_push(&grid->cells, (struct bt_grid_cell){
+                                    printable, printable ? bt_text_width(printable) : 0, style});
 }
 
 void bt_grid_add(struct bt_grid *grid, const char *format, ...)
@@ -86,7 +88,8 @@ static void cut_columns(const struct bt_grid *grid, size_t room, size_t *widths)
 
 static void add_spaces(bt_buffer *line, size_t count)
 {
-    bt_buffer_add_format(line, "%*s", (int)count, "");
+    bt_array_resize(line, line->count + count);
+    memset(line->items + line->count - count, ' ', count);
 }
 
 /* `std::vector<int, std::allocator<int> >::size` as `std::vector<…>::size`. */
@@ -137,7 +140,7 @@ static void print_row(const struct bt_grid *grid, const struct bt_grid_cell *cel
         if (!widths[i])
             continue;
         size_t padding = widths[i] - BT_MIN(cell->width, widths[i]);
-        if (!*cell->text) {
+        if (!cell->text) {
             pending_spaces += padding + GAP;
             continue;
         }

@@ -22,7 +22,7 @@ gui_sources = files(
   'pages/callers.c', 'pages/functions.c', 'pages/instructions.c', 'pages/page.c',
   'pages/source.c', 'pages/source_places.c', 'pages/summary.c', 'pages/trees.c',
   'scope/function_menu.c', 'scope/open_capture.c', 'scope/scope.c',
-  'support/chooser.c', 'support/dialog.c', 'support/forms.c', 'support/job.c', 'support/labels.c',
+  'support/chooser.c', 'support/dialog.c', 'support/forms.c', 'support/job.c', 'support/precedence.c', 'support/labels.c',
   'support/notice.c', 'support/output_field.c', 'support/preferences.c', 'support/theme.c',
   'targets/capturing.c', 'targets/launch_dialog.c', 'targets/open_dialog.c',
   'targets/recordings_panel.c', 'targets/request.c', 'targets/target.c', 'targets/target_bar.c',

@@ -98,6 +98,25 @@ static bool is_covered_alike(const struct bt_summary *block, const bt_sums *sums
            (covered->from <= block->start && covered->to >= block->end);
 }
 
+/* What is left of the block in hand, at once: a wide selection has millions of sums. */
+static void add_remaining_sums(struct own_sum *own, struct bt_walk *walk, struct bt_share *share,
+                               uint64_t *samples)
+{
+    const struct bt_sum *sum = walk->sums.items + walk->next_sum;
+    uint64_t all_samples = 0;
+    int64_t all_amounts = 0;
+    for (const struct bt_sum *end = walk->sums.items + walk->sums.count; sum < end; sum++) {
+        uint64_t count = (uint64_t)sum->tag * sum->events;
+        own[sum->stack].self += (double)sum->amount;
+        own[sum->stack].samples += count;
+        all_samples += count;
+        all_amounts += sum->amount;
+    }
+    walk->next_sum = walk->sums.count;
+    share->weight += (double)all_amounts;
+    *samples += all_samples;
+}
+
 static bool gather_samples(struct gathering *gathering, uint32_t metric)
 {
     BT_AUTO_WALK walk = walk_tracks(gathering, BT_TRACK_SAMPLES, metric);
@@ -111,6 +130,8 @@ static bool gather_samples(struct gathering *gathering, uint32_t metric)
             struct own_sum *sum = &gathering->own[share.stack];
             sum->self += share.weight;
             sum->samples += (uint64_t)share.tag * share.events;
+            if (walk.sums.count)
+                add_remaining_sums(gathering->own, &walk, &share, &thread.samples);
             thread.weight += share.weight;
             thread.samples += (uint64_t)share.tag * share.events;
             const struct bt_range *covered = covered_from(gathering, share.start);

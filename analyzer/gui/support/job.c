@@ -1,5 +1,7 @@
 #include "analyzer/gui/support/job.h"
 
+#include "analyzer/gui/support/precedence.h"
+
 #include <stdatomic.h>
 
 enum {
@@ -24,6 +26,7 @@ static bool note_progress(void *context, uint64_t done, uint64_t total)
 {
     struct bt_gui_job *job = context;
     job->fraction = total ? (int)(FRACTION_SCALE * (double)MIN(done, total) / (double)total) : -1;
+    bt_precedence_wait();
     return !job->cancelled;
 }
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/gui/support/job.h"
 #include "analyzer/gui/support/labels.h"
+#include "analyzer/gui/support/precedence.h"
 #include "analyzer/gui/timeline/arrows.h"
 #include "analyzer/gui/timeline/flows.h"
 #include "analyzer/gui/timeline/pointed.h"
@@ -165,9 +166,15 @@ static bool find_lanes(void *data, G_GNUC_UNUSED const struct bt_progress *progr
                        G_GNUC_UNUSED struct bt_error *error)
 {
     struct bt_timeline_data *shared = ((struct painting *)data)->data;
+    /* Its tables and hitches would take as long again, and can fill in afterwards. */
+    bool is_vast = bt_capture_is_vast(shared->open->capture);
+    if (is_vast)
+        bt_precedence_take();
     shared->lanes = bt_lanes_create(shared->open->capture);
     shared->painter = bt_painter_create(shared->lanes);
     bt_strip_init(&shared->strip, shared->painter, shared->lanes);
+    if (is_vast)
+        bt_precedence_give_up();
     return true;
 }
 
