@@ -7,8 +7,13 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#define BRIDGED_TIME (200 * BT_MICROSECOND)
-#define SHORTEST_MEASUREMENT (2 * BT_MILLISECOND)
+/* The scale is measured over ever longer spans, and a tenth of the last is bridged. So a thread's
+ * first zones are no less exact than later ones, and hardly dearer. */
+#define SHORTEST_SPAN (30 * BT_MICROSECOND)
+#define FULL_SPAN (2 * BT_MILLISECOND)
+#define BRIDGED_PARTS 10
+/* The ns by which two scales may differ over a span. */
+#define TOLERANCE 490
 /* A reading whose two looks at the counter are further apart was interrupted. */
 #define WIDEST_READING_TICKS 2000
 
@@ -71,13 +76,22 @@ static bool kernel_trusts_counter(void)
 }
 
 /* The scale is believed once two measurements in a row agree, which one across a suspend won't. */
-static void measure_scale(struct bt_fast_clock *clock, uint64_t ticks, int64_t time)
+static void measure_scale(struct bt_fast_clock *clock)
 {
-    uint64_t earlier = clock->scale, passed = ticks - clock->ticks;
-    clock->scale = passed ? ((uint64_t)(time - clock->time) << BT_CLOCK_SCALE_BITS) / passed : 0;
+    int64_t span = clock->time - clock->measured_time;
+    if (span < SHORTEST_SPAN || (span < 2 * clock->span && span < FULL_SPAN))
+        return;
+    uint64_t earlier = clock->scale, passed = clock->ticks - clock->measured_ticks;
+    clock->scale = passed ? ((uint64_t)span << BT_CLOCK_SCALE_BITS) / passed : 0;
+    clock->measured_ticks = clock->ticks;
+    clock->measured_time = clock->time;
+    clock->reach = 0;
     uint64_t difference = earlier > clock->scale ? earlier - clock->scale : clock->scale - earlier;
-    if (difference < clock->scale / 4096)
-        clock->reach = ((uint64_t)BRIDGED_TIME << BT_CLOCK_SCALE_BITS) / clock->scale;
+    span = span < FULL_SPAN ? span : FULL_SPAN;
+    if (difference >= clock->scale / ((uint32_t)span / TOLERANCE))
+        return;
+    clock->span = span;
+    clock->reach = ((uint64_t)span / BRIDGED_PARTS << BT_CLOCK_SCALE_BITS) / clock->scale;
 }
 
 int64_t bt_fast_clock_renew(struct bt_fast_clock *clock)
@@ -90,14 +104,12 @@ int64_t bt_fast_clock_renew(struct bt_fast_clock *clock)
         return bt_clock_ask_kernel();
     uint64_t before = bt_counter_read();
     int64_t time = bt_clock_ask_kernel();
-    if (!clock->reach && time - clock->time < SHORTEST_MEASUREMENT)
-        return time;
     uint64_t width = bt_counter_read() - before;
     if (width > WIDEST_READING_TICKS)
         return time;
-    if (!clock->reach)
-        measure_scale(clock, before + width / 2, time);
     clock->ticks = before + width / 2;
     clock->time = time;
+    if (clock->span < FULL_SPAN)
+        measure_scale(clock);
     return time;
 }

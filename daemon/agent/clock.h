@@ -14,8 +14,11 @@
 struct bt_fast_clock {
     uint64_t ticks; /* the counter at the last true reading */
     int64_t time;
-    uint64_t reach; /* ticks that may be bridged; 0 until the scale is known */
-    uint64_t scale; /* ns a tick, shifted left by BT_CLOCK_SCALE_BITS */
+    uint64_t reach;          /* ticks that may be bridged; 0 until the scale is known */
+    uint64_t scale;          /* ns a tick, shifted left by BT_CLOCK_SCALE_BITS */
+    uint64_t measured_ticks; /* the true reading at which the scale was last measured */
+    int64_t measured_time;
+    int64_t span; /* the longest measurement that was believed */
     bool uses_counter;
     bool has_asked;
 };

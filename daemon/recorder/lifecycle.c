@@ -85,7 +85,8 @@ struct bt_lifecycle *bt_lifecycle_create(const struct bt_recording_request *requ
     recording->is_spooling = saver->spool != NULL;
     recording->images = tools->images;
     recording->unwinder = tools->unwinder;
-    recording->ring = (struct bt_chunk_ring){.on_sealed = pass_on_chunk, .context = lifecycle};
+    recording->ring = (struct bt_chunk_ring){
+        .is_spooled = recording->is_spooling, .on_sealed = pass_on_chunk, .context = lifecycle};
     if (!bt_recording_init(recording, request, error)) {
         free(lifecycle);
         return NULL;

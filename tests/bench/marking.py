@@ -17,12 +17,14 @@ def recorded(machine, program, pace, *options):
     result = timed(machine.backtrail("record", *options, "-o", "out.trail", "--", program, pace))
     info = machine.json("info", "out.trail")
     assert info["zones"] + info["lost_zones"] == result["steps"], (info, result)
+    saved = machine.json("report", "out.trail", "--metric", "zones")["functions"]
+    assert [(row["function"], row["calls"]) for row in saved] == [("step", info["zones"])], saved
     return {**result, "lost": 100 * info["lost_zones"] / result["steps"],
             "bytes": (machine.home / "out.trail").stat().st_size / info["zones"]}
 
 
 def zone(bench):
-    """One zone, in bursts of 5 million a second, with the monitor draining."""
+    """One zone, in bursts of 5 million a second, and 5 million times without a pause."""
     machine = bench.machine()
     program = bench.compile(SOURCE, "-DZONES", name="zones")
     counter = bench.compile(SOURCE, "-DCOUNTER", name="counter")
@@ -38,12 +40,12 @@ def zone(bench):
         unrecorded=lambda: timed(machine.run(program, "flood")),
         counter=lambda: timed(machine.run(counter, "flood")),
         tracy=tracy and (lambda: timed(machine.run("unshare", "--user", "--net", tracy, "bursts"))))
-    ours = results["ours"]
-    yield Figure("recorded", ours["ns"], "ns", at_most(1.5, of_peer=True), "two counter reads",
-                 results["counter"]["ns"])
-    yield Figure("recorded", ours["ns"], "ns", None, "Tracy", tracy and results["tracy"]["ns"])
-    yield Figure("lost", ours["lost"], "%", at_most(0))
-    yield Figure("lost, with no pause between 5 million", results["flood"]["lost"], "%")
+    for pace, ours in (("in bursts", results["ours"]), ("without a pause", results["flood"])):
+        yield Figure(pace, ours["ns"], "ns", at_most(1.2, of_peer=True), "two counter reads",
+                     results["counter"]["ns"])
+        yield Figure(f"{pace}, lost", ours["lost"], "%", at_most(0))
+    yield Figure("in bursts", results["ours"]["ns"], "ns", None, "Tracy",
+                 tracy and results["tracy"]["ns"])
     yield Figure("not recorded", results["unrecorded"]["ns"], "ns", under(2))
 
 
@@ -80,7 +82,7 @@ def call(bench):
     yield Figure("time", ours["ns"], "ns", at_most(0.5, of_peer=True), "uftrace", theirs.get("ns"))
     yield Figure("size", ours["bytes"], "bytes", at_most(0.25, of_peer=True), "uftrace",
                  theirs.get("bytes"))
-    yield Figure("lost", ours["lost"], "%")
+    yield Figure("lost", ours["lost"], "%", at_most(0))
 
 
 def timed_call(bench):

@@ -19,6 +19,14 @@ static uint64_t chunk_limit(const struct bt_chunk_ring *ring)
     return BT_MIN(ring->memory / CHUNKS_IN_MEMORY, LARGEST_CHUNK);
 }
 
+/* A spool keeps no chunks, so its memory can go to a large one for zones. The writer then leaves
+ * the CPUs to the program and the drain until a flood of some millions is over. */
+static uint64_t limit_of_open(const struct bt_chunk_ring *ring, enum bt_queue_id queue)
+{
+    return ring->is_spooled && queue == BT_QUEUE_ZONES ? BT_MIN(ring->memory / 4, LARGEST_CHUNK)
+                                                       : chunk_limit(ring);
+}
+
 static void drop_oldest(struct bt_chunk_ring *ring, struct bt_queue *queue)
 {
     struct bt_chunk *chunk = queue->sealed.items[0];
@@ -78,14 +86,15 @@ static void seal(struct bt_chunk_ring *ring, struct bt_queue *queue)
 struct bt_chunk *bt_ring_make_room(struct bt_chunk_ring *ring, enum bt_queue_id queue_id)
 {
     struct bt_queue *queue = &ring->queues[queue_id];
-    if (queue->open && bt_chunk_size(queue->open) > chunk_limit(ring))
+    if (queue->open && bt_chunk_size(queue->open) > limit_of_open(ring, queue_id))
         seal(ring, queue);
     if (!queue->open)
         queue->open = bt_chunk_create(ring->now);
     queue->open->queue = queue_id;
-    /* Measuring walks the tracks, so the more there are, the less often it is done. */
+    /* Measuring walks the tracks and blocks, so the more there are, the less often it is done. */
     queue->measured_until = queue->open->events + events_between_measures[queue_id] +
-                            queue->open->capture->events.count / 4;
+                            queue->open->capture->events.count / 4 +
+                            queue->open->events / (BT_BLOCK_EVENTS / 4);
     return queue->open;
 }
 

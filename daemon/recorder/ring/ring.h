@@ -22,6 +22,7 @@ struct bt_chunk_ring {
     uint64_t memory;
     int64_t retention;
     int64_t now;
+    bool is_spooled; /* on_sealed takes over every chunk */
     /* Sees each chunk as it is sealed. Returns false when it has taken the chunk over for good. */
     bool (*on_sealed)(void *context, struct bt_chunk *chunk);
     void *context;
