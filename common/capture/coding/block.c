@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#define LONGEST_BLOCK_OF_FLOOD (BT_BLOCK_EVENTS * INT64_C(50)) /* ns */
+
 /* The file's order: add at the end only. */
 enum {
     GAP, /* from the end of the event before, which is 0 between states and between frames */
@@ -51,8 +53,8 @@ static inline uint64_t further_bits(const struct bt_event *event)
            event->flow;
 }
 
-/* Zones, by far the most common events, have nothing but times and a reference. This gives them the
- * same bytes in a third of the time. False when an event has more. */
+/* Zones, by far the most common events, have nothing but times and a reference. This codes them
+ * in a third of the time. False when an event has more. */
 static bool encode_bare(const bt_events *events, struct bt_block *block)
 {
     size_t count = events->count;
@@ -76,7 +78,10 @@ static bool encode_bare(const bt_events *events, struct bt_block *block)
     const int64_t *columns[NARROW_COLUMN_COUNT] = {
         [GAP] = gaps, [DURATION] = durations, [REFERENCE] = references};
     BT_AUTO_BUFFER encoded = {0};
-    bt_columns_encode_sparse(columns, NARROW_COLUMN_COUNT, count, &encoded);
+    /* The recorder could not otherwise pack these as fast as they come. */
+    bool is_flood =
+        count == BT_BLOCK_EVENTS && latest - events->items[0].time < LONGEST_BLOCK_OF_FLOOD;
+    bt_columns_encode_sparse(columns, NARROW_COLUMN_COUNT, count, is_flood, &encoded);
     *block = (struct bt_block){
         .summary = {(uint32_t)count, events->items[0].time, latest, .longest = longest},
         .bytes = bt_copy_bytes(encoded.items, encoded.count),

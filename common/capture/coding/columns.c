@@ -20,12 +20,15 @@ enum {
 
 struct effort {
     int level;
-    int shortest_match; /* 0 for the level's own */
+    int shortest_match;  /* 0 for the level's own */
+    bool forces_huffman; /* which levels below 1 leave out */
 };
 
-static const struct effort usual = {3, 0};
+static const struct effort usual = {3, .shortest_match = 0};
 /* Times are noise, in which short matches cost more time, and more bytes, than they save. */
-static const struct effort quick = {1, 7};
+static const struct effort quick = {1, .shortest_match = 7};
+/* Looks for next to no matches. */
+static const struct effort hasty = {-1000, .forces_huffman = true};
 
 /* Setting up a zstd context costs more than a small block does, so each thread keeps its own. */
 struct contexts {
@@ -67,6 +70,8 @@ static void compress(const bt_buffer *input, struct effort effort, bt_buffer *ou
     ZSTD_CCtx *context = thread_contexts()->compress;
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort.level);
     ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, effort.shortest_match);
+    /* Its other name, ZSTD_c_literalCompressionMode, is only for static linking. */
+    ZSTD_CCtx_setParameter(context, ZSTD_c_experimentalParam5, effort.forces_huffman);
     size_t room = ZSTD_compressBound(input->count);
     bt_array_reserve(output, output->count + room);
     size_t size =
@@ -165,7 +170,7 @@ void bt_columns_encode_quickly(const struct bt_columns *columns, bt_buffer *outp
 }
 
 void bt_columns_encode_sparse(const int64_t *const *columns, size_t count, size_t rows,
-                              bt_buffer *output)
+                              bool is_in_haste, bt_buffer *output)
 {
     BT_AUTO_BUFFER raw = {0};
     for (size_t i = 0; i < count; i++) {
@@ -174,7 +179,7 @@ void bt_columns_encode_sparse(const int64_t *const *columns, size_t count, size_
         else
             add_column(&raw, &(int64_t){0}, 1);
     }
-    compress(&raw, quick, output);
+    compress(&raw, is_in_haste ? hasty : quick, output);
 }
 
 /* A varint of `size` bytes, at most 8, that begins a word. */

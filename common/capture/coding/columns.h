@@ -27,9 +27,10 @@ static inline int64_t *bt_columns_at(const struct bt_columns *columns, size_t co
 void bt_columns_encode(const struct bt_columns *columns, bt_buffer *output);
 /* For events, which may come by the million each second. The same format. */
 void bt_columns_encode_quickly(const struct bt_columns *columns, bt_buffer *output);
-/* The same for columns of at least one row that lie apart. NULL stands for zeros. */
+/* The same for columns of at least one row that lie apart. NULL stands for zeros. In haste, it
+ * takes half the time, and some more bytes. */
 void bt_columns_encode_sparse(const int64_t *const *columns, size_t count, size_t rows,
-                              bt_buffer *output);
+                              bool is_in_haste, bt_buffer *output);
 
 /* Fills initialised columns. Those that the bytes lack stay zero, and extra ones are skipped, which
  * lets either side be the newer. False when the bytes are malformed. */
