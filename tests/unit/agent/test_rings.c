@@ -317,7 +317,7 @@ UNIT_TEST(every_zone_of_a_flood_has_its_own_times_and_stack)
     struct bt_event open[DEPTHS];
     uint64_t seed = 1;
     for (size_t step = 0, depth = 0; step < 400000; step++) {
-        flood.time += (int64_t)random_below(&seed, 300);
+        flood.time += (int64_t)random_below(&seed, step < 100000 ? 4 : 300);
         if (depth == DEPTHS || (depth && random_below(&seed, 2))) {
             struct bt_event *zone = &open[--depth];
             zone->duration = flood.time - zone->time;
