@@ -34,8 +34,8 @@ static const struct {
 } uses[] = {
     [BT_RING_FOR_MARKS] = {BT_WIRE_MARKS, WORDS_IN(4), WORDS_IN(sizeof(void *) == 8 ? 32 : 4)},
     [BT_RING_FOR_CALLS] = {BT_WIRE_MARKS, WORDS_IN(4), WORDS_IN(32)},
-    [BT_RING_FOR_SAMPLES] = {BT_WIRE_SAMPLES, WORDS_IN(32)},
-    [BT_RING_FOR_WAITS] = {BT_WIRE_WAITS, WORDS_IN(1)},
+    [BT_RING_FOR_SAMPLES] = {BT_WIRE_SAMPLES, .words = WORDS_IN(32)},
+    [BT_RING_FOR_WAITS] = {BT_WIRE_WAITS, .words = WORDS_IN(1)},
 };
 
 /* A child finds it zeroed. */
