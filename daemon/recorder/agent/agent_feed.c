@@ -224,8 +224,9 @@ static void drain(void *shared)
     bt_array_for_each(session, &feed->sessions) {
         if (bt_timing_advance((*session)->timing, context->now))
             bt_feed_pass_within(context, PAUSE_FOR_PLANS);
-        if (!is_at_rest(*session) &&
-            !bt_agent_session_read(*session, feed->batch, context->now, deadline))
+        if (is_at_rest(*session))
+            continue;
+        if (!bt_agent_session_read(*session, feed->batch, context->now, deadline))
             context->next_pass = context->now;
         context->next_pass = BT_MIN(context->next_pass, (*session)->next_read);
     }
