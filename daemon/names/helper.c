@@ -6,6 +6,7 @@
 #include "daemon/names/names.h"
 #include "daemon/names/open_images.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -16,6 +17,8 @@
 #define MOST_MEMORY (UINT64_C(2) << 30)
 /* Longer than the pauses within a save, and shorter than those between the ring's chunks. */
 #define QUIET_MILLISECONDS 400
+/* A rest for less is not worth its wake-up and the page faults after it. */
+#define LEAST_GROWTH_TO_REST (768 << 10)
 
 static void limit_resources(void)
 {
@@ -140,6 +143,13 @@ static bool answer_request(bt_open_images *images)
            bt_file_write_all(BT_HELPER_SOCKET, reply.items, reply.count);
 }
 
+static int64_t resident_bytes(int statm)
+{
+    char text[64] = "";
+    const char *second = pread(statm, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
+    return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}
+
 static bool stays_quiet(void)
 {
     return poll(&(struct pollfd){BT_HELPER_SOCKET, POLLIN, 0}, 1, QUIET_MILLISECONDS) == 0;
@@ -151,8 +161,13 @@ void bt_names_run_helper_if_asked(int argc, char **argv)
         return;
     limit_resources();
     bt_open_images images = {0};
-    while (answer_request(&images))
-        while (stays_quiet() && !bt_open_images_rest(&images))
-            continue;
+    int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    for (int64_t rested = 0; answer_request(&images);) {
+        bool has_grown = resident_bytes(statm) - rested >= LEAST_GROWTH_TO_REST;
+        while (has_grown && stays_quiet()) {
+            has_grown = !bt_open_images_rest(&images);
+            rested = has_grown ? 0 : resident_bytes(statm);
+        }
+    }
     _exit(0);
 }
