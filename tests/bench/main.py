@@ -23,6 +23,7 @@ import gate
 import graphics
 import hotkey
 import marking
+import memory
 import recording
 import slowdown
 import transfer
@@ -37,7 +38,8 @@ ROWS = {
     "abilities": slowdown.abilities,
     "following": following.monitor_work,
     "lost": recording.lost_samples,
-    "memory": recording.memory,
+    "memory": memory.python,
+    "memory-more": memory.others,
     "size": recording.file_size,
     "samply": emulated.file_size,
     "trigger": game.trigger,

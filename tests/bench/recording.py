@@ -1,4 +1,4 @@
-"""What sampling costs: the monitor's time and memory, samples and bytes."""
+"""What sampling costs: the monitor's time, samples and bytes."""
 
 import itertools
 import os
@@ -130,32 +130,3 @@ def file_size(bench):
         sizes = bench.alternate(1, ours=ours, perf=is_installed("perf") and perf)
         yield Figure(program.__name__, sizes["ours"], "bytes a sample",
                      at_most(1 / 40, of_peer=True), "perf -z", sizes["perf"])
-
-
-def memory(bench):
-    """The monitor's private memory with one recording, once its ring has wrapped."""
-    flood = [bench.compile("tests/bench/marks.c", "-DZONES"), "endless"]
-    options = {(): 48, ("--memory", "8M"): 16}
-
-    def start(command, chosen):
-        machine = bench.machine()
-        monitor = machine.start_monitor()
-        return monitor, machine.spawn("backtrail", "run", *chosen, "--", *command)
-
-    def figures(what, chosen, monitor, run):
-        assert run.poll() is None, run.output()
-        own, *helpers = usage.family(monitor.pid)
-        what = " ".join((what, *chosen))
-        yield Figure(what, usage.private_megabytes(own), "MB", at_most(options[chosen]))
-        yield Figure(f"{what}: its helpers", usage.private_megabytes(*helpers), "MB")
-        stop(run)
-
-    # Memory does not depend on having the CPU alone, so these share the wait for the window.
-    started = {chosen: start(python3(ENDLESS), chosen) for chosen in options}
-    time.sleep(33)
-    for chosen, processes in started.items():
-        yield from figures("python3", chosen, *processes)
-    for chosen in options:
-        processes = start(flood, chosen)
-        wait_for(lambda: usage.cpu_seconds(*usage.family(processes[1].pid)) > 6, "the flood")
-        yield from figures("a flood of zones", chosen, *processes)

@@ -11,7 +11,7 @@ struct described_call {
     bool is_at_declared_column;
 };
 
-struct inlined_call {
+struct copied_call {
     void *entry;
     struct described_call *described;
     uint32_t ranges_end; /* its ranges begin where those of the call before it end */
@@ -19,7 +19,7 @@ struct inlined_call {
 };
 
 struct bt_inlined_calls {
-    BT_ARRAY(struct inlined_call) calls; /* the first is the function itself, without ranges */
+    BT_ARRAY(struct copied_call) calls; /* the first is the function itself, without ranges */
     BT_ARRAY(struct bt_extent) ranges;
 };
 
@@ -49,12 +49,12 @@ static void add_call(struct bt_inlined_calls *tree, Dwarf_Die *die, int depth)
     if (tree->ranges.count == before)
         return;
     bt_array_push(&tree->calls,
-                  (struct inlined_call){die->addr, .ranges_end = (uint32_t)tree->ranges.count});
+                  (struct copied_call){die->addr, .ranges_end = (uint32_t)tree->ranges.count});
     add_calls_within(tree, die, depth);
     tree->calls.items[index].calls_end = (uint32_t)tree->calls.count;
 }
 
-static const struct described_call *describe(struct inlined_call *call,
+static const struct described_call *describe(struct copied_call *call,
                                              struct bt_declarations *declarations)
 {
     if (call->described)
@@ -74,7 +74,7 @@ static const struct described_call *describe(struct inlined_call *call,
 struct bt_inlined_calls *bt_inlined_calls_read(struct bt_declarations *declarations, void *entry)
 {
     struct bt_inlined_calls *tree = bt_new(struct bt_inlined_calls);
-    bt_array_push(&tree->calls, (struct inlined_call){.entry = entry});
+    bt_array_push(&tree->calls, (struct copied_call){.entry = entry});
     Dwarf_Die die;
     if (bt_dwarf_file_entry(declarations->file, entry, &die))
         add_calls_within(tree, &die, 0);
@@ -97,11 +97,11 @@ void bt_inlined_calls_destroy(struct bt_inlined_calls *tree)
 }
 
 /* The call that was inlined directly into `outer` and holds the address, or NULL. */
-static struct inlined_call *find_within(const struct bt_inlined_calls *tree,
-                                        struct inlined_call *outer, uint64_t address)
+static struct copied_call *find_within(const struct bt_inlined_calls *tree,
+                                       struct copied_call *outer, uint64_t address)
 {
-    struct inlined_call *all = tree->calls.items;
-    for (struct inlined_call *call = outer + 1; call < all + outer->calls_end;
+    struct copied_call *all = tree->calls.items;
+    for (struct copied_call *call = outer + 1; call < all + outer->calls_end;
          call = all + call->calls_end)
         for (uint32_t i = call[-1].ranges_end; i < call->ranges_end; i++)
             if (tree->ranges.items[i].start <= address && address < tree->ranges.items[i].end)
@@ -129,7 +129,7 @@ static struct bt_level level_of(const struct described_call *call)
 bool bt_inlined_calls_find(struct bt_inlined_calls *tree, struct bt_declarations *declarations,
                            uint64_t address, struct bt_resolved *resolved)
 {
-    struct inlined_call *call = tree->calls.items;
+    struct copied_call *call = tree->calls.items;
     resolved->count = 1;
     resolved->levels[0] = level_of(describe(call, declarations));
     while ((call = find_within(tree, call, address))) {
