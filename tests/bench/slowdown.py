@@ -45,7 +45,7 @@ def game(bench):
         return turns.Copy(machine, cleanup, turns.recorded(launcher, *command),
                           env={"LD_PRELOAD": str(library), "SDL_VIDEODRIVER": "dummy"})
 
-    yield from slower("Doom", turns.compare(machines, start, bench.rounds or 8, 100), under(1))
+    yield from slower("Doom", turns.compare(machines, start, bench.rounds or 8, 70), under(1))
 
 
 def server(bench):
@@ -78,7 +78,7 @@ def server(bench):
             cleanup.callback(note_part(redis.pid, copy.process.pid))
         return copy
 
-    shares = turns.compare(machines, start, bench.rounds or 12, 40)
+    shares = turns.compare(machines, start, bench.rounds or 18, 16)
     part = median(parts)
     shares = {name: value * part if name == "usual" else value / part
               for name, value in shares.items()}
