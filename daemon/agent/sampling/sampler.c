@@ -80,7 +80,7 @@ static void refuse(enum bt_wire_obstacle obstacle)
 
 /* ---- Timers ---- */
 
-/* The signal is raised on the way back to user mode, so it interrupts no call that blocks. */
+/* The signal is raised in user mode or on the way back to it, so it interrupts no call. */
 static void update_timer(struct bt_sampled_thread *thread)
 {
     bool is_wanted = !process_obstacle && !holds && !thread->blocks_signal;
