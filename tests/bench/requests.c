@@ -24,10 +24,11 @@ static int connect_to(uint16_t port)
 static void ask(int connection)
 {
     static unsigned count;
+    count++;
     char text[128];
     int size = snprintf(text, sizeof text,
-                        ++count % 4 ? "*2\r\n$3\r\nGET\r\n$8\r\nkey:%04u\r\n"
-                                    : "*3\r\n$3\r\nSET\r\n$8\r\nkey:%04u\r\n$5\r\nvalue\r\n",
+                        count % 4 ? "*2\r\n$3\r\nGET\r\n$8\r\nkey:%04u\r\n"
+                                  : "*3\r\n$3\r\nSET\r\n$8\r\nkey:%04u\r\n$5\r\nvalue\r\n",
                         count / 4 * 7919 % KEYS);
     REQUIRE(write(connection, text, (size_t)size) == size);
 }
