@@ -15,7 +15,7 @@ LINEAR = 1.2
 def at_scale(bench):
     """The drain's CPU for python3's samples at 1 kHz, replayed on every CPU of a large machine."""
     sizes = [(cpus, cpus) for cpus in CPUS] + [(CPUS[-1], threads) for threads in THREADS]
-    with subprocess.Popen(python3(ENDLESS)) as program:
+    with subprocess.Popen(python3(ENDLESS), env={"PATH": "/usr/bin:/bin"}) as program:
         try:
             time.sleep(0.5)
             output = subprocess.run(

@@ -17,7 +17,8 @@ enum {
     SAMPLES = 64000,
     SAMPLING_RATE = 20011,
     STACK_COPY = 32 << 10,
-    /* In ms. The first has the faster passes of a start, and fills the unwinder's cache. */
+    /* In ms. The warm-up has the faster passes of a start, and fills the unwinder's cache. */
+    STARTING = 100,
     WARM_UP = 1000,
     MEASURED = 2000,
     TIME_SLICE = 4,
@@ -91,7 +92,7 @@ static void run_until(int64_t end, int cpus, int threads)
             fake_thread(tid)->stack = &samples.items[(cpu * 1000 + time) % SAMPLES];
         }
         fake_tick(MS);
-        /* Writing /proc anew for each pass would take minutes. */
+        /* Keeping a /proc of so many threads would take minutes, so waits get no stacks. */
         for (int i = 0; i < threads; i++)
             fake.threads[i].is_changed = false;
         replay_until(time + 1);
@@ -112,7 +113,10 @@ static void check_samples(const struct bt_capture *capture, int cpus)
         }
     }
     assert_int_equal(fake_perf_count_lost(), 0);
-    assert_true(count >= (size_t)cpus * MEASURED);
+    /* The default --memory may hold less than the whole run. */
+    int64_t held = (capture->info.end - BT_MAX(capture->info.start, AT(STARTING))) / MS;
+    assert_in_range(held, MEASURED / 10, WARM_UP + MEASURED);
+    assert_near((int64_t)count, cpus * held, cpus * held / 50);
     assert_true(truncated <= count / 100);
 }
 
@@ -125,12 +129,12 @@ static double measure(int cpus, int threads)
     fake_pmu.largest_ring = LOCKABLE / (size_t)cpus + LOCKABLE_A_CPU;
     pid_t pid = fake_spawn("program");
     assert_string_equal(replay_start((struct bt_recording_request){.pid = pid}).error.message, "");
-    replay_until(50);
+    replay_until(STARTING / 2);
     fake_run(pid, 0, work);
     for (int i = 1; i < threads; i++)
-        fake_start_thread(pid);
+        fake_thread(fake_start_thread(pid))->is_changed = false;
     fake_leave(pid, BT_STATE_PREEMPTED);
-    replay_until(100);
+    replay_until(STARTING);
     run_until(WARM_UP, cpus, threads);
     int64_t before = replay.drain_time;
     run_until(WARM_UP + MEASURED, cpus, threads);
@@ -149,6 +153,8 @@ int main(int count, char **arguments)
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
+    /* Outside a test, cmocka would fail without a word. */
+    setenv("CMOCKA_TEST_ABORT", "1", true);
     for (int i = 2; i < count; i++) {
         char *rest;
         int cpus = (int)strtol(arguments[i], &rest, 10);
