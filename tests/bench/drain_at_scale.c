@@ -80,7 +80,7 @@ static bool read_mappings(struct bt_address_space *space, struct bt_image_cache 
  * to sleep at the end of its own. */
 static void run_until(int64_t end, int cpus, int threads)
 {
-    int turns = threads / cpus;
+    int turns = BT_MAX(threads / cpus, 1);
     for (int64_t time = (fake.now - FAKE_START) / MS; time < end; time++) {
         for (int cpu = 0; cpu < cpus; cpu++) {
             int64_t turn = (time + cpu) / TIME_SLICE;
