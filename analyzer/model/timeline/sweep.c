@@ -347,8 +347,7 @@ void bt_sweep_paint(const struct bt_lanes *lanes, struct bt_picture *picture)
         finer = sweep_again(lanes, picture, range);
         cells = &finer;
     }
-    size_t stride =
-        (size_t)BT_MIN(BT_MAX(picture->grain / cells->spacing, 1), (int64_t)cells->count);
+    size_t stride = BT_MAX((size_t)BT_MIN(picture->grain / cells->spacing, MOST_CELLS), 1);
     bt_array_for_each(result, &picture->lanes) {
         const struct bt_lane *lane = &lanes->lanes.items[result->lane];
         if (lane->kind == BT_LANE_CPU)
