@@ -15,8 +15,9 @@
 #include <unistd.h>
 
 #define MOST_MEMORY (UINT64_C(2) << 30)
-/* Longer than the pauses within a save, and shorter than those between the ring's chunks. */
-#define QUIET_MILLISECONDS 400
+/* Longer than the pauses between the requests for one chunk or one save. */
+#define QUIET_MILLISECONDS 60
+#define MILLISECONDS_BETWEEN_RESTS 1000
 /* A rest for less is not worth its wake-up and the page faults after it. */
 #define LEAST_GROWTH_TO_REST (768 << 10)
 
@@ -150,9 +151,9 @@ static int64_t resident_bytes(int statm)
     return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
 }
 
-static bool stays_quiet(void)
+static bool stays_quiet(int milliseconds)
 {
-    return poll(&(struct pollfd){BT_HELPER_SOCKET, POLLIN, 0}, 1, QUIET_MILLISECONDS) == 0;
+    return poll(&(struct pollfd){BT_HELPER_SOCKET, POLLIN, 0}, 1, milliseconds) == 0;
 }
 
 void bt_names_run_helper_if_asked(int argc, char **argv)
@@ -164,7 +165,8 @@ void bt_names_run_helper_if_asked(int argc, char **argv)
     int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     for (int64_t rested = 0; answer_request(&images);) {
         bool has_grown = resident_bytes(statm) - rested >= LEAST_GROWTH_TO_REST;
-        while (has_grown && stays_quiet()) {
+        for (int wait = QUIET_MILLISECONDS; has_grown && stays_quiet(wait);
+             wait = MILLISECONDS_BETWEEN_RESTS) {
             has_grown = !bt_open_images_rest(&images);
             rested = has_grown ? 0 : resident_bytes(statm);
         }
