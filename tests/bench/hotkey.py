@@ -40,7 +40,7 @@ def changed_at(path):
 
 
 def press_and_look(keyboard, app, target):
-    """Returns when the key went down, the capture's name, its tab and the hitch's sentence."""
+    """Returns when the key went down, the capture's name and the hitch's sentence."""
     known = set(target.captures.glob("*.trail"))
     keyboard.press(SCREENSHOT, 50)
     time.sleep(REACTION)
@@ -50,14 +50,14 @@ def press_and_look(keyboard, app, target):
 
     def explained(screen):
         words = screen.first(name="hitch-words")
-        return words.painted_us * 1000 > pressed and (screen.first(type="BtCaptureView"), words)
-    view, words = app.wait(explained, "a hitch to be explained")
+        return words.painted_us * 1000 > pressed and words
+    words = app.wait(explained, "a hitch to be explained")
     [saved] = set(target.captures.glob("*.trail")) - known
     assert words.text and app.screen().first(title=f"{saved.name} – Backtrail")
-    return pressed, saved.name, view, words
+    return pressed, saved.name, words
 
 
-def stages(target, analyzer, pressed, name, view, words):
+def stages(target, analyzer, pressed, name, words):
     marks = trail.Trail(target.captures / name).select(trail.MARKS)
     ends = {
         "the key reaches the recorder": max(m.time for m in marks if m.tag == trail.TRIGGER),
