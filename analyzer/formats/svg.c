@@ -170,9 +170,9 @@ static void add_subtitle(const struct picture *picture)
     if (picture->profile.samples && picture->profile.total != (double)picture->profile.samples)
         bt_buffer_add_format(&text, " · %s samples", bt_show_count(picture->profile.samples).text);
     if (!capture->info.untimed)
-        bt_buffer_add_format(&text, " · from %s to %s",
-                             bt_show_duration((double)(extent.from - capture->info.start)).text,
-                             bt_show_duration((double)(extent.to - capture->info.start)).text);
+        bt_buffer_add_format(
+            &text, " · from %s",
+            bt_show_range(extent.from - capture->info.start, extent.to - capture->info.start).text);
     if (selection->parts.count)
         bt_buffer_add_format(
             &text, ", only %s of it",

@@ -127,6 +127,17 @@ struct bt_shown bt_show_duration(double nanoseconds)
     return show_scaled(nanoseconds, 1000, (const char *[]){"ns", "µs", "ms", "s", NULL});
 }
 
+struct bt_shown bt_show_range(int64_t from, int64_t to)
+{
+    if (to - from >= to / 10)
+        return show("%s to %s", bt_show_duration((double)from).text,
+                    bt_show_duration((double)to).text);
+    int decimals = 0;
+    for (int64_t step = 1000000000; step > 1 && step > (to - from) / 10; step /= 10)
+        decimals++;
+    return show("%.*f s to %.*f s", decimals, (double)from / 1e9, decimals, (double)to / 1e9);
+}
+
 struct bt_shown bt_show_size(uint64_t bytes)
 {
     return show_scaled((double)bytes, 1024, (const char *[]){"B", "KiB", "MiB", "GiB", NULL});

@@ -28,6 +28,8 @@ struct bt_shown {
 
 /* Three significant digits: `850 ns`, `16.7 ms`, `1.50 s`. */
 struct bt_shown bt_show_duration(double nanoseconds);
+/* Two times from a start, with digits enough for the length between: `11.791 s to 11.824 s`. */
+struct bt_shown bt_show_range(int64_t from, int64_t to);
 /* `512 B`, `1.21 MiB`. */
 struct bt_shown bt_show_size(uint64_t bytes);
 /* `1,234,567`. */

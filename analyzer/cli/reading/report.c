@@ -134,9 +134,9 @@ static void print_heading(const struct bt_profile *profile)
                 .text);
     struct bt_range extent = bt_selection_extent(selection, capture);
     if (extent.from > capture->info.start || extent.to < capture->info.end)
-        bt_buffer_add_format(&line, ", from %s to %s",
-                             bt_show_duration((double)(extent.from - capture->info.start)).text,
-                             bt_show_duration((double)(extent.to - capture->info.start)).text);
+        bt_buffer_add_format(
+            &line, ", from %s",
+            bt_show_range(extent.from - capture->info.start, extent.to - capture->info.start).text);
     else if (!capture->info.untimed)
         bt_buffer_add_format(&line, ", over %s",
                              bt_show_duration((double)(extent.to - extent.from)).text);

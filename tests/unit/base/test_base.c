@@ -79,6 +79,14 @@ UNIT_TEST(durations_and_sizes_are_read_as_typed)
     assert_contains(error.message, "'32Q'");
 }
 
+UNIT_TEST(the_ends_of_a_short_range_are_told_apart)
+{
+    assert_string_equal(bt_show_range(250000000, 1500000000).text, "250 ms to 1.50 s");
+    assert_string_equal(bt_show_range(11790614000, 11823715000).text, "11.791 s to 11.824 s");
+    assert_string_equal(bt_show_range(12000000301, 12000000302).text,
+                        "12.000000301 s to 12.000000302 s");
+}
+
 UNIT_TEST(numbers_are_shown_short)
 {
     assert_string_equal(bt_show_duration(999).text, "999 ns");
@@ -125,6 +133,7 @@ int main(void)
         cmocka_unit_test(the_map_agrees_with_an_array),
         cmocka_unit_test(a_cursor_fails_for_good_at_its_end),
         cmocka_unit_test(durations_and_sizes_are_read_as_typed),
+        cmocka_unit_test(the_ends_of_a_short_range_are_told_apart),
         cmocka_unit_test(numbers_are_shown_short),
         cmocka_unit_test(text_cannot_steer_a_terminal_or_break_json),
         cmocka_unit_test(a_file_is_replaced_only_when_asked),
