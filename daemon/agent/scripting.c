@@ -1,6 +1,6 @@
 /* The marks as plain functions, for languages that can call C but cannot include backtrail.h. A
  * script looks for them in its own process, where they are only while it is recorded. Their names
- * and types are promised in docs/tasks.md. */
+ * and types are promised in docs/marking.md. */
 #include "daemon/agent/tasks.h"
 #include "daemon/agent/zones.h"
 

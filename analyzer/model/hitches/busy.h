@@ -1,7 +1,7 @@
 /* The busy stretches of event loops: from one wait for something to do until the next.
  *
  * The agent's marks give them exactly. For a thread without any, they are inferred from its sleeps,
- * samples and zones. docs/servers.md gives the rules.
+ * samples and zones. docs/hitches.md gives the rules.
  */
 #pragma once
 

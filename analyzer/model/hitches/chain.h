@@ -1,4 +1,4 @@
-/* Whom a thread waited for, and whom that thread waited for in turn. docs/waits.md has the method.
+/* Whom a thread waited for, and whom that thread waited for in turn. docs/hitches.md says how.
  */
 #pragma once
 
