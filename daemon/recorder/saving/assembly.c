@@ -2,29 +2,6 @@
 
 #include "common/base/units.h"
 #include "common/capture/section.h"
-#include "daemon/recorder/ring/map_sizes.h"
-
-enum {
-    MOST_REMEMBERED_LEVELS = 90000
-};
-
-static struct bt_code_address address_of(const struct bt_chunk *chunk, uint32_t location_id,
-                                         int64_t time)
-{
-    const struct bt_location *location = bt_location_at(chunk->capture, location_id);
-    uint32_t binary = bt_function_at(chunk->capture, location->function)->binary;
-    struct bt_image *image = bt_image_at_present(chunk->images.items[binary]);
-    return (struct bt_code_address){image, location->offset, bt_chunk_moment(chunk, image, time)};
-}
-
-void bt_prepare_names(struct bt_names *names, const struct bt_chunk *chunk)
-{
-    uint32_t count = bt_row_count(chunk->capture, BT_TABLE_LOCATIONS);
-    BT_AUTO_FREE struct bt_code_address *addresses = bt_allocate(count, sizeof *addresses);
-    for (uint32_t id = 1; id < count; id++)
-        addresses[id] = address_of(chunk, id, chunk->opened);
-    bt_names_prepare(names, addresses, count);
-}
 
 /* ---- The program's own names, of which there can be no end ---- */
 
@@ -119,11 +96,8 @@ static bool follow_time(struct bt_copier *copier, uint32_t track, const struct b
 {
     (void)track;
     struct bt_assembly *assembly = copier->context;
-    assembly->time = event->time;
-    if (event->time < assembly->stacks_hold.from || event->time >= assembly->stacks_hold.to) {
+    if (!bt_addresses_move_to(&assembly->addresses, event->time))
         bt_copier_forget(copier, BT_TABLE_STACKS);
-        assembly->stacks_hold = BT_ALWAYS;
-    }
     return true;
 }
 
@@ -135,55 +109,14 @@ static bool has_generated_code(const struct bt_chunk *chunk)
     return false;
 }
 
-static void note_generated(struct bt_assembly *assembly, uint32_t stack,
-                           struct bt_code_address address)
-{
-    struct bt_lifetime lifetime = bt_names_lifetime(assembly->names, address);
-    struct bt_range holds = bt_chunk_times_of(assembly->chunk, address.image, &lifetime);
-    assembly->stacks_hold.from = BT_MAX(assembly->stacks_hold.from, holds.from);
-    assembly->stacks_hold.to = BT_MIN(assembly->stacks_hold.to, holds.to);
-
-    const struct bt_capture *capture = assembly->capture;
-    uint32_t location = bt_stack_at(capture, stack)->location;
-    if (assembly->late_names &&
-        bt_function_at(capture, bt_location_at(capture, location)->function)->flags &
-            BT_FUNCTION_UNNAMED)
-        bt_late_names_add(assembly->late_names, location, address);
-}
-
-/* Most levels of a chunk's stacks were in the chunks before it, and naming one takes some ten
- * lookups. Generated code is named anew for each chunk, since its name may come late or change. */
-static uint32_t name_address(struct bt_assembly *assembly, uint32_t parent,
-                             struct bt_code_address address, uint32_t location_flags)
-{
-    uint64_t key = bt_hash_combine(bt_hash_combine(1, address.image->serial), address.offset);
-    key = bt_hash_combine(key, bt_map_pair(parent, location_flags));
-    uint32_t stack = (uint32_t)bt_map_get(&assembly->stacks_by_address, key);
-    if (stack)
-        return stack;
-    unsigned flags = (location_flags & BT_LOCATION_INFERRED ? BT_NAMES_INFERRED : 0) |
-                     (location_flags & BT_LOCATION_ENTRY ? BT_NAMES_OUTER_ONLY : 0);
-    stack = bt_names_add_frames(assembly->names, assembly->capture, parent, address, flags);
-    if (assembly->hot_code)
-        bt_hot_code_note(assembly->hot_code, assembly->capture, stack, address);
-    if (assembly->stacks_by_address.count == MOST_REMEMBERED_LEVELS)
-        bt_map_clear(&assembly->stacks_by_address);
-    if (address.image->kind == BT_IMAGE_ANONYMOUS)
-        note_generated(assembly, stack, address);
-    else
-        bt_map_put(&assembly->stacks_by_address, key, stack);
-    return stack;
-}
-
 static uint32_t copy_stack(struct bt_copier *copier, enum bt_table_id table, uint32_t id)
 {
     struct bt_assembly *assembly = copier->context;
     const struct bt_stack *stack = bt_stack_at(copier->from, id);
     uint32_t parent = bt_copy_row(copier, table, stack->parent);
-    struct bt_code_address address = address_of(assembly->chunk, stack->location, assembly->time);
-    if (address.image)
-        return name_address(assembly, parent, address,
-                            bt_location_at(copier->from, stack->location)->flags);
+    uint32_t named = bt_addresses_add_frames(&assembly->addresses, parent, stack->location);
+    if (named)
+        return named;
     if (is_out_of_names(assembly) && is_new_name(copier, leaf_name(copier->from, id)))
         return bt_add_named_frame(copier->to, parent, BT_NAME_UNKNOWN, BT_FUNCTION_PLACEHOLDER);
     return bt_merge_row(copier, table, id);
@@ -217,7 +150,7 @@ void bt_assembly_init(struct bt_assembly *assembly, struct bt_names *names,
     struct bt_capture *capture = bt_capture_create();
     *assembly = (struct bt_assembly){
         .capture = capture,
-        .names = names,
+        .addresses = {capture, .names = names},
         .most_name_bytes = SIZE_MAX,
         .copier = {capture, .context = assembly},
     };
@@ -238,7 +171,7 @@ void bt_assembly_deinit(struct bt_assembly *assembly)
 {
     bt_copier_deinit(&assembly->copier);
     bt_capture_destroy(assembly->capture);
-    bt_map_deinit(&assembly->stacks_by_address);
+    bt_addresses_deinit(&assembly->addresses);
     bt_map_deinit(&assembly->threads_by_serial);
     bt_array_deinit(&assembly->threads);
     *assembly = (struct bt_assembly){0};
@@ -251,8 +184,7 @@ static void open_chunk(struct bt_assembly *assembly, const struct bt_chunk *chun
     assembly->copier.admits = is_out_of_names(assembly)   ? admits_known_names
                               : has_generated_code(chunk) ? follow_time
                                                           : NULL;
-    assembly->time = chunk->opened;
-    assembly->stacks_hold = BT_ALWAYS;
+    bt_addresses_open(&assembly->addresses, chunk);
     bt_copier_read_from(&assembly->copier, chunk->capture);
     for (uint32_t id = 1; id < chunk->threads.count; id++) {
         struct bt_assembled_thread *thread = thread_of(assembly, id);
@@ -286,8 +218,8 @@ static void hold_counters(struct bt_assembly *assembly, const bt_chunks *chunks)
 void bt_assembly_add(struct bt_assembly *assembly, const struct bt_chunk *chunk)
 {
     size_t memory_before = memory_of_names(assembly->capture) - assembly->value_bytes;
-    bt_prepare_names(assembly->names, chunk);
     open_chunk(assembly, chunk);
+    bt_addresses_prepare(&assembly->addresses);
     struct bt_error never;
     for (uint32_t track = 1; track < bt_row_count(chunk->capture, BT_TABLE_TRACKS); track++)
         bt_copy_events(&assembly->copier, track,
@@ -348,6 +280,7 @@ static void apply_limits(struct bt_assembly *assembly, const int64_t *whole_from
 void bt_assembly_add_window(struct bt_assembly *assembly, const bt_chunks *chunks,
                             const int64_t whole_from[BT_QUEUE_COUNT], struct bt_info *info)
 {
+    assembly->addresses.is_at_once = true;
     apply_limits(assembly, whole_from, info);
     hold_counters(assembly, chunks);
     bt_array_for_each(chunk, chunks)

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "common/capture/copier.h"
-#include "daemon/names/names.h"
-#include "daemon/recorder/ring/chunk.h"
-#include "daemon/recorder/saving/hot_code.h"
-#include "daemon/recorder/saving/late_names.h"
+#include "daemon/recorder/saving/addresses.h"
 
 /* A thread that some chunk told of. It gets a row only once an event needs it. */
 struct bt_assembled_thread {
@@ -16,20 +13,15 @@ struct bt_assembled_thread {
 
 struct bt_assembly {
     struct bt_capture *capture;
-    struct bt_names *names;
+    struct bt_addresses addresses;
     /* The memory that the names of zones may take, and likewise those of marks and counters, and
      * the values of zones. Past it, an event with a new name is counted and left out; a zone stays,
      * as `[unknown]`. At first there is no limit. */
     size_t most_name_bytes;
-    struct bt_late_names *late_names; /* gets the generated code without names; may be NULL */
-    struct bt_hot_code *hot_code;     /* is told where each address is; may be NULL */
 
     struct bt_range ranges[BT_TRACK_KIND_END]; /* that events are clipped to, by their kind */
     struct bt_copier copier;
     const struct bt_chunk *chunk; /* the one that is being copied */
-    int64_t time;                 /* of the event that is being copied */
-    struct bt_range stacks_hold;  /* the times for which the copier's stacks have the right names */
-    struct bt_map stacks_by_address; /* a cache, by image, offset, flags and parent */
     struct bt_map threads_by_serial;
     BT_ARRAY(struct bt_assembled_thread) threads;
     size_t name_bytes[BT_QUEUE_COUNT];
@@ -62,6 +54,3 @@ size_t bt_assembly_memory(const struct bt_assembly *assembly);
 /* Gives the capture `info`, with the totals and warnings that its events call for, and finishes it.
  */
 void bt_assembly_finish(struct bt_assembly *assembly, const struct bt_info *info);
-
-/* Has the names of a chunk's addresses looked up, ahead of any trigger. */
-void bt_prepare_names(struct bt_names *names, const struct bt_chunk *chunk);

@@ -25,7 +25,7 @@ static char *save_ring(struct bt_saver *saver, struct bt_job *job, struct bt_err
     BT_CLEANUP(bt_assembly_deinit) struct bt_assembly assembly;
     bt_assembly_init(&assembly, saver->names, &saver->cpu);
     BT_CLEANUP(bt_hot_code_deinit) struct bt_hot_code code = {0};
-    assembly.hot_code = &code;
+    assembly.addresses.hot_code = &code;
     bt_assembly_add_window(&assembly, &job->chunks, job->whole_from, &job->info);
     int64_t time = BT_MAX(BT_MIN(job->trigger_time, job->info.end - 1), job->info.start);
     bt_assembly_mark(&assembly, BT_MARK_TRIGGER, (struct bt_range){time, time}, job->trigger);

@@ -165,8 +165,8 @@ void bt_spool_add(struct bt_spool *spool, struct bt_names *names, const struct b
         bt_assembly_init(&spool->assembly, names, cpu);
         bt_info_copy(&spool->assembly.capture->info, &spool->first_info);
         spool->assembly.most_name_bytes = spool->limits.names;
-        spool->assembly.late_names = &spool->late_names;
-        spool->assembly.hot_code = &spool->hot_code;
+        spool->assembly.addresses.late_names = &spool->late_names;
+        spool->assembly.addresses.hot_code = &spool->hot_code;
     }
     bool holds = spool->held.count || has_jitdump(chunk);
     bt_array_push(&spool->held, bt_chunk_retain(chunk));
@@ -183,7 +183,7 @@ void bt_spool_count_missed(struct bt_spool *spool, const struct bt_chunk *chunk)
 /* A row that is written cannot be changed. The events are taken over as they are, still packed. */
 static bool write_with_late_names(struct bt_spool *spool, struct bt_error *error)
 {
-    struct bt_names *names = spool->assembly.names;
+    struct bt_names *names = spool->assembly.addresses.names;
     bt_assembly_deinit(&spool->assembly);
     BT_AUTO_CAPTURE *capture =
         bt_capture_parse_in_place(fcntl(spool->file.fd, F_DUPFD_CLOEXEC, 0),
@@ -208,9 +208,9 @@ static void finish_file(struct bt_spool *spool, struct bt_info *info)
 {
     struct bt_assembly *assembly = &spool->assembly;
     bt_heat_add(&spool->hot_code.heat, assembly->capture);
-    bool has_late_names = bt_late_names_have_come(&spool->late_names, assembly->names);
+    bool has_late_names = bt_late_names_have_come(&spool->late_names, assembly->addresses.names);
     if (!has_late_names)
-        bt_hot_code_keep(&spool->hot_code, assembly->names, &spool->snapshots, assembly->capture,
+        bt_hot_code_keep(&spool->hot_code, assembly->addresses.names, &spool->snapshots, assembly->capture,
                          BT_CODE_OF_WHOLE_RUN);
     {
         BT_DISK_WORK(spool->path);
