@@ -3,9 +3,9 @@
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "common/capture/compact.h"
 #include "common/capture/labels.h"
 #include "common/capture/naming.h"
-#include "common/capture/writer.h"
 
 #include <unistd.h>
 
@@ -40,7 +40,7 @@ char *bt_import_capture(const struct bt_capture *capture, const char *folder,
     BT_CLEANUP(bt_new_file_deinit) struct bt_new_file file;
     if (!bt_new_file_init(&file, folder, 0600, error))
         return NULL;
-    if (!bt_capture_write(capture, file.fd, error)) {
+    if (!bt_capture_write_compactly(capture, file.fd, error)) {
         bt_error_prefix(error, "cannot save a capture in %s", folder);
         return NULL;
     }

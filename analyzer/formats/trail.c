@@ -1,9 +1,9 @@
 /* Backtrail's own file, as a format like the others. common/capture does the work. */
 #include "analyzer/formats/exporter.h"
 #include "analyzer/formats/importer.h"
+#include "common/capture/compact.h"
 #include "common/capture/reader.h"
 #include "common/capture/section.h"
-#include "common/capture/writer.h"
 
 #include <fcntl.h>
 
@@ -44,7 +44,7 @@ static bool write_trail(const struct bt_export_item *items, size_t count,
                         struct bt_error *error)
 {
     (void)count, (void)options;
-    return bt_capture_write(items->capture, sink->fd, error);
+    return bt_capture_write_compactly(items->capture, sink->fd, error);
 }
 
 const struct bt_exporter bt_trail_exporter = {

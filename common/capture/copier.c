@@ -9,7 +9,7 @@
 void bt_copier_read_from(struct bt_copier *copier, const struct bt_capture *from)
 {
     copier->from = from;
-    for (enum bt_table_id table = BT_TABLE_BINARIES; table < BT_TABLE_END; table++) {
+    for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++) {
         free(copier->ids[table]);
         copier->ids[table] = bt_allocate(bt_row_count(from, table), sizeof(uint32_t));
         copier->ids[table][0] = 1;
@@ -20,7 +20,7 @@ void bt_copier_read_from(struct bt_copier *copier, const struct bt_capture *from
 
 void bt_copier_deinit(struct bt_copier *copier)
 {
-    for (enum bt_table_id table = BT_TABLE_BINARIES; table < BT_TABLE_END; table++)
+    for (enum bt_table_id table = BT_TABLE_STRINGS; table < BT_TABLE_END; table++)
         bt_free_pointer(&copier->ids[table]);
     bt_array_deinit(&copier->path);
 }
@@ -29,11 +29,15 @@ void bt_copier_deinit(struct bt_copier *copier)
 
 static uint32_t copy_string(struct bt_copier *copier, uint32_t id, const struct bt_column *column)
 {
-    if (!id)
-        return 0;
     const char *text = bt_string_at(copier->from, id);
-    BT_AUTO_FREE char *rewritten = copier->rewrite_text ? copier->rewrite_text(text, column) : NULL;
-    return bt_add_string(copier->to, rewritten ? rewritten : text);
+    if (id && copier->rewrite_text) {
+        BT_AUTO_FREE char *rewritten = copier->rewrite_text(text, column);
+        return bt_add_string(copier->to, rewritten ? rewritten : text);
+    }
+    uint32_t *copy = &copier->ids[BT_TABLE_STRINGS][id];
+    if (!*copy)
+        *copy = bt_add_string(copier->to, text) + 1;
+    return *copy - 1;
 }
 
 union bt_row bt_translate_row(struct bt_copier *copier, enum bt_table_id table, uint32_t id)

@@ -31,6 +31,7 @@ struct bt_writer {
     bt_index index;
     uint64_t events; /* written, or about to be */
     bool digests_all;
+    bool packs_tightly;
     bool met_fraction;
     bt_events decoded;
 };
@@ -58,6 +59,11 @@ void bt_writer_destroy(struct bt_writer *writer)
 void bt_writer_digest_all(struct bt_writer *writer)
 {
     writer->digests_all = true;
+}
+
+void bt_writer_pack_tightly(struct bt_writer *writer)
+{
+    writer->packs_tightly = true;
 }
 
 uint64_t bt_writer_size(const struct bt_writer *writer)
@@ -121,10 +127,14 @@ static void end_table(struct bt_writer *writer)
 
 static void write_strings(struct bt_writer *writer, const struct bt_capture *capture, uint32_t most)
 {
+    /* The digits of code compress better apart from the names before them. */
+    uint32_t first = writer->next_row[BT_TABLE_STRINGS];
+    if (bt_row_count(capture, BT_TABLE_CODE) > 1 && bt_code_run_at(capture, 1)->bytes > first)
+        most = BT_MIN(most, bt_code_run_at(capture, 1)->bytes - first);
     BT_AUTO_BUFFER raw = {0};
     uint32_t rows = 0;
     for (; rows < most && raw.count < STRING_BYTES_PER_SECTION; rows++) {
-        const char *text = bt_string_at(capture, writer->next_row[BT_TABLE_STRINGS] + rows);
+        const char *text = bt_string_at(capture, first + rows);
         size_t length = strlen(text);
         if (length > LONGEST_STRING && !writer->failure)
             writer->failure = ENAMETOOLONG;
@@ -132,7 +142,7 @@ static void write_strings(struct bt_writer *writer, const struct bt_capture *cap
     }
     writer->table_cost += raw.count;
     begin_table(writer, BT_TABLE_STRINGS, rows);
-    bt_compress(&raw, &writer->payload);
+    (writer->packs_tightly ? bt_compress_tightly : bt_compress)(&raw, &writer->payload);
 }
 
 static void write_rows(struct bt_writer *writer, const struct bt_capture *capture,
@@ -154,7 +164,8 @@ static void write_rows(struct bt_writer *writer, const struct bt_capture *captur
         }
     }
     begin_table(writer, table, rows);
-    bt_columns_encode(&columns, &writer->payload);
+    (writer->packs_tightly ? bt_columns_encode_tightly : bt_columns_encode)(&columns,
+                                                                            &writer->payload);
 }
 
 static void write_events(struct bt_writer *writer, const struct bt_capture *capture, uint32_t track,

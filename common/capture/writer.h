@@ -23,6 +23,9 @@ void bt_writer_destroy(struct bt_writer *writer);
 /* Stores digests (digest.h) however small the file is. Otherwise only a large one has them. */
 void bt_writer_digest_all(struct bt_writer *writer);
 
+/* Takes some times longer over the tables, to make them smaller. See compact.h. */
+void bt_writer_pack_tightly(struct bt_writer *writer);
+
 /* Writes the rows and events that were added since the last call, and frees those events. What has
  * been written can be salvaged, should the file never be finished. */
 bool bt_writer_spool(struct bt_writer *writer, struct bt_capture *capture, struct bt_error *error);

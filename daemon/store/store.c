@@ -3,8 +3,8 @@
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
+#include "common/capture/compact.h"
 #include "common/capture/naming.h"
-#include "common/capture/writer.h"
 #include "daemon/store/reconciler.h"
 #include "daemon/store/stalls.h"
 
@@ -269,7 +269,7 @@ static char *write_file(const struct bt_store *store, const struct bt_capture *c
     BT_CLEANUP(bt_new_file_deinit) struct bt_new_file file = {.fd = -1};
     if (!bt_path_make_folders(store->folder, error) ||
         !bt_new_file_init(&file, store->folder, 0600, error) ||
-        !bt_capture_write(capture, file.fd, error))
+        !bt_capture_write_compactly(capture, file.fd, error))
         return NULL;
     return commit_uniquely(store, &file, &capture->info, error);
 }

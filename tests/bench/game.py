@@ -8,12 +8,20 @@ from harness import gpu, trail
 from harness.display import Display
 
 GAME = "/usr/games/neverball"
-# Two spans in which nothing is saved differ by about this much.
-NOISE = 1.1
+PAUSE = 0.9
+# The end of each pause, by which the notification of the save before it is over.
+CALM_NS = 600_000_000
 
 
 def longest_frame(frames, start, end):
     return max(f.duration for f in frames if f.time < end and f.time + f.duration > start) / 1e6
+
+
+def longest_frames_before(frames, start, end):
+    """In spans as long as the save, since a longer span has a longer worst frame by chance."""
+    length = end - start
+    return [longest_frame(frames, start - length * (i + 1), start - length * i)
+            for i in range(max(1, CALM_NS // length))]
 
 
 def trigger(bench):
@@ -25,8 +33,8 @@ def trigger(bench):
         machine.spawn("backtrail", "run", "--", GAME, env=display.env)
         machine.wait_until_held(30)
         saves = []
-        for _ in range(bench.rounds or 11):
-            time.sleep(1)
+        for _ in range(bench.rounds or 21):
+            time.sleep(PAUSE)
             start = time.monotonic_ns()
             machine.backtrail("trigger")
             saves.append((start, time.monotonic_ns()))
@@ -34,16 +42,18 @@ def trigger(bench):
         capture = machine.captures / machine.backtrail("trigger").stdout.strip()
     # The last capture has the frames of the earlier saves, on the same clock.
     frames = trail.Trail(capture).select(trail.FRAMES)
-    saves = [(start, end) for start, end in saves if start - (end - start) > frames[0].time]
+    saves = [(start, end) for start, end in saves if start - CALM_NS > frames[0].time]
     assert sum(f.time > saves[0][0] for f in frames) > len(saves), "the game stood still"
     times = [(end - start) / 1e6 for start, end in saves]
     yield Figure("trigger to file", median(times), "ms", at_most(250))
     yield Figure("trigger to file, the slowest", max(times), "ms")
     yield Figure("longest frame during a save",
                  median([longest_frame(frames, start, end) for start, end in saves]), "ms",
-                 at_most(NOISE, of_peer=True), "just before",
-                 median([longest_frame(frames, 2 * start - end, start) for start, end in saves]))
+                 at_most(1.1, of_peer=True), "just before",
+                 median([longest for save in saves
+                         for longest in longest_frames_before(frames, *save)]))
     machine.backtrail("export", capture, "--leave-out", "code", "-o", "bare.trail")
     size, bare = capture.stat().st_size, (machine.home / "bare.trail").stat().st_size
-    yield Figure("the capture", size / 1000, "KB")
+    yield Figure("the capture", size / 1000, "KB", at_most(500))
+    yield Figure("the capture: its frames", len(frames), "")
     yield Figure("the capture: its code", (size - bare) / 1000, "KB")

@@ -91,11 +91,8 @@ static bool encode_bare(const bt_events *events, struct bt_block *block)
     return true;
 }
 
-struct bt_block bt_block_encode(const bt_events *events)
+static struct bt_block encode_with(const bt_events *events, __typeof__(bt_columns_encode) *encode)
 {
-    struct bt_block bare;
-    if (encode_bare(events, &bare))
-        return bare;
     BT_AUTO_COLUMNS columns;
     bt_columns_init(&columns, NARROW_COLUMN_COUNT, events->count);
     int64_t *gaps = bt_columns_at(&columns, GAP), *durations = bt_columns_at(&columns, DURATION);
@@ -122,7 +119,7 @@ struct bt_block bt_block_encode(const bt_events *events)
     if (wide_bits)
         widen(&columns, events);
     BT_AUTO_BUFFER encoded = {0};
-    bt_columns_encode_quickly(&columns, &encoded);
+    encode(&columns, &encoded);
     return (struct bt_block){
         .summary = bt_summarize(events),
         .bytes = bt_copy_bytes(encoded.items, encoded.count),
@@ -130,6 +127,17 @@ struct bt_block bt_block_encode(const bt_events *events)
         .owns_bytes = true,
         .is_wide = wide_bits != 0,
     };
+}
+
+struct bt_block bt_block_encode(const bt_events *events)
+{
+    struct bt_block bare;
+    return encode_bare(events, &bare) ? bare : encode_with(events, bt_columns_encode_quickly);
+}
+
+struct bt_block bt_block_encode_tightly(const bt_events *events)
+{
+    return encode_with(events, bt_columns_encode_tightly);
 }
 
 bool bt_block_decode(const struct bt_block *block, const uint8_t *bytes, bt_events *events)

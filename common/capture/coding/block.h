@@ -46,6 +46,7 @@ struct bt_summary bt_summarize(const bt_events *events);
 
 /* The block owns its bytes. */
 struct bt_block bt_block_encode(const bt_events *events);
+struct bt_block bt_block_encode_tightly(const bt_events *events); /* smaller, and slower */
 
 /* Replaces `events` with the block's `summary.count` events, which are not yet checked against the
  * rules of event.h: use scan.h for that. False when the bytes are malformed. */

@@ -15,7 +15,8 @@ enum coding {
 };
 
 enum {
-    ROWS_TRIED = 256
+    ROWS_TRIED = 256,
+    LEAST_BYTES_PACKED_APART = 200,
 };
 
 struct effort {
@@ -29,6 +30,9 @@ static const struct effort usual = {3, .shortest_match = 0};
 static const struct effort quick = {1, .shortest_match = 7};
 /* Looks for next to no matches. */
 static const struct effort hasty = {-1000, .forces_huffman = true};
+static const struct effort tight = {2, .shortest_match = 6};
+/* Likewise among hexadecimal digits. Higher levels take ten times as long, for 4% less. */
+static const struct effort tight_for_text = {9, .shortest_match = 7};
 
 /* Setting up a zstd context costs more than a small block does, so each thread keeps its own. */
 struct contexts {
@@ -58,20 +62,33 @@ static struct contexts *thread_contexts(void)
     struct contexts *contexts = pthread_getspecific(contexts_key);
     if (!contexts) {
         contexts = bt_new(struct contexts);
-        contexts->compress = bt_allocated(ZSTD_createCCtx());
         contexts->decompress = bt_allocated(ZSTD_createDCtx());
         pthread_setspecific(contexts_key, contexts);
     }
     return contexts;
 }
 
+static ZSTD_CCtx *compressor(struct effort effort)
+{
+    struct contexts *contexts = thread_contexts();
+    if (!contexts->compress)
+        contexts->compress = bt_allocated(ZSTD_createCCtx());
+    ZSTD_CCtx_setParameter(contexts->compress, ZSTD_c_compressionLevel, effort.level);
+    ZSTD_CCtx_setParameter(contexts->compress, ZSTD_c_minMatch, effort.shortest_match);
+    /* Its other name, ZSTD_c_literalCompressionMode, is only for static linking. */
+    ZSTD_CCtx_setParameter(contexts->compress, ZSTD_c_experimentalParam5, effort.forces_huffman);
+    return contexts->compress;
+}
+
+void bt_compression_rest(void)
+{
+    ZSTD_freeCCtx(thread_contexts()->compress);
+    thread_contexts()->compress = NULL;
+}
+
 static void compress(const bt_buffer *input, struct effort effort, bt_buffer *output)
 {
-    ZSTD_CCtx *context = thread_contexts()->compress;
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort.level);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, effort.shortest_match);
-    /* Its other name, ZSTD_c_literalCompressionMode, is only for static linking. */
-    ZSTD_CCtx_setParameter(context, ZSTD_c_experimentalParam5, effort.forces_huffman);
+    ZSTD_CCtx *context = compressor(effort);
     size_t room = ZSTD_compressBound(input->count);
     bt_array_reserve(output, output->count + room);
     size_t size =
@@ -85,6 +102,11 @@ static void compress(const bt_buffer *input, struct effort effort, bt_buffer *ou
 void bt_compress(const bt_buffer *input, bt_buffer *output)
 {
     compress(input, usual, output);
+}
+
+void bt_compress_tightly(const bt_buffer *text, bt_buffer *output)
+{
+    compress(text, tight_for_text, output);
 }
 
 bool bt_decompress(const uint8_t *bytes, size_t size, bt_buffer *output)
@@ -138,9 +160,8 @@ static enum coding choose_coding(const int64_t *values, size_t rows)
     return delta_bits * 4 < plain_bits * 3 ? DELTA : PLAIN;
 }
 
-static void add_column(bt_buffer *raw, const int64_t *values, size_t rows)
+static void add_column(bt_buffer *raw, enum coding coding, const int64_t *values, size_t rows)
 {
-    enum coding coding = choose_coding(values, rows);
     size_t count = coding == CONSTANT ? 1 : rows;
     bt_array_reserve(raw, raw->count + (count + 1) * BT_LONGEST_VARINT);
     uint8_t *next = bt_put_varint(raw->items + raw->count, coding);
@@ -154,8 +175,10 @@ static void add_column(bt_buffer *raw, const int64_t *values, size_t rows)
 static void encode(const struct bt_columns *columns, struct effort effort, bt_buffer *output)
 {
     BT_AUTO_BUFFER raw = {0};
-    for (size_t column = 0; column < columns->count; column++)
-        add_column(&raw, bt_columns_at(columns, column), columns->rows);
+    for (size_t column = 0; column < columns->count; column++) {
+        const int64_t *values = bt_columns_at(columns, column);
+        add_column(&raw, choose_coding(values, columns->rows), values, columns->rows);
+    }
     compress(&raw, effort, output);
 }
 
@@ -175,11 +198,62 @@ void bt_columns_encode_sparse(const int64_t *const *columns, size_t count, size_
     BT_AUTO_BUFFER raw = {0};
     for (size_t i = 0; i < count; i++) {
         if (columns[i])
-            add_column(&raw, columns[i], rows);
+            add_column(&raw, choose_coding(columns[i], rows), columns[i], rows);
         else
-            add_column(&raw, &(int64_t){0}, 1);
+            add_column(&raw, CONSTANT, &(int64_t){0}, 1);
     }
     compress(&raw, is_in_haste ? hasty : quick, output);
+}
+
+/* Tries both codings. */
+static void add_smallest_column(bt_buffer *raw, const int64_t *values, size_t rows)
+{
+    enum coding best = choose_coding(values, rows);
+    size_t start = raw->count, least = SIZE_MAX;
+    BT_AUTO_BUFFER packed = {0};
+    for (enum coding coding = PLAIN; best != CONSTANT && coding <= DELTA; coding++) {
+        add_column(raw, coding, values, rows);
+        packed.count = 0;
+        compress(&(bt_buffer){raw->items + start, .count = raw->count - start}, quick, &packed);
+        raw->count = start;
+        best = packed.count < least ? coding : best;
+        least = BT_MIN(least, packed.count);
+    }
+    add_column(raw, best, values, rows);
+}
+
+static void compress_part(ZSTD_CCtx *context, ZSTD_inBuffer *input, ZSTD_EndDirective directive,
+                          bt_buffer *output)
+{
+    for (size_t left = ZSTD_compressBound(input->size - input->pos); left;) {
+        bt_array_reserve(output, output->count + left);
+        ZSTD_outBuffer room = {output->items, output->capacity, output->count};
+        left = ZSTD_compressStream2(context, &room, input, directive);
+        if (ZSTD_isError(left))
+            bt_out_of_memory();
+        output->count = room.pos;
+    }
+}
+
+/* A frame is made of blocks, each with a Huffman code of its own. So a long column ends one. */
+void bt_columns_encode_tightly(const struct bt_columns *columns, bt_buffer *output)
+{
+    BT_AUTO_BUFFER raw = {0};
+    BT_AUTO_FREE size_t *starts = bt_allocate(columns->count + 1, sizeof *starts);
+    for (size_t column = 0; column < columns->count; column++) {
+        add_smallest_column(&raw, bt_columns_at(columns, column), columns->rows);
+        starts[column + 1] = raw.count;
+    }
+    ZSTD_CCtx *context = compressor(tight);
+    ZSTD_CCtx_setPledgedSrcSize(context, raw.count);
+    ZSTD_inBuffer input = {raw.items, 0, 0};
+    for (size_t column = 1; column < columns->count; column++) {
+        input.size = starts[column];
+        if (BT_MIN(input.size - input.pos, raw.count - input.size) >= LEAST_BYTES_PACKED_APART)
+            compress_part(context, &input, ZSTD_e_flush, output);
+    }
+    input.size = raw.count;
+    compress_part(context, &input, ZSTD_e_end, output);
 }
 
 /* A varint of `size` bytes, at most 8, that begins a word. */

@@ -31,14 +31,20 @@ void bt_columns_encode_quickly(const struct bt_columns *columns, bt_buffer *outp
  * takes half the time, and some more bytes. */
 void bt_columns_encode_sparse(const int64_t *const *columns, size_t count, size_t rows,
                               bool is_in_haste, bt_buffer *output);
+/* For a file that is finished: smaller, and some times slower. The same format. */
+void bt_columns_encode_tightly(const struct bt_columns *columns, bt_buffer *output);
 
 /* Fills initialised columns. Those that the bytes lack stay zero, and extra ones are skipped, which
  * lets either side be the newer. False when the bytes are malformed. */
 bool bt_columns_decode(const uint8_t *bytes, size_t size, struct bt_columns *columns);
 
-/* One zstd frame that states its size. Both append to `output`. */
+/* One zstd frame that states its size. All append to `output`. */
 void bt_compress(const bt_buffer *input, bt_buffer *output);
+void bt_compress_tightly(const bt_buffer *text, bt_buffer *output);
 bool bt_decompress(const uint8_t *bytes, size_t size, bt_buffer *output);
+
+/* Frees the megabytes that packing tightly has left with this thread. */
+void bt_compression_rest(void);
 
 /* The bits of a double, as a column holds them. */
 static inline int64_t bt_double_to_bits(double value)

@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "common/base/paths.h"
 #include "common/base/units.h"
+#include "common/capture/compact.h"
 #include "common/capture/reader.h"
 #include "common/capture/section.h"
 #include "common/capture/writer.h"
@@ -180,8 +181,8 @@ void bt_spool_count_missed(struct bt_spool *spool, const struct bt_chunk *chunk)
     spool->missed_events += chunk->events;
 }
 
-/* A row that is written cannot be changed. The events are taken over as they are, still packed. */
-static bool write_with_late_names(struct bt_spool *spool, struct bt_error *error)
+/* A row that is written can be neither changed nor moved. After a failure, the file is as it was. */
+static bool write_again(struct bt_spool *spool, bool has_late_names, struct bt_error *error)
 {
     struct bt_names *names = spool->assembly.addresses.names;
     bt_assembly_deinit(&spool->assembly);
@@ -190,14 +191,16 @@ static bool write_with_late_names(struct bt_spool *spool, struct bt_error *error
                                   (size_t)bt_writer_size(spool->writer), NULL, error);
     if (!capture)
         return false;
-    bt_late_names_apply(&spool->late_names, names, capture);
-    bt_hot_code_keep(&spool->hot_code, names, &spool->snapshots, capture, BT_CODE_OF_WHOLE_RUN);
+    if (has_late_names) {
+        bt_late_names_apply(&spool->late_names, names, capture);
+        bt_hot_code_keep(&spool->hot_code, names, &spool->snapshots, capture, BT_CODE_OF_WHOLE_RUN);
+    }
     BT_DISK_WORK(spool->path);
     struct bt_new_file file;
     BT_AUTO_FREE char *folder = bt_path_folder(spool->path);
     if (!bt_new_file_init(&file, folder, 0600, error))
         return false;
-    bool is_written = bt_capture_write(capture, file.fd, error);
+    bool is_written = bt_capture_write_compactly(capture, file.fd, error);
     bt_new_file_deinit(is_written ? &spool->file : &file);
     if (is_written)
         spool->file = file;
@@ -217,8 +220,11 @@ static void finish_file(struct bt_spool *spool, struct bt_info *info)
         spool->has_failed =
             !bt_writer_finish(spool->writer, spool->assembly.capture, &spool->failure);
     }
+    if (spool->has_failed ||
+        !(has_late_names || bt_is_worth_compacting(assembly->copier.events_seen, assembly->capture)))
+        return;
     struct bt_error error;
-    if (!spool->has_failed && has_late_names && !write_with_late_names(spool, &error))
+    if (!write_again(spool, has_late_names, &error) && has_late_names)
         bt_info_warn(info, "Names of generated code that came late could not be added: %s.",
                      error.message);
 }

@@ -1,1 +1,4 @@
-unit_tests += [['capture_file', files('test_file.c'), capture]]
+unit_tests += [
+  ['capture_compact', files('test_compact.c'), capture],
+  ['capture_file', files('test_file.c'), capture],
+]
