@@ -45,7 +45,8 @@ static void link_children(struct bt_copier *copier, uint32_t *first_child, uint3
     uint32_t locations = bt_row_count(from, BT_TABLE_LOCATIONS);
     BT_AUTO_FREE uint32_t *first_at = bt_allocate(locations, sizeof *first_at);
     for (uint32_t id = 1; id < bt_row_count(from, BT_TABLE_STACKS); id++) {
-        uint32_t location = bt_copy_row(copier, BT_TABLE_LOCATIONS, bt_stack_at(from, id)->location);
+        uint32_t location =
+            bt_copy_row(copier, BT_TABLE_LOCATIONS, bt_stack_at(from, id)->location);
         next[id] = first_at[location];
         first_at[location] = id;
     }

@@ -205,21 +205,21 @@ void bt_columns_encode_sparse(const int64_t *const *columns, size_t count, size_
     compress(&raw, is_in_haste ? hasty : quick, output);
 }
 
-/* Tries both codings. */
-static void add_smallest_column(bt_buffer *raw, const int64_t *values, size_t rows)
+/* Packs some rows both ways. */
+static enum coding try_codings(const int64_t *values, size_t rows)
 {
-    enum coding best = choose_coding(values, rows);
-    size_t start = raw->count, least = SIZE_MAX;
-    BT_AUTO_BUFFER packed = {0};
-    for (enum coding coding = PLAIN; best != CONSTANT && coding <= DELTA; coding++) {
-        add_column(raw, coding, values, rows);
-        packed.count = 0;
-        compress(&(bt_buffer){raw->items + start, .count = raw->count - start}, quick, &packed);
-        raw->count = start;
-        best = packed.count < least ? coding : best;
-        least = BT_MIN(least, packed.count);
+    enum coding guess = choose_coding(values, rows);
+    if (guess == CONSTANT || rows < ROWS_TRIED)
+        return guess;
+    size_t tried = BT_MIN(rows, BT_MAX(rows / 8, ROWS_TRIED)), sizes[DELTA + 1];
+    for (enum coding coding = PLAIN; coding <= DELTA; coding++) {
+        BT_AUTO_BUFFER raw = {0};
+        BT_AUTO_BUFFER packed = {0};
+        add_column(&raw, coding, values + (rows - tried) / 2, tried);
+        compress(&raw, quick, &packed);
+        sizes[coding] = packed.count;
     }
-    add_column(raw, best, values, rows);
+    return sizes[DELTA] < sizes[PLAIN] ? DELTA : PLAIN;
 }
 
 static void compress_part(ZSTD_CCtx *context, ZSTD_inBuffer *input, ZSTD_EndDirective directive,
@@ -241,7 +241,8 @@ void bt_columns_encode_tightly(const struct bt_columns *columns, bt_buffer *outp
     BT_AUTO_BUFFER raw = {0};
     BT_AUTO_FREE size_t *starts = bt_allocate(columns->count + 1, sizeof *starts);
     for (size_t column = 0; column < columns->count; column++) {
-        add_smallest_column(&raw, bt_columns_at(columns, column), columns->rows);
+        const int64_t *values = bt_columns_at(columns, column);
+        add_column(&raw, try_codings(values, columns->rows), values, columns->rows);
         starts[column + 1] = raw.count;
     }
     ZSTD_CCtx *context = compressor(tight);

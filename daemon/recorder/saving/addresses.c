@@ -46,7 +46,8 @@ static uint32_t flags_of(const struct bt_addresses *addresses, uint32_t location
 
 static uint64_t key_of(struct bt_code_address address, uint32_t flags)
 {
-    return bt_hash_combine(bt_hash_combine(flags, address.image->serial << 8), address.offset);
+    uint64_t key = bt_hash_combine(bt_hash_combine(1, address.image->serial), address.offset);
+    return bt_hash_combine(key, flags);
 }
 
 /* A stack that ends in the address's frames, or 0. Only generated code gets a `lifetime`. */
@@ -139,17 +140,30 @@ static bool can_be_repeated(const struct bt_capture *capture, uint32_t stack)
     return false;
 }
 
+/* A caller's only callee mostly has the next row, which spares a lookup. */
+static uint32_t push_frame(struct bt_capture *capture, uint32_t parent, uint32_t location)
+{
+    if (parent + 1 < bt_row_count(capture, BT_TABLE_STACKS) &&
+        bt_stack_at(capture, parent + 1)->parent == parent &&
+        bt_stack_at(capture, parent + 1)->location == location)
+        return parent + 1;
+    return bt_add_stack(capture, (struct bt_stack){parent, location});
+}
+
 static uint32_t repeat_frames(struct bt_capture *capture, uint32_t parent, uint32_t first_stack)
 {
     uint32_t locations[BT_MOST_LEVELS];
     size_t count = 0;
+    uint32_t caller = first_stack;
     for (bool is_inlined = true; is_inlined && count < BT_MOST_LEVELS; count++) {
-        is_inlined = last_frame(capture, first_stack)->flags & BT_LOCATION_INLINED;
-        locations[count] = bt_stack_at(capture, first_stack)->location;
-        first_stack = bt_stack_at(capture, first_stack)->parent;
+        is_inlined = last_frame(capture, caller)->flags & BT_LOCATION_INLINED;
+        locations[count] = bt_stack_at(capture, caller)->location;
+        caller = bt_stack_at(capture, caller)->parent;
     }
+    if (caller == parent)
+        return first_stack;
     while (count)
-        parent = bt_add_stack(capture, (struct bt_stack){parent, locations[--count]});
+        parent = push_frame(capture, parent, locations[--count]);
     return parent;
 }
 
@@ -170,9 +184,10 @@ static uint32_t name_anew(struct bt_addresses *addresses, uint32_t parent,
                           struct bt_code_address address, uint32_t flags,
                           struct bt_lifetime *lifetime)
 {
-    uint32_t stack = bt_names_add_frames(addresses->names, addresses->capture, parent, address,
-                                         (flags & BT_LOCATION_INFERRED ? BT_NAMES_INFERRED : 0U) |
-                                             (flags & BT_LOCATION_ENTRY ? BT_NAMES_OUTER_ONLY : 0U));
+    uint32_t stack =
+        bt_names_add_frames(addresses->names, addresses->capture, parent, address,
+                            (flags & BT_LOCATION_INFERRED ? BT_NAMES_INFERRED : 0U) |
+                                (flags & BT_LOCATION_ENTRY ? BT_NAMES_OUTER_ONLY : 0U));
     if (is_generated(address))
         *lifetime = bt_names_lifetime(addresses->names, address);
     if (can_be_repeated(addresses->capture, stack))

@@ -224,19 +224,25 @@ static bool differs(const struct bt_excerpt *a, const struct bt_excerpt *b)
                   (size_t)(to - from)) != 0;
 }
 
-/* Adds the function that holds the offset, from the snapshot that is nearest in time. */
+static bool is_in_a_snapshot(const struct bt_snapshots *snapshots, struct bt_code_address address)
+{
+    struct bt_lifetime always = {BT_ALWAYS, BT_ALWAYS};
+    bt_array_for_each(snapshot, &snapshots->list)
+        if (look_in(snapshot, address.image->serial, address.offset, &always))
+            return true;
+    return false;
+}
+
+/* Adds the function that holds the offset, from the snapshot that is nearest in time. `lifetime` is
+ * that of a name which the address has had. */
 static void add_from_snapshots(const struct keeping *keeping, struct bt_code_address address,
-                               size_t limit, bt_excerpts *excerpts)
+                               struct bt_lifetime lifetime, size_t limit, bt_excerpts *excerpts)
 {
     uint64_t serial = address.image->serial;
-    struct bt_lifetime lifetime = {BT_ALWAYS, BT_ALWAYS};
-    bool is_seen = false;
-    bt_array_for_each(snapshot, &keeping->snapshots->list)
-        is_seen = is_seen || look_in(snapshot, serial, address.offset, &lifetime);
-    if (!is_seen)
-        return;
-    bt_names_prepare(keeping->names, &address, 1);
-    lifetime = bt_names_lifetime(keeping->names, address);
+    if (!bt_lifetime_holds(&lifetime, address.when)) {
+        bt_names_prepare(keeping->names, &address, 1);
+        lifetime = bt_names_lifetime(keeping->names, address);
+    }
 
     const struct bt_snapshot *best = NULL;
     const struct bt_excerpt *found = NULL;
@@ -275,16 +281,31 @@ static struct bt_code_address generated_at(const struct bt_hot_code *code, struc
                 : (struct bt_code_address){0};
 }
 
+/* The places are named together, since a round trip to the helper for each would hold up a save. */
+static void find_in_snapshots(const struct keeping *keeping, const struct bt_code_request *request,
+                              bt_excerpts *excerpts)
+{
+    BT_AUTO_FREE struct bt_code_address *seen = bt_allocate(request->count, sizeof *seen);
+    size_t count = 0;
+    for (size_t i = 0; i < request->count; i++) {
+        seen[count] = generated_at(keeping->code, request->places[i]);
+        count += seen[count].image && is_in_a_snapshot(keeping->snapshots, seen[count]);
+    }
+    bt_names_prepare(keeping->names, seen, count);
+    BT_AUTO_FREE struct bt_lifetime *lifetimes = bt_allocate(count, sizeof *lifetimes);
+    for (size_t i = 0; i < count; i++)
+        lifetimes[i] = bt_names_lifetime(keeping->names, seen[i]);
+    for (size_t i = 0; i < count; i++)
+        if (!bt_excerpts_find(excerpts, seen[i].offset))
+            add_from_snapshots(keeping, seen[i], lifetimes[i], request->limit, excerpts);
+}
+
 /* One name can stand for code in several processes, and for several versions in one. Each of those
  * is asked for as it was when it ran. Code without a name has no versions that could be told. */
 static void find_generated(const struct keeping *keeping, bool is_unnamed,
                            const struct bt_code_request *request, bt_excerpts *excerpts)
 {
-    for (size_t i = 0; i < request->count; i++) {
-        struct bt_code_address address = generated_at(keeping->code, request->places[i]);
-        if (address.image && !bt_excerpts_find(excerpts, address.offset))
-            add_from_snapshots(keeping, address, request->limit, excerpts);
-    }
+    find_in_snapshots(keeping, request, excerpts);
     BT_AUTO_FREE bool *is_asked = bt_allocate(request->count, sizeof *is_asked);
     BT_AUTO_FREE struct bt_hot_place *alike = bt_allocate(request->count, sizeof *alike);
     for (size_t i = 0, asked = 0; i < request->count && asked < MOST_VERSIONS; i++) {

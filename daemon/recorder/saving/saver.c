@@ -65,8 +65,6 @@ static void save(struct bt_saver *saver, struct bt_job *job)
     saver->captures += job->name != NULL;
     saver->last_save_failed = !job->name;
     bt_job_release_chunks(job);
-    /* Or the memory of the largest capture ever saved would stay with the monitor. */
-    malloc_trim(0);
 }
 
 static void do_job(struct bt_saver *saver, struct bt_job *job)
@@ -109,6 +107,7 @@ static void *run(void *argument)
         TEMP_FAILURE_RETRY(sem_wait(&saver->jobs));
         struct bt_job *job = bt_job_queue_take(&saver->waiting);
         do_job(saver, job);
+        bool is_save = job->kind == BT_JOB_SAVE;
         is_last = job->kind == BT_JOB_FINISH;
         if (is_awaited(job)) {
             bt_names_remove_waiter(saver->names);
@@ -117,6 +116,9 @@ static void *run(void *argument)
             saver->backlog -= bt_chunk_size(job->chunks.items[0]);
             bt_job_destroy(job);
         }
+        /* Or the memory of the largest capture ever saved would stay with the monitor. */
+        if (is_save)
+            malloc_trim(0);
     }
     return NULL;
 }

@@ -181,7 +181,8 @@ void bt_spool_count_missed(struct bt_spool *spool, const struct bt_chunk *chunk)
     spool->missed_events += chunk->events;
 }
 
-/* A row that is written can be neither changed nor moved. After a failure, the file is as it was. */
+/* A row that is written can be neither changed nor moved. After a failure, the file is as it was.
+ */
 static bool write_again(struct bt_spool *spool, bool has_late_names, struct bt_error *error)
 {
     struct bt_names *names = spool->assembly.addresses.names;
@@ -213,15 +214,16 @@ static void finish_file(struct bt_spool *spool, struct bt_info *info)
     bt_heat_add(&spool->hot_code.heat, assembly->capture);
     bool has_late_names = bt_late_names_have_come(&spool->late_names, assembly->addresses.names);
     if (!has_late_names)
-        bt_hot_code_keep(&spool->hot_code, assembly->addresses.names, &spool->snapshots, assembly->capture,
-                         BT_CODE_OF_WHOLE_RUN);
+        bt_hot_code_keep(&spool->hot_code, assembly->addresses.names, &spool->snapshots,
+                         assembly->capture, BT_CODE_OF_WHOLE_RUN);
     {
         BT_DISK_WORK(spool->path);
         spool->has_failed =
             !bt_writer_finish(spool->writer, spool->assembly.capture, &spool->failure);
     }
     if (spool->has_failed ||
-        !(has_late_names || bt_is_worth_compacting(assembly->copier.events_seen, assembly->capture)))
+        !(has_late_names ||
+          bt_is_worth_compacting(assembly->copier.events_seen, assembly->capture)))
         return;
     struct bt_error error;
     if (!write_again(spool, has_late_names, &error) && has_late_names)

@@ -146,8 +146,18 @@ UNIT_TEST(a_stack_may_be_of_any_depth)
     BT_AUTO_CAPTURE *capture = bt_capture_create();
     uint32_t stack = 0;
     for (int depth = 0; depth < 200000; depth++)
-        stack = bt_add_stack(capture, (struct bt_stack){.parent = stack});
+        stack = bt_add_named_frame(capture, stack, "again", 0);
     bt_buffer file = file_by(bt_capture_write_compactly, capture);
     BT_AUTO_CAPTURE *loaded = bt_capture_parse(&file, NULL, &error);
     assert_int_equal(bt_stack_at(loaded, stack)->parent, stack - 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_row_and_event_is_kept),
+        cmocka_unit_test(the_file_is_smaller),
+        cmocka_unit_test(a_stack_may_be_of_any_depth),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
