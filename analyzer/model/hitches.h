@@ -200,6 +200,7 @@ struct bt_hitch_groups {
     BT_ARRAY(struct bt_hitch_group) groups;
     size_t captures;
     struct bt_map by_cause;
+    struct bt_map joined; /* the pairs of a function and a callee whose hitches count under it */
 };
 
 /* Adds the hitches of one capture. */

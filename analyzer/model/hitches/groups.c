@@ -2,6 +2,8 @@
 #include "analyzer/model/hitches/kinds.h"
 #include "analyzer/model/hitches/wording.h"
 
+#define PLAIN_SHARE 0.75 /* of a hitch's excess: more than chance lifts from under half */
+
 struct wanted_group {
     const struct bt_hitch_groups *groups;
     const char *kind;
@@ -32,21 +34,82 @@ static void keep_if_same(char **kept, const char *text)
     }
 }
 
-/* A decoder's leaf says little without the work that it was called for. */
-static const char *caller_of(const struct bt_explanation *explanation)
+static uint64_t hash_name(const char *name)
+{
+    return bt_hash_bytes(name, strlen(name));
+}
+
+static uint64_t hash_call(const bt_texts *path, size_t caller, size_t callee)
+{
+    return bt_hash_combine(hash_name(path->items[caller]), hash_name(path->items[callee]));
+}
+
+/* Where a hitch without a kind has its subject on its path; else the path's length. */
+static size_t place_of_subject(const struct bt_explanation *explanation)
 {
     const bt_texts *path = &explanation->path;
-    for (size_t i = 0; !explanation->kind && i < path->count; i++) {
-        if (strcmp(path->items[i], or_empty(explanation->subject)) == 0)
-            return i ? path->items[0] : NULL;
+    size_t at = explanation->kind ? path->count : 0;
+    while (at < path->count && strcmp(path->items[at], or_empty(explanation->subject)) != 0)
+        at++;
+    return at;
+}
+
+static void count_call(struct bt_map *counts, uint64_t call)
+{
+    bt_map_put(counts, call, bt_map_get(counts, call) + 1);
+}
+
+/* A hitch is blamed on the deepest function that holds over half of it. Where a callee holds about
+ * half, chance decides between the two, and would split one cause. That shows as hitches of the
+ * caller whose paths go on through the callee, and hitches that the callee holds only barely. A
+ * callee that already has a group keeps it, or its hitches would seem gone in a later capture. */
+static void join_callees(struct bt_hitch_groups *groups, const struct bt_hitches *hitches)
+{
+    BT_CLEANUP(bt_map_deinit) struct bt_map in_caller = {0};
+    BT_CLEANUP(bt_map_deinit) struct bt_map barely_in_callee = {0};
+    BT_CLEANUP(bt_map_deinit) struct bt_map plainly_in_callee = {0};
+    bt_array_for_each(hitch, &hitches->found) {
+        const bt_texts *path = &hitch->explanation.path;
+        size_t subject = place_of_subject(&hitch->explanation);
+        bool is_plain = (double)hitch->explanation.function_time >
+                        PLAIN_SHARE * (double)hitch->excess[hitch->cause];
+        for (size_t at = 0; subject < path->count && at < path->count; at++) {
+            if (at < subject)
+                count_call(is_plain ? &plainly_in_callee : &barely_in_callee,
+                           hash_call(path, at, subject));
+            else if (at > subject && !bt_map_get(&groups->by_cause, hash_name(path->items[at])))
+                count_call(&in_caller, hash_call(path, subject, at));
+        }
     }
-    return NULL;
+    const struct bt_map_entry *call;
+    for (size_t position = 0; (call = bt_map_next(&in_caller, &position));) {
+        if (bt_map_get(&barely_in_callee, call->key) > bt_map_get(&plainly_in_callee, call->key))
+            bt_map_put(&groups->joined, call->key, true);
+    }
+}
+
+/* The place on a hitch's path of the function that it is ranked under; else the path's length. */
+static size_t place_of_cause(const struct bt_hitch_groups *groups,
+                             const struct bt_explanation *explanation)
+{
+    const bt_texts *path = &explanation->path;
+    size_t place = place_of_subject(explanation);
+    for (size_t at = place; place < path->count && at-- > 0;) {
+        if (bt_map_get(&groups->joined, hash_call(path, at, place)))
+            place = at;
+    }
+    return place;
 }
 
 static struct bt_hitch_group *find_group(struct bt_hitch_groups *groups,
                                          const struct bt_hitch *hitch)
 {
-    const char *kind = hitch->explanation.kind, *subject = hitch->explanation.subject;
+    const bt_texts *path = &hitch->explanation.path;
+    size_t place = place_of_cause(groups, &hitch->explanation);
+    const char *kind = hitch->explanation.kind;
+    const char *subject = place < path->count ? path->items[place] : hitch->explanation.subject;
+    /* A decoder's leaf says little without the work that it was called for. */
+    const char *caller = place && place < path->count ? path->items[0] : NULL;
     struct wanted_group wanted = {
         groups,
         or_empty(kind),
@@ -54,28 +117,28 @@ static struct bt_hitch_group *find_group(struct bt_hitch_groups *groups,
         bt_awaited_cause(&hitch->explanation),
         kind || subject ? BT_CAUSE_UNKNOWN : hitch->cause,
     };
-    const char *name = wanted.function ? wanted.function : wanted.kind;
-    uint64_t key = bt_hash_bytes(name, strlen(name));
+    uint64_t key = hash_name(wanted.function ? wanted.function : wanted.kind);
     uint64_t found = bt_map_find(&groups->by_cause, &key, is_wanted, &wanted);
     if (!found) {
         bt_array_push(&groups->groups, (struct bt_hitch_group){
                                            .kind = bt_copy_if_any(kind),
                                            .function = bt_copy_if_any(subject),
                                            .awaited = bt_copy_if_any(wanted.awaited),
-                                           .caller = bt_copy_if_any(caller_of(&hitch->explanation)),
+                                           .caller = bt_copy_if_any(caller),
                                            .cause = wanted.cause,
                                        });
         bt_map_put(&groups->by_cause, key, found = groups->groups.count);
     }
     struct bt_hitch_group *group = &groups->groups.items[found - 1];
     keep_if_same(&group->function, subject);
-    keep_if_same(&group->caller, caller_of(&hitch->explanation));
+    keep_if_same(&group->caller, caller);
     return group;
 }
 
 void bt_hitch_groups_add(struct bt_hitch_groups *groups, const struct bt_hitches *hitches)
 {
     size_t capture = groups->captures++;
+    join_callees(groups, hitches);
     struct bt_map episodes = {0}; /* the pairs of a group and an episode that were counted */
     bt_array_for_each(hitch, &hitches->found) {
         struct bt_hitch_group *group = find_group(groups, hitch);
@@ -126,6 +189,7 @@ void bt_hitch_groups_deinit(struct bt_hitch_groups *groups)
     }
     bt_array_deinit(&groups->groups);
     bt_map_deinit(&groups->by_cause);
+    bt_map_deinit(&groups->joined);
     groups->captures = 0;
 }
 

@@ -282,6 +282,51 @@ UNIT_TEST(a_load_is_one_episode_and_causes_are_ranked_by_their_cost)
     assert_null(groups.groups.items[1].function);
 }
 
+/* Hitches of 100 ms, of which decoding takes so many each. The list ends with 0. */
+static void load_textures(struct game *game, const int *decoding)
+{
+    for (const int *time = decoding; *time; time++) {
+        work(game, *time, "main;enter;texture;decode");
+        work(game, (100 - *time) / 3, "main;enter;texture;scale");
+        work(game, (100 - *time) / 3, "main;enter;texture;upload");
+        hitch_in(game, (100 - *time) / 3, "main;enter;texture", 80);
+    }
+    search(game, (struct bt_hitch_options){0});
+}
+
+static void assert_causes(struct bt_hitch_groups *groups, const char *expected)
+{
+    BT_AUTO_BUFFER causes = {0};
+    bt_array_for_each(group, &groups->groups) {
+        BT_AUTO_FREE char *title = bt_hitch_group_title(group);
+        bt_buffer_add_format(&causes, "%s: %d. ", title, (int)group->count);
+    }
+    assert_string_equal(bt_buffer_text(&causes), expected);
+    bt_hitch_groups_deinit(groups);
+}
+
+UNIT_TEST(a_callee_that_holds_about_half_does_not_split_a_cause)
+{
+    AUTO_GAME mixed = begin((struct game){0});
+    AUTO_GAME plain = begin((struct game){0});
+    AUTO_GAME nearly_plain = begin((struct game){0});
+    load_textures(&mixed, (int[]){46, 46, 55, 55, 61, 0});
+    load_textures(&plain, (int[]){55, 55, 0});
+    load_textures(&nearly_plain, (int[]){46, 55, 91, 91, 91, 0});
+    struct bt_hitch_groups groups = {0};
+
+    bt_hitch_groups_add(&groups, &mixed.hitches);
+    bt_hitch_groups_add(&groups, &plain.hitches);
+    assert_causes(&groups, "texture under enter: 7. ");
+
+    bt_hitch_groups_add(&groups, &plain.hitches);
+    bt_hitch_groups_add(&groups, &mixed.hitches);
+    assert_causes(&groups, "decode under enter: 5. texture under enter: 2. ");
+
+    bt_hitch_groups_add(&groups, &nearly_plain.hitches);
+    assert_causes(&groups, "texture under enter: 1. decode under enter: 4. ");
+}
+
 UNIT_TEST(an_episode_is_not_mostly_a_load_when_what_followed_cost_more)
 {
     AUTO_GAME game = begin((struct game){0});
@@ -405,6 +450,7 @@ int main(void)
         cmocka_unit_test(a_loop_of_the_programs_own_is_idle_where_every_frame_waits),
         cmocka_unit_test(a_load_is_one_episode_and_causes_are_ranked_by_their_cost),
         cmocka_unit_test(waits_at_one_place_are_ranked_by_what_they_waited_for),
+        cmocka_unit_test(a_callee_that_holds_about_half_does_not_split_a_cause),
         cmocka_unit_test(an_episode_is_not_mostly_a_load_when_what_followed_cost_more),
         cmocka_unit_test(a_hitch_less_a_typical_frame_leaves_what_was_unusual),
         cmocka_unit_test(kept_facts_stand_in_for_the_neighbours_and_nonsense_is_passed_over),
