@@ -9,11 +9,6 @@ struct bt_tally_bucket {
     int64_t largest;
 };
 
-static int compare_durations(const void *a, const void *b)
-{
-    return BT_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* From 1. */
 static uint64_t rank_of(uint64_t count, unsigned percent)
 {
@@ -24,7 +19,7 @@ struct bt_spread bt_spread_of(bt_durations *values)
 {
     if (!values->count)
         return (struct bt_spread){0};
-    bt_array_sort(values, compare_durations);
+    bt_durations_sort(values->items, values->count);
     return (struct bt_spread){
         .count = values->count,
         .minimum = values->items[0],

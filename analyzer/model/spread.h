@@ -1,9 +1,7 @@
 /* How durations are spread. Quantiles go by nearest rank, so each is a value that occurred. */
 #pragma once
 
-#include "common/base/array.h"
-
-#include <stdint.h>
+#include "common/base/durations.h"
 
 struct bt_spread {
     uint64_t count; /* when 0, so is the rest */
@@ -12,8 +10,6 @@ struct bt_spread {
     int64_t p99;
     int64_t maximum;
 };
-
-typedef BT_ARRAY(int64_t) bt_durations;
 
 /* Sorts the values. */
 struct bt_spread bt_spread_of(bt_durations *values);

@@ -176,22 +176,17 @@ static void add_unknown_sleeps(const struct thread_facts *facts, bt_stretches *w
     }
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return BT_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* The sampling period is taken to be the lower quartile of the intervals. */
 static void add_gaps_in_samples(struct thread_facts *facts, bt_stretches *waits)
 {
-    bt_array_sort(&facts->sample_times, compare_times);
+    bt_durations_sort(facts->sample_times.items, facts->sample_times.count);
     const int64_t *times = facts->sample_times.items;
     bt_durations intervals = {0};
     for (size_t i = 1; i < facts->sample_times.count; i++) {
         if (times[i] > times[i - 1])
             bt_array_push(&intervals, times[i] - times[i - 1]);
     }
-    bt_array_sort(&intervals, compare_times);
+    bt_durations_sort(intervals.items, intervals.count);
     int64_t period = intervals.count ? intervals.items[intervals.count / 4] : 0;
     bt_array_deinit(&intervals);
     for (size_t i = 1; i < facts->sample_times.count; i++) {

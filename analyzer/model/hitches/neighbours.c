@@ -1,6 +1,5 @@
 #include "analyzer/model/hitches/neighbours.h"
 
-#include "analyzer/model/spread.h"
 #include "common/base/clock.h"
 
 #define LEAST_CALM 8
@@ -45,12 +44,9 @@ int64_t bt_neighbours_typical(const struct bt_hitch_options *options, struct bt_
         if (is_neighbour(window, other))
             bt_array_push(&values, other->duration);
     }
-    int64_t typical = bt_spread_of(&values).median;
-    bt_array_for_each(value, &values)
-        *value = llabs(*value - typical);
-    int64_t deviation = bt_spread_of(&values).median;
+    *least_excess = bt_least_excess(options);
+    int64_t typical = bt_hitch_typical(values.items, values.count, least_excess);
     bt_array_deinit(&values);
-    *least_excess = bt_hitch_least_excess(typical, deviation, bt_least_excess(options));
     return typical;
 }
 

@@ -78,19 +78,6 @@ void bt_judge_add(struct bt_judge *judge, enum bt_tapped kind, const struct bt_t
 
 /* ---- Verdicts ---- */
 
-static int compare_times(const void *left, const void *right)
-{
-    return BT_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
-int64_t bt_live_median(int64_t *values, size_t count)
-{
-    if (!count)
-        return 0;
-    qsort(values, count, sizeof *values, compare_times);
-    return values[(count - 1) / 2];
-}
-
 /* An event loop that has nothing to draw presents no frame, so a frame in which one waited counts
  * as its longest stretch of work. A wait within the present call is the driver's. */
 static int64_t longest_work(const struct judged_thread *thread, const struct bt_tapped_span *frame,
@@ -135,11 +122,8 @@ static void examine(const struct bt_judge *judge, const struct judged_thread *th
     /* A quiet server may have had just the one request. */
     if ((count && below * 2 <= count) || (judge->has_frames && count < BT_LEAST_NEIGHBOURS))
         return;
-    int64_t typical = bt_live_median(neighbours, count);
-    for (size_t i = 0; i < count; i++)
-        neighbours[i] = llabs(neighbours[i] - typical);
-    int64_t least_excess =
-        bt_hitch_least_excess(typical, bt_live_median(neighbours, count), BT_LEAST_FRAME_EXCESS);
+    int64_t least_excess = BT_LEAST_FRAME_EXCESS;
+    int64_t typical = bt_hitch_typical(neighbours, count, &least_excess);
     if (longest_work(thread, span, typical) - typical >= least_excess &&
         !touches_suspend(judge, span))
         bt_array_push(hitches, (struct bt_live_hitch){span->end, span->duration, typical});

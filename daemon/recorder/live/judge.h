@@ -23,6 +23,3 @@ void bt_judge_add(struct bt_judge *judge, enum bt_tapped kind, const struct bt_t
 /* Appends the hitches among the frames that have all their neighbours by `now`, or have waited long
  * enough for them. With INT64_MAX, no more will come. */
 void bt_judge_decide(struct bt_judge *judge, int64_t now, bt_live_hitches *hitches);
-
-/* Sorts them, and gives the lower of two in the middle, as the analyzer does; 0 for none. */
-int64_t bt_live_median(int64_t *values, size_t count);

@@ -2,8 +2,8 @@
  * proto/protocol.proto says what each field means. */
 #pragma once
 
-#include "common/base/array.h"
 #include "common/base/clock.h"
+#include "common/base/durations.h"
 
 #include <sys/types.h>
 
@@ -17,7 +17,6 @@ struct bt_live_hitch {
 };
 
 typedef BT_ARRAY(struct bt_live_hitch) bt_live_hitches;
-typedef BT_ARRAY(int64_t) bt_live_times;
 
 struct bt_live_report {
     pid_t pid;
@@ -30,7 +29,7 @@ struct bt_live_report {
     bool is_busy;
     uint64_t frames;
     int64_t median, worst;
-    bt_live_times ends, durations;
+    bt_durations ends, durations;
     int64_t open_since;
     bt_live_hitches hitches;
 

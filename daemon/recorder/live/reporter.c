@@ -52,7 +52,7 @@ static void describe_spans(struct bt_live_report *report, const struct bt_tapped
         }
     }
     report->frames = count;
-    report->median = bt_live_median(durations, count);
+    report->median = bt_durations_median(durations, count);
 }
 
 /* Takes the spans from `next` on that ended by the report's `until`; for the tap's last report, all
