@@ -94,9 +94,10 @@ def test_the_pipe_form(machine, workload, options):
                                encoding=None).stdout.decode()
     assert re.search(r"^_start;.*;main;sixty \d+$", folded, re.M)
     if not options:
-        machine.own(machine.home / "piped.gz").with_suffix("").write_bytes(piped)
-        [theirs] = perf.self_samples(machine, machine.own(machine.home / "piped")).values()
-        assert self_samples(machine, "piped.gz")["sixty"] == theirs["sixty"] > 0
+        # Not with `perf report`, which sometimes crashes on the pipe form.
+        theirs = machine.run("perf", "script", "-i", "-", "--hide-call-graph", "-F", "ip,sym",
+                             input=piped, encoding=None).stdout.split()
+        assert self_samples(machine, "piped.gz")["sixty"] == theirs.count(b"sixty") > 0
 
 
 @pytest.mark.parametrize("events", [
