@@ -7,6 +7,8 @@
 
 /* The two clocks are not read at once, so their difference wavers by less than this. */
 #define SHORTEST_SUSPEND (50 * BT_MILLISECOND)
+/* The kernel adds up every interrupt for /proc/stat, which is most of what a sleeper would cost. */
+#define LOAD_INTERVAL_WHILE_ASLEEP BT_SECOND
 
 struct machine {
     struct bt_recording *recording;
@@ -118,7 +120,9 @@ static void advance(void *shared, void *state, int64_t now)
 {
     struct machine *machine = state;
     check_suspend(machine, now);
-    if (bt_counters_are_due(machine->load_read_at, now))
+    bool can_wait = machine->recording->is_asleep && !machine->recording->tap &&
+                    now - machine->load_read_at < LOAD_INTERVAL_WHILE_ASLEEP;
+    if (!can_wait && bt_counters_are_due(machine->load_read_at, now))
         read_load(machine, now);
     take_sensors(machine, bt_sensors_poll(shared, now));
 }

@@ -3,6 +3,7 @@
 #include "tests/unit/replay/fake_perf.h"
 #include "tests/unit/replay/replay.h"
 
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -70,6 +71,31 @@ UNIT_TEST(the_load_after_a_long_sleep_is_not_spread_over_it)
     bt_array_for_each(reading, &readings)
         busy += reading->time == AT(1700) && reading->value >= 50 && reading->value <= 60;
     assert_int_equal(busy, 1);
+}
+
+UNIT_TEST(the_machines_load_is_read_seldom_while_the_program_sleeps)
+{
+    pid_t server = replay_run("server", NULL);
+    BT_AUTO_FREE char *path = bt_format("%s/proc/stat", bt_system->root);
+    fake_leave(server, BT_STATE_BLOCKED);
+    for (int time = 100; time <= 6000; time += 100) {
+        FILE *ticks = fopen(path, "we");
+        assert_non_null(ticks);
+        fprintf(ticks, "cpu %d 0 0 %d 0 0 0 0\n", time, 3 * time);
+        assert_int_equal(fclose(ticks), 0);
+        replay_until(time);
+        if (time == 5000)
+            fake_run(server, 0, work);
+    }
+    size_t asleep = 0, awake = 0;
+    AUTO_EVENTS readings = events_of(replay_trigger(server), BT_TRACK_COUNTER, 0);
+    bt_array_for_each(reading, &readings) {
+        assert_int_equal(reading->value, 25);
+        asleep += reading->time >= AT(2000) && reading->time < AT(5000);
+        awake += reading->time >= AT(5500) && reading->time < AT(5900);
+    }
+    assert_int_equal(asleep, 3);
+    assert_int_equal(awake, 4);
 }
 
 UNIT_TEST(a_wait_right_after_a_long_sleep_has_its_stack)
@@ -151,6 +177,7 @@ int main(int argc, char **argv)
         REPLAY_TEST(a_busy_thread_that_suddenly_waits_has_its_stack_read, perf),
         REPLAY_TEST(a_sleeping_program_wakes_the_drain_only_for_the_counters, perf),
         REPLAY_TEST(the_load_after_a_long_sleep_is_not_spread_over_it, perf),
+        REPLAY_TEST(the_machines_load_is_read_seldom_while_the_program_sleeps, perf),
         REPLAY_TEST(a_wait_right_after_a_long_sleep_has_its_stack, perf),
         REPLAY_TEST(a_rival_is_not_charged_for_what_it_did_while_the_program_slept, perf),
         REPLAY_TEST(many_small_rings_share_their_wake_ups_and_lose_nothing, perf),
