@@ -17,7 +17,8 @@ model = declare_dependency(dependencies: model_dependencies,
     'hitches/chain.c', 'hitches/chain_inference.c', 'hitches/chain_waits.c',
     'hitches/chain_words.c', 'hitches/place.c', 'hitches/instances.c', 'hitches/neighbours.c',
     'hitches/list.c', 'hitches/report.c',
-    'hitches/quote.c', 'tasks/flows.c', 'tasks/instances.c', 'tasks/values.c',
+    'hitches/quote.c', 'hitches/recent_blocks.c',
+    'tasks/flows.c', 'tasks/instances.c', 'tasks/values.c',
     dependencies: model_dependencies))
 
 subdir('annotate')

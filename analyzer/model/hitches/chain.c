@@ -102,8 +102,8 @@ static int64_t usual_running(const struct following *following, uint32_t thread)
                                {query->range.to, query->range.to + length}};
     for (size_t i = 0; i < BT_COUNT_OF(sides); i++) {
         int64_t running = 0;
-        BT_AUTO_SCAN scan = bt_scan_track(following->witnesses->capture,
-                                          bt_states_of(following->witnesses, thread), sides[i]);
+        BT_AUTO_SCAN scan = bt_recent_scan(following->witnesses->recent,
+                                           bt_states_of(following->witnesses, thread), sides[i]);
         for (const struct bt_event *span; (span = bt_scan_next(&scan));)
             running +=
                 bt_event_state(span) == BT_STATE_RUNNING ? bt_event_overlap(span, sides[i]) : 0;
@@ -307,16 +307,15 @@ static bool is_under(const struct bt_capture *capture, uint32_t stack, uint32_t 
 static void find_first_waits(const struct following *following, bt_stretches *stretches)
 {
     const struct bt_chain_query *query = following->query;
-    const struct bt_capture *capture = following->witnesses->capture;
     uint32_t track = bt_states_of(following->witnesses, query->thread);
     if (!query->within || !track) {
         bt_array_push(stretches, query->range);
         return;
     }
-    BT_AUTO_SCAN scan = bt_scan_track(capture, track, query->range);
+    BT_AUTO_SCAN scan = bt_recent_scan(following->witnesses->recent, track, query->range);
     for (const struct bt_event *span; (span = bt_scan_next(&scan));) {
         if (bt_event_state(span) == BT_STATE_BLOCKED &&
-            is_under(capture, span->stack, query->within))
+            is_under(following->witnesses->capture, span->stack, query->within))
             bt_array_push(stretches, bt_stretch_shared(bt_stretch_of(span), query->range));
     }
 }

@@ -182,7 +182,7 @@ static void watch_siblings(const struct bt_witnesses *witnesses, uint32_t waiter
         if (thread == waiter || !track || row->pid != bt_thread_at(capture, waiter)->pid)
             continue;
         spans.count = 0;
-        BT_AUTO_SCAN scan = bt_scan_track(capture, track, hull);
+        BT_AUTO_SCAN scan = bt_recent_scan(witnesses->recent, track, hull);
         for (const struct bt_event *span; (span = bt_scan_next(&scan));)
             bt_array_push(&spans, *span);
         /* A thread that ends has stopped too. */

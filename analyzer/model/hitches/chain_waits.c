@@ -50,7 +50,7 @@ void bt_sum_samples(const struct bt_witnesses *witnesses, uint32_t thread,
         const struct bt_track *track = bt_track_at(witnesses->capture, id);
         if (track->kind != BT_TRACK_SAMPLES || track->metric != witnesses->cpu_metric)
             continue;
-        BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, id, hull_of(stretches));
+        BT_AUTO_SCAN scan = bt_recent_scan(witnesses->recent, id, hull_of(stretches));
         for (const struct bt_event *sample; (sample = bt_scan_next(&scan));) {
             if (overlap_with(stretches, (struct bt_range){sample->time, sample->time + 1}))
                 enter(stacks, sample->stack, sample->value);
@@ -68,10 +68,10 @@ static void read_marks(const struct bt_witnesses *witnesses, uint32_t thread, bo
             continue;
         /* A thread may have been woken before the range, and not have run since. */
         struct bt_event earlier;
-        if (bt_last_event_until(witnesses->capture, id, range.from, &earlier) &&
+        if (bt_recent_last_until(witnesses->recent, id, range.from, &earlier) &&
             bt_mark_is_wait(earlier.mark) && !bt_event_in_range(&earlier, range))
             bt_array_push(marks, earlier);
-        BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, id, range);
+        BT_AUTO_SCAN scan = bt_recent_scan(witnesses->recent, id, range);
         for (const struct bt_event *mark; (mark = bt_scan_next(&scan));) {
             if (bt_mark_is_wait(mark->mark))
                 bt_array_push(marks, *mark);
@@ -101,7 +101,7 @@ static void read_states(struct bt_activity *activity, const struct bt_witnesses 
         return;
     bool is_exact = !(bt_track_at(witnesses->capture, track)->flags & BT_TRACK_ESTIMATED);
     size_t next_mark = 0;
-    BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, track, hull_of(stretches));
+    BT_AUTO_SCAN scan = bt_recent_scan(witnesses->recent, track, hull_of(stretches));
     for (const struct bt_event *span; (span = bt_scan_next(&scan));) {
         enum bt_state state = bt_event_state(span);
         int64_t time = overlap_with(stretches, bt_stretch_of(span));
@@ -132,7 +132,7 @@ static bool was_active(const struct bt_witnesses *witnesses, uint32_t thread, st
     if (!track)
         return false;
     int64_t active = 0;
-    BT_AUTO_SCAN scan = bt_scan_track(witnesses->capture, track, range);
+    BT_AUTO_SCAN scan = bt_recent_scan(witnesses->recent, track, range);
     for (const struct bt_event *span; (span = bt_scan_next(&scan));)
         active += bt_event_state(span) == BT_STATE_BLOCKED ? 0 : bt_event_overlap(span, range);
     return active > bt_stretch_length(range) / 4 * 3;

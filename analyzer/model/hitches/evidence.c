@@ -92,7 +92,7 @@ static void read_track(const struct bt_evidence *evidence, const struct bt_witne
              block < events->blocks.count && events->blocks.items[block].summary.start < range.to;
              block++) {
             if (!decoded || block != decoded_block) {
-                decoded = bt_witnesses_read_block(witnesses, track, decoded_block = block);
+                decoded = bt_recent_block(witnesses->recent, track, decoded_block = block);
                 first = 0;
             }
             while (first < decoded->count && bt_event_end(&decoded->items[first]) < range.from)

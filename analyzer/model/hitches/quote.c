@@ -23,8 +23,8 @@ static int64_t usual_time(const struct quoting *quoting, uint32_t track, uint32_
         return 0;
     double total = 0;
     BT_AUTO_SCAN scan =
-        bt_scan_track(quoting->witnesses->capture, track,
-                      (struct bt_range){other->start, bt_instance_range(end - 1).to});
+        bt_recent_scan(quoting->witnesses->recent, track,
+                       (struct bt_range){other->start, bt_instance_range(end - 1).to});
     for (const struct bt_event *zone; (zone = bt_scan_next(&scan));) {
         while (other < end && bt_instance_range(other).to <= zone->time)
             other++;

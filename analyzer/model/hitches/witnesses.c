@@ -10,16 +10,6 @@
 
 #define MOST_ZONES_READ 256
 #define MOST_SAMPLES_LEARNT 16384
-#define RECENT_BLOCKS 4
-
-struct bt_recent_blocks {
-    struct {
-        uint32_t track;
-        size_t block;
-        bt_events events;
-    } slots[RECENT_BLOCKS];
-    size_t oldest;
-};
 
 static void keep_gaps(struct bt_witnesses *witnesses, uint32_t track)
 {
@@ -41,7 +31,7 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
         .folds_inlined = selection->folds_inlined,
         .is_own = bt_own_code_find(capture, &selection->own),
         .calm_samples = bt_allocate(bt_row_count(capture, BT_TABLE_FUNCTIONS), sizeof(uint8_t)),
-        .recent = bt_new(struct bt_recent_blocks),
+        .recent = bt_recent_blocks_create(capture),
         .function_signs = bt_allocate(bt_row_count(capture, BT_TABLE_FUNCTIONS), sizeof(uint64_t)),
         .binary_signs = bt_allocate(bt_row_count(capture, BT_TABLE_BINARIES), sizeof(uint64_t)),
         .first_track = bt_allocate(bt_row_count(capture, BT_TABLE_THREADS), sizeof(uint32_t)),
@@ -80,9 +70,7 @@ void bt_witnesses_init(struct bt_witnesses *witnesses, const struct bt_capture *
 
 void bt_witnesses_deinit(struct bt_witnesses *witnesses)
 {
-    for (size_t i = 0; i < RECENT_BLOCKS; i++)
-        bt_array_deinit(&witnesses->recent->slots[i].events);
-    free(witnesses->recent);
+    bt_recent_blocks_destroy(witnesses->recent);
     free(witnesses->is_own);
     free(witnesses->calm_samples);
     free(witnesses->function_signs);
@@ -94,21 +82,6 @@ void bt_witnesses_deinit(struct bt_witnesses *witnesses)
     bt_array_deinit(&witnesses->cpu_samples);
     bt_array_deinit(&witnesses->gaps);
     bt_gpu_frames_deinit(&witnesses->gpu_frames);
-}
-
-const bt_events *bt_witnesses_read_block(const struct bt_witnesses *witnesses, uint32_t track,
-                                         size_t block)
-{
-    struct bt_recent_blocks *recent = witnesses->recent;
-    for (size_t i = 0; i < RECENT_BLOCKS; i++) {
-        if (recent->slots[i].track == track && recent->slots[i].block == block)
-            return &recent->slots[i].events;
-    }
-    size_t slot = recent->oldest++ % RECENT_BLOCKS;
-    recent->slots[slot].track = track;
-    recent->slots[slot].block = block;
-    bt_read_block(witnesses->capture, track, block, &recent->slots[slot].events);
-    return &recent->slots[slot].events;
 }
 
 /* A stack that has been passed often enough has passed its callers as often. */
@@ -135,7 +108,7 @@ void bt_witnesses_learn(struct bt_witnesses *witnesses, uint32_t thread, const b
         if (bt_track_at(capture, *track)->thread != thread)
             continue;
         for (size_t block = 0; block < events->blocks.count && next < calm->count; block += step) {
-            const bt_events *samples = bt_witnesses_read_block(witnesses, *track, block);
+            const bt_events *samples = bt_recent_block(witnesses->recent, *track, block);
             bt_array_for_each(sample, samples) {
                 while (next < calm->count && calm->items[next].to <= sample->time)
                     next++;
@@ -211,11 +184,12 @@ double bt_witnesses_extra_faults(const struct bt_witnesses *witnesses, struct bt
     const struct bt_capture *capture = witnesses->capture;
     uint32_t track = witnesses->fault_counter;
     struct bt_event first;
-    if (!track || !bt_last_event_until(capture, track, range.from, &first))
+    if (!track || !bt_recent_last_until(witnesses->recent, track, range.from, &first))
         return 0;
     /* A reading is the mean over its interval, so those at the range's edges count whole. */
     struct bt_range wide = {first.time, range.to};
-    BT_AUTO_SCAN later = bt_scan_track(capture, track, (struct bt_range){range.to, BT_TIME_LIMIT});
+    BT_AUTO_SCAN later =
+        bt_recent_scan(witnesses->recent, track, (struct bt_range){range.to, BT_TIME_LIMIT});
     const struct bt_event *next = bt_scan_next(&later);
     wide.to = next ? next->time : wide.to;
     double rate = 0;
@@ -232,7 +206,7 @@ bool bt_witnesses_timed(const struct bt_witnesses *witnesses, uint32_t function,
     for (uint32_t id = witnesses->first_track[hitch->thread]; id; id = witnesses->next_track[id]) {
         if (!(bt_track_at(capture, id)->flags & BT_TRACK_INSTRUMENTED))
             continue;
-        BT_AUTO_SCAN scan = bt_scan_track(capture, id, range);
+        BT_AUTO_SCAN scan = bt_recent_scan(witnesses->recent, id, range);
         const struct bt_event *zone;
         for (int i = 0; i < MOST_ZONES_READ && (zone = bt_scan_next(&scan)); i++) {
             if (bt_location_function(capture, bt_stack_at(capture, zone->stack)->location) ==

@@ -3,6 +3,7 @@
 
 #include "analyzer/model/gpu/frames.h"
 #include "analyzer/model/hitches.h"
+#include "analyzer/model/hitches/recent_blocks.h"
 #include "analyzer/model/stretches.h"
 
 /* Fewer samples than this may be chance. */
@@ -12,8 +13,6 @@ static inline struct bt_range bt_instance_range(const struct bt_instance *instan
 {
     return (struct bt_range){instance->start, instance->start + instance->duration};
 }
-
-struct bt_recent_blocks;
 
 struct bt_witnesses {
     const struct bt_capture *capture;
@@ -45,11 +44,6 @@ void bt_witnesses_deinit(struct bt_witnesses *witnesses);
 /* Counts in which functions the thread was sampled in those stretches, in place of any thread
  * before. Of a very long track it reads only a part. */
 void bt_witnesses_learn(struct bt_witnesses *witnesses, uint32_t thread, const bt_stretches *calm);
-
-/* A block's events, which hold until the next call. Neighbouring hitches need the same blocks, so
- * the last few stay decoded. */
-const bt_events *bt_witnesses_read_block(const struct bt_witnesses *witnesses, uint32_t track,
-                                         size_t block);
 
 /* Whether a mark of that kind touches the instance. */
 bool bt_witnesses_saw(const struct bt_witnesses *witnesses, enum bt_mark mark,
