@@ -11,8 +11,12 @@
 enum {
     CHUNK_SIZE = 256 << 10,
     /* Read at a time. With less, the loop and the reader mostly wait to be woken by each other. */
-    BLOCK_SIZE = 1 << 20,
+    LARGE_BLOCK = 1 << 20,
+    /* A client that stops reading holds two blocks. So any further transfers read single chunks. */
+    MOST_WITH_LARGE_BLOCKS = 4,
 };
+
+static size_t transfers; /* the loop's */
 
 /* While one runs, the loop leaves alone the fields that it uses. */
 struct task {
@@ -30,6 +34,7 @@ struct bt_transfer {
     struct task reading; /* opens the file, and then reads its chunks */
     int fd;
     uint64_t size;
+    size_t block_size;
     uint64_t offset; /* of what is to be read next */
     bt_buffer ahead; /* is read while the block before it is sent */
 
@@ -62,6 +67,7 @@ static void free_when_quiet(struct bt_transfer *transfer)
     bt_buffer_deinit(&transfer->sending);
     bt_ticket_release(transfer->ticket);
     free(transfer);
+    transfers--;
 }
 
 void bt_transfer_abandon(struct bt_connection *connection)
@@ -148,7 +154,7 @@ static bool read_chunk(struct bt_transfer *transfer, size_t size)
 static void read_block(uv_work_t *work)
 {
     struct bt_transfer *transfer = work->data;
-    size_t size = (size_t)BT_MIN(transfer->size - transfer->offset, (uint64_t)BLOCK_SIZE);
+    size_t size = (size_t)BT_MIN(transfer->size - transfer->offset, (uint64_t)transfer->block_size);
     bt_array_reserve(&transfer->ahead, size);
     while (transfer->ahead.count < size && !transfer->reading.failed)
         transfer->reading.failed =
@@ -271,6 +277,7 @@ void bt_handle_fetch(struct bt_ticket ticket, const Bt__Wire__Request *request)
     transfer->store = connection->server->store;
     transfer->subject = subject;
     transfer->fd = -1;
+    transfer->block_size = transfers++ < MOST_WITH_LARGE_BLOCKS ? LARGE_BLOCK : CHUNK_SIZE;
     transfer->offset = request->fetch->offset;
     start_task(transfer, &transfer->reading, open_file, begin_sending);
 }
