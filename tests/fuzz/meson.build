@@ -7,7 +7,7 @@ foreach name, flags : {
 }
   samples += executable(name.to_lower(), '../workloads/gprof_calls.c',
     include_directories: root, c_args: [flags, '-fno-sanitize=all'],
-    link_args: name == 'SAMPLE_WITH_ZSTD' ? '-Wl,--compress-debug-sections=zstd' : [],
+    link_args: ['-fuse-ld=bfd', name == 'SAMPLE_WITH_ZSTD' ? '-Wl,--compress-debug-sections=zstd' : []],
     override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'])
   sample_paths += '-D@0@="@1@"'.format(name, samples[-1].full_path())
 endforeach
