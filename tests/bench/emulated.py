@@ -54,7 +54,8 @@ def file_size(bench):
 
             def ours():
                 size = record("backtrail record -o out.trail")
-                return size / json.loads(guest.run("backtrail info --json ~/out"))["samples"]
+                info = guest.run("backtrail info --json ~/out 2>/dev/null")
+                return size / json.loads(info)["samples"]
 
             def samply():
                 size = record("samply record --save-only --rate 997 -o out.json.gz")
