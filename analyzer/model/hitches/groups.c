@@ -41,7 +41,8 @@ static uint64_t hash_name(const char *name)
 
 static uint64_t hash_call(const bt_texts *path, size_t caller, size_t callee)
 {
-    return bt_hash_combine(hash_name(path->items[caller]), hash_name(path->items[callee]));
+    uint64_t hash = bt_hash_combine(1, hash_name(path->items[caller]));
+    return bt_hash_combine(hash, hash_name(path->items[callee]));
 }
 
 /* Where a hitch without a kind has its subject on its path; else the path's length. */

@@ -325,6 +325,13 @@ UNIT_TEST(a_callee_that_holds_about_half_does_not_split_a_cause)
 
     bt_hitch_groups_add(&groups, &nearly_plain.hitches);
     assert_causes(&groups, "texture under enter: 1. decode under enter: 4. ");
+
+    AUTO_GAME reversed = begin((struct game){0});
+    hitch_in(&reversed, 100, "main;enter;decode;texture", 80);
+    search(&reversed, (struct bt_hitch_options){0});
+    bt_hitch_groups_add(&groups, &mixed.hitches);
+    bt_hitch_groups_add(&groups, &reversed.hitches);
+    assert_causes(&groups, "texture under enter: 6. ");
 }
 
 UNIT_TEST(an_episode_is_not_mostly_a_load_when_what_followed_cost_more)
