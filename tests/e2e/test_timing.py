@@ -78,6 +78,7 @@ def test_exceptions_pass_through(machine, workload, flags):
 
 @pytest.mark.parametrize("library, is_timed", [("libunwind.so.1", True), ("libunwind.so.8", False)])
 def test_exceptions_work_with_another_unwinder(machine, workload, library, is_timed):
+    """The first is LLVM's, which comes with libc++1."""
     program = workload("timing/throws.cpp", "-DWITHOUT_EXIT", "-Wl,--no-as-needed", f"-l:{library}")
     result = record(machine, program, time="timed::*")
     assert result.stdout == "50 destroyed, 100 caught\n"

@@ -18,12 +18,16 @@ struct stream {
     struct bt_error *error;
 };
 
+/* Expat 2.9 prefers calls that the older ones lack. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 static bool fail_here(const struct stream *stream)
 {
     return bt_fail_within(stream->error, "line %lu, column %lu",
                           XML_GetCurrentLineNumber(stream->parser),
                           XML_GetCurrentColumnNumber(stream->parser) + 1);
 }
+#pragma GCC diagnostic pop
 
 static void stop(struct stream *stream)
 {
