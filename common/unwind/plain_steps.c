@@ -9,6 +9,8 @@ enum {
     WORD = sizeof(uint64_t),
     /* No slot lies at the CFA, which is in the caller's frame. */
     UNCHANGED = 0,
+    CACHE_LINE = 64,
+    LOOKAHEAD = 2048,
 };
 
 static struct bt_plain_rule *place_of(struct bt_unwinder *unwinder, const struct bt_frame *frame)
@@ -68,6 +70,17 @@ static const uint8_t *find_in_copy(struct bt_stack_piece stack, const struct bt_
     return fits ? (const uint8_t *)stack.bytes + offset : NULL;
 }
 
+/* Asks for the lines above `slots`, and gives the offset reached. On a large machine the sample
+ * before was another thread's, and says little about where the frames are. */
+static size_t prefetch_above(struct bt_stack_piece stack, const uint8_t *slots, size_t reached)
+{
+    size_t offset = (size_t)(slots - (const uint8_t *)stack.bytes);
+    size_t end = BT_MIN(offset + LOOKAHEAD, stack.size);
+    for (reached = BT_MAX(reached, offset); reached < end; reached += CACHE_LINE)
+        __builtin_prefetch((const uint8_t *)stack.bytes + reached);
+    return reached;
+}
+
 void bt_walk_plain_steps(struct bt_unwinder *unwinder, struct bt_stack_walk *walk)
 {
     const struct bt_machine *machine = unwinder->machine;
@@ -84,6 +97,7 @@ void bt_walk_plain_steps(struct bt_unwinder *unwinder, struct bt_stack_walk *wal
     if (!frame.image || frame.image->machine != machine->elf_machine)
         return;
 
+    size_t prefetched = 0;
     /* The last frame that there is room for is left to the caller's loop, which ends there. */
     while (unwinder->count < BT_MOST_FRAMES - 1) {
         const struct bt_plain_rule *rule = place_of(unwinder, &frame);
@@ -94,6 +108,7 @@ void bt_walk_plain_steps(struct bt_unwinder *unwinder, struct bt_stack_walk *wal
         const uint8_t *slots = find_in_copy(stack, rule, cfa);
         if (!slots || cfa <= values[machine->sp])
             return;
+        prefetched = prefetch_above(stack, slots, prefetched);
         uint64_t pc = bt_walk_return_address(unwinder, load(slots, rule->pc));
         if (pc < BT_LOWEST_ADDRESS || pc > BT_HIGHEST_ADDRESS)
             return;

@@ -8,6 +8,7 @@
 #include "tests/unit/replay/fake_perf.h"
 #include "tests/unit/replay/replay.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -120,8 +121,25 @@ static void check_samples(const struct bt_capture *capture, int cpus)
     assert_true(truncated <= count / 100);
 }
 
+/* Confines this thread, and those that it starts, to the first or the last of the allowed CPUs. */
+static void move_to(bool is_last)
+{
+    static cpu_set_t allowed;
+    if (!CPU_COUNT(&allowed))
+        assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    size_t cpu = is_last ? CPU_SETSIZE - 1 : 0;
+    while (!CPU_ISSET(cpu, &allowed))
+        cpu = is_last ? cpu - 1 : cpu + 1;
+    cpu_set_t one = {0};
+    CPU_SET(cpu, &one);
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+}
+
 static double measure(int cpus, int threads)
 {
+    /* Real samples come from other CPUs. On the drain's own, those of a small machine would still
+     * be in its cache, and cost little more than half as much. */
+    move_to(false);
     replay_set_up(&(void *){"perf"});
     replay.system.read_mappings = read_mappings;
     BT_AUTO_FREE char *online = bt_format("0-%d", cpus - 1);
@@ -129,6 +147,7 @@ static double measure(int cpus, int threads)
     fake_pmu.largest_ring = LOCKABLE / (size_t)cpus + LOCKABLE_A_CPU;
     pid_t pid = fake_spawn("program");
     assert_string_equal(replay_start((struct bt_recording_request){.pid = pid}).error.message, "");
+    move_to(true);
     replay_until(STARTING / 2);
     fake_run(pid, 0, work);
     for (int i = 1; i < threads; i++)
