@@ -93,6 +93,13 @@ def test_digests_give_the_same_sums(machine):
         assert {name: row["self"] for name, row in functions.items()} == expected
 
 
+def test_a_capture_whose_index_is_trusted_gives_the_same_sums(machine):
+    path = put(machine, "capture-1-indexed/indexed.trail", "indexed.trail")
+    functions, _ = machine.functions(path, "--metric", "zones")
+    assert {name: row["self"] for name, row in functions.items()} == {
+        "draw": 512 * 4095 * 500, "load": 512 * 900}
+
+
 def test_a_catalog_and_its_labels_still_list(machine):
     put(machine, "catalog-1", machine.captures.parent)
     put(machine, "capture-1/demo.trail", machine.captures / "demo.trail")

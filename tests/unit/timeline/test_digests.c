@@ -9,6 +9,7 @@
 #include "common/capture/writer.h"
 #include "tests/unit/model/builder.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -270,6 +271,21 @@ static uint64_t count_events(const struct bt_capture *capture, uint32_t track)
     return count;
 }
 
+UNIT_TEST(a_frozen_index_is_still_understood)
+{
+    BT_AUTO_CLOSE int fd = open(FROZEN "/capture-1-indexed/indexed.trail", O_RDONLY | O_CLOEXEC);
+    BT_AUTO_CAPTURE *capture = by_index(fd);
+    assert_int_equal(bt_track_events_at(capture, 1)->blocks.count, 512);
+    bt_array_for_each(block, &bt_track_events_at(capture, 1)->blocks) {
+        assert_true(block->has_chief && block->digest_size);
+        assert_int_equal(block->chief.stack, 2);
+    }
+    BT_AUTO_PROFILE profile = profile_of(capture, select_all(capture, "zones"));
+    assert_near(profile.total, 512 * (4095 * 500 + 900));
+    assert_int_equal(count_events(capture, 1), 512 * 4096);
+    assert_false(capture->found_bad_block || capture->found_bad_digest);
+}
+
 static void flip_byte(int fd, size_t offset)
 {
     uint8_t byte;
@@ -411,6 +427,7 @@ int main(void)
         cmocka_unit_test(tables_from_sums_equal_tables_from_events),
         cmocka_unit_test(outlines_hide_no_zone_or_gap_that_a_pixel_could_show),
         cmocka_unit_test(a_malformed_digest_is_refused_or_harmless),
+        cmocka_unit_test(a_frozen_index_is_still_understood),
         cmocka_unit_test(a_file_that_is_read_by_its_index_shows_its_damage_when_that_is_used),
         cmocka_unit_test(the_pictures_of_a_vast_capture_add_up_as_any_others_do),
         cmocka_unit_test(a_copy_keeps_the_digests_that_it_would_be_given),
