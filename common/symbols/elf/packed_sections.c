@@ -26,8 +26,8 @@ static bool unpack(Elf *elf, Elf_Scn *section, GElf_Shdr *header,
                    struct bt_unpacked_sections *unpacked, struct bt_error *error)
 {
     GElf_Chdr packing;
-    Elf_Data *data = elf_getdata(section, NULL);
-    if (!data || !gelf_getchdr(section, &packing))
+    Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+    if (!data || !raw || !gelf_getchdr(section, &packing))
         return bt_fail(error, "%s", elf_errmsg(-1));
     if (packing.ch_type != ELFCOMPRESS_ZLIB && packing.ch_type != COMPRESSION_ZSTD)
         return bt_fail(error, "its kind of compression, %u, is not known", packing.ch_type);
@@ -44,9 +44,10 @@ static bool unpack(Elf *elf, Elf_Scn *section, GElf_Shdr *header,
         return bt_fail(error, "it is damaged");
     bt_scratch_move_to_disk(whole, unpacked->scratch_folder);
     header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-    header->sh_size = data->d_size = whole->size;
-    data->d_buf = whole->bytes;
-    data->d_type = ELF_T_BYTE;
+    /* Older versions of libdw read a section's data, and newer ones its raw data. */
+    header->sh_size = data->d_size = raw->d_size = whole->size;
+    data->d_buf = raw->d_buf = whole->bytes;
+    data->d_type = raw->d_type = ELF_T_BYTE;
     return gelf_update_shdr(section, header) || bt_fail(error, "%s", elf_errmsg(-1));
 }
 
