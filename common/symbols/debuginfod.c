@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define USUAL_PATIENCE_SECONDS 30
+/* Newer libraries do not report before the first byte, so until then their own patience holds. */
+#define LIBRARY_PATIENCE_SECONDS 90
 /* A download that gets less than this within the patience is too slow. */
 #define LEAST_BYTES (100 << 10)
 #define LONGEST_BUILD_ID 128
@@ -162,6 +164,8 @@ static int download_alone(struct download *download)
     int fd = ask(download);
     if (fd >= 0 && !download->is_given_up)
         return fd;
+    if (!download->is_given_up && !seconds)
+        download->patience = LIBRARY_PATIENCE_SECONDS * BT_SECOND;
     int code = download->is_given_up ? download->error->code : fd == -ETIME ? ETIMEDOUT : -fd;
     /* After a cancel, the library may take a part of the file for all of it. */
     if (fd >= 0) {

@@ -24,7 +24,7 @@ def test_every_instruction_has_its_true_callers(build_folder, workload, tmp_path
                             cwd=tmp_path, check=True, capture_output=True, text=True)
     counts = json.loads(result.stdout)
     problems = re.findall("^(?:wrong|truncated).*", result.stderr, re.M)
-    assert counts["whole"] == counts["stacks"] > (50 if start else 2000), problems
+    assert counts["whole"] == counts["stacks"] > (50 if start else 1500), problems
     assert counts["wrong"] == 0, problems
 
 

@@ -94,7 +94,8 @@ def test_a_report_of_addresses_names_the_package(machine):
 def test_the_window_downloads_names_and_sources_and_can_cancel(machine, display, workload):
     program = workload("split.c", f"-fdebug-prefix-map={PROJECT}=/built/elsewhere")
     capture = record_stripped(machine, program)
-    with ScriptedServer() as server, Analyzer(machine, display, capture, env=server.env) as app:
+    server = ScriptedServer(begins=True)
+    with server, Analyzer(machine, display, capture, env=server.env) as app:
         app.wait_for_capture("out.trail")
         app.find_text("unnamed code in stripped")
         app.click("Add Names…")

@@ -1,6 +1,7 @@
 """Whatever a program does, it does it under the recorder too: with samples, or with a reason."""
 
 import platform
+import shutil
 
 import pytest
 
@@ -140,5 +141,8 @@ def test_go_keeps_its_threads_and_signals(machine, build_folder, scratch, mode, 
 
 
 def test_an_emulator_is_sampled_and_its_program_left_alone(machine, host):
-    record(machine, "timer", f"qemu-{platform.machine()}", host("signals"), "unused-stack")
+    emulator = shutil.which(f"qemu-{platform.machine()}")
+    if "statically linked" in machine.run("ldd", emulator).stdout:
+        pytest.skip("this system's emulator is static, so the agent cannot be loaded into it")
+    record(machine, "timer", emulator, host("signals"), "unused-stack")
     assert samples_of(machine, "[anonymous]") > 0

@@ -75,7 +75,7 @@ def test_held_down_or_pressed_twice_it_is_one_capture(machine, display, x_window
 
 @pytest.mark.parametrize("layout, key, other", [
     (["ru"], T, K),
-    (["dvorak"], K, T),
+    (["us", "-variant", "dvorak"], K, T),
     (["ru,us", "-variant", ",dvorak", "-option", "grp:ctrl_shift_toggle"], K, T),
 ])
 def test_the_chord_follows_the_layout(machine, display, layout, key, other):

@@ -5,6 +5,7 @@ import platform
 import re
 import shutil
 import subprocess
+from functools import partial
 from collections import Counter
 
 import pytest
@@ -79,8 +80,8 @@ def x264(video, threads):
             "-o", "/dev/null", video]
 
 
-def ffmpeg(video, threads):
-    return ["ffmpeg", "-nostdin", "-v", "error", "-stream_loop", "12", "-threads", threads, "-i",
+def ffmpeg(video, threads, loops="12"):
+    return ["ffmpeg", "-nostdin", "-v", "error", "-stream_loop", loops, "-threads", threads, "-i",
             video, "-filter_threads", threads, "-vf", "scale=1280:720", "-threads", threads,
             "-c:v", "mpeg4", "-f", "null", "-"]
 
@@ -106,7 +107,7 @@ def test_llvmpipe_has_whole_stacks(machine, display):
 
 
 @only_x86_64
-@pytest.mark.parametrize("codec", [x264, ffmpeg])
+@pytest.mark.parametrize("codec", [x264, partial(ffmpeg, loops="100")], ids=["x264", "ffmpeg"])
 def test_inferred_callers_are_where_the_functions_return_to(build_folder, video, codec):
     # About one in 150 is wrong, so among 30 there would be too many in one run of 60.
     checks = os.environ.get("BACKTRAIL_GUESSES", "100")

@@ -65,13 +65,14 @@ def test_trees_callers_and_the_flame_graph_by_keyboard_alone(machine, display):
         wait_for_names(app, "call-tree",
                        ["main", "render", "draw", "copy", "update", "physics", "copy"])
         app.find(name="call-tree", focused=True)
-        app.key("Down", "Left")
+        # With nothing selected, Down goes to the first or the second row, by GTK's version.
+        app.key("Home", "Down", "Left")
         wait_for_names(app, "call-tree", ["main", "render", "update", "physics", "copy"])
 
         app.key("alt+3")
         wait_for_names(app, "call-tree", ["draw", "physics", "copy"])
         app.find(name="call-tree", focused=True)
-        app.key("Down", "Down", "Right")
+        app.key("Home", "Down", "Down", "Right")
         rows = wait_for_names(app, "call-tree", ["draw", "physics", "copy", "render", "update"])
         assert [figure(row["Shallow Total"]) for row in rows] == [50, 30, 20, 15, 5]
 
@@ -79,7 +80,7 @@ def test_trees_callers_and_the_flame_graph_by_keyboard_alone(machine, display):
         rows = wait_for_names(app, "callers", ["render", "update"], "Callers")
         assert [row["Deep Total"] for row in rows] == ["15 (75.0%)", "5 (25.0%)"]
         app.find(name="callers", focused=True)
-        app.key("Down", "Return")
+        app.key("Home", "Down", "Return")
         wait_for_names(app, "callees", ["physics", "copy"], "Callees")
 
         app.key("alt+5")
@@ -192,7 +193,7 @@ def test_gmon_shows_calls_time_per_call_and_the_call_graph(machine, display, wor
 
         app.key("alt+3")
         app.find(name="call-tree", focused=True)
-        app.key("Down", "Right")
+        app.key("Home", "Down", "Right")
         unfolded = [row["Name"] for row in wait_for_table(
             app, "call-tree", lambda rows: rows[2]["Name"] == "main", "a caller")]
         app.pick("unit", "s")

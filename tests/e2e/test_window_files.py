@@ -160,8 +160,7 @@ def test_the_shortcuts_are_listed_and_a_chosen_theme_is_remembered(machine, disp
 
 def test_a_bare_x_server_without_a_locale_or_a_bus(machine, display):
     require_window(machine)
-    bare = {**display.env, "LANG": "", "PATH": f"{machine.prefix}/bin", "GSK_RENDERER": "cairo",
-            "GDK_DEBUG": "gl-disable"}
+    bare = {**display.env, "LANG": "", "PATH": f"{machine.prefix}/bin", "GSK_RENDERER": "cairo"}
     process = machine.spawn("backtrail-analyzer", write(machine, "café.folded"), env=bare)
     wait_for(lambda: display.xdotool("search", "--name", "caf.*folded", check=False), "the title")
     process.terminate()

@@ -124,7 +124,7 @@ SEPARATE static _Noreturn void descend(int depth)
 
 static void coroutine(void)
 {
-    raise(SIGPROF);
+    raise(SIGQUIT);
     USE(recursive(2));
     _exit(0);
 }
@@ -172,7 +172,7 @@ int main(int argc, char **argv)
         makecontext(&context, coroutine, 0);
         setcontext(&context);
     }
-    raise(SIGPROF);
+    raise(SIGQUIT);
     run();
     return 1;
 }

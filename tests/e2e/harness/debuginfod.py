@@ -49,9 +49,10 @@ def real_server(host, folder, ready_with):
 
 
 class ScriptedServer:
-    """Sends `answer` for whatever is asked. While that is None, it keeps the client waiting."""
+    """Sends `answer` for whatever is asked. While that is None, it keeps the client waiting: for
+    any word at all, or with `begins` for all but the first byte."""
 
-    def __init__(self):
+    def __init__(self, begins=False):
         self.answer, self.asked, self.closing = None, [], threading.Event()
         self.kept_waiting, self.overlapped = [], False
         outer = self
@@ -64,6 +65,8 @@ class ScriptedServer:
                 outer.overlapped |= len(hung_up) < len(outer.kept_waiting)
                 outer.asked.append(self.path)
                 if answer is None:
+                    if begins:
+                        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 1000\r\n\r\n\x7f")
                     outer.kept_waiting.append(self.connection)
                     outer.closing.wait()
                     return

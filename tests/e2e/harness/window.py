@@ -22,8 +22,8 @@ from harness.machine import PATIENCE, PROJECT, stop
 INSPECTOR = (PROJECT / os.environ.get("BACKTRAIL_BUILD", "build-tests")
              / "analyzer/gui/libinspector.so")
 SETTINGS = "[Settings]\ngtk-enable-animations=false\ngtk-cursor-blink=false\n"
-PLAIN_GTK = {"GSK_RENDERER": "cairo", "GDK_DEBUG": "gl-disable", "GTK_A11Y": "test",
-             "GSETTINGS_BACKEND": "memory", "GIO_USE_VFS": "local",
+PLAIN_GTK = {"GSK_RENDERER": "cairo", "GDK_DEBUG": "gl-disable", "GDK_DISABLE": "gl",
+             "GTK_A11Y": "test", "GSETTINGS_BACKEND": "memory", "GIO_USE_VFS": "local",
              "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
 
 

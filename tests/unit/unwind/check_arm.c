@@ -1,6 +1,6 @@
 /* check_arm STEPS PAUSE ROOT PROGRAM [ARGUMENT...]
  *
- * Runs a 32-bit ARM program under qemu-arm, with the libraries in ROOT. From each SIGPROF on it
+ * Runs a 32-bit ARM program under qemu-arm, with the libraries in ROOT. From each SIGQUIT on it
  * takes up to STEPS single steps, unwinds after each, and compares with the calls and returns that
  * it saw. With a PAUSE above 0 it sends that signal itself, after so many ms. The frames that were
  * there before the first step are taken from the unwinder, so an error in them shows only once they
@@ -28,8 +28,8 @@ enum {
     LR,
     PC,
     /* As the debugger's protocol numbers them. */
+    STOPPED_BY_SIGQUIT = 3, /* newer emulators report only signals that are handled or dump core */
     STOPPED_BY_STEP = 5,
-    STOPPED_BY_SIGPROF = 27,
 };
 
 static pid_t emulator;
@@ -154,7 +154,7 @@ static bool step_through(long steps)
         uint32_t before = values[PC], call_number = values[7];
         tell("s");
         int number = wait_for_stop();
-        if (number == STOPPED_BY_SIGPROF || !number)
+        if (number == STOPPED_BY_SIGQUIT || !number)
             return number;
         /* A jump in front of a call may find the link register still pointing behind that. */
         uint32_t link = values[LR] & ~1U;
@@ -216,7 +216,7 @@ int main(int argc, char **argv)
         tell("c");
         if (pause && read(connection, (char[1]){0}, 1) == 1 &&
             poll(&(struct pollfd){connection, POLLIN, 0}, 1, (int)pause) == 0)
-            kill(emulator, SIGPROF);
+            kill(emulator, SIGQUIT);
     } while (wait_for_stop() && step_through(steps));
     int status = 0;
     close(connection);

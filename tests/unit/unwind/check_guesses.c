@@ -1,12 +1,13 @@
 /* check_guesses COUNT PROGRAM ARGUMENTS...: are the callers that the unwinder infers the real ones?
  *
- * Stops the program's first thread now and then. Where the caller has to be inferred, it
- * single-steps until the function returns, and so learns the truth. Prints "RIGHT WRONG". For
- * x86-64.
+ * Stops the program's threads in turn. Where the caller has to be inferred, it single-steps until
+ * the function returns, and so learns the truth. Prints "RIGHT WRONG". For x86-64.
  */
 #include "common/unwind/unwinder.h"
 
+#include <glob.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -16,13 +17,17 @@
 
 #define MOST_STEPS 3000
 
-static pid_t child;
+static pid_t child, thread;
+static struct bt_image_cache *cache;
+static struct bt_unwinder *unwinder;
+static struct bt_address_space space;
+static long right, wrong;
 
 static bool wait_for_stop(struct user_regs_struct *saved)
 {
     int status;
-    return waitpid(child, &status, 0) == child && WIFSTOPPED(status) &&
-           ptrace(PTRACE_GETREGS, child, NULL, saved) == 0;
+    return waitpid(thread, &status, __WALL) == thread && WIFSTOPPED(status) &&
+           ptrace(PTRACE_GETREGS, thread, NULL, saved) == 0;
 }
 
 /* The address that the function returns to; 0 when that takes too long. */
@@ -30,10 +35,10 @@ static uint64_t step_until_return(struct user_regs_struct saved)
 {
     uint64_t first_sp = saved.rsp;
     for (int step = 0; step < MOST_STEPS; step++) {
-        long code = ptrace(PTRACE_PEEKTEXT, child, saved.rip, NULL);
+        long code = ptrace(PTRACE_PEEKTEXT, thread, saved.rip, NULL);
         bool returns =
             ((code & 0xff) == 0xc3 || (code & 0xffff) == 0xc3f3) && saved.rsp >= first_sp;
-        if (ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) != 0 || !wait_for_stop(&saved))
+        if (ptrace(PTRACE_SINGLESTEP, thread, NULL, NULL) != 0 || !wait_for_stop(&saved))
             return 0;
         if (returns)
             return saved.rip;
@@ -41,8 +46,7 @@ static uint64_t step_until_return(struct user_regs_struct saved)
     return 0;
 }
 
-static struct bt_unwound unwind(struct bt_unwinder *unwinder, const struct bt_address_space *space,
-                                const struct user_regs_struct *saved)
+static struct bt_unwound unwind(const struct user_regs_struct *saved)
 {
     static uint8_t stack[1 << 16];
     ssize_t size = process_vm_readv(child, &(struct iovec){stack, sizeof stack}, 1,
@@ -55,47 +59,61 @@ static struct bt_unwound unwind(struct bt_unwinder *unwinder, const struct bt_ad
          saved->rsp, saved->r8, saved->r9, saved->r10, saved->r11, saved->r12, saved->r13,
          saved->r14, saved->r15},
     };
-    return bt_unwind(unwinder, space, &registers, stack, (size_t)BT_MAX(size, 0));
+    return bt_unwind(unwinder, &space, &registers, stack, (size_t)BT_MAX(size, 0));
+}
+
+static void check_stopped_thread(void)
+{
+    struct user_regs_struct saved;
+    struct bt_error error;
+    if (!wait_for_stop(&saved) || !bt_address_space_read(&space, cache, child, &error))
+        return;
+    struct bt_unwound unwound = unwind(&saved);
+    bool is_guess = unwound.count > 1 && unwound.frames[1].is_inferred;
+    uint64_t address = is_guess ? step_until_return(saved) : 0;
+    if (!address)
+        return;
+    struct bt_frame truth = bt_frame_at(&space, address, true);
+    const struct bt_frame *guess = &unwound.frames[1];
+    if (truth.image == guess->image && truth.offset == guess->offset) {
+        right++;
+        return;
+    }
+    wrong++;
+    fprintf(stderr, "%s+%#lx returned to %#lx, not %#lx\n", unwound.frames[0].image->path,
+            unwound.frames[0].offset, truth.offset, guess->offset);
+}
+
+static void check_each_thread(void)
+{
+    BT_AUTO_FREE char *pattern = bt_format("/proc/%d/task/*", child);
+    glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        thread = (pid_t)strtol(strrchr(found.gl_pathv[i], '/') + 1, NULL, 10);
+        if (ptrace(PTRACE_SEIZE, thread, NULL, NULL) != 0)
+            continue;
+        ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
+        check_stopped_thread();
+        ptrace(PTRACE_DETACH, thread, NULL, NULL);
+    }
+    globfree(&found);
 }
 
 int main(int argc, char **argv)
 {
-    if (argc < 3 || (child = fork()) < 0)
+    if (argc < 3 || posix_spawnp(&child, argv[2], NULL, NULL, argv + 2, environ) != 0)
         return 2;
-    if (child == 0) {
-        ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-        execvp(argv[2], argv + 2);
-        _exit(127);
-    }
-    struct bt_image_cache *cache = bt_image_cache_create();
-    struct bt_unwinder *unwinder = bt_unwinder_create();
-    struct bt_address_space space = {0};
-    struct user_regs_struct saved;
-    struct bt_error error;
-    long wanted = strtol(argv[1], NULL, 10), right = 0, wrong = 0;
-    bool is_alive = wait_for_stop(&saved);
-    while (is_alive && right + wrong < wanted) {
-        ptrace(PTRACE_CONT, child, NULL, NULL);
+    cache = bt_image_cache_create();
+    unwinder = bt_unwinder_create();
+    long wanted = strtol(argv[1], NULL, 10);
+    while (waitpid(child, NULL, WNOHANG) == 0) {
+        if (right + wrong < wanted)
+            check_each_thread();
+        else
+            kill(child, SIGKILL);
         usleep(500);
-        tgkill(child, child, SIGURG);
-        is_alive = wait_for_stop(&saved) && bt_address_space_read(&space, cache, child, &error);
-        struct bt_unwound unwound = unwind(unwinder, &space, &saved);
-        bool is_guess = is_alive && unwound.count > 1 && unwound.frames[1].is_inferred;
-        uint64_t address = is_guess ? step_until_return(saved) : 0;
-        if (!address)
-            continue;
-        struct bt_frame truth = bt_frame_at(&space, address, true);
-        const struct bt_frame *guess = &unwound.frames[1];
-        if (truth.image == guess->image && truth.offset == guess->offset) {
-            right++;
-            continue;
-        }
-        wrong++;
-        fprintf(stderr, "%s+%#lx returned to %#lx, not %#lx\n", unwound.frames[0].image->path,
-                unwound.frames[0].offset, truth.offset, guess->offset);
     }
-    if (is_alive)
-        kill(child, SIGKILL);
     printf("%ld %ld\n", right, wrong);
     bt_address_space_clear(&space);
     bt_unwinder_destroy(unwinder);

@@ -14,7 +14,8 @@ int main(int count, char **arguments)
     const char *way = arguments[1];
 #ifdef OLD
     SDL_Surface *screen = SDL_SetVideoMode(128, 96, 32, 0);
-    for (unsigned i = 0; i < 30; i++) {
+    /* The versions that are built on SDL 2 have shown a black picture by now. */
+    for (unsigned i = SDL_Linked_Version()->patch >= 50; i < 30; i++) {
         SDL_FillRect(screen, NULL, i);
         if (!strcmp(way, "flip"))
             SDL_Flip(screen);

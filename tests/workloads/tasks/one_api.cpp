@@ -16,8 +16,14 @@ int main() // NOLINT(bugprone-exception-escape)
     dnnl::stream stream(engine);
     dnnl::memory::desc shape({count}, dnnl::memory::data_type::f32, dnnl::memory::format_tag::a);
     dnnl::memory memory(shape, engine, values.data());
-    dnnl::eltwise_forward relu(dnnl::eltwise_forward::primitive_desc(
-        {dnnl::prop_kind::forward_inference, dnnl::algorithm::eltwise_relu, shape}, engine));
+    auto kind = dnnl::prop_kind::forward_inference;
+    auto algorithm = dnnl::algorithm::eltwise_relu;
+#if DNNL_VERSION_MAJOR >= 3
+    dnnl::eltwise_forward::primitive_desc plan(engine, kind, algorithm, shape, shape, 0.F, 0.F);
+#else
+    dnnl::eltwise_forward::primitive_desc plan({kind, algorithm, shape}, engine);
+#endif
+    dnnl::eltwise_forward relu(plan);
     for (int i = 0; i < 5; i++)
         relu.execute(stream, {{DNNL_ARG_SRC, memory}, {DNNL_ARG_DST, memory}});
     stream.wait();
