@@ -2,8 +2,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/join.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -59,14 +59,6 @@ static bool is_asleep(pid_t tid)
     return name_end && (name_end[2] == 'D' || name_end[2] == 'S');
 }
 
-static bool join_soon(pthread_t thread)
-{
-    int64_t until = bt_clock_read(CLOCK_REALTIME) + LOOK_INTERVAL;
-    return pthread_timedjoin_np(
-               thread, NULL,
-               &(struct timespec){(time_t)(until / BT_SECOND), (long)(until % BT_SECOND)}) == 0;
-}
-
 static bool join_with_patience(pthread_t thread, const struct disk_call *call)
 {
     int64_t now = bt_now();
@@ -75,7 +67,7 @@ static bool join_with_patience(pthread_t thread, const struct disk_call *call)
     own.counted_at = now;
     int64_t most = BT_MIN(own.patience, LONGEST_WAIT), asleep = 0, running = 0;
     bool is_joined;
-    while (!(is_joined = join_soon(thread))) {
+    while (!(is_joined = bt_join_within(thread, LOOK_INTERVAL))) {
         clockid_t clock;
         if (pthread_getcpuclockid(thread, &clock) == 0)
             running = BT_MAX(running, bt_clock_read(clock));

@@ -1,5 +1,6 @@
 #include "common/symbols/debuginfod.h"
 
+#include "common/base/join.h"
 #include "common/base/library.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
@@ -7,26 +8,27 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define USUAL_PATIENCE_SECONDS 30
-/* Newer libraries do not report before the first byte, so until then their own patience holds. */
-#define LIBRARY_PATIENCE_SECONDS 90
 /* A download that gets less than this within the patience is too slow. */
 #define LEAST_BYTES (100 << 10)
 #define LONGEST_BUILD_ID 128
+#define LOOK_INTERVAL (100 * BT_MILLISECOND)
+/* The library notices a cancel within a second, if it does at all. */
+#define TIME_TO_CLEAN_UP (2 * BT_SECOND)
 
+/* It runs on a thread of its own, which can be left behind: newer libraries cannot be cancelled
+ * before a server's first byte, and wait for that for minutes. */
 struct download {
-    const char *build_id;
-    const char *source; /* NULL for the debug file */
-    const struct bt_progress *progress;
-    struct bt_error *error;
-    int64_t patience;
-    int64_t deadline;
-    long bytes; /* when the deadline was set */
-    bool is_given_up;
+    char *build_id;
+    char *source; /* NULL for the debug file */
+    atomic_long done, total;
+    atomic_bool is_given_up;
+    atomic_int holders;
+    int fd; /* or an errno value below zero */
     char *path;
 };
 
@@ -53,15 +55,8 @@ static int report(debuginfod_client *client, long done, long total)
     /* Until a server answers, the library counts its own rounds. */
     if (!CALL(debuginfod_get_url, client) || done < 0 || total < 0)
         done = total = 0;
-    int64_t now = bt_clock_read(CLOCK_MONOTONIC);
-    if (done >= download->bytes + LEAST_BYTES) {
-        download->bytes = done;
-        download->deadline = now + download->patience;
-    }
-    if (!bt_progress_report(download->progress, (uint64_t)done, (uint64_t)total, download->error))
-        download->is_given_up = true;
-    else if (download->patience > 0 && now > download->deadline)
-        download->is_given_up = !bt_fail_errno(download->error, ETIMEDOUT, "too slow");
+    download->done = done;
+    download->total = total;
     return download->is_given_up;
 }
 
@@ -136,64 +131,105 @@ static void forget_misses(const char *build_id)
         closedir(folder);
 }
 
-static bool explain(const struct download *download, int code, struct bt_error *error)
+static void explain(int code, int64_t patience, struct bt_error *error)
 {
     const char *servers = bt_debuginfod_servers();
-    if (code == ECANCELED)
-        return false;
     if (code == ENOENT)
         bt_error_set(error, "%s does not have it", servers);
     else if (code == ETIMEDOUT)
         bt_error_set(error,
                      "%s is too slow: it timed out after %d s; DEBUGINFOD_TIMEOUT sets how "
                      "many seconds to wait",
-                     servers, (int)(download->patience / BT_SECOND));
+                     servers, (int)(patience / BT_SECOND));
     else
         bt_error_set_errno(error, code, "cannot download from %s", servers);
     error->code = code;
-    return false;
 }
 
-static int download_alone(struct download *download)
+static void let_go(struct download *download)
 {
-    const char *seconds = getenv("DEBUGINFOD_TIMEOUT");
-    long patience = seconds ? strtol(seconds, NULL, 10) : USUAL_PATIENCE_SECONDS;
-    download->patience = BT_MIN(BT_MAX(patience, 0), INT32_MAX) * BT_SECOND;
-    download->deadline = bt_clock_read(CLOCK_MONOTONIC) + download->patience;
-    forget_misses(download->build_id);
-    int fd = ask(download);
-    if (fd >= 0 && !download->is_given_up)
-        return fd;
-    if (!download->is_given_up && !seconds)
-        download->patience = LIBRARY_PATIENCE_SECONDS * BT_SECOND;
-    int code = download->is_given_up ? download->error->code : fd == -ETIME ? ETIMEDOUT : -fd;
-    /* After a cancel, the library may take a part of the file for all of it. */
-    if (fd >= 0) {
-        unlink(download->path);
-        close(fd);
-    }
-    bt_free_pointer(&download->path);
-    forget_misses(download->build_id);
-    explain(download, code, download->error);
-    return -1;
+    if (--download->holders)
+        return;
+    if (download->fd >= 0)
+        close(download->fd);
+    free(download->build_id);
+    free(download->source);
+    free(download->path);
+    free(download);
 }
 
-static int download_file(struct download *download)
+static void *carry_out(void *argument)
 {
-    /* A cancelled download takes up to a second to notice. The miss that it then leaves in the
-     * cache must not answer the next one. */
+    /* What a cancelled download leaves in the cache must not answer the next one. */
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-    size_t length = strspn(download->build_id, "0123456789abcdef");
-    if (!length || length > LONGEST_BUILD_ID || download->build_id[length]) {
-        bt_error_set(download->error, "its binary has no build id to ask for");
-        return -1;
-    }
-    if (!bt_debuginfod_check(download->error))
-        return -1;
+    struct download *download = argument;
     pthread_mutex_lock(&turn);
-    int fd = download_alone(download);
+    forget_misses(download->build_id);
+    download->fd = download->is_given_up ? -ECANCELED : ask(download);
+    /* After a cancel, the library may take a part of the file for all of it. */
+    if (download->fd >= 0 && download->is_given_up)
+        unlink(download->path);
+    if (download->fd < 0 || download->is_given_up)
+        forget_misses(download->build_id);
     pthread_mutex_unlock(&turn);
-    return fd;
+    let_go(download);
+    return NULL;
+}
+
+static bool follow(pthread_t thread, struct download *download, const struct bt_progress *progress,
+                   struct bt_error *error)
+{
+    const char *setting = getenv("DEBUGINFOD_TIMEOUT");
+    long seconds = setting ? strtol(setting, NULL, 10) : USUAL_PATIENCE_SECONDS;
+    int64_t patience = BT_MIN(BT_MAX(seconds, 0), INT32_MAX) * BT_SECOND;
+    int64_t deadline = bt_clock_read(CLOCK_MONOTONIC) + patience;
+    for (long bytes = 0; !bt_join_within(thread, LOOK_INTERVAL);) {
+        long done = download->done;
+        int64_t now = bt_clock_read(CLOCK_MONOTONIC);
+        if (done >= bytes + LEAST_BYTES) {
+            bytes = done;
+            deadline = now + patience;
+        }
+        if (bt_progress_report(progress, (uint64_t)done, (uint64_t)download->total, error)) {
+            if (!patience || now <= deadline)
+                continue;
+            explain(ETIMEDOUT, patience, error);
+        }
+        download->is_given_up = true;
+        if (!bt_join_within(thread, TIME_TO_CLEAN_UP))
+            pthread_detach(thread);
+        return false;
+    }
+    if (download->fd < 0)
+        explain(download->fd == -ETIME ? ETIMEDOUT : -download->fd, patience, error);
+    return download->fd >= 0;
+}
+
+/* Returns the file's path in the cache. */
+static char *download_file(const char *build_id, const char *source,
+                           const struct bt_progress *progress, struct bt_error *error)
+{
+    size_t length = strspn(build_id, "0123456789abcdef");
+    if (!length || length > LONGEST_BUILD_ID || build_id[length]) {
+        bt_error_set(error, "its binary has no build id to ask for");
+        return NULL;
+    }
+    if (!bt_debuginfod_check(error) || !bt_progress_report(progress, 0, 0, error))
+        return NULL;
+    struct download *download = bt_new(struct download);
+    *download = (struct download){bt_copy_text(build_id), source ? bt_copy_text(source) : NULL,
+                                  .holders = 2, .fd = -1};
+    pthread_t thread;
+    char *path = NULL;
+    int code = pthread_create(&thread, NULL, carry_out, download);
+    if (code) {
+        download->holders--;
+        explain(code, 0, error);
+    } else if (follow(thread, download, progress, error)) {
+        path = bt_copy_text(download->path);
+    }
+    let_go(download);
+    return path;
 }
 
 static bool is_whole(Elf *elf)
@@ -216,16 +252,16 @@ static bool is_stripped(Elf *elf)
 char *bt_debuginfod_debug_file(const char *build_id, const struct bt_progress *progress,
                                struct bt_error *error)
 {
-    struct download download = {build_id, .progress = progress, .error = error};
-    BT_AUTO_CLOSE int fd = download_file(&download);
-    if (fd < 0)
+    char *path = download_file(build_id, NULL, progress, error);
+    if (!path)
         return NULL;
+    BT_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     BT_AUTO_ELF *elf = bt_elf_begin(fd, ELF_C_READ);
     BT_AUTO_FREE char *found = bt_elf_build_id(elf);
     /* perf keeps only the first 20 bytes of a longer id. */
     bool is_same = is_whole(elf) && bt_text_starts_with(found, build_id);
     if (is_same && !is_stripped(elf))
-        return download.path;
+        return path;
     bt_error_set(error, "%s sent the wrong file: %s%s", bt_debuginfod_servers(),
                  !elf             ? "it is no ELF file"
                  : !is_whole(elf) ? "it is cut short"
@@ -233,20 +269,18 @@ char *bt_debuginfod_debug_file(const char *build_id, const struct bt_progress *p
                  : *found         ? "its build id is "
                                   : "it has no build id",
                  is_whole(elf) && !is_same ? found : "");
-    unlink(download.path);
-    free(download.path);
+    unlink(path);
+    free(path);
     return NULL;
 }
 
 char *bt_debuginfod_source(const char *build_id, const char *path,
                            const struct bt_progress *progress, struct bt_error *error)
 {
-    struct download download = {build_id, path, progress, .error = error};
     if (*path != '/') {
         bt_error_set(error, "it was built with a relative path, which debuginfod cannot look up; "
                             "get its source package, and choose that folder");
         return NULL;
     }
-    BT_AUTO_CLOSE int fd = download_file(&download);
-    return download.path;
+    return download_file(build_id, path, progress, error);
 }

@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 from harness.debuginfod import ScriptedServer, build_id, free_port, real_server
-from harness.machine import PROJECT, wait_for
+from harness.machine import PATIENCE, PROJECT, wait_for
 from harness.window import Analyzer
 
 
@@ -69,7 +69,7 @@ def test_a_dead_slow_or_wrong_server_is_told_of_and_costs_nothing(machine, workl
         waiting = machine.spawn(*command, env=server.env)
         wait_for(lambda: server.asked, "the request")
         waiting.send_signal(signal.SIGINT)
-        assert waiting.wait() == -signal.SIGINT
+        assert waiting.wait(PATIENCE) == -signal.SIGINT
 
         other, bare = workload("split.c", "-O1"), machine.home / "bare"
         subprocess.run(["objcopy", "--strip-all", program, bare], check=True)
