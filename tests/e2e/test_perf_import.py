@@ -151,7 +151,8 @@ def test_the_whole_machine_with_kernel_stacks(make_machine):
                        events="cpu-clock", options=["-a", "-g", "--switch-events", "-N"])
     [theirs], ours = perf.self_samples(machine, path).values(), self_samples(machine, path)
     assert ours.total() == theirs.total()
-    assert any("vfs_read" in frames and "read" in frames for frames, _ in machine.stacks(path))
+    callers = {"read", "__internal_syscall_cancel"}  # the second since glibc 2.41
+    assert any("vfs_read" in frames and callers & set(frames) for frames, _ in machine.stacks(path))
 
 
 def test_a_binary_that_was_rebuilt_gives_addresses_and_can_be_named_later(machine, workload):
