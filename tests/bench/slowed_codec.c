@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 int x264_encoder_encode(void *encoder, void *units, void *count, void *input, void *output);
@@ -38,9 +39,10 @@ int x264_encoder_encode(void *encoder, void *units, void *count, void *input, vo
         planted_work((used - added) / 10 - added);
         added += now(CLOCK_THREAD_CPUTIME_ID) - used;
     } else if (how && strcmp(how, "asleep") == 0 && used / 10 > added) {
-        int64_t start = now(CLOCK_MONOTONIC);
+        /* Timing the sleep would count the wait for a CPU after it. */
+        prctl(PR_SET_TIMERSLACK, 1);
         nanosleep(&(struct timespec){.tv_nsec = (long)(used / 10 - added)}, NULL);
-        added += now(CLOCK_MONOTONIC) - start;
+        added = used / 10;
     }
     return result;
 }
