@@ -9,7 +9,7 @@ import pytest
 
 from harness.bus import SessionBus
 from harness.machine import PATIENCE, PROJECT, wait_for
-from harness.window import PLAIN_GTK, Analyzer, require_window
+from harness.window import WITHOUT_GL, PLAIN_GTK, Analyzer, require_window
 
 STACKS = "main;decode 30\nmain;draw 10\n"
 
@@ -160,11 +160,12 @@ def test_the_shortcuts_are_listed_and_a_chosen_theme_is_remembered(machine, disp
 
 def test_a_bare_x_server_without_a_locale_or_a_bus(machine, display):
     require_window(machine)
-    bare = {**display.env, "LANG": "", "PATH": f"{machine.prefix}/bin", "GSK_RENDERER": "cairo"}
+    bare = {**display.env, "LANG": "", "PATH": f"{machine.prefix}/bin", **WITHOUT_GL}
     process = machine.spawn("backtrail-analyzer", write(machine, "café.folded"), env=bare)
     wait_for(lambda: display.xdotool("search", "--name", "caf.*folded", check=False), "the title")
     process.terminate()
-    assert (process.wait(PATIENCE), process.output()) == (0, "")
+    assert process.wait(PATIENCE) == 0
+    assert [line for line in process.output().splitlines() if "gl-disable" not in line] == []
 
 
 @pytest.mark.skipif(not shutil.which("weston"), reason="weston is not installed")

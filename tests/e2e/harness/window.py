@@ -22,9 +22,10 @@ from harness.machine import PATIENCE, PROJECT, stop
 INSPECTOR = (PROJECT / os.environ.get("BACKTRAIL_BUILD", "build-tests")
              / "analyzer/gui/libinspector.so")
 SETTINGS = "[Settings]\ngtk-enable-animations=false\ngtk-cursor-blink=false\n"
-PLAIN_GTK = {"GSK_RENDERER": "cairo", "GDK_DEBUG": "gl-disable", "GDK_DISABLE": "gl",
-             "GTK_A11Y": "test", "GSETTINGS_BACKEND": "memory", "GIO_USE_VFS": "local",
-             "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
+# Mesa leaks. Older versions of GTK keep it out by GDK_DEBUG, and newer ones by GDK_DISABLE.
+WITHOUT_GL = {"GSK_RENDERER": "cairo", "GDK_DEBUG": "gl-disable", "GDK_DISABLE": "gl"}
+PLAIN_GTK = {**WITHOUT_GL, "GTK_A11Y": "test", "GSETTINGS_BACKEND": "memory",
+             "GIO_USE_VFS": "local", "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
 
 
 class Widget:
