@@ -32,6 +32,7 @@ struct bt_endings {
     pid_t judged[32];
     size_t judged_count;
     struct bt_pause pause;
+    bool has_admitted_last;
     bool has_triggered;
 
     /* The kernel counts its kills, but tells whom it killed only in its log. */
@@ -116,9 +117,13 @@ static void take_death(struct bt_endings *endings, pid_t pid, int wait_status, i
     if (!ending.trigger)
         return;
     endings->judged[endings->judged_count++ % BT_COUNT_OF(endings->judged)] = pid;
-    /* The last process's crash cannot be the start of a flood. */
-    if (!bt_pause_admit(&endings->pause, PAUSE_AFTER_DEATH, now) && recording->live_threads)
-        return;
+    /* The last process's crash cannot be the start of a flood. But a drain that is late may hear of
+     * several only when all have ended. */
+    if (!bt_pause_admit(&endings->pause, PAUSE_AFTER_DEATH, now)) {
+        if (recording->live_threads || endings->has_admitted_last)
+            return;
+        endings->has_admitted_last = true;
+    }
     const struct bt_live_process *process = bt_find_process(recording, pid);
     /* In a chunk, so that it leaves the captures when its moment does. */
     bt_info_warn(&bt_ring_chunk(&recording->ring, BT_QUEUE_MAIN)->capture->info, "%s (pid %d) %s.",
